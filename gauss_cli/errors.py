@@ -1,0 +1,85 @@
+"""The errors and warnings that are meant for users."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """A mistake in the usage, the config or the data. The command prints it and exits 2."""
+
+
+class UnsuitableError(InputError):
+    """A transform can't handle this data set. A run skips it and goes on."""
+
+
+class DamagedFileError(InputError):
+    """A stage's file is truncated or fails a checksum."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged. `gauss run CONFIG --verify` computes it again.")
+        self.path = path
+
+
+class RunError(Exception):
+    """Work failed through no mistake of the user. The command prints it and exits 1."""
+
+
+class GaussWarning(UserWarning):
+    """Something that a reader of the results should know. Stages store these in their files."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, GaussWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Hold back warnings. On exit the list has their messages, each once."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", GaussWarning)
+        yield messages
+    messages.extend(dict.fromkeys(str(warning.message) for warning in caught))
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put `subject` before the input errors and the warnings raised inside."""
+    try:
+        with collected_warnings() as messages:
+            yield
+    except InputError as error:
+        error.args = (f"{subject}: {error}",)
+        raise
+    for message in messages:
+        warn(f"{subject}: {message}")
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Turn whatever a file library raises into an input error."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"can't be read as {what} ({cause}).") from error
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence with the choice nearest to a misspelt word, or else with all the choices."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    for match in get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[match]!r}?"
+    return f"Choose from: {listing(by_lower_case.values(), most=20)}."
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Items joined by commas, cut short after `most`."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

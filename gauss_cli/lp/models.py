@@ -1,0 +1,124 @@
+"""The named models: a basis and a density, fitted to rows and applied to new ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gauss_cli.lp.bases import even_mixing
+from gauss_cli.lp.distributions import (
+    GeneralizedNormal,
+    LpDistribution,
+    LpSpherical,
+    Norms,
+    bits_per_component,
+    fit_best_p,
+)
+from gauss_cli.lp.divisive import DivisiveMap, fit_divisive
+from gauss_cli.lp.filters import optimise_filters, random_start
+from gauss_cli.lp.radial import RadialMap
+from gauss_cli.lp.whitening import BLOCK, Whitening
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.options import DivisiveOptions, FilterOptions, LpOptions
+
+
+@dataclass(frozen=True)
+class PatchModel:
+    """Filters, then a density on their responses and the gain control that makes it factorial.
+
+    A map's rows keep their length: where DC is removed, its coefficient is the first column. The
+    factorial models have no gain control, so their map is the filters alone.
+    """
+
+    filters: Whitening
+    density: GeneralizedNormal | RadialMap | DivisiveMap
+
+    def forward(self, rows: Array) -> Array:
+        dc, y = self.filters.split(rows)
+        linear = isinstance(self.density, GeneralizedNormal)
+        return np.hstack([dc, y if linear else self.density.forward(y)])
+
+    def inverse(self, rows: Array) -> Array:
+        dc, z = np.hsplit(rows, [int(self.filters.removes_dc)])
+        linear = isinstance(self.density, GeneralizedNormal)
+        return self.filters.join(dc, z if linear else self.density.inverse(z))
+
+    def log_density(self, rows: Array) -> Array:
+        """In nats and in the rows' own units, for the AC part alone where DC is removed."""
+        _, y = self.filters.split(rows)
+        return self.density.log_density(y) + y.shape[1] * self.filters.log_scale
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """DC, which no model covers, is drawn from a Gaussian with its training variance."""
+        dc = rng.normal(0, self.filters.dc_sd, (count, int(self.filters.removes_dc)))
+        return self.filters.join(dc, self.density.sample(count, rng))
+
+    @property
+    def law(self) -> LpDistribution | None:
+        """The Lp-spherical distribution of the responses; divisive normalization has none."""
+        if isinstance(self.density, DivisiveMap):
+            return None
+        return self.density.source if isinstance(self.density, RadialMap) else self.density
+
+    def loss(self, rows: Array) -> float:
+        """ALL, in bits per component."""
+        log_densities = []
+        for block in blocks(len(rows), 4 * BLOCK):
+            y = self.filters.responses(rows[block])
+            law = self.law
+            log_densities.append(
+                law.log_density_at(Norms(y)(law.p)) if law else self.density.log_density(y)
+            )
+        return bits_per_component(np.concatenate(log_densities), len(self.filters.matrix))
+
+
+# Each model's basis, which for the optimised filters is their start, and its family.
+RECIPES = {
+    "HAD": ("HAD", "factorial"),
+    "SYM": ("SYM", "factorial"),
+    "ICA": ("ICA", "factorial"),
+    "cHAD": ("HAD", "spherical"),
+    "cSYM": ("SYM", "spherical"),
+    "cICA": ("ICA", "spherical"),
+    "cOPT": ("ICA", "optimised"),
+    "cOPT-random": ("SYM", "optimised from random"),
+    "dnICA": ("ICA", "divisive"),
+}
+
+
+def rotated_bases(symmetric: Whitening, ica_rotation: Array) -> dict[str, Whitening]:
+    ica = symmetric.rotated(ica_rotation)
+    return {"HAD": ica.rotated(even_mixing(len(ica_rotation))), "SYM": symmetric, "ICA": ica}
+
+
+def fitter(family: str, lp: LpOptions) -> Callable[[Array, int, float], LpDistribution]:
+    """The fit, to (log r, n, p), of the factorial or the spherical family."""
+    if family == "factorial":
+        return GeneralizedNormal.fit
+    return partial(LpSpherical.fit, components=lp.components)
+
+
+def fit_model(
+    name: str,
+    rows: Array,
+    basis: Whitening,
+    rng: np.random.Generator,
+    lp: LpOptions,
+    filters: FilterOptions,
+    divisive: DivisiveOptions,
+) -> PatchModel:
+    """The model `name` of (N, D) training rows, given the basis that its recipe names."""
+    family = RECIPES[name][1]
+    if family == "divisive":
+        return PatchModel(basis, fit_divisive(basis.responses(rows), divisive, rng))
+    if family.startswith("optimised"):
+        y = basis.responses(rows)
+        start = np.eye(y.shape[1]) if family == "optimised" else random_start(y, lp, rng)
+        basis = basis.rotated(optimise_filters(y, start, lp, filters))
+        del y
+    law, _ = fit_best_p(fitter(family, lp), Norms(basis.responses(rows)), lp.p)
+    if isinstance(law, LpSpherical):
+        return PatchModel(basis, RadialMap(law))
+    assert isinstance(law, GeneralizedNormal)
+    return PatchModel(basis, law)
