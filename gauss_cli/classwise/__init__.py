@@ -1,0 +1,1 @@
+"""Class-wise Gaussianization (Condurache & Mertins 2013). Labels are integers from 0."""

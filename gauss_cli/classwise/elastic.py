@@ -1,0 +1,109 @@
+"""Elastic Gaussianization on the static grid (G) or the adaptive one (accG)."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from gauss_cli import limits
+from gauss_cli.classwise.adaptive_grid import adaptive_grid
+from gauss_cli.classwise.grid import Boxes
+from gauss_cli.classwise.hats import BLOCK_CORNERS, Field
+from gauss_cli.classwise.kernel import KernelDensity, silverman_factor
+from gauss_cli.classwise.lattice import WAY_OUT, Lattice, choose_lattice
+from gauss_cli.classwise.moments import Moments
+from gauss_cli.classwise.solver import Registration
+from gauss_cli.classwise.static_grid import static_grid
+from gauss_cli.classwise.tree import grow_tree
+from gauss_cli.errors import RunError, UnsuitableError
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.options import ElasticOptions
+
+# In cells, relative to the point's distance from the origin.
+NEWTON_TOLERANCE = 1e-13
+NEWTON_STEPS = 500
+MIN_DAMPING = 1 / 16
+
+
+@dataclass(frozen=True)
+class ElasticMap:
+    """The inverse of φ(z) = z − u(z), which is the identity beyond the grid.
+
+    φ pulls T's points back to O's, so a sample moves by its inverse. `leaves` is None for G.
+    `summary` describes the grid and the solve.
+    """
+
+    lattice: Lattice
+    field: Field
+    leaves: Boxes | None
+    summary: dict[str, float]
+
+    def forward(self, x: Array) -> Array:
+        shifts = np.empty(x.shape)
+        for block in blocks(len(x), BLOCK_CORNERS >> x.shape[1]):
+            cells = self.lattice.to_cells(x[block])
+            shifts[block] = solve_for_source(self.field, cells) - cells
+        return x + shifts * self.lattice.spacing
+
+    def inverse(self, z: Array) -> Array:
+        return z - self.field(self.lattice.to_cells(z)) * self.lattice.spacing
+
+
+def solve_for_source(field: Field, x: Array) -> Array:
+    """The z with z − u(z) = x, for (M, d) points, by Newton's method with damping point by point."""
+    tolerance = NEWTON_TOLERANCE * (10 + np.abs(x).max(axis=1))
+    z, steps = x.copy(), np.zeros(x.shape)
+    errors, damping = np.full(len(x), np.inf), np.ones(len(x))
+    active = np.arange(len(x))
+    for _ in range(NEWTON_STEPS):
+        trial = z[active] - damping[active, None] * steps[active]
+        displacement, gradient = field.with_gradient(trial)
+        residual = trial - displacement - x[active]
+        error = np.linalg.norm(residual, axis=1)
+        # On a cell's face no step may lower the error, so the shortest one is taken regardless.
+        taken = (error < errors[active]) | (damping[active] <= MIN_DAMPING)
+        moved = active[taken]
+        z[moved], errors[moved] = trial[taken], error[taken]
+        jacobians = np.eye(x.shape[1]) - gradient[taken]
+        steps[moved] = np.linalg.solve(jacobians, residual[taken, :, None])[:, :, 0]
+        damping[active] = np.where(taken, np.minimum(2 * damping[active], 1), damping[active] / 2)
+        active = active[errors[active] > tolerance[active]]
+        if len(active) == 0:
+            return z
+    raise RunError(f"The field could not be inverted at {len(active)} points. Raise elastic.alpha.")
+
+
+def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> ElasticMap:
+    """Register the kernel estimate of (N, d) rows onto the mixture of one Gaussian a class."""
+    count, d = x.shape
+    if d > limits.GRID_DIMENSIONS:
+        raise UnsuitableError(
+            f"a grid in {d} dimensions is too large; the limit is {limits.GRID_DIMENSIONS}. {WAY_OUT}"
+        )
+    lattice, c = choose_lattice(x, labels, options, np.inf if adaptive else options.max_nodes)
+    cells = lattice.to_cells(x)
+    moments = Moments(cells, labels)
+    target = moments.own_classes()
+    bandwidth = silverman_factor(count, d) * np.sqrt(np.trace(moments.pooled) / d)
+
+    if adaptive:
+        expected = target.density if options.refine == "both" else None
+        tree = grow_tree(cells, lattice.shape, options.max_adaptive_nodes, expected)
+        grid = adaptive_grid(tree, lattice.shape, target.density, options.mu, options.lam)
+    else:
+        grid = static_grid(lattice.shape, options.mu, options.lam)
+    registration = Registration(
+        grid,
+        KernelDensity(cells, bandwidth),
+        target.density(grid.points),
+        target.integral_of_square(),
+        options,
+        max_step=max(bandwidth, 0.25),
+    )
+    field = Field(grid.levels, registration.solve())
+    summary = {
+        "nodes": len(field.coefficients),
+        "cell_size": c,
+        "tau": tree.tau if adaptive else np.nan,
+        **asdict(registration.effort),
+    }
+    return ElasticMap(lattice, field, tree.leaves if adaptive else None, summary)

@@ -1,0 +1,118 @@
+"""Class means and covariances, made invertible where the data leave them singular."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from gauss_cli.numerics import Array
+
+# Variances below this fraction of a feature's total variance count as none.
+SINGULAR = 1e-10
+RIDGE = 1e-4
+
+
+@dataclass(frozen=True)
+class GaussianClasses:
+    """One Gaussian a class: priors (C,), means (C, d) and covariances (C, d, d)."""
+
+    priors: Array
+    means: Array
+    covariances: Array
+
+    def log_joint(self, x: Array) -> Array:
+        """log π_c + log N(x; μ_c, Σ_c) for (N, d) points, of shape (N, C)."""
+        columns = []
+        for prior, mean, covariance in zip(self.priors, self.means, self.covariances, strict=True):
+            factor = np.linalg.cholesky(covariance)
+            scores = np.linalg.solve(factor, (x - mean).T)
+            log_volume = np.log(np.diag(factor) * np.sqrt(2 * np.pi)).sum()
+            columns.append(np.log(prior) - log_volume - 0.5 * (scores**2).sum(axis=0))
+        return np.stack(columns, axis=1)
+
+    def density(self, x: Array) -> Array:
+        return np.exp(logsumexp(self.log_joint(x), axis=1))
+
+    def predict(self, x: Array) -> Array:
+        return self.log_joint(x).argmax(axis=1)
+
+    def integral_of_square(self) -> float:
+        """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""
+        return sum(
+            prior
+            * GaussianClasses(self.priors, self.means, self.covariances + own).density(mean)[0]
+            for prior, mean, own in zip(
+                self.priors, self.means[:, None], self.covariances, strict=True
+            )
+        )
+
+
+class Moments:
+    """The class counts (C,), means (C, d) and scatter matrices (C, d, d) of labelled rows."""
+
+    def __init__(self, x: Array, labels: Array) -> None:
+        self.counts = np.bincount(labels)
+        self.priors = self.counts / len(labels)
+        members = [x[labels == label] for label in range(len(self.counts))]
+        self.means = np.stack([rows.mean(axis=0) for rows in members])
+        centred = [rows - mean for rows, mean in zip(members, self.means, strict=True)]
+        self.scatters = np.stack([rows.T @ rows for rows in centred])
+        self.pooled_count = max(len(x) - len(members), 1)
+        spread = x.std(axis=0)
+        self._sds = np.where(spread > 0, spread, 1.0)
+
+        self.pooled = self.scatters.sum(axis=0) / self.pooled_count
+        self.pooled_is_singular = bool(self._singular(self.pooled))
+        if self.pooled_is_singular:
+            self.pooled = self.pooled + RIDGE * np.diag(self._sds**2)
+
+    def shrunk(self) -> Array:
+        """S_c = (scatter_c + d · S_pooled) / (n_c + d), of shape (C, d, d)."""
+        d = len(self.pooled)
+        return (self.scatters + d * self.pooled) / (self.counts + d)[:, None, None]
+
+    def singular_classes(self) -> Array:
+        return self._singular(self._sample_covariances())
+
+    def unit_classes(self) -> GaussianClasses:
+        return self.classes(np.eye(len(self.pooled)))
+
+    def pooled_classes(self) -> GaussianClasses:
+        return self.classes(self.pooled)
+
+    def own_classes(self) -> GaussianClasses:
+        """Each class with its sample covariance, or with the shrunk one if that is singular."""
+        singular = self.singular_classes()[:, None, None]
+        return self.classes(np.where(singular, self.shrunk(), self._sample_covariances()))
+
+    def classes(self, covariances: Array) -> GaussianClasses:
+        return GaussianClasses(
+            self.priors, self.means, np.broadcast_to(covariances, self.scatters.shape)
+        )
+
+    def _sample_covariances(self) -> Array:
+        return self.scatters / np.maximum(self.counts - 1, 1)[:, None, None]
+
+    def _singular(self, covariances: Array) -> Array:
+        return np.linalg.eigvalsh(covariances / np.outer(self._sds, self._sds))[..., 0] < SINGULAR
+
+
+def informative_features(x: Array) -> Array:
+    """The indices of the columns that aren't constant or a linear function of earlier ones.
+
+    With too few rows every column is such a function, so then only copies are left out.
+    """
+    varying = np.flatnonzero(np.ptp(x, axis=0) > 1e-14 * np.abs(x).max(axis=0))
+    centred = x[:, varying] - x[:, varying].mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0)
+    unexplained = centred.T @ centred
+    if len(x) <= len(varying) + 1:
+        copies = np.tril(np.abs(unexplained) > 1 - SINGULAR, -1).any(axis=1)
+        return varying[~copies] if len(x) > 2 else varying
+    kept = []
+    for j in range(len(varying)):
+        if unexplained[j, j] > 100 * SINGULAR:
+            kept.append(j)
+            column = unexplained[j:, j]
+            unexplained[j:, j:] -= np.outer(column, column / column[0])
+    return varying[kept]
