@@ -1,0 +1,1 @@
+"""The config schema, and how YAML and `--set` become a checked config."""

@@ -1,0 +1,73 @@
+"""Bringing what a user typed to the schema's spelling, before its values are checked."""
+
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from gauss_cli.errors import InputError, suggestion
+from gauss_cli.options import Options
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, without None and without constraints."""
+    if get_origin(annotation) is Annotated:
+        return alternatives(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [kind for arg in get_args(annotation) for kind in alternatives(arg)]
+    return [] if annotation is NoneType else [annotation]
+
+
+def is_section(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Options)
+
+
+def fold(word: str) -> str:
+    return (word.strip() or word).casefold().replace("-", "_")
+
+
+def respell(value: Any, annotation: Any, place: str = "") -> Any:
+    """Keys and names in any letter case, a lone value for a list, and a number for text."""
+    kinds = alternatives(annotation)
+    kind, origin = kinds[0], get_origin(kinds[0])
+    if value is None:
+        return None
+    if is_section(kind) and isinstance(value, dict):
+        return _respell_section(value, kind, place)
+    if origin is dict and isinstance(value, dict):
+        item = get_args(kind)[1]
+        return {k: respell(v, item, f"{place}.{k}") for k, v in value.items() if v is not None}
+    if origin is list:
+        item = get_args(kind)[0]
+        one_tuple = get_origin(item) is tuple and value and not isinstance(_first(value), list)
+        values = value if isinstance(value, list) and not one_tuple else [value]
+        return [respell(each, item, place) for each in values]
+    if origin is Literal:
+        choices = {fold(choice): choice for choice in get_args(kind)}
+        if fold(str(value)) not in choices:
+            raise InputError(
+                f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}"
+            )
+        return choices[fold(str(value))]
+    if isinstance(value, bool) and bool not in kinds:
+        raise InputError(f"{place}: {str(value).lower()} doesn't fit here. For text, add quotes.")
+    if isinstance(value, int | float) and kinds == [str]:
+        return str(value)
+    return value
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) else value
+
+
+def _respell_section(values: dict[str, Any], section: type[Options], place: str) -> dict[str, Any]:
+    result = {}
+    for typed, value in values.items():
+        key, path = fold(typed), f"{place}.{typed}".lstrip(".")
+        if key not in section.model_fields:
+            raise InputError(f"{path} is not a key. {suggestion(typed, section.model_fields)}")
+        if key in result:
+            raise InputError(f"{path} is given twice, in different spellings.")
+        field = section.model_fields[key]
+        # A section with nothing under it means its defaults.
+        if value is not None or field.default_factory is None:
+            result[key] = respell(value, field.annotation, path)
+    return result

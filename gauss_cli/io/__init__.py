@@ -1,0 +1,1 @@
+"""Users' files in, and result files in and out."""

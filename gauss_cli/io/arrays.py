@@ -1,0 +1,131 @@
+"""Numeric arrays in `.npy`, `.npz`, `.mat` and HDF5 files, known by shape before they are read."""
+
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from pathlib import Path
+
+import h5py
+import numpy as np
+from scipy.io import loadmat, whosmat
+
+from gauss_cli import limits
+from gauss_cli.errors import InputError, listing, reading, suggestion
+from gauss_cli.numerics import Array, blocks
+
+MATLAB_NUMBERS = ("double", "single", "int", "uint", "logical")
+KINDS = "a .npy, .npz, .mat or .h5 file"
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """`load(rows)` reads a slice of the first axis. Only a `sliceable` one can skip the rest."""
+
+    shape: tuple[int, ...]
+    load: Callable[[slice], Array]
+    sliceable: bool
+
+    def read(self, rows: slice = slice(None)) -> Array:
+        with reading(KINDS):
+            values = self.load(rows)
+        if values.dtype.kind not in "biuf":
+            raise InputError(f"the array holds {values.dtype} values, not real numbers.")
+        return values
+
+    def row_blocks(self, size: int) -> Iterator[Array]:
+        """Finite float64 rows, `size` at a time. Further axes are flattened, row by row."""
+        if not self.sliceable:
+            remedy = "Save them as .npy or .h5, which are read in blocks."
+            limits.check(prod(self.shape), limits.IMAGE_VALUES, "values", remedy)
+        whole = None if self.sliceable else self.read()
+        for block in blocks(self.shape[0], size):
+            values = self.read(block) if whole is None else whole[block]
+            rows = values.reshape(len(values), -1).astype(float)
+            if len(bad := np.argwhere(~np.isfinite(rows))):
+                raise InputError(
+                    f"row {block.start + bad[0, 0]}, column {bad[0, 1]} (from 0) is "
+                    f"{rows[tuple(bad[0])]}. Remove or fill in such rows."
+                )
+            yield rows
+
+
+def arrays_in(path: Path) -> dict[str, StoredArray]:
+    suffix = path.suffix.lower()
+    with reading(KINDS):
+        if suffix == ".npy":
+            # A map a block keeps the pages that were read from piling up in memory.
+            mapped = partial(np.lib.format.open_memmap, path, mode="r")
+            return {"": StoredArray(mapped().shape, lambda rows: np.array(mapped()[rows]), True)}
+        if suffix == ".npz":
+            return _in_npz(path)
+        if suffix == ".mat" and not h5py.is_hdf5(path):
+            return {
+                name: StoredArray(shape, partial(_from_matlab, path, name), False)
+                for name, shape, kind in whosmat(path)
+                if kind.startswith(MATLAB_NUMBERS)
+            }
+        return _in_hdf5(path, reverse_axes=suffix == ".mat")
+
+
+def choose_array(
+    arrays: dict[str, StoredArray], key: str | None, candidates: list[str], setting: str
+) -> StoredArray:
+    """The array named `key`, else the only candidate. `setting` is how a user gives a key."""
+    if key is not None and "" not in arrays:
+        if key.strip("/") not in arrays:
+            raise InputError(f"has no array {key!r}. {suggestion(key, arrays)}")
+        return arrays[key.strip("/")]
+    if len(candidates) != 1:
+        held = listing(f"{name} {array.shape}".strip() for name, array in arrays.items())
+        count = f"{len(candidates)} arrays" if candidates else "no array"
+        raise InputError(f"has {count} of a fitting shape among: {held}. Name one with {setting}.")
+    return arrays[candidates[0]]
+
+
+def open_rows(path: Path, key: str | None, setting: str) -> StoredArray:
+    """The array of samples in a file: (N, D), or (N, height, width)."""
+    arrays = arrays_in(path)
+    candidates = [name for name, array in arrays.items() if len(array.shape) >= 2]
+    chosen = choose_array(arrays, key, candidates, setting)
+    if len(chosen.shape) < 2 or 0 in chosen.shape:
+        raise InputError(f"the array has shape {chosen.shape}, but must hold one sample a row.")
+    return chosen
+
+
+def _in_npz(path: Path) -> dict[str, StoredArray]:
+    def load(name: str, rows: slice) -> Array:
+        with np.load(path) as archive:
+            return archive[name][rows]
+
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.namelist():
+            with archive.open(member) as stream:
+                major, _ = np.lib.format.read_magic(stream)
+                shape, _, _ = getattr(np.lib.format, f"read_array_header_{min(major, 2)}_0")(stream)
+            name = member.removesuffix(".npy")
+            arrays[name] = StoredArray(shape, partial(load, name), False)
+    return arrays
+
+
+def _from_matlab(path: Path, name: str, rows: slice) -> Array:
+    return loadmat(path, variable_names=[name])[name][rows]
+
+
+def _in_hdf5(path: Path, reverse_axes: bool) -> dict[str, StoredArray]:
+    def load(name: str, rows: slice) -> Array:
+        with h5py.File(path, "r", locking=False) as file:
+            return file[name][..., rows].T if reverse_axes else file[name][rows]
+
+    arrays = {}
+
+    def visit(name: str, node: object) -> None:
+        if isinstance(node, h5py.Dataset) and node.dtype.kind in "biuf" and name[0] != "#":
+            shape = node.shape[::-1] if reverse_axes else node.shape
+            arrays[name] = StoredArray(shape, partial(load, name), True)
+
+    with h5py.File(path, "r", locking=False) as file:
+        file.visititems(visit)
+    return arrays

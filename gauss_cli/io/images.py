@@ -1,0 +1,213 @@
+"""Image readers. Each gives (height, width, bands) at the file's full depth, without alpha."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from math import prod
+from pathlib import Path
+
+import imagecodecs
+import imageio.v3 as iio
+import netpbmfile
+import numpy as np
+import tifffile
+from spectral.io import envi
+
+from gauss_cli import limits
+from gauss_cli.errors import InputError, listing, reading, suggestion, warn
+from gauss_cli.io import sources
+from gauss_cli.io.arrays import arrays_in, choose_array
+from gauss_cli.numerics import Array
+from gauss_cli.options import ImageLayout
+
+VAN_HATEREN_SHAPE = (1024, 1536)
+BRISTOL_SHAPE, BRISTOL_HEADER, BRISTOL_MAGIC = (256, 256), 32, b"DFIMAG10"
+# An array with a shorter side than this, or a longer aspect than that, is not taken for an image.
+MIN_SIDE, MAX_ASPECT = 4, 100
+
+
+def read_image(path: Path, layout: ImageLayout) -> Array:
+    suffix = path.suffix.lower()
+    if is_bristol(path):
+        return _bristol(path)
+    if path.is_dir():
+        return _band_folder(path)
+    if suffix in sources.ARRAY_SUFFIXES:
+        return _array(path, layout)
+    if suffix not in READERS:
+        raise InputError(
+            f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
+        )
+    with reading(f"a {suffix} image"):
+        return np.atleast_3d(READERS[suffix](path))
+
+
+def is_bristol(path: Path) -> bool:
+    return path.is_dir() and any(
+        file.suffix in sources.BRISTOL_SUFFIXES for file in sources.files_of(path)
+    )
+
+
+def _check_size(height: int, width: int, bands: int = 1) -> None:
+    limits.check(height * width, limits.IMAGE_PIXELS, "pixels", "Cut the image into tiles.")
+    limits.check(height * width * bands, limits.IMAGE_VALUES, "values", "Use fewer bands.")
+
+
+def _png(path: Path) -> Array:
+    # imageio reads the size, but would cut 16-bit colour to 8 bits.
+    _check_size(*iio.improps(path, plugin="pillow", index=0).shape)
+    pixels = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+    return pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels
+
+
+def _photo(path: Path) -> Array:
+    shape = iio.improps(path, plugin="pillow", index=0).shape
+    _check_size(*shape)
+    return iio.imread(path, plugin="pillow", index=0, mode="RGB" if len(shape) == 3 else None)
+
+
+def _netpbm(path: Path) -> Array:
+    with netpbmfile.NetpbmFile(path) as file:
+        _check_size(file.height, file.width, file.depth * file.frames)
+        return file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
+
+
+def _tiff(path: Path) -> Array:
+    with tifffile.TiffFile(path) as file:
+        pages = [page.aspage() for page in file.pages]
+        pages = [page for page in pages if not (page.is_reduced or page.is_mask)]
+        if len({page.shaped for page in pages}) != 1:
+            raise InputError("its pages differ in size, so they aren't bands of one scene.")
+        first = pages[0]
+        _check_size(first.imagelength, first.imagewidth, first.samplesperpixel * len(pages))
+        return np.concatenate([_tiff_page(page) for page in pages], axis=2)
+
+
+def _tiff_page(page: tifffile.TiffPage) -> Array:
+    # Unsqueezed, a page is (separate samples, depth, height, width, interleaved samples).
+    pixels = page.asarray(squeeze=False).transpose(2, 3, 0, 1, 4)
+    pixels = pixels.reshape(page.imagelength, page.imagewidth, -1)
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
+        return (page.colormap.T >> 8 if page.colormap.max() > 255 else page.colormap.T)[
+            pixels[:, :, 0]
+        ]
+    extras = enumerate(page.extrasamples, start=pixels.shape[2] - len(page.extrasamples))
+    alpha = [band for band, kind in extras if kind != tifffile.EXTRASAMPLE.UNSPECIFIED]
+    return np.delete(pixels, alpha, axis=2)
+
+
+def _van_hateren(path: Path) -> Array:
+    if (size := path.stat().st_size) != 2 * prod(VAN_HATEREN_SHAPE):
+        raise InputError(f"has {size:,} bytes, but a van Hateren image has 3,145,728.")
+    return np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE)
+
+
+def _envi(path: Path) -> Array:
+    header = {"byte order": 0} | envi.read_envi_header(str(path))
+    parameters = envi.gen_params(header)
+    parameters.filename = str(sources.envi_data_file(path))
+    shape = parameters.nrows, parameters.ncols, parameters.nbands
+    _check_size(*shape)
+    needed = parameters.offset + prod(shape) * np.dtype(parameters.dtype).itemsize
+    if (size := Path(parameters.filename).stat().st_size) < needed:
+        raise InputError(f"its data file has {size:,} bytes, but the header needs {needed:,}.")
+    kinds = {"bil": envi.BilFile, "bip": envi.BipFile, "bsq": envi.BsqFile}
+    cube = kinds[header["interleave"].lower()](parameters, header)
+    with cube.fid:
+        pixels = np.array(cube.open_memmap(interleave="bip"))
+    if "data ignore value" in header:
+        return np.where(pixels == float(header["data ignore value"]), np.nan, pixels)
+    return pixels
+
+
+READERS: dict[str, Callable[[Path], Array]] = {
+    ".png": _png,
+    ".hdr": _envi,
+    **dict.fromkeys([".tif", ".tiff"], _tiff),
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp"], _photo),
+    **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),
+    **dict.fromkeys([".iml", ".imc"], _van_hateren),
+}
+
+
+def _bristol(folder: Path) -> Array:
+    files = {path.suffix: path for path in sources.files_of(folder)}
+    if missing := [suffix for suffix in sources.BRISTOL_SUFFIXES if suffix not in files]:
+        raise InputError(f"this Bristol scene lacks the bands {listing(missing)}.")
+    bands = []
+    for path in map(files.__getitem__, sources.BRISTOL_SUFFIXES):
+        right_size = path.stat().st_size == BRISTOL_HEADER + prod(BRISTOL_SHAPE)
+        if not right_size or not (content := path.read_bytes()).startswith(BRISTOL_MAGIC):
+            raise InputError(
+                f"{path.name} is not a Bristol band: a 32-byte header that starts with DFIMAG10, "
+                "then 256×256 bytes."
+            )
+        bands.append(np.frombuffer(content, np.uint8, offset=BRISTOL_HEADER).reshape(BRISTOL_SHAPE))
+    return np.stack(bands, axis=2)
+
+
+def _band_folder(folder: Path) -> Array:
+    """The grey images of the one numbered series in a folder, in the order of their numbers."""
+    advice = f"If these are separate images, give the path as {folder}/*"
+    families = defaultdict(list)
+    for path in sorted(sources.files_of(folder), key=lambda path: (len(path.name), path.name)):
+        families[sources.numbered_family(path)].append(path)
+    series = [paths for paths in families.values() if len(paths) > 1]
+    if len(series) != 1:
+        raise InputError(f"holds {len(series)} numbered series of band images, not one. {advice}")
+    bands: list[Array] = []
+    for path in series[0]:
+        with reading(f"a folder of bands, at {path.name}"):
+            band = np.atleast_3d(READERS[path.suffix.lower()](path))
+        if (band != band[:, :, :1]).any() and band.shape[2] > 1:
+            continue
+        if bands and band.shape[:2] != bands[0].shape:
+            raise InputError(f"{path.name} differs in size from the other bands. {advice}")
+        _check_size(*band.shape[:2], len(series[0]))
+        bands.append(band[:, :, 0])
+    if len(bands) < max(2, len(series[0]) - 1):
+        raise InputError(f"holds colour images, which aren't bands of one scene. {advice}")
+    warn(f"read as one scene of {len(bands)} bands. {advice}")
+    return np.stack(bands, axis=2)
+
+
+def _array(path: Path, layout: ImageLayout) -> Array:
+    arrays = arrays_in(path)
+    flat = prod(layout.shape) if layout.shape else None
+    images = [
+        name
+        for name, array in arrays.items()
+        if flat in array.shape or sum(side >= MIN_SIDE for side in array.shape) >= 2
+    ]
+    # A cube often comes with a mask or a preview.
+    cubes = [name for name in images if len(arrays[name].shape) == 3]
+    stored = choose_array(arrays, layout.key, cubes or images, "images.key")
+    shape = stored.shape
+    if layout.shape and flat in shape and len(shape) <= 2:
+        _check_size(*layout.shape, prod(shape) // prod(layout.shape))
+        pixels = np.moveaxis(stored.read(), shape.index(prod(layout.shape)), 0)
+        return pixels.reshape(
+            *layout.shape, -1, order="F" if path.suffix.lower() == ".mat" else "C"
+        )
+    if len(shape) not in (2, 3):
+        raise InputError(f"an array of shape {shape} is not one image.")
+    axis = 2 if len(shape) == 2 else _band_axis(shape, layout.band_axis)
+    height, width = (side for i, side in enumerate(shape) if i != axis)
+    if layout.shape and layout.shape != (height, width):
+        raise InputError(
+            f"an array of shape {shape} doesn't fit images.shape {list(layout.shape)}."
+        )
+    if not layout.shape and max(height, width) > MAX_ASPECT * min(height, width):
+        raise InputError(f"an array of shape {shape} looks like flat bands. Set images.shape.")
+    _check_size(height, width, prod(shape) // max(height * width, 1))
+    return np.moveaxis(np.atleast_3d(stored.read()), axis, 2)
+
+
+def _band_axis(shape: tuple[int, ...], given: int | None) -> int:
+    if given is not None:
+        return given % 3
+    first, middle, last = shape
+    if 2 * first <= min(middle, last) or middle == last != first:
+        raise InputError(
+            f"in an array of shape {shape} the bands may come first. Set images.band_axis to 0 or 2."
+        )
+    return 2
