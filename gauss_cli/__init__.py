@@ -5,7 +5,8 @@ The public API is `__all__`. It is imported on first use, so that the command st
 
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from gauss_cli.version import __version__ as __version__
+
 __all__ = [
     "DivisiveNormalizer",
     "ElasticGaussianizer",

@@ -1,5 +1,6 @@
-"""The errors and warnings that are meant for users."""
+"""The errors, warnings and messages that are meant for users."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,20 @@ class RunError(Exception):
 
 class GaussWarning(UserWarning):
     """Something that a reader of the results should know. Stages store these in their files."""
+
+
+def explain(error: Exception) -> str:
+    """One line on any error."""
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {error}"
+
+
+def say(line: str) -> None:
+    """A line of progress. Only results go to stdout."""
+    print(line, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

@@ -95,7 +95,9 @@ def _overlaps(fine: Level, coarse: Level) -> Iterator[tuple[Array, Array, Array]
         # Knot −1 is clipped to the ghost, which has no hat.
         knots = [axis[0][:, c].astype(np.int64) for axis, c in zip(near, choices, strict=True)]
         hats = coarse.find(np.ravel_multi_index(knots, coarse.shape, mode="clip"))
-        touches = [axis[1:].any(axis=0)[:, c] for axis, c in zip(near, choices, strict=True)]
+        touches = [
+            np.take(axis[1:].any(axis=0), c, 1) for axis, c in zip(near, choices, strict=True)
+        ]
         rows, which = np.nonzero((hats >= 0) & np.all(touches, axis=0))
         factors = [axis[1:, rows, c[which]] for axis, c in zip(near, choices, strict=True)]
         yield rows + block.start, hats[rows, which], np.stack(factors, axis=1)

@@ -49,7 +49,7 @@ class ElasticMap:
 
 
 def solve_for_source(field: Field, x: Array) -> Array:
-    """The z with z − u(z) = x, for (M, d) points, by Newton's method with damping point by point."""
+    """The z with z − u(z) = x, for (M, d) points, by Newton's method, damped point by point."""
     tolerance = NEWTON_TOLERANCE * (10 + np.abs(x).max(axis=1))
     z, steps = x.copy(), np.zeros(x.shape)
     errors, damping = np.full(len(x), np.inf), np.ones(len(x))
@@ -77,7 +77,7 @@ def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool
     count, d = x.shape
     if d > limits.GRID_DIMENSIONS:
         raise UnsuitableError(
-            f"a grid in {d} dimensions is too large; the limit is {limits.GRID_DIMENSIONS}. {WAY_OUT}"
+            f"a grid in {d} dimensions is too large (limit {limits.GRID_DIMENSIONS}). {WAY_OUT}"
         )
     lattice, c = choose_lattice(x, labels, options, np.inf if adaptive else options.max_nodes)
     cells = lattice.to_cells(x)

@@ -42,6 +42,10 @@ class Flow:
     def layers(self) -> int:
         return sum(isinstance(step, Ridge) for step in self.steps)
 
+    @property
+    def summary(self) -> dict[str, float]:
+        return {"layers": self.layers}
+
     def forward(self, x: Array) -> Array:
         for step in self.steps:
             x = step.forward(x)

@@ -124,7 +124,7 @@ class Registration:
         return descent.point
 
     def _conjugate_gradients(self, force: Array, mask: Array | float) -> Array:
-        """A⁻¹ force. The diagonal scaling evens out the levels; on the static grid it is constant."""
+        """A⁻¹ force. Scaling by the diagonal evens out the adaptive grid's levels."""
         stiffness, diagonal = self.grid.stiffness, self.grid.stiffness.diagonal()
 
         def operator(apply: Callable[[Array], Array]) -> LinearOperator:

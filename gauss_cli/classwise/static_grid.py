@@ -66,7 +66,7 @@ def static_grid(shape: Array, mu: float, lam: float) -> Grid:
     """The full grid with shape_j nodes an axis, whose quadrature is the sum over its nodes."""
     d = len(shape)
     nodes = np.indices(tuple(shape)).reshape(d, -1).T + 1
-    keys = np.ravel_multi_index(tuple(nodes.T), tuple(shape + 2))
+    keys = np.asarray(np.ravel_multi_index(tuple(nodes.T), tuple(shape + 2)))
     lower = np.indices(tuple(shape + 1), np.int32).reshape(d, -1).T
     cells = Boxes(lower, np.broadcast_to(1, lower.shape))
     ones = np.ones(len(keys))

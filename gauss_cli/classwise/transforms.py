@@ -34,6 +34,12 @@ class Transform:
     reduction: Affine | None
     core: Map | None
 
+    @property
+    def reduced_names(self) -> list[str]:
+        """The names of the result's columns, where they aren't the features' own."""
+        count = self.reduction.matrix.shape[1] if self.reduction else 0
+        return [f"component{j}" for j in range(count)]
+
     def forward(self, x: Array) -> Array:
         if self.core is None:
             return x
@@ -113,7 +119,7 @@ def check_classes(x: Array, labels: Array, features: Sequence[str], classes: Seq
     moments = Moments(x[:, kept], labels)
     if moments.pooled_is_singular:
         warn("Some direction varies within no class, so the pooled covariance got a small ridge.")
-    if singular := [repr(classes[c]) for c in np.flatnonzero(moments.singular_classes())]:
+    if singular := [repr(classes[c]) for c in np.flatnonzero(moments.singular_classes()).tolist()]:
         warn(
             f"These classes have too few rows or a constant feature: {listing(singular)}. "
             "Their covariances were shrunk toward the pooled one."

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -13,7 +13,9 @@ from gauss_cli.config import builtin, yaml_text
 from gauss_cli.config.schema import SCHEMAS, Config, plain
 from gauss_cli.config.spelling import fold, respell
 from gauss_cli.errors import InputError, about, suggestion
+from gauss_cli.options import Options
 
+Section = TypeVar("Section", bound=Options)
 SAVED_NAME = "config.yaml"
 MAX_FOLDER_NAME = 100
 
@@ -47,13 +49,17 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     for override in overrides:
         _override(data, override)
         data = respell(data, schema)
-    try:
-        config = schema.model_validate(data)
-    except ValidationError as error:
-        raise InputError(_explain(error)) from error
+    config = checked(schema, data)
     if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
         return config.model_copy(update={"splits": 1})
     return config
+
+
+def checked(schema: type[Section], values: dict[str, Any]) -> Section:
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from error
 
 
 def to_yaml(config: Config) -> str:

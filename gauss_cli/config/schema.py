@@ -71,7 +71,7 @@ class Images(ImageLayout):
 class Patches(Options):
     size: int = Field(15, ge=2, le=limits.PATCH_SIZE, description="A patch's side, in pixels.")
     train: PositiveInt = Field(40_000, description="Training patches, spread over the images.")
-    test: int = Field(50_000, ge=10, description="Test patches, spread likewise.")
+    test: int = Field(50_000, ge=limits.MIN_TEST_ROWS, description="Test patches, spread likewise.")
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
@@ -194,6 +194,10 @@ class PatchConfig(Experiment):
     sweep: Sweep = Field(default_factory=Sweep)
 
     @property
+    def removes_dc(self) -> bool:
+        return self.vectors is None or self.vectors.remove_dc
+
+    @property
     def splits_are_alike(self) -> bool:
         return bool(self.vectors and self.vectors.test)
 
@@ -211,7 +215,7 @@ class ClassificationConfig(Experiment):
         30,
         ge=1,
         le=limits.SPLITS,
-        description="Repetitions. Where all would be alike the default is 1; `holdout: none` runs 1.",
+        description="Repetitions. If all would be alike the default is 1; `holdout: none` runs 1.",
     )
     holdout: Literal["random", "second-half", "none"] = Field(
         "random",

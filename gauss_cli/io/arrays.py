@@ -13,7 +13,7 @@ from scipy.io import loadmat, whosmat
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, reading, suggestion
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.numerics import BLOCK_VALUES, Array, blocks
 
 MATLAB_NUMBERS = ("double", "single", "int", "uint", "logical")
 KINDS = "a .npy, .npz, .mat or .h5 file"
@@ -34,13 +34,13 @@ class StoredArray:
             raise InputError(f"the array holds {values.dtype} values, not real numbers.")
         return values
 
-    def row_blocks(self, size: int) -> Iterator[Array]:
-        """Finite float64 rows, `size` at a time. Further axes are flattened, row by row."""
+    def row_blocks(self) -> Iterator[Array]:
+        """Finite float64 rows, a block at a time. Further axes are flattened, row by row."""
         if not self.sliceable:
             remedy = "Save them as .npy or .h5, which are read in blocks."
             limits.check(prod(self.shape), limits.IMAGE_VALUES, "values", remedy)
         whole = None if self.sliceable else self.read()
-        for block in blocks(self.shape[0], size):
+        for block in blocks(self.shape[0], BLOCK_VALUES // prod(self.shape[1:])):
             values = self.read(block) if whole is None else whole[block]
             rows = values.reshape(len(values), -1).astype(float)
             if len(bad := np.argwhere(~np.isfinite(rows))):

@@ -162,7 +162,7 @@ def _band_folder(folder: Path) -> Array:
             continue
         if bands and band.shape[:2] != bands[0].shape:
             raise InputError(f"{path.name} differs in size from the other bands. {advice}")
-        _check_size(*band.shape[:2], len(series[0]))
+        _check_size(band.shape[0], band.shape[1], len(series[0]))
         bands.append(band[:, :, 0])
     if len(bands) < max(2, len(series[0]) - 1):
         raise InputError(f"holds colour images, which aren't bands of one scene. {advice}")
@@ -208,6 +208,6 @@ def _band_axis(shape: tuple[int, ...], given: int | None) -> int:
     first, middle, last = shape
     if 2 * first <= min(middle, last) or middle == last != first:
         raise InputError(
-            f"in an array of shape {shape} the bands may come first. Set images.band_axis to 0 or 2."
+            f"in the shape {shape} the bands may come first. Set images.band_axis to 0 or 2."
         )
     return 2

@@ -133,7 +133,7 @@ class Sheet:
         if self.cells.delimiter == "\t" and len(filled) == self.width:
             return filled
         trimmed = _trimmed(cells)
-        # Some programs leave out a row's empty last cells, but a gap between spaces leaves no trace.
+        # Workbooks leave out a row's empty last cells. In text, a short row is a fault.
         if len(trimmed) <= self.width and (self.cells.delimiter is None or len(cells) > self.width):
             return trimmed + [""] * (self.width - len(trimmed))
         raise InputError(
@@ -208,7 +208,7 @@ def _is_comment(cells: list[str], numeric: set[int]) -> bool:
 
 
 def _is_data(cells: list[str], numeric: set[int]) -> bool:
-    """Whether most numeric columns hold a number or mark a missing one, or all that are filled do."""
+    """Whether most numeric columns, or all the filled ones, hold a number or mark it missing."""
     filled = [cells[j].replace(" ", "") for j in numeric if j < len(cells) and cells[j].strip()]
     values = sum(is_number(cell) or is_missing(cell) for cell in filled)
     is_remark = cells[0].startswith("#") and 0 in numeric and not is_missing(cells[0])

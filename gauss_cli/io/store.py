@@ -15,9 +15,9 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gauss_cli import __version__
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io.atomic import replacing
+from gauss_cli.version import __version__
 
 FORMAT_VERSION = 1
 CHUNK_BYTES = 2**20
@@ -39,28 +39,26 @@ class Header:
     inputs: dict[str, str]
     warnings: list[str]
     digest: str
+    libraries: dict[str, str]
     version: str = __version__
 
 
-def digest(tree: Tree) -> str:
+def digest(value: Any) -> str:
     hasher = hashlib.blake2b(digest_size=16)
-    for key, value in sorted(tree.items()):
-        if key == UNDIGESTED:
-            continue
-        hasher.update(key.encode())
-        if isinstance(value, np.ndarray):
-            hasher.update(f"{value.dtype}{value.shape}".encode())
-            hasher.update(np.ascontiguousarray(value).data)
-        else:
-            hasher.update(digest(value).encode() if isinstance(value, dict) else _to_json(value))
+    if isinstance(value, np.ndarray):
+        hasher.update(f"{value.dtype}{value.shape}".encode())
+        hasher.update(np.ascontiguousarray(value).data)
+    elif isinstance(value, dict):
+        hasher.update(_to_json({k: digest(value[k]) for k in sorted(value) if k != UNDIGESTED}))
+    else:
+        hasher.update(_to_json(list(map(digest, value)) if isinstance(value, list) else value))
     return hasher.hexdigest()
 
 
 def write(path: Path, header: Header, tree: Tree) -> None:
     # Through a Python file, a full disk is an OSError where the write failed.
     with (
-        replacing(path) as temporary,
-        temporary.open("w+b") as stream,
+        replacing(path) as stream,
         h5py.File(stream, "w", libver=("v110", "v110"), track_order=True) as file,
     ):
         file.attrs["format_version"] = FORMAT_VERSION

@@ -100,9 +100,7 @@ def read_table(
     x = np.concatenate(values)
     for name, column in zip(names, x.T, strict=True):
         if _numbers_the_rows(column):
-            warn(
-                f"column {name!r} only numbers the rows, which can leak the label. Add it to `drop`."
-            )
+            warn(f"column {name!r} only numbers the rows and can leak the label. Add it to `drop`.")
     columns = Columns(names, features, sheet.width, sheet.header is not None)
     return Table(x, np.array(labels, dtype=object), columns)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 from scipy.stats import differential_entropy, gennorm
 
 from gauss_cli.lp.mixture import Mixture, fit_mixture
@@ -21,15 +21,20 @@ TINY = 1e-300
 
 def log_norm(y: Array, p: float) -> Array:
     """log ‖y‖_p for (N, n) rows, in float64 and at any radius."""
-    return logsumexp(p * np.log(np.maximum(np.abs(y, dtype=float), TINY)), axis=1) / p
+    sizes = np.maximum(np.abs(y, dtype=float), TINY)
+    peaks = sizes.max(axis=1)
+    return np.log(peaks) + np.log(((sizes / peaks[:, None]) ** p).sum(axis=1)) / p
 
 
 class Norms:
-    """log ‖y‖_p of whitened float32 rows for many p, from one pass that takes log |y|."""
+    """log ‖y‖_p of whitened float32 rows for many p, from one pass that takes log |y|.
+
+    That pass overwrites `y`, to spare the memory of a copy.
+    """
 
     def __init__(self, y: Array) -> None:
         self.n = y.shape[1]
-        self._log_sizes = np.abs(y, dtype=np.float32)
+        self._log_sizes = np.abs(y, out=y)
         np.maximum(self._log_sizes, 1e-30, out=self._log_sizes)
         np.log(self._log_sizes, out=self._log_sizes)
         # With each row's largest entry factored out, no power overflows.
@@ -147,7 +152,7 @@ def marginal_entropy(rows: Array) -> float:
     The window is wide because pixels are quantised. Ties wider than it give −∞.
     """
     window = min(round(2 * np.sqrt(len(rows))), (len(rows) - 1) // 2)
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore"):
         entropies = [
             differential_entropy(
                 np.ascontiguousarray(rows[:, block].T),

@@ -136,5 +136,5 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
             means[name] += (1 - MOMENTUM) * (gradient[name] - means[name])
             squares[name] += (1 - MEMORY) * (gradient[name] ** 2 - squares[name])
             move = pace * LEARNING_RATES[name] * means[name] / (np.sqrt(squares[name]) + 1e-8)
-            parameters[name][...] = np.clip(parameters[name] - move, *np.float32(BOUNDS[name]))
+            parameters[name][...] = np.clip(parameters[name] - move, *BOUNDS[name])
     return from_parameters({name: value.astype(float) for name, value in parameters.items()})

@@ -18,8 +18,8 @@ from gauss_cli.lp.distributions import (
 from gauss_cli.lp.divisive import DivisiveMap, fit_divisive
 from gauss_cli.lp.filters import optimise_filters, random_start
 from gauss_cli.lp.radial import RadialMap
-from gauss_cli.lp.whitening import BLOCK, Whitening
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.lp.whitening import Whitening
+from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.options import DivisiveOptions, FilterOptions, LpOptions
 
 
@@ -36,13 +36,13 @@ class PatchModel:
 
     def forward(self, rows: Array) -> Array:
         dc, y = self.filters.split(rows)
-        linear = isinstance(self.density, GeneralizedNormal)
-        return np.hstack([dc, y if linear else self.density.forward(y)])
+        control = self.gain_control
+        return np.hstack([dc, control.forward(y) if control else y])
 
     def inverse(self, rows: Array) -> Array:
         dc, z = np.hsplit(rows, [int(self.filters.removes_dc)])
-        linear = isinstance(self.density, GeneralizedNormal)
-        return self.filters.join(dc, z if linear else self.density.inverse(z))
+        control = self.gain_control
+        return self.filters.join(dc, control.inverse(z) if control else z)
 
     def log_density(self, rows: Array) -> Array:
         """In nats and in the rows' own units, for the AC part alone where DC is removed."""
@@ -55,6 +55,10 @@ class PatchModel:
         return self.filters.join(dc, self.density.sample(count, rng))
 
     @property
+    def gain_control(self) -> RadialMap | DivisiveMap | None:
+        return None if isinstance(self.density, GeneralizedNormal) else self.density
+
+    @property
     def law(self) -> LpDistribution | None:
         """The Lp-spherical distribution of the responses; divisive normalization has none."""
         if isinstance(self.density, DivisiveMap):
@@ -63,14 +67,12 @@ class PatchModel:
 
     def loss(self, rows: Array) -> float:
         """ALL, in bits per component."""
-        log_densities = []
-        for block in blocks(len(rows), 4 * BLOCK):
-            y = self.filters.responses(rows[block])
-            law = self.law
-            log_densities.append(
-                law.log_density_at(Norms(y)(law.p)) if law else self.density.log_density(y)
-            )
-        return bits_per_component(np.concatenate(log_densities), len(self.filters.matrix))
+
+        def log_densities(block: Array) -> Array:
+            y, law = self.filters.responses(block), self.law
+            return law.log_density_at(Norms(y)(law.p)) if law else self.density.log_density(y)
+
+        return bits_per_component(in_blocks(log_densities, rows), len(self.filters.matrix))
 
 
 # Each model's basis, which for the optimised filters is their start, and its family.
@@ -87,9 +89,11 @@ RECIPES = {
 }
 
 
-def rotated_bases(symmetric: Whitening, ica_rotation: Array) -> dict[str, Whitening]:
+def basis_named(name: str, symmetric: Whitening, ica_rotation: Array) -> Whitening:
+    if name == "SYM":
+        return symmetric
     ica = symmetric.rotated(ica_rotation)
-    return {"HAD": ica.rotated(even_mixing(len(ica_rotation))), "SYM": symmetric, "ICA": ica}
+    return ica if name == "ICA" else ica.rotated(even_mixing(len(ica_rotation)))
 
 
 def fitter(family: str, lp: LpOptions) -> Callable[[Array, int, float], LpDistribution]:

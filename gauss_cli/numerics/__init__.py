@@ -1,18 +1,25 @@
 """Numerical tools that both families of methods use."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+BLOCK_VALUES = 2**18
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:
     """Slices that cover range(count), each of `size` rows or fewer."""
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
+    """A function that treats each row alone, applied so that its work space stays small."""
+    parts = blocks(len(rows), BLOCK_VALUES // rows.shape[1])
+    return np.concatenate([function(rows[block]) for block in parts])
 
 
 def inverse_square_root(covariance: Array) -> Array:

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+# Flags for gauss run, such as ARGS="--set splits=2".
+ARGS ?=
+BIN := .venv/bin
+
+.DEFAULT_GOAL := help
+.PHONY: help reproduce vanhateren bristol test lint docs bench clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s%s\n", $$1, $$2}' Makefile
+
+reproduce: .venv/.core ## Run both papers' experiments; needs no download of data
+	$(BIN)/gauss run photos $(ARGS)
+	$(BIN)/gauss run elastic $(ARGS)
+
+vanhateren: .venv/.core ## Run the first paper on data/vanhateren/*.iml
+	$(BIN)/gauss run vanhateren $(ARGS)
+
+bristol: .venv/.core ## Run the first paper on its own scenes, in data/brelstaff/
+	$(BIN)/gauss run bristol $(ARGS)
+
+test: .venv/.dev ## Run the tests; GAUSS_TEST_DATA adds those on third-party files
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadgroup
+
+lint: .venv/.dev ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.core ## Write docs/reference.md from the commands and the config schema
+	$(BIN)/python docs/generate_reference.py > docs/reference.md
+
+bench: .venv/.bench ## Time gauss against its peers; ARGS="ica run" picks benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean: ## Remove the environment and caches; data and results stay
+	rm -rf .venv dist .*_cache .hypothesis
+	find gauss_cli tests benchmarks -name __pycache__ -prune -exec rm -rf {} +
+
+.venv/.core: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gauss needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: .venv/.core
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,62 @@
+"""The arguments and options that several commands share."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.shell_completion import CompletionItem
+
+from gauss_cli.config import builtin
+
+if TYPE_CHECKING:
+    from gauss_cli.runner.plan import Plan
+
+
+def builtin_names(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in builtin.names() if name.startswith(typed)]
+
+
+def configs(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """A shell completes either our words or its own paths, so we add the configs that lie here."""
+    if "/" in typed:
+        return [CompletionItem(typed, type="file")]
+    here = [p.name for p in Path().iterdir() if p.is_dir() or p.suffix in (".yaml", ".yml")]
+    own = [CompletionItem(name) for name in sorted(here) if name.startswith(typed)]
+    return builtin_names(context, parameter, typed) + own
+
+
+config = click.argument("config", shell_complete=configs)
+overrides = click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Override a dotted config key with a YAML value. Repeatable.",
+)
+out = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The results folder. Default: results/NAME, with any overrides in the name.",
+)
+split = click.option(
+    "--split", type=click.IntRange(0), metavar="N", help="Only this split, from 0."
+)
+force = click.option("--force", is_flag=True, help="Compute again even what is fresh.")
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The cap on processes × BLAS threads. Default: the cores that this process may use.",
+)
+verify = click.option("--verify", is_flag=True, help="Read every checksum first, to find damage.")
+
+
+def open_plan(source: str, settings: Sequence[str], folder: Path | None) -> "Plan":
+    from gauss_cli.config.loading import load
+    from gauss_cli.runner.plan import Plan
+
+    words = [source, *(word for setting in settings for word in ("--set", setting))]
+    words += ["--out", str(folder)] if folder else []
+    return Plan(*load(source, settings, folder), shlex.join(words))

@@ -1,0 +1,51 @@
+"""The look that all figures share, and saving them."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from gauss_cli.report.content import Picture
+
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+MARKERS = "os^Dv"
+DPI = 130
+STYLE: dict[str, Any] = {
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    # A label such as $x$ is a user's text, not a formula.
+    "text.parse_math": False,
+    "pdf.fonttype": 42,
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
+    """`count` axes of `size` inches each, in rows of `columns` or fewer."""
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    figure = Figure((columns * size[0], rows * size[1]), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def picture(name: str, title: str, caption: str, figure: Figure) -> Picture:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
+    # The layout is settled by now, and solving it again would double the PDF's time.
+    figure.set_layout_engine(None)
+    figure.savefig(pdf, format="pdf", metadata={"Creator": None, "CreationDate": None})
+    return Picture(name, title, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < 7)

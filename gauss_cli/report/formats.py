@@ -1,0 +1,115 @@
+"""Tables as CSV, terminal text, Markdown and LaTeX. In each, users' text stays text."""
+
+import io
+import re
+import textwrap
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from gauss_cli.report.content import Row, Table
+
+TEXT_WIDTH = 100
+# A spreadsheet takes a cell that starts with one of these for a formula.
+FORMULA = re.compile(r"^(?=\s*[=+\-@])")
+MARKDOWN_SPECIAL = re.compile(r"([\\`*_\[\]<>|$&~#])")
+LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "-": "-{}",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "κ": r"$\kappa$",
+        "σ": r"$\sigma$",
+        "τ": r"$\tau$",
+    }
+)
+
+
+def as_csv(frame: pd.DataFrame) -> str:
+    def inert(value: object) -> object:
+        return FORMULA.sub("'", value) if isinstance(value, str) else value
+
+    return frame.map(inert).rename(columns=inert).to_csv(index=False, float_format="%.10g")
+
+
+def as_text(table: Table) -> str:
+    grid = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for j, name in enumerate(table.header):
+        grid.add_column(Text(name), justify="left" if j < table.labels else "right")
+    for row in table.rows:
+        if row.opens:
+            grid.add_section()
+        grid.add_row(Text("  " * row.minor + row.cells[0]), *map(Text, row.cells[1:]))
+    console = Console(file=io.StringIO(), width=10_000, color_system=None)
+    with console.capture() as capture:
+        console.print(grid)
+    lines = [line.rstrip() for line in capture.get().splitlines()]
+    return "\n".join([table.title, "", *lines, "", wrapped(table.caption), ""])
+
+
+def wrapped(paragraph: str, bullet: str = "") -> str:
+    indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
+    return textwrap.fill(paragraph, TEXT_WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
+
+
+def as_markdown(table: Table) -> str:
+    def line(cells: list[str]) -> str:
+        return "| " + " | ".join(cells) + " |"
+
+    def cells(row: Row) -> list[str]:
+        return [f"*{c}*" if row.minor and c else c for c in map(_markdown, row.cells)]
+
+    rule = [":--" if j < table.labels else "--:" for j in range(len(table.header))]
+    lines = map(line, [cells(Row(table.header)), rule, *map(cells, table.rows)])
+    return "\n".join(
+        [f"### {_markdown(table.title)}", "", *lines, "", _markdown(table.caption), ""]
+    )
+
+
+def _markdown(text: str) -> str:
+    return MARKDOWN_SPECIAL.sub(r"\\\1", " ".join(text.split()))
+
+
+def as_latex(table: Table) -> str:
+    """A float that needs the package booktabs."""
+
+    def line(row: Row) -> str:
+        labels, numbers = row.cells[: table.labels], row.cells[table.labels :]
+        cells = [*map(_latex, labels), *(_latex(re.sub(r"-(?=\d)", "−", n)) for n in numbers)]
+        return "\\midrule\n" * row.opens + r"\quad " * row.minor + " & ".join(cells) + r" \\"
+
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}",
+            r"\smallskip",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            line(Row(table.header)),
+            r"\midrule",
+            *map(line, table.rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    )
+
+
+def _latex(text: str) -> str:
+    return " ".join(text.split()).translate(LATEX)

@@ -1,0 +1,57 @@
+"""The files that a report is made from."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gauss_cli.config.schema import Config
+from gauss_cli.errors import listing
+from gauss_cli.io import store
+
+PAGE, TEXT = "report.html", "report.txt"
+
+
+@dataclass(frozen=True)
+class StageFile:
+    path: Path
+    header: store.Header
+
+    def read(self, name: str) -> Any:
+        return store.read(self.path, name)
+
+
+@dataclass(frozen=True)
+class Results:
+    """For each finished split, its fresh files by stage."""
+
+    name: str
+    config: Config
+    splits: dict[int, dict[str, StageFile]]
+
+    def files(self, stage: str) -> list[StageFile]:
+        return [stages[stage] for stages in self.splits.values() if stage in stages]
+
+    @property
+    def is_partial(self) -> bool:
+        return len(self.splits) < self.config.splits
+
+    @property
+    def extent(self) -> str:
+        """How many splits the figures rest on, for captions."""
+        count = len(self.splits)
+        if self.is_partial:
+            return f"PARTIAL: {count} of {self.config.splits} splits ({listing(self.splits)})"
+        return f"{count} splits" if count > 1 else "one split"
+
+    def warnings(self) -> list[str]:
+        """Each stored warning once, with its splits unless it came from all."""
+        where = defaultdict(list)
+        for split, stages in self.splits.items():
+            for file in stages.values():
+                for message in file.header.warnings:
+                    where[message].append(split)
+        return [
+            message if len(splits) == len(self.splits) else f"{message} (Split {listing(splits)}.)"
+            for message, splits in where.items()
+        ]

@@ -1,0 +1,46 @@
+"""Statistics over splits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from gauss_cli.numerics import Array
+
+
+def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Each other column's mean and, as COLUMN_sd, its sample sd. Rows keep their order."""
+    groups = rows.groupby(keys, sort=False)
+    means, sds = groups.mean(), groups.std()
+    columns = {
+        name + suffix: frame[name]
+        for name in means
+        for suffix, frame in [("", means), ("_sd", sds)]
+    }
+    return pd.DataFrame(columns | {"splits": groups.size()}).reset_index()
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A mean difference, the half-width of its 95% interval, and its two-sided t-test."""
+
+    mean: float
+    margin: float = np.nan
+    t: float = np.nan
+    p_value: float = np.nan
+
+
+def paired(differences: Array, overlap: float = 0.0) -> Paired:
+    """For (J,) differences, with the variance of the mean taken as (1/J + overlap) s².
+
+    Nadeau & Bengio's correction for splits of one sample has overlap = test rows / training rows.
+    """
+    count, mean = len(differences), float(np.mean(differences))
+    if count < 2:
+        return Paired(mean)
+    error = float(np.sqrt((1 / count + overlap) * np.var(differences, ddof=1)))
+    if error == 0:
+        return Paired(mean, 0.0)
+    law, t = stats.t(count - 1), mean / error
+    return Paired(mean, float(law.ppf(0.975)) * error, t, 2 * float(law.sf(abs(t))))

@@ -1,0 +1,1 @@
+"""Which tasks are due, and running them here or on a cluster."""

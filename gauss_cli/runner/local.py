@@ -1,0 +1,105 @@
+"""The work of `run` and of the stage commands, on this machine."""
+
+from gauss_cli.errors import DamagedFileError, InputError, RunError, listing, say
+from gauss_cli.io import atomic
+from gauss_cli.runner import jobs
+from gauss_cli.runner.plan import Plan
+from gauss_cli.runner.reporting import report_state, write_report
+from gauss_cli.runner.worker import Failed
+from gauss_cli.stages import catalog
+from gauss_cli.stages.task import Task
+
+
+def due(plan: Plan, splits: list[int], force: bool) -> list[list[Task]]:
+    """For each split that has work, its tasks that are not done."""
+    chains = [
+        [task for task, state in plan.states(split).items() if force or not state.is_done]
+        for split in splits
+    ]
+    return [chain for chain in chains if chain]
+
+
+def dry_run(plan: Plan, split: int | None, force: bool) -> str:
+    lines = [
+        f"{task}: {'forced' if state.is_done else state}\n"
+        for number in plan.splits(split)
+        for task, state in plan.states(number).items()
+        if force or not state.is_done
+    ]
+    if split is None and (lines or not report_state(plan).is_done):
+        lines.append("report\n")
+    return "".join(lines) or "Nothing is due.\n"
+
+
+def run(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
+    """Do what is due, and return the report's text. One split has no report."""
+    jobs.refuse_other_settings(plan)
+    atomic.clear_abandoned(plan.folder.path)
+    if not plan.folder.config_path.exists():
+        plan.folder.save_config(plan.config)
+    try:
+        return _run_once(plan, split, force, cores)
+    except DamagedFileError as error:
+        say(f"{error.path} is damaged. Checking the other files, then computing again.")
+        plan.verify(plan.splits(split))
+        return _run_once(plan, split, False, cores)
+
+
+def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
+    splits = plan.splits(split)
+    if chains := due(plan, splits, force):
+        _execute(plan, chains, force, cores, save_config=True)
+    else:
+        say("Every stage is done.")
+    for number in splits:
+        jobs.note_finished(plan, number)
+    return write_report(plan, force=force) if split is None else ""
+
+
+def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int | None) -> None:
+    """One stage alone. A fresh file is touched, so that Make settles."""
+    stage = catalog.stage_of(plan.config, name)
+    if not stage.needs:
+        plan.require_data()
+    jobs.refuse_other_settings(plan)
+    fresh, chains = [], []
+    for number in plan.splits(split):
+        states = plan.states(number)
+        task = plan.tasks(number)[plan.stages.index(stage)]
+        plan.require_inputs(task, states)
+        if states[task].is_done and not force:
+            fresh.append(task)
+        else:
+            chains.append([task])
+    for task in fresh:
+        task.path.touch()
+    if chains:
+        _execute(plan, chains, force, cores, save_config=False)
+
+
+def _execute(
+    plan: Plan, chains: list[list[Task]], force: bool, cores: int | None, save_config: bool
+) -> None:
+    from gauss_cli.runner.pool import run_chains  # A run with nothing to do is spared this import.
+
+    if failures := run_chains(plan, chains, force, cores, save_config):
+        raise _summary(failures, plan)
+
+
+def _summary(failures: dict[Task, Failed], plan: Plan) -> Exception:
+    """One error, which gives each reason once."""
+    by_reason: dict[str, list[Task]] = {}
+    for task in sorted(failures, key=lambda task: task.split):
+        if damaged := failures[task].damaged:
+            return DamagedFileError(damaged)
+        by_reason.setdefault(failures[task].reason, []).append(task)
+    bad_input = all(failure.is_input_error for failure in failures.values())
+    if bad_input and len(failures) == plan.config.splits:
+        return InputError(next(iter(by_reason)))
+    lines = [
+        f"{tasks[0].stage.name} failed in split {listing(task.split for task in tasks)}: {reason}"
+        for reason, tasks in by_reason.items()
+    ]
+    if bad_input:
+        return InputError("\n".join(lines))
+    return RunError("\n".join([*lines, f"For the logs, run: gauss status {plan.arguments}"]))

@@ -1,0 +1,97 @@
+"""What `gauss status` shows: freshness, together with locks, failures and Slurm's queue."""
+
+import json
+from dataclasses import dataclass
+
+from gauss_cli.errors import listing
+from gauss_cli.io import locks
+from gauss_cli.runner import jobs
+from gauss_cli.runner.plan import DAMAGED, Plan, State
+from gauss_cli.runner.reporting import LOCK, report_state
+from gauss_cli.runner.worker import recorded_failure
+
+
+@dataclass(frozen=True)
+class Row:
+    """The report's row has no split."""
+
+    stage: str
+    split: int | None
+    state: State
+
+
+def survey(plan: Plan, verify: bool = False) -> list[Row]:
+    damaged = plan.verify(plan.splits()) if verify else []
+    # The queue is asked first: a job that ends meanwhile has then left its files to be seen.
+    queue = {part: job for part, job in jobs.current(plan).items() if job.key == plan.key}
+    rows = []
+    for split in plan.splits():
+        job = queue.get(split)
+        for task, state in plan.states(split).items():
+            if locks.is_held(plan.folder.note(task.note("lock"))):
+                state = State("running")
+            elif task in damaged:
+                state = State("stale", DAMAGED)
+            elif not state.is_done:
+                state = recorded_failure(plan, task) or _under(job, plan) or state
+            if state.name == "failed":
+                # The later stages were never tried.
+                job = None
+            rows.append(Row(task.stage.name, split, state))
+    report = report_state(plan)
+    if locks.is_held(plan.folder.note(LOCK)):
+        report = State("running")
+    elif not report.is_done:
+        report = _under(queue.get(jobs.REPORT), plan) or report
+    return [*rows, Row(jobs.REPORT, None, report)]
+
+
+def _under(job: jobs.Job | None, plan: Plan) -> State | None:
+    """The state of unfinished work for which this job was submitted."""
+    if job is None or job.finished:
+        return None
+    if job.is_live:
+        return State("queued", f"Slurm job {job.id} is {job.state.lower()}")
+    log = plan.folder.path / job.log
+    return State("failed", job.ending, log=log if log.exists() else None)
+
+
+def as_text(plan: Plan, rows: list[Row]) -> str:
+    """A line for each split and a column for each stage, then the reasons."""
+    grid = [["split", *(stage.name for stage in plan.stages)]]
+    grid += [[str(split)] for split in plan.splits()]
+    for row in rows:
+        if row.split is not None:
+            grid[row.split + 1].append(row.state.name)
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
+    return "\n".join([*lines, "", f"report: {rows[-1].state.name}", *reasons(rows)])
+
+
+def reasons(rows: list[Row]) -> list[str]:
+    """Splits with one reason share a line."""
+    groups: dict[tuple[str, str], list[Row]] = {}
+    for row in rows:
+        if row.state.reason and row.state.name != "queued":
+            groups.setdefault((row.stage, f"{row.state.name}: {row.state.reason}"), []).append(row)
+    lines = []
+    for (stage, text), alike in groups.items():
+        splits = listing(row.split for row in alike if row.split is not None)
+        lines.append(f"{stage}, split {splits}: {text}" if splits else f"{stage}: {text}")
+        lines += [f"  log: {row.state.log}" for row in alike if row.state.log]
+    return lines
+
+
+def as_json(plan: Plan, rows: list[Row]) -> str:
+    tasks = [
+        {
+            "stage": row.stage,
+            "split": row.split,
+            "state": row.state.name,
+            "reason": row.state.reason or None,
+            "log": row.state.log and str(row.state.log),
+        }
+        for row in rows
+    ]
+    done = all(row.state.is_done for row in rows)
+    return json.dumps({"folder": str(plan.folder.path), "done": done, "tasks": tasks}, indent=2)

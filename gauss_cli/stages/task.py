@@ -1,0 +1,43 @@
+"""One stage of one split: where its file is, and what it may draw on."""
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.io import store
+from gauss_cli.stages.catalog import STAGES, Stage
+
+
+@dataclass(frozen=True)
+class Task:
+    folder: Path
+    stage: Stage
+    split: int
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.stage.name} of split {self.split}"
+
+    @property
+    def path(self) -> Path:
+        return self.folder / f"split-{self.split:03}" / self.stage.file
+
+    def note(self, kind: str) -> str:
+        """The name of this task's lock, log or record of failure."""
+        return f"{self.path.parent.name}.{self.stage.name}.{kind}"
+
+    def sibling(self, stage: str) -> "Task":
+        return replace(self, stage=STAGES[stage])
+
+    def read(self, stage: str, name: str) -> Any:
+        """An array or a tree from the file of another stage of this split."""
+        return store.read(self.sibling(stage).path, name)
+
+    def rng(self, *purpose: str | int) -> np.random.Generator:
+        """A stream that depends on the seed, the split and its purpose, and on nothing else."""
+        key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
+        sequence = np.random.SeedSequence(self.seed, spawn_key=(self.split, *key))
+        return np.random.default_rng(sequence)
