@@ -57,10 +57,12 @@ class _Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _rows_of_any_name(self, X: ArrayLike) -> Array:
         """`transform` returns a plain array, which must be welcome back without its names."""
+        rows = check_array(X, dtype=float)
+        if getattr(self.model_, "reduction", None):
+            return rows  # The model itself says that it has no inverse.
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             return self._rows(X)
-        rows = check_array(X, dtype=float)
-        if rows.shape[1] != self.n_features_in_ and not getattr(self.model_, "reduction", None):
+        if rows.shape[1] != self.n_features_in_:
             raise InputError(f"X has {rows.shape[1]} features, not {self.n_features_in_}.")
         return rows
 

@@ -35,6 +35,7 @@ class AdaptiveStiffness:
         d = len(levels[0].knots)
         triangle = sum((self._products[j, j] for j in range(1, d)), self._products[0, 0])
         self._laplacian = (triangle + triangle.T).tocsr()
+        self._diagonal = self._laplacian.diagonal()[:, None]
         self._factor = cho_factor(self._laplacian[:FACTORED_HATS, :FACTORED_HATS].toarray())
 
     def __call__(self, u: Array) -> Array:
@@ -48,7 +49,7 @@ class AdaptiveStiffness:
         return np.ascontiguousarray(result.T)
 
     def diagonal(self) -> Array:
-        return self._laplacian.diagonal()[:, None]
+        return self._diagonal
 
     def solve_roughly(self, force: Array) -> Array:
         u = force / self.diagonal()

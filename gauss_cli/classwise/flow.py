@@ -15,7 +15,10 @@ from gauss_cli.options import FlowOptions
 BETAS = (100.0, 10.0, 1.0)
 FOLDS = 4
 # A part is kept if its held-out gain in likelihood exceeds this many standard errors.
-EVIDENCE = 2.0
+EVIDENCE = 2.5
+CLIPPED_SHARE = 0.02
+# Layers are judged on one fold, where a rise in error is often noise; warps on all folds.
+EVIDENCE_OF_HARM = {"warps": 0.0, "layers": 2.0}
 
 
 @dataclass(frozen=True)
@@ -70,15 +73,20 @@ class Verdict:
 
     def beats(self, other: "Verdict") -> bool:
         gains = self.log_likelihoods - other.log_likelihoods
-        # One outlier's huge gain would swell the standard error until it hid all the others.
-        gains = np.minimum(gains, np.quantile(gains, 0.99))
-        return bool(gains.mean() > EVIDENCE * gains.std() / np.sqrt(len(gains)))
+        # One outlier would swell the standard error until it hid the gain of all the other rows.
+        clipped = np.clip(gains, *np.quantile(gains, [CLIPPED_SHARE, 1 - CLIPPED_SHARE]))
+        return bool(gains.mean() > 0 and _standard_errors(clipped) > EVIDENCE)
 
-    def error_rise(self, other: "Verdict") -> float:
-        """The larger rise, in points. Counts are noisy, so the Brier score must confirm a rise."""
+    def error_rise(self, other: "Verdict", evidence: float) -> float:
+        """The larger rise in points that the Brier score backs by `evidence` standard errors."""
         rises = self.mistakes.mean(axis=0) - other.mistakes.mean(axis=0)
-        confirmed = self.brier_scores.mean(axis=0) > other.brier_scores.mean(axis=0)
+        confirmed = _standard_errors(self.brier_scores - other.brier_scores) > evidence
         return 100 * float((rises * confirmed).max())
+
+
+def _standard_errors(differences: Array) -> Array:
+    """How many of them each column's mean lies above 0."""
+    return differences.mean(axis=0) * np.sqrt(len(differences)) / (differences.std(axis=0) + 1e-12)
 
 
 class Trial:
@@ -182,7 +190,8 @@ def _choose_layers(trial: Trial, options: FlowOptions, rng: np.random.Generator)
 def _worth_it(part: str, with_it: Verdict, without: Verdict, options: FlowOptions) -> bool:
     if not with_it.beats(without):
         return False
-    if options.max_error_rise is not None and with_it.error_rise(without) > options.max_error_rise:
+    rise = with_it.error_rise(without, EVIDENCE_OF_HARM[part])
+    if options.max_error_rise is not None and rise > options.max_error_rise:
         warn(
             f"The flow's {part} made the classes more Gaussian but raised the error on held-out "
             "training rows, and were left out. To keep them, set flow.max_error_rise to null."

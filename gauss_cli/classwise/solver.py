@@ -13,6 +13,8 @@ from gauss_cli.numerics import Array
 from gauss_cli.numerics.descent import minimize
 from gauss_cli.options import ElasticOptions
 
+Source = Callable[[Array], tuple[Array, Array]]
+
 CG_TOLERANCE = 1e-3
 BARRIER_STRENGTH = 30.0
 BARRIER_GROWTH = 4.0
@@ -36,6 +38,12 @@ class Effort:
     min_determinant: float = np.nan
 
 
+def _tangents(source: Source, anchors: Array) -> Source:
+    """The source to first order, at each of the (Q, d) points by itself."""
+    values, slopes = source(anchors)
+    return lambda points: (values + np.einsum("qj,qj->q", points - anchors, slopes), slopes)
+
+
 class Registration:
     """½ Σ_q w_q ((O(x_q − u(x_q)) − T(x_q)) / level)² + ½ α uᵀAu, for coefficients u (K, d).
 
@@ -45,7 +53,7 @@ class Registration:
     def __init__(
         self,
         grid: Grid,
-        source: Callable[[Array], tuple[Array, Array]],
+        source: Source,
         target: Array,
         level: float,
         options: ElasticOptions,
@@ -81,13 +89,21 @@ class Registration:
         return self._unfold(u)
 
     def _unfold(self, u: Array) -> Array:
-        """Solve again under a growing barrier until no corner folds. Failing that, shrink u."""
-        watched = np.empty(0, int)
+        """Solve again under a growing barrier until no corner folds. Failing that, shrink u.
+
+        The repair moves points little, so O's tangents stand in for its costly kernel sums.
+        """
+        watched, exact = np.empty(0, int), self.source
         for attempt in range(BARRIER_ROUNDS + 100):
             corners, determinants = folds.tight_corners(self.grid, u)
             self.effort.min_determinant = float(determinants.min(initial=folds.WATCH_BELOW))
             if self.effort.min_determinant >= folds.MIN_DETERMINANT:
+                if attempt:
+                    self.source, self.barrier = exact, None
+                    self.effort.objective = float(self.objective(u)[0])
                 return u
+            if attempt == 0:
+                self.source = _tangents(exact, self.grid.points - self.grid.at_points @ u)
             if attempt < BARRIER_ROUNDS:
                 watched = np.union1d(watched, corners)
                 strength = BARRIER_STRENGTH * BARRIER_GROWTH**attempt * self.options.alpha

@@ -8,7 +8,7 @@ import click
 from gauss_cli.cli.apply import apply
 from gauss_cli.cli.runs import init, report, run, status
 from gauss_cli.cli.stages import STAGE_COMMANDS
-from gauss_cli.errors import InputError, RunError, explain, say
+from gauss_cli.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
 
@@ -21,6 +21,7 @@ class Gauss(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings():
+                warnings.simplefilter("default", GaussWarning)
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except BrokenPipeError:

@@ -1,0 +1,51 @@
+import os
+
+# Tests run in parallel, and their matrices are small. This must precede numpy's import.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from tests.helpers import PATCHES, TABLES, gauss, write_inputs
+
+settings.register_profile("quick", max_examples=12, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+THIRD_PARTY = os.environ.get("GAUSS_TEST_DATA") and Path(os.environ["GAUSS_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def third_party():
+    if not THIRD_PARTY:
+        pytest.skip("GAUSS_TEST_DATA is not set")
+    return THIRD_PARTY
+
+
+@pytest.fixture(scope="session")
+def finished_runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    with chdir(folder):
+        write_inputs()
+        gauss("run", PATCHES)
+        gauss("run", TABLES)
+    return folder
+
+
+@pytest.fixture
+def finished(finished_runs, tmp_path):
+    """The working directory holds a small finished run of each kind, and their inputs."""
+    shutil.copytree(finished_runs, tmp_path, dirs_exist_ok=True)
