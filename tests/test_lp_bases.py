@@ -81,7 +81,7 @@ def test_rotation_gradient_matches_finite_differences(cost, rng):
     rotation = stats.ortho_group.rvs(5, random_state=rng)
     _, gradient = objective(rotation)
     for noise in rng.normal(size=(3, 5, 5)):
-        step = 0.01 * (noise - noise.T)
+        step = 0.002 * (noise - noise.T)
         change = objective(cayley(rotation, step))[0] - objective(cayley(rotation, -step))[0]
         scale = 1e-3 * np.linalg.norm(gradient) * np.linalg.norm(step)
         assert np.vdot(gradient, step) == pytest.approx(change / 2, abs=scale)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import h5py
+
 from gauss_cli.errors import InputError, suggestion
 from gauss_cli.io import store
 from gauss_cli.io.records import from_tree
@@ -12,6 +14,8 @@ from gauss_cli.io.tables import Columns
 if TYPE_CHECKING:
     from gauss_cli.classwise.transforms import Transform
     from gauss_cli.lp.models import PatchModel
+
+WHERE = "Models are in a split's fit-lp.h5 or elastic.h5."
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,8 @@ class Saved:
 
 def read_saved(path: Path, name: str | None) -> Saved:
     """`name` is `cICA`, `iris/G` and so on. Its data set may be left out if there is only one."""
-    if not path.is_file():
-        raise InputError(f"No file is at {path}. Models are in a split's fit-lp.h5 or elastic.h5.")
+    if not h5py.is_hdf5(path):
+        raise InputError(f"No result file is at {path}. {WHERE}")
     header = store.read_header(path)
     if header.stage == "fit-lp":
         kind = _choose(
@@ -37,7 +41,7 @@ def read_saved(path: Path, name: str | None) -> Saved:
         model = from_tree(store.read(path, f"models/{kind}"))
         return Saved(kind, model, len(model.filters.mean), None, header.settings)
     if header.stage != "elastic-gaussianize":
-        raise InputError(f"{path} holds no model. They are in a split's fit-lp.h5 or elastic.h5.")
+        raise InputError(f"{path} holds no model. {WHERE}")
 
     index = store.read(path, "index")
     datasets = [facts["name"] for facts in index["datasets"]]

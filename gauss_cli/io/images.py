@@ -9,6 +9,7 @@ import imagecodecs
 import imageio.v3 as iio
 import netpbmfile
 import numpy as np
+import PIL.Image
 import tifffile
 from spectral.io import envi
 
@@ -18,6 +19,9 @@ from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in, choose_array
 from gauss_cli.numerics import Array
 from gauss_cli.options import ImageLayout
+
+# Pillow's own limit would hide an image's size from ours, which names the way out.
+PIL.Image.MAX_IMAGE_PIXELS = None
 
 VAN_HATEREN_SHAPE = (1024, 1536)
 BRISTOL_SHAPE, BRISTOL_HEADER, BRISTOL_MAGIC = (256, 256), 32, b"DFIMAG10"

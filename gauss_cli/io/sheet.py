@@ -83,7 +83,12 @@ class Sheet:
 
     def numbers(self, rows: Array, cells: Array, columns: Sequence[int]) -> Array:
         """A block's `columns` as floats, with NaN for missing values."""
-        if self.decimal == "." and not self.thousands:
+        # Python alone would read 1_0 as 10.
+        if (
+            self.decimal == "."
+            and not self.thousands
+            and "_" not in "".join(cells[:, columns].flat)
+        ):
             try:
                 values = cells[:, columns].astype(float)
                 if not np.isinf(values).any():
@@ -110,7 +115,7 @@ class Sheet:
             # A point then becomes a comma, and fails.
             text = text.translate(str.maketrans(",.", ".,"))
         try:
-            if np.isfinite(value := float(text)):
+            if "_" not in text and np.isfinite(value := float(text)):
                 return value
         except ValueError:
             pass

@@ -17,6 +17,7 @@ import numpy as np
 
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io.atomic import replacing
+from gauss_cli.io.hdf5 import new_hdf5
 from gauss_cli.version import __version__
 
 FORMAT_VERSION = 1
@@ -56,11 +57,7 @@ def digest(value: Any) -> str:
 
 
 def write(path: Path, header: Header, tree: Tree) -> None:
-    # Through a Python file, a full disk is an OSError where the write failed.
-    with (
-        replacing(path) as stream,
-        h5py.File(stream, "w", libver=("v110", "v110"), track_order=True) as file,
-    ):
+    with replacing(path) as stream, new_hdf5(stream) as file:
         file.attrs["format_version"] = FORMAT_VERSION
         for field in fields(header):
             file.attrs[field.name] = _to_json(getattr(header, field.name))

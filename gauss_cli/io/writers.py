@@ -7,11 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-import h5py
 import numpy as np
 
 from gauss_cli.errors import InputError, listing
 from gauss_cli.io.atomic import replacing
+from gauss_cli.io.hdf5 import new_hdf5
 from gauss_cli.numerics import Array
 
 HDF5_NAME = "data"
@@ -35,7 +35,7 @@ def _npy(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
 
 
 def _hdf5(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
-    with h5py.File(stream, "w") as file:
+    with new_hdf5(stream) as file:
         chunks = (max(2**15 // width, 1), width)
         data = file.create_dataset(
             HDF5_NAME, (0, width), "f8", maxshape=(None, width), chunks=chunks, fletcher32=True

@@ -20,7 +20,9 @@ ENDINGS = {
     "NODE_FAIL": "lost its node",
     "PREEMPTED": "was pre-empted",
     **dict.fromkeys(["FAILED", "BOOT_FAIL", "DEADLINE"], "failed"),
-    **dict.fromkeys(["COMPLETED", "COMPLETING", "FORGOTTEN"], "ended before its work was done"),
+    **dict.fromkeys(["COMPLETED", "COMPLETING"], "ended before its work was done"),
+    # A waiting array task leaves no trace when it is cancelled.
+    "FORGOTTEN": "was cancelled, or ended before its work was done",
 }
 
 

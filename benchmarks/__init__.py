@@ -1,0 +1,1 @@
+"""gauss against its peers and against itself, as ratios within one run."""

@@ -1,0 +1,60 @@
+"""Timing calls and commands, and printing the outcome."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+import yaml
+
+GAUSS = [str(Path(sys.executable).with_name("gauss"))]
+# A child's peak memory starts from its parent's, so a small launcher stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Wall time, and the peak memory of the largest process."""
+
+    seconds: float
+    megabytes: float
+
+
+def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[float, Any]:
+    start = perf_counter()
+    result = function(*arguments, **keywords)
+    return perf_counter() - start, result
+
+
+def cost_of(*command: str) -> Cost:
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, peak * MAXRSS_UNIT / 1e6)
+
+
+def run(name: str, jobs: int = 1, **config: Any) -> Cost:
+    """`gauss run` on this config, into results/NAME."""
+    Path(f"{name}.yaml").write_text(yaml.safe_dump(config))
+    return cost_of(*GAUSS, "run", f"{name}.yaml", "--jobs", str(jobs))
+
+
+def table(name: str, which: str) -> pd.DataFrame:
+    return pd.read_csv(f"results/{name}/tables/{which}.csv")
+
+
+def show(label: str, text: str) -> None:
+    print(f"  {label:<44}{text}", flush=True)

@@ -1,0 +1,128 @@
+"""Benchmarks of the patches experiment, at the paper's sizes."""
+
+import os
+import sys
+import warnings
+from functools import cache
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from picard import picard
+from sklearn.decomposition import FastICA
+
+from benchmarks.measure import GAUSS, Cost, cost_of, run, show, table, timed
+from gauss_cli.io import store
+from gauss_cli.lp.bases import FINE_SMOOTHING, fit_ica
+from gauss_cli.lp.distributions import GeneralizedNormal, Norms, fit_best_p
+from gauss_cli.lp.rotation import descend, rotation_objective, sum_of_powers
+from gauss_cli.lp.whitening import fit_whitening
+from gauss_cli.numerics import Array
+from gauss_cli.options import IcaOptions
+
+SCENES = Path(os.environ.get("GAUSS_TEST_DATA", "data"), "vanhateren").resolve()
+IMAGES = {"builtin": "photos"}
+if any(SCENES.glob("*.iml")):
+    IMAGES = {"paths": str(SCENES / "*.iml"), "crop": 256, "intensity": "log"}
+CONFIG = {"experiment": "patches", "splits": 1, "images": IMAGES}
+
+
+@cache
+def one_split() -> Cost:
+    return run("one", **CONFIG)
+
+
+@cache
+def whitened() -> tuple[Array, Array]:
+    """The training and test rows that every ICA gets: whitened, in float32."""
+    one_split()
+    path = Path("results/one/split-000/patches.h5")
+    train, test = store.read(path, "train"), store.read(path, "test")
+    whitening = fit_whitening(train, remove_dc=True)
+    return whitening.responses(train), whitening.responses(test)
+
+
+def test_loss(rotation: Array) -> float:
+    train, test = (Norms(rows @ rotation.T.astype("f4")) for rows in whitened())
+    law, _ = fit_best_p(GeneralizedNormal.fit, train, None)
+    return law.loss(test(law.p))
+
+
+@cache
+def fastica() -> tuple[float, FastICA]:
+    """scikit-learn's defaults, except that it is spared the whitening."""
+    with warnings.catch_warnings(action="ignore"):
+        return timed(FastICA(whiten=False, random_state=0).fit, whitened()[0])
+
+
+def ica() -> None:
+    """ICA on one split, with the test ALL of each result."""
+    train, _ = whitened()
+    ours, descent = timed(fit_ica, train, IcaOptions(), np.random.default_rng(0))
+    show("gauss", f"{ours:6.1f} s  ALL {test_loss(descent.point):.4f}")
+    seconds, theirs = fastica()
+    loss = test_loss(theirs.components_)
+    show(
+        f"FastICA, {theirs.n_iter_} iterations",
+        f"{seconds:6.1f} s  ALL {loss:.4f}  {seconds / ours:.1f}× ours",
+    )
+    with warnings.catch_warnings(action="ignore"):
+        options = {"ortho": True, "whiten": False, "max_iter": 100, "random_state": 0}
+        seconds, (_, rotation, _) = timed(picard, train.T.astype(float), **options)
+    show(
+        "Picard-O, 100 iterations",
+        f"{seconds:6.1f} s  ALL {test_loss(rotation):.4f}  {seconds / ours:.1f}× ours",
+    )
+
+    identity = np.eye(train.shape[1])
+    objective = rotation_objective(train, IcaOptions().p, FINE_SMOOTHING, sum_of_powers)
+    seconds, steps = timed(descend, objective, identity, 0.0, 40)
+    matrix = descent.point.astype("f4")
+    products = median(timed(lambda: (train @ matrix).T @ train)[0] for _ in range(15))
+    show("an iteration / its two float32 products", f"{seconds / steps.iterations / products:.2f}")
+
+
+def whole_run() -> None:
+    """One split of the six models, from start-up to the report, against FastICA alone."""
+    ours, (theirs, _) = one_split().seconds, fastica()
+    losses = table("one", "all").set_index("model")["all"]
+    show("gauss run", f"{ours:6.1f} s  {ours / theirs:.2f} of FastICA's {theirs:.1f} s")
+    show("test ALL", "  ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))
+
+
+def cores_and_start_up() -> None:
+    """Ten splits on one core and on two, then the commands that compute nothing."""
+    one, two = (run(f"ten-{jobs}", jobs, **CONFIG | {"splits": 10}).seconds for jobs in (1, 2))
+    show("ten splits, one core / two cores", f"{one:.1f} s / {two:.1f} s = {one / two:.2f}")
+    commands = {
+        "import sklearn.svm": [sys.executable, "-c", "import sklearn.svm"],
+        "gauss --help": [*GAUSS, "--help"],
+        "gauss run, with nothing to do": [*GAUSS, "run", "ten-2.yaml"],
+    }
+    rounds = [[cost_of(*command).seconds for command in commands.values()] for _ in range(9)]
+    medians = np.median(rounds, axis=0)
+    for label, seconds in zip(commands, medians, strict=True):
+        show(label, f"{seconds:6.2f} s  {seconds / medians[0]:.2f} of the import")
+
+
+def scaling() -> None:
+    """A whole run on ten times the patches. The allowance is twice their size plus 400 MB."""
+    costs = {
+        1: one_split(),
+        10: run("large", **CONFIG, patches={"train": 400_000, "test": 500_000}),
+    }
+    for factor, cost in costs.items():
+        allowance = 2 * factor * 90_000 * 225 * 4 / 1e6 + 400
+        text = f"{cost.seconds / costs[1].seconds:5.1f}× the time  {cost.megabytes:,.0f} of {allowance:,.0f} MB"
+        show(f"{factor * 90_000:,} patches", text)
+
+
+def apply_memory() -> None:
+    """gauss apply of cICA, on ten times the rows."""
+    one_split()
+    rows = store.read(Path("results/one/split-000/patches.h5"), "test")
+    for factor in (1, 10):
+        np.save("x.npy", np.tile(rows, (factor, 1)))
+        model = ["results/one/split-000/fit-lp.h5", "--model", "cICA"]
+        cost = cost_of(*GAUSS, "apply", *model, "x.npy", "z.npy")
+        show(f"{factor * len(rows):,} rows", f"{cost.seconds:6.1f} s  {cost.megabytes:.0f} MB")

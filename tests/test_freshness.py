@@ -1,0 +1,203 @@
+"""What reruns, what doesn't, and what `status` says of it."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import imageio.v3 as iio
+import pytest
+
+from gauss_cli.io import store
+from gauss_cli.stages.catalog import STAGES
+from tests.helpers import PATCHES, TABLES, gauss, refusal, rewritten, snapshot, states, table, tasks
+
+pytestmark = pytest.mark.usefixtures("finished")
+FOLDER = "results/patches"
+ALL = {"extract-patches", "whiten", "fit-lp", "sweep-p"}
+
+
+def in_both_splits(*files):
+    return {f"split-00{split}/{file}" for split in (0, 1) for file in files}
+
+
+@pytest.mark.parametrize("name", ["patches", "tables"])
+def test_a_second_run_only_prints_the_tables_even_after_a_move(name):
+    shutil.move(f"results/{name}", "moved")
+    before = snapshot("moved")
+    assert gauss("run", "moved").stdout == Path("moved/report.txt").read_text()
+    assert gauss("run", f"{name}.yaml", "--out", "moved", "--dry-run").stdout == "Nothing is due.\n"
+    assert snapshot("moved") == before
+
+
+@pytest.mark.parametrize(
+    ("config", "stages", "compared"),
+    [
+        (
+            PATCHES,
+            ["extract-patches", "whiten", "fit-lp", "sweep-p"],
+            ["all", "significance", "gain"],
+        ),
+        (TABLES, ["elastic-gaussianize", "classify"], ["errors", "gaussianity"]),
+    ],
+)
+def test_stages_one_by_one_give_the_tables_of_run(config, stages, compared):
+    for stage in stages:
+        before = snapshot("steps")
+        gauss(stage, config, "--out", "steps", "--jobs", 1)
+        assert snapshot("steps").keys() - before.keys() == in_both_splits(STAGES[stage].file)
+    gauss("report", config, "--out", "steps")
+    for name in compared:
+        assert table("steps", name).equals(table(f"results/{Path(config).stem}", name))
+
+
+@pytest.mark.parametrize(
+    ("folder", "setting", "stale"),
+    [
+        ("patches", "seed=1", ALL),
+        ("patches", "patches.size=5", ALL),
+        ("patches", "ica.p=1", {"whiten", "fit-lp", "sweep-p"}),
+        ("patches", "lp.components=3", {"fit-lp", "sweep-p"}),
+        ("patches", "lp.p=1", {"fit-lp"}),
+        ("patches", "divisive.steps=9", {"fit-lp"}),
+        ("patches", "sweep.p=[1, 3]", {"sweep-p"}),
+        ("patches", "sweep.p=[2, 1]", set()),
+        ("patches", "note=hello", set()),
+        ("patches", "images.paths=./images/scene?.png", set()),
+        ("tables", "classifiers=[L]", {"classify"}),
+        ("tables", "elastic.alpha=1", {"elastic-gaussianize", "classify"}),
+        ("tables", "datasets.more={builtin: iris}", {"elastic-gaussianize", "classify"}),
+    ],
+)
+def test_a_setting_makes_stale_what_depends_on_it(folder, setting, stale):
+    found = states(f"results/{folder}", "--set", setting)
+    assert {stage for (stage, _), state in found.items() if state != "done"} == stale | {"report"}
+
+
+def test_slurm_settings_and_time_stamps_make_nothing_stale():
+    Path("images/scene0.png").touch()
+    assert set(states(PATCHES, "--set", "slurm={time: 5, cores: 8}").values()) == {"done"}
+
+
+def test_options_of_a_model_that_is_not_run_make_nothing_stale():
+    gauss("fit-lp", FOLDER, "--set", "models=[cICA]")
+    assert (
+        states(FOLDER, "--set", "models=[cICA]", "--set", "divisive.steps=9")["fit-lp", 0] == "done"
+    )
+
+
+def test_other_models_rerun_one_stage_and_change_no_loss():
+    before, losses = snapshot(FOLDER), table(FOLDER, "all").set_index("model")["all"]
+    gauss("run", FOLDER, "--set", "models=[dnICA, cOPT-random]")
+    assert rewritten(before, FOLDER) == in_both_splits("fit-lp.h5")
+    assert table(FOLDER, "all")["all"].tolist() == losses[["PIX", "cOPT-random", "dnICA"]].tolist()
+    assert not Path(FOLDER, "tables/significance.csv").exists()
+
+
+def test_more_splits_compute_only_the_new_ones():
+    before = snapshot("results/tables")
+    gauss("run", "results/tables", "--set", "splits=3")
+    assert rewritten(before, "results/tables") == {"split-002/elastic.h5", "split-002/classify.h5"}
+    assert set(table("results/tables", "errors")["splits"]) == {3}
+
+
+def test_a_changed_file_is_named_even_with_its_old_size_and_time(monkeypatch):
+    monkeypatch.setattr("gauss_cli.runner.inputs.SETTLED_SECONDS", -1)
+    assert set(states(TABLES).values()) == {"done"}
+    shutil.copy2("samples.csv", "old.csv")
+    Path("samples.csv").write_text(Path("old.csv").read_text().replace("0.5", "0.6"))
+    shutil.copystat("old.csv", "samples.csv")
+    reason = tasks(TABLES)["elastic-gaussianize", 0]["reason"]
+    assert reason == "the content of datasets.mine.path changed"
+
+
+def test_equal_content_spares_the_later_stages():
+    before = snapshot(FOLDER)
+    Path(FOLDER, "split-001/patches.h5").unlink()
+    gauss("run", PATCHES)
+    assert rewritten(before, FOLDER) == {"split-001/patches.h5"}
+
+
+def test_a_new_method_revision_makes_its_stage_stale(monkeypatch):
+    monkeypatch.setitem(STAGES, "sweep-p", replace(STAGES["sweep-p"], revision=99))
+    assert "another revision" in tasks(PATCHES)["sweep-p", 0]["reason"]
+
+
+def test_a_fresh_stage_is_touched_and_a_forced_one_computed():
+    path = Path(FOLDER, "split-001/whiten.h5")
+    before, inode = snapshot(FOLDER), path.stat().st_ino
+    gauss("whiten", PATCHES, "--split", 1)
+    assert rewritten(before, FOLDER) == {"split-001/whiten.h5"} and path.stat().st_ino == inode
+    gauss("whiten", PATCHES, "--split", 1, "--force")
+    assert path.stat().st_ino != inode
+    assert set(states(PATCHES).values()) == {"done"}
+
+
+def test_a_stage_with_a_stale_input_gives_the_command_to_run():
+    message = refusal("fit-lp", FOLDER, "--set", "ica.p=1")
+    assert "whiten of split 0 is stale (ica.p was 0.8, is now 1.0)" in message
+    assert "gauss whiten results/patches --set ica.p=1" in message
+    assert "gauss extract-patches patches.yaml --out new" in refusal(
+        "whiten", PATCHES, "--out", "new"
+    )
+    assert "has no part in this config" in refusal("classify", PATCHES)
+    assert "from 0 to 1" in refusal("run", PATCHES, "--split", 2)
+
+
+def test_a_report_refuses_mixed_or_missing_splits_and_labels_a_partial_one():
+    gauss("run", "results/tables", "--set", "seed=5", "--split", 1)
+    assert "split 0 is stale (seed was 0, is now 5)" in refusal("report", "results/tables")
+    text = gauss("report", "results/tables", "--partial").stdout
+    for report in (text, Path("results/tables/tables/errors.tex").read_text()):
+        assert "PARTIAL: 1 of 2 splits (1)" in " ".join(report.split())
+    assert table("results/tables", "errors")["error_sd"].isna().all()
+    assert states("results/tables")["report", None] == "stale"
+
+
+def test_a_report_needs_neither_the_sweep_nor_the_data():
+    shutil.rmtree("images")
+    Path(FOLDER, "split-000/sweep-p.h5").unlink()
+    assert "no sweep over p" in gauss("report", FOLDER).stdout
+    assert not Path(FOLDER, "figures/sweep.png").exists()
+
+
+def test_a_deleted_table_is_written_again():
+    expected = table("results/tables", "errors")
+    Path("results/tables/tables/errors.csv").unlink()
+    gauss("run", TABLES)
+    assert table("results/tables", "errors").equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda: Path("images/scene2.png").write_text("oops"), "scene2.png: can't be read"),
+        (
+            lambda: iio.imwrite("images/scene2.png", iio.imread("images/scene2.png")[:2]),
+            "too small",
+        ),
+        (lambda: shutil.rmtree("images"), "No image is at images/*.png"),
+        (
+            lambda: Path(PATCHES).write_text("experiment: patches\nimage: {}"),
+            "Did you mean 'images'",
+        ),
+    ],
+)
+def test_bad_input_leaves_earlier_results_as_they_were(fault, message):
+    before = snapshot(FOLDER)
+    fault()
+    assert message in refusal("run", PATCHES, "--set", "seed=3", "--out", FOLDER)
+    assert snapshot(FOLDER) == before
+
+
+def test_a_users_own_config_is_not_replaced():
+    shutil.copy(PATCHES, "config.yaml")
+    assert "would replace its config.yaml" in refusal("run", TABLES, "--out", ".")
+
+
+def test_files_record_their_provenance():
+    first, second = (
+        store.read_header(Path(FOLDER, "split-001", n)) for n in ("patches.h5", "whiten.h5")
+    )
+    assert (second.stage, second.split, second.settings["ica.p"]) == ("whiten", 1, 0.8)
+    assert second.inputs == {"extract-patches": first.digest}
+    assert list(first.inputs) == ["images.paths"]
