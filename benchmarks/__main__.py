@@ -4,6 +4,8 @@ import os
 
 # Every library gets one thread. This must precede numpy's import.
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# An installed gauss has bytecode, as its peers do.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import tempfile
 from contextlib import chdir

@@ -1,11 +1,13 @@
 """Benchmarks of the class-wise transforms."""
 
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed
 from gauss_cli.classwise.datasets import SYNTHETIC
+from gauss_cli.classwise.solver import Registration
 from gauss_cli.classwise.transforms import fit_transform
 from gauss_cli.options import ElasticOptions, FlowOptions
 
@@ -14,12 +16,20 @@ DRAWS = 8
 
 def fits(name: str, dataset: str, rows: int, **elastic: Any) -> dict[str, float]:
     """The mean time and summary of a transform over several draws."""
-    outcomes = []
+    outcomes, solves, solve = [], [], Registration.solve
+
+    def timed_solve(registration: Registration) -> Any:
+        seconds, field = timed(solve, registration)
+        solves.append(seconds)
+        return field
+
     for rng in map(np.random.default_rng, range(DRAWS)):
         x, labels = SYNTHETIC[dataset][0](rng, rows)
         options = ElasticOptions(**elastic), FlowOptions()
-        seconds, transform = timed(fit_transform, name, x, labels, rng, *options)
-        outcomes.append(transform.core.summary | {"seconds": seconds})
+        with patch.object(Registration, "solve", timed_solve):
+            seconds, transform = timed(fit_transform, name, x, labels, rng, *options)
+        outcomes.append(transform.core.summary | {"seconds": seconds, "solve": sum(solves)})
+        solves.clear()
     return {key: float(np.mean([each[key] for each in outcomes])) for key in outcomes[0]}
 
 
@@ -47,9 +57,9 @@ def solvers() -> None:
                 for solver in ("lbfgs", "fixed-point")
             )
             objectives = f"objectives {ours['objective']:.3f} and {papers['objective']:.3f}"
+            solve, whole = (papers[part] / ours[part] for part in ("solve", "seconds"))
             show(
-                f"{name}, grid: {grid}",
-                f"{papers['seconds'] / ours['seconds']:5.1f}× as fast  {objectives}",
+                f"{name}, grid: {grid}", f"solve {solve:.1f}×  whole fit {whole:.1f}×  {objectives}"
             )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -36,6 +37,11 @@ def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tup
     return perf_counter() - start, result
 
 
+def medians(rounds: int, *timers: Callable[[], float]) -> list[float]:
+    """Each timer's median. They take turns, so that a change in the machine's load meets all."""
+    return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0).tolist()
+
+
 def cost_of(*command: str) -> Cost:
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True
@@ -49,7 +55,7 @@ def cost_of(*command: str) -> Cost:
 def run(name: str, jobs: int = 1, **config: Any) -> Cost:
     """`gauss run` on this config, into results/NAME."""
     Path(f"{name}.yaml").write_text(yaml.safe_dump(config))
-    return cost_of(*GAUSS, "run", f"{name}.yaml", "--jobs", str(jobs))
+    return cost_of(*GAUSS, "run", f"{name}.yaml", "--force", "--jobs", str(jobs))
 
 
 def table(name: str, which: str) -> pd.DataFrame:

@@ -3,15 +3,14 @@
 import os
 import sys
 import warnings
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from picard import picard
 from sklearn.decomposition import FastICA
 
-from benchmarks.measure import GAUSS, Cost, cost_of, run, show, table, timed
+from benchmarks.measure import GAUSS, Cost, cost_of, medians, run, show, table, timed
 from gauss_cli.io import store
 from gauss_cli.lp.bases import FINE_SMOOTHING, fit_ica
 from gauss_cli.lp.distributions import GeneralizedNormal, Norms, fit_best_p
@@ -48,45 +47,56 @@ def test_loss(rotation: Array) -> float:
     return law.loss(test(law.p))
 
 
-@cache
-def fastica() -> tuple[float, FastICA]:
+def fastica() -> FastICA:
     """scikit-learn's defaults, except that it is spared the whitening."""
     with warnings.catch_warnings(action="ignore"):
-        return timed(FastICA(whiten=False, random_state=0).fit, whitened()[0])
+        return FastICA(whiten=False, random_state=0).fit(whitened()[0])
 
 
 def ica() -> None:
-    """ICA on one split, with the test ALL of each result."""
+    """ICA on one split, with the test ALL of each result. Times are medians of three."""
     train, _ = whitened()
-    ours, descent = timed(fit_ica, train, IcaOptions(), np.random.default_rng(0))
-    show("gauss", f"{ours:6.1f} s  ALL {test_loss(descent.point):.4f}")
-    seconds, theirs = fastica()
-    loss = test_loss(theirs.components_)
-    show(
-        f"FastICA, {theirs.n_iter_} iterations",
-        f"{seconds:6.1f} s  ALL {loss:.4f}  {seconds / ours:.1f}× ours",
-    )
-    with warnings.catch_warnings(action="ignore"):
+
+    def picard_o() -> Array:
         options = {"ortho": True, "whiten": False, "max_iter": 100, "random_state": 0}
-        seconds, (_, rotation, _) = timed(picard, train.T.astype(float), **options)
-    show(
-        "Picard-O, 100 iterations",
-        f"{seconds:6.1f} s  ALL {test_loss(rotation):.4f}  {seconds / ours:.1f}× ours",
-    )
+        with warnings.catch_warnings(action="ignore"):
+            return picard(train.T.astype(float), **options)[1]
+
+    methods = {
+        "gauss": lambda: fit_ica(train, IcaOptions(), np.random.default_rng(0)).point,
+        "FastICA": lambda: fastica().components_,
+        "Picard-O, 100 iterations": picard_o,
+    }
+    rotations = {}
+
+    def timer(name: str) -> float:
+        seconds, rotations[name] = timed(methods[name])
+        return seconds
+
+    times = medians(3, *(partial(timer, name) for name in methods))
+    for name, seconds in zip(methods, times, strict=True):
+        show(
+            name,
+            f"{seconds:6.1f} s  {seconds / times[0]:4.1f}×  ALL {test_loss(rotations[name]):.4f}",
+        )
 
     identity = np.eye(train.shape[1])
     objective = rotation_objective(train, IcaOptions().p, FINE_SMOOTHING, sum_of_powers)
-    seconds, steps = timed(descend, objective, identity, 0.0, 40)
-    matrix = descent.point.astype("f4")
-    products = median(timed(lambda: (train @ matrix).T @ train)[0] for _ in range(15))
-    show("an iteration / its two float32 products", f"{seconds / steps.iterations / products:.2f}")
+    matrix, count = rotations["gauss"].astype("f4"), 20
+    iterations, products = medians(
+        3,
+        lambda: timed(descend, objective, identity, 0.0, count)[0],
+        lambda: sum(timed(lambda: (train @ matrix).T @ train)[0] for _ in range(count)),
+    )
+    show("an iteration / its two float32 products", f"{iterations / products:.2f}")
 
 
 def whole_run() -> None:
-    """One split of the six models, from start-up to the report, against FastICA alone."""
-    ours, (theirs, _) = one_split().seconds, fastica()
+    """One split of the six models, start-up and report included. Times are medians of five."""
+    whitened()
+    ours, theirs = medians(5, lambda: run("one", **CONFIG).seconds, lambda: timed(fastica)[0])
     losses = table("one", "all").set_index("model")["all"]
-    show("gauss run", f"{ours:6.1f} s  {ours / theirs:.2f} of FastICA's {theirs:.1f} s")
+    show("gauss run / FastICA alone", f"{ours:.1f} s / {theirs:.1f} s = {ours / theirs:.2f}")
     show("test ALL", "  ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))
 
 
@@ -99,10 +109,11 @@ def cores_and_start_up() -> None:
         "gauss --help": [*GAUSS, "--help"],
         "gauss run, with nothing to do": [*GAUSS, "run", "ten-2.yaml"],
     }
-    rounds = [[cost_of(*command).seconds for command in commands.values()] for _ in range(9)]
-    medians = np.median(rounds, axis=0)
-    for label, seconds in zip(commands, medians, strict=True):
-        show(label, f"{seconds:6.2f} s  {seconds / medians[0]:.2f} of the import")
+    times = medians(
+        9, *(lambda words=words: cost_of(*words).seconds for words in commands.values())
+    )
+    for label, seconds in zip(commands, times, strict=True):
+        show(label, f"{seconds:6.2f} s  {seconds / times[0]:.2f} of the import")
 
 
 def scaling() -> None:
@@ -113,8 +124,10 @@ def scaling() -> None:
     }
     for factor, cost in costs.items():
         allowance = 2 * factor * 90_000 * 225 * 4 / 1e6 + 400
-        text = f"{cost.seconds / costs[1].seconds:5.1f}× the time  {cost.megabytes:,.0f} of {allowance:,.0f} MB"
-        show(f"{factor * 90_000:,} patches", text)
+        time = f"{cost.seconds / costs[1].seconds:5.1f}× the time"
+        show(
+            f"{factor * 90_000:,} patches", f"{time}  {cost.megabytes:,.0f} of {allowance:,.0f} MB"
+        )
 
 
 def apply_memory() -> None:

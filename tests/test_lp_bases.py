@@ -6,7 +6,7 @@ from gauss_cli.errors import GaussWarning, InputError
 from gauss_cli.lp.bases import even_mixing, fit_ica, hadamard
 from gauss_cli.lp.distributions import LpSpherical
 from gauss_cli.lp.filters import radial_cost
-from gauss_cli.lp.models import basis_named, fit_model
+from gauss_cli.lp.models import Sample, basis_named, fit_model
 from gauss_cli.lp.rotation import cayley, rotation_objective, sum_of_powers
 from gauss_cli.lp.whitening import fit_whitening
 from gauss_cli.options import BASES, DivisiveOptions, FilterOptions, IcaOptions, LpOptions
@@ -26,7 +26,9 @@ def assert_unmixes(filters, mixing, least=0.99):
 
 
 def fit(name, rows, basis, rng, p=None):
-    return fit_model(name, rows, basis, rng, LpOptions(p=p), FilterOptions(), DivisiveOptions())
+    return fit_model(
+        name, Sample(rows), basis, rng, LpOptions(p=p), FilterOptions(), DivisiveOptions()
+    )
 
 
 @pytest.mark.parametrize("remove_dc", [True, False])
@@ -108,7 +110,10 @@ def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
 
     def losses(p):
         bases = {name: basis_named(name, whitening, rotation) for name in BASES}
-        return [fit(prefix + name, rows, basis, rng, p).loss(rows) for name, basis in bases.items()]
+        return [
+            fit(prefix + name, rows, basis, rng, p).loss(Sample(rows))
+            for name, basis in bases.items()
+        ]
 
     assert np.ptp(losses(2)) < 1e-5
     assert np.ptp(losses(1)) > 0.05
@@ -120,6 +125,6 @@ def test_optimised_filters_find_the_axes_of_an_l1_spherical_law(rng):
     symmetric = fit_whitening(rows, False)
     ica = symmetric.rotated(fit_ica(symmetric.responses(rows), IcaOptions(), rng).point)
     optimised, from_random = fit("cOPT", rows, ica, rng), fit("cOPT-random", rows, symmetric, rng)
-    assert optimised.loss(rows) <= fit("cICA", rows, ica, rng).loss(rows) + 1e-6
-    assert from_random.loss(rows) == pytest.approx(optimised.loss(rows), abs=0.005)
+    assert optimised.loss(Sample(rows)) <= fit("cICA", rows, ica, rng).loss(Sample(rows)) + 1e-6
+    assert from_random.loss(Sample(rows)) == pytest.approx(optimised.loss(Sample(rows)), abs=0.005)
     assert_unmixes(from_random.filters.matrix, mixing)

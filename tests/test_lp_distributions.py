@@ -91,6 +91,12 @@ def test_pixel_entropy_of_a_gaussian_survives_quantisation(rng):
     )
 
 
+def test_pixel_entropy_is_scipys_estimate(rng):
+    pixels = rng.gamma(2, size=(2500, 20))
+    expected = stats.differential_entropy(pixels, window_length=100, base=2, method="vasicek")
+    assert marginal_entropy(pixels) == pytest.approx(expected.mean())
+
+
 @pytest.mark.parametrize(("n", "p"), [(2, 0.6), (5, 1.0), (224, 1.3), (3, 4.0)])
 def test_radial_map_inverts_at_any_radius(n, p, rng):
     radial = RadialMap(LpSpherical(n, p, MIXTURE))

@@ -60,6 +60,8 @@ FORMS = {
     "label first": FRAME[["kind", "height", "girth", "age"]].to_csv(index=False),
     "pandas index": FRAME.to_csv(),
     "R write.table": FRAME.rename(index=str).to_csv(sep=" ", quoting=2, index_label=False),
+    "an unnamed feature": CSV.removeprefix("height"),
+    "a feature named y": CSV.replace("age", "y"),
     "unicode minus": CSV.replace("-", "−"),
 }
 
@@ -121,6 +123,11 @@ def test_numeric_labels_need_a_name_and_ignore_their_spelling():
         (CSV.encode("cp1252"), "not utf-8 text.*`encoding`"),
         (CSV.encode("utf-16"), "not utf-8 text.*`encoding`"),
         (CSV.replace("age", "girth"), "2 columns named 'girth'"),
+        (CSV.replace(",kind", ""), "row 1 has 3 names, but the rows below have 4 cells"),
+        (CSV.replace(".", ","), "row 1 has 4 names.*commas inside numbers"),
+        (CSV.replace("age", "target"), "isn't clear which column is the label"),
+        (with_cell("1\u00a0234.5"), "Set `decimal` and `thousands`"),
+        (with_cell("#DIV/0!", row=2), "row 2, column 'girth'.*Correct the cell"),
         ("", "no rows of data"),
         ("a,b,kind\n", "no column of numbers"),
     ],

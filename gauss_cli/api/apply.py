@@ -10,7 +10,8 @@ from gauss_cli.api.saved import Saved, read_saved
 from gauss_cli.errors import InputError, about, listing, warn
 from gauss_cli.io import sources, writers
 from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.sheet import Sheet, open_sheet
+from gauss_cli.io.layout import open_sheet
+from gauss_cli.io.sheet import Sheet
 from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.options import TableLayout
 

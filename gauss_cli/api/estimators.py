@@ -16,7 +16,7 @@ from gauss_cli.api.saved import read_saved
 from gauss_cli.classwise.transforms import Transform, check_classes, fit_transform
 from gauss_cli.errors import InputError, suggestion
 from gauss_cli.lp.bases import fit_ica
-from gauss_cli.lp.models import RECIPES, PatchModel, basis_named, fit_model
+from gauss_cli.lp.models import RECIPES, PatchModel, Sample, basis_named, fit_model
 from gauss_cli.lp.patches import without_flat_rows
 from gauss_cli.lp.whitening import fit_whitening
 from gauss_cli.numerics import Array, in_blocks
@@ -85,7 +85,8 @@ class _PatchEstimator(_Gaussianizer):
         if basis != "SYM":
             rotation = fit_ica(symmetric.responses(rows), IcaOptions(), rng).point
         options = self._options(LpOptions), FilterOptions(), self._options(DivisiveOptions)
-        self.model_ = fit_model(name, rows, basis_named(basis, symmetric, rotation), rng, *options)
+        filters = basis_named(basis, symmetric, rotation)
+        self.model_ = fit_model(name, Sample(rows), filters, rng, *options)
         return self
 
     def score_samples(self, X: ArrayLike) -> Array:

@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import their work late, so that help is quick."""
 
+import atexit
+import gc
 import warnings
 from typing import Any
 
@@ -19,6 +21,9 @@ class Gauss(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Otherwise the collector walks our large imports many times as they load, and at exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", GaussWarning)

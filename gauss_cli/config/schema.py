@@ -99,7 +99,7 @@ class Vectors(Options):
 
 class Sweep(Options):
     p: Distinct[Exponent] = Field(
-        [0.4, 0.6, 0.8, 1.0, 1.2, 1.4, 1.7, 2.0, 2.5, 3.0],
+        [0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0],
         description="The grid of p. An empty list leaves the sweep out of `run`.",
     )
 
@@ -114,8 +114,8 @@ class Dataset(TableLayout):
     )
     label: int | str | None = Field(
         None,
-        description="The class column, by name or by position from 0. By default the only text "
-        "column, or else the one named label, class, target or y.",
+        description="The class column, by name or by position from 0. By default the one column "
+        "that holds text or is named label, class or target; failing that, y.",
     )
     drop: list[int | str] = Field([], description="Columns that are not features.")
     missing: Literal["refuse", "drop"] = Field(

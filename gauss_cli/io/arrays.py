@@ -9,7 +9,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from scipy.io import loadmat, whosmat
+import scipy
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, reading, suggestion
@@ -63,7 +63,7 @@ def arrays_in(path: Path) -> dict[str, StoredArray]:
         if suffix == ".mat" and not h5py.is_hdf5(path):
             return {
                 name: StoredArray(shape, partial(_from_matlab, path, name), False)
-                for name, shape, kind in whosmat(path)
+                for name, shape, kind in scipy.io.whosmat(path)
                 if kind.startswith(MATLAB_NUMBERS)
             }
         return _in_hdf5(path, reverse_axes=suffix == ".mat")
@@ -111,7 +111,7 @@ def _in_npz(path: Path) -> dict[str, StoredArray]:
 
 
 def _from_matlab(path: Path, name: str, rows: slice) -> Array:
-    return loadmat(path, variable_names=[name])[name][rows]
+    return scipy.io.loadmat(path, variable_names=[name])[name][rows]
 
 
 def _in_hdf5(path: Path, reverse_axes: bool) -> dict[str, StoredArray]:

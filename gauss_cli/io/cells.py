@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import openpyxl
-from scipy.io import arff
+import scipy
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, reading, suggestion
@@ -24,7 +24,9 @@ Row = tuple[int, list[str]]
 SAMPLE_ROWS = 300
 DELIMITERS = ("\t", ";", ",", "|", " ")
 # Any spelling of a number, including those that need a key before they are read.
-NUMBER = re.compile(r"[-+−]?(?=[.,]?\d)[\d.,']+([eE][-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+NUMBER = re.compile(
+    r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
+)
 RULE = re.compile(r"[-=_+|:*\s]*")
 
 
@@ -130,7 +132,7 @@ def _only_sheet(path: Path) -> str:
 def _arff_rows(path: Path, encoding: str) -> Iterator[Row]:
     with reading("ARFF with numeric and nominal attributes"):
         lines = _lines(path, encoding)
-        records, metadata = arff.loadarff(_Readable(line.strip() + "\n" for line in lines))
+        records, metadata = scipy.io.arff.loadarff(_Readable(line.strip() + "\n" for line in lines))
     yield 0, list(metadata.names())
     for number, record in enumerate(records.tolist(), start=1):
         yield number, [v.decode() if isinstance(v, bytes) else str(v) for v in record]

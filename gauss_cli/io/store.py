@@ -45,7 +45,7 @@ class Header:
 
 
 def digest(value: Any) -> str:
-    hasher = hashlib.blake2b(digest_size=16)
+    hasher = hashlib.sha256()
     if isinstance(value, np.ndarray):
         hasher.update(f"{value.dtype}{value.shape}".encode())
         hasher.update(np.ascontiguousarray(value).data)

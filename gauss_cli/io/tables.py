@@ -11,11 +11,12 @@ import numpy as np
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, warn
 from gauss_cli.io.cells import is_number
-from gauss_cli.io.sheet import Sheet, is_missing, open_sheet, tidy
+from gauss_cli.io.layout import open_sheet
+from gauss_cli.io.sheet import Sheet, is_missing, tidy
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableLayout
 
-LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+LABEL_NAMES = {"label", "labels", "class", "target"}
 SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
 
 
@@ -52,6 +53,7 @@ class Table:
     x: Array
     labels: Array
     columns: Columns
+    label_name: str
 
 
 def read_table(
@@ -102,7 +104,7 @@ def read_table(
         if _numbers_the_rows(column):
             warn(f"column {name!r} only numbers the rows and can leak the label. Add it to `drop`.")
     columns = Columns(names, features, sheet.width, sheet.header is not None)
-    return Table(x, np.array(labels, dtype=object), columns)
+    return Table(x, np.array(labels, dtype=object), columns, sheet.names[target])
 
 
 def encode_labels(labels: Array, case: Literal["keep", "ignore"] | None) -> tuple[Array, list[str]]:
@@ -135,9 +137,10 @@ def _label(cell: str) -> str:
 
 def _guess_label(sheet: Sheet, left_out: set[int]) -> int:
     free = [j for j in range(sheet.width) if j not in left_out]
-    text = [j for j in free if j not in sheet.numeric]
-    named = [j for j in free if sheet.names[j].casefold() in LABEL_NAMES]
-    if len(candidates := text or named) != 1:
+    names = [name.casefold() for name in sheet.names]
+    likely = [j for j in free if j not in sheet.numeric or names[j] in LABEL_NAMES]
+    # y is as often a coordinate, so it comes last.
+    if len(candidates := likely or [j for j in free if names[j] == "y"]) != 1:
         raise InputError(
             f"it isn't clear which column is the label. Set `label` to one of: "
             f"{listing(sheet.names, most=20)}."

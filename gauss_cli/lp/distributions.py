@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+import scipy
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
-from scipy.stats import differential_entropy, gennorm
 
 from gauss_cli.lp.mixture import Mixture, fit_mixture
 from gauss_cli.lp.whitening import BLOCK
@@ -33,19 +33,21 @@ class Norms:
     """
 
     def __init__(self, y: Array) -> None:
-        self.n = y.shape[1]
-        self._log_sizes = np.abs(y, out=y)
-        np.maximum(self._log_sizes, 1e-30, out=self._log_sizes)
-        np.log(self._log_sizes, out=self._log_sizes)
-        # With each row's largest entry factored out, no power overflows.
-        self._peaks = self._log_sizes.max(axis=1)
-        self._log_sizes -= self._peaks[:, None]
+        self.n, self._log_sizes, self._peaks = y.shape[1], y, np.empty(len(y), np.float32)
+        for block in blocks(len(y), BLOCK):
+            logs = np.abs(y[block], out=y[block])
+            logs += np.float32(1e-30)
+            np.log(logs, out=logs)
+            # With each row's largest entry factored out, no power overflows.
+            self._peaks[block] = logs.max(axis=1)
+            logs -= self._peaks[block, None]
 
     def __call__(self, p: float) -> Array:
         sums = np.empty(len(self._peaks))
-        ones = np.ones(self.n, np.float32)
+        ones, room = np.ones(self.n, np.float32), np.empty((BLOCK, self.n), np.float32)
         for block in blocks(len(sums), BLOCK):
-            powers = self._log_sizes[block] * np.float32(p)
+            logs = self._log_sizes[block]
+            powers = np.multiply(logs, np.float32(p), out=room[: len(logs)])
             sums[block] = np.exp(powers, out=powers) @ ones
         return self._peaks + np.log(sums) / p
 
@@ -95,7 +97,7 @@ class GeneralizedNormal(LpDistribution):
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         scale = self.s ** (1 / self.p)
-        return gennorm.rvs(self.p, scale=scale, size=(count, self.n), random_state=rng)
+        return scipy.stats.gennorm.rvs(self.p, scale=scale, size=(count, self.n), random_state=rng)
 
 
 @dataclass(frozen=True)
@@ -147,20 +149,18 @@ def fit_best_p(
 
 
 def marginal_entropy(rows: Array) -> float:
-    """The mean entropy in bits of the columns of (N, D) rows, from spacings 2√N samples wide.
+    """The mean entropy in bits of the columns of (N, D) rows, by Vasicek's spacings.
 
-    The window is wide because pixels are quantised. Ties wider than it give −∞.
+    H = mean_i log₂ (N / 2m · (x_(i+m) − x_(i−m))), with ranks clipped to the sample. The window
+    m = 2√N is wide because pixels are quantised. Ties wider than it give −∞.
     """
-    window = min(round(2 * np.sqrt(len(rows))), (len(rows) - 1) // 2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        entropies = [
-            differential_entropy(
-                np.ascontiguousarray(rows[:, block].T),
-                window_length=window,
-                base=2,
-                axis=1,
-                method="vasicek",
-            )
-            for block in blocks(rows.shape[1], 16)
-        ]
-    return float(np.concatenate(entropies).mean(dtype=float))
+    count = len(rows)
+    m = min(round(2 * np.sqrt(count)), (count - 1) // 2)
+    total = 0.0
+    for block in blocks(rows.shape[1], 16):
+        ordered = np.array(rows[:, block].copy().T, order="C")
+        ordered.sort()
+        ordered = np.pad(ordered, ((0, 0), (m, m)), mode="edge")
+        with np.errstate(divide="ignore"):
+            total += np.log2(ordered[:, 2 * m :] - ordered[:, : -2 * m]).sum(dtype=float)
+    return float(total / rows.size + np.log2(count / (2 * m)))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 from scipy.special import digamma, gammaln
 
 from gauss_cli.lp.rotation import by_contrast
@@ -65,7 +64,7 @@ class DivisiveMap:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         size = (count, len(self.degrees))
-        return self.inverse(stats.t.rvs(self.degrees, size=size, random_state=rng))
+        return self.inverse(rng.standard_t(self.degrees, size))
 
     def _scales(self, y: Array) -> Array:
         return (self.offsets + np.abs(y) ** self.exponent @ self.weights.T) ** (1 / self.exponent)

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy.stats import ortho_group
+import scipy
 
 from gauss_cli.errors import warn
 from gauss_cli.lp.distributions import LpSpherical, Norms, fit_best_p
@@ -30,7 +30,7 @@ def radial_cost(model: LpSpherical) -> RowCost:
 
 def random_start(rows: Array, lp: LpOptions, rng: np.random.Generator) -> Array:
     """A uniformly random rotation, then some rounds at p = 1."""
-    rotation = ortho_group.rvs(rows.shape[1], random_state=rng).reshape(rows.shape[1], -1)
+    rotation = np.atleast_2d(scipy.stats.ortho_group.rvs(rows.shape[1], random_state=rng))
     for smoothing in HELD_SMOOTHINGS:
         model, _ = _fit_radius(rows, rotation, lp.components, p=1.0)
         rotation = _turn(rows, rotation, model, smoothing)

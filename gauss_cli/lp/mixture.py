@@ -7,10 +7,10 @@ from scipy.special import log_ndtr, logsumexp
 
 from gauss_cli.numerics import Array
 
-BINS = 1024
+BINS = 512
 MAX_STEPS = 2000
 # In nats a sample. Losses are divided by the dimension, so this is far below what tables show.
-TOLERANCE = 1e-6
+TOLERANCE = 3e-6
 # As a fraction of the data's sd. It keeps a component from collapsing on repeated values.
 MIN_SD = 0.02
 
@@ -24,7 +24,7 @@ class Mixture:
     sds: Array
 
     def log_density(self, t: Array) -> Array:
-        return logsumexp(self._log_joint(t), axis=0)
+        return self._posterior(t)[1]
 
     def log_density_slope(self, t: Array) -> Array:
         """d/dt log density = −Σ_k responsibility_k (t − μ_k) / σ_k²."""

@@ -23,6 +23,23 @@ from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.options import DivisiveOptions, FilterOptions, LpOptions
 
 
+class Sample:
+    """(N, D) rows. The norms under the latest basis are kept, since the next model may share it."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+        self._latest: tuple[Whitening, Norms] | None = None
+
+    def responses(self, basis: Whitening) -> Array:
+        self._latest = None  # Its memory is needed now.
+        return basis.responses(self.rows)
+
+    def norms(self, basis: Whitening) -> Norms:
+        if self._latest is None or self._latest[0] is not basis:
+            self._latest = basis, Norms(self.responses(basis))
+        return self._latest[1]
+
+
 @dataclass(frozen=True)
 class PatchModel:
     """Filters, then a density on their responses and the gain control that makes it factorial.
@@ -65,14 +82,12 @@ class PatchModel:
             return None
         return self.density.source if isinstance(self.density, RadialMap) else self.density
 
-    def loss(self, rows: Array) -> float:
+    def loss(self, sample: Sample) -> float:
         """ALL, in bits per component."""
-
-        def log_densities(block: Array) -> Array:
-            y, law = self.filters.responses(block), self.law
-            return law.log_density_at(Norms(y)(law.p)) if law else self.density.log_density(y)
-
-        return bits_per_component(in_blocks(log_densities, rows), len(self.filters.matrix))
+        if law := self.law:
+            return law.loss(sample.norms(self.filters)(law.p))
+        y = sample.responses(self.filters)
+        return bits_per_component(in_blocks(self.density.log_density, y), y.shape[1])
 
 
 # Each model's basis, which for the optimised filters is their start, and its family.
@@ -105,23 +120,23 @@ def fitter(family: str, lp: LpOptions) -> Callable[[Array, int, float], LpDistri
 
 def fit_model(
     name: str,
-    rows: Array,
+    sample: Sample,
     basis: Whitening,
     rng: np.random.Generator,
     lp: LpOptions,
     filters: FilterOptions,
     divisive: DivisiveOptions,
 ) -> PatchModel:
-    """The model `name` of (N, D) training rows, given the basis that its recipe names."""
+    """The model `name` of a training sample, given the basis that its recipe names."""
     family = RECIPES[name][1]
     if family == "divisive":
-        return PatchModel(basis, fit_divisive(basis.responses(rows), divisive, rng))
+        return PatchModel(basis, fit_divisive(sample.responses(basis), divisive, rng))
     if family.startswith("optimised"):
-        y = basis.responses(rows)
+        y = sample.responses(basis)
         start = np.eye(y.shape[1]) if family == "optimised" else random_start(y, lp, rng)
         basis = basis.rotated(optimise_filters(y, start, lp, filters))
         del y
-    law, _ = fit_best_p(fitter(family, lp), Norms(basis.responses(rows)), lp.p)
+    law, _ = fit_best_p(fitter(family, lp), sample.norms(basis), lp.p)
     if isinstance(law, LpSpherical):
         return PatchModel(basis, RadialMap(law))
     assert isinstance(law, GeneralizedNormal)

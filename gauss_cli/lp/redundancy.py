@@ -4,8 +4,8 @@ import numpy as np
 
 from gauss_cli.numerics import Array
 
-BINS = 25
-SHOWN_QUANTILE = 0.99
+BINS = 21
+SHOWN_QUANTILE = 0.98
 
 
 def neighbours(filters: Array) -> list[int]:

@@ -22,6 +22,11 @@ def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
     return np.concatenate([function(rows[block]) for block in parts])
 
 
+def thinned(rows: Array, most: int) -> Array:
+    """Evenly spaced rows, no more than `most`."""
+    return rows[:: max(-(-len(rows) // most), 1)]
+
+
 def inverse_square_root(covariance: Array) -> Array:
     """The symmetric C^(−1/2) of a positive definite (d, d) matrix."""
     variances, axes = np.linalg.eigh(covariance)

@@ -13,13 +13,15 @@ from gauss_cli.classwise.moments import Moments
 from gauss_cli.classwise.transforms import Transform
 from gauss_cli.config.schema import ClassificationConfig
 from gauss_cli.io.records import from_tree
-from gauss_cli.numerics import Array
+from gauss_cli.numerics import Array, thinned
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture
 from gauss_cli.report.results import Results
 
 MAX_POINTS, MAX_ARROWS, MAX_LEGEND, MAX_LABEL = 1000, 300, 14, 30
 ARROWS_ACROSS = 22
+# Short arrows are enlarged, up to this share of the data's range.
+LONGEST_ARROW, ZOOMS = 0.15, (2, 5, 10, 20, 50)
 PANEL = (3.6, 3.5)
 TITLES = {"O": "O: as given", "G": "G: static grid", "accG": "accG: adaptive grid"}
 
@@ -82,22 +84,18 @@ class View:
         if "accG" in maps:
             _draw_leaves(axes[0], maps["accG"], pair)
         starts = _arrow_starts(x)
-        for panel, (name, core) in zip(axes[-len(maps) :], maps.items(), strict=True):
-            moves = (core.forward(starts) - starts)[:, pair]
-            panel.quiver(
-                *starts[:, pair].T,
-                *moves.T,
-                angles="xy",
-                scale_units="xy",
-                scale=1,
-                width=0.004,
-                minlength=0,
-            )
-            panel.set(title=f"How {name} moves points")
+        moves = {name: (core.forward(starts) - starts)[:, pair] for name, core in maps.items()}
+        longest = np.abs(np.vstack(list(moves.values())) / np.ptp(x[:, pair], axis=0)).max()
+        zoom = max([1, *(factor for factor in ZOOMS if factor * longest < LONGEST_ARROW)])
+        for panel, name in zip(axes[-len(maps) :], maps, strict=True):
+            arrows = {"angles": "xy", "scale_units": "xy", "width": 0.004, "minlength": 0}
+            panel.quiver(*starts[:, pair].T, *moves[name].T, scale=1 / zoom, **arrows)
+            panel.set(title=f"How {name} moves points" + f" (arrows ×{zoom})" * (zoom > 1))
         self._legend(figure)
         caption = (
             f"The training rows of split {self.split}, as in Figures 1 and 2 of Condurache & "
-            "Mertins. Arrows are at true length." + self._projection(x)
+            "Mertins. Arrows are at true length unless a title says otherwise."
+            + self._projection(x)
         )
         return picture(stem, f"Grid and displacement fields on {self.name}", caption, figure)
 
@@ -133,7 +131,9 @@ class View:
         if len(self.class_names) <= MAX_LEGEND:
             handles = [Line2D([], [], **_look(label)) for label in range(len(self.class_names))]
             # matplotlib would drop a label that starts with an underscore.
-            names = [" " + _short(name) for name in self.class_names]
+            names = [
+                ("class " if name.isdigit() else " ") + _short(name) for name in self.class_names
+            ]
             columns = max(int(figure.get_figwidth() * 11 // (max(map(len, names)) + 6)), 1)
             figure.legend(
                 handles, names, loc="outside lower center", ncols=columns, handletextpad=0
@@ -165,6 +165,6 @@ def _draw_leaves(panel: Any, core: ElasticMap, pair: Array) -> None:
 def _arrow_starts(x: Array) -> Array:
     """A regular grid in the plane. In more dimensions no one plane is typical, so data points."""
     if x.shape[1] > 2:
-        return x[:: -(-len(x) // MAX_ARROWS)]
+        return thinned(x, MAX_ARROWS)
     sides = np.linspace(x.min(axis=0), x.max(axis=0), ARROWS_ACROSS).T
     return np.stack(np.meshgrid(*sides), axis=2).reshape(-1, 2)

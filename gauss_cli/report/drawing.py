@@ -44,8 +44,11 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
 
 def picture(name: str, title: str, caption: str, figure: Figure) -> Picture:
     png, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
-    # The layout is settled by now, and solving it again would double the PDF's time.
+    # Left to savefig, the layout would be solved for each format, with an extra drawing each.
+    figure.set_dpi(DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
     figure.set_layout_engine(None)
+    figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
     figure.savefig(pdf, format="pdf", metadata={"Creator": None, "CreationDate": None})
     return Picture(name, title, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < 7)

@@ -77,7 +77,7 @@ def _gain(gains: dict, split: int) -> Picture:
             label=f"{name}: κ = {gain['kappa']:.2f}",
         )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 3)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(FormatStrFormatter("%g"))
         axis.set_minor_formatter(NullFormatter())
     axes.set(xlabel="Radius r: the p-norm of the whitened responses", ylabel="Gain (a factor)")

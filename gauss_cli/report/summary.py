@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from gauss_cli.numerics import Array
 
@@ -42,5 +42,5 @@ def paired(differences: Array, overlap: float = 0.0) -> Paired:
     error = float(np.sqrt((1 / count + overlap) * np.var(differences, ddof=1)))
     if error == 0:
         return Paired(mean, 0.0)
-    law, t = stats.t(count - 1), mean / error
-    return Paired(mean, float(law.ppf(0.975)) * error, t, 2 * float(law.sf(abs(t))))
+    t = mean / error
+    return Paired(mean, stdtrit(count - 1, 0.975) * error, t, 2 * stdtr(count - 1, -abs(t)))

@@ -17,7 +17,7 @@ NOTES = ".gauss"
 
 def fingerprint(value: object) -> str:
     """A digest of anything that JSON can hold."""
-    return hashlib.blake2b(json.dumps(value).encode(), digest_size=16).hexdigest()
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ def _queue(plan: Plan, commands: dict[Part, list[str]], after: list[str]) -> lis
     """Each job is a plain gauss command on a copy of the config, which later edits don't reach."""
     folder, slurm = plan.folder.path.resolve(), plan.config.slurm
     text = loading.to_yaml(plan.config)
-    copy = folder / LOGS / f"{fingerprint(text)}.yaml"
+    copy = folder / LOGS / f"{fingerprint(text)[:16]}.yaml"
     atomic.write(copy, text)
     name = f"gauss-{fingerprint(str(folder))[:8]}"
     extra: dict[str, Any] = {"time": slurm.time}

@@ -34,7 +34,7 @@ def load_labelled(dataset: Dataset, holdout: str, task: Task) -> Labelled:
     else:
         assert dataset.path
         table = _read(dataset.path, dataset)
-        description = sources.existing_file(dataset.path).name
+        description = f"{sources.existing_file(dataset.path).name} (label: {table.label_name})"
     x, names = table.x, table.labels
     if dataset.test:
         test = _read(dataset.test, dataset, like=table.columns)
@@ -86,4 +86,5 @@ def _builtin(name: str, rows: int | None, task: Task) -> Table:
         x, labels = bunch.data, bunch.target_names[bunch.target]
         features = [str(feature).removesuffix(" (cm)") for feature in bunch.feature_names]
     d = len(features)
-    return Table(x, labels.astype(object), Columns(features, list(range(d)), d + 1, named=True))
+    columns = Columns(features, list(range(d)), d + 1, named=True)
+    return Table(x, labels.astype(object), columns, "class")
