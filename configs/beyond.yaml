@@ -2,7 +2,7 @@
 # The grids can't handle more than 6 dimensions, and show as skipped there.
 experiment: classification
 seed: 0
-splits: 10
+splits: 30
 datasets:
   moons: {builtin: moons}
   warped-15d: {builtin: warped-15d}

@@ -34,6 +34,7 @@ def test_the_papers_experiment():
     assert max(nonlinear["G"], nonlinear["accG"]) <= 0.65 * nonlinear["O"]
     nodes = table("out", "grids").pivot(index="dataset", columns="transform", values="nodes")
     assert len(nodes) == 3 and (nodes["accG"] <= 0.6 * nodes["G"]).all()
+    assert "On nonlinear, G helps L" in text and "On iris, G and accG make no difference" in text
     assert text.count("\n  paper") == 9 and "no independent confirmation" in " ".join(text.split())
 
 

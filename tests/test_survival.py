@@ -236,3 +236,8 @@ def test_cores_follow_the_affinity():
         assert cores.available_cores() == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def test_spawned_workers_give_the_same_tables(monkeypatch):
+    monkeypatch.setattr("gauss_cli.runner.pool.START_METHOD", "spawn")
+    assert_finishes_right("out")

@@ -10,7 +10,7 @@ from gauss_cli.numerics import Array
 from gauss_cli.numerics.roots import invert_increasing
 
 KNOTS = 7
-PENALTY = 5.0
+PENALTY = 1.5
 MIN_DETERMINANT = 0.1
 FLOOR_STIFFNESS = 10.0
 ITERATIONS = 40

@@ -99,7 +99,7 @@ class Vectors(Options):
 
 class Sweep(Options):
     p: Distinct[Exponent] = Field(
-        [0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 2.5, 3.0],
+        [0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0],
         description="The grid of p. An empty list leaves the sweep out of `run`.",
     )
 
@@ -161,7 +161,7 @@ class Slurm(Options):
 
 class Experiment(Options):
     seed: NonNegativeInt = Field(0, description="The seed of every random stream.")
-    note: str = Field("", description="Text to show under the report's tables.")
+    note: str = Field("", description="Text to show among the report's notes.")
     slurm: Slurm = Field(default_factory=Slurm)
 
 

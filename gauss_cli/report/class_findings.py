@@ -1,53 +1,56 @@
 """The verdicts of a classification experiment, in sentences."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from gauss_cli.report.content import in_words
 
+# The classifiers that Gaussianization is for, and that ignore units.
+JUDGES = ["L", "nL"]
+BASIS = (
+    "These verdicts rest on L (LDA) and nL (QDA), since W and the SVM also gain from mere "
+    "rescaling. A change counts where its 95% interval leaves out 0."
+)
+
 
 def findings(errors: pd.DataFrame, gaussianity: pd.DataFrame, grids: pd.DataFrame) -> list[str]:
     if errors.empty:
-        return [
-            "The transforms were fitted to all the data, for `gauss apply`. Nothing was scored."
-        ]
+        return ["The transforms were fitted to all rows, for `gauss apply`. Nothing was scored."]
+    judged = errors[errors["classifier"].isin(JUDGES)]
+    has_judges = len(judged) > 0
     sentences = []
-    for dataset, own in errors[errors["splits"] > 0].groupby("dataset", sort=False):
-        changed = own[own["transform"] != "O"].groupby("transform", sort=False)
-        parts = [_verdict(transform, lines) for transform, lines in changed]
+    for dataset, own in (judged if has_judges else errors).groupby("dataset", sort=False):
+        parts = _verdicts(own[(own["splits"] > 0) & (own["transform"] != "O")])
         parts += _skewness(gaussianity[gaussianity["dataset"] == dataset])
         parts += _node_share(grids[grids["dataset"] == dataset])
-        best = own.loc[own["error"].idxmin()]
-        lowest = (
-            f"the lowest error is {best['error']:.2f}%, "
-            f"by {best['classifier']} on {best['transform']}."
-        )
-        sentences.append(" ".join([f"On {dataset}, {lowest}", *parts]))
+        sentences.append(f"On {dataset}, {' '.join(parts) or 'no transform was scored.'}")
+    return sentences + [BASIS] * has_judges
+
+
+def _verdicts(lines: pd.DataFrame) -> list[str]:
+    sentences, unclear = [], []
+    for transform, own in lines.groupby("transform", sort=False):
+        clear = own[own["change"].abs() > own["change_ci95"]]
+        sides = {"helps": clear[clear["change"] < 0], "harms": clear[clear["change"] > 0]}
+        if clauses := [f"{verb} {_moves(side)}" for verb, side in sides.items() if len(side)]:
+            sentences.append(f"{transform} {', but '.join(clauses)}.")
+        else:
+            unclear.append(transform)
+    if unclear and lines["change_ci95"].isna().all():
+        sentences.append(f"one split can't tell the effect of {in_words(unclear)} from noise.")
+    elif unclear:
+        verb = "make" if len(unclear) > 1 else "makes"
+        sentences.append(f"{in_words(unclear)} {verb} no difference beyond noise.")
     return sentences
 
 
-def _verdict(transform: str, lines: pd.DataFrame) -> str:
-    """A change counts where its 95% interval leaves out 0."""
-    if lines["change_ci95"].isna().all():
-        return f"One split can't tell whether {transform} helps."
-    clear = lines[lines["change"].abs() > lines["change_ci95"]]
-    clauses = [
-        f"{verb} " + in_words([_move(line) for line in side.itertuples()])
-        for verb, side in [
-            ("helps", clear[clear["change"] < 0]),
-            ("harms", clear[clear["change"] > 0]),
+def _moves(lines: pd.DataFrame) -> str:
+    return in_words(
+        [
+            f"{line.classifier} ({line.error - line.change:z.2f} to {line.error:.2f}% error)"
+            for line in lines.itertuples()
         ]
-        if len(side)
-    ]
-    if not clauses:
-        return f"With {transform}, no error changes by more than noise."
-    return f"{transform} {', but '.join(clauses)}."
-
-
-def _move(line: Any) -> str:
-    return f"{line.classifier} ({line.error - line.change:.2f} to {line.error:.2f}%)"
+    )
 
 
 def _skewness(gaussianity: pd.DataFrame) -> list[str]:
@@ -55,7 +58,9 @@ def _skewness(gaussianity: pd.DataFrame) -> list[str]:
     if "O" not in skew or len(skew) < 2:
         return []
     after = in_words([f"{value:.1f} after {name}" for name, value in skew.drop("O").items()])
-    return [f"The classes' skewness is {skew['O']:.1f} times a Gaussian sample's, and {after}."]
+    return [
+        f"As a multiple of a Gaussian sample's, the skewness goes from {skew['O']:.1f} to {after}."
+    ]
 
 
 def _node_share(grids: pd.DataFrame) -> list[str]:

@@ -13,6 +13,7 @@ from gauss_cli.report.content import (
     Row,
     Section,
     Table,
+    in_words,
     number,
     with_interval,
     with_sd,
@@ -96,9 +97,9 @@ class ClassTables:
             parts.append("SVs: the SVM's support vectors.")
         if compared:
             parts.append("Paper: Condurache & Mertins (2013), on one split of their own data.")
-        parts += [
-            f"{name} was skipped: {why}" for name, why in self.frames.skipped[dataset].items()
-        ]
+        skipped = self.frames.skipped[dataset]
+        for why in dict.fromkeys(skipped.values()):
+            parts.append(f"Skipped {in_words([t for t in skipped if skipped[t] == why])}: {why}")
         return " ".join(parts)
 
     def _grid_table(self, grids: pd.DataFrame) -> Table:

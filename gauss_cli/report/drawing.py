@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
@@ -23,13 +24,14 @@ STYLE: dict[str, Any] = {
     "legend.frameon": False,
     # A label such as $x$ is a user's text, not a formula.
     "text.parse_math": False,
-    "pdf.fonttype": 42,
 }
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+    # TrueType is slow to embed, so it is left to those whose matplotlibrc asks for it.
+    fonts = {"pdf.fonttype": matplotlib.rcParams["pdf.fonttype"]}
+    with matplotlib.style.context(["default", STYLE | fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

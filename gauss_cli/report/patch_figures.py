@@ -100,10 +100,10 @@ def _filters(bases: dict[str, Array], fit: StageFile) -> Picture:
         )
         panel.set(title=name)
         panel.set_axis_off()
-    count = len(bases["SYM"])
+    which = f"The first {MAX_FILTERS}" if len(bases["SYM"]) > MAX_FILTERS else "All"
     caption = (
-        f"{min(count, MAX_FILTERS)} of each basis's {count} filters in split {fit.header.split}, "
-        "as in Figure 4 of Sinz & Bethge. Each is scaled to its own peak; mid-grey is 0."
+        f"{which} filters of each basis in split {fit.header.split}, as in Figure 4 of Sinz & "
+        "Bethge. Each is scaled to its own peak; mid-grey is 0."
     )
     return picture("filters", "The filters", caption, figure)
 

@@ -1,0 +1,92 @@
+"""Print docs/reference.md, from the commands and the config schema."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+
+from gauss_cli.cli import main
+from gauss_cli.config.schema import SCHEMAS, Slurm
+from gauss_cli.config.spelling import alternatives, is_section
+from gauss_cli.options import Options
+
+INTRODUCTION = """# Commands and config keys
+
+<!-- Written by `make docs`. Edit the commands or the schema, not this page. -->
+
+Jump to: [commands](#commands), [patches](#keys-of-experiment-patches),
+[classification](#keys-of-experiment-classification), [Slurm](#keys-of-both-slurm).
+
+Keys and names may be in any letter case, and one value may stand for a list of one. Relative paths
+start at the working directory. `--set` takes a dotted key, as in `--set patches.size=9`.
+
+To complete commands and config names in a shell, add one line to its start-up file:
+
+| Shell | Line |
+|---|---|
+| bash | `eval "$(_GAUSS_COMPLETE=bash_source gauss)"` |
+| zsh | `eval "$(_GAUSS_COMPLETE=zsh_source gauss)"` |
+| fish | `_GAUSS_COMPLETE=fish_source gauss \\| source` |
+"""
+TYPE_NAMES = {int: "integer", float: "number", str: "text", bool: "true or false"}
+
+
+def type_name(annotation: Any) -> str:
+    def name(kind: Any) -> str:
+        origin, arguments = get_origin(kind), get_args(kind)
+        if origin is Literal:
+            return ", ".join(f"`{choice}`" for choice in arguments)
+        if origin is list:
+            return f"list of {type_name(arguments[0])}"
+        if origin is dict:
+            return f"name: {type_name(arguments[1])}"
+        return f"{len(arguments)} integers" if origin is tuple else TYPE_NAMES[kind]
+
+    return " or ".join(map(name, alternatives(annotation)))
+
+
+def default_text(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    return "" if field.default in (None, "", [], {}) else f"`{json.dumps(field.default)}`"
+
+
+def key_rows(section: type[Options], prefix: str = "") -> Iterator[str]:
+    inherited = section.__base__.model_fields
+    for key, field in sorted(section.model_fields.items(), key=lambda item: item[0] in inherited):
+        kind = alternatives(field.annotation)[0]
+        if get_origin(kind) is dict and is_section(get_args(kind)[1]):
+            yield from key_rows(get_args(kind)[1], f"{prefix}{key}.NAME.")
+        elif not is_section(kind):
+            default = default_text(field).replace('"', "")
+            cells = [f"`{prefix}{key}`", type_name(field.annotation), default, field.description]
+            yield "| " + " | ".join(map(str, cells)) + " |"
+        elif kind is not Slurm:
+            yield from key_rows(kind, f"{prefix}{key}.")
+
+
+def help_text(*words: str) -> str:
+    context = click.Context(main, info_name="gauss", terminal_width=96, **main.context_settings)
+    for word in words:
+        context = click.Context(main.commands[word], context, word)
+    return f"```text\n{context.get_help()}\n```\n"
+
+
+def reference() -> str:
+    parts = [INTRODUCTION, "## Commands\n", help_text()]
+    for name in main.commands:
+        parts += [f"### gauss {name}\n", help_text(name)]
+    tables = {f"`experiment: {name}`": key_rows(schema) for name, schema in SCHEMAS.items()}
+    for title, rows in (tables | {"both: `slurm`": key_rows(Slurm, "slurm.")}).items():
+        parts += [
+            f"## Keys of {title}\n",
+            "| Key | Values | Default | Meaning |\n|---|---|---|---|",
+        ]
+        parts += [*rows, ""]
+    return "\n".join(parts).rstrip()
+
+
+if __name__ == "__main__":
+    print(reference())

@@ -1,0 +1,83 @@
+"""The manual's commands and code run as they are printed."""
+
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gauss_cli.io import store
+from tests.helpers import ROOT, bent_classes, gauss, shell, states, table, write_inputs
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_reference_is_current():
+    generated = runpy.run_path(str(ROOT / "docs/generate_reference.py"))["reference"]()
+    assert (ROOT / "docs/reference.md").read_text() == generated + "\n", "Run `make docs`."
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_from_a_csv_to_a_verdict_and_back(rng):
+    bent_classes(rng, 400, features=12).to_csv("samples.csv", index=False)
+    ask, deploy, *_ = blocks("your-data.md", "sh")
+    assert re.search(
+        r"On mine, flow (helps|harms|makes no difference)", " ".join(shell(ask).split())
+    )
+    shell(deploy)
+    given, gaussian, back = (pd.read_csv(f"{name}.csv") for name in ("samples", "gaussian", "back"))
+    pd.testing.assert_frame_equal(back, given, atol=1e-9, rtol=0)
+    skew = [
+        frame.drop(columns="id").groupby("kind").skew().to_numpy().mean()
+        for frame in (given, gaussian)
+    ]
+    assert abs(skew[1]) < skew[0] / 3
+
+
+def test_from_images_to_patches_and_back():
+    write_inputs()
+    shell("".join(blocks("your-data.md", "sh")[2:]))
+    test = store.read(Path("results/scenes/split-000/patches.h5"), "test")
+    assert np.load("patches.npy") == pytest.approx(test, abs=1e-9)
+
+
+def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
+    Path("mine.yaml").write_text(gauss("init", "quick").stdout)
+    Path("Makefile").write_text(*blocks("cluster.md", "make"))
+    shell("make -j4")
+    assert set(states("mine.yaml").values()) == {"done"}
+    assert "gauss" not in shell("make -j4")
+    Path("mine.yaml").touch()
+    shell("make -j4 && make --question")
+
+    Path("results/mine").rename("results/quick")
+    printed = []
+    for code in blocks("python.md", "python"):
+        exec(code, {"print": printed.append})
+    accuracy, round_trip_error = printed
+    assert accuracy > 0.95 and round_trip_error < 1e-9
+
+
+def test_the_job_script_and_the_comparison():
+    job, comparison = blocks("cluster.md", "sh")
+    Path("job.sh").write_text(job)
+    shell("for n in 0 1; do PBS_O_WORKDIR=. PBS_ARRAY_INDEX=$n sh job.sh & done; wait")
+    gauss("report", "quick")
+    shell(comparison)
+    assert set(table("results/sizes", "all")["patches.size"]) == {5, 7}
+
+
+def test_the_slurm_section_is_valid():
+    Path("mine.yaml").write_text(gauss("init", "quick").stdout + blocks("cluster.md", "yaml")[0])
+    assert "whiten of split 1: missing" in gauss("run", "mine.yaml", "--dry-run").stdout

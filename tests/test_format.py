@@ -1,0 +1,67 @@
+"""tests/format-1 was written by gauss 0.1.0. Every later version must open it, as it is."""
+
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from gauss_cli import load
+from gauss_cli.io import store
+from tests.helpers import ROOT, gauss, refusal, snapshot, states, table
+
+FIXTURE = ROOT / "tests/format-1"
+
+
+@pytest.fixture(autouse=True)
+def stored():
+    shutil.copytree(FIXTURE, ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("kind", ["patches", "classification"])
+def test_its_files_are_whole_and_give_its_tables(kind):
+    found = states(kind, "--verify")
+    assert {state for (stage, _), state in found.items() if stage != "report"} == {"done"}
+    gauss("report", kind)
+    names = [path.stem for path in FIXTURE.glob(f"{kind}/tables/*.csv")]
+    assert len(names) >= 3
+    for name in names:
+        expected = table(FIXTURE / kind, name)
+        pd.testing.assert_frame_equal(table(kind, name)[expected.columns], expected)
+
+
+@pytest.mark.parametrize("name", ["ICA", "cICA", "cOPT", "dnICA"])
+def test_its_patch_models_give_their_stored_losses(name):
+    path, test = (
+        Path("patches/split-000/fit-lp.h5"),
+        store.read(Path("patches/split-000/patches.h5"), "test"),
+    )
+    model = load(path, name)
+    nats = store.read(path, f"models/{name}/filters")["log_scale"] - model.score(test) / 8
+    assert nats / np.log(2) == pytest.approx(store.read(path, "scores")[name]["test"], abs=1e-5)
+    assert model.inverse_transform(model.transform(test)) == pytest.approx(test, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["G", "accG", "flow", "power", "quantile"])
+def test_its_transforms_give_their_stored_points(name):
+    path = Path("classification/split-000/elastic.h5")
+    data = store.read(path, "datasets/0")
+    np.save("x.npy", data["x"])
+    gauss("apply", path, "x.npy", "z.npy", "--model", f"moons/{name}")
+    assert np.load("z.npy") == pytest.approx(data["transforms"][name]["z"], abs=1e-8)
+
+
+def test_a_newer_format_is_refused_and_left_alone():
+    path = "classification/split-000/elastic.h5"
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = store.FORMAT_VERSION + 1
+    before = snapshot("classification")
+    for words in (
+        ["run", "classification", "--force"],
+        ["status", "classification"],
+        ["apply", path, "x.npy", "z.npy", "--model", "G"],
+    ):
+        assert "Upgrade gauss" in refusal(*words)
+    assert snapshot("classification") == before
