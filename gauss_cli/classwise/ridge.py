@@ -10,7 +10,8 @@ from gauss_cli.numerics import Array
 from gauss_cli.numerics.roots import invert_increasing
 
 KNOTS = 7
-PENALTY = 1.5
+# Less gains a little in error, but flings stray points so far that the classes get less Gaussian.
+PENALTY = 5.0
 MIN_DETERMINANT = 0.1
 FLOOR_STIFFNESS = 10.0
 ITERATIONS = 40
