@@ -123,3 +123,11 @@ def test_classification_runs_are_stacked(finished):
     gauss("run", "tables.yaml", "--set", "transforms=[O]", "--set", "seed=1", "--out", "plain")
     gauss("report", "results/tables", "plain", "--out", "both")
     assert table("both", "errors")["seed"].tolist() == [0] * 30 + [1] * 5
+
+
+def test_figures_follow_the_order_of_the_config():
+    datasets = {"wine": {"builtin": "wine"}, "iris": {"builtin": "iris"}}
+    keys = {"splits": 1, "datasets": datasets, "transforms": ["O"], "classifiers": ["L"]}
+    gauss("run", write_config("c.yaml", experiment="classification", **keys))
+    page = Path("results/c/report.html").read_text()
+    assert re.findall(r'alt="The classes of (\w+)"', page) == ["wine", "iris"]

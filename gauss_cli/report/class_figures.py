@@ -28,7 +28,8 @@ TITLES = {"O": "O: as given", "G": "G: static grid", "accG": "accG: adaptive gri
 
 def class_figures(results: Results, config: ClassificationConfig) -> Iterator[Picture]:
     file = results.files("elastic-gaussianize")[0]
-    for number, facts in enumerate(file.read("index")["datasets"]):
+    stored = {facts["name"]: (n, facts) for n, facts in enumerate(file.read("index")["datasets"])}
+    for number, facts in map(stored.__getitem__, config.datasets):
         view = View(facts, file.read(f"datasets/{number}"), file.header.split)
         safe = re.sub(r"[^A-Za-z0-9-]+", "-", facts["name"])[:MAX_LABEL]
         stem = safe if safe == facts["name"] and safe.islower() else f"{safe}_{number}"

@@ -119,9 +119,11 @@ class ClassTables:
         header = ["Data set", "Transform", "Nodes", "Paper: nodes", "c", "τ"]
         header += ["Iterations", "At full grid", "Seconds"]
         caption = (
-            f"{self.source} Each node counts once. c is the scale-free cell size, and τ the most "
-            "points in a box. Iterations are all of the solver's; those at the full grid leave out "
-            "coarser levels and the repair of folds. Seconds are for one fit."
+            f"{self.source} Each node counts once. "
+            + "c is the scale-free cell size. " * bool(grids["cell_size"].notna().any())
+            + "τ is the most points in a box. " * bool(grids["tau"].notna().any())
+            + "Iterations are all of the solver's; those at the full grid leave out coarser levels "
+            "and the repair of folds. Seconds are for one fit."
         )
         return without_empty_columns(Table("Grid sizes", caption, header, rows, labels=2))
 
