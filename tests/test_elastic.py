@@ -45,6 +45,18 @@ def test_kernel_estimate_is_a_mean_of_scipys_gaussians(rng):
     assert gradient[0] == pytest.approx(numerical_jacobian(expected, points[0]), rel=1e-3)
 
 
+def test_narrow_kernel_skips_distant_rows_and_loses_nothing(rng):
+    samples, points = rng.normal(size=(5000, 2)), rng.uniform(-6, 6, (400, 2))
+    offsets = samples - points[:, None]
+    kernels = stats.norm(scale=0.2).pdf(offsets).prod(axis=2)
+    slopes = (kernels[:, :, None] * offsets).mean(axis=1) / 0.2**2
+
+    density, gradient = KernelDensity(samples, 0.2)(points)
+    assert density == pytest.approx(kernels.mean(axis=1), rel=1e-4, abs=1e-8)
+    assert gradient == pytest.approx(slopes, abs=1e-5)
+    assert (density == 0).any()
+
+
 def test_integral_of_the_squared_target(rng):
     target = Moments(*arcs(rng)).own_classes()
     t, step = np.linspace(-80, 80, 300, retstep=True)
