@@ -13,6 +13,8 @@ from gauss_cli.io.cells import Cells, is_number
 from gauss_cli.numerics import Array
 
 MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "-", "."}
+# What a spreadsheet saves for a failed formula, such as #DIV/0!, #WERT! or #NV.
+FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|N/[A-Z])")
 BLOCK_CELLS = 100_000
 
 
@@ -154,9 +156,13 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
+def _stands_for_number(cell: str) -> bool:
+    return is_number(cell) or is_missing(cell) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
+
+
 def is_data(cells: list[str], numeric: set[int]) -> bool:
-    """Whether most numeric columns, or all the filled ones, hold a number or mark it missing."""
+    """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    values = sum(is_number(cell) or is_missing(cell) for cell in filled)
-    is_remark = cells[0].startswith("#") and 0 in numeric and not is_missing(cells[0])
+    values = sum(map(_stands_for_number, filled))
+    is_remark = cells[0].startswith("#") and 0 in numeric and not _stands_for_number(cells[0])
     return not is_remark and (2 * values > len(numeric) or values == len(filled) > 1)
