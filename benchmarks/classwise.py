@@ -6,8 +6,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed
-from gauss_cli.classwise.datasets import SYNTHETIC
-from gauss_cli.classwise.solver import Registration
+from gauss_cli.classwise.evaluation.datasets import SYNTHETIC
+from gauss_cli.classwise.grids.solver import Registration
 from gauss_cli.classwise.transforms import fit_transform
 from gauss_cli.options import ElasticOptions, FlowOptions
 

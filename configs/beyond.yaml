@@ -9,5 +9,5 @@ datasets:
   warped-30d: {builtin: warped-30d}
   wine: {builtin: wine}
   breast-cancer: {builtin: breast-cancer}
-transforms: [O, G, accG, flow, power, quantile]
-classifiers: [W, L, nL, SVM, P]
+transforms: [O, G, accG, flow, coupling, power, quantile]
+classifiers: [W, L, nL, SVM, P, own]

@@ -8,7 +8,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from gauss_cli.cli import main
-from gauss_cli.config.schema import SCHEMAS, Slurm
+from gauss_cli.config.schema import KINDS, Slurm, schema_of
 from gauss_cli.config.spelling import alternatives, is_section
 from gauss_cli.options import Options
 
@@ -17,7 +17,8 @@ INTRODUCTION = """# Commands and config keys
 <!-- Written by `make docs`. Edit the commands or the schema, not this page. -->
 
 Jump to: [commands](#commands), [patches](#keys-of-experiment-patches),
-[classification](#keys-of-experiment-classification), [Slurm](#keys-of-both-slurm).
+[density](#keys-of-experiment-density), [classification](#keys-of-experiment-classification),
+[Slurm](#keys-of-both-slurm).
 
 Keys and names may be in any letter case, and one value may stand for a list of one. Relative paths
 start at the working directory. `--set` takes a dotted key, as in `--set patches.size=9`.
@@ -30,14 +31,14 @@ To complete commands and config names in a shell, add one line to its start-up f
 | zsh | `eval "$(_GAUSS_COMPLETE=zsh_source gauss)"` |
 | fish | `_GAUSS_COMPLETE=fish_source gauss \\| source` |
 """
-TYPE_NAMES = {int: "integer", float: "number", str: "text", bool: "true or false"}
+TYPE_NAMES = {int: "integer", float: "number", str: "text", bool: "true or false", Any: "anything"}
 
 
 def type_name(annotation: Any) -> str:
     def name(kind: Any) -> str:
         origin, arguments = get_origin(kind), get_args(kind)
         if origin is Literal:
-            return ", ".join(f"`{choice}`" for choice in arguments)
+            return ", ".join(f"`{json.dumps(choice).strip(chr(34))}`" for choice in arguments)
         if origin is list:
             return f"list of {type_name(arguments[0])}"
         if origin is dict:
@@ -54,14 +55,18 @@ def default_text(field: FieldInfo) -> str:
 
 
 def key_rows(section: type[Options], prefix: str = "") -> Iterator[str]:
-    inherited = section.__base__.model_fields
-    for key, field in sorted(section.model_fields.items(), key=lambda item: item[0] in inherited):
+    for key, field in section.model_fields.items():
         kind = alternatives(field.annotation)[0]
         if get_origin(kind) is dict and is_section(get_args(kind)[1]):
             yield from key_rows(get_args(kind)[1], f"{prefix}{key}.NAME.")
         elif not is_section(kind):
             default = default_text(field).replace('"', "")
-            cells = [f"`{prefix}{key}`", type_name(field.annotation), default, field.description]
+            values = type_name(field.annotation)
+            if key in getattr(section, "name_lists", ()):
+                (experiment,) = get_args(section.model_fields["experiment"].annotation)
+                names = ", ".join(f"`{name}`" for name in section.choices(key, experiment))
+                values = f"list of {names}, or names from `custom`"
+            cells = [f"`{prefix}{key}`", values, default, field.description]
             yield "| " + " | ".join(map(str, cells)) + " |"
         elif kind is not Slurm:
             yield from key_rows(kind, f"{prefix}{key}.")
@@ -78,7 +83,7 @@ def reference() -> str:
     parts = [INTRODUCTION, "## Commands\n", help_text()]
     for name in main.commands:
         parts += [f"### gauss {name}\n", help_text(name)]
-    tables = {f"`experiment: {name}`": key_rows(schema) for name, schema in SCHEMAS.items()}
+    tables = {f"`experiment: {name}`": key_rows(schema_of(name)) for name in KINDS}
     for title, rows in (tables | {"both: `slurm`": key_rows(Slurm, "slurm.")}).items():
         parts += [
             f"## Keys of {title}\n",

@@ -1,36 +1,47 @@
-"""Gaussianization of image patches and of labelled tables.
+"""Gaussianization of image patches and of tables.
 
 The public API is `__all__`. It is imported on first use, so that the command starts quickly.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gauss_cli.version import __version__ as __version__
 
 __all__ = [
+    "CausalGaussianizer",
+    "CouplingGaussianizer",
     "DivisiveNormalizer",
     "ElasticGaussianizer",
     "FlowGaussianizer",
+    "GaussianizingClassifier",
     "RadialGaussianizer",
+    "check_model",
     "load",
 ]
 
 if TYPE_CHECKING:
-    from gauss_cli.api.estimators import (
-        DivisiveNormalizer,
+    from gauss_cli.api.check import check_model
+    from gauss_cli.api.estimators.classwise import (
+        CouplingGaussianizer,
         ElasticGaussianizer,
         FlowGaussianizer,
-        RadialGaussianizer,
-        load,
+        GaussianizingClassifier,
     )
+    from gauss_cli.api.estimators.patches import (
+        CausalGaussianizer,
+        DivisiveNormalizer,
+        RadialGaussianizer,
+    )
+    from gauss_cli.api.loading import load
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from gauss_cli.api import estimators
-
-    return getattr(estimators, name)
+    if name in __all__:
+        for home in ("estimators.patches", "estimators.classwise", "loading", "check"):
+            if found := getattr(import_module(f"gauss_cli.api.{home}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

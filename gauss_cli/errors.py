@@ -11,6 +11,9 @@ from pathlib import Path
 class InputError(ValueError):
     """A mistake in the usage, the config or the data. The command prints it and exits 2."""
 
+    # Set where every split would meet it, so that the others needn't try.
+    is_in_every_split = False
+
 
 class UnsuitableError(InputError):
     """A transform can't handle this data set. A run skips it and goes on."""
@@ -47,6 +50,7 @@ def say(line: str) -> None:
 
 
 def warn(message: str) -> None:
+    """Tell the user. In a run, the message also goes into the file and the report."""
     warnings.warn(message, GaussWarning, stacklevel=2)
 
 
@@ -74,6 +78,16 @@ def about(subject: object) -> Iterator[None]:
 
 
 @contextmanager
+def in_every_split() -> Iterator[None]:
+    """Mark the input errors raised inside as the same for all splits."""
+    try:
+        yield
+    except InputError as error:
+        error.is_in_every_split = True
+        raise
+
+
+@contextmanager
 def reading(what: str) -> Iterator[None]:
     """Turn whatever a file library raises into an input error."""
     try:
@@ -88,9 +102,9 @@ def reading(what: str) -> Iterator[None]:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence with the choice nearest to a misspelt word, or else with all the choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}
-    for match in get_close_matches(word.lower(), by_lower_case, n=1):
+    for match in get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7):
         return f"Did you mean {by_lower_case[match]!r}?"
-    return f"Choose from: {listing(by_lower_case.values(), most=20)}."
+    return f"Choose from: {listing(by_lower_case.values(), most=30)}."
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -17,10 +17,12 @@ GRID_DIMENSIONS = 6
 STATIC_NODES = 5_000_000
 ADAPTIVE_NODES = 200_000
 SPLITS = 1_000
+VARIANTS = 200
 YAML_BYTES = 1_000_000
 YAML_NODES = 100_000
 
 
 def check(count: int, limit: int, what: str, remedy: str) -> None:
+    """Refuse a count that is over its limit."""
     if count > limit:
         raise InputError(f"{count:,} {what} are over the limit of {limit:,}. {remedy}")

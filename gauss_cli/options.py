@@ -1,20 +1,16 @@
-"""Model names and method options: the one home of their defaults."""
+"""The methods' options and the files' layouts: the one home of their defaults."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from gauss_cli import limits
 
 BasisName = Literal["HAD", "SYM", "ICA"]
-ModelName = Literal["HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA", "cOPT", "cOPT-random", "dnICA"]
-TransformName = Literal["O", "G", "accG", "flow", "power", "quantile"]
-ClassifierName = Literal["W", "L", "nL", "SVM", "P"]
-
 BASES: tuple[BasisName, ...] = get_args(BasisName)
-MODELS: tuple[ModelName, ...] = get_args(ModelName)
-PAPER_MODELS = MODELS[:6]
-CLASSIFIERS: tuple[ClassifierName, ...] = get_args(ClassifierName)
+# The second paper's five come first.
+CLASSIFIERS = ("W", "L", "nL", "SVM", "P", "own", "majority", "tuned-SVM", "boosting")
+PAPER_CLASSIFIERS = CLASSIFIERS[:5]
 
 P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
@@ -58,6 +54,53 @@ class TableLayout(Options):
     )
     encoding: str = Field("utf-8-sig", description="A text file's encoding, such as `cp1252`.")
     sheet: str | None = Field(None, description="The sheet, in a workbook with several tables.")
+    missing_marks: list[str] | None = Field(
+        None,
+        description="What marks a gap besides an empty cell. By default ?, NA, N/A, #N/A, NaN, "
+        "null, a dash and a full stop.",
+    )
+
+
+class TableReading(TableLayout):
+    label: int | str | None = Field(
+        None,
+        description="The class column, by name or by position from 0. By default the one column "
+        "that holds text or is named label, class or target; failing that, y.",
+    )
+    drop: list[int | str] = Field([], description="Columns that are not features.")
+    categorical: list[int | str] | Literal["auto"] | None = Field(
+        None,
+        description="Columns that hold categories, or `auto` for every text column. ARFF's "
+        "nominals always do, unless they look like numbers and a list leaves them out.",
+    )
+    group: int | str | None = Field(
+        None, description="A column whose values never stand on both sides of a split."
+    )
+    missing: Literal["refuse", "drop", "impute"] = Field(
+        "refuse",
+        description="What to do with a row that lacks a value. `impute` fills in the training "
+        "rows' median or commonest category.",
+    )
+    label_case: Literal["keep", "ignore"] | None = Field(
+        None, description="Whether labels that differ only in case are two classes or one."
+    )
+    relabel: dict[str, str] = Field({}, description="New names for labels, which may merge them.")
+    rare_classes: Literal["refuse", "drop"] = Field(
+        "refuse", description="What to do with a class that has fewer than two training rows."
+    )
+
+
+class CustomModel(Options):
+    estimator: str = Field(
+        pattern=r"^[A-Za-z]\w*(\.\w+)*:[A-Za-z]\w*$",
+        description="A scikit-learn estimator's class, as `module:Class`.",
+    )
+    params: dict[str, Any] = Field({}, description="Its parameters.")
+
+    @property
+    def is_scikit_learns(self) -> bool:
+        """Whether importing it runs no code of a stranger's."""
+        return self.estimator.replace(":", ".").split(".")[0] == "sklearn"
 
 
 class IcaOptions(Options):
@@ -92,6 +135,42 @@ class DivisiveOptions(Options):
     batch: int = Field(500, ge=1, description="Rows in a step.")
     subtract: bool = Field(
         True, description="Subtract a linear prediction from each response before dividing it."
+    )
+
+
+class CausalOptions(Options):
+    steps: int = Field(2000, ge=1, description="Training steps. More keep lowering the loss.")
+    width: int = Field(96, ge=1, le=1024, description="The network's channels.")
+    depth: int = Field(2, ge=0, le=16, description="The network's blocks.")
+    batch_pixels: int = Field(
+        4096, ge=1, le=2**20, description="Pixels in a step, rounded to whole patches."
+    )
+    rate: float = Field(0.005, gt=0, le=0.1, description="The highest learning rate.")
+
+
+class CouplingOptions(Options):
+    layers: int | None = Field(
+        None, ge=0, le=64, description="Coupling layers. By default from the number of rows."
+    )
+    centres: int | None = Field(
+        None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
+    )
+    steps: int | None = Field(
+        None, ge=1, description="Training steps. By default from the number of rows."
+    )
+    jitter: float | None = Field(
+        None,
+        gt=0,
+        le=10,
+        description="The training noise, in kernel widths. By default 0.35 to 0.5 with labels; without, "
+        "it is chosen on held-out training rows.",
+    )
+    likelihood_weight: float = Field(
+        1.0,
+        ge=0,
+        le=1000,
+        description="β: the weight of the likelihood against the classification loss. More gives "
+        "a better density and more Gaussian classes, at some cost in accuracy.",
     )
 
 

@@ -1,1 +1,10 @@
-__version__ = "0.1.0"
+"""The versions that every stored file records."""
+
+__version__ = "0.2.0"
+
+
+def library_versions() -> dict[str, str]:
+    """Those of the libraries that results depend on."""
+    from importlib.metadata import version  # Slow to import, and `--help` doesn't need it.
+
+    return {name: version(name) for name in ("numpy", "scipy", "scikit-learn")}

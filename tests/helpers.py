@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import imageio.v3 as iio
 import numpy as np
@@ -14,7 +15,12 @@ import yaml
 from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
+from gauss_cli.classwise.transforms import fit_transform
 from gauss_cli.cli import main
+from gauss_cli.io.tables.reading import read_table
+from gauss_cli.models import registry
+from gauss_cli.models.base import LabelledRows
+from gauss_cli.options import TableReading
 
 ROOT = Path(__file__).parent.parent
 GAUSS = [sys.executable, "-m", "gauss_cli"]
@@ -137,6 +143,25 @@ def states(*words):
     return {key: task["state"] for key, task in tasks(*words).items()}
 
 
+def labelled(x, labels):
+    return LabelledRows(x, labels, np.zeros(x.shape[1], bool))
+
+
+def fit_classwise(name, x, labels, **sections):
+    """A class-wise model as the stages fit it. `sections` hold options, by section."""
+    entry = registry.MODELS[name]
+    options = [group(**sections.get(section, {})) for section, group in entry.options.items()]
+    return fit_transform(entry, labelled(x, labels), np.random.default_rng(1), options).model
+
+
+def text_of(name, **options):
+    return pd.read_csv(name, dtype=str, keep_default_na=False, **options)
+
+
+def in_one_line(text):
+    return " ".join(text.split())
+
+
 def numerical_jacobian(function, point, step=1e-6):
     """Central differences of a function of rows, at one row."""
     steps = step * np.eye(len(point))
@@ -148,3 +173,9 @@ def assert_gradient(value, gradient, point, rng, step=1e-6, rtol=1e-5):
     for direction in rng.normal(size=(3, *np.shape(point))):
         slope = (value(point + step * direction) - value(point - step * direction)) / (2 * step)
         assert abs(np.vdot(gradient, direction) - slope) <= rtol * abs(slope)
+
+
+def read_numbers(path, **keys):
+    """A table of numeric features, as its rows `x` and its `labels`."""
+    found = read_table(path, TableReading(**keys))
+    return SimpleNamespace(x=np.column_stack(found.features), labels=found.labels)

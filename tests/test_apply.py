@@ -7,15 +7,11 @@ import pytest
 
 from gauss_cli import load
 from gauss_cli.io import store
-from tests.helpers import TABLES, bent_classes, gauss, refusal, write_config
+from tests.helpers import TABLES, bent_classes, gauss, refusal, text_of, write_config
 
 pytestmark = pytest.mark.usefixtures("finished")
 LP, ELASTIC = "results/patches/split-000/fit-lp.h5", "results/tables/split-000/elastic.h5"
 PATCH_FILE = Path("results/patches/split-000/patches.h5")
-
-
-def text_of(name, **options):
-    return pd.read_csv(name, dtype=str, keep_default_na=False, **options)
 
 
 @pytest.mark.parametrize("model", ["HAD", "cHAD", "cSYM", "cICA", "cOPT", "cOPT-random", "dnICA"])
@@ -126,7 +122,7 @@ def test_rows_with_gaps_can_be_dropped():
 
 
 def test_blocks_join_up(monkeypatch, rng):
-    for name in ("arrays.BLOCK_VALUES", "sheet.BLOCK_CELLS"):
+    for name in ("arrays.BLOCK_VALUES", "tables.text.CHUNK_CHARACTERS"):
         monkeypatch.setattr(f"gauss_cli.io.{name}", 50)
     np.save("x.npy", x := rng.normal(size=(101, 9)))
     for source, target in [("x.npy", "z.csv"), ("z.csv", "z2.h5"), ("z2.h5", "z3.npy")]:

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gauss_cli.classwise import folds
-from gauss_cli.classwise.adaptive_grid import adaptive_grid
-from gauss_cli.classwise.datasets import SYNTHETIC
-from gauss_cli.classwise.elastic import fit_elastic
-from gauss_cli.classwise.hats import hat_matrix
-from gauss_cli.classwise.kernel import KernelDensity
+from gauss_cli.classwise.evaluation.datasets import SYNTHETIC
+from gauss_cli.classwise.grids import folding
+from gauss_cli.classwise.grids.adaptive_grid import adaptive_grid
+from gauss_cli.classwise.grids.elastic import fit_elastic
+from gauss_cli.classwise.grids.hats import hat_matrix
+from gauss_cli.classwise.grids.kernel import KernelDensity
+from gauss_cli.classwise.grids.solver import Registration
+from gauss_cli.classwise.grids.static_grid import static_grid
+from gauss_cli.classwise.grids.tree import grow_tree
 from gauss_cli.classwise.moments import Moments
-from gauss_cli.classwise.solver import Registration
-from gauss_cli.classwise.static_grid import static_grid
-from gauss_cli.classwise.tree import grow_tree
 from gauss_cli.errors import GaussWarning, UnsuitableError
 from gauss_cli.options import ElasticOptions
 from tests.helpers import assert_gradient, numerical_jacobian
@@ -117,7 +117,7 @@ def test_objective_and_barrier_gradients_match_finite_differences(adaptive, rng)
 
     problem = Registration(grid, source, bump.pdf(grid.points + 1), 0.02, ElasticOptions(), 1)
     u = rng.normal(0, 0.5, (grid.at_points.shape[1], 2))
-    problem.barrier = folds.Barrier.on(grid, folds.tight_corners(grid, u)[0], 3.0)
+    problem.barrier = folding.Barrier.on(grid, folding.tight_corners(grid, u)[0], 3.0)
     assert problem.barrier(u)[0] > 0
     assert_gradient(lambda v: problem.objective(v)[0], problem.objective(u)[1], u, rng)
 
@@ -127,7 +127,7 @@ def test_objective_and_barrier_gradients_match_finite_differences(adaptive, rng)
 def test_a_soft_field_neither_folds_nor_tears(adaptive, features, rng):
     x, labels = arcs(rng, "nonlinear-4d")
     options = ElasticOptions(alpha=0.02, max_nodes=6000)
-    fitted = fit_elastic(x[:, :features], labels, options, adaptive)
+    fitted = fit_elastic(x[:, :features], labels, options, adaptive).model
     field, shape = fitted.field, fitted.lattice.shape
     assert fitted.summary["iterations"] > fitted.summary["finest_iterations"], "nothing to repair"
 
@@ -157,7 +157,7 @@ def test_adaptive_grid_meets_its_budget_without_the_static_grid(rng):
     tight = fit_elastic(x, labels, ElasticOptions(max_adaptive_nodes=100), True).summary
     assert tight["nodes"] <= 100 < free["nodes"]
     assert tight["tau"] > free["tau"]
-    fine = fit_elastic(x, labels, ElasticOptions(cell_size=1e-4), True)
+    fine = fit_elastic(x, labels, ElasticOptions(cell_size=1e-4), True).model
     assert fine.lattice.nodes > 1e10 > 20_000 >= fine.summary["nodes"]
 
 
@@ -173,4 +173,4 @@ def test_a_static_grid_is_coarsened_and_then_refused(rng):
 
 def test_solver_says_when_it_is_cut_short(rng):
     with pytest.warns(GaussWarning, match="limit of 2 iterations.*elastic.max_iterations"):
-        fit_elastic(*arcs(rng), ElasticOptions(max_iterations=2), False)
+        assert not fit_elastic(*arcs(rng), ElasticOptions(max_iterations=2), False).converged

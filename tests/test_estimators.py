@@ -8,15 +8,19 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 import gauss_cli
 from gauss_cli import (
+    CouplingGaussianizer,
     DivisiveNormalizer,
     ElasticGaussianizer,
     FlowGaussianizer,
+    GaussianizingClassifier,
     RadialGaussianizer,
     load,
 )
@@ -34,12 +38,16 @@ def heavy_tailed(rng, rows=3000, n=3):
     return stats.multivariate_t(np.arange(n), np.eye(n) + 1, df=5).rvs(rows, random_state=rng)
 
 
-def test_the_public_api_is_five_names():
+def test_the_public_api():
     assert [getattr(gauss_cli, name).__name__ for name in gauss_cli.__all__] == [
+        "CausalGaussianizer",
+        "CouplingGaussianizer",
         "DivisiveNormalizer",
         "ElasticGaussianizer",
         "FlowGaussianizer",
+        "GaussianizingClassifier",
         "RadialGaussianizer",
+        "check_model",
         "load",
     ]
 
@@ -52,6 +60,8 @@ def test_the_public_api_is_five_names():
         DivisiveNormalizer(steps=20),
         ElasticGaussianizer(max_adaptive_nodes=300),
         FlowGaussianizer(max_layers=1),
+        CouplingGaussianizer(steps=10, layers=2),
+        GaussianizingClassifier(CouplingGaussianizer(steps=30, layers=2)),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
@@ -64,18 +74,56 @@ def test_scikit_learns_contract(estimator):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "least"),
+    ("estimator", "share"),
     [
-        (RadialGaussianizer(), 0.8),
-        (DivisiveNormalizer(steps=100), 0.8),
-        (ElasticGaussianizer(), 0.87),
-        (FlowGaussianizer(), 0.95),
+        (ElasticGaussianizer(alpha=0.05), 0.8),
+        (FlowGaussianizer(), 0.3),
+        (CouplingGaussianizer(), 0.3),
     ],
 )
-def test_in_a_pipeline_under_cross_validation(estimator, least):
+def test_in_a_pipeline_it_removes_a_share_of_qdas_mistakes(estimator, share):
     x, y = make_moons(600, noise=0.15, random_state=0)
-    pipeline = make_pipeline(estimator, QuadraticDiscriminantAnalysis())
-    assert cross_val_score(pipeline, x, y, cv=3, error_score="raise").mean() > least
+    alone = QuadraticDiscriminantAnalysis()
+    before, after = (
+        1 - cross_val_score(model, x, y, cv=3, error_score="raise").mean()
+        for model in (alone, make_pipeline(estimator, alone))
+    )
+    assert after < share * before
+
+
+@patch_estimators
+def test_gain_control_removes_the_dependence_of_magnitudes(kind, rng):
+    x = stats.multivariate_t(shape=np.eye(2), df=4).rvs(8000, random_state=rng)
+    z = make_pipeline(kind()).fit(x[:4000]).transform(x[4000:])
+    before, after = (stats.spearmanr(np.abs(rows)).statistic for rows in (x[4000:], z))
+    assert abs(after) < 0.05 < 0.13 < before
+
+
+def test_the_classifier_has_probabilities_a_density_and_samples():
+    x, y = make_moons(600, noise=0.15, random_state=0)
+    model = GaussianizingClassifier().fit(x[:300], np.array(["a", "b"])[y[:300]])
+    assert np.mean(model.predict_proba(x[300:]).argmax(axis=1) == y[300:]) > 0.97
+    assert model.score_samples([[9, 9]])[0] < model.score_samples(x).min()
+    rows, labels = model.sample(500, random_state=0)
+    assert np.mean(model.predict(rows) == labels) > 0.9
+    around_another = GaussianizingClassifier(PowerTransformer()).fit(x, y)
+    assert around_another.score(x, y) > 0.8 and not hasattr(around_another, "sample")
+
+
+def test_limits_that_warnings_name_are_parameters_and_show_in_converged(rng):
+    x = heavy_tailed(rng, 500, 20)
+    assert RadialGaussianizer().fit(x).converged_
+    assert not RadialGaussianizer(ica_max_iterations=1).fit(x).converged_
+    assert not RadialGaussianizer(model="cOPT-random", max_rounds=1).fit(x).converged_
+
+
+@pytest.mark.parametrize("kind", [RadialGaussianizer, FlowGaussianizer, CouplingGaussianizer])
+def test_a_failed_fit_leaves_an_unfitted_estimator(kind):
+    model = kind()
+    with pytest.raises(ValueError, match=r"constant|rank-deficient"):
+        model.fit(np.ones((10, 2)), np.arange(10) % 2)
+    with pytest.raises(NotFittedError):
+        model.transform(np.ones((10, 2)))
 
 
 @patch_estimators

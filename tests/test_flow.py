@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
-from gauss_cli.classwise.datasets import moons
-from gauss_cli.classwise.flow import Verdict, fit_flow
-from gauss_cli.classwise.ridge import KNOTS, PENALTY, RidgeLoss, unpack
-from gauss_cli.classwise.warps import WarpLoss, Warps
+from gauss_cli import FlowGaussianizer
+from gauss_cli.classwise.evaluation.datasets import moons
+from gauss_cli.classwise.ridge_flow.fit import Validation, fit
+from gauss_cli.classwise.ridge_flow.ridge import KNOTS, PENALTY, RidgeLoss, unpack
+from gauss_cli.classwise.ridge_flow.warps import WarpLoss, Warps
+from gauss_cli.errors import GaussWarning
 from gauss_cli.options import FlowOptions
-from tests.helpers import assert_gradient, numerical_jacobian
+from tests.helpers import assert_gradient, labelled, numerical_jacobian
 
 
 def spread(z, labels):
@@ -36,7 +39,7 @@ def test_warp_loss_is_the_likelihood_and_has_its_gradient(rng):
     knots, theta = np.sort(rng.normal(size=(3, 6))), rng.normal(0, 0.3, 18)
     warps = Warps(knots, np.exp(theta.reshape(3, 6)))
     volumes = [np.linalg.slogdet(numerical_jacobian(warps.forward, row))[1] for row in x]
-    assert warps.log_determinant(x) == pytest.approx(volumes, abs=1e-6)
+    assert warps.forward_with_log_det(x)[1] == pytest.approx(volumes, abs=1e-6)
     expected = spread(warps.forward(x), labels) - np.mean(volumes)
     assert WarpLoss(x, labels, knots, 0.0)(theta)[0] == pytest.approx(expected, abs=1e-6)
     loss = WarpLoss(x, labels, knots, 10.0)
@@ -48,18 +51,36 @@ def test_gaussian_classes_get_no_layer(rows, d, rng):
     labels = np.arange(rows) % 2
     shapes = np.eye(d) + rng.normal(0, 0.3, (2, d, d))
     x = np.einsum("ni,nij->nj", rng.normal(size=(rows, d)), shapes[labels]) + 2 * labels[:, None]
-    assert fit_flow(x, labels, FlowOptions(), rng).layers == 0
+    assert fit(labelled(x, labels), rng, FlowOptions()).summary["layers"] == 0
 
 
 def test_one_outlier_hides_no_gain(rng):
-    def verdict(log_likelihoods):
-        return Verdict(log_likelihoods, np.zeros((100, 2)), np.zeros((100, 2)))
+    def validation(log_likelihoods):
+        return Validation(log_likelihoods, np.zeros((100, 2)), np.zeros((100, 2)))
 
     gains = rng.normal(0.4, 0.6, 100)
-    assert verdict(np.r_[gains[1:], -15]).beats(verdict(np.zeros(100)))
-    assert verdict(np.r_[gains[1:], 500]).beats(verdict(np.zeros(100)))
-    assert not verdict(np.r_[gains[1:] - 0.4, 500]).beats(verdict(np.zeros(100)))
+    assert validation(np.r_[gains[1:], -15]).beats(validation(np.zeros(100)))
+    assert validation(np.r_[gains[1:], 500]).beats(validation(np.zeros(100)))
+    assert not validation(np.r_[gains[1:] - 0.4, 500]).beats(validation(np.zeros(100)))
 
 
-def test_moons_get_layers_up_to_the_limit(rng):
-    assert fit_flow(*moons(rng, 400), FlowOptions(max_layers=2), rng).layers == 2
+def test_moons_get_layers_up_to_the_limit_with_a_warning(rng):
+    with pytest.warns(GaussWarning, match="limit of 2 layers. Raise flow.max_layers"):
+        fitted = fit(labelled(*moons(rng, 400)), rng, FlowOptions(max_layers=2))
+    assert fitted.summary["layers"] == 2 and not fitted.converged
+
+
+def test_columns_that_are_nearly_always_zero_are_ordinary():
+    x, y = load_digits(return_X_y=True)
+    model = FlowGaussianizer(max_layers=2).fit(x, y)
+    assert model.inverse_transform(model.transform(x)) == pytest.approx(x, abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gap_between_binary_values_is_mapped_moderately(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(2, size=(200, 2)).astype(float)
+    model = FlowGaussianizer().fit(x, (x[:, 0] != x[:, 1]) ^ (rng.random(200) < 0.1))
+    z = model.transform([[0.5, 0.5]])
+    assert np.abs(z).max() < 20
+    assert model.inverse_transform(z) == pytest.approx(np.array([[0.5, 0.5]]), abs=1e-8)

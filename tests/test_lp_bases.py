@@ -3,13 +3,20 @@ import pytest
 from scipy import stats
 
 from gauss_cli.errors import GaussWarning, InputError
-from gauss_cli.lp.bases import even_mixing, fit_ica, hadamard
-from gauss_cli.lp.distributions import LpSpherical
-from gauss_cli.lp.filters import radial_cost
-from gauss_cli.lp.models import Sample, basis_named, fit_model
-from gauss_cli.lp.rotation import cayley, rotation_objective, sum_of_powers
-from gauss_cli.lp.whitening import fit_whitening
-from gauss_cli.options import BASES, DivisiveOptions, FilterOptions, IcaOptions, LpOptions
+from gauss_cli.models import registry
+from gauss_cli.options import BASES, FilterOptions, IcaOptions, LpOptions
+from gauss_cli.patches.linear.bases import (
+    basis_named,
+    even_mixing,
+    fit_ica,
+    hadamard,
+    warn_without_hadamard,
+)
+from gauss_cli.patches.linear.rotation import cayley, rotation_objective, sum_of_powers
+from gauss_cli.patches.linear.whitening import fit_whitening
+from gauss_cli.patches.lp.distributions import LpSpherical
+from gauss_cli.patches.lp.filters import radial_cost
+from gauss_cli.patches.model import PatchRows, Sample
 from tests.test_lp_distributions import MIXTURE
 
 
@@ -26,9 +33,9 @@ def assert_unmixes(filters, mixing, least=0.99):
 
 
 def fit(name, rows, basis, rng, p=None):
-    return fit_model(
-        name, Sample(rows), basis, rng, LpOptions(p=p), FilterOptions(), DivisiveOptions()
-    )
+    entry, groups = registry.MODELS[name], {"lp": LpOptions(p=p), "filters": FilterOptions()}
+    options = [groups[section] for section in entry.options]
+    return entry.fit_function()(PatchRows(Sample(rows), basis), rng, *options).model
 
 
 @pytest.mark.parametrize("remove_dc", [True, False])
@@ -70,6 +77,17 @@ def test_ica_unmixes_known_sources_in_few_iterations(start, rng):
     assert ica.iterations <= 15
 
 
+@pytest.mark.parametrize("heavy", [0, 2])
+def test_ica_unmixes_sources_with_light_tails_too(heavy, rng):
+    sources = np.hstack([rng.uniform(size=(5000, 4)), rng.laplace(size=(5000, heavy))])
+    rows = (sources @ rng.normal(size=(4 + heavy, 4 + heavy))).astype("f4")
+    whitening = fit_whitening(rows, False)
+    y = whitening.responses(rows)
+    found = y @ fit_ica(y, IcaOptions(), rng).point.T
+    correlations = np.corrcoef(sources.T, found.T)[: 4 + heavy, 4 + heavy :]
+    assert np.abs(correlations).max(axis=1).min() > 0.99
+
+
 def test_ica_says_when_it_is_cut_short(rng):
     rows = rng.laplace(size=(500, 20)).astype("f4")
     with pytest.warns(GaussWarning, match=r"limit of 1 iterations.*1\.0e-12 was asked for"):
@@ -98,7 +116,8 @@ def test_every_odd_patch_size_has_a_hadamard_matrix(size):
 
 def test_other_sizes_mix_with_the_dct_and_say_so():
     with pytest.warns(GaussWarning, match="DCT-II"):
-        matrix = even_mixing(15)
+        warn_without_hadamard("HAD", 15)
+    matrix = even_mixing(15)
     assert matrix @ matrix.T == pytest.approx(np.eye(15))
 
 

@@ -1,10 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.integrate import dblquad
 from sklearn.mixture import GaussianMixture
 
-from gauss_cli.lp.distributions import (
+from gauss_cli.patches.lp.distributions import (
     GeneralizedNormal,
     LpSpherical,
     Norms,
@@ -13,12 +15,11 @@ from gauss_cli.lp.distributions import (
     marginal_entropy,
     unit_variance_scale,
 )
-from gauss_cli.lp.mixture import Mixture, fit_mixture
-from gauss_cli.lp.models import fitter
-from gauss_cli.lp.radial import RadialMap, fit_gain
-from gauss_cli.options import LpOptions
+from gauss_cli.patches.lp.mixture import Mixture, fit_mixture
+from gauss_cli.patches.lp.radial import RadialMap, fit_gain
 from tests.helpers import numerical_jacobian
 
+FITS = {"factorial": GeneralizedNormal.fit, "spherical": partial(LpSpherical.fit, components=5)}
 MIXTURE = Mixture(np.array([0.3, 0.7]), np.array([-0.6, 0.5]), np.array([0.5, 0.3]))
 
 
@@ -43,7 +44,7 @@ def test_factorial_density_is_scipys(rng):
 @pytest.mark.parametrize("family", ["factorial", "spherical"])
 def test_samples_give_back_p_and_entropy(family, p, rng):
     train, test = stats.gennorm.rvs(p, size=(2, 20_000, 10), random_state=rng).astype("f4")
-    law, _ = fit_best_p(fitter(family, LpOptions()), Norms(train), None)
+    law, _ = fit_best_p(FITS[family], Norms(train), None)
     assert law.p == pytest.approx(p, rel=0.03)
     entropy = stats.gennorm.entropy(p) / np.log(2)
     assert law.loss(Norms(test)(law.p)) == pytest.approx(entropy, abs=0.01)
@@ -53,7 +54,7 @@ def test_a_scale_mixture_gives_back_its_p_and_entropy(rng):
     """Multivariate t is L2-spherical, and not factorial."""
     known = stats.multivariate_t(shape=np.eye(8), df=4)
     train, test = (known.rvs(40_000, random_state=rng).astype("f4") for _ in range(2))
-    law, _ = fit_best_p(fitter("spherical", LpOptions()), Norms(train), None)
+    law, _ = fit_best_p(FITS["spherical"], Norms(train), None)
     assert law.p == pytest.approx(2, rel=0.03)
     assert law.loss(log_norm(test, law.p)) == pytest.approx(
         known.entropy() / 8 / np.log(2), abs=0.015

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gauss_cli.lp.divisive import fit_divisive, from_parameters, loss_gradient
 from gauss_cli.options import DivisiveOptions
+from gauss_cli.patches.divisive import fit_divisive, from_parameters, loss_gradient
 from tests.helpers import assert_gradient, numerical_jacobian
 
 

@@ -42,7 +42,7 @@ def test_awkward_names_stay_text(awkward):
     assert list(table(awkward, "errors")["dataset"].unique()) == ["<b>", "'=1+1", *AWKWARD[2:]]
     assert r"| \<b\> |" in (awkward / "tables/gaussianity.md").read_text()
     assert r"50\%\_x" in (awkward / "tables/errors.tex").read_text()
-    assert len(list(awkward.glob("figures/*.pdf"))) == len(AWKWARD)
+    assert len(list(awkward.glob("figures/classes-*.pdf"))) == len(AWKWARD)
     (facts, *_) = store.read(awkward / "split-000/elastic.h5", "index")["datasets"]
     assert sorted(facts["classes"]) == sorted(AWKWARD)
     gauss(
@@ -59,19 +59,22 @@ def test_awkward_names_stay_text(awkward):
 @pytest.mark.xdist_group("awkward")
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_tables_compile(awkward, finished):
-    paths = [*awkward.glob("tables/*.tex"), *Path("results").glob("*/tables/*.tex")]
+    paths = [*awkward.glob("tables/**/*.tex"), *Path("results").glob("*/tables/**/*.tex")]
+    floats = (awkward / "tables/errors.tex").read_text()
+    assert len(set(re.findall(r"\\label\{tab:[\w-]+\}", floats))) == len(AWKWARD)
+    assert Path("results/patches/tables/tabular/all.tex").read_text().startswith(r"\begin{tabular}")
     body = "\\clearpage\n".join(path.read_text() for path in paths)
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("all.tex").write_text(preamble + body + r"\end{document}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], capture_output=True)
-    assert done.returncode == 0 and len(paths) == 10, done.stdout[-800:]
+    assert done.returncode == 0 and len(paths) == 35, done.stdout[-800:]
 
 
 @pytest.mark.parametrize(
     ("name", "figures"),
     [
-        ("patches", ["filters", "gain", "redundancy", "sweep"]),
-        ("tables", ["classes-mine", "fields-mine"]),
+        ("patches", ["filters", "gain", "redundancy", "samples", "sweep"]),
+        ("tables", ["classes-mine", "confusion-calibration-mine", "fields-mine"]),
     ],
 )
 def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
@@ -83,6 +86,8 @@ def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
     assert page.count("<img") == page.count("<figcaption>") == len(figures)
     assert page.index("What was found") < page.index("<table>") < page.index("<img")
     assert re.search(r"scikit-learn [\w.]+\.\s", page)
+    assert b"/Type3" not in (pdf := (folder / f"figures/{figures[0]}.pdf").read_bytes())
+    assert b"/FontFile2" in pdf
     for suffix in ("png", "pdf"):
         assert sorted(path.stem for path in folder.glob(f"figures/*.{suffix}")) == figures
 

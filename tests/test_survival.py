@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -50,7 +51,9 @@ def expected(finished):
 @pytest.fixture
 def endless():
     """A run whose two workers are in fit-lp, and their process ids."""
-    process = start("run", PATCHES, *ENDLESS, "--jobs", 2)
+    # A shell ignores Ctrl-C for its background jobs, and their children would inherit that.
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = start("run", PATCHES, *ENDLESS, "--jobs", 2, preexec_fn=restore)
     try:
         wait_until(lambda: {states(PATCHES, *ENDLESS)["fit-lp", n] for n in (0, 1)} == {"running"})
         children = Path(f"/proc/{process.pid}/task/{process.pid}/children")

@@ -8,8 +8,8 @@ import pytest
 
 from gauss_cli import limits
 from gauss_cli.errors import GaussWarning, InputError
-from gauss_cli.io.tables import encode_labels, read_table
-from gauss_cli.options import TableLayout
+from gauss_cli.io.tables.labels import encode_labels
+from tests.helpers import read_numbers
 
 X = np.random.default_rng(0).normal(0, 20, (12, 3)).round(2)
 LABELS = ["red oak", "élm"] * 6
@@ -22,7 +22,7 @@ GERMAN = FRAME.to_csv(index=False, sep=";", decimal=",")
 def read(content, name="t.csv", label=None, drop=(), missing="refuse", **layout):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(Path(name), TableLayout(**layout), label, drop, missing)
+    return read_numbers(Path(name), label=label, drop=list(drop), missing=missing, **layout)
 
 
 def with_cell(text, row=5, column="girth"):
@@ -63,6 +63,10 @@ FORMS = {
     "R write.table": FRAME.rename(index=str).to_csv(sep=" ", quoting=2, index_label=False),
     "an unnamed feature": CSV.removeprefix("height"),
     "a feature named y": CSV.replace("age", "y"),
+    "a line under the header": CSV.replace("\n", "\n---,---,---,---\n", 1),
+    "spaces after quotes": FRAME.to_csv(index=False, quoting=1).replace('",', '" ,'),
+    "empty first columns": "".join(f",,{line}\n" for line in CSV.splitlines()),
+    "a column named #": FRAME.to_csv(index_label="#"),
     "unicode minus": CSV.replace("-", "−"),
 }
 
@@ -129,6 +133,8 @@ def test_numeric_labels_need_a_name_and_ignore_their_spelling():
         (CSV.replace("age", "target"), "isn't clear which column is the label"),
         (with_cell("1\u00a0234.5"), "Set `decimal` and `thousands`"),
         (with_cell("#DIV/0!", row=2), "row 2, column 'girth'.*Correct the cell"),
+        (with_cell("12%"), "'12%' is not a finite number.*per cent"),
+        (CSV + "-,-,-,-\n", "1 rows have the label '-'"),
         (with_cell("#DIV/0!", row=2, column="height"), "row 2, column 'height': '#DIV/0!'"),
         (with_cell("#NAME?", column="height"), "row 5, column 'height': '#NAME"),
         (with_cell("#NV", column="height"), "row 5, column 'height': '#NV'"),

@@ -8,10 +8,9 @@ from scipy.io import loadmat
 from sklearn.datasets import load_iris, load_wine
 
 from gauss_cli.errors import GaussWarning
-from gauss_cli.io.images import read_image
-from gauss_cli.io.tables import read_table
-from gauss_cli.options import ImageLayout, TableLayout
-from tests.helpers import gauss, table, write_config
+from gauss_cli.io.images.reading import read_image
+from gauss_cli.options import ImageLayout
+from tests.helpers import gauss, read_numbers, table, write_config
 
 # An independent prototype's test losses on the eight scenes, as means of five splits.
 REFERENCE = {"HAD": 1.966, "SYM": 1.905, "ICA": 1.781, "cHAD": 1.750, "cSYM": 1.733, "cICA": 1.650}
@@ -21,7 +20,9 @@ def test_van_hateren_losses_match_the_reference(third_party):
     paths = f"images.paths={third_party}/vanhateren/*.iml"
     models = f"models=[{', '.join(REFERENCE)}, dnICA]"
     settings = ["--set", paths, "--set", models, "--set", "splits=1", "--set", "sweep.p=[]"]
-    gauss("run", "vanhateren", *settings, "--out", "out")
+    # The reference has the plain dither, whose lattice gets a warning.
+    result = gauss("run", "vanhateren", *settings, "--set", "images.dither=true", "--out", "out")
+    assert "Set `images.dither: gaps`" in result.stderr
     loss = table("out", "all").set_index("model")["all"]
     assert loss[list(REFERENCE)].to_dict() == pytest.approx(REFERENCE, abs=0.015)
     assert loss["PIX"] == pytest.approx(3.97, abs=0.04)
@@ -67,7 +68,7 @@ def test_images(third_party):
 
 def test_tables(third_party):
     def read(name, label=None):
-        return read_table(third_party / "tables" / name, TableLayout(), label)
+        return read_numbers(third_party / "tables" / name, label=label)
 
     for name in ["bezdekIris.data", "iris_R_write_csv.csv"]:
         assert (read(name).x == load_iris().data).all()

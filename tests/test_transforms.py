@@ -1,5 +1,7 @@
 """What every class-wise transform and classifier must do."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,20 +11,21 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
-from gauss_cli.classwise.classifiers import classify
-from gauss_cli.classwise.datasets import moons
-from gauss_cli.classwise.normality import normality
-from gauss_cli.classwise.transforms import check_classes, fit_transform
+from gauss_cli.classwise.evaluation.classifiers import classify
+from gauss_cli.classwise.evaluation.datasets import moons
+from gauss_cli.classwise.evaluation.normality import normality
+from gauss_cli.classwise.transforms import check_classes
 from gauss_cli.errors import GaussWarning, InputError, UnsuitableError
-from gauss_cli.options import CLASSIFIERS, ElasticOptions, FlowOptions
+from gauss_cli.options import PAPER_CLASSIFIERS
+from tests.helpers import fit_classwise
 
-ours = pytest.mark.parametrize("name", ["G", "accG", "flow"])
+ours = pytest.mark.parametrize("name", ["G", "accG", "flow", "coupling"])
 seeds = st.integers(0, 2**32 - 1)
 
 
 def fit(name, x, labels, **elastic):
-    options = ElasticOptions(max_nodes=5000, **elastic), FlowOptions(max_layers=3)
-    return fit_transform(name, x, labels, np.random.default_rng(1), *options)
+    small = {"flow": {"max_layers": 3}, "coupling": {"steps": 30, "layers": 3}}
+    return fit_classwise(name, x, labels, elastic={"max_nodes": 5000} | elastic, **small)
 
 
 @ours
@@ -67,7 +70,7 @@ def test_units_change_nothing(name, seed, exponents):
     assert np.abs(standardized[0] - standardized[1]).max() < 0.02
 
 
-@pytest.mark.parametrize("name", ["G", "accG", "flow", "power", "quantile"])
+@pytest.mark.parametrize("name", ["G", "accG", "flow", "coupling", "power", "quantile"])
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -93,7 +96,7 @@ def test_degenerate_features_work_with_a_warning(name, fault, message, rng):
         check_classes(x, labels, "abc", ["zero", "one"])
     z = fit(name, x, labels).forward(x)
     assert np.isfinite(z).all()
-    for classifier in CLASSIFIERS:
+    for classifier in PAPER_CLASSIFIERS:
         assert np.mean(classify(classifier, z, labels, z, 0).labels == labels) > 0.65
 
 
@@ -131,6 +134,20 @@ def test_baselines_are_scikit_learns(name, theirs):
     assert model.forward(x) == pytest.approx(theirs.fit(x[::2]).transform(x), abs=1e-5)
     with pytest.raises(InputError, match="no inverse"):
         model.inverse(x)
+
+
+def test_quantile_is_scikit_learns_on_many_rows_with_ties(rng):
+    x = np.column_stack([rng.poisson(3, 1500), rng.exponential(size=1500).round(1)]).astype(float)
+    theirs = QuantileTransformer(output_distribution="normal", subsample=None).fit_transform(x)
+    assert (fit("quantile", x, np.arange(1500) % 2).forward(x) == theirs).all()
+
+
+def test_power_says_when_it_merges_values(rng):
+    x = 1e5 + rng.exponential(1e3, (200, 1))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        z = fit("power", x, np.arange(200) % 2).forward(x)
+    is_told = any("Rounding merges distinct values" in str(w.message) for w in caught)
+    assert is_told == (len(np.unique(z)) < 200)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, `load`, and the work of `gauss apply`."""
+"""The scikit-learn estimators, saved models, and the work of the commands that use those."""

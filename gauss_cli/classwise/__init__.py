@@ -1,1 +1,1 @@
-"""Class-wise Gaussianization (Condurache & Mertins 2013). Labels are integers from 0."""
+"""Maps that make each class of a table Gaussian. Labels are integers from 0."""

@@ -9,49 +9,63 @@ import numpy as np
 from scipy.stats import yeojohnson
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
-from gauss_cli.errors import InputError
+from gauss_cli.errors import listing, warn
+from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 
 MAX_QUANTILES = 1000
 
 
-class _OneWay:
-    def inverse(self, z: Array) -> Array:
-        raise InputError("scikit-learn's transforms have no inverse here. `flow`, G and accG do.")
-
-
+@stored("Power")
 @dataclass(frozen=True)
-class Power(_OneWay):
+class Power:
     """PowerTransformer: Yeo–Johnson with one exponent a feature, then standardized."""
 
     exponents: Array
     mean: Array
     sd: Array
 
-    @classmethod
-    def fit(cls, x: Array) -> "Power":
-        transformer = PowerTransformer(standardize=False)
-        z = transformer.fit_transform(x)
-        return cls(transformer.lambdas_, z.mean(axis=0), np.where(np.ptp(z, 0), z.std(axis=0), 1))
-
     def forward(self, x: Array) -> Array:
+        """The mapped rows, (N, d)."""
         columns = [yeojohnson(*pair) for pair in zip(x.T, self.exponents, strict=True)]
         return (np.column_stack(columns) - self.mean) / self.sd
 
 
+@stored("Quantile")
 @dataclass(frozen=True)
-class Quantile(_OneWay):
+class Quantile:
     """QuantileTransformer with a normal output. `quantiles` is (levels, d)."""
 
     quantiles: Array
 
-    @classmethod
-    def fit(cls, x: Array) -> "Quantile":
-        return cls(_quantile_transformer(min(len(x), MAX_QUANTILES)).fit(x).quantiles_)
-
     def forward(self, x: Array) -> Array:
-        # The quantiles of the stored quantiles are themselves, so this restores the transformer.
-        return _quantile_transformer(len(self.quantiles)).fit(self.quantiles).transform(x)
+        """The mapped rows, (N, d)."""
+        transformer = _quantile_transformer(len(self.quantiles))
+        # Fitting again to the quantiles would round them, and so move the ties among them.
+        transformer.quantiles_ = self.quantiles
+        transformer.references_ = np.linspace(0, 1, len(self.quantiles))
+        return transformer.transform(x)
+
+
+def fit_power(training: LabelledRows, rng: np.random.Generator) -> Fit:
+    """Each feature's exponent by maximum likelihood."""
+    x, transformer = training.rows, PowerTransformer(standardize=False)
+    z = transformer.fit_transform(x)
+    merged = [j for j in range(x.shape[1]) if len(np.unique(z[:, j])) < len(np.unique(x[:, j]))]
+    if merged:
+        warn(
+            f"Rounding merges distinct values of feature {listing(merged)} (from 0), as happens "
+            "when they lie far from 0 for their spread. Centre such features first."
+        )
+    sds = np.where(np.ptp(z, axis=0), z.std(axis=0), 1)
+    return Fit(Power(transformer.lambdas_, z.mean(axis=0), sds))
+
+
+def fit_quantile(training: LabelledRows, rng: np.random.Generator) -> Fit:
+    """Each feature's quantiles."""
+    levels = min(len(training.rows), MAX_QUANTILES)
+    return Fit(Quantile(_quantile_transformer(levels).fit(training.rows).quantiles_))
 
 
 def _quantile_transformer(levels: int) -> QuantileTransformer:

@@ -1,10 +1,9 @@
 """Class means and covariances, made invertible where the data leave them singular."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import logsumexp
+from scipy import sparse
 
+from gauss_cli.models.compose import GaussianClasses
 from gauss_cli.numerics import Array
 
 # Variances below this fraction of a feature's total variance count as none.
@@ -12,39 +11,15 @@ SINGULAR = 1e-10
 RIDGE = 1e-4
 
 
-@dataclass(frozen=True)
-class GaussianClasses:
-    """One Gaussian a class: priors (C,), means (C, d) and covariances (C, d, d)."""
+def class_means(x: Array, labels: Array) -> Array:
+    """The mean (C, d) of each class of (N, d) rows. A class with no row gets 0."""
+    members = sparse.csr_array((np.ones(len(x)), (labels, np.arange(len(x)))))
+    return members @ x / np.maximum(np.bincount(labels), 1)[:, None]
 
-    priors: Array
-    means: Array
-    covariances: Array
 
-    def log_joint(self, x: Array) -> Array:
-        """log π_c + log N(x; μ_c, Σ_c) for (N, d) points, of shape (N, C)."""
-        columns = []
-        for prior, mean, covariance in zip(self.priors, self.means, self.covariances, strict=True):
-            factor = np.linalg.cholesky(covariance)
-            scores = np.linalg.solve(factor, (x - mean).T)
-            log_volume = np.log(np.diag(factor) * np.sqrt(2 * np.pi)).sum()
-            columns.append(np.log(prior) - log_volume - 0.5 * (scores**2).sum(axis=0))
-        return np.stack(columns, axis=1)
-
-    def density(self, x: Array) -> Array:
-        return np.exp(logsumexp(self.log_joint(x), axis=1))
-
-    def predict(self, x: Array) -> Array:
-        return self.log_joint(x).argmax(axis=1)
-
-    def integral_of_square(self) -> float:
-        """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""
-        return sum(
-            prior
-            * GaussianClasses(self.priors, self.means, self.covariances + own).density(mean)[0]
-            for prior, mean, own in zip(
-                self.priors, self.means[:, None], self.covariances, strict=True
-            )
-        )
+def class_residuals(x: Array, labels: Array) -> Array:
+    """Each of (N, d) rows minus its class's mean."""
+    return x - class_means(x, labels)[labels]
 
 
 class Moments:
@@ -72,13 +47,20 @@ class Moments:
         return (self.scatters + d * self.pooled) / (self.counts + d)[:, None, None]
 
     def singular_classes(self) -> Array:
+        """Whether each class's sample covariance is singular, (C,)."""
         return self._singular(self._sample_covariances())
 
     def unit_classes(self) -> GaussianClasses:
+        """Each class with the identity as its covariance."""
         return self.classes(np.eye(len(self.pooled)))
 
     def pooled_classes(self) -> GaussianClasses:
+        """Each class with the pooled covariance."""
         return self.classes(self.pooled)
+
+    def shrunk_classes(self) -> GaussianClasses:
+        """Each class with its covariance shrunk toward the pooled one."""
+        return self.classes(self.shrunk())
 
     def own_classes(self) -> GaussianClasses:
         """Each class with its sample covariance, or with the shrunk one if that is singular."""
@@ -86,9 +68,8 @@ class Moments:
         return self.classes(np.where(singular, self.shrunk(), self._sample_covariances()))
 
     def classes(self, covariances: Array) -> GaussianClasses:
-        return GaussianClasses(
-            self.priors, self.means, np.broadcast_to(covariances, self.scatters.shape)
-        )
+        """The classes with (C, d, d) covariances, or with one (d, d) for all."""
+        return GaussianClasses(self.priors, self.means, covariances.reshape(-1, *self.pooled.shape))
 
     def _sample_covariances(self) -> Array:
         return self.scatters / np.maximum(self.counts - 1, 1)[:, None, None]

@@ -2,13 +2,15 @@
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from typing import Any
 
 import click
 
-from gauss_cli.cli.apply import apply
-from gauss_cli.cli.runs import init, report, run, status
+from gauss_cli.cli.models import apply, fit, predict, sample, score
+from gauss_cli.cli.runs import fetch, init, report, run, status
 from gauss_cli.cli.stages import STAGE_COMMANDS
 from gauss_cli.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
@@ -18,9 +20,17 @@ class Gauss(click.Group):
     """Lists commands in the order of work, and turns errors into a line and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which they were added."""
         return list(self.commands)
 
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        """A terminal whose encoding lacks a sign gets a question mark for it."""
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")
+        return super().main(*arguments, **keywords)
+
     def invoke(self, ctx: click.Context) -> Any:
+        """Run a command."""
         # Otherwise the collector walks our large imports many times as they load, and at exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
@@ -39,20 +49,34 @@ class Gauss(click.Group):
 
 @click.group(
     cls=Gauss,
-    commands=[run, status, init, apply, *STAGE_COMMANDS, report],
+    commands=[
+        fit,
+        apply,
+        predict,
+        score,
+        sample,
+        run,
+        status,
+        init,
+        fetch,
+        *STAGE_COMMANDS,
+        report,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="gauss", message="%(prog)s %(version)s")
 def main() -> None:
-    """Gaussianization experiments on image patches and on labelled tables.
+    """Gaussianization experiments on image patches and on tables, and models to take away.
 
     CONFIG is a YAML file, the name of a built-in config, or a results folder. Tables go to stdout
     and progress to stderr. The exit status is 2 for bad usage or input, and 1 for other failures.
 
     \b
     Examples:
-      gauss run quick                     a first look, in seconds
-      gauss run photos                    Sinz & Bethge (2008)
-      gauss run elastic                   Condurache & Mertins (2013)
-      gauss init table > mine.yaml        a start for your own table
+      gauss fit train.csv model.h5 --label kind     a model of your table
+      gauss predict model.h5 new.csv labelled.csv   its classes for new rows
+      gauss run quick                               a first experiment, in seconds
+      gauss run photos                              Sinz & Bethge (2008)
+      gauss run elastic                             Condurache & Mertins (2013)
+      gauss init table > mine.yaml                  an experiment on your own table
     """

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def builtin_names(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:
+    """Complete the name of a built-in config."""
     return [CompletionItem(name) for name in builtin.names() if name.startswith(typed)]
 
 
@@ -51,12 +52,18 @@ jobs = click.option(
     help="The cap on processes × BLAS threads. Default: the cores that this process may use.",
 )
 verify = click.option("--verify", is_flag=True, help="Read every checksum first, to find damage.")
+allow_custom = click.option(
+    "--allow-custom",
+    is_flag=True,
+    help="Let a results folder's config import custom models from outside scikit-learn.",
+)
 
 
 def open_plan(source: str, settings: Sequence[str], folder: Path | None) -> "Plan":
-    from gauss_cli.config.loading import load
+    """The plan for a command's CONFIG, `--set` and `--out`."""
+    from gauss_cli.config.loading import load, locate
     from gauss_cli.runner.plan import Plan
 
     words = [source, *(word for setting in settings for word in ("--set", setting))]
     words += ["--out", str(folder)] if folder else []
-    return Plan(*load(source, settings, folder), shlex.join(words))
+    return Plan(*load(source, settings, folder), locate(source), shlex.join(words))

@@ -11,6 +11,13 @@ from gauss_cli.config import builtin
 @click.command()
 @parameters.config
 @parameters.overrides
+@click.option(
+    "--sweep",
+    "sweeps",
+    multiple=True,
+    metavar="KEY=A,B,C",
+    help="Run a variant for each value, and compare them. Repeat it for all combinations.",
+)
 @parameters.out
 @parameters.split
 @parameters.force
@@ -24,9 +31,11 @@ from gauss_cli.config import builtin
     help="Where to run. With slurm, the jobs are submitted and the command returns.",
 )
 @click.option("--wait", is_flag=True, help="Follow Slurm's jobs, then print the tables.")
+@parameters.allow_custom
 def run(
     config: str,
     overrides: tuple[str, ...],
+    sweeps: tuple[str, ...],
     out: Path | None,
     split: int | None,
     force: bool,
@@ -35,6 +44,7 @@ def run(
     dry_run: bool,
     executor: str,
     wait: bool,
+    allow_custom: bool,
 ) -> None:
     """Run whatever is missing or stale, then the report.
 
@@ -44,25 +54,45 @@ def run(
     Examples:
       gauss run quick
       gauss run photos --set patches.size=9 --set splits=3
+      gauss run quick --sweep patches.size=5,7,9 --out results/sizes
       gauss run photos --executor slurm --set slurm.partition=cpu
     """
-    from gauss_cli.runner import local
+    from gauss_cli.runner import local, reporting, sweep
 
-    plan = parameters.open_plan(config, overrides, out)
-    plan.require_data()
-    splits = plan.splits(split)
-    if verify:
-        plan.verify(splits)
+    if sweeps:
+        plans, folder = sweep.plan_variants(config, overrides, sweeps, out)
+    else:
+        plans = [parameters.open_plan(config, overrides, out)]
+        folder = plans[0].folder.path
+    for plan in plans:
+        plan.require_data()
+        local.check_folder(plan, split)
+        if verify:
+            plan.verify(plan.splits(split))
+        if not (allow_custom or dry_run):
+            local.refuse_strangers_code(plan, plan.splits(split), force)
     if dry_run:
-        text = local.dry_run(plan, split, force)
-    elif executor == "local":
-        text = local.run(plan, split, force, jobs)
+        for plan in plans:
+            heading = f"{plan.folder.path}:\n" if sweeps else ""
+            click.echo(heading + local.dry_run(plan, split, force), nl=False)
+        return
+
+    if sweeps:
+        sweep.open_folder(plans, folder)
+    if executor == "local":
+        texts = sweep.run_variants(plans, split, force, jobs)
     else:
         from gauss_cli.runner import slurm
 
-        slurm.submit(plan, split, force)
-        text = slurm.follow(plan, split) if wait else ""
-    click.echo(text, nl=False)
+        slurm.submit(plans, folder, split, force)
+        if not wait:
+            return
+        slurm.follow(plans, split)
+        texts = [reporting.write_report(plan) for plan in plans if split is None]
+    if split is None:
+        click.echo(
+            reporting.write_comparison(plans, folder, False) if sweeps else texts[0], nl=False
+        )
 
 
 @click.command()
@@ -103,6 +133,35 @@ def init(name: str) -> None:
 
 
 @click.command()
+@click.argument("name", type=click.Choice(["vanhateren", "bsds300", "uci"], case_sensitive=False))
+@click.option(
+    "--into",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="data",
+    help="The folder for all data sets. Default: data, where the built-in configs look.",
+)
+@click.option(
+    "--mirror",
+    metavar="URL",
+    envvar="GAUSS_MIRROR",
+    help="An address that serves the files as NAME/FILE, in place of their publishers.",
+)
+def fetch(name: str, into: Path, mirror: str | None) -> None:
+    """Download the data of a built-in config.
+
+    Every file is checked against its checksum, and none is ever replaced. The data's terms and
+    citation are printed.
+
+    \b
+    Example:
+      gauss fetch bsds300
+    """
+    from gauss_cli.io.download import download
+
+    click.echo(download(name, into, mirror))
+
+
+@click.command()
 @click.argument(
     "configs", metavar="CONFIG...", nargs=-1, required=True, shell_complete=parameters.configs
 )
@@ -134,5 +193,6 @@ def report(
     elif out is None or overrides:
         raise click.UsageError("To compare runs, give their folders and --out, but no --set.")
     else:
-        text = reporting.write_comparison(configs, out, partial)
+        plans = [parameters.open_plan(source, (), None) for source in configs]
+        text = reporting.write_comparison(plans, out, partial, force)
     click.echo(text, nl=False)

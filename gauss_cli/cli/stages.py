@@ -26,6 +26,7 @@ def _stage_command(name: str, example: str, summary: str) -> click.Command:
     @parameters.split
     @parameters.force
     @parameters.jobs
+    @parameters.allow_custom
     def command(
         config: str,
         overrides: tuple[str, ...],
@@ -33,10 +34,14 @@ def _stage_command(name: str, example: str, summary: str) -> click.Command:
         split: int | None,
         force: bool,
         jobs: int | None,
+        allow_custom: bool,
     ) -> None:
-        from gauss_cli.runner.local import run_stage
+        from gauss_cli.runner import local
 
-        run_stage(parameters.open_plan(config, overrides, out), name, split, force, jobs)
+        plan = parameters.open_plan(config, overrides, out)
+        if not allow_custom:
+            local.refuse_strangers_code(plan, plan.splits(split), force)
+        local.run_stage(plan, name, split, force, jobs)
 
     return command
 
@@ -44,7 +49,7 @@ def _stage_command(name: str, example: str, summary: str) -> click.Command:
 STAGE_COMMANDS = [
     _stage_command("extract-patches", "quick", "Draw training and test patches."),
     _stage_command("whiten", "quick", "Fit the SYM, ICA and HAD bases."),
-    _stage_command("fit-lp", "quick", "Fit and score the models of patches."),
+    _stage_command("fit-lp", "quick", "Fit and score the density models."),
     _stage_command("sweep-p", "quick", "Score both families over a grid of p."),
     _stage_command("elastic-gaussianize", "elastic", "Fit the class-wise transforms."),
     _stage_command("classify", "elastic", "Score the classifiers after each transform."),

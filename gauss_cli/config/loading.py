@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from gauss_cli import limits
 from gauss_cli.config import builtin, yaml_text
-from gauss_cli.config.schema import SCHEMAS, Config, plain
+from gauss_cli.config.schema import DEFAULT_FOLDS, KINDS, Config, plain, schema_of
 from gauss_cli.config.spelling import fold, respell
 from gauss_cli.errors import InputError, about, suggestion
 from gauss_cli.options import Options
@@ -20,42 +20,81 @@ SAVED_NAME = "config.yaml"
 MAX_FOLDER_NAME = 100
 
 
+def locate(source: str) -> Path:
+    """The YAML file behind a command's CONFIG."""
+    path = Path(source)
+    if (path / SAVED_NAME).is_file():
+        return path / SAVED_NAME
+    if path.exists() and not path.is_dir():
+        return path
+    if source not in builtin.names():
+        raise InputError(
+            f"{source} is not a YAML file, a results folder or a built-in config. "
+            + suggestion(source, builtin.names())
+        )
+    return builtin.path_of(source)
+
+
 def load(
     source: str, overrides: Sequence[str] = (), out: Path | None = None
 ) -> tuple[Config, Path]:
-    path, folder = Path(source), None
-    if (path / SAVED_NAME).is_file():
-        path, folder = path / SAVED_NAME, path
-    elif not path.exists() or path.is_dir():
-        if source not in builtin.names():
-            raise InputError(
-                f"{source} is not a YAML file, a results folder or a built-in config. "
-                + suggestion(source, builtin.names())
-            )
-        path = builtin.path_of(source)
+    """The checked config, and its results folder."""
+    path = locate(source)
+    folder = path.parent if path == Path(source, SAVED_NAME) else None
     with about(source), path.open("rb") as stream:
         config = validate(yaml_text.parse(stream.read(limits.YAML_BYTES + 1)), overrides)
-    return config, out or folder or Path("results", _folder_name(path.stem, overrides))
+    return config, out or folder or Path("results", folder_name(path.stem, overrides))
 
 
 def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
+    """A config from parsed YAML and `--set` texts."""
     keys = {fold(key): value for key, value in data.items()} if isinstance(data, dict) else {}
-    if (schema := SCHEMAS.get(fold(str(keys.get("experiment"))))) is None:
+    if (experiment := fold(str(keys.get("experiment")))) not in KINDS:
         raise InputError(
-            "a config needs `experiment: patches` or `experiment: classification`. "
-            "`gauss init quick` and `gauss init elastic` print examples."
+            "a config needs `experiment: patches`, `classification` or `density`. "
+            "`gauss init quick`, `gauss init table` and `gauss init density` print examples."
         )
+    schema = schema_of(experiment)
+    data = with_overrides(data, overrides, schema)
+    for key in schema.name_lists:
+        choices = [*schema.choices(key, experiment), *(data.get("custom") or ())]
+        spellings = {fold(name): name for name in choices} | {name: name for name in choices}
+        if isinstance(data.get(key), list):
+            data[key] = [spellings.get(n) or spellings.get(fold(n), n) for n in map(str, data[key])]
+    config = checked(schema, data)
+    if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
+        return config.model_copy(update={"splits": 1})
+    if config.holdout == "folds" and "splits" not in data:
+        return config.model_copy(update={"splits": DEFAULT_FOLDS})
+    if config.holdout == "folds" and config.splits < 2 and not config.splits_are_alike:
+        raise InputError("`holdout: folds` needs `splits` of 2 or more.")
+    return config
+
+
+def with_overrides(
+    data: dict[str, Any], overrides: Sequence[str], schema: type[Options]
+) -> dict[str, Any]:
+    """The values in the schema's spelling, with each KEY=VALUE applied."""
     data = respell(data, schema)
     for override in overrides:
         _override(data, override)
         data = respell(data, schema)
-    config = checked(schema, data)
-    if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
-        return config.model_copy(update={"splits": 1})
-    return config
+    return data
+
+
+def is_saved_form(path: Path) -> bool:
+    """Whether a YAML file is as `to_yaml` writes them, which no one would by hand."""
+    try:
+        with path.open("rb") as stream:
+            data = yaml_text.parse(text := stream.read(limits.YAML_BYTES + 1))
+    except (InputError, OSError):
+        return False
+    has_every_key = isinstance(data, dict) and {"experiment", "seed", "note", "slurm"} <= set(data)
+    return has_every_key and yaml_text.dump(data).encode() == text
 
 
 def checked(schema: type[Section], values: dict[str, Any]) -> Section:
+    """A section from its values, or an error that names the first fault."""
     try:
         return schema.model_validate(values)
     except ValidationError as error:
@@ -96,13 +135,22 @@ def _explain(error: ValidationError) -> str:
         message = "should be a section of keys"
     if first["type"] != "value_error":
         message += f", but is {first['input']!r:.60}"
-    return f"{place}: {message}." if place else f"{message}."
+    message = message if message.endswith("?") else f"{message}."
+    return f"{place}: {message}" if place else message
 
 
-def _folder_name(stem: str, overrides: Sequence[str]) -> str:
+def split_values(text: str, subject: str) -> list[str]:
+    """The texts of the YAML values in a list without brackets."""
+    with about(subject):
+        return yaml_text.items_of(f"[{text}]")
+
+
+def folder_name(stem: str, overrides: Sequence[str], with_slurm: bool = False) -> str:
     """A name that is safe in a shell and a Makefile, and differs wherever the overrides do."""
-    tail = " ".join(o for o in overrides if not re.match(r"slurm[.=]", o, re.IGNORECASE))
+    tail = " ".join(
+        o for o in overrides if with_slurm or not re.match(r"slurm[.=]", o, re.IGNORECASE)
+    )
     safe = re.sub(r"[^\w.-]+", "-", tail.replace(" ", "_")).strip("-")
     if re.search(r"[^\w.= -]", tail) or len(safe) > MAX_FOLDER_NAME:
         safe = f"{safe[:MAX_FOLDER_NAME]}-{hashlib.sha256(tail.encode()).hexdigest()[:6]}"
-    return f"{stem}_{safe}" if safe else stem
+    return "_".join(filter(None, [stem, safe]))

@@ -39,6 +39,7 @@ _Loader.add_constructor(TAG + "int", lambda _, node: int(node.value))
 
 
 def parse(text: bytes | str) -> Any:
+    """The value of a YAML document, or an error that names the line."""
     limits.check(
         len(text), limits.YAML_BYTES, "bytes of YAML", "Use globs for long lists of files."
     )
@@ -61,7 +62,16 @@ def parse(text: bytes | str) -> Any:
         raise InputError("has a value that is nested too deeply or doesn't fit its tag.") from error
 
 
+def items_of(text: str) -> list[str]:
+    """The items of a YAML list, each as it was typed."""
+    parse(text)
+    root = _Loader(text).get_single_node()
+    nodes = root.value if isinstance(root, yaml.SequenceNode) else []
+    return [text[node.start_mark.index : node.end_mark.index] for node in nodes]
+
+
 def dump(data: Any) -> str:
+    """YAML that `parse` reads back as it was."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 

@@ -28,6 +28,7 @@ class StoredArray:
     sliceable: bool
 
     def read(self, rows: slice = slice(None)) -> Array:
+        """Some rows, or all, which must be real numbers."""
         with reading(KINDS):
             values = self.load(rows)
         if values.dtype.kind not in "biuf":
@@ -52,6 +53,7 @@ class StoredArray:
 
 
 def arrays_in(path: Path) -> dict[str, StoredArray]:
+    """A file's arrays by name. That of a `.npy` file has the empty name."""
     suffix = path.suffix.lower()
     with reading(KINDS):
         if suffix == ".npy":
@@ -114,10 +116,26 @@ def _from_matlab(path: Path, name: str, rows: slice) -> Array:
     return scipy.io.loadmat(path, variable_names=[name])[name][rows]
 
 
+def _unpacked(values: Array, attributes: h5py.AttributeManager) -> Array:
+    """Obey netCDF's attributes: missing values become NaN, and scales apply."""
+
+    def given(name: str, *default: float) -> Array:
+        return np.ravel(attributes.get(name, default))
+
+    low, high = given("valid_range", *given("valid_min", -np.inf), *given("valid_max", np.inf))
+    marks = np.r_[given("_FillValue"), given("missing_value")].astype(float)
+    marks = marks.astype(values.dtype) if values.dtype.kind == "f" else marks
+    missing = np.isin(values, marks) | (values < low) | (values > high)
+    if "scale_factor" in attributes or "add_offset" in attributes:
+        values = values * float(given("scale_factor", 1)[0]) + float(given("add_offset", 0)[0])
+    return np.where(missing, np.nan, values) if missing.any() else values
+
+
 def _in_hdf5(path: Path, reverse_axes: bool) -> dict[str, StoredArray]:
     def load(name: str, rows: slice) -> Array:
         with h5py.File(path, "r", locking=False) as file:
-            return file[name][..., rows].T if reverse_axes else file[name][rows]
+            dataset = file[name]
+            return dataset[..., rows].T if reverse_axes else _unpacked(dataset[rows], dataset.attrs)
 
     arrays = {}
 

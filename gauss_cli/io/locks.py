@@ -3,34 +3,46 @@
 Some network file systems have none. No result depends on them: they only save repeated work.
 """
 
-import fcntl
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 
-def take(stream: BinaryIO) -> None:
-    """Wait for the lock on an open file, and hold it until that is closed."""
-    with suppress(OSError):
-        fcntl.flock(stream, fcntl.LOCK_EX)
+def _lock(path: Path) -> Any:
+    """The system's lock. A lock made of a file's mere presence would outlive a killed process."""
+    with warnings.catch_warnings(action="ignore"):
+        import filelock  # Slow to import, and not needed where nothing is due.
+
+    if issubclass(filelock.FileLock, filelock.SoftFileLock):
+        raise NotImplementedError
+    return filelock.FileLock(path, fallback_to_soft=False)
 
 
 @contextmanager
 def holding(path: Path) -> Iterator[None]:
+    """Wait for the lock, and hold it inside the block."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as stream:
-        take(stream)
+    lock = None
+    with suppress(OSError, NotImplementedError):
+        lock = _lock(path)
+        lock.acquire()
+    try:
         yield
+    finally:
+        if lock:
+            lock.release()
 
 
 def is_held(path: Path) -> bool | None:
-    """None where that can't be told."""
-    try:
-        with path.open("rb") as stream:
-            fcntl.flock(stream, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except OSError:
+    """Whether a live process holds the lock, or None where that can't be told."""
+    if not path.exists():
         return None
-    return False
+    try:
+        with _lock(path).acquire(blocking=False):
+            return False
+    except TimeoutError:
+        return True
+    except (OSError, NotImplementedError):
+        return None

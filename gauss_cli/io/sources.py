@@ -10,6 +10,8 @@ from gauss_cli.errors import InputError, listing
 PICTURE_SUFFIXES = {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm"}
 ARRAY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5"}
 IMAGE_SUFFIXES = PICTURE_SUFFIXES | ARRAY_SUFFIXES | {".iml", ".imc", ".hdr"}
+TAGGED_SUFFIXES = {".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".hdr", ".h5", ".hdf5"}
+RELATIVE_PATHS = "Relative paths start at the working directory."
 ENVI_DATA_SUFFIXES = {"", ".img", ".dat", ".raw", ".bin", ".bil", ".bip", ".bsq"}
 BRISTOL_SUFFIXES = [f".{wavelength}" for wavelength in range(400, 701, 10)]
 
@@ -19,13 +21,19 @@ def expand(patterns: list[str], hint: str = "") -> list[Path]:
     found, missing = [], []
     for pattern in patterns:
         path = Path(pattern).expanduser()
-        matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        # A folder that exists is meant as it is spelt, even with brackets in its name.
+        folder = next((parent for parent in path.parents if parent.is_dir()), Path())
+        tail = str(path.relative_to(folder))
+        found_names = glob.glob(tail, root_dir=folder, recursive=True)  # noqa: PTH207
+        matches = (folder / name for name in sorted(found_names))
         images = [path] if path.exists() else [m for m in matches if _may_be_image(m)]
         found += images
         if not images:
             missing.append(pattern)
     if missing:
-        advice = hint or "Relative paths start at the working directory."
+        advice = hint or RELATIVE_PATHS
+        if any("[" in pattern for pattern in missing):
+            advice += " In a glob, brackets list characters: write a real [ as [[]."
         raise InputError(f"No image is at {listing(missing)}. {advice}")
     return list(dict.fromkeys(found))
 
@@ -46,6 +54,7 @@ def files_of(image: Path) -> list[Path]:
 
 
 def envi_data_file(header: Path) -> Path:
+    """The file of pixels beside an ENVI header."""
     for path in sorted(header.parent.glob(glob.escape(header.stem) + "*")):
         if path.is_file() and path.name[len(header.stem) :].lower() in ENVI_DATA_SUFFIXES:
             return path
@@ -57,13 +66,30 @@ def numbered_family(path: Path) -> str:
     return re.sub(r"\d+", "#", path.name.lower())
 
 
-def existing_file(name: str) -> Path:
+def existing_file(name: str, hint: str = "") -> Path:
+    """The path of a file that a user named. `hint` says what to do if it isn't there."""
     path = Path(name).expanduser()
     if not path.is_file():
-        raise InputError(f"No file is at {name}. Relative paths start at the working directory.")
+        raise InputError(f"No file is at {name}. {hint or RELATIVE_PATHS}")
     return path
 
 
+def has_metadata(path: Path) -> bool:
+    """Whether an image file may have tags that change what its pixels mean."""
+    if path.suffix.lower() == ".png":
+        with path.open("rb") as stream:
+            start = stream.read(2**20)
+        return any(name in start for name in (b"eXIf", b"Raw profile type exif", b"Orientation"))
+    return path.suffix.lower() in TAGGED_SUFFIXES
+
+
+def stamp(path: Path) -> str:
+    """What changes whenever a file is written to or replaced."""
+    stat = path.stat()
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
 def file_digest(path: Path) -> str:
+    """SHA-256 of the content."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from gauss_cli.io.atomic import replacing
 from gauss_cli.io.hdf5 import new_hdf5
 from gauss_cli.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHUNK_BYTES = 2**20
 # Run times differ between equal results, so they stay out of the digest.
 UNDIGESTED = "seconds"
@@ -30,8 +30,22 @@ Tree = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Part:
+    """One model's share of a file: what it was computed from, and what came of it."""
+
+    revision: int
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    digest: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Header:
-    """What a file was computed from. `inputs` and `digest` identify contents, not paths."""
+    """What a file was computed from. `inputs` and `digest` identify contents, not paths.
+
+    A file of several models has `parts`, unless it is of format 1.
+    """
 
     stage: str
     revision: int
@@ -42,9 +56,16 @@ class Header:
     digest: str
     libraries: dict[str, str]
     version: str = __version__
+    parts: dict[str, Part] = field(default_factory=dict)
+
+
+def fingerprint(value: object) -> str:
+    """A digest of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 def digest(value: Any) -> str:
+    """A digest of a tree's content, whatever the order of its keys."""
     hasher = hashlib.sha256()
     if isinstance(value, np.ndarray):
         hasher.update(f"{value.dtype}{value.shape}".encode())
@@ -57,22 +78,46 @@ def digest(value: Any) -> str:
 
 
 def write(path: Path, header: Header, tree: Tree) -> None:
+    """Replace the file, whole or not at all."""
     with replacing(path) as stream, new_hdf5(stream) as file:
         file.attrs["format_version"] = FORMAT_VERSION
-        for field in fields(header):
-            file.attrs[field.name] = _to_json(getattr(header, field.name))
+        for name, value in asdict(header).items():
+            file.attrs[name] = _to_json(value)
         _write_group(file, tree)
 
 
 def read_header(path: Path) -> Header:
+    """The root's attributes."""
     with _opened(path) as file:
-        return Header(**{f.name: json.loads(file.attrs[f.name]) for f in fields(Header)})
+        names = [name for name in Header.__dataclass_fields__ if name != "parts"]
+        values = {name: json.loads(file.attrs[name]) for name in names}
+        parts = json.loads(file.attrs["parts"]) if file.attrs["format_version"] > 1 else {}
+        return Header(**values, parts={name: Part(**part) for name, part in parts.items()})
+
+
+def contains(path: Path, name: str) -> bool:
+    """Whether the file has a group or an array of this name."""
+    with _opened(path) as file:
+        parent, _, last = name.rpartition("/")
+        return last in list(file[parent or "/"])
 
 
 def read(path: Path, name: str) -> Any:
     """The array or the tree at `name`. Reading verifies its checksums."""
     with _opened(path) as file:
         return _read_node(file[name])
+
+
+def read_spread(path: Path, name: str, count: int) -> np.ndarray:
+    """At most `count` evenly spaced rows of an array."""
+    with _opened(path) as file:
+        return file[name][:: max(-(-len(file[name]) // count), 1)]
+
+
+def read_all(path: Path) -> Tree:
+    """The whole tree, without the header."""
+    with _opened(path) as file:
+        return {key: _read_node(child) for key, child in file.items()}
 
 
 def verify(path: Path) -> None:
@@ -95,7 +140,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     with path.open("rb") as stream:
         try:
             with h5py.File(stream, "r") as file:
-                if "format_version" not in file.attrs:
+                if "format_version" not in list(file.attrs):
                     raise InputError(f"{path} is not a result file of gauss.")
                 if (version := file.attrs["format_version"]) > FORMAT_VERSION:
                     raise InputError(
@@ -119,7 +164,7 @@ def _write_group(group: h5py.Group, tree: Mapping[str, Any]) -> None:
             _write_group(group.create_group(key, track_order=True), value)
         elif not isinstance(value, np.ndarray):
             group.attrs[key] = _to_json(value)
-        elif value.size == 0:
+        elif value.size == 0 or value.ndim == 0:
             group.create_dataset(key, data=value)
         else:
             pieces = -(-value.nbytes // CHUNK_BYTES)

@@ -1,28 +1,35 @@
-"""Writing rows that arrive in blocks, to an array file or a text table."""
+"""Writing rows that arrive in blocks, to an array file or a table."""
 
 import csv
-import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
 
-from gauss_cli.errors import InputError, listing
+from gauss_cli.errors import InputError, listing, warn
 from gauss_cli.io.atomic import replacing
 from gauss_cli.io.hdf5 import new_hdf5
+from gauss_cli.io.tables.sheet import as_text
 from gauss_cli.numerics import Array
+
+Item = TypeVar("Item")
+# Some rows of a table: a numpy or an Arrow array for each column.
+TableBlock = list[Any]
 
 HDF5_NAME = "data"
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
+PARQUET = ".parquet"
 
 
-def _npy(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
+def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
     def write_header(count: int) -> None:
         # numpy pads a header, so that it keeps its length as the first axis grows.
         stream.seek(0)
-        header = {"descr": "<f8", "fortran_order": False, "shape": (count, width)}
+        header = {"descr": "<f8", "fortran_order": False, "shape": (count, *row_shape)}
         np.lib.format.write_array_header_1_0(stream, header)
 
     write_header(0)
@@ -34,11 +41,15 @@ def _npy(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
     return count
 
 
-def _hdf5(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
+def _hdf5(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
     with new_hdf5(stream) as file:
-        chunks = (max(2**15 // width, 1), width)
         data = file.create_dataset(
-            HDF5_NAME, (0, width), "f8", maxshape=(None, width), chunks=chunks, fletcher32=True
+            HDF5_NAME,
+            (0, *row_shape),
+            "f8",
+            maxshape=(None, *row_shape),
+            chunks=(max(2**15 // int(np.prod(row_shape)), 1), *row_shape),
+            fletcher32=True,
         )
         for block in blocks:
             data.resize(len(data) + len(block), axis=0)
@@ -47,40 +58,78 @@ def _hdf5(stream: BinaryIO, width: int, blocks: Iterator[Array]) -> int:
 
 
 ARRAY_WRITERS = {".npy": _npy, ".h5": _hdf5, ".hdf5": _hdf5}
+TABLE_SUFFIXES = (*DELIMITERS, PARQUET)
+SUFFIXES = (*TABLE_SUFFIXES, *ARRAY_WRITERS)
 
 
-def check_target(path: Path) -> None:
-    suffixes = [*DELIMITERS, *ARRAY_WRITERS]
+def takes_array(path: Path) -> bool:
+    """Whether this output holds numbers alone."""
+    return path.suffix.lower() in ARRAY_WRITERS
+
+
+def check_suffix(path: Path, suffixes: Iterable[str] = SUFFIXES) -> None:
+    """Refuse an output whose format this command doesn't write."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"{path}: the output must be a file that ends in {listing(suffixes)}.")
 
 
 def write_array(path: Path, blocks: Iterable[Array]) -> int:
+    """Join the blocks along their first axis, and return its length."""
     first, blocks = _with_first(blocks)
     with replacing(path) as stream:
-        return ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1], blocks)
+        return ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks)
 
 
 def write_table(
-    path: Path, header: list[str] | None, blocks: Iterable[Array], decimal: str = "."
+    path: Path, header: list[str] | None, blocks: Iterable[TableBlock], decimal: str = "."
 ) -> int:
-    """Cells are text, or floats, which keep every digit. A decimal comma brings semicolons."""
-    delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
+    """Returns the number of rows. Floats keep every digit; a decimal comma brings semicolons."""
+    first, blocks = _with_first(blocks)
     with replacing(path) as stream:
-        text = io.TextIOWrapper(stream, "utf-8", newline="")
-        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        if path.suffix.lower() == PARQUET:
+            names = [name or str(j) for j, name in enumerate(header or [""] * len(first))]
+            return _parquet(stream, names, first, blocks)
+        delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
+        writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
         writer.writerows([header] if header else [])
-        for block in _with_first(blocks)[1]:
-            writer.writerows(
-                [c if isinstance(c, str) else repr(c).replace(".", decimal) for c in row]
-                for row in block.tolist()
-            )
-            count += len(block)
-        text.detach()
+        for block in blocks:
+            writer.writerows(zip(*(_cells(column, decimal) for column in block), strict=True))
+            count += len(block[0])
+        return count
+
+
+def _parquet(
+    stream: BinaryIO, names: list[str], first: TableBlock, blocks: Iterator[TableBlock]
+) -> int:
+    count = 0
+    with pyarrow.parquet.ParquetWriter(stream, pa.table(first, names).schema) as writer:
+        for block in blocks:
+            writer.write_table(pa.table(block, names))
+            count += len(block[0])
     return count
 
 
-def _with_first(blocks: Iterable[Array]) -> tuple[Array, Iterator[Array]]:
+class _UnixLines:
+    """Ends rows with LF. The writer itself must end them with CRLF, or it wouldn't quote a CR."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, row: str) -> None:
+        self._stream.write(f"{row[:-2]}\n".encode())
+
+
+def _cells(column: Any, decimal: str) -> list[str]:
+    column = pa.array(column)
+    if pa.types.is_float64(column.type):
+        return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]
+    cells = as_text(column).to_pylist()
+    if any(cell.startswith("=") for cell in cells):
+        warn("cells that start with = are unchanged; a spreadsheet may take them for formulas.")
+    return cells
+
+
+def _with_first(blocks: Iterable[Item]) -> tuple[Item, Iterator[Item]]:
     rest = iter(blocks)
     if (first := next(rest, None)) is None:
         raise InputError("has no complete row.")

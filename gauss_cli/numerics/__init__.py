@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gauss_cli.errors import InputError
+
 Array = NDArray[Any]
-BLOCK_VALUES = 2**18
+BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**12
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:
@@ -18,8 +20,17 @@ def blocks(count: int, size: int) -> Iterator[slice]:
 
 def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
     """A function that treats each row alone, applied so that its work space stays small."""
-    parts = blocks(len(rows), BLOCK_VALUES // rows.shape[1])
+    parts = blocks(len(rows), min(BLOCK_VALUES // rows.shape[1], BLOCK_ROWS))
     return np.concatenate([function(rows[block]) for block in parts])
+
+
+def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
+    """The same, but a result that overflows is refused."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = in_blocks(function, rows)
+    if not np.isfinite(result).all():
+        raise InputError("a row lies so far from the training data that its result overflows.")
+    return result
 
 
 def thinned(rows: Array, most: int) -> Array:

@@ -27,8 +27,14 @@ class Descent:
     decrease: float
     reason: Literal["converged", "no descent", "iteration limit"]
 
+    @property
+    def converged(self) -> bool:
+        """Whether it ended by itself, and not at its limit."""
+        return self.reason != "iteration limit"
+
     def warn_if_cut_short(self, subject: str, tolerance: float, key: str) -> None:
-        if self.reason == "iteration limit":
+        """Warn of an end at the limit, which the setting `key` would raise."""
+        if not self.converged:
             warn(
                 f"{subject} stopped at its limit of {self.iterations} iterations, with a relative "
                 f"decrease of {self.decrease:.1e} where {tolerance:.1e} was asked for. Raise {key}."

@@ -5,45 +5,51 @@ from base64 import b64encode
 import jinja2
 
 from gauss_cli.config.loading import to_yaml
-from gauss_cli.config.schema import PatchConfig
-from gauss_cli.report import formats
-from gauss_cli.report.class_tables import ClassTables
-from gauss_cli.report.comparison import stacked
+from gauss_cli.config.schema import ClassificationConfig
+from gauss_cli.report import comparison, formats
+from gauss_cli.report.classes.frames import ClassFrames
+from gauss_cli.report.classes.tables import ClassTables
 from gauss_cli.report.content import Content
+from gauss_cli.report.densities.figures import density_figures
+from gauss_cli.report.densities.frames import DensityFrames
+from gauss_cli.report.densities.tables import DensityTables
 from gauss_cli.report.drawing import house_style
-from gauss_cli.report.patch_figures import has_sweep, patch_figures
-from gauss_cli.report.patch_tables import PatchTables
 from gauss_cli.report.published import published
 from gauss_cli.report.results import PAGE, TEXT, Results
 from gauss_cli.version import __version__
 
 
 def build(results: Results) -> dict[str, bytes]:
-    content, config = _content(results), results.config
+    """The report of one run."""
     with house_style():
-        if isinstance(config, PatchConfig):
-            content.pictures += patch_figures(results)
-            if not has_sweep(results) and config.holdout != "none":
-                content.warnings.append("There is no sweep over p, so its figure is left out.")
-        else:
-            from gauss_cli.report.class_figures import class_figures  # It needs scikit-learn.
-
-            content.pictures += class_figures(results, config)
-    return _files(content, [results])
+        return _files(_content(results, with_figures=True), [results])
 
 
 def build_comparison(runs: list[Results]) -> dict[str, bytes]:
-    return _files(stacked(runs, list(map(_content, runs))), runs)
+    """The report of several runs of one kind."""
+    contents = [_content(run, with_figures=False) for run in runs]
+    with house_style():
+        return _files(comparison.stacked(runs, contents), runs)
 
 
-def _content(results: Results) -> Content:
+def _content(results: Results, with_figures: bool) -> Content:
     config = results.config
-    if isinstance(config, PatchConfig):
-        content = PatchTables(results, config).content()
+    if isinstance(config, ClassificationConfig):
+        frames = ClassFrames(results, config)
+        content = ClassTables(frames).content()
+        if with_figures:
+            from gauss_cli.report.classes.figures import class_figures  # Slow to import.
+
+            content.pictures += class_figures(frames)
     else:
-        content = ClassTables(results, config).content()
+        content = DensityTables(DensityFrames(results, config)).content()
+        if with_figures:
+            content.pictures += density_figures(results, config)
     if results.is_partial:
         content.findings.insert(0, f"{results.extent}. The other splits are not done.")
+    content.warnings += [
+        f"`gauss run` would compute some results again: {why}." for why in results.outdated
+    ]
     content.warnings += [*results.warnings(), *filter(None, [config.note])]
     return content
 
@@ -55,7 +61,12 @@ def _files(content: Content, runs: list[Results]) -> dict[str, bytes]:
         texts[f"{stem}.csv"] = formats.as_csv(section.frame)
         if section.tables:
             texts[f"{stem}.md"] = "\n".join(map(formats.as_markdown, section.tables))
-            texts[f"{stem}.tex"] = "\n".join(map(formats.as_latex, section.tables))
+            floats = []
+            for number, table in enumerate(section.tables):
+                name = section.name_of(number)
+                floats.append(formats.as_latex(table, label=f"tab:{name}"))
+                texts[f"tables/tabular/{name}.tex"] = formats.as_tabular(table)
+            texts[f"{stem}.tex"] = "\n".join(floats)
     files = {name: text.encode() for name, text in texts.items()}
     for picture in content.pictures:
         stem = f"figures/{picture.name}"
@@ -82,7 +93,11 @@ def _page(content: Content, runs: list[Results]) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"base64": lambda data: b64encode(data).decode(), "yaml": to_yaml}
+    environment.filters |= {
+        "base64": lambda data: b64encode(data).decode(),
+        "yaml": to_yaml,
+        "prose": formats.as_html,
+    }
     papers = dict.fromkeys(run.config.compare_to for run in runs if run.config.compare_to)
     citations = [published(paper)["citation"] for paper in papers]
     template = environment.get_template("page.html")

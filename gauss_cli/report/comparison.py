@@ -1,6 +1,7 @@
 """The tables of several runs, stacked, with a column for each setting that differs."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,14 +9,16 @@ import pandas as pd
 
 from gauss_cli.config.schema import plain
 from gauss_cli.errors import listing
+from gauss_cli.report.comparison_figure import figure_across
 from gauss_cli.report.content import Content, Row, Section, Table
 from gauss_cli.report.results import Results
 
 # These change no result, or show in the rows themselves.
-NOT_COMPARED = {"slurm", "note", "compare_to", "if_missing", "models", "transforms", "classifiers"}
+NOT_COMPARED = {"slurm", "note", "compare_to", "models", "transforms", "classifiers", "peers"}
 
 
 def stacked(runs: list[Results], contents: list[Content]) -> Content:
+    """One report from the runs' own, with a figure of the result against what differs."""
     labels = _labels(runs)
     sections = []
     for name in dict.fromkeys(s.name for content in contents for s in content.sections):
@@ -34,12 +37,18 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
         sections.append(Section(name, frame, list(map(_stacked_table, by_title.values()))))
 
     def named(part: str) -> list[str]:
-        pairs = zip(labels, contents, strict=True)
-        return [f"{label['run']}: {text}" for label, c in pairs for text in getattr(c, part)]
+        """Each text once, after the runs that have it unless all do."""
+        owners: dict[str, list[str]] = {}
+        for label, content in zip(labels, contents, strict=True):
+            for text in getattr(content, part):
+                owners.setdefault(text, []).append(label["run"])
+        return [t if len(by) == len(runs) else f"{listing(by)}: {t}" for t, by in owners.items()]
 
     differing = [key for key in labels[0] if key != "run"]
     opening = f"The {len(runs)} runs differ in {listing(differing) or 'no compared setting'}."
-    return Content(contents[0].title, [opening, *named("findings")], sections, named("warnings"))
+    findings = [opening, *named("findings")]
+    pictures = list(figure_across(sections, differing))
+    return Content(contents[0].title, findings, sections, named("warnings"), pictures)
 
 
 def _labels(runs: list[Results]) -> list[dict[str, Any]]:
@@ -63,7 +72,7 @@ def _column(key: str) -> str:
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        if key in NOT_COMPARED and prefix in ("", "images."):
+        if (key in NOT_COMPARED and not prefix) or key == "if_missing":
             continue
         if isinstance(value, dict):
             flat |= _flat(value, f"{prefix}{key}.")
@@ -74,18 +83,34 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _stacked_table(parts: list[tuple[dict[str, Any], Table]]) -> Table:
     keys, first = list(parts[0][0]), parts[0][1]
+    # A run's name only repeats its settings, where those tell all the runs apart.
+    if (
+        len({str([label[key] for key in keys[1:]]) for label, _ in parts}) == len(parts)
+        and keys[1:]
+    ):
+        keys = keys[1:]
     header = list(dict.fromkeys(name for _, table in parts for name in table.header))
     rows: list[Row] = []
     for label, table in parts:
         for number, row in enumerate(table.rows):
             cells = dict(zip(table.header, row.cells, strict=True))
-            lead = ["" if number or value is None else str(value) for value in label.values()]
+            lead = ["" if number or label[key] is None else str(label[key]) for key in keys]
             own = [cells.get(name, "") for name in header]
             rows.append(Row(lead + own, row.minor, opens=bool(rows) and number == 0))
-    captions: dict[str, list[str]] = {}
-    for label, table in parts:
-        captions.setdefault(table.caption, []).append(label["run"])
-    caption = " ".join(f"[{listing(names)}] {text}" for text, names in captions.items())
+    # The rows give what differs, so a caption keeps each of its sentences once.
+    sources = [table.source.split("; ") for _, table in parts]
+    shared = [clause for clause in sources[0] if all(clause in source for source in sources)]
+    source = "; ".join(shared).rstrip(".") + "." if shared else ""
+    if partial := [label["run"] for label, table in parts if "PARTIAL" in table.source]:
+        source += f" PARTIAL: {listing(partial)}."
+    notes = dict.fromkeys(
+        s for _, table in parts for s in re.split(r"(?<=\.) (?=[A-Z])", table.notes)
+    )
     return replace(
-        first, caption=caption, header=keys + header, rows=rows, labels=len(keys) + first.labels
+        first,
+        source=source,
+        notes=" ".join(notes),
+        header=keys + header,
+        rows=rows,
+        labels=len(keys) + first.labels,
     )

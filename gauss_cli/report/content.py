@@ -1,6 +1,7 @@
 """What a report says, apart from any format. All its text is plain."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from math import isfinite
 
 import pandas as pd
@@ -17,36 +18,61 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """A table to read. Its first `labels` columns are text, and the rest numbers."""
+    """A table to read. Its first `labels` columns are text, and the rest numbers.
+
+    Its caption is `source`, which says what was run, and then `notes` on how to read it. `subject`
+    tells it from the other tables of its section.
+    """
 
     title: str
-    caption: str
+    source: str
+    notes: str
     header: list[str]
     rows: list[Row]
     labels: int = 1
+    subject: str = ""
+
+    @property
+    def caption(self) -> str:
+        """All that is said under the table."""
+        return f"{self.source} {self.notes}".strip()
 
 
 @dataclass(frozen=True)
 class Section:
-    """tables/NAME.csv holds the `frame`, and NAME.md and NAME.tex the `tables`."""
+    """tables/NAME.csv holds the `frame`, and NAME.md and NAME.tex the `tables`.
+
+    A section or a picture that `leads` stands at the top of the page.
+    """
 
     name: str
     frame: pd.DataFrame
     tables: list[Table]
+    leads: bool = False
+
+    def name_of(self, number: int) -> str:
+        """A name for one of its tables, which is safe for a file and for a LaTeX label."""
+        subject = self.tables[number].subject
+        return f"{self.name}-{safe_name(subject, number)}" if subject else self.name
 
 
 @dataclass(frozen=True)
 class Picture:
+    """figures/NAME.png and NAME.pdf."""
+
     name: str
     title: str
     caption: str
     png: bytes
     pdf: bytes
     is_narrow: bool
+    leads: bool = False
 
 
 @dataclass
 class Content:
+    """A whole report."""
+
     title: str
     findings: list[str]
     sections: list[Section]
@@ -54,15 +80,24 @@ class Content:
     pictures: list[Picture] = field(default_factory=list)
 
 
+def safe_name(text: str, number: int) -> str:
+    """A user's text as part of a file's name. If it has to change, `number` keeps it distinct."""
+    safe = re.sub(r"[^A-Za-z0-9-]+", "-", text)[:30]
+    return safe if safe == text and safe.islower() else f"{safe}_{number}"
+
+
 def number(value: float, digits: int, sign: str = "") -> str:
+    """A cell, which is empty for a missing value."""
     return f"{value:{sign}z.{digits}f}" if isfinite(value) else ""
 
 
 def with_sd(mean: float, sd: float, digits: int) -> str:
+    """mean (sd)."""
     return number(mean, digits) + (f" ({sd:.{digits}f})" if isfinite(sd) else "")
 
 
 def with_interval(mean: float, margin: float, digits: int) -> str:
+    """±mean ± margin."""
     return number(mean, digits, "+") + (f" ± {margin:.{digits}f}" if isfinite(margin) else "")
 
 
@@ -72,7 +107,8 @@ def in_words(items: list[str]) -> str:
 
 
 def without_empty_columns(table: Table) -> Table:
+    """The table without the columns of numbers that no row fills."""
     columns = range(len(table.header))
     kept = [j for j in columns if j < table.labels or any(row.cells[j] for row in table.rows)]
     rows = [Row([row.cells[j] for j in kept], row.minor, row.opens) for row in table.rows]
-    return Table(table.title, table.caption, [table.header[j] for j in kept], rows, table.labels)
+    return replace(table, header=[table.header[j] for j in kept], rows=rows)

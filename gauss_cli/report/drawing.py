@@ -1,7 +1,10 @@
 """The look that all figures share, and saving them."""
 
+import colorsys
 import io
+import logging
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,11 +13,19 @@ import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from gauss_cli.models import registry
 from gauss_cli.report.content import Picture
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-MARKERS = "os^Dv"
+# For the models, in the registry's order. Those that share a figure stay far apart.
+MODEL_COLOURS = [
+    *["#56B4E9", "#E69F00", "#66C2A5", "#0072B2", "#D55E00", "#009E73", "#882255", "#999933"],
+    *["#CC79A7", "#332288", "#777777", "#000000", "#4477AA", "#EE7733", "#228833", "#CC3311"],
+    *["#AA4499", "#CCBB44"],
+]
+MARKERS = "os^DvP<X>h"
+MAX_LABEL = 30
 DPI = 130
 STYLE: dict[str, Any] = {
     "font.size": 10,
@@ -24,16 +35,32 @@ STYLE: dict[str, Any] = {
     "legend.frameon": False,
     # A label such as $x$ is a user's text, not a formula.
     "text.parse_math": False,
+    # TrueType, which publishers ask for.
+    "pdf.fonttype": 42,
 }
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    # TrueType is slow to embed, so it is left to those whose matplotlibrc asks for it.
-    fonts = {"pdf.fonttype": matplotlib.rcParams["pdf.fonttype"]}
-    with matplotlib.style.context(["default", STYLE | fonts]), warnings.catch_warnings():
+    """Draw in our style inside the block, whatever the user's matplotlibrc says."""
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+def colour_of(model: str) -> Any:
+    """A model's one colour, in every figure of every report."""
+    names = list(registry.MODELS)[: len(MODEL_COLOURS)]
+    if model in names:
+        return MODEL_COLOURS[names.index(model)]
+    return colorsys.hsv_to_rgb(zlib.crc32(model.encode()) / 2**32, 0.8, 0.7)
+
+
+def short(text: str) -> str:
+    """A user's text, cut to fit a label. matplotlib would drop one that starts with _."""
+    text = text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
+    return f" {text}" if text.startswith("_") else text
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
@@ -44,7 +71,8 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def picture(name: str, title: str, caption: str, figure: Figure) -> Picture:
+def picture(name: str, title: str, caption: str, figure: Figure, leads: bool = False) -> Picture:
+    """A figure saved in both formats."""
     png, pdf = io.BytesIO(), io.BytesIO()
     # Left to savefig, the layout would be solved for each format, with an extra drawing each.
     figure.set_dpi(DPI)
@@ -53,4 +81,6 @@ def picture(name: str, title: str, caption: str, figure: Figure) -> Picture:
     figure.set_layout_engine(None)
     figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
     figure.savefig(pdf, format="pdf", metadata={"Creator": None, "CreationDate": None})
-    return Picture(name, title, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < 7)
+    return Picture(
+        name, title, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < 7, leads
+    )

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 import pandas as pd
+from markupsafe import Markup, escape
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -34,25 +35,40 @@ LATEX = str.maketrans(
         "κ": r"$\kappa$",
         "σ": r"$\sigma$",
         "τ": r"$\tau$",
+        "½": "1/2",
     }
 )
 
 
 def as_csv(frame: pd.DataFrame) -> str:
+    """Ten digits, and no text that a spreadsheet would run."""
+
     def inert(value: object) -> object:
         return FORMULA.sub("'", value) if isinstance(value, str) else value
 
-    return frame.map(inert).rename(columns=inert).to_csv(index=False, float_format="%.10g")
+    return (
+        frame.map(inert)
+        .rename(columns=inert)
+        .to_csv(index=False, float_format="%.10g", lineterminator="\n")
+    )
+
+
+def as_html(text: str) -> Markup:
+    """Escaped text, in which backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def as_text(table: Table) -> str:
+    """Aligned columns, for a terminal."""
     grid = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for j, name in enumerate(table.header):
         grid.add_column(Text(name), justify="left" if j < table.labels else "right")
     for row in table.rows:
         if row.opens:
             grid.add_section()
-        grid.add_row(Text("  " * row.minor + row.cells[0]), *map(Text, row.cells[1:]))
+        grid.add_row(
+            Text(f"  {row.cells[0]}" if row.minor else row.cells[0]), *map(Text, row.cells[1:])
+        )
     console = Console(file=io.StringIO(), width=10_000, color_system=None)
     with console.capture() as capture:
         console.print(grid)
@@ -61,11 +77,14 @@ def as_text(table: Table) -> str:
 
 
 def wrapped(paragraph: str, bullet: str = "") -> str:
+    """A paragraph in lines that fit a terminal."""
     indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
     return textwrap.fill(paragraph, TEXT_WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
 
 
 def as_markdown(table: Table) -> str:
+    """A heading, the table and its caption."""
+
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(cells) + " |"
 
@@ -83,32 +102,35 @@ def _markdown(text: str) -> str:
     return MARKDOWN_SPECIAL.sub(r"\\\1", " ".join(text.split()))
 
 
-def as_latex(table: Table) -> str:
-    """A float that needs the package booktabs."""
+def as_latex(table: Table, label: str) -> str:
+    """A float with its title as a short caption, and the rest as a note. It needs booktabs."""
+    lines = [
+        r"\begin{table}[htbp]",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{_latex(table.title)}.}}",
+        rf"\label{{{label}}}",
+        r"\smallskip",
+        as_tabular(table) + r"\par\smallskip",
+        rf"\parbox{{\linewidth}}{{{_latex(table.caption.replace('`', ''))}}}",
+        r"\end{table}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def as_tabular(table: Table) -> str:
+    """The bare `tabular`, for a float of the user's own."""
 
     def line(row: Row) -> str:
         labels, numbers = row.cells[: table.labels], row.cells[table.labels :]
         cells = [*map(_latex, labels), *(_latex(re.sub(r"-(?=\d)", "−", n)) for n in numbers)]
-        return "\\midrule\n" * row.opens + r"\quad " * row.minor + " & ".join(cells) + r" \\"
+        text = " & ".join(cells) + r" \\"
+        if row.minor:
+            text = rf"\quad {text}"
+        return f"\\midrule\n{text}" if row.opens else text
 
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"\caption{{{_latex(table.title)}. {_latex(table.caption)}}}",
-            r"\smallskip",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\toprule",
-            line(Row(table.header)),
-            r"\midrule",
-            *map(line, table.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(Row(table.header)), r"\midrule"]
+    return "\n".join([*head, *map(line, table.rows), r"\bottomrule", r"\end{tabular}", ""])
 
 
 def _latex(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The papers' figures, for showing beside ours."""
+"""Published figures, for showing beside ours."""
 
 from collections import defaultdict
 from functools import cache
@@ -9,7 +9,7 @@ import yaml
 
 
 @cache
-def published(paper: str | None) -> dict[str, Any]:
-    """A paper's entry. With no paper every part of it is empty."""
-    papers = yaml.safe_load(files(__package__).joinpath("published.yaml").read_bytes())
-    return papers[paper] if paper else defaultdict(dict)
+def published(source: str | None) -> dict[str, Any]:
+    """A source's entry. Every part that it lacks is empty, and with no source all are."""
+    sources = yaml.safe_load(files(__package__).joinpath("published.yaml").read_bytes())
+    return defaultdict(dict, sources[source] if source else {})

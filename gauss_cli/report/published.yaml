@@ -1,4 +1,4 @@
-# Figures from the two papers. Reports show them beside ours; no computation reads them.
+# Published figures. Reports show them beside ours; no computation reads them.
 
 sinz-bethge-2008:
   citation: >-
@@ -23,6 +23,7 @@ sinz-bethge-2008:
   all: {cICA: 1.6748, cOPT: 1.6716, cOPT-random: 1.6841}
   # From the text: the range of the gain's exponent, and the t-test of cICA against cSYM.
   kappa: [0.90, 0.93]
+  tested_pair: [cICA, cSYM]
   p_value: 5.5217e-9
 
 condurache-mertins-2013:
@@ -48,3 +49,19 @@ condurache-mertins-2013:
     linear: {G: 1056, accG: 563}
     nonlinear: {G: 924, accG: 589}
     iris: {G: 2520, accG: 2157}
+
+bsds300:
+  citation: >-
+    G. Papamakarios, T. Pavlakou and I. Murray (2017), Masked autoregressive flow for density
+    estimation; J. Oliva et al. (2018), Transformation autoregressive networks; C. Durkan et al.
+    (2019), Neural spline flows. The figures are as quoted in later sources.
+  # The mean test log-likelihood of 8×8 patches, in nats.
+  nats:
+    Gaussian: 96.67
+    MADE: 148.85
+    Real NVP, 10 layers: 153.28
+    MAF, 5 layers: 155.69
+    MAF MoG: 156.36
+    Spline flow, autoregressive: 157.31
+    Spline flow, coupling: 157.54
+    TAN: 159.80

@@ -14,26 +14,36 @@ PAGE, TEXT = "report.html", "report.txt"
 
 @dataclass(frozen=True)
 class StageFile:
+    """A stage's file that the report may read."""
+
     path: Path
     header: store.Header
 
     def read(self, name: str) -> Any:
+        """An array or a tree of the file."""
         return store.read(self.path, name)
 
 
 @dataclass(frozen=True)
 class Results:
-    """For each finished split, its fresh files by stage."""
+    """For each finished split, its files by stage. `outdated` says why a run would redo some."""
 
     name: str
     config: Config
     splits: dict[int, dict[str, StageFile]]
+    outdated: list[str]
 
     def files(self, stage: str) -> list[StageFile]:
+        """One stage's files, in the order of the splits."""
         return [stages[stage] for stages in self.splits.values() if stage in stages]
+
+    def has_every(self, stage: str) -> bool:
+        """Whether every finished split has this stage's file."""
+        return len(self.files(stage)) == len(self.splits)
 
     @property
     def is_partial(self) -> bool:
+        """Whether some splits are left out."""
         return len(self.splits) < self.config.splits
 
     @property
@@ -42,7 +52,9 @@ class Results:
         count = len(self.splits)
         if self.is_partial:
             return f"PARTIAL: {count} of {self.config.splits} splits ({listing(self.splits)})"
-        return f"{count} splits" if count > 1 else "one split"
+        if count == 1:
+            return "one split"
+        return f"{count} folds" if self.config.holdout == "folds" else f"{count} splits"
 
     def warnings(self) -> list[str]:
         """Each stored warning once, with its splits unless it came from all."""

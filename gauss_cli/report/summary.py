@@ -30,17 +30,23 @@ class Paired:
     t: float = np.nan
     p_value: float = np.nan
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return abs(self.mean) > self.margin
 
-def paired(differences: Array, overlap: float = 0.0) -> Paired:
+
+def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) -> Paired:
     """For (J,) differences, with the variance of the mean taken as (1/J + overlap) s².
 
     Nadeau & Bengio's correction for splits of one sample has overlap = test rows / training rows.
+    Splits of a few `groups` have no more degrees of freedom than those.
     """
     count, mean = len(differences), float(np.mean(differences))
-    if count < 2:
+    if count < 2 or np.isnan(overlap):
         return Paired(mean)
     error = float(np.sqrt((1 / count + overlap) * np.var(differences, ddof=1)))
     if error == 0:
         return Paired(mean, 0.0)
-    t = mean / error
-    return Paired(mean, stdtrit(count - 1, 0.975) * error, t, 2 * stdtr(count - 1, -abs(t)))
+    t, freedom = mean / error, min(count, groups or count) - 1
+    return Paired(mean, stdtrit(freedom, 0.975) * error, t, 2 * stdtr(freedom, -abs(t)))

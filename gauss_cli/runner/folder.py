@@ -1,23 +1,16 @@
-"""A results folder's own records: its config, and notes on locks, failures and damage."""
+"""A results folder's notes on locks, failures, jobs and damage."""
 
-import hashlib
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gauss_cli.config import loading
-from gauss_cli.config.schema import Config
-from gauss_cli.errors import InputError
 from gauss_cli.io import atomic
 
 NOTES = ".gauss"
-
-
-def fingerprint(value: object) -> str:
-    """A digest of anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+# In the folder of a sweep, the names of its variants' folders.
+SWEEP = "sweep.json"
 
 
 @dataclass(frozen=True)
@@ -27,42 +20,33 @@ class Folder:
     path: Path
 
     def note(self, name: str) -> Path:
+        """Where a note is kept."""
         return self.path / NOTES / name
 
     def read_note(self, name: str) -> dict[str, Any]:
+        """A note's content, which is empty if the note is missing or damaged."""
         try:
-            return json.loads(self.note(name).read_bytes())
+            content = json.loads(self.note(name).read_bytes())
         except (OSError, ValueError):
             return {}
+        return content if isinstance(content, dict) else {}
 
     def write_note(self, name: str, content: dict[str, Any]) -> None:
+        """Replace a note."""
         atomic.write(self.note(name), json.dumps(content))
 
     def drop_note(self, name: str) -> None:
+        """Delete a note, if it is there."""
         self.note(name).unlink(missing_ok=True)
 
     @property
     def config_path(self) -> Path:
+        """Where the config is saved."""
         return self.path / loading.SAVED_NAME
 
-    def check_usable(self, config: Config) -> None:
-        """Refuse a folder in which results would overwrite a config of the user's own."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Give --out a folder.")
-        is_ours = (self.path / NOTES).exists() or any(self.path.glob("split-*"))
-        if self.config_path.exists() and not is_ours and not self._holds(config):
-            raise InputError(
-                f"{self.path} holds no results, and they would replace its {loading.SAVED_NAME}. "
-                "Give --out another folder."
-            )
-
-    def save_config(self, config: Config) -> None:
-        if not self._holds(config):
-            self.note("").mkdir(parents=True, exist_ok=True)
-            atomic.write(self.config_path, loading.to_yaml(config))
-
-    def _holds(self, config: Config) -> bool:
-        with suppress(InputError):
-            saved, _ = loading.load(str(self.config_path))
-            return loading.to_yaml(saved) == loading.to_yaml(config)
-        return False
+    def other_variants(self) -> list[Path]:
+        """If this folder belongs to a sweep, those of its other variants."""
+        names = Folder(self.path.parent).read_note(SWEEP).get("variants", [])
+        if self.path.name not in names:
+            return []
+        return [self.path.parent / Path(name).name for name in names if name != self.path.name]

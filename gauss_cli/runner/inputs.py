@@ -2,37 +2,58 @@
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from gauss_cli.config.schema import Config
 from gauss_cli.errors import about, reading
-from gauss_cli.io.sources import file_digest
-from gauss_cli.runner.folder import Folder, fingerprint
+from gauss_cli.io import sources
+from gauss_cli.io.store import fingerprint
+from gauss_cli.runner.folder import Folder
 from gauss_cli.stages.catalog import input_files
 
 CACHE = "digests.json"
 # A file changed more recently could change again within one tick of its time stamp.
 SETTLED_SECONDS = 5
+# Among the inputs of images that have metadata. Raise its value when such a reader is corrected.
+IMAGE_READERS, IMAGE_READERS_REVISION = "image readers", "2"
 
 
-def input_digests(config: Config, folder: Folder) -> dict[str, str]:
-    """One digest for each key that names data. A file is read again only if its stamps changed."""
-    known, seen = folder.read_note(CACHE), {}
+@dataclass(frozen=True)
+class Data:
+    """One digest for each key that names data, and the stamps that the files had then.
+
+    If both are the same after a task as before it, the digests are of the bytes that it read.
+    """
+
+    digests: dict[str, str]
+    stamps: list[str]
+
+
+def survey_data(config: Config, folder: Folder) -> Data:
+    """A file is read again only if its stamps have changed."""
+    known, seen, stamps = folder.read_note(CACHE), {}, []
 
     def digest(path: Path) -> str:
         with about(path), reading("a file"):
-            stat = path.stat()
-            stamp = f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-            content = known.get(stamp) or file_digest(path)
-        if time.time() - stat.st_ctime > SETTLED_SECONDS:
-            seen[stamp] = content
+            stamps.append(stamp := sources.stamp(path))
+            content = known.get(stamp) or sources.file_digest(path)
+            if (
+                time.time() - path.stat().st_ctime > SETTLED_SECONDS
+                and sources.stamp(path) == stamp
+            ):
+                seen[stamp] = content
         return content
 
+    named = input_files(config)
     digests = {
         key: fingerprint([(name, digest(path)) for name, path in files])
-        for key, files in input_files(config).items()
+        for key, files in named.items()
     }
+    images = (path for key in named if key.startswith("images.") for _, path in named[key])
+    if any(map(sources.has_metadata, images)):
+        digests[IMAGE_READERS] = IMAGE_READERS_REVISION
     if seen != known and folder.note("").is_dir():
         with suppress(OSError):
             folder.write_note(CACHE, seen)
-    return digests
+    return Data(digests, stamps)

@@ -3,8 +3,11 @@
 Without accounting only `squeue` knows a job's state, and only for minutes after its end.
 """
 
+import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 from gauss_cli.errors import InputError, RunError, listing
@@ -20,10 +23,15 @@ ENDINGS = {
     "NODE_FAIL": "lost its node",
     "PREEMPTED": "was pre-empted",
     **dict.fromkeys(["FAILED", "BOOT_FAIL", "DEADLINE"], "failed"),
-    **dict.fromkeys(["COMPLETED", "COMPLETING"], "ended before its work was done"),
+    # COMPLETING is no ending: a job passes through it on its way back into the queue too.
+    "COMPLETED": "ended before its work was done",
     # A waiting array task leaves no trace when it is cancelled.
     "FORGOTTEN": "was cancelled, or ended before its work was done",
 }
+# Variables that would override the config, narrow what squeue lists, or belong to an outer job.
+STRAY_VARIABLES = ("SLURM", "SRUN_", "SBATCH_", "SQUEUE_", "SCANCEL_", "SUBMITIT_")
+# These say which cluster is meant, and how to reach it.
+CLUSTER_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUSTERS")
 
 
 @dataclass(frozen=True)
@@ -39,18 +47,22 @@ class Job:
 
     @property
     def is_live(self) -> bool:
+        """Whether it may still do work."""
         return self.state not in ENDINGS
 
     @property
     def ending(self) -> str:
+        """How it ended, as a sentence."""
         return f"Slurm job {self.id} {ENDINGS[self.state]}."
 
 
 def record(plan: Plan, part: Part, job: Job) -> None:
+    """Note the job that was submitted for a split or for the report."""
     plan.folder.write_note(f"{part}.job", asdict(job))
 
 
 def note_finished(plan: Plan, part: Part) -> None:
+    """Note that a job's work is done, whoever did it."""
     if (note := plan.folder.read_note(f"{part}.job")) and not note["finished"]:
         record(plan, part, replace(Job(**note), finished=True))
 
@@ -63,6 +75,7 @@ def current(plan: Plan) -> dict[Part, Job]:
 
 
 def refuse_other_settings(plan: Plan) -> None:
+    """Refuse to work in a folder whose live jobs run another config."""
     if all(job.key == plan.key for job in _recorded(plan).values()):
         return
     if live := [job for job in current(plan).values() if job.is_live and job.key != plan.key]:
@@ -73,8 +86,21 @@ def refuse_other_settings(plan: Plan) -> None:
         )
 
 
+@contextmanager
+def clean_environment(*kept: str) -> Iterator[None]:
+    """Hide Slurm's variables inside the block, but for those named and the cluster's own."""
+    stray = [name for name in os.environ if name.startswith(STRAY_VARIABLES)]
+    hidden = {name: os.environ.pop(name) for name in stray if name not in CLUSTER_VARIABLES + kept}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
 def slurm_command(*command: str) -> str:
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    """Run one of Slurm's programs, and return what it prints."""
+    with clean_environment():
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RunError(f"{command[0]} failed: {done.stderr.strip()}")
     return done.stdout

@@ -1,8 +1,11 @@
 """The work of `run` and of the stage commands, on this machine."""
 
+from gauss_cli.config import loading
+from gauss_cli.config.schema import ClassificationConfig
 from gauss_cli.errors import DamagedFileError, InputError, RunError, listing, say
 from gauss_cli.io import atomic
-from gauss_cli.runner import jobs
+from gauss_cli.report.results import PAGE, TEXT
+from gauss_cli.runner import jobs, ownership
 from gauss_cli.runner.plan import Plan
 from gauss_cli.runner.reporting import report_state, write_report
 from gauss_cli.runner.worker import Failed
@@ -19,7 +22,35 @@ def due(plan: Plan, splits: list[int], force: bool) -> list[list[Task]]:
     return [chain for chain in chains if chain]
 
 
+def check_folder(plan: Plan, split: int | None) -> None:
+    """Refuse, before any work, a folder in which that work would replace a file of the user's."""
+    names = [task.name_in_folder for number in plan.splits(split) for task in plan.tasks(number)]
+    if split is None:
+        is_classification = isinstance(plan.config, ClassificationConfig)
+        names += [PAGE, TEXT, "tables/errors.csv" if is_classification else "tables/all.csv"]
+    ownership.refuse_foreign(plan.folder, names)
+    ownership.check_config(plan.folder, plan.config, plan.source)
+
+
+def refuse_strangers_code(plan: Plan, splits: list[int], force: bool) -> None:
+    """A results folder may come from anyone, so its config imports from scikit-learn alone."""
+    source, config = plan.source, plan.config
+    is_a_results_folders = source.name == loading.SAVED_NAME and (
+        loading.is_saved_form(source)
+        or source.parent == plan.folder.path
+        or any(source.parent.glob("split-*"))
+    )
+    used = [config.custom[name] for name in config.listed_names if name in config.custom]
+    foreign = [custom.estimator for custom in used if not custom.is_scikit_learns]
+    if foreign and is_a_results_folders and due(plan, splits, force):
+        raise InputError(
+            f"{source} would import {listing(foreign)}, and a results folder may come from "
+            "anyone. If you trust it, add --allow-custom."
+        )
+
+
 def dry_run(plan: Plan, split: int | None, force: bool) -> str:
+    """A line for each task that is due."""
     lines = [
         f"{task}: {'forced' if state.is_done else state}\n"
         for number in plan.splits(split)
@@ -36,7 +67,7 @@ def run(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
     jobs.refuse_other_settings(plan)
     atomic.clear_abandoned(plan.folder.path)
     if not plan.folder.config_path.exists():
-        plan.folder.save_config(plan.config)
+        ownership.save_config(plan.folder, plan.config)
     try:
         return _run_once(plan, split, force, cores)
     except DamagedFileError as error:
@@ -49,6 +80,8 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
     splits = plan.splits(split)
     if chains := due(plan, splits, force):
         _execute(plan, chains, force, cores, save_config=True)
+        # The workers went by the data as they found it.
+        plan.look_at_data()
     else:
         say("Every stage is done.")
     for number in splits:
@@ -71,6 +104,7 @@ def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int 
             fresh.append(task)
         else:
             chains.append([task])
+    ownership.refuse_foreign(plan.folder, [task.name_in_folder for (task,) in chains])
     for task in fresh:
         task.path.touch()
     if chains:
@@ -94,7 +128,8 @@ def _summary(failures: dict[Task, Failed], plan: Plan) -> Exception:
             return DamagedFileError(damaged)
         by_reason.setdefault(failures[task].reason, []).append(task)
     bad_input = all(failure.is_input_error for failure in failures.values())
-    if bad_input and len(failures) == plan.config.splits:
+    is_everywhere = all(failure.is_in_every_split for failure in failures.values())
+    if bad_input and (is_everywhere or len(failures) == plan.config.splits):
         return InputError(next(iter(by_reason)))
     lines = [
         f"{tasks[0].stage.name} failed in split {listing(task.split for task in tasks)}: {reason}"

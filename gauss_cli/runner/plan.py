@@ -1,17 +1,19 @@
 """Which of a config's files are fresh, and why the others are not."""
 
-import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from gauss_cli.config.schema import Config, plain
-from gauss_cli.errors import DamagedFileError, InputError, listing
+from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io import store
-from gauss_cli.runner.folder import Folder, fingerprint
-from gauss_cli.runner.inputs import input_digests
+from gauss_cli.runner import freshness
+from gauss_cli.runner.folder import Folder
+from gauss_cli.runner.inputs import Data, survey_data
 from gauss_cli.stages import catalog
+from gauss_cli.stages.parts import Found
+from gauss_cli.stages.recipes import Inputs, Recipes, stored_parts
 from gauss_cli.stages.task import Task
 
 DAMAGED = "its file is damaged"
@@ -19,15 +21,20 @@ DAMAGED = "its file is damaged"
 
 @dataclass(frozen=True)
 class State:
-    """A file that is done has its `header`, and a task that failed its `log`."""
+    """A file that is done has its `header`, and a task that failed its `log`.
+
+    `loses_results` is set where computing the file again would replace or remove a model.
+    """
 
     name: Literal["done", "stale", "missing", "queued", "running", "failed"]
     reason: str = ""
     header: store.Header | None = None
     log: Path | None = None
+    loses_results: bool = False
 
     @property
     def is_done(self) -> bool:
+        """Whether there is nothing to compute."""
         return self.name == "done"
 
     def __str__(self) -> str:
@@ -35,51 +42,82 @@ class State:
 
 
 class Plan:
-    """A config in its results folder. `arguments` name both again, in commands that we suggest.
+    """A config in its results folder.
 
-    Results outlive their data: where that is out of reach, they are taken to match it.
+    `source` is the config's file, and `arguments` name both again, in commands that we suggest.
+    A report needs only the stored files, so missing data is no error here.
     """
 
-    def __init__(self, config: Config, folder: Path, arguments: str) -> None:
-        self.config, self.folder, self.arguments = config, Folder(folder), arguments
-        self.folder.check_usable(config)
+    def __init__(self, config: Config, folder: Path, source: Path, arguments: str) -> None:
+        self.config, self.folder = config, Folder(folder)
+        self.source, self.arguments = source, arguments
         self.stages = catalog.chain(config)
-        self.settings = {stage.name: stage.settings(config) for stage in self.stages}
-        self.key = fingerprint(plain(config) | {"slurm": None})
-        self.data: dict[str, str] = {}
-        self.data_error: InputError | None = None
+        self.key = store.fingerprint(plain(config) | {"slurm": None})
+        self.look_at_data()
+
+    def look_at_data(self) -> None:
+        """Take the data's digests as they are now."""
+        self.data, self.data_error = Data({}, []), None
         try:
-            self.data = input_digests(config, self.folder)
+            self.data = survey_data(self.config, self.folder)
         except InputError as error:
             self.data_error = error
 
     def require_data(self) -> None:
+        """Refuse to go on without the data."""
         if self.data_error:
             raise self.data_error
 
     def splits(self, only: int | None = None) -> list[int]:
+        """The splits' numbers: all, or the one asked for."""
         if only is not None and only >= self.config.splits:
             raise InputError(f"--split {only}: the splits run from 0 to {self.config.splits - 1}.")
         return list(range(self.config.splits)) if only is None else [only]
 
     def tasks(self, split: int) -> list[Task]:
+        """A split's tasks, in order."""
         return [Task(self.folder.path, stage, split, self.config.seed) for stage in self.stages]
 
-    def states(self, split: int) -> dict[Task, State]:
-        """Done, stale or missing, from headers alone."""
+    def states(self, split: int, any_revision: bool = False) -> dict[Task, State]:
+        """Done, stale or missing, from headers alone. `any_revision` accepts older methods."""
         states: dict[Task, State] = {}
         for task in self.tasks(split):
-            states[task] = self._state(task, states)
+            states[task] = self._state(task, states, any_revision)
         return states
 
-    def inputs(self, task: Task, states: dict[Task, State]) -> dict[str, str]:
-        """The digests that a task's file must record: of the data, or of the files before it."""
+    def inputs(self, task: Task, states: dict[Task, State]) -> Inputs:
+        """The digests that a task draws on: of the data, or of the files before it.
+
+        A file of several models counts part by part.
+        """
         if not task.stage.needs:
-            return self.data
-        headers = {name: states[task.sibling(name)].header for name in task.stage.needs}
-        return {name: header.digest for name, header in headers.items() if header}
+            return self.data.digests
+        digests: Inputs = {}
+        for name in task.stage.needs:
+            if header := states[task.sibling(name)].header:
+                parts = stored_parts(header, self.config)
+                digests |= {part or name: parts[part].digest for part in parts}
+        return digests
+
+    def recipes(self, task: Task, states: dict[Task, State]) -> Recipes:
+        """What the parts of a task's file must be computed from."""
+        return task.stage.recipes(self.config, self.inputs(task, states))
+
+    def fresh_parts(self, task: Task, recipes: Recipes) -> dict[str, Found]:
+        """The parts that needn't be computed, from the task's own file or another variant's."""
+        found: dict[str, Found] = {}
+        for folder in [*self.folder.other_variants(), self.folder.path]:
+            holder = replace(task, folder=folder)
+            header = self._header(holder)
+            if isinstance(header, State) or header.revision != task.stage.revision:
+                continue
+            for name, part in stored_parts(header, self.config).items():
+                if name in recipes and not freshness.why_stale(part, recipes[name]):
+                    found[name] = Found(holder.path, part)
+        return found
 
     def require_inputs(self, task: Task, states: dict[Task, State]) -> None:
+        """Refuse a task whose earlier stages aren't done."""
         for needed in map(task.sibling, task.stage.needs):
             if not states[needed].is_done:
                 raise InputError(
@@ -95,50 +133,48 @@ class Plan:
                 store.verify(task.path)
             except DamagedFileError:
                 damaged.append(task)
-                self.note_damage(task.path)
+                note_damage(task.path)
         return damaged
 
-    def note_damage(self, path: Path) -> None:
-        with suppress(OSError):
-            self.folder.write_note(damage_note(path), {})
-
-    def _state(self, task: Task, earlier: dict[Task, State]) -> State:
+    def _header(self, task: Task) -> store.Header | State:
+        """The header of a task's file, or else the state of a file that can't serve."""
         if not task.path.exists():
             return State("missing")
         try:
             header = store.read_header(task.path)
         except DamagedFileError:
             return State("stale", DAMAGED)
-        if self.folder.note(damage_note(task.path)).exists():
+        if damage_note(task.path).exists():
             return State("stale", DAMAGED)
         if (header.stage, header.split) != (task.stage.name, task.split):
             return State("stale", f"it holds {header.stage} of split {header.split}")
-        if header.revision != task.stage.revision:
-            return State("stale", f"gauss {header.version} had another revision of the method")
-        if changes := _changes(header.settings, self.settings[task.stage.name]):
-            return State("stale", changes)
-        for name in task.stage.needs:
-            if not (state := earlier[task.sibling(name)]).is_done:
-                return State("stale", f"{name} is {state.name}")
-        inputs = self.inputs(task, earlier)
-        if inputs != header.inputs and (task.stage.needs or not self.data_error):
-            changed = [k for k in inputs | header.inputs if inputs.get(k) != header.inputs.get(k)]
-            return State("stale", f"the content of {listing(changed)} changed")
+        return header
+
+    def _state(self, task: Task, earlier: dict[Task, State], any_revision: bool) -> State:
+        if isinstance(header := self._header(task), State):
+            return header
+        if header.revision != task.stage.revision and not any_revision:
+            reason = f"gauss {header.version} had another revision of the method"
+            return State("stale", reason, loses_results=True)
+        waiting = [name for name in task.stage.needs if not earlier[task.sibling(name)].is_done]
+        any_data = bool(waiting or (self.data_error and not task.stage.needs))
+        stored, wanted = stored_parts(header, self.config), self.recipes(task, earlier)
+        difference = freshness.compare(stored, wanted, any_revision, any_data)
+        if reason := difference.describe(len(wanted)):
+            return State(
+                "stale", reason, loses_results=bool(difference.changed or difference.surplus)
+            )
+        if waiting:
+            return State("stale", f"{waiting[0]} is {earlier[task.sibling(waiting[0])].name}")
         return State("done", header=header)
 
 
-def damage_note(path: Path) -> str:
-    return f"{path.parent.name}.{path.name}.damaged"
+def damage_note(path: Path) -> Path:
+    """The note whose presence marks a stage's file as damaged."""
+    return Folder(path.parent.parent).note(f"{path.parent.name}.{path.name}.damaged")
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
-    def show(settings: dict[str, Any], key: str) -> str:
-        return json.dumps(settings.get(key), ensure_ascii=False)
-
-    changed = [key for key in old if key in new and old[key] != new[key]]
-    texts = [f"{key} was {show(old, key)}, is now {show(new, key)}" for key in changed]
-    # A whole section comes or goes with a model or a data set.
-    for verb, keys in [("added", new.keys() - old.keys()), ("removed", old.keys() - new.keys())]:
-        sections = sorted({key.rpartition(".")[0] or key for key in keys})
-        texts += [f"{listing(sections)} {verb}"] if sections and not changed else []
-    return "; ".join(texts)
+def note_damage(path: Path) -> None:
+    """Mark a stage's file, so that the next run does it again."""
+    with suppress(OSError):
+        Folder(path.parent.parent).write_note(damage_note(path).name, {})

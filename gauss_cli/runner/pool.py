@@ -7,9 +7,12 @@ import sys
 import threading
 from collections import deque
 from dataclasses import dataclass
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
+from gauss_cli.models import registry
+from gauss_cli.runner import ownership
 from gauss_cli.runner.cores import available_cores, limit_threads
 from gauss_cli.runner.plan import Plan
 from gauss_cli.runner.progress import Progress
@@ -32,7 +35,7 @@ def run_chains(
     """Run each list of tasks in order, up to its first failure."""
     cores = jobs or available_cores()
     width = min(cores, len(chains))
-    _import_methods([task for chain in chains for task in chain])
+    _import_methods(plan, [task for chain in chains for task in chain])
     context = multiprocessing.get_context(START_METHOD)
     waiting, failures = deque(chains), {}
     workers: dict[Connection, _Worker] = {}
@@ -53,10 +56,12 @@ def run_chains(
                     if isinstance(outcome, Failed):
                         failures[task] = outcome
                         worker.remaining.clear()
+                        if outcome.is_in_every_split:
+                            waiting.clear()
                     else:
                         progress.finished(task, outcome)
                         if save_config:
-                            plan.folder.save_config(plan.config)
+                            ownership.save_config(plan.folder, plan.config)
                             save_config = False
                     if not worker.remaining:
                         workers.pop(receiver).process.join()
@@ -68,9 +73,16 @@ def run_chains(
     return failures
 
 
-def _import_methods(tasks: list[Task]) -> None:
+def _import_methods(plan: Plan, tasks: list[Task]) -> None:
+    """Before forking, so that workers share them; and before BLAS is capped, so that all are."""
     for task in tasks:
         task.stage.module()
+    for name in plan.config.listed_names:
+        if name in registry.MODELS:
+            registry.MODELS[name].fit_function()
+    if plan.config.custom or plan.config.experiment == registry.DENSITY:
+        import_module("gauss_cli.stages.tables")
+    import_module("filelock")
 
 
 def _receive(plan: Plan, receiver: Connection, worker: _Worker) -> Finished | Failed:
@@ -80,7 +92,7 @@ def _receive(plan: Plan, receiver: Connection, worker: _Worker) -> Finished | Fa
         worker.process.join()
         code = worker.process.exitcode or 0
         cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
-        hint = " It may have run out of memory: lower --jobs." if code == -signal.SIGKILL else ""
+        hint = " It may have run out of memory: lower --jobs." if cause == "SIGKILL" else ""
         failure = Failed(f"its process ended with {cause}.{hint}")
         record_failure(plan, worker.remaining[0], failure.reason)
         return failure
@@ -90,7 +102,7 @@ def _work(plan: Plan, tasks: list[Task], force: bool, threads: int, sender: Conn
     # On Ctrl-C the parent ends its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    _import_methods(tasks)
+    _import_methods(plan, tasks)
     limit_threads(threads)
     for task in tasks:
         sender.send(outcome := run_task(plan, task, force))

@@ -11,6 +11,8 @@ from gauss_cli.stages.task import Task
 
 
 class Progress:
+    """Counts the tasks that have finished, and shows each warning once."""
+
     def __init__(self, total: int) -> None:
         self._total, self._count = total, 0
         self._warned: set[str] = set()
@@ -39,11 +41,15 @@ class Progress:
             self._bar.stop()
 
     def refresh(self) -> None:
+        """Draw the bar again."""
         self._bar.refresh()
 
     def finished(self, task: Task, outcome: Finished) -> None:
+        """Note one more task."""
         self._count += 1
         took = "fresh" if outcome.seconds is None else f"{outcome.seconds:.1f} s"
+        if outcome.remark:
+            took += f" ({outcome.remark})"
         self._bar.update(self._row, completed=self._count, description=f"{task}: {took}")
         if not self._on_terminal:
             self._say(f"[{self._count}/{self._total}] {task}: {took}")

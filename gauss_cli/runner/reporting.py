@@ -1,52 +1,68 @@
 """When a report is due, which files it may use, and writing it."""
 
-import shlex
+from contextlib import suppress
 from pathlib import Path
 
-from gauss_cli.config import loading
 from gauss_cli.errors import DamagedFileError, InputError, RunError, say
 from gauss_cli.io import atomic, locks
 from gauss_cli.io.sources import file_digest
+from gauss_cli.io.store import fingerprint
 from gauss_cli.report.results import PAGE, TEXT, Results, StageFile
-from gauss_cli.runner import jobs
-from gauss_cli.runner.folder import Folder, fingerprint
-from gauss_cli.runner.plan import Plan, State
+from gauss_cli.runner import earlier, jobs, ownership
+from gauss_cli.runner.folder import Folder
+from gauss_cli.runner.ownership import REPORT_STAMP
+from gauss_cli.runner.plan import Plan, State, note_damage
 from gauss_cli.stages.catalog import OPTIONAL
 from gauss_cli.version import __version__
 
-STAMP, LOCK = "report.json", "report.lock"
+LOCK = "report.lock"
 
 
 def gather(plan: Plan, partial: bool) -> Results:
-    """The fresh files. A split that lacks one is refused or, if `partial`, left out."""
-    splits, gaps = {}, []
+    """The files that match the config. A split without them is refused or, if `partial`, left out.
+
+    A file from an older revision of a method still serves, with a note.
+    """
+    splits, gaps, outdated = {}, [], []
     for split in plan.splits():
-        states = plan.states(split)
+        states = current = plan.states(split)
+        if not all(state.is_done for state in current.values()):
+            states = plan.states(split, any_revision=True)
         lacking = [t for t, s in states.items() if not s.is_done and t.stage.name != OPTIONAL]
         if lacking:
             gaps.append(f"{lacking[0]} is {states[lacking[0]]}")
-        else:
-            fresh = ((task, state.header) for task, state in states.items())
-            splits[split] = {t.stage.name: StageFile(t.path, h) for t, h in fresh if h}
+            continue
+        splits[split] = {
+            t.stage.name: StageFile(t.path, s.header) for t, s in states.items() if s.header
+        }
+        outdated += [s.reason for t, s in current.items() if s.loses_results and states[t].is_done]
     if gaps and not (partial and splits):
-        others = f", and {len(gaps) - 1} more splits are unfinished" * (len(gaps) > 1)
-        advice = f", or add --partial to report on the {len(splits)} finished" * bool(splits)
-        raise InputError(f"{gaps[0]}{others}. Run `gauss run {plan.arguments}`{advice}.")
-    results = Results(plan.folder.path.resolve().name, plan.config, splits)
+        message = gaps[0]
+        if len(gaps) > 1:
+            message += f", and {len(gaps) - 1} more splits are unfinished"
+        message += f". Run `gauss run {plan.arguments}`"
+        if splits:
+            message += f", or add --partial to report on the {len(splits)} finished"
+        raise InputError(f"{message}.")
+    results = Results(plan.folder.path.resolve().name, plan.config, splits, sorted(set(outdated)))
     # With the data out of reach, freshness can't tell that the splits saw different files.
-    if len({fingerprint(f.header.inputs) for f in results.files(plan.stages[0].name)}) > 1:
+    seen = {
+        fingerprint(sorted(f.header.inputs.items())) for f in results.files(plan.stages[0].name)
+    }
+    if len(seen) > 1:
         raise InputError(f"The splits come from different data. Run `gauss run {plan.arguments}`.")
     return results
 
 
 def report_state(plan: Plan) -> State:
+    """Whether the report on disk is that of the config's results."""
     if not (plan.folder.path / PAGE).exists():
         return State("missing")
     try:
         results = gather(plan, partial=False)
     except InputError:
         return State("stale", "some stages are not done")
-    return _state(plan, results)
+    return _state(plan.folder, _key(plan, results))
 
 
 def write_report(
@@ -54,37 +70,58 @@ def write_report(
 ) -> str:
     """Write the report unless it is fresh, and return its text. `touch` lets Make settle."""
     results = gather(plan, partial)
-    if force or not _state(plan, results).is_done:
+    key = _key(plan, results)
+    if force or not _state(plan.folder, key).is_done:
         from gauss_cli.report.build import build  # pandas and matplotlib are slow to import.
 
-        with locks.holding(plan.folder.note(LOCK)):
-            try:
-                files = build(results)
-            except DamagedFileError as error:
-                plan.note_damage(error.path)
+        ownership.check_config(plan.folder, plan.config, plan.source)
+        try:
+            files = build(results)
+        except DamagedFileError as error:
+            note_damage(error.path)
+            raise
+        try:
+            _store_report(plan, files, key, partial)
+        except OSError as error:
+            if not isinstance(error, PermissionError) and "Read-only" not in str(error):
                 raise
-            if _key(plan, gather(plan, partial)) != _key(plan, results):
-                raise RunError("The results changed while the report was made. Run it again.")
-            _replace_report(plan.folder, files, _key(plan, results))
-            plan.folder.save_config(plan.config)
-        say(f"Wrote {plan.folder.path / PAGE}")
-    elif touch:
-        (plan.folder.path / PAGE).touch()
-    jobs.note_finished(plan, jobs.REPORT)
+            say(f"Warning: {plan.folder.path} is read-only, so the report is only printed.")
+        return files[TEXT].decode()
+    with suppress(OSError):
+        if touch:
+            (plan.folder.path / PAGE).touch()
+        jobs.note_finished(plan, jobs.REPORT)
     return (plan.folder.path / TEXT).read_text(encoding="utf-8")
 
 
-def write_comparison(sources: tuple[str, ...], out: Path, partial: bool) -> str:
+def write_comparison(plans: list[Plan], out: Path, partial: bool, force: bool = False) -> str:
+    """Write one report on several runs into a folder of its own, and return its text."""
     from gauss_cli.report.build import build_comparison
 
-    if Folder(out).config_path.exists():
+    if any(out.glob(ownership.STAGE_FILES)):
         raise InputError(f"{out} is a run's own folder. Give --out a new one for the comparison.")
-    plans = [Plan(*loading.load(source), shlex.quote(source)) for source in sources]
     if len({plan.config.experiment for plan in plans}) > 1:
         raise InputError("Only runs of one kind of experiment can be compared.")
-    _replace_report(Folder(out), build_comparison([gather(plan, partial) for plan in plans]), "")
-    say(f"Wrote {out / PAGE}")
+    runs = [gather(plan, partial) for plan in plans]
+    key = fingerprint([(run.name, _key(plan, run)) for plan, run in zip(plans, runs, strict=True)])
+    if force or not _state(Folder(out), key).is_done:
+        _replace_report(Folder(out), build_comparison(runs), key)
+    else:
+        with suppress(OSError):
+            (out / PAGE).touch()
     return (out / TEXT).read_text(encoding="utf-8")
+
+
+def _store_report(plan: Plan, files: dict[str, bytes], key: str, partial: bool) -> None:
+    ownership.refuse_foreign(plan.folder, files)
+    with locks.holding(plan.folder.note(LOCK)):
+        if _key(plan, gather(plan, partial)) != key:
+            raise RunError("The results changed while the report was made. Run it again.")
+        if notice := earlier.keep_if_replaced(plan, []):
+            say(f"Warning: {notice}")
+        _replace_report(plan.folder, files, key)
+        ownership.save_config(plan.folder, plan.config)
+    jobs.note_finished(plan, jobs.REPORT)
 
 
 def _key(plan: Plan, results: Results) -> str:
@@ -93,15 +130,15 @@ def _key(plan: Plan, results: Results) -> str:
         for split, stages in results.splits.items()
         for stage, file in stages.items()
     ]
-    return fingerprint([__version__, plan.key, files])
+    return fingerprint([__version__, plan.key, files, results.outdated])
 
 
-def _state(plan: Plan, results: Results) -> State:
-    stamp = plan.folder.read_note(STAMP)
-    if stamp.get("key") != _key(plan, results):
+def _state(folder: Folder, key: str) -> State:
+    stamp = folder.read_note(REPORT_STAMP)
+    if stamp.get("key") != key or TEXT not in stamp.get("files", ()):
         return State("stale", "the settings or the results changed")
     for name, digest in stamp["files"].items():
-        path = plan.folder.path / name
+        path = folder.path / name
         if not path.exists() or file_digest(path) != digest:
             return State("stale", f"{name} was changed or deleted")
     return State("done")
@@ -109,10 +146,14 @@ def _state(plan: Plan, results: Results) -> State:
 
 def _replace_report(folder: Folder, files: dict[str, bytes], key: str) -> None:
     """The page comes last, since Make takes it for the whole report."""
-    for name in folder.read_note(STAMP).get("files", {}).keys() - files.keys():
-        if Path(name).parent.name in ("tables", "figures"):
-            (folder.path / Path(name).parent.name / Path(name).name).unlink(missing_ok=True)
-    for name in sorted(files, key=PAGE.__eq__):
+    ownership.claim(folder, files)
+    for name, digest in folder.read_note(REPORT_STAMP).get("files", {}).items():
+        path, place = folder.path / name, Path(name).parent.as_posix()
+        is_left_over = name not in files and place in ("tables", "tables/tabular", "figures")
+        if is_left_over and path.exists() and file_digest(path) == digest:
+            path.unlink()
+    for name in sorted(files, key=lambda name: name == PAGE):
         atomic.write(folder.path / name, files[name])
     digests = {name: file_digest(folder.path / name) for name in files}
-    folder.write_note(STAMP, {"key": key, "files": digests})
+    folder.write_note(REPORT_STAMP, {"key": key, "files": digests})
+    say(f"Wrote {folder.path / PAGE}")

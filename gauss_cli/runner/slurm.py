@@ -1,108 +1,183 @@
-"""Submitting a run to Slurm: one array task a split, then the report."""
+"""Submitting a run or a sweep to Slurm: one array task a split, then the report."""
 
 import shutil
+import subprocess
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import submitit
 from submitit.core.utils import FailedJobError
-from submitit.helpers import CommandFunction
 
 from gauss_cli.config import loading
+from gauss_cli.config.schema import Slurm
 from gauss_cli.errors import InputError, RunError, listing, say
 from gauss_cli.io import atomic, locks
-from gauss_cli.runner import jobs, status
-from gauss_cli.runner.folder import fingerprint
+from gauss_cli.io.store import fingerprint
+from gauss_cli.report.results import PAGE
+from gauss_cli.runner import earlier, jobs, ownership, status
+from gauss_cli.runner.folder import Folder
 from gauss_cli.runner.jobs import REPORT, Job, Part
 from gauss_cli.runner.local import due
 from gauss_cli.runner.plan import Plan
-from gauss_cli.runner.reporting import report_state, write_report
+from gauss_cli.runner.reporting import report_state
 
 LOGS = "logs/slurm"
 MAX_POLL_SECONDS = 30
+# A site sets these for all its jobs. They stay, unless the config has a value of its own.
+SITE_DEFAULTS = ("account", "partition", "qos", "reservation")
+Command = list[str]
 
 
-def submit(plan: Plan, split: int | None, force: bool) -> None:
-    """Queue whatever is due and not yet queued."""
+def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> None:
+    """Queue whatever is due and not yet queued.
+
+    The variants of a sweep share each split's job, so that each can copy from those before it.
+    """
     if not shutil.which("sbatch"):
         raise InputError("--executor slurm needs Slurm, and sbatch is not on the PATH.")
-    with locks.holding(plan.folder.note("submit.lock")):
-        jobs.refuse_other_settings(plan)
-        live = {part: job for part, job in jobs.current(plan).items() if job.is_live}
-        needed = [chain[0].split for chain in due(plan, plan.splits(split), force)]
-        after = [live[number].id for number in needed if number in live]
-        if new := [number for number in needed if number not in live]:
-            for task in (task for number in new for task in plan.tasks(number)):
-                plan.folder.drop_note(task.note("failed"))
-            flags = ["--force"] * force
-            ids = _queue(plan, {n: ["run", "--split", str(n), *flags] for n in new}, [])
-            say(f"Submitted split {listing(new)} as job {listing(ids)}.")
-            after.append(ids[0].partition("_")[0])
+    flags = ["--force"] if force else []
+    with locks.holding(Folder(folder).note("submit.lock")):
+        work: dict[Part, list[Plan]] = {}
+        after, live_reports = [], set()
+        for plan in plans:
+            jobs.refuse_other_settings(plan)
+            live = {part: job for part, job in jobs.current(plan).items() if job.is_live}
+            for number in (chain[0].split for chain in due(plan, plan.splits(split), force)):
+                if number in live:
+                    after.append(live[number].id)
+                else:
+                    work.setdefault(number, []).append(plan)
             if REPORT in live and split is None:
-                # It would not wait for the new jobs.
-                jobs.slurm_command("scancel", live.pop(REPORT).id)
-        if split is None and REPORT not in live and (after or not report_state(plan).is_done):
-            (report,) = _queue(plan, {REPORT: ["report", *["--force"] * force]}, after)
-            say(f"Submitted the report as job {report}.")
-        elif not new:
-            say("Nothing was submitted: " + ("the jobs are queued." if live else "all is done."))
+                live_reports.add(live[REPORT].id)
+
+        if work:
+            after.append(_queue_splits(work, plans[0].config.slurm, folder, flags))
+            # A report that is queued already would not wait for the new jobs.
+            while live_reports:
+                jobs.slurm_command("scancel", live_reports.pop())
+        is_reported = (folder / PAGE).exists() and all(report_state(p).is_done for p in plans)
+        if split is None and not live_reports and (after or not is_reported):
+            _queue_report(plans, folder, flags, list(dict.fromkeys(after)))
+        elif not work:
+            is_queued = after or live_reports
+            say(
+                "Nothing was submitted: "
+                + ("the jobs are queued." if is_queued else "all is done.")
+            )
 
 
-def _queue(plan: Plan, commands: dict[Part, list[str]], after: list[str]) -> list[str]:
-    """Each job is a plain gauss command on a copy of the config, which later edits don't reach."""
-    folder, slurm = plan.folder.path.resolve(), plan.config.slurm
-    text = loading.to_yaml(plan.config)
+def _queue_splits(work: dict[Part, list[Plan]], slurm: Slurm, folder: Path, flags: Command) -> str:
+    """Returns the array's job id."""
+    commands = [
+        [["run", "--split", str(number), *flags, *_frozen(plan)] for plan in plans]
+        for number, plans in work.items()
+    ]
+    for number, plans in work.items():
+        for plan in plans:
+            for task in plan.tasks(int(number)):
+                plan.folder.drop_note(task.note("failed"))
+    submitted = _queue(commands, slurm, folder, after=[])
+    for (number, plans), job in zip(work.items(), submitted, strict=True):
+        for plan in plans:
+            _record(plan, number, job, folder)
+    ids = [job.job_id for job in submitted]
+    say(f"Submitted split {listing(work)} as job {listing(ids)}.")
+    return ids[0].partition("_")[0]
+
+
+def _queue_report(plans: list[Plan], folder: Path, flags: Command, after: list[str]) -> None:
+    commands = [["report", *flags, *_frozen(plan)] for plan in plans]
+    if len(plans) > 1:
+        variants = [str(plan.folder.path.resolve()) for plan in plans]
+        commands.append(["report", *variants, "--out", str(folder.resolve())])
+    (job,) = _queue([commands], plans[0].config.slurm, folder, after)
+    for plan in plans:
+        _record(plan, REPORT, job, folder)
+    say(f"Submitted the report as job {job.job_id}.")
+
+
+def _frozen(plan: Plan) -> Command:
+    """The arguments for a copy of the config, which later edits don't reach."""
+    folder, text = plan.folder.path.resolve(), loading.to_yaml(plan.config)
     copy = folder / LOGS / f"{fingerprint(text)[:16]}.yaml"
-    atomic.write(copy, text)
-    name = f"gauss-{fingerprint(str(folder))[:8]}"
-    extra: dict[str, Any] = {"time": slurm.time}
+    if not copy.exists():
+        atomic.write(copy, text)
+    return [str(copy), "--out", str(folder)]
+
+
+def _record(plan: Plan, part: Part, job: submitit.Job, folder: Path) -> None:
+    log = Path(LOGS, job.paths.stdout.name)
+    log = log if plan.folder.path == folder else ".." / log
+    jobs.record(plan, part, Job(job.job_id, _job_name(folder), plan.key, log.as_posix()))
+    if notice := earlier.keep_if_replaced(plan, [] if part == REPORT else [int(part)]):
+        say(f"Warning: {notice}")
+    ownership.save_config(plan.folder, plan.config)
+
+
+def _job_name(folder: Path) -> str:
+    return f"gauss-{fingerprint(str(folder.resolve()))[:8]}"
+
+
+def run_commands(commands: list[Command]) -> None:
+    """The body of a job: plain gauss commands. One that fails lets the others run."""
+    gauss = [sys.executable, "-m", "gauss_cli"]
+    codes = [subprocess.run([*gauss, *words], check=False).returncode for words in commands]
+    if any(codes):
+        raise RunError("A command of this job failed; its message is above.")
+
+
+def _queue(
+    commands: list[list[Command]], slurm: Slurm, folder: Path, after: list[str]
+) -> list[submitit.Job]:
+    """One job for each list of commands."""
+    directives: dict[str, Any] = {"time": slurm.time} | slurm.directives
     if after:
-        extra |= {"dependency": ":".join(["afterok", *after]), "kill-on-invalid-dep": "yes"}
-    executor = submitit.SlurmExecutor(copy.parent)
+        directives |= {"dependency": ":".join(["afterok", *after]), "kill-on-invalid-dep": "yes"}
+    # sbatch takes one way of asking for memory only.
+    has_other_memory = any(name.replace("_", "-").startswith("mem-per") for name in directives)
+    executor = submitit.SlurmExecutor(folder.resolve() / LOGS)
     executor.update_parameters(
-        job_name=name,
+        job_name=_job_name(folder),
         partition=slurm.partition,
         account=slurm.account,
-        mem=slurm.memory,
+        mem=None if has_other_memory else slurm.memory,
         cpus_per_task=slurm.cores,
         srun_args=[f"--cpus-per-task={slurm.cores}"],
         array_parallelism=slurm.throttle,
         setup=slurm.setup,
         stderr_to_stdout=True,
-        # A task has no checkpoint to write, so an early signal would only cut its time short.
+        # Checkpoints are saved by the clock, so an early signal would only cut the time short.
         signal_delay_s=0,
         wckey=None,
-        additional_parameters=extra,
+        additional_parameters=directives,
     )
-    gauss, place = [sys.executable, "-m", "gauss_cli"], [str(copy), "--out", str(folder)]
+    unset = [key for key in SITE_DEFAULTS if not (getattr(slurm, key, None) or key in directives)]
     try:
-        submitted = executor.submit_array(
-            [CommandFunction([*gauss, *words, *place]) for words in commands.values()]
-        )
+        with jobs.clean_environment(*(f"SBATCH_{key.upper()}" for key in unset)):
+            return executor.map_array(run_commands, commands)
     except FailedJobError as error:
         raise InputError(f"Slurm refused the job. Check `slurm:`. {str(error).strip()}") from error
-    for part, job in zip(commands, submitted, strict=True):
-        jobs.record(plan, part, Job(job.job_id, name, plan.key, f"{LOGS}/{job.paths.stdout.name}"))
-    plan.folder.save_config(plan.config)
-    return [job.job_id for job in submitted]
 
 
-def follow(plan: Plan, split: int | None) -> str:
-    """Wait until no job is live, and return the report's text."""
+def follow(plans: list[Plan], split: int | None) -> None:
+    """Wait until no job is live. Work that is left then is an error."""
     pause, shown = 1.0, ""
-    while live := [
-        job.state.lower()
+    while live := {
+        job.id: job.state.lower()
+        for plan in plans
         for part, job in jobs.current(plan).items()
         if job.is_live and split in (None, part)
-    ]:
-        line = ", ".join(f"{count} {state}" for state, count in sorted(Counter(live).items()))
+    }:
+        counts = sorted(Counter(live.values()).items())
+        line = ", ".join(f"{count} {state}" for state, count in counts)
         if line != shown:
             say(f"Jobs: {(shown := line)}")
         time.sleep(pause)
         pause = min(1.05 * pause, MAX_POLL_SECONDS)
-    rows = [row for row in status.survey(plan) if split in (None, row.split)]
-    if undone := [row for row in rows if not row.state.is_done]:
-        raise RunError("\n".join(["The jobs ended with work left.", *status.reasons(undone)]))
-    return write_report(plan) if split is None else ""
+    for plan in plans:
+        lines = [line for line in status.survey(plan) if split in (None, line.split)]
+        if undone := [line for line in lines if not line.state.is_done]:
+            raise RunError("\n".join(["The jobs ended with work left.", *status.reasons(undone)]))

@@ -12,15 +12,16 @@ from gauss_cli.runner.worker import recorded_failure
 
 
 @dataclass(frozen=True)
-class Row:
-    """The report's row has no split."""
+class TaskStatus:
+    """The state of one stage of one split. The report has no split."""
 
     stage: str
     split: int | None
     state: State
 
 
-def survey(plan: Plan, verify: bool = False) -> list[Row]:
+def survey(plan: Plan, verify: bool = False) -> list[TaskStatus]:
+    """The state of every task, and then of the report."""
     damaged = plan.verify(plan.splits()) if verify else []
     # The queue is asked first: a job that ends meanwhile has then left its files to be seen.
     queue = {part: job for part, job in jobs.current(plan).items() if job.key == plan.key}
@@ -37,13 +38,13 @@ def survey(plan: Plan, verify: bool = False) -> list[Row]:
             if state.name == "failed":
                 # The later stages were never tried.
                 job = None
-            rows.append(Row(task.stage.name, split, state))
+            rows.append(TaskStatus(task.stage.name, split, state))
     report = report_state(plan)
     if locks.is_held(plan.folder.note(LOCK)):
         report = State("running")
     elif not report.is_done:
         report = _under(queue.get(jobs.REPORT), plan) or report
-    return [*rows, Row(jobs.REPORT, None, report)]
+    return [*rows, TaskStatus(jobs.REPORT, None, report)]
 
 
 def _under(job: jobs.Job | None, plan: Plan) -> State | None:
@@ -56,7 +57,7 @@ def _under(job: jobs.Job | None, plan: Plan) -> State | None:
     return State("failed", job.ending, log=log if log.exists() else None)
 
 
-def as_text(plan: Plan, rows: list[Row]) -> str:
+def as_text(plan: Plan, rows: list[TaskStatus]) -> str:
     """A line for each split and a column for each stage, then the reasons."""
     grid = [["split", *(stage.name for stage in plan.stages)]]
     grid += [[str(split)] for split in plan.splits()]
@@ -68,9 +69,9 @@ def as_text(plan: Plan, rows: list[Row]) -> str:
     return "\n".join([*lines, "", f"report: {rows[-1].state.name}", *reasons(rows)])
 
 
-def reasons(rows: list[Row]) -> list[str]:
+def reasons(rows: list[TaskStatus]) -> list[str]:
     """Splits with one reason share a line."""
-    groups: dict[tuple[str, str], list[Row]] = {}
+    groups: dict[tuple[str, str], list[TaskStatus]] = {}
     for row in rows:
         if row.state.reason and row.state.name != "queued":
             groups.setdefault((row.stage, f"{row.state.name}: {row.state.reason}"), []).append(row)
@@ -82,7 +83,8 @@ def reasons(rows: list[Row]) -> list[str]:
     return lines
 
 
-def as_json(plan: Plan, rows: list[Row]) -> str:
+def as_json(plan: Plan, rows: list[TaskStatus]) -> str:
+    """The same for scripts."""
     tasks = [
         {
             "stage": row.stage,

@@ -3,79 +3,121 @@
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 
+from gauss_cli import progress
 from gauss_cli.errors import DamagedFileError, InputError, RunError, collected_warnings, explain
 from gauss_cli.io import atomic, locks, store
-from gauss_cli.runner.folder import fingerprint
-from gauss_cli.runner.plan import Plan, State, damage_note
+from gauss_cli.runner import earlier, ownership
+from gauss_cli.runner.plan import Plan, State, damage_note, note_damage
+from gauss_cli.stages.parts import Parts
+from gauss_cli.stages.recipes import WHOLE
 from gauss_cli.stages.task import Task
-
-LIBRARIES = ("numpy", "scipy", "scikit-learn")
+from gauss_cli.version import library_versions
 
 
 @dataclass(frozen=True)
 class Finished:
-    """`seconds` is None where the file proved fresh."""
+    """`seconds` is None where the file proved fresh. `remark` says what was copied."""
 
     seconds: float | None
     warnings: list[str]
+    remark: str = ""
 
 
 @dataclass(frozen=True)
 class Failed:
+    """Why a task has no file. `damaged` is the input that it couldn't read, if any."""
+
     reason: str
     is_input_error: bool = False
     damaged: Path | None = None
+    is_in_every_split: bool = False
 
 
 def run_task(plan: Plan, task: Task, force: bool) -> Finished | Failed:
+    """Do a task if it is still due once its lock is held."""
     try:
-        with locks.holding(plan.folder.note(task.note("lock"))):
+        with locks.holding(plan.folder.note(task.note("lock"))), progress.shown(str(task)):
             return _compute_if_due(plan, task, force)
     except Exception as error:
         damaged = error.path if isinstance(error, DamagedFileError) else None
         if damaged:
-            plan.note_damage(damaged)
+            note_damage(damaged)
         else:
             record_failure(plan, task, explain(error), traceback.format_exc())
-        return Failed(explain(error), isinstance(error, InputError), damaged)
+        is_everywhere = getattr(error, "is_in_every_split", False)
+        return Failed(explain(error), isinstance(error, InputError), damaged, is_everywhere)
 
 
 def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
+    if not task.stage.needs:
+        plan.look_at_data()
+        plan.require_data()
     # Another run may have done it while this one waited for the lock.
     states = plan.states(task.split)
     if states[task].is_done and not force:
         return Finished(None, [])
     plan.require_inputs(task, states)
     plan.folder.drop_note(task.note("failed"))
-    inputs, start = plan.inputs(task, states), perf_counter()
+    start, data, recipes = perf_counter(), plan.data, plan.recipes(task, states)
+    fresh = {} if force else plan.fresh_parts(task, recipes)
+    parts = Parts(recipes, fresh, plan.folder.note(task.note("checkpoint")))
+
+    def compute() -> store.Tree:
+        return task.stage.module().compute(plan.config, task, parts)
+
     with collected_warnings() as warnings:
-        tree = task.stage.module().compute(plan.config, task)
-    if plan.inputs(task, plan.states(task.split)) != inputs:
+        tree = parts.get(WHOLE, store.read_all, compute) if WHOLE in recipes else compute()
+    if not task.stage.needs:
+        plan.look_at_data()
+    if plan.data != data:
+        raise RunError("the data changed while it was being read. Run again once it is at rest.")
+    if plan.recipes(task, plan.states(task.split)) != recipes:
         raise RunError("another run, with other settings, replaced its inputs meanwhile.")
-    header = store.Header(
+
+    header = _header(task, parts, warnings)
+    notice = earlier.keep_if_replaced(plan, [task.split])
+    ownership.claim(plan.folder, [task.name_in_folder])
+    store.write(task.path, header, tree)
+    damage_note(task.path).unlink(missing_ok=True)
+    parts.drop_checkpoints()
+    remark = f"{len(fresh)} of {len(recipes)} parts copied" if fresh else ""
+    messages = [notice, *header.warnings] if notice else header.warnings
+    return Finished(perf_counter() - start, messages, "copied" if WHOLE in fresh else remark)
+
+
+def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
+    """The root sums up the parts."""
+    done = {name: parts.done[name] for name in parts.recipes}
+    settings: dict[str, object] = {}
+    inputs: dict[str, str] = {}
+    for part in done.values():
+        settings |= part.settings
+        inputs |= part.inputs
+        warnings = warnings + part.warnings
+    digests = {name: part.digest for name, part in done.items()}
+    return store.Header(
         stage=task.stage.name,
         revision=task.stage.revision,
         split=task.split,
-        settings=plan.settings[task.stage.name],
+        settings=settings,
         inputs=inputs,
-        warnings=warnings,
-        digest=store.digest(tree),
-        libraries={name: version(name) for name in LIBRARIES},
+        warnings=list(dict.fromkeys(warnings)),
+        digest=digests.get(WHOLE) or store.fingerprint(digests),
+        libraries=library_versions(),
+        parts=done,
     )
-    store.write(task.path, header, tree)
-    plan.folder.drop_note(damage_note(task.path))
-    return Finished(perf_counter() - start, warnings)
 
 
 def log_path(task: Task) -> Path:
+    """Where a failed task's traceback goes."""
     return task.folder / "logs" / task.note("log")
 
 
 def record_failure(plan: Plan, task: Task, reason: str, details: str = "") -> None:
+    """Leave a log, and a note for `status`."""
     # The failure may well be a full disk.
     with suppress(OSError):
         atomic.write(log_path(task), f"{task} failed: {reason}\n\n{details}")
@@ -88,8 +130,8 @@ def recorded_failure(plan: Plan, task: Task) -> State | None:
     note = plan.folder.read_note(task.note("failed"))
     if note.get("attempt") != _attempt(plan):
         return None
-    return State("failed", note["reason"], log=log_path(task))
+    return State("failed", note.get("reason", ""), log=log_path(task))
 
 
 def _attempt(plan: Plan) -> str:
-    return fingerprint([plan.settings, plan.data])
+    return store.fingerprint([plan.key, plan.data.digests])

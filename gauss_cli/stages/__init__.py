@@ -1,1 +1,1 @@
-"""One module a subcommand. Each has `compute(config, task)`, which returns its file's content."""
+"""One module a subcommand. Its `compute(config, task, parts)` returns its file's content."""

@@ -1,44 +1,122 @@
 """classify: test errors and Gaussianity, before and after each transform."""
 
 from dataclasses import asdict
+from functools import cache, cached_property, partial
+from pathlib import Path
 
 import numpy as np
 
-from gauss_cli.classwise.classifiers import classify
-from gauss_cli.classwise.normality import class_normality
+from gauss_cli.classwise.evaluation.classifiers import Prediction, classify
+from gauss_cli.classwise.evaluation.measures import measure
+from gauss_cli.classwise.evaluation.normality import class_normality
+from gauss_cli.classwise.transforms import Transform
 from gauss_cli.config.schema import ClassificationConfig
+from gauss_cli.errors import about
+from gauss_cli.io import store
 from gauss_cli.io.store import Tree
+from gauss_cli.io.tables.encoding import Encoding
+from gauss_cli.models import custom
+from gauss_cli.models.records import from_tree
 from gauss_cli.numerics import Array
+from gauss_cli.stages.parts import Parts
+from gauss_cli.stages.recipes import part_name, scored_transforms
 from gauss_cli.stages.task import Task
 
 
-def compute(config: ClassificationConfig, task: Task) -> Tree:
-    seed = int(task.rng("perceptron").integers(2**31))
+def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
+    """A row of scores for each classifier after each transform, and one of Gaussianity for that."""
+    stored_scores = cache(partial(store.read, name="scores"))
+
+    def copy(key: Tree, path: Path) -> Tree:
+        def first(rows: list[Tree]) -> Tree | None:
+            matching = (
+                r for r in rows if all(r.get(k, value) == value for k, value in key.items())
+            )
+            return next(matching, None)
+
+        return {table: first(rows) for table, rows in stored_scores(path).items()}
+
     errors, gaussianity = [], []
     for number, facts in enumerate(task.read("elastic-gaussianize", "index")["datasets"]):
         data = task.read("elastic-gaussianize", f"datasets/{number}")
-        # Every change is measured from O, whether or not its row was asked for.
-        versions = {"O": data["x"]}
-        versions |= {name: fit["z"] for name, fit in data["transforms"].items()}
-        train, test = (
-            _in_sorted_order(data, data["trains"]),
-            _in_sorted_order(data, ~data["trains"]),
-        )
-        labels = data["labels"]
-        for transform, z in versions.items():
-            row = {"dataset": facts["name"], "transform": transform}
-            gaussianity.append(row | asdict(class_normality(z[test], labels[test])))
-            for name in sorted(config.classifiers):
-                prediction = classify(name, z[train], labels[train], z[test], seed)
-                scores = {
-                    "error": 100 * np.mean(prediction.labels != labels[test]),
-                    "support_vectors": prediction.support_vectors,
-                }
-                errors.append(row | {"classifier": name} | scores)
+        for transform in scored_transforms(config):
+            version, found = _Version(facts, data, transform, config, task), []
+            for classifier in sorted(config.classifiers_after(transform)):
+                key = version.key | {"classifier": classifier}
+                name = part_name(facts["name"], transform, classifier)
+                found.append(
+                    parts.get(name, partial(copy, key), partial(version.score, classifier))
+                )
+            # A transform that was skipped has no scores.
+            if found[0]["errors"]:
+                errors += [rows["errors"] for rows in found]
+                gaussianity.append(found[0]["gaussianity"])
     return {"scores": {"errors": errors, "gaussianity": gaussianity}}
 
 
-def _in_sorted_order(data: Tree, chosen: Array) -> Array:
-    """The chosen rows' numbers, in an order that doesn't depend on the file's."""
-    rows = np.flatnonzero(chosen)
-    return rows[np.lexsort([*data["x"][rows].T, data["labels"][rows]])]
+class _Version:
+    """A data set's rows after one transform."""
+
+    def __init__(
+        self, facts: Tree, data: Tree, transform: str, config: ClassificationConfig, task: Task
+    ) -> None:
+        self.key = {"dataset": facts["name"], "transform": transform}
+        self.data, self.config, self.task = data, config, task
+        self.class_count = len(facts["classes"])
+        self.group = {"z": data["x"]} if transform == "O" else data["transforms"].get(transform)
+
+    def score(self, classifier: str) -> Tree:
+        """The classifier's row of scores, with this version's row of Gaussianity."""
+        if self.group is None:
+            return {"errors": None, "gaussianity": None}
+        with about(part_name(self.key["dataset"], self.key["transform"], classifier)):
+            row = self.key | {"classifier": classifier}
+            row |= self._measure(classifier, self.group["z"], self._model)
+            # A gain that a reduction brings by itself is not the transform's.
+            if self._reduced is not None:
+                row["reduced"] = self._measure(classifier, self._reduced, None)
+        return {"errors": row, "gaussianity": self._gaussianity}
+
+    def _measure(self, classifier: str, z: Array, model: Transform | None) -> Tree:
+        train, test = self._sides
+        labels = self.data["labels"]
+        if classifier in self.config.custom:
+            settings, rng = self.config.custom[classifier], self.task.rng(classifier)
+            estimator = custom.build(settings, "classifiers", rng)
+            fitted = custom.fitted(estimator, z[train], labels[train])
+            prediction = Prediction.from_estimator(fitted, z[test])
+        elif classifier == "own" and model and model.gaussians:
+            prediction = Prediction.from_logs(model.log_posterior_after(z[test]))
+        else:
+            seed = int(self.task.rng("perceptron").integers(2**31))
+            prediction = classify(classifier, z[train], labels[train], z[test], seed)
+        return measure(prediction, labels[test], self.class_count)
+
+    @cached_property
+    def _model(self) -> Transform | None:
+        return from_tree(self.group["model"]) if "model" in self.group else None
+
+    @cached_property
+    def _reduced(self) -> Array | None:
+        return (
+            self._model.reduced(self.data["x"]) if self._model and self._model.reduction else None
+        )
+
+    @cached_property
+    def _gaussianity(self) -> Tree:
+        _, test = self._sides
+        z, labels = self.group["z"][test], self.data["labels"][test]
+        # Categories can't be Gaussian, so the measures are of the numeric features.
+        if (encoding := self.data.get("encoding")) and z.shape[1] == self.data["x"].shape[1]:
+            z = z[:, ~Encoding(**encoding).is_indicator]
+        row = self.key | asdict(class_normality(z, labels))
+        if self._reduced is not None:
+            row["reduced_skew"] = class_normality(self._reduced[test], labels).mardia_skew
+        return row
+
+    @cached_property
+    def _sides(self) -> tuple[Array, Array]:
+        """The training and the test rows, in an order that doesn't depend on the file's."""
+        order = np.lexsort([*self.data["x"].T, self.data["labels"]])
+        trains = self.data["trains"][order]
+        return order[trains], order[~trains]

@@ -1,65 +1,130 @@
 """elastic-gaussianize: each transform of each data set, and the rows that it gives."""
 
-from dataclasses import asdict
+from functools import cache, partial
+from pathlib import Path
 from time import perf_counter
+
+import numpy as np
+from scipy import sparse
 
 from gauss_cli.classwise.transforms import check_classes, fit_transform
 from gauss_cli.config.schema import ClassificationConfig
-from gauss_cli.errors import UnsuitableError, about, warn
-from gauss_cli.io.records import to_tree
+from gauss_cli.errors import InputError, UnsuitableError, about, warn
+from gauss_cli.io import store
 from gauss_cli.io.store import Tree
-from gauss_cli.stages.labelled import Labelled, load_labelled
+from gauss_cli.io.tables.encoding import Encoding
+from gauss_cli.models import custom
+from gauss_cli.models.base import LabelledRows
+from gauss_cli.models.records import to_tree
+from gauss_cli.numerics import Array, in_blocks
+from gauss_cli.stages.parts import Parts
+from gauss_cli.stages.recipes import part_name, rows_part
+from gauss_cli.stages.tables import load_table
 from gauss_cli.stages.task import Task
 
 
-def compute(config: ClassificationConfig, task: Task) -> Tree:
+def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
+    """The file's content. Groups are numbered, since a data set's name may be any text."""
+    earlier = _EarlierFiles()
     # All tables are read first, so that a fault in the last doesn't wait for a long fit.
-    loaded = {}
-    for name, dataset in sorted(config.datasets.items()):
-        with about(name):
-            data = loaded[name] = load_labelled(dataset, config.holdout, task)
-            train = data.x[data.trains], data.labels[data.trains]
-            check_classes(*train, data.columns.names, data.classes)
-
-    # Groups are numbered as in the index, since a data set's name may be any text.
+    tables = {
+        name: parts.get(
+            rows_part(name), partial(earlier.rows, name), partial(_load, name, config, task)
+        )
+        for name in sorted(config.datasets)
+    }
     datasets, fits = {}, []
-    for number, (name, data) in enumerate(loaded.items()):
+    for number, (name, table) in enumerate(tables.items()):
         transforms: Tree = {}
         for transform in sorted(config.transforms):
-            with about(f"{name}/{transform}"):
-                fitted, summary = _fit(transform, data, config, task)
-            fits.append({"dataset": name, "transform": transform} | summary)
-            transforms |= {transform: fitted} if fitted else {}
-        datasets[str(number)] = {
-            "columns": asdict(data.columns),
-            "x": data.x,
-            "labels": data.labels,
-            "trains": data.trains,
-            "transforms": transforms,
-        }
-    facts = [_facts(name, data) for name, data in loaded.items()]
+            fitted = parts.get(
+                part_name(name, transform),
+                partial(earlier.transform, name, transform),
+                partial(_fit, name, transform, table["rows"], config, task),
+            )
+            fits.append({"dataset": name, "transform": transform} | fitted["summary"])
+            if fitted["group"]:
+                transforms[transform] = fitted["group"]
+        datasets[str(number)] = table["rows"] | {"transforms": transforms}
+    facts = [table["facts"] for table in tables.values()]
     return {"datasets": datasets, "index": {"datasets": facts, "fits": fits}}
 
 
-def _facts(name: str, data: Labelled) -> Tree:
-    return {
+class _EarlierFiles:
+    """Reads parts back from files that have them fresh, in the form in which they are computed."""
+
+    def __init__(self) -> None:
+        self._index = cache(partial(store.read, name="index"))
+        self._group = cache(store.read)
+
+    def rows(self, name: str, path: Path) -> Tree:
+        facts, group = self._dataset(name, path)
+        return {"facts": facts, "rows": {k: v for k, v in group.items() if k != "transforms"}}
+
+    def transform(self, name: str, transform: str, path: Path) -> Tree:
+        fits = {(fit["dataset"], fit["transform"]): fit for fit in self._index(path)["fits"]}
+        group = self._dataset(name, path)[1]["transforms"].get(transform)
+        return {"summary": fits[name, transform], "group": group}
+
+    def _dataset(self, name: str, path: Path) -> tuple[Tree, Tree]:
+        datasets = self._index(path)["datasets"]
+        number = [facts["name"] for facts in datasets].index(name)
+        return datasets[number], self._group(path, f"datasets/{number}")
+
+
+def _load(name: str, config: ClassificationConfig, task: Task) -> Tree:
+    with about(name):
+        data = load_table(config.datasets[name], config.holdout, config.splits, task, labelled=True)
+        train_labels = data.labels[data.trains]
+        check_classes(data.x[data.trains], train_labels, data.encoding.encoded_names, data.classes)
+    facts = {
         "name": name,
         "data": data.description,
         "classes": data.classes,
-        "features": data.x.shape[1],
+        "features": len(data.columns.names),
         "train": data.trains.sum(),
         "test": (~data.trains).sum(),
+        "guessed_label": data.columns.label if data.label_is_guess else None,
     }
+    rows = {
+        "columns": data.columns.to_tree(),
+        "encoding": data.encoding.to_tree(),
+        "x": data.x,
+        "labels": data.labels,
+        "trains": data.trains,
+    }
+    if data.groups is not None:
+        facts["groups"], rows["groups"] = len(np.unique(data.groups)), data.groups
+    return {"facts": facts, "rows": rows}
 
 
-def _fit(name: str, data: Labelled, config: ClassificationConfig, task: Task) -> tuple[Tree, Tree]:
+def _fit(dataset: str, name: str, rows: Tree, config: ClassificationConfig, task: Task) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
-    x, labels = data.x[data.trains], data.labels[data.trains]
+    x, labels = rows["x"][rows["trains"]], rows["labels"][rows["trains"]]
+    is_indicator = np.zeros(x.shape[1], bool)
+    if "encoding" in rows:
+        is_indicator = Encoding(**rows["encoding"]).is_indicator
     start = perf_counter()
-    try:
-        model = fit_transform(name, x, labels, task.rng(name), config.elastic, config.flow)
-    except UnsuitableError as error:
-        warn(f"skipped: {error}")
-        return {}, {"skipped": str(error)}
-    summary = getattr(model.core, "summary", {}) | {"seconds": perf_counter() - start}
-    return {"model": to_tree(model), "z": model.forward(data.x)}, summary
+    with about(part_name(dataset, name)):
+        if name in config.custom:
+            estimator = custom.build(config.custom[name], "transforms", task.rng(name))
+            z = _dense(custom.fitted(estimator, x, labels).transform(rows["x"]))
+            return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
+        try:
+            training = LabelledRows(x, labels, is_indicator)
+            fit = fit_transform(
+                config.entry(name), training, task.rng(name), config.options_of(name)
+            )
+        except UnsuitableError as error:
+            warn(f"skipped: {error}")
+            return {"group": None, "summary": {"skipped": str(error)}}
+    summary = fit.summary | {"seconds": perf_counter() - start, "converged": fit.converged}
+    z = in_blocks(fit.model.forward, rows["x"])
+    return {"group": {"model": to_tree(fit.model), "z": z}, "summary": summary}
+
+
+def _dense(output: Array) -> Array:
+    z = np.asarray(output.toarray() if sparse.issparse(output) else output, float)  # type: ignore[attr-defined]
+    if z.ndim != 2 or not np.isfinite(z).all():
+        raise InputError("its output is not a table of finite numbers.")
+    return z

@@ -1,44 +1,97 @@
-"""extract-patches: a split's training and test rows, from images or ready-made."""
+"""extract-patches: a split's training and test rows, from images, arrays or a table."""
 
 from math import prod
 
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.config.schema import Images, PatchConfig, Vectors, check_patch_values
-from gauss_cli.errors import InputError, about, listing
+from gauss_cli.config.data import Images, Vectors, check_patch_values
+from gauss_cli.config.schema import DensityConfig, ModelsConfig, PatchConfig
+from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
-from gauss_cli.lp.patches import without_flat_rows
-from gauss_cli.lp.whitening import fit_whitening
-from gauss_cli.numerics import Array
-from gauss_cli.stages.scenes import describe, find_scenes
+from gauss_cli.models.records import to_tree
+from gauss_cli.numerics import Array, ties
+from gauss_cli.patches.linear.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.patches.sampling import Positions, without_flat_rows
+from gauss_cli.stages.parts import Parts
+from gauss_cli.stages.scenes import Scene, describe, find_scenes
 from gauss_cli.stages.task import Task
 
 
-def compute(config: PatchConfig, task: Task) -> Tree:
-    if config.vectors:
+def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
+    """The rows, and facts about them."""
+    if isinstance(config, DensityConfig):
+        train, test, facts = _from_table(config, task)
+    elif config.vectors:
         train, test, facts = _from_vectors(config.vectors, config.holdout, task)
     else:
         assert config.images
         train, test, facts = _from_images(config.images, config, task)
     # Rows that can't be whitened are refused here, before they replace good ones.
     with about(facts["data"]):
-        fit_whitening(train, config.removes_dc)
+        if isinstance(config, DensityConfig):
+            fit_table_whitening(train)
+        else:
+            fit_whitening(train, config.removes_dc)
     sizes = {"train": len(train), "test": len(test), "dimensions": train.shape[1]}
     return {"train": train, "test": test, "about": facts | sizes}
 
 
+def _from_table(config: DensityConfig, task: Task) -> tuple[Array, Array, Tree]:
+    """Ties would inflate a likelihood, so all models get the same rows with ties spread."""
+    # scikit-learn and Arrow are slow to import, and images need neither.
+    from gauss_cli.classwise.transforms import check_features, completion_of
+    from gauss_cli.stages.tables import load_table
+
+    data = load_table(config.table, config.holdout, config.splits, task, labelled=False)
+    training = data.x[data.trains]
+    with about(data.description):
+        kept = check_features(training, data.encoding.encoded_names)
+        if config.holdout != "none" and (count := (~data.trains).sum()) < limits.MIN_TEST_ROWS:
+            raise InputError(f"{count} test rows are too few to score.")
+    order = np.lexsort([*data.x.T, data.trains])
+    gaps = ties.tie_gaps(training[:, kept])
+    x, trains = ties.spread(data.x[order][:, kept], gaps, task.rng("ties")), data.trains[order]
+    source = {
+        "columns": data.columns.to_tree(),
+        "encoding": data.encoding.to_tree(),
+        "kept": kept,
+        "completion": to_tree(completion_of(training, kept)),
+    }
+    facts = {"data": data.description, "tied": np.count_nonzero(gaps), "source": source}
+    if data.groups is not None:
+        facts["groups"] = len(np.unique(data.groups))
+    return x[trains], x[~trains], facts
+
+
+def _choose_scenes(
+    scenes: list[Scene], images: Images, holdout: str, task: Task
+) -> tuple[Array, Array]:
+    """The numbers of the scenes that train, and of those that test."""
+    numbers = np.arange(len(scenes))
+    only_tests = np.array([scene.only_tests for scene in scenes])
+    is_withheld = ~only_tests & ((numbers + 1) % (images.validate_every or len(scenes) + 1) == 0)
+    trains = numbers[~only_tests & ~is_withheld]
+    if holdout == "validation":
+        if not is_withheld.any():
+            raise InputError("`images.validate_every` withholds no image. Lower it.")
+        return trains, numbers[is_withheld]
+    if only_tests.any():
+        return trains, numbers[only_tests]
+    if holdout != "images":
+        return trains, trains
+    if len(trains) < 2:
+        raise InputError("`holdout: images` needs at least two images.")
+    order = task.rng("held-out images").permutation(trains)
+    tests, trains = np.split(order, [max(round(len(order) / 4), 1)])
+    return trains, tests
+
+
 def _from_images(images: Images, config: PatchConfig, task: Task) -> tuple[Array, Array, Tree]:
     scenes = find_scenes(images)
-    trains = tests = np.arange(len(scenes))
-    if config.holdout == "images":
-        if len(scenes) < 2:
-            raise InputError("`holdout: images` needs at least two images.")
-        order = task.rng("held-out images").permutation(len(scenes))
-        tests, trains = np.split(order, [max(round(len(scenes) / 4), 1)])
-
+    trains, tests = _choose_scenes(scenes, images, config.holdout, task)
     size = config.patches.size
     totals = config.patches.train, 0 if config.holdout == "none" else config.patches.test
     train, test = (np.empty((total, size**2), np.float32) for total in totals)
@@ -46,13 +99,16 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> tuple[Array
         "train": _share_out(train, trains, task.rng("training shares")),
         "test": _share_out(test, tests, task.rng("test shares")),
     }
-    flat = 0
-    for number, scene in enumerate(scenes):
-        with about(scene.path):
-            image, positions = scene.prepare(size, task.rng("dither", number))
-        for part, rows in shares.items():
-            if number in rows:
-                flat += positions.draw(image, rows[number], task.rng(part, number))
+    flat, band_counts = 0, set()
+    for number in np.union1d(trains, tests).tolist():
+        with about(scenes[number].path), in_every_split():
+            image, masked, bands = scenes[number].load(task.rng("dither", number))
+            positions = Positions.find(image.grey, masked, size, config.patches.flat == "keep")
+            for part, rows in shares.items():
+                if number in rows:
+                    flat += positions.draw(image.values, rows[number], task.rng(part, number))
+                    rows[number][:] = image.finish(rows[number], task.rng("noise", part, number))
+        band_counts.add(bands)
     held_out = sorted(set(tests) - set(trains))
     facts = {
         "data": describe(scenes),
@@ -60,6 +116,7 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> tuple[Array
         "images": len(scenes),
         "held_out": [scenes[number].path.name for number in held_out],
         "flat": flat,
+        "bands": sorted(band_counts),
     }
     return train, test, facts
 

@@ -1,85 +1,161 @@
-"""fit-lp: each model, its losses, and what the figures show of it."""
+"""fit-lp: each density model, its losses, and what the figures show of it."""
 
-from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
 
 import numpy as np
 
-from gauss_cli.config.schema import PatchConfig
-from gauss_cli.errors import about, warn
-from gauss_cli.io.records import from_tree, to_tree
+from gauss_cli.config.data import Preprocessing
+from gauss_cli.config.schema import DensityConfig, ModelsConfig, plain
+from gauss_cli.errors import InputError, about, warn
+from gauss_cli.io import store
 from gauss_cli.io.store import Tree
-from gauss_cli.lp.distributions import Norms, marginal_entropy
-from gauss_cli.lp.divisive import DivisiveMap
-from gauss_cli.lp.models import RECIPES, PatchModel, Sample, fit_model
-from gauss_cli.lp.radial import RadialMap, fit_gain
-from gauss_cli.lp.redundancy import joint_histogram, neighbours
-from gauss_cli.lp.whitening import Whitening
-from gauss_cli.numerics import Array, in_blocks, thinned
-from gauss_cli.options import MODELS
+from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.records import from_tree, to_tree
+from gauss_cli.numerics import Array, blocks, thinned
+from gauss_cli.patches import views
+from gauss_cli.patches.entropy import column_entropies
+from gauss_cli.patches.linear.bases import warn_without_hadamard
+from gauss_cli.patches.linear.whitening import Whitening, ac_basis
+from gauss_cli.patches.lp.distributions import marginal_entropy
+from gauss_cli.patches.model import PatchModel, PatchRows, Sample
+from gauss_cli.progress import Meter
+from gauss_cli.stages.parts import Parts
+from gauss_cli.stages.recipes import PIXELS
 from gauss_cli.stages.task import Task
 
-# A gain is fitted at this many quantiles of the training radii.
-GAIN_POINTS = 2000
-MAX_HISTOGRAM_ROWS = 25_000
+GROUPS = ("models", "scores", "gains")
+# A model that is slow to score has its training loss taken on this many values.
+MAX_TRAINING_VALUES, SCORED_VALUES = 500_000, 2**20
 
 
-def compute(config: PatchConfig, task: Task) -> Tree:
-    bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
-    sample = Sample(task.read("extract-patches", "train"))
-    models: dict[str, PatchModel] = {}
-    scores: Tree = {"PIX": {"p": np.nan, "train": np.nan}}
-    gains: Tree = {}
-    # Models of one basis follow each other, and so share its norms.
-    names = sorted(config.models, key=lambda name: (RECIPES[name][0], MODELS.index(name)))
-    for name in names:
-        basis, rng = bases[RECIPES[name][0]], task.rng("model", name)
+def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
+    """The file's content: a group for each model under `models`, `scores` and `gains`."""
+    split = _Split(config, task, parts)
+    # Models of one basis follow each other, and so share its norms. The slow ones come last.
+    ordered = config.in_table_order(config.models)
+    ordered.sort(key=lambda name: config.entry(name).basis or "~")
+    found = {PIXELS: parts.get(PIXELS, partial(_copy, PIXELS), split.measure_columns)}
+    for name in ordered:
+        found[name] = parts.get(name, partial(_copy, name), partial(split.fit_and_score, name))
+    names = [PIXELS, *config.in_table_order(config.models)]
+    tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
+    rows = split.train.rows if config.holdout == "none" else split.test.rows
+    models = {name: from_tree(model) for name, model in tree["models"].items()}
+    tree["redundancy"] = views.redundancy(rows, split.bases["ICA"], models)
+    return tree | {"source": _source(config, task, split.bases["SYM"])}
+
+
+def _source(config: ModelsConfig, task: Task, symmetric: Whitening) -> Tree:
+    """What a saved model needs in order to read new data."""
+    if isinstance(config, DensityConfig):
+        return task.read("extract-patches", "about/source")
+    source: Tree = {"width": len(symmetric.mean), "typical_size": symmetric.typical_size()}
+    if config.images:
+        source["images"] = {key: plain(config.images)[key] for key in Preprocessing.model_fields}
+    return source
+
+
+def _copy(name: str, path: Path) -> Tree:
+    present = [group for group in GROUPS if store.contains(path, f"{group}/{name}")]
+    return {group: store.read(path, f"{group}/{name}") for group in present}
+
+
+class _Split:
+    """A split's rows and bases. Every loss is ALL: bits a component, where a Gaussian has 2.047."""
+
+    def __init__(self, config: ModelsConfig, task: Task, parts: Parts) -> None:
+        self.config, self.task, self.parts = config, task, parts
+        self.bases: dict[str, Whitening] = {
+            name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()
+        }
+
+    @cached_property
+    def train(self) -> Sample:
+        return Sample(self.task.read("extract-patches", "train"))
+
+    @cached_property
+    def test(self) -> Sample:
+        return Sample(self.task.read("extract-patches", "test"))
+
+    def measure_columns(self) -> Tree:
+        """PIX: the columns' mean marginal entropy, on the scale of ALL."""
+        scores = {"p": np.nan, "train": np.nan}
+        if self.config.holdout == "none":
+            return {"scores": scores}
+        if isinstance(self.config, DensityConfig):
+            entropy = float(column_entropies(self.test.rows).mean() / np.log(2))
+        else:
+            entropy = marginal_entropy(self.test.rows)
+        if not np.isfinite(entropy):
+            warn("PIX is left empty: a column repeats one value too often to have a density.")
+            entropy = np.nan
+        return {"scores": scores | {"test": entropy + self.bases["SYM"].log_scale / np.log(2)}}
+
+    def fit_and_score(self, name: str) -> Tree:
+        """A model's groups."""
+        start = perf_counter()
         with about(name):
-            model = fit_model(name, sample, basis, rng, config.lp, config.filters, config.divisive)
-        models[name] = model
-        scores[name] = {"p": model.law.p if model.law else np.nan, "train": model.loss(sample)}
-        if isinstance(radial := model.density, RadialMap):
-            gains[name] = _gain(radial, sample.norms(model.filters)(radial.source.p))
+            fit = self._fit(name)
+            model, seconds = fit.model, perf_counter() - start
+            scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged}
+            groups: Tree = {"scores": scores}
+            if name not in self.config.custom:
+                groups["models"] = to_tree(model)
+            if isinstance(model, PatchModel) and model.lp_distribution:
+                scores["p"] = model.lp_distribution.p
+                if model.has_gain_control:
+                    groups["gains"] = views.gain(model, self.train)
+            scores["train"] = self._loss(model, self.train, MAX_TRAINING_VALUES)
+            if self.config.holdout != "none":
+                scores["test"] = self._loss(model, self.test)
+        return groups
 
-    if config.holdout != "none":
-        del sample
-        sample = Sample(task.read("extract-patches", "test"))
-        scores["PIX"]["test"] = _pixel_loss(sample.rows, bases["SYM"])
-        for name in names:
-            scores[name]["test"] = models[name].loss(sample)
-    return {
-        "models": {name: to_tree(model) for name, model in models.items()},
-        "scores": scores,
-        "gains": {name: gains[name] for name in MODELS if name in gains},
-        "redundancy": _redundancy(sample.rows, bases["ICA"], models),
-    }
+    def _fit(self, name: str) -> Fit:
+        entry, rng = self.config.entry(name), self.task.rng("model", name)
+        if name in self.config.custom:
+            return Fit(_CustomDensity(name, self.config, self.train.rows, rng))
+        options = self.config.options_of(name)
+        if entry.basis is None:
+            from gauss_cli.classwise.transforms import fit_transform  # Patches never need it.
+
+            rows = self.train.rows
+            one_class = LabelledRows(rows, np.zeros(len(rows), int), np.zeros(rows.shape[1], bool))
+            return fit_transform(entry, one_class, rng, options)
+        basis = self.bases[entry.basis]
+        warn_without_hadamard(entry.basis, len(basis.matrix))
+        training = PatchRows(self.train, basis, self.parts.checkpoint(name))
+        return entry.fit_function()(training, rng, *options)
+
+    def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
+        """ALL = (log_scale − nats / n) / ln 2, for a mean log density `nats` in n dimensions."""
+        if isinstance(model, PatchModel):
+            return model.loss(sample)
+        rows, symmetric = sample.rows, self.bases["SYM"]
+        rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
+        total, meter = 0.0, Meter("scoring", "rows", len(rows))
+        for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]):
+            total += model.log_density(rows[block]).sum(dtype=float)
+            meter.advance(len(rows[block]))
+        return float((symmetric.log_scale - total / len(rows) / len(symmetric.matrix)) / np.log(2))
 
 
-def _pixel_loss(rows: Array, whitening: Whitening) -> float:
-    """PIX: the pixels' mean marginal entropy, at the scale where whitening has determinant 1."""
-    if np.isfinite(entropy := marginal_entropy(rows)):
-        return entropy + whitening.log_scale / np.log(2)
-    warn("PIX is left empty: a column repeats one value too often to have a density.")
-    return np.nan
+class _CustomDensity:
+    """A user's estimator, on orthonormal AC coordinates where DC is removed."""
 
+    def __init__(
+        self, name: str, config: ModelsConfig, rows: Array, rng: np.random.Generator
+    ) -> None:
+        from gauss_cli.models import custom  # scikit-learn is slow to import.
 
-def _gain(radial: RadialMap, log_r: Array) -> Tree:
-    points = np.quantile(np.sort(log_r), (np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
-    low, high = np.quantile(log_r, [0.001, 0.999])
-    grid = np.linspace(low, high, 100)
-    fit = fit_gain(points, radial.log_gain(points))
-    return asdict(fit) | {"log_r": grid, "log_gain": radial.log_gain(grid)}
+        self._axes = ac_basis(rows.shape[1]) if config.removes_dc else np.eye(rows.shape[1])
+        estimator = custom.build(config.custom[name], "models", rng)
+        self._estimator = custom.fitted(estimator, rows @ self._axes)
 
-
-def _redundancy(rows: Array, ica: Whitening, models: dict[str, PatchModel]) -> Tree:
-    """Two neighbouring ICA responses, as they are and after each model's gain control."""
-    if len(ica.matrix) < 2:
-        return {}
-    pair, y = neighbours(ica.matrix), ica.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
-    histograms = {"ICA": joint_histogram(y[:, pair])}
-    controls = {name: model.density for name, model in models.items()}
-    if isinstance(radial := controls.get("cICA"), RadialMap):
-        gains = np.exp(radial.log_gain(Norms(y.copy())(radial.source.p)))
-        histograms["cICA"] = joint_histogram(y[:, pair] * gains[:, None])
-    if isinstance(divisive := controls.get("dnICA"), DivisiveMap):
-        histograms["dnICA"] = joint_histogram(in_blocks(divisive.forward, y)[:, pair])
-    return histograms
+    def log_density(self, rows: Array) -> Array:
+        scores = np.asarray(self._estimator.score_samples(rows @ self._axes), float)
+        if scores.shape != (len(rows),) or np.isnan(scores).any():
+            raise InputError("`score_samples` must give one log density for each row.")
+        return scores

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from gauss_cli.config.schema import Images
+from gauss_cli.api.preprocessing import PreparedImage, prepare
+from gauss_cli.config.data import Images
 from gauss_cli.errors import InputError, about, listing, suggestion, warn
 from gauss_cli.io import sources
-from gauss_cli.io.images import is_bristol, read_image
-from gauss_cli.lp import patches
+from gauss_cli.io.images.reading import is_bristol, read_image, read_mask
 from gauss_cli.numerics import Array
-from gauss_cli.options import ImageLayout
+from gauss_cli.patches.sampling import central_square
 
 PHOTOS = ("grass", "gravel", "brick", "camera", "chelsea", "coffee")
 
@@ -24,28 +24,33 @@ class Scene:
 
     path: Path
     settings: Images
+    is_bundled: bool = False
+    only_tests: bool = False
 
     @property
     def in_bristol_layout(self) -> bool:
-        return not self.settings.builtin and is_bristol(self.path)
+        """Whether it is stored as the first paper's scenes are."""
+        return not self.is_bundled and is_bristol(self.path)
 
     def matches(self, pattern: str) -> bool:
+        """Whether a key of `exclude` or `masks` names it."""
         names = (self.path.name, self.path.stem)
         return pattern in names or any(fnmatchcase(name, pattern) for name in names)
 
-    def prepare(self, size: int, rng: np.random.Generator) -> tuple[Array, patches.Positions]:
-        settings = self.settings
-        if settings.builtin:
+    def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
+        """The cropped image, where it is masked, and how many bands it had."""
+        if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
         else:
-            pixels = read_image(self.path, settings)
-        masked = patches.central_square(self._masked(pixels.shape[:2]), settings.crop)
-        pixels = patches.central_square(pixels, settings.crop)
-        grey = pixels.mean(axis=2, dtype=float)
-        positions = patches.Positions.find(grey, masked, size)
-        grey += settings.offset + (patches.dither(pixels, rng) if settings.dither else 0)
-        log = settings.intensity == "log"
-        return patches.intensities(grey, masked, log, settings.standardize), positions
+            pixels = read_image(self.path, self.settings)
+        masked = central_square(self._masked(pixels.shape[:2]), self.settings.crop)
+        pixels = central_square(pixels, self.settings.crop)
+        if self.settings.grey == "mean" and _bands_are_unrelated(pixels, masked):
+            warn(
+                f"its {pixels.shape[2]} bands barely correlate, yet they are averaged. If they are "
+                "separate images, save them as separate files."
+            )
+        return prepare(pixels, masked, self.settings, rng), masked, pixels.shape[2]
 
     def _masked(self, shape: tuple[int, ...]) -> Array:
         masked = np.zeros(shape, bool)
@@ -60,20 +65,38 @@ class Scene:
         for pattern in filter(self.matches, self.settings.masks):
             name = self.settings.masks[pattern]
             with about(f"its mask {name}"):
-                mask = read_image(sources.existing_file(name), ImageLayout()).any(axis=2)
+                mask = read_mask(sources.existing_file(name))
                 if mask.shape != shape:
                     raise InputError(f"has the shape {mask.shape}, but the image has {shape}.")
             masked |= mask
         return masked
 
 
+def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
+    """Whether neighbouring bands change in unrelated ways from one pixel to the next."""
+    rows = slice(None, None, -(-len(pixels) // 32))
+    steps = np.diff(pixels[rows].astype(float), axis=1)[~masked[rows, 1:] & ~masked[rows, :-1]]
+    steps = steps[np.isfinite(steps).all(axis=1)]
+    steps = steps[:, steps.any(axis=0)]
+    if steps.shape[1] < 2:
+        return False
+    steps /= np.linalg.norm(steps, axis=0)
+    return bool(np.abs((steps[:, 1:] * steps[:, :-1]).sum(axis=0)).mean() < 0.2)
+
+
 def find_scenes(settings: Images) -> list[Scene]:
+    """The images of `paths` or the bundled ones, then those that only test."""
     paths = sources.expand(settings.paths) if settings.paths else list(map(Path, PHOTOS))
-    scenes = [Scene(path, settings) for path in paths]
+    scenes = [Scene(path, settings, is_bundled=not settings.paths) for path in paths]
+    tests = sources.expand(settings.test_paths or [])
+    training = {path.resolve() for path in paths}
+    if shared := [path.name for path in tests if path.resolve() in training]:
+        raise InputError(f"images.test_paths: {listing(shared)} would train too, by images.paths.")
+    scenes += [Scene(path, settings, only_tests=True) for path in tests]
     patterns = [*settings.exclude, *settings.masks]
     for pattern in patterns:
         if not any(scene.matches(pattern) for scene in scenes):
-            advice = suggestion(pattern, (path.name for path in paths))
+            advice = suggestion(pattern, (scene.path.name for scene in scenes))
             raise InputError(f"images.exclude or images.masks: {pattern!r} is no image. {advice}")
     if bristol := [scene for scene in scenes if scene.in_bristol_layout]:
         warn("Bristol bands are used as stored: their radiometric calibration is not applied.")
@@ -85,11 +108,11 @@ def find_scenes(settings: Images) -> list[Scene]:
 def describe(scenes: list[Scene]) -> str:
     """What was read, whatever the config is called."""
     names = listing(scene.path.name for scene in scenes)
-    if scenes[0].settings.builtin:
+    if all(scene.is_bundled for scene in scenes):
         return f"scikit-image's photographs ({names})"
     kind = "image"
     if all(scene.in_bristol_layout for scene in scenes):
         kind = "Bristol-layout scene"
     elif all(scene.path.suffix.lower() in (".iml", ".imc") for scene in scenes):
         kind = "van Hateren image"
-    return f"{len(scenes)} {kind}{'s' * (len(scenes) > 1)} ({names})"
+    return f"{len(scenes)} {kind}s ({names})" if len(scenes) > 1 else f"1 {kind} ({names})"

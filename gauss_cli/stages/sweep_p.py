@@ -1,18 +1,21 @@
 """sweep-p: the test loss of both families in each basis, over a grid of p."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from gauss_cli.config.schema import PatchConfig
-from gauss_cli.io.records import from_tree
 from gauss_cli.io.store import Tree
-from gauss_cli.lp.distributions import Norms
-from gauss_cli.lp.models import RECIPES, fitter
+from gauss_cli.models.records import from_tree
 from gauss_cli.numerics import Array
-from gauss_cli.options import PAPER_MODELS
+from gauss_cli.patches.lp.distributions import GeneralizedNormal, LpSpherical, Norms
+from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 
 
-def compute(config: PatchConfig, task: Task) -> Tree:
+def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
+    """The grid, and the losses under the names of the paper's six models."""
     bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
     grid = sorted(config.sweep.p)
 
@@ -22,9 +25,10 @@ def compute(config: PatchConfig, task: Task) -> Tree:
 
     train, test = log_norms("train"), log_norms("test")
     losses = {}
-    for name in PAPER_MODELS:
-        basis, family = RECIPES[name]
-        fit, n = fitter(family, config.lp), len(bases[basis].matrix)
-        points = zip(grid, train[basis], test[basis], strict=True)
-        losses[name] = np.array([fit(seen, n, p).loss(unseen) for p, seen, unseen in points])
+    spherical = partial(LpSpherical.fit, components=config.lp.components)
+    for basis, whitening in bases.items():
+        n, points = len(whitening.matrix), list(zip(grid, train[basis], test[basis], strict=True))
+        fits: dict[str, Callable] = {basis: GeneralizedNormal.fit, f"c{basis}": spherical}
+        for name, fit in fits.items():
+            losses[name] = np.array([fit(seen, n, p).loss(unseen) for p, seen, unseen in points])
     return {"p": np.array(grid), "losses": losses}

@@ -13,6 +13,8 @@ from gauss_cli.stages.catalog import STAGES, Stage
 
 @dataclass(frozen=True)
 class Task:
+    """One stage of one split, in a results folder."""
+
     folder: Path
     stage: Stage
     split: int
@@ -23,13 +25,20 @@ class Task:
 
     @property
     def path(self) -> Path:
-        return self.folder / f"split-{self.split:03}" / self.stage.file
+        """The file that the task writes."""
+        return self.folder / self.name_in_folder
+
+    @property
+    def name_in_folder(self) -> str:
+        """That file's path inside the results folder."""
+        return f"split-{self.split:03}/{self.stage.file}"
 
     def note(self, kind: str) -> str:
         """The name of this task's lock, log or record of failure."""
         return f"{self.path.parent.name}.{self.stage.name}.{kind}"
 
     def sibling(self, stage: str) -> "Task":
+        """The task of another stage in the same split."""
         return replace(self, stage=STAGES[stage])
 
     def read(self, stage: str, name: str) -> Any:

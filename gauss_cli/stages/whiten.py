@@ -1,18 +1,22 @@
 """whiten: the SYM, ICA and HAD bases of a split's training rows."""
 
-from gauss_cli.config.schema import PatchConfig
-from gauss_cli.io.records import to_tree
+from gauss_cli.config.schema import DensityConfig, ModelsConfig
 from gauss_cli.io.store import Tree
-from gauss_cli.lp.bases import fit_ica
-from gauss_cli.lp.models import basis_named
-from gauss_cli.lp.whitening import fit_whitening
+from gauss_cli.models.records import to_tree
 from gauss_cli.options import BASES
+from gauss_cli.patches.linear.bases import basis_named, fit_ica
+from gauss_cli.patches.linear.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 
 
-def compute(config: PatchConfig, task: Task) -> Tree:
+def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
+    """All three bases, so that adding a model never makes this file stale."""
     rows = task.read("extract-patches", "train")
-    symmetric = fit_whitening(rows, config.removes_dc)
+    if isinstance(config, DensityConfig):
+        symmetric = fit_table_whitening(rows)
+    else:
+        symmetric = fit_whitening(rows, config.removes_dc)
     rows = symmetric.responses(rows)
     ica = fit_ica(rows, config.ica, task.rng("ICA"))
     return {

@@ -1,0 +1,140 @@
+"""One battery of checks for any model, ours or a user's."""
+
+import pickle
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gauss_cli.io import store
+from gauss_cli.models.base import can
+from gauss_cli.models.records import from_tree, to_tree
+from gauss_cli.numerics import Array, in_blocks
+
+GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
+
+
+def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
+    """Check a fitted model on (N, d) rows like its training rows, as far as its methods allow.
+
+    `model` is a scikit-learn estimator, with any of `transform`, `inverse_transform`,
+    `score_samples` and `sample`; or an object with `forward`, `inverse`, `forward_with_log_det`,
+    `log_density` and `sample(count, rng)`. The density's integral and its samples are checked in
+    two dimensions only.
+
+    Returns the names of the checks that ran. The first that fails raises an AssertionError.
+    """
+    x = np.asarray(X, float)
+    own = getattr(model, "model_", model)
+    subject = _EstimatorAsModel(own) if hasattr(own, "get_params") else own
+    # Where DC is removed, the density has one dimension fewer than the rows.
+    axes = np.eye(x.shape[1])
+    if getattr(subject, "removes_dc", False):
+        axes = np.linalg.svd(axes - 1 / len(axes)).U[:, :-1]
+    checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
+    has_plane_density = can(subject, "log_density") and axes.shape[1] == 2
+    applicable = {
+        "round trip": (checks.round_trip, can(subject, "forward") and can(subject, "inverse")),
+        "log-determinant": (checks.log_determinant, can(subject, "forward_with_log_det")),
+        "integral": (checks.integral, has_plane_density),
+        "samples": (checks.samples, has_plane_density and can(subject, "sample")),
+        "save and load": (checks.save_and_load, True),
+        "tails": (checks.tails, True),
+    }
+    if not checks.functions(subject):
+        raise AssertionError("The model has neither a map nor a density to check.")
+    for name, (check, applies) in applicable.items():
+        if applies and (fault := check()):
+            raise AssertionError(f"{name}: {fault}")
+    return [name for name, (_, applies) in applicable.items() if applies]
+
+
+class _EstimatorAsModel:
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        names = {
+            "forward": "transform",
+            "inverse": "inverse_transform",
+            "log_density": "score_samples",
+        }
+        for ours, theirs in names.items():
+            if hasattr(estimator, theirs):
+                setattr(self, ours, getattr(estimator, theirs))
+        self.lacks = set() if hasattr(estimator, "sample") else {"sample"}
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        drawn = self.estimator.sample(count)
+        return drawn[0] if isinstance(drawn, tuple) else drawn
+
+
+class _Checks:
+    """Each check returns what is wrong, or nothing."""
+
+    def __init__(self, model: Any, x: Array, axes: Array, rng: np.random.Generator) -> None:
+        self.model, self.x, self.axes, self.rng = model, x, axes, rng
+        self.sds = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
+
+    @staticmethod
+    def functions(model: Any) -> list[Any]:
+        return [getattr(model, name) for name in ("forward", "log_density") if can(model, name)]
+
+    def round_trip(self) -> str:
+        error = np.abs((self.model.inverse(self.model.forward(self.x)) - self.x) / self.sds).max()
+        return "" if error <= 1e-6 else f"rows come back {error:.1e} sds away."
+
+    def log_determinant(self) -> str:
+        errors, steps = [], np.diag(1e-6 * self.sds)
+        for row in self.rng.choice(self.x, PROBES):
+            # The nudge keeps a probe off any knot that lies on a training row.
+            row = row + 1e-3 * self.sds * self.rng.normal(size=len(row))
+            slopes = self.model.forward(row + steps) - self.model.forward(row - steps)
+            expected = np.linalg.slogdet(slopes / (2e-6 * self.sds[:, None])).logabsdet
+            errors.append(abs(self.model.forward_with_log_det(row[None])[1][0] - expected))
+        worst = np.max(errors)
+        return "" if worst <= 1e-3 else f"it is {worst:.2g} off that of a numerical Jacobian."
+
+    def integral(self) -> str:
+        total = self._masses()[1].sum()
+        return "" if abs(total - 1) <= 0.02 else f"the density integrates to {total:.3f}."
+
+    def samples(self) -> str:
+        edges, masses = self._masses()
+        drawn = self.model.sample(SAMPLES, self.rng) @ self.axes
+        shares = np.histogram2d(drawn[:, 0], drawn[:, 1], edges)[0] / SAMPLES
+        gap = np.abs((shares - masses).cumsum(axis=0).cumsum(axis=1)).max()
+        return "" if gap <= 0.05 else f"their CDF is up to {gap:.2f} off the density's."
+
+    def save_and_load(self) -> str:
+        try:
+            tree = to_tree(self.model)
+        except KeyError:
+            tree = None
+        if isinstance(tree, dict):
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "model.h5")
+                store.write(path, store.Header("check", 1, 0, {}, {}, [], "", {}), {"model": tree})
+                copy = from_tree(store.read(path, "model"))
+        else:
+            # What our files can't hold is kept as scikit-learn keeps its estimators.
+            copy = pickle.loads(pickle.dumps(self.model))
+        pairs = zip(self.functions(self.model), self.functions(copy), strict=True)
+        is_same = all(np.allclose(a(self.x), b(self.x), 1e-9, 1e-9) for a, b in pairs)
+        return "" if is_same else "the loaded model gives other results."
+
+    def tails(self) -> str:
+        far = self.x.mean(axis=0) + 100 * self.sds * self.rng.normal(size=(20, len(self.sds)))
+        is_finite = all(np.isfinite(function(far)).all() for function in self.functions(self.model))
+        return "" if is_finite else "a result 100 sds from the mean is not finite."
+
+    def _masses(self) -> tuple[list[Array], Array]:
+        """The edges of a grid that is fine near the rows and reaches far, and each cell's mass."""
+        plane = self.x @ self.axes
+        centre, spread = np.median(plane, axis=0), plane.std(axis=0)
+        steps = np.sinh(np.linspace(-6, 6, 2 * GRID_SIDE + 1))
+        edges = [centre[j] + spread[j] * steps[::2] for j in (0, 1)]
+        middles = [centre[j] + spread[j] * steps[1::2] for j in (0, 1)]
+        points = np.stack(np.meshgrid(*middles, indexing="ij"), axis=2).reshape(-1, 2)
+        density = np.exp(in_blocks(self.model.log_density, points @ self.axes.T))
+        return edges, density.reshape(GRID_SIDE, -1) * np.outer(*map(np.diff, edges))

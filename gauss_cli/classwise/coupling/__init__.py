@@ -1,0 +1,1 @@
+"""`coupling`: a kernel coupling flow, after which the classes are Gaussians of one shape."""

@@ -1,0 +1,55 @@
+"""A fitted coupling layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+
+
+@stored("KernelCoupling")
+@dataclass(frozen=True)
+class Coupling:
+    """A row [s, v] keeps its k values s, and v becomes v · exp(tanh b) + shift.
+
+    [shift, b] = g · `outputs`, with gates g = softmax_m(−sharpness_m ‖s − centre_m‖²). `centres`
+    is (H, k), `sharpness` (H,) and `outputs` (H, 2(d − k)).
+    """
+
+    centres: Array
+    sharpness: Array
+    outputs: Array
+
+    def forward(self, y: Array) -> Array:
+        """The rows with v moved."""
+        return self.forward_with_log_det(y)[0]
+
+    def forward_with_log_det(self, y: Array) -> tuple[Array, Array]:
+        """The rows with v moved, and Σ tanh b, of shape (N,)."""
+        s, v = np.hsplit(y, [self.centres.shape[1]])
+        shift, log_scale = self._moves(s)
+        return np.hstack([s, v * np.exp(log_scale) + shift]), log_scale.sum(axis=1)
+
+    def inverse(self, y: Array) -> Array:
+        """The rows with v moved back, in closed form since s is unchanged."""
+        s, v = np.hsplit(y, [self.centres.shape[1]])
+        shift, log_scale = self._moves(s)
+        return np.hstack([s, (v - shift) * np.exp(-log_scale)])
+
+    def _moves(self, s: Array) -> tuple[Array, Array]:
+        terms = np.vstack([s.T, np.einsum("nk,nk->n", s, s), np.ones(len(s))])
+        gates = logit_weights(self.centres, self.sharpness) @ terms
+        gates -= gates.max(axis=0)
+        # Smaller exponents change nothing, and exp is slow on them.
+        np.exp(gates.clip(-60, 0, out=gates), out=gates)
+        shift, b = np.vsplit(self.outputs.T @ gates / gates.sum(axis=0), 2)
+        return shift.T, np.tanh(b).T
+
+
+def logit_weights(centres: Array, sharpness: Array) -> Array:
+    """W (…, H, k + 2) with W · [s, ‖s‖², 1] = −sharpness ‖s − centre‖²: one product gives all."""
+    squares = np.einsum("...k,...k->...", centres, centres)[..., None]
+    weights = np.concatenate([2 * centres, np.full_like(squares, -1), -squares], axis=-1)
+    weights *= sharpness[..., None]
+    return weights

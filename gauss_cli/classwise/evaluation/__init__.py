@@ -1,0 +1,1 @@
+"""How transforms are judged: data sets, classifiers and measures."""

@@ -1,0 +1,1 @@
+"""Elastic Gaussianization on static and adaptive grids (Condurache & Mertins 2013)."""

@@ -1,0 +1,1 @@
+"""`flow`: marginal warps and ridge layers, fitted greedily by maximum likelihood."""

@@ -1,0 +1,138 @@
+"""The config's sections that say where data comes from."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from gauss_cli import limits
+from gauss_cli.options import ImageLayout, Options, TableReading
+
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
+BundledName = Literal["iris", "wine", "breast-cancer", "digits"]
+SyntheticName = Literal[
+    "linear", "nonlinear", "nonlinear-4d", "nonlinear-6d", "moons", "warped-15d", "warped-30d"
+]
+
+
+def exactly_one(options: Options, first: str, second: str) -> None:
+    """Refuse a section that gives both keys, or neither."""
+    if bool(getattr(options, first)) == bool(getattr(options, second)):
+        raise ValueError(f"give exactly one of `{first}` and `{second}`")
+
+
+class Preprocessing(ImageLayout):
+    """How an image's pixels become the values of its patches. A model keeps this."""
+
+    grey: Literal["mean", "luma"] = Field(
+        "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
+    )
+    dither: Literal["gaps", "patches"] | bool = Field(
+        True,
+        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, `patches` "
+        "adds it afresh to each patch, and `gaps` fills the gaps between the image's grey levels.",
+    )
+    offset: float = Field(0.0, description="Added to every pixel before the log.")
+    scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
+    intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
+    standardize: bool = Field(True, description="Give each image mean 0 and variance 1.")
+
+
+class Images(Preprocessing):
+    paths: list[str] | None = Field(None, description="Files, globs, or folders of bands.")
+    builtin: Literal["photos"] | None = Field(
+        None, description="In place of `paths`: six photographs that scikit-image ships."
+    )
+    test_paths: list[str] | None = Field(None, description="Images that only test.")
+    validate_every: int | None = Field(
+        None,
+        ge=2,
+        description="Withhold every image of `paths` whose place is a multiple of this. "
+        "`holdout: validation` tests on those.",
+    )
+    crop: PositiveInt | None = Field(None, description="The side of the central square to keep.")
+    exclude: dict[str, list[Rectangle]] = Field(
+        {},
+        description="For an image's name or a glob, the rectangles [top, left, height, width] "
+        "that no patch may touch, in pixels before the crop.",
+    )
+    masks: dict[str, str] = Field(
+        {},
+        description="For an image's name or a glob, an image of the same size that is non-zero "
+        "where no patch may touch.",
+    )
+    if_missing: str = Field("", description="What to tell a user who lacks these images.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        exactly_one(self, "paths", "builtin")
+        return self
+
+
+class Patches(Options):
+    size: int = Field(15, ge=2, le=limits.PATCH_SIZE, description="A patch's side, in pixels.")
+    train: PositiveInt = Field(40_000, description="Training patches, spread over the images.")
+    test: int = Field(50_000, ge=limits.MIN_TEST_ROWS, description="Test patches, spread likewise.")
+    flat: Literal["redraw", "keep"] = Field(
+        "redraw", description="What to do with a patch of one value. `keep` needs dither."
+    )
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        if self.train < self.size**2:
+            raise ValueError(
+                f"{self.train} training patches are fewer than their {self.size**2} dimensions"
+            )
+        check_patch_values((self.train + self.test) * self.size**2)
+        return self
+
+
+def check_patch_values(count: int) -> None:
+    """Refuse more values than a split may hold."""
+    remedy = f"They would take {4e-9 * count:,.0f} GB. Use fewer or smaller patches."
+    limits.check(count, limits.PATCH_VALUES, "patch values", remedy)
+
+
+class Vectors(Options):
+    train: str = Field(description="A `.npy`, `.npz`, `.mat` or `.h5` file with one sample a row.")
+    test: str | None = Field(None, description="The same for testing. By default, part of `train`.")
+    train_key: str | None = Field(None, description="The array's name, if `train` has several.")
+    test_key: str | None = Field(None, description="The array's name, if `test` has several.")
+    train_fraction: Fraction = Field(0.5, description="The share that trains, without `test`.")
+    remove_dc: bool = Field(True, description="Leave each row's mean out of the models.")
+
+
+class Dataset(TableReading):
+    path: str | None = Field(
+        None,
+        description="A table: CSV or other text, compressed too; Parquet, Excel, ARFF, `.npz`.",
+    )
+    builtin: Literal[BundledName, SyntheticName] | None = Field(
+        None, description="In place of `path`."
+    )
+    rows: int | None = Field(
+        None, ge=8, le=limits.TABLE_ROWS, description="A synthetic set's rows, test rows included."
+    )
+    train_fraction: Fraction = Field(0.5, description="The share of each class that trains.")
+    max_train: int | None = Field(
+        None, ge=8, description="The most training rows. Those over it are left out."
+    )
+    test: str | None = Field(None, description="A table of test rows. Then all of `path` trains.")
+    if_missing: str = Field("", description="What to tell a user who lacks this table.")
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether each split draws its own rows."""
+        return self.builtin in get_args(SyntheticName)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        exactly_one(self, "path", "builtin")
+        fields = type(self).model_fields
+        usable = set(fields) - {"rows"} if self.path else {"builtin", "train_fraction", "max_train"}
+        if self.is_synthetic:
+            usable.add("rows")
+        for key in sorted(fields.keys() - usable):
+            if getattr(self, key) != fields[key].default:
+                raise ValueError(f"`{key}` doesn't apply to {self.builtin or 'a file'}")
+        return self

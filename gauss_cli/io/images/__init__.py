@@ -1,0 +1,1 @@
+"""Image readers. Each obeys its file's metadata, or refuses the file by name."""

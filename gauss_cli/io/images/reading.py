@@ -1,0 +1,197 @@
+"""From a path to (height, width, bands) pixels, at the file's full depth and without alpha."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable
+from math import prod
+from pathlib import Path
+
+import imagecodecs
+import netpbmfile
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+from PIL.ExifTags import Base
+
+from gauss_cli.errors import InputError, listing, reading, suggestion, warn
+from gauss_cli.io import sources
+from gauss_cli.io.arrays import arrays_in, choose_array
+from gauss_cli.io.images.envi import read_envi
+from gauss_cli.io.images.pixels import check_size, may_have_bands_first, unclear_bands, upright
+from gauss_cli.io.images.tiff import read_tiff
+from gauss_cli.numerics import Array
+from gauss_cli.options import ImageLayout
+
+# Pillow's own limit would hide an image's size from ours, which names the way out.
+PIL.Image.MAX_IMAGE_PIXELS = None
+# libpng remarks on every interlaced file, which it reads rightly.
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)
+
+VAN_HATEREN_SHAPE = (1024, 1536)
+BRISTOL_SHAPE, BRISTOL_HEADER, BRISTOL_MAGIC = (256, 256), 32, b"DFIMAG10"
+# An array with a shorter side than this, or a longer aspect than that, is not taken for an image.
+MIN_SIDE, MAX_ASPECT = 4, 100
+
+
+def read_image(path: Path, layout: ImageLayout) -> Array:
+    """The pixels as a viewer shows them, with NaN where the file says that it has no data."""
+    pixels = _read(path, layout)
+    return (
+        np.ma.filled(pixels.astype(float), np.nan)
+        if np.ma.is_masked(pixels)
+        else np.asarray(pixels)
+    )
+
+
+def read_mask(path: Path) -> Array:
+    """Where an image is not zero, (height, width). A no-data value counts as the value it is."""
+    return np.count_nonzero(np.asarray(_read(path, ImageLayout())), axis=2) > 0
+
+
+def _read(path: Path, layout: ImageLayout) -> Array:
+    suffix = path.suffix.lower()
+    if is_bristol(path):
+        return _bristol(path)
+    if path.is_dir():
+        return _band_folder(path)
+    if suffix in sources.ARRAY_SUFFIXES:
+        return _array(path, layout)
+    if suffix not in READERS:
+        raise InputError(
+            f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
+        )
+    with reading(f"a {suffix} image"):
+        if suffix in (".tif", ".tiff"):
+            return read_tiff(path, layout.band_axis)
+        return np.atleast_3d(READERS[suffix](path))
+
+
+def is_bristol(path: Path) -> bool:
+    """Whether this is a folder with bands named by wavelength, as the first paper's scenes are."""
+    return path.is_dir() and any(
+        file.suffix in sources.BRISTOL_SUFFIXES for file in sources.files_of(path)
+    )
+
+
+def _png(path: Path) -> Array:
+    # Pillow reads the size and the tags, but would cut 16-bit colour to 8 bits.
+    with PIL.Image.open(path) as image:
+        check_size(image.height, image.width, len(image.getbands()))
+        orientation = image.getexif().get(Base.Orientation, 1) if sources.has_metadata(path) else 1
+    pixels = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
+    return upright(pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels, orientation)
+
+
+def _photo(path: Path) -> Array:
+    with PIL.Image.open(path) as image:
+        check_size(image.height, image.width, len(image.getbands()))
+        shown = PIL.ImageOps.exif_transpose(image)
+        is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
+        return np.asarray(shown if is_grey else shown.convert("RGB"))
+
+
+def _netpbm(path: Path) -> Array:
+    with netpbmfile.NetpbmFile(path) as file:
+        check_size(file.height, file.width, file.depth * file.frames)
+        pixels = file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
+        # In a bitmap, 1 is black.
+        if file.magicnumber in ("P1", "P4"):
+            return pixels == 0
+        return pixels[:, :, :-1] if file.tupltype.endswith("_ALPHA") else pixels
+
+
+def _van_hateren(path: Path) -> Array:
+    if (size := path.stat().st_size) != 2 * prod(VAN_HATEREN_SHAPE):
+        raise InputError(f"has {size:,} bytes, but a van Hateren image has 3,145,728.")
+    return np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE)
+
+
+READERS: dict[str, Callable[[Path], Array]] = {
+    ".png": _png,
+    ".hdr": read_envi,
+    **dict.fromkeys([".tif", ".tiff"], lambda path: read_tiff(path, None)),
+    **dict.fromkeys([".jpg", ".jpeg", ".bmp"], _photo),
+    **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),
+    **dict.fromkeys([".iml", ".imc"], _van_hateren),
+}
+
+
+def _bristol(folder: Path) -> Array:
+    files = {path.suffix: path for path in sources.files_of(folder)}
+    if missing := [suffix for suffix in sources.BRISTOL_SUFFIXES if suffix not in files]:
+        raise InputError(f"this Bristol scene lacks the bands {listing(missing)}.")
+    bands = []
+    for path in map(files.__getitem__, sources.BRISTOL_SUFFIXES):
+        right_size = path.stat().st_size == BRISTOL_HEADER + prod(BRISTOL_SHAPE)
+        if not right_size or not (content := path.read_bytes()).startswith(BRISTOL_MAGIC):
+            raise InputError(
+                f"{path.name} is not a Bristol band: a 32-byte header that starts with DFIMAG10, "
+                "then 256×256 bytes."
+            )
+        bands.append(np.frombuffer(content, np.uint8, offset=BRISTOL_HEADER).reshape(BRISTOL_SHAPE))
+    return np.stack(bands, axis=2)
+
+
+def _band_folder(folder: Path) -> Array:
+    """The grey images of the one numbered series in a folder, in the order of their numbers."""
+    advice = f"If these are separate images, give the path as {folder}/*"
+    families = defaultdict(list)
+    for path in sorted(sources.files_of(folder), key=lambda path: (len(path.name), path.name)):
+        families[sources.numbered_family(path)].append(path)
+    series = [paths for paths in families.values() if len(paths) > 1]
+    if len(series) != 1:
+        raise InputError(f"holds {len(series)} numbered series of band images, not one. {advice}")
+    bands: list[Array] = []
+    for path in series[0]:
+        with reading(f"a folder of bands, at {path.name}"):
+            band = np.atleast_3d(READERS[path.suffix.lower()](path))
+        if (band != band[:, :, :1]).any() and band.shape[2] > 1:
+            continue
+        if bands and band.shape[:2] != bands[0].shape:
+            raise InputError(f"{path.name} differs in size from the other bands. {advice}")
+        check_size(band.shape[0], band.shape[1], len(series[0]))
+        bands.append(band[:, :, 0])
+    if len(bands) < max(2, len(series[0]) - 1):
+        raise InputError(f"holds colour images, which aren't bands of one scene. {advice}")
+    warn(f"read as one scene of {len(bands)} bands. {advice}")
+    return np.ma.stack(bands, axis=2)
+
+
+def _array(path: Path, layout: ImageLayout) -> Array:
+    arrays = arrays_in(path)
+    flat = prod(layout.shape) if layout.shape else None
+    images = [
+        name
+        for name, array in arrays.items()
+        if flat in array.shape or sum(side >= MIN_SIDE for side in array.shape) >= 2
+    ]
+    # A cube often comes with a mask or a preview.
+    cubes = [name for name in images if len(arrays[name].shape) == 3]
+    stored = choose_array(arrays, layout.key, cubes or images, "images.key")
+    shape = stored.shape
+    if layout.shape and flat in shape and len(shape) <= 2:
+        check_size(*layout.shape, prod(shape) // prod(layout.shape))
+        pixels = np.moveaxis(stored.read(), shape.index(prod(layout.shape)), 0)
+        return pixels.reshape(
+            *layout.shape, -1, order="F" if path.suffix.lower() == ".mat" else "C"
+        )
+    if len(shape) not in (2, 3):
+        raise InputError(f"an array of shape {shape} is not one image.")
+    axis = 2 if len(shape) == 2 else _band_axis(shape, layout.band_axis)
+    height, width = (side for i, side in enumerate(shape) if i != axis)
+    if layout.shape and layout.shape != (height, width):
+        raise InputError(
+            f"an array of shape {shape} doesn't fit images.shape {list(layout.shape)}."
+        )
+    if not layout.shape and max(height, width) > MAX_ASPECT * min(height, width):
+        raise InputError(f"an array of shape {shape} looks like flat bands. Set images.shape.")
+    check_size(height, width, prod(shape) // max(height * width, 1))
+    return np.moveaxis(np.atleast_3d(stored.read()), axis, 2)
+
+
+def _band_axis(shape: tuple[int, ...], given: int | None) -> int:
+    if given is not None:
+        return given % 3
+    if may_have_bands_first(shape):
+        raise unclear_bands(shape)
+    return 2

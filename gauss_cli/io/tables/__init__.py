@@ -1,0 +1,1 @@
+"""The one reader of tables, for training, for test files and for every command."""

@@ -1,0 +1,118 @@
+"""What one cell of text can stand for, and the forms in which rows are passed on."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gauss_cli.numerics import Array
+
+# A row's number in its file, from 1, and its cells.
+Row = tuple[int, list[str]]
+
+SAMPLE_ROWS = 300
+BLOCK_CELLS = 200_000
+DEFAULT_MISSING_MARKS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
+# Any spelling of a number, including those that need a key before they are read.
+NUMBER = re.compile(
+    r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
+)
+UNIT_MARKS = "%$€£ \u00a0"
+# What a spreadsheet saves for a failed formula, such as #DIV/0!, #WERT! or #NV.
+FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|N/[A-Z])")
+UNSAVED_FORMULA = "#UNCOMPUTED!"
+# A cell that is empty or only draws a line. A lone dash is a value, or the mark of a gap.
+LINE = re.compile(r"\s*([-=_+|:*][-=_+|:*\s]{2,})?")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a table: their numbers in the file (B,), and an Arrow array for each column."""
+
+    rows: Array
+    columns: list[pa.Array]
+
+    def only(self, kept: Array) -> "Block":
+        """The rows where the (B,) mask is true."""
+        if kept.all():
+            return self
+        return Block(self.rows[kept], [column.filter(kept) for column in self.columns])
+
+    @classmethod
+    def of_text(cls, rows: list[Row]) -> "Block":
+        """From rows of equal width."""
+        numbers, cells = zip(*rows, strict=True)
+        columns = [pa.array(column, pa.string()) for column in zip(*cells, strict=True)]
+        return cls(np.array(numbers), columns)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A file of untyped cells, before any row is taken for a header or for data.
+
+    `rows()` starts a pass. So does `chunks(first, width)`, which may give whole blocks where the
+    rows from `first` on are plain and of that width. A workbook has no `delimiter`.
+    """
+
+    rows: Callable[[], Iterator[Row]]
+    chunks: Callable[[int, int], Iterator[Block | list[Row]]]
+    delimiter: str | None = None
+
+
+def tidy(text: str) -> str:
+    """Text in one Unicode form, without spaces around it."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def loose(name: str) -> str:
+    """A column's name without its case and its marks between words."""
+    return re.sub(r"^#|[\s_.:-]", "", tidy(name).casefold())
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """A row without its empty last cells."""
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell is a number in any spelling."""
+    return NUMBER.fullmatch(cell.strip()) is not None
+
+
+def has_unit(cell: str) -> bool:
+    """Whether the cell is a number with a per cent or currency sign."""
+    return not is_number(cell) and is_number(cell.strip(UNIT_MARKS))
+
+
+def stands_for_number(cell: str) -> bool:
+    """Whether the cell was meant as a number, even if it can't be read as one."""
+    return is_number(cell.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
+
+
+def looks_missing(cell: str) -> bool:
+    """Whether the cell is empty, or has a usual mark of a gap."""
+    return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKS)
+
+
+def is_filler(cells: list[str]) -> bool:
+    """Whether a row is empty or only draws a line."""
+    return all(map(LINE.fullmatch, cells))
+
+
+def is_data(cells: list[str], numeric: set[int]) -> bool:
+    """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
+    filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
+    values = sum(stands_for_number(cell) or looks_missing(cell) for cell in filled)
+    return 2 * values > len(numeric) or values == len(filled) > 1
+
+
+def starts_with_remark(cells: list[str]) -> bool:
+    """Whether a row starts with a # that is no spreadsheet's error."""
+    first = cells[0].strip()
+    return first.startswith("#") and not FORMULA_ERROR.fullmatch(first) and not looks_missing(first)

@@ -1,0 +1,276 @@
+"""A whole table for training or testing: its features, its labels and its groups."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from gauss_cli import limits
+from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.io.tables.cells import Block, is_number
+from gauss_cli.io.tables.columns import Columns
+from gauss_cli.io.tables.layout import KnownLayout, open_sheet
+from gauss_cli.io.tables.sheet import Sheet, as_text
+from gauss_cli.numerics import Array
+from gauss_cli.options import TableReading
+
+LABEL_NAMES = {"label", "labels", "class", "target"}
+SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each feature as (N,) floats or words, and each row's label and group as words.
+
+    `label_is_guess` is set where only its being text made a column the label, and
+    `label_is_declared` where the format lists the classes.
+    """
+
+    features: list[Array]
+    labels: Array | None
+    groups: Array | None
+    columns: Columns
+    label_is_guess: bool = False
+    label_is_declared: bool = False
+
+    def followed_by(self, other: "Table") -> "Table":
+        """This table with another's rows appended."""
+
+        def joined(ours: Array | None, theirs: Array | None) -> Array | None:
+            return None if ours is None or theirs is None else np.concatenate([ours, theirs])
+
+        pairs = zip(self.features, other.features, strict=True)
+        return replace(
+            self,
+            features=[np.concatenate(pair) for pair in pairs],
+            labels=joined(self.labels, other.labels),
+            groups=joined(self.groups, other.groups),
+        )
+
+
+def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
+    """A training table. Gaps stay in it only if they are to be filled."""
+    limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
+    listed = keys.categorical if isinstance(keys.categorical, list) else []
+    named = [keys.label, keys.group, *keys.drop, *listed]
+    sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
+    group = None if keys.group is None else sheet.column(keys.group)
+    left_out = sheet.ignored | {sheet.column(which) for which in keys.drop} | {group}
+    label = None if keys.label is None else sheet.column(keys.label)
+    if labelled and label is None:
+        label = _guess_label(sheet, left_out | {sheet.column(which) for which in listed})
+    positions = [j for j in range(sheet.width) if j != label and j not in left_out]
+    if not positions:
+        raise InputError("has no feature columns apart from its label. Check `label` and `drop`.")
+
+    names = sheet.names
+    # Names must lead back to their columns, or `apply` couldn't match them.
+    counts = Counter(names)
+    for j in positions:
+        if counts[names[j]] > 1:
+            sheet.column(names[j])
+    columns = Columns(
+        names=[names[j] for j in positions],
+        positions=positions,
+        width=sheet.width,
+        named=sheet.header is not None,
+        categorical=[names[j] for j in _categorical(sheet, positions, keys)],
+        label=None if label is None else names[label],
+        label_position=label,
+        label_is_text=label in sheet.text and label not in sheet.nominal,
+        layout=KnownLayout(
+            sheet.delimiter,
+            sheet.decimal,
+            sheet.thousands,
+            keys.encoding,
+            keys.sheet,
+            keys.missing_marks,
+        ),
+    )
+    features, labels, groups = _Reader(sheet, columns, keys, positions, label, group).read_all()
+    for name, values in zip(columns.names, features, strict=True):
+        _check_feature(name, values)
+    is_guess = labelled and keys.label is None and str(columns.label).casefold() not in LABEL_NAMES
+    return Table(features, labels, groups, columns, is_guess, label in sheet.nominal)
+
+
+def read_test_table(path: Path, keys: TableReading, columns: Columns) -> Table:
+    """A second table, whose columns are found as `apply` finds them."""
+    limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
+    sheet = columns.open(path, keys)
+    positions, label = columns.find_in(sheet), None
+    if columns.label is not None and columns.label_position is not None:
+        label = _find_label(sheet, columns.label, columns.label_position, columns, positions)
+    group = None if keys.group is None else sheet.column(keys.group)
+    return Table(*_Reader(sheet, columns, keys, positions, label, group).read_all(), columns)
+
+
+def _find_label(
+    sheet: Sheet, name: str, position: int, columns: Columns, features: list[int]
+) -> int:
+    others = [j for j in range(sheet.width) if j not in features and j not in sheet.ignored]
+    is_only_one = len(others) == 1 and columns.width - len(features) <= 1
+    if columns.named and sheet.header:
+        return others[0] if is_only_one else sheet.column(name)
+    if places := columns.aligned_with(sheet):
+        return places[position]
+    raise InputError(f"has no label column. Give it the training table's {columns.width} columns.")
+
+
+def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
+    free = [j for j in range(sheet.width) if j not in left_out]
+    names = [name.casefold() for name in sheet.names]
+    named, text = [j for j in free if names[j] in LABEL_NAMES], [j for j in free if j in sheet.text]
+    candidates = (
+        [j for j in named if j in text]
+        or sorted(named + text)
+        # y is as often a coordinate, so it comes late.
+        or [j for j in free if names[j] == "y"]
+        or [j for j in free if j in sheet.with_units]
+    )
+    if len(candidates) != 1:
+        choices = listing((sheet.names[j] for j in candidates or free), most=20)
+        raise InputError(
+            f"it isn't clear which column is the label. Set `label` to one of: {choices}."
+        )
+    return candidates[0]
+
+
+def _categorical(sheet: Sheet, features: list[int], keys: TableReading) -> list[int]:
+    """The features that are categories: those asked for, and those that the format declares."""
+    declared = [j for j in features if j in sheet.nominal]
+    like_numbers = [j for j in declared if all(map(is_number, sheet.nominal[j]))]
+    if isinstance(keys.categorical, list):
+        asked = {sheet.column(which) for which in keys.categorical}
+        return [j for j in features if j in asked or (j in declared and j not in like_numbers)]
+    if like_numbers:
+        warn(
+            f"{listing(repr(sheet.names[j]) for j in like_numbers)}: declared nominal, and so read "
+            "as categories. To read numbers there, set `categorical: []`."
+        )
+    return [j for j in features if j in sheet.text] if keys.categorical else declared
+
+
+class _Reader:
+    """One pass over a sheet, which treats its gaps as `missing` says."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        columns: Columns,
+        keys: TableReading,
+        features: list[int],
+        label: int | None,
+        group: int | None,
+    ) -> None:
+        self.sheet, self.columns, self.keys = sheet, columns, keys
+        self.features, self.label, self.group = features, label, group
+        self.roles = [j for j in (label, group) if j is not None]
+        self.count = self.kept = 0
+        self.gaps_by_column: Counter[int] = Counter()
+        self.marks: Counter[str] = Counter()
+        self.label_marks: Counter[str] = Counter()
+        self.first_gap = ""
+
+    def read_all(self) -> tuple[list[Array], Array | None, Array | None]:
+        """The features, the labels and the groups of the rows that are kept."""
+        blocks = self.sheet.blocks(self.columns.numeric_among(self.features))
+        parts = [self._read(block) for block in blocks if len(block.rows)]
+        self._judge_gaps()
+        values = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        groups = None if self.group is None else values.pop()
+        labels = None if self.label is None else values.pop()
+        return values, labels, groups
+
+    def _read(self, block: Block) -> list[Array]:
+        self.count += len(block.rows)
+        limits.check(self.count, limits.TABLE_ROWS, "rows or more", SMALLER)
+        limits.check(self.count * len(self.features), limits.TABLE_CELLS, "cells or more", SMALLER)
+        values, gaps = self.columns.read(self.sheet, block, self.features)
+        words = [self.sheet.words(block, j) for j in self.roles]
+        gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
+        if not gaps.any():
+            self.kept += len(gaps)
+            return values + words
+
+        places = self.features + self.roles
+        row, column = np.argwhere(gaps)[0]
+        self.first_gap = self.first_gap or self.sheet.place(block.rows[row], places[column])
+        for j, own in zip(places, gaps.T, strict=True):
+            self.gaps_by_column[j] += int(own.sum())
+            marks = map(str.strip, as_text(block.columns[j].filter(own)).to_pylist())
+            (self.label_marks if j == self.label else self.marks).update(marks)
+        # A label or a group can't be filled in.
+        fatal = gaps[:, len(self.features) :] if self.keys.missing == "impute" else gaps
+        whole = ~fatal.any(axis=1)
+        self.kept += int(whole.sum())
+        return [column[whole] for column in values + words]
+
+    def _judge_gaps(self) -> None:
+        if not self.count:
+            raise InputError("holds no rows of data.")
+        names, missing = self.sheet.names, self.keys.missing
+        if empty := [repr(names[j]) for j in self.features if self.gaps_by_column[j] == self.count]:
+            raise InputError(
+                f"no row has a value in column {listing(empty)}. List it under `drop`."
+            )
+        doubtful = [mark for mark in self.label_marks if mark not in ("", "?")]
+        if doubtful and missing != "drop" and self.keys.missing_marks is None:
+            raise InputError(
+                f"{self.label_marks[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
+                "be a class or a gap. List the marks that mean a gap under `missing_marks`, "
+                "which may be empty: `missing_marks: []`."
+            )
+        if not self.first_gap:
+            return
+        marks = _described(self.marks + self.label_marks)
+        if missing == "refuse":
+            raise InputError(
+                f"{self.first_gap} has no value. In all there are {marks}. Set `missing: impute` "
+                "to fill gaps, or `missing: drop` to leave such rows out. If a mark is a value, "
+                "set `missing_marks`."
+            )
+        if missing == "impute" and self.marks:
+            warn(f"Gaps were filled from the training rows: {_described(self.marks)}.")
+        if dropped := self.count - self.kept:
+            message = (
+                f"{dropped} of {self.count} rows have a missing value and were left out ({marks})."
+            )
+            if missing == "drop" and 2 * dropped > self.count:
+                message += " `missing: impute` would keep them."
+            # So few rows would fail later, for a reason that hides this one.
+            if self.kept < max(self.count / 20, 1) and self.kept < 20:
+                raise InputError(message)
+            warn(message)
+
+
+def _described(marks: Counter[str]) -> str:
+    return listing(
+        f"{count} cells marked {mark!r}" if mark else f"{count} empty cells"
+        for mark, count in marks.most_common()
+    )
+
+
+def _check_feature(name: str, values: Array) -> None:
+    if values.dtype != object:
+        if _numbers_the_rows(values):
+            warn(f"column {name!r} only numbers the rows and can leak the label. Add it to `drop`.")
+        return
+    categories = set(values) - {""}
+    if len(categories) > max(len(values) / 2, 20):
+        raise InputError(
+            f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
+            "names the rows more than it describes them. List it under `drop`."
+        )
+    spellings = Counter(category.casefold() for category in categories)
+    if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):
+        warn(f"column {name!r}: {listing(alike)} differ only in case, and are kept apart.")
+
+
+def _numbers_the_rows(column: Array) -> bool:
+    """Whole numbers that rise or fall down the table, or that are a shuffled count."""
+    if len(column) < 10 or (column != np.rint(column)).any():
+        return False
+    steps = np.diff(column)
+    return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(column)) == 1).all())

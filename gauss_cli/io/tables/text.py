@@ -1,0 +1,203 @@
+"""Delimited text, plain or compressed, split into cells by strict parsers."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.io.tables.cells import (
+    SAMPLE_ROWS,
+    Block,
+    Cells,
+    Row,
+    is_filler,
+    stands_for_number,
+)
+from gauss_cli.options import TableLayout
+
+DELIMITERS = ("\t", ";", ",", "|", " ")
+CHUNK_CHARACTERS = 2**21
+# No table has a line this long, and a compressed file could hold one of any length.
+MAX_LINE = 2**24
+
+
+def _open_zipped(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise InputError(f"holds {len(names)} files, not one table: {listing(names)}.")
+        return archive.open(names[0])
+
+
+COMPRESSIONS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zipped,
+}
+
+
+@contextmanager
+def open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
+    """A text file's lines, with their endings."""
+    unpack = COMPRESSIONS.get(path.suffix.lower())
+    try:
+        with unpack(path) if unpack else path.open("rb") as stream:
+            text = io.TextIOWrapper(stream, encoding, newline="")
+            yield iter(lambda: text.readline(MAX_LINE), "")
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set `encoding` "
+            "(Windows programs write cp1252 or utf-16)."
+        ) from error
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise InputError(f"can't be read to its end ({error}).") from error
+
+
+def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> Cells:
+    """`likely_delimiter` is tried beside the usual ones, unless the layout names one."""
+    delimiter = {"tab": "\t", "whitespace": " "}.get(layout.delimiter or "", layout.delimiter)
+    if delimiter is None:
+        with open_lines(path, layout.encoding) as lines:
+            delimiter = _find_delimiter(list(islice(lines, SAMPLE_ROWS)), likely_delimiter)
+
+    def rows() -> Iterator[Row]:
+        with open_lines(path, layout.encoding) as lines:
+            yield from _split(lines, delimiter)
+
+    def chunks(first: int, width: int) -> Iterator[Block | list[Row]]:
+        with open_lines(path, layout.encoding) as lines:
+            yield from _chunks(lines, delimiter, first, width)
+
+    return Cells(rows, chunks, delimiter)
+
+
+def _split(lines: Iterable[str], delimiter: str, before: int = 0) -> Iterator[Row]:
+    """The rows that aren't fillers. `before` lines of the file precede these."""
+    return (row for row in _records(lines, delimiter, before) if not is_filler(row[1]))
+
+
+def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]:
+    """Every record, with the number of its last line."""
+    latest = ""
+
+    def watched() -> Iterator[str]:
+        nonlocal latest
+        for latest in lines:
+            yield latest.replace("\t", " ").strip() + "\n" if delimiter == " " else latest
+
+    reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    while True:
+        start = reader.line_num + 1
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            if (
+                reader.line_num > start
+                or "expected after" not in str(error)
+                or latest.count('"') % 2
+            ):
+                raise InputError(
+                    f"row {before + start} has a quote that is not closed ({error}). Close it, or "
+                    "remove it."
+                ) from error
+            # Text after a closing quote, such as a space, can swallow no other row.
+            cells = next(csv.reader([latest.strip()], delimiter=delimiter, skipinitialspace=True))
+        if reader.line_num > start and any(c.count(delimiter) >= len(cells) - 1 for c in cells):
+            warn(
+                f"rows {before + start} to {before + reader.line_num} are read as one, since a "
+                "quote spans them. If they are separate rows, remove the quotes."
+            )
+        yield before + reader.line_num, cells
+
+
+def _chunks(
+    lines: Iterator[str], delimiter: str, first: int, width: int
+) -> Iterator[Block | list[Row]]:
+    done, count = 0, first
+    while chunk := list(islice(lines, count)):
+        text = "".join(chunk)
+        count = max(CHUNK_CHARACTERS * len(chunk) // len(text), 1)
+        if done >= first and (columns := _split_plain(text, delimiter, width, len(chunk))):
+            yield _without_fillers(Block(done + 1 + np.arange(len(chunk)), columns))
+            done += len(chunk)
+            continue
+        # The chunk's last record may go on into the lines after it.
+        rows, end = [], done + len(chunk)
+        for done, cells in _records(chain(chunk, lines), delimiter, done):  # noqa: B020
+            if not is_filler(cells):
+                rows.append((done, cells))
+            if done >= end:
+                break
+        yield rows
+
+
+def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.Array] | None:
+    """The columns of `count` lines that have no quote, remark or stray width, by Arrow's parser."""
+    if delimiter == " " or not delimiter.isascii() or '"' in text or "#" in text:
+        return None
+    names = [str(j) for j in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [column.combine_chunks() for column in table.columns]
+    if " " in text:
+        columns = [pc.ascii_ltrim(column, " ") for column in columns]
+    return columns if len(table) == count else None
+
+
+def _without_fillers(block: Block) -> Block:
+    kept = np.ones(len(block.rows), bool)
+    suspects = pc.match_substring_regex(block.columns[0], r"^[-=_+|:*\s]*$")
+    for i in pc.indices_nonzero(suspects).to_pylist():
+        kept[i] = not is_filler([column[i].as_py() for column in block.columns])
+    return block.only(kept)
+
+
+def _find_delimiter(lines: list[str], likely: str | None) -> str:
+    """The delimiter under which the largest share of the cells are numbers."""
+
+    def share_of_numbers(delimiter: str) -> float:
+        # Each line is split alone, so that a faulty quote doesn't hide the delimiter.
+        body = (line.strip(" ") if delimiter != " " else " ".join(line.split()) for line in lines)
+        try:
+            rows = [next(csv.reader([n], delimiter=delimiter, skipinitialspace=True)) for n in body]
+        except csv.Error:
+            return 0
+        rows = [cells for cells in rows if not is_filler(cells)]
+        if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
+            return 0
+        filled = [cell for cells in rows[len(rows) // 2 :] for cell in cells if cell.strip()]
+        # A delimiter that splits the rows at all beats one that doesn't, even without numbers.
+        return sum(map(stands_for_number, filled)) / len(filled) + 1e-6
+
+    others = [*DELIMITERS[2:], *([likely] if likely else [])]
+    shares = {delimiter: share_of_numbers(delimiter) for delimiter in [*DELIMITERS[:2], *others]}
+    # Decimal commas, or spaces inside text, split a tabbed or semicolon file into more numbers.
+    for delimiter in DELIMITERS[:2]:
+        if shares[delimiter] > 0.5 * max(shares.values()):
+            return delimiter
+    return max(others, key=shares.__getitem__)

@@ -1,0 +1,1 @@
+"""The linear bases: whitening, and its ICA and Hadamard rotations."""

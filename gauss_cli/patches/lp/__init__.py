@@ -1,0 +1,1 @@
+"""Lp-spherical densities and radial factorization (Sinz & Bethge 2008)."""

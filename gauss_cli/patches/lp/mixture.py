@@ -1,0 +1,83 @@
+"""A mixture of Gaussians on the line, the law of log r."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr, logsumexp
+
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+
+BINS = 512
+MAX_STEPS = 2000
+# In nats a sample. Losses are divided by the dimension, so this is far below what tables show.
+TOLERANCE = 3e-6
+# As a fraction of the data's sd. It keeps a component from collapsing on repeated values.
+MIN_SD = 0.02
+
+
+@stored("Mixture")
+@dataclass(frozen=True)
+class Mixture:
+    """Σ_k weights_k N(t; means_k, sds_k²), with parameters of shape (K,)."""
+
+    weights: Array
+    means: Array
+    sds: Array
+
+    def log_density(self, t: Array) -> Array:
+        return self._posterior(t)[1]
+
+    def log_density_slope(self, t: Array) -> Array:
+        """d/dt log density = −Σ_k responsibility_k (t − μ_k) / σ_k²."""
+        return -(self._posterior(t)[0] * self._scores(t) / self.sds[:, None]).sum(axis=0)
+
+    def log_cdf(self, t: Array) -> Array:
+        return logsumexp(log_ndtr(self._scores(t)), b=self.weights[:, None], axis=0)
+
+    def log_survival(self, t: Array) -> Array:
+        return logsumexp(log_ndtr(-self._scores(t)), b=self.weights[:, None], axis=0)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        component = rng.choice(len(self.weights), count, p=self.weights)
+        return rng.normal(self.means[component], self.sds[component])
+
+    def _scores(self, t: Array) -> Array:
+        return (t - self.means[:, None]) / self.sds[:, None]
+
+    def _log_joint(self, t: Array) -> Array:
+        log_heights = np.log(self.weights / (self.sds * np.sqrt(2 * np.pi)))
+        return log_heights[:, None] - 0.5 * self._scores(t) ** 2
+
+    def _posterior(self, t: Array) -> tuple[Array, Array]:
+        """Responsibilities (K, N) and log densities (N,), without logsumexp's cost a call."""
+        log_joint = self._log_joint(t)
+        peak = log_joint.max(axis=0)
+        joint = np.exp(log_joint - peak)
+        total = joint.sum(axis=0)
+        return joint / total, peak + np.log(total)
+
+
+def fit_mixture(values: Array, components: int) -> Mixture:
+    """Maximum likelihood by EM on a histogram of (N,) values, so a step's cost is free of N."""
+    centre, spread = values.mean(), max(values.std(), 1e-6)
+    counts, edges = np.histogram((values - centre) / spread, BINS)
+    t = ((edges[1:] + edges[:-1]) / 2)[counts > 0]
+    shares = counts[counts > 0] / len(values)
+    moments = np.stack([shares, shares * t, shares * t**2], axis=1)
+
+    quantiles = np.interp((np.arange(components) + 0.5) / components, shares.cumsum(), t)
+    mixture = Mixture(np.full(components, 1 / components), quantiles, np.full(components, 0.5))
+    previous = -np.inf
+    for _ in range(MAX_STEPS):
+        responsibilities, log_density = mixture._posterior(t)
+        mass, first, second = (responsibilities @ moments).T
+        mass = np.maximum(mass, 1e-12)
+        means = first / mass
+        sds = np.sqrt(np.maximum(second / mass - means**2, MIN_SD**2))
+        mixture = Mixture(mass / mass.sum(), means, sds)
+        likelihood = shares @ log_density
+        if likelihood - previous < TOLERANCE:
+            break
+        previous = likelihood
+    return Mixture(mixture.weights, centre + spread * mixture.means, spread * mixture.sds)

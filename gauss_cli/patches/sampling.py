@@ -1,0 +1,111 @@
+"""From an image's pixels to patches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import maximum_filter, minimum_filter
+
+from gauss_cli.errors import InputError
+from gauss_cli.numerics import Array, blocks
+
+
+def central_square(pixels: Array, side: int | None) -> Array:
+    """The middle `side` × `side` pixels, or all if `side` is None."""
+    if side is None:
+        return pixels
+    height, width = pixels.shape[:2]
+    if side > min(height, width):
+        raise InputError(f"is {height}×{width} pixels, too small for images.crop {side}.")
+    top, left = (height - side) // 2, (width - side) // 2
+    return pixels[top : top + side, left : left + side]
+
+
+def is_whole(pixels: Array) -> bool:
+    """Whether all of (H, W, bands) pixels are whole numbers."""
+    bands = np.moveaxis(pixels, 2, 0)
+    return pixels.dtype.kind != "f" or not any((band > np.floor(band)).any() for band in bands)
+
+
+def luma(pixels: Array) -> Array:
+    """Rec. 601 luma (H, W, 1) of RGB pixels. Whole numbers are rounded as Pillow rounds them."""
+    if pixels.shape[2] == 1:
+        return pixels
+    if pixels.shape[2] != 3:
+        raise InputError(
+            f"has {pixels.shape[2]} bands, but `grey: luma` needs red, green and blue."
+        )
+    grey = pixels.astype(float) @ (np.array([[19595], [38470], [7471]]) / 2**16)
+    return np.floor(grey + 0.5) if is_whole(pixels) else grey
+
+
+def unit_dither(pixels: Array, rng: np.random.Generator) -> Array:
+    """The band mean (H, W) of U[0, 1) noise on (H, W, bands) pixels."""
+    return sum(rng.random(pixels.shape[:2]) for _ in range(pixels.shape[2])) / pixels.shape[2]
+
+
+def gap_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
+    """The band mean of noise that spreads each pixel between the midpoints to the next levels."""
+    total = np.zeros(pixels.shape[:2])
+    for band in np.moveaxis(pixels, 2, 0):
+        usable = ~masked & np.isfinite(band)
+        levels, places = np.unique(band[usable], return_inverse=True)
+        if len(levels) < 2:
+            continue
+        halves = np.pad(np.diff(levels.astype(float)) / 2, 1, mode="edge")
+        # The darkest level must not cross 0, where it would lose its log.
+        halves[0] = min(halves[0], levels[0] / 2) if levels[0] >= 0 else halves[0]
+        total[usable] += rng.uniform(-halves[places], halves[places + 1])
+    return total / pixels.shape[2]
+
+
+def usual_gap(pixels: Array) -> float:
+    """The distance from a typical pixel of the first band to the next grey level."""
+    band = pixels[:, :, 0]
+    levels, counts = np.unique(band[np.isfinite(band)], return_counts=True)
+    if len(levels) < 2:
+        return 1.0
+    gaps = np.diff(levels.astype(float))
+    return float(np.quantile(gaps, 0.5, weights=counts[:-1], method="inverted_cdf"))
+
+
+def without_flat_rows(rows: Array) -> Array:
+    """Once DC is removed, constant rows would be one point, of unbounded likelihood."""
+    varies = np.ptp(rows, axis=1) > 0
+    return rows if varies.all() or rows.shape[1] == 1 else rows[varies]
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Flat indices of the top left corners of the patches that touch no masked pixel."""
+
+    size: int
+    corners: Array
+    is_flat: Array
+
+    @classmethod
+    def find(cls, grey: Array, masked: Array, size: int, keep_flat: bool) -> "Positions":
+        """`grey` is the (H, W) image before any noise, in which flat patches are constant."""
+        height, width = grey.shape
+        if size > min(height, width):
+            raise InputError(f"is {height}×{width} pixels, too small for patches.size {size}.")
+        inside = np.s_[: height - size + 1, : width - size + 1]
+        window = {"size": size, "origin": -(size // 2)}
+        corners = np.flatnonzero(~maximum_filter(masked, **window)[inside])
+        finite = np.nan_to_num(grey)
+        is_flat = maximum_filter(finite, **window) == minimum_filter(finite, **window)
+        is_flat = is_flat[inside].ravel()[corners]
+        if is_flat.all():
+            raise InputError("has no patch that is neither flat nor masked. Leave this image out.")
+        return cls(size, corners, is_flat & (not keep_flat))
+
+    def draw(self, image: Array, out: Array, rng: np.random.Generator) -> int:
+        """Fill (N, size²) `out` with uniform draws. Flat ones are drawn again, and counted."""
+        chosen = rng.integers(len(self.corners), size=len(out))
+        again = self.is_flat[chosen]
+        chosen[again] = rng.choice(np.flatnonzero(~self.is_flat), again.sum())
+        windows = sliding_window_view(image, (self.size, self.size))
+        for block in blocks(len(out), 4096):
+            places = np.unravel_index(self.corners[chosen[block]], windows.shape[:2])
+            out[block] = windows[places].reshape(-1, out.shape[1])
+        return int(again.sum())

@@ -1,0 +1,116 @@
+"""The figures of a classification experiment, and those among them that show its scores."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.report.classes.frames import ClassFrames, pair_title
+from gauss_cli.report.classes.scatter import View
+from gauss_cli.report.content import Picture, safe_name
+from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
+
+MAX_NUMBERED_CLASSES, MIN_BIN_ROWS = 8, 10
+
+
+def class_figures(frames: ClassFrames) -> Iterator[Picture]:
+    """One figure across the data sets, then several on each."""
+    config, file = frames.config, frames.results.files("elastic-gaussianize")[0]
+    is_scored = len(frames.errors) > 0
+    if is_scored and len(config.datasets) > 1:
+        yield _summary(frames)
+    for name, facts in frames.facts.items():
+        number = frames.numbers[name]
+        view, stem = (
+            View(facts, file.read(f"datasets/{number}"), file.header.split),
+            safe_name(name, number),
+        )
+        yield view.classes(f"classes-{stem}", [t for t in config.transforms if t != "O"], config)
+        if grids := view.grids():
+            yield view.fields(f"fields-{stem}", grids)
+        if is_scored and (figure := _diagnostics(frames, name, f"confusion-calibration-{stem}")):
+            yield figure
+
+
+def _look(frames: ClassFrames, pair: tuple[str, str]) -> dict[str, Any]:
+    """The transform gives the colour, and the place among the pairs the marker."""
+    marker = MARKERS[frames.headline_pairs().index(pair) % len(MARKERS)]
+    fill = "none" if pair[0] == "O" else "full"
+    return {
+        "color": colour_of(pair[0]),
+        "marker": marker,
+        "fillstyle": fill,
+        "label": pair_title(*pair),
+    }
+
+
+def _summary(frames: ClassFrames) -> Picture:
+    names = list(frames.config.datasets)
+    figure, (axes,) = panels(1, 1, (6.6, 1.6 + 0.3 * len(names)))
+    errors = frames.errors.set_index(["transform", "classifier", "dataset"])["error"]
+    pairs = frames.headline_pairs()
+    for offset, pair in zip(np.linspace(-0.2, 0.2, len(pairs)), pairs, strict=True):
+        values = [errors[(*pair, name)] for name in names]
+        axes.plot(values, np.arange(len(names)) + offset, linestyle="none", **_look(frames, pair))
+    axes.set_yticks(range(len(names)), map(short, names))
+    axes.set(xlabel="Test error in %", ylim=(len(names) - 0.5, -0.5))
+    axes.set_xlim(left=0)
+    axes.grid(axis="y", color="0.9")
+    figure.legend(loc="outside upper center", ncols=min(len(pairs), 4), handletextpad=0)
+    caption = (
+        f"Means over {frames.results.extent}. Open marks are classifiers on the data as given."
+    )
+    return picture("summary", "Test error on all data sets", caption, figure, leads=True)
+
+
+def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None:
+    """The confusion matrix of the lead classifier after each transform, then the calibration."""
+    lead, classes = frames.lead_classifier(), frames.facts[dataset]["classes"]
+    matrices = {t: frames.confusion(dataset, t, lead) for t in frames.config.transforms}
+    matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
+    curves = {
+        pair: np.sum(bins, axis=0)
+        for pair in frames.headline_pairs()
+        if (
+            bins := [
+                row["calibration"]
+                for row in frames.scores_of(dataset, *pair)
+                if "calibration" in row
+            ]
+        )
+    }
+    if not matrices and not curves:
+        return None
+    figure, axes = panels(len(matrices) + bool(curves), 4, (3.2, 3.2))
+    for panel, (name, counts) in zip(axes, matrices.items(), strict=False):
+        _draw_confusion(panel, counts, classes)
+        panel.set(title=f"Confusion: {pair_title(name, lead)}")
+    if curves:
+        panel = axes[-1]
+        panel.plot([0, 1], [0, 1], color="0.8", linewidth=1)
+        for pair, (rows, predicted, hits) in curves.items():
+            shown = rows >= MIN_BIN_ROWS
+            look = _look(frames, pair) | {"markersize": 4, "linewidth": 1}
+            panel.plot(predicted[shown] / rows[shown], hits[shown] / rows[shown], **look)
+        panel.set(title="Calibration", xlabel="Predicted probability", ylabel="Share that is true")
+        panel.legend(fontsize=7)
+    caption = (
+        f"Test rows, summed over {frames.results.extent}. In a confusion matrix, shades are shares "
+        "of the true class. The calibration pools all classes' probabilities into ten bins; honest "
+        "ones lie on the diagonal."
+    )
+    return picture(stem, f"Confusion matrix and calibration on {dataset}", caption, figure)
+
+
+def _draw_confusion(panel: Any, counts: Any, classes: list[str]) -> None:
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    names, size = [short(name)[:12] for name in classes], min(9, 150 / len(classes))
+    is_long = sum(map(len, names)) > 24
+    panel.set_xticks(range(len(names)), names, fontsize=size, rotation=90 if is_long else 0)
+    panel.set_yticks(range(len(names)), names, fontsize=size)
+    panel.set(xlabel="Predicted class", ylabel="True class")
+    if len(classes) <= MAX_NUMBERED_CLASSES:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            panel.text(column, row, count, ha="center", va="center", color=colour, fontsize=7)

@@ -1,0 +1,149 @@
+"""The verdicts of a classification experiment, in sentences."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.report.classes.frames import JUDGES, ClassFrames, pair_title
+from gauss_cli.report.content import in_words
+
+# Mardia's skewness, as a multiple of a Gaussian sample's, up to which each word holds.
+DISTANCES = {1.5: "close to Gaussian", 3: "still not Gaussian", np.inf: "still far from Gaussian"}
+
+
+def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
+    """What was guessed, then a paragraph on each data set."""
+    sentences = [
+        f"On {name}, no `label` was given, so column {facts['guessed_label']!r} was taken as the "
+        "label. If that is not the class, set `label`."
+        for name, facts in frames.facts.items()
+        if facts.get("guessed_label")
+    ]
+    if frames.errors.empty:
+        return [
+            *sentences,
+            "The transforms were fitted to all rows, for `gauss apply`. Nothing was scored.",
+        ]
+    judges = [name for name in frames.config.classifiers if name in JUDGES]
+    for dataset in frames.config.datasets:
+        parts = _verdicts(frames, dataset, judges or frames.config.classifiers)
+        parts += _against_peers(frames, dataset) + _baseline(frames, dataset)
+        parts += _skewness(frames.gaussianity[frames.gaussianity["dataset"] == dataset])
+        parts += _node_share(grids[grids["dataset"] == dataset])
+        sentences.append(f"On {dataset}, {' '.join(parts)}")
+    basis = "A change counts where its 95% interval leaves out 0, and it is more than one test row."
+    if judges and {"W", "SVM"} & set(frames.config.classifiers):
+        basis = (
+            f"These verdicts rest on {in_words(judges)}, since W and the SVM also gain from mere "
+            f"rescaling. {basis}"
+        )
+    return [*sentences, basis]
+
+
+def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]:
+    errors = frames.errors
+    is_judged = (errors["dataset"] == dataset) & errors["classifier"].isin(judges)
+    lines = errors[is_judged & (errors["splits"] > 0) & (errors["transform"] != "O")]
+    sentences, unclear = [], []
+    for transform, own in lines.groupby("transform", sort=False):
+        clauses: dict[str, list[str]] = {"helps": [], "harms": [], "has a mixed effect on": []}
+        for line in own.itertuples():
+            if verdict := _verdict(frames, line):
+                clauses[verdict[0]].append(f"{line.classifier} ({verdict[1]})")
+        said = [f"{verb} {in_words(moves)}" for verb, moves in clauses.items() if moves]
+        if "reduced" in frames.scores_of(dataset, transform, judges[0])[0]:
+            transform = f"{transform}, against the reduced rows that it got,"
+        if said:
+            sentences.append(f"{transform} {', but '.join(said)}.")
+        else:
+            unclear.append(transform)
+    if unclear and lines["change_ci95"].isna().all():
+        sentences.append(f"one split can't tell the effect of {in_words(unclear)} from noise.")
+    elif unclear:
+        verb = "make" if len(unclear) > 1 else "makes"
+        sentences.append(f"{in_words(unclear)} {verb} no difference beyond noise.")
+    return sentences or ["no transform was scored."]
+
+
+def _verdict(frames: ClassFrames, line: Any) -> tuple[str, str] | None:
+    """A verb and its evidence, or nothing where the change is within noise."""
+    one_row = 100 / frames.facts[line.dataset]["test"]
+    is_clear = abs(line.change) > line.change_ci95 and abs(line.change) > one_row
+    evidence = f"{line.error - line.change:z.2f} to {line.error:.2f}% error"
+    if not frames.is_unbalanced(line.dataset) or np.isnan(line.balanced_change):
+        return ("helps" if line.change < 0 else "harms", evidence) if is_clear else None
+
+    if not is_clear and not abs(line.balanced_change) > max(line.balanced_change_ci95, one_row):
+        return None
+    before = line.balanced_error - line.balanced_change
+    evidence += f", {before:z.2f} to {line.balanced_error:.2f}% balanced error"
+    rarest, recall_before, recall = _rare_recall(frames, line)
+    if recall < recall_before - 0.005:
+        evidence += (
+            f"; recall of the rare class {rarest!r} falls from {recall_before:.2f} to {recall:.2f}"
+        )
+    if line.change * line.balanced_change < 0:
+        return "has a mixed effect on", f"the two measures disagree: {evidence}"
+    if line.change + line.balanced_change > 0:
+        return "harms", evidence
+    return "has a mixed effect on" if recall < recall_before - 0.02 else "helps", evidence
+
+
+def _rare_recall(frames: ClassFrames, line: Any) -> tuple[str, float, float]:
+    """The rarest class, and the share of its test rows that is found before and after."""
+    counts = frames.counts_of(line.dataset)
+    rarest = int(np.argmin(counts["train"].where(counts["test"] > 0, np.inf)))
+    recalls = []
+    for transform in ("O", line.transform):
+        confusion = frames.confusion(line.dataset, transform, line.classifier)
+        recalls.append(
+            np.nan if confusion is None else confusion[rarest, rarest] / confusion[rarest].sum()
+        )
+    return counts["class"].iloc[rarest], recalls[0], recalls[1]
+
+
+def _against_peers(frames: ClassFrames, dataset: str) -> list[str]:
+    sentences, one_row = [], 100 / frames.facts[dataset]["test"]
+    for pair in (pair for pair in frames.headline_pairs() if pair[0] != "O"):
+        clauses = []
+        for peer in frames.config.peers:
+            test = frames.against(dataset, pair, ("O", peer))
+            if test.is_clear and abs(test.mean) > one_row:
+                side = "ahead of" if test.mean < 0 else "behind"
+                clauses.append(f"{abs(test.mean):.2f} points {side} {peer}")
+            elif np.isfinite(test.margin):
+                clauses.append(f"level with {peer} within noise")
+        if clauses:
+            sentences.append(f"{pair_title(*pair)} is {in_words(clauses)}.")
+    return sentences
+
+
+def _baseline(frames: ClassFrames, dataset: str) -> list[str]:
+    return [f"The majority baseline errs on {frames.majority_error(dataset):.2f}%."]
+
+
+def _skewness(gaussianity: pd.DataFrame) -> list[str]:
+    skew = gaussianity.set_index("transform")["mardia_skew"].dropna()
+    if "O" not in skew or len(skew) < 2:
+        return []
+    after = skew.drop("O")
+    values = in_words([f"{value:.1f} after {name}" for name, value in after.items()])
+    distance = next(words for limit, words in DISTANCES.items() if after.min() <= limit)
+    if len(after) > 1:
+        distance += " at best"
+    return [
+        f"The skewness, where Gaussian classes have 1, goes from {skew['O']:.1f} to {values}: by "
+        f"this measure the classes are {distance}."
+    ]
+
+
+def _node_share(grids: pd.DataFrame) -> list[str]:
+    """An adaptive grid is known by its τ."""
+    grids = grids[grids["nodes"].notna()]
+    static, adaptive = grids[grids["tau"].isna()], grids[grids["tau"].notna()]
+    if static.empty or adaptive.empty or grids["cell_size"].nunique() > 1:
+        return []
+    small, large = adaptive.iloc[0], static.iloc[0]
+    share = small["nodes"] / large["nodes"]
+    return [f"{small['transform']} has {share:.0%} of {large['transform']}'s nodes."]

@@ -1,0 +1,196 @@
+"""A classification experiment's scores, summed up over its splits."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.config.schema import ClassificationConfig, has_one_split
+from gauss_cli.numerics import Array
+from gauss_cli.report.results import Results
+from gauss_cli.report.summary import Paired, over_splits, paired
+
+KEYS = ["dataset", "transform"]
+GRID_COLUMNS = [
+    "nodes",
+    "seconds",
+    "iterations",
+    "finest_iterations",
+    "cg_iterations",
+    "cell_size",
+    "tau",
+    "objective",
+    "min_determinant",
+]
+GAUSSIANITY_COLUMNS = ["henze_zirkler", "mardia_skew", "mardia_kurtosis"]
+MEASURES = ["balanced_error", "log_loss", "auc"]
+# The classifiers that Gaussianization is for, and that ignore units.
+JUDGES = ["L", "nL", "own"]
+# Classes are unbalanced where the largest has this many times the rows of the smallest.
+UNBALANCED = 3
+
+
+class ClassFrames:
+    """Every combination that was asked for has a row. `skipped` says why one lacks splits."""
+
+    def __init__(self, results: Results, config: ClassificationConfig) -> None:
+        self.results, self.config = results, config
+        self._indexes = [file.read("index") for file in results.files("elastic-gaussianize")]
+        stored = {facts["name"]: facts for facts in self._indexes[0]["datasets"]}
+        self.facts = {name: stored[name] for name in config.datasets}
+        self.numbers = {name: number for number, name in enumerate(stored)}
+        self._fits = [fit for index in self._indexes for fit in index["fits"]]
+        scores = [file.read("scores") for file in results.files("classify")]
+        self._gaussianity = [row for split in scores for row in split["gaussianity"]]
+        # For each data set, transform and classifier, its scores by split.
+        self._scores: dict[tuple[str, str, str], dict[int, dict[str, Any]]] = {}
+        for split, own in enumerate(scores):
+            for row in own["errors"]:
+                key = row["dataset"], row["transform"], row["classifier"]
+                self._scores.setdefault(key, {})[split] = row
+        self.skipped: dict[str, dict[str, str]] = {name: {} for name in config.datasets}
+        for fit in self._fits:
+            if "skipped" in fit:
+                self.skipped[fit["dataset"]].setdefault(fit["transform"], fit["skipped"])
+
+    def overlap(self, dataset: str) -> float:
+        """Test rows / training rows where splits share a sample, and NaN where they are one."""
+        settings, facts = self.config.datasets[dataset], self.facts[dataset]
+        if has_one_split(settings, self.config.holdout):
+            return np.nan
+        if settings.is_synthetic:
+            return 0.0
+        return (
+            1 / (self.config.splits - 1)
+            if self.config.holdout == "folds"
+            else facts["test"] / facts["train"]
+        )
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """The transforms and classifiers that were asked for, with the peers last."""
+        pairs = list(product(self.config.transforms, self.config.classifiers))
+        return list(dict.fromkeys(pairs + [("O", peer) for peer in self.config.peers]))
+
+    def lead_classifier(self) -> str:
+        """The one classifier that stands for a transform where there is no room for all."""
+        listed = self.config.classifiers
+        return next((name for name in reversed(JUDGES) if name in listed), listed[0])
+
+    def headline_pairs(self) -> list[tuple[str, str]]:
+        """Each transform with the lead classifier, and O with the others of note."""
+        lead, config = self.lead_classifier(), self.config
+        plain = [name for name in config.classifiers if name in JUDGES and name != "own"]
+        pairs = [("O", name) for name in plain or [lead] if "O" in config.transforms]
+        pairs += [("O", peer) for peer in config.peers]
+        return list(
+            dict.fromkeys(pairs + [(name, lead) for name in config.transforms if name != "O"])
+        )
+
+    def scores_of(self, dataset: str, transform: str, classifier: str) -> list[dict[str, Any]]:
+        """One row of stored scores for each split that has it."""
+        return list(self._scores.get((dataset, transform, classifier), {}).values())
+
+    def change(self, dataset: str, transform: str, classifier: str, measure: str) -> Paired:
+        """The paired change that a transform brings: from O, or from the reduced rows it got."""
+        given = self._scores.get((dataset, "O", classifier), {})
+        rows = self._scores.get((dataset, transform, classifier), {})
+        pairs = [(row, row.get("reduced", given[split])) for split, row in rows.items()]
+        return self._paired(dataset, pairs, measure)
+
+    def against(self, dataset: str, ours: tuple[str, str], theirs: tuple[str, str]) -> Paired:
+        """The paired difference in error between two transforms, each with a classifier."""
+        first, second = (self._scores.get((dataset, *pair), {}) for pair in (ours, theirs))
+        return self._paired(dataset, [(first[s], second[s]) for s in first if s in second], "error")
+
+    def _paired(self, dataset: str, pairs: list[tuple[dict, dict]], measure: str) -> Paired:
+        gaps = np.array([a.get(measure, np.nan) - b.get(measure, np.nan) for a, b in pairs])
+        if len(gaps) == 0:
+            return Paired(np.nan)
+        return paired(gaps, self.overlap(dataset), self.facts[dataset].get("groups"))
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """errors.csv. The columns that format 1 had come first."""
+        rows = []
+        for key, by_split in self._scores.items():
+            for split, row in by_split.items():
+                before = row.get("reduced", self._scores[key[0], "O", key[2]][split])
+                rows.append(row | {"change": row["error"] - before["error"]})
+        wanted = [(name, *pair) for name in self.config.datasets for pair in self.pairs() if rows]
+        columns = ["error", "support_vectors", "change", *MEASURES]
+        frame = self._summed_up(rows, columns, wanted, [*KEYS, "classifier"])
+        later = [name + suffix for name in MEASURES for suffix in ("", "_sd")]
+        frame = frame[[*frame.columns.drop(later), *later]]
+        margins = [self.change(*key, "error").margin for key in wanted]
+        frame.insert(frame.columns.get_loc("splits"), "change_ci95", margins)
+        balanced = [self.change(*key, "balanced_error") for key in wanted]
+        return frame.assign(
+            balanced_change=[change.mean for change in balanced],
+            balanced_change_ci95=[change.margin for change in balanced],
+        )
+
+    @cached_property
+    def gaussianity(self) -> pd.DataFrame:
+        """gaussianity.csv."""
+        transforms = dict.fromkeys(["O", *self.config.transforms]) if self._gaussianity else ()
+        wanted = list(product(self.config.datasets, transforms))
+        return self._summed_up(self._gaussianity, GAUSSIANITY_COLUMNS, wanted, KEYS)
+
+    def fits(self, columns: list[str], section: str) -> pd.DataFrame:
+        """What the fits report, for the transforms whose options are in this section."""
+        names = [n for n in self.config.transforms if section in self.config.entry(n).options]
+        rows = [fit for fit in self._fits if "skipped" not in fit]
+        return self._summed_up(rows, columns, list(product(self.config.datasets, names)), KEYS)
+
+    @cached_property
+    def class_counts(self) -> pd.DataFrame:
+        """classes.csv: the training and test rows of each class, in the first split."""
+        file, rows = self.results.files("elastic-gaussianize")[0], []
+        for name, facts in self.facts.items():
+            group = f"datasets/{self.numbers[name]}"
+            labels, trains = file.read(f"{group}/labels"), file.read(f"{group}/trains")
+            count = len(facts["classes"])
+            sides = (np.bincount(labels[side], minlength=count) for side in (trains, ~trains))
+            rows += [[name, *line] for line in zip(facts["classes"], *sides, strict=True)]
+        return pd.DataFrame(rows, columns=["dataset", "class", "train", "test"])
+
+    def counts_of(self, dataset: str) -> pd.DataFrame:
+        """One data set's class counts."""
+        return self.class_counts[self.class_counts["dataset"] == dataset]
+
+    def is_unbalanced(self, dataset: str) -> bool:
+        """Whether the plain error can hide what happens to a rare class."""
+        totals = self.counts_of(dataset)[["train", "test"]].sum(axis=1)
+        return bool(totals.max() >= UNBALANCED * totals.min())
+
+    def majority_error(self, dataset: str) -> float:
+        """The test error in % of always naming the commonest training class, in the first split."""
+        counts = self.counts_of(dataset)
+        return 100 * (1 - counts["test"].iloc[counts["train"].argmax()] / counts["test"].sum())
+
+    def confusion(self, dataset: str, transform: str, classifier: str) -> Array | None:
+        """Counts (true, predicted) over all splits, for the classes of the first."""
+        total: Counter[tuple[str, str]] = Counter()
+        for split, row in self._scores.get((dataset, transform, classifier), {}).items():
+            # Which rare classes are left out can differ between splits.
+            names = self._indexes[split]["datasets"][self.numbers[dataset]]["classes"]
+            pairs = product(names, names)
+            total.update(dict(zip(pairs, np.ravel(row.get("confusion", [])), strict=False)))
+        classes = self.facts[dataset]["classes"]
+        return np.array([[total[a, b] for b in classes] for a in classes]) if total else None
+
+    def _summed_up(
+        self, rows: list[dict], columns: list[str], wanted: list[tuple], keys: list[str]
+    ) -> pd.DataFrame:
+        frame = pd.DataFrame(rows, columns=keys + columns).astype(dict.fromkeys(columns, float))
+        frame = pd.DataFrame(wanted, columns=keys).merge(over_splits(frame, keys), "left", keys)
+        reasons = [self.skipped[d].get(t, "") for d, t in frame[KEYS].itertuples(index=False)]
+        return frame.assign(splits=frame["splits"].fillna(0).astype(int), skipped=reasons)
+
+
+def pair_title(transform: str, classifier: str) -> str:
+    """A classifier after a transform, in a few words."""
+    return classifier if transform == "O" else f"{transform} + {classifier}"

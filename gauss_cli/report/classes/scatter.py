@@ -1,0 +1,175 @@
+"""The rows of a data set's first split, before and after each transform."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+
+from gauss_cli.classwise.grids.elastic import ElasticMap
+from gauss_cli.classwise.moments import class_means, class_residuals
+from gauss_cli.classwise.transforms import Transform
+from gauss_cli.config.schema import ClassificationConfig
+from gauss_cli.io.tables.encoding import Encoding
+from gauss_cli.models.records import from_tree
+from gauss_cli.numerics import Array, thinned
+from gauss_cli.report.content import Picture
+from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
+
+MAX_POINTS, MAX_ARROWS, MAX_LEGEND = 1000, 300, 14
+ARROWS_ACROSS = 22
+# Short arrows are enlarged, up to this share of the data's range.
+LONGEST_ARROW, ZOOMS = 0.15, (2, 5, 10, 20, 50)
+PANEL = (3.6, 3.5)
+MARK_AREA = 9
+
+
+class View:
+    """One data set, seen along the two features that separate its classes best."""
+
+    def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int) -> None:
+        self.name, self.class_names, self.split = facts["name"], facts["classes"], split
+        self.data, self.features = data, data["columns"]["names"]
+        self.labels, self.trains = data["labels"], data["trains"]
+        self.is_indicator = np.zeros(data["x"].shape[1], bool)
+        if "encoding" in data:
+            encoding = Encoding(**data["encoding"])
+            self.features, self.is_indicator = encoding.encoded_names, encoding.is_indicator
+
+    def grids(self) -> dict[str, Transform]:
+        """The transforms that are a displacement field in two dimensions or more."""
+        trees = {name: fit.get("model", {}) for name, fit in self.data["transforms"].items()}
+        grids = {n: from_tree(t) for n, t in trees.items() if "lattice" in (t.get("core") or ())}
+        return {name: grid for name, grid in grids.items() if len(grid.core.lattice.shape) > 1}
+
+    def classes(self, stem: str, transforms: list[str], config: ClassificationConfig) -> Picture:
+        """A panel for the data as given, and one for each transform."""
+        fits = self.data["transforms"]
+        versions = {"O": self.data["x"]} | {t: fits[t]["z"] for t in transforms if t in fits}
+        shown = self.trains if self.trains.all() else ~self.trains
+        figure, axes = panels(len(versions), 3, PANEL)
+        for panel, (name, z) in zip(axes, versions.items(), strict=True):
+            # A custom transform has no stored model, and its columns may mean anything.
+            reduced = name != "O" and fits[name].get("model", {}).get("reduction", {}) is not None
+            pair = self._best_pair(z if reduced else self.data["x"])
+            names = self._axis_names(pair, reduced, "" if name == "O" else ", transformed")
+            points = z[:, pair] if len(pair) == 2 else np.column_stack([z, np.arange(len(z))])
+            self._scatter(panel, points[shown], self.labels[shown], ellipses=len(pair) == 2)
+            title = short(name) if name in config.custom else f"{name}: {config.entry(name).title}"
+            panel.set(title=title, xlabel=names[0], ylabel=[*names, "Row"][1])
+        self._legend(figure)
+        caption = (
+            f"The {'training' if self.trains.all() else 'test'} rows of split {self.split}, before "
+            "and after each transform. An ellipse would hold 95% of a Gaussian class. A larger "
+            "mark "
+            "stands for several rows at one place." + self._projection(self.data["x"])
+        )
+        return picture(stem, f"The classes of {self.name}", caption, figure)
+
+    def fields(self, stem: str, grids: dict[str, Transform]) -> Picture:
+        """The adaptive grid's boxes, and how each field moves points."""
+        first = next(iter(grids.values()))
+        x = first.reduced(self.data["x"])
+        pair = self._best_pair(x)
+        names = self._axis_names(
+            pair if first.reduction else first.kept[pair], bool(first.reduction)
+        )
+        x, labels = x[self.trains], self.labels[self.trains]
+        maps = {name: transform.core for name, transform in grids.items()}
+        adaptive = [field for field in maps.values() if field.leaves]
+        figure, axes = panels(len(maps) + len(adaptive), 3, PANEL)
+        for panel in axes:
+            self._scatter(panel, x[:, pair], labels, ellipses=False, alpha=0.35)
+            panel.set(xlabel=names[0], ylabel=names[1])
+        for panel, field in zip(axes, adaptive, strict=False):
+            _draw_leaves(panel, field, pair)
+        starts = _arrow_starts(x)
+        moves = {name: (core.forward(starts) - starts)[:, pair] for name, core in maps.items()}
+        longest = np.abs(np.vstack(list(moves.values())) / np.ptp(x[:, pair], axis=0)).max()
+        zoom = max([1, *(factor for factor in ZOOMS if factor * longest < LONGEST_ARROW)])
+        for panel, name in zip(axes[-len(maps) :], maps, strict=True):
+            arrows = {"angles": "xy", "scale_units": "xy", "width": 0.004, "minlength": 0}
+            panel.quiver(*starts[:, pair].T, *moves[name].T, scale=1 / zoom, **arrows)
+            enlarged = f" (arrows ×{zoom})" if zoom > 1 else ""
+            panel.set(title=f"How {name} moves points{enlarged}")
+        self._legend(figure)
+        caption = (
+            f"The training rows of split {self.split}, as in Figures 1 and 2 of Condurache & "
+            "Mertins. Arrows are at true length unless a title says otherwise."
+            + self._projection(x)
+        )
+        return picture(stem, f"Grid and displacement fields on {self.name}", caption, figure)
+
+    def _best_pair(self, x: Array) -> Array:
+        train, labels = x[self.trains], self.labels[self.trains]
+        between = class_means(train, labels)[labels].var(axis=0)
+        ratios = between / np.maximum(
+            class_residuals(train, labels).var(axis=0), 1e-300 + 1e-9 * between
+        )
+        # Indicators would give a picture of four points.
+        if len(ratios) == len(self.is_indicator):
+            ratios[self.is_indicator] = -1 / (1 + ratios[self.is_indicator])
+        return np.sort(np.argsort(-ratios, kind="stable")[:2])
+
+    def _axis_names(self, pair: Array, reduced: bool, suffix: str = "") -> list[str]:
+        return [(f"Component {j}" if reduced else short(self.features[j])) + suffix for j in pair]
+
+    def _projection(self, x: Array) -> str:
+        if x.shape[1] <= 2:
+            return ""
+        return f" Of {x.shape[1]} dimensions, the two that separate the classes best are shown."
+
+    def _scatter(
+        self, panel: Any, points: Array, labels: Array, ellipses: bool, alpha: float = 0.6
+    ) -> None:
+        angles = np.linspace(0, 2 * np.pi, 100)
+        circle = np.sqrt(-2 * np.log(0.05)) * np.column_stack([np.cos(angles), np.sin(angles)])
+        stride = -(-len(points) // MAX_POINTS)
+        for label in np.unique(labels):
+            own, look = points[labels == label], _look(label)
+            places, counts = np.unique(own[::stride], axis=0, return_counts=True)
+            areas = MARK_AREA * np.minimum(counts, 30)
+            panel.scatter(
+                *places.T, areas, look["color"], marker=look["marker"], alpha=alpha, linewidths=0
+            )
+            if ellipses and len(own) > 2:
+                variances, axes = np.linalg.eigh(np.cov(own.T))
+                outline = own.mean(axis=0) + circle * np.sqrt(np.abs(variances)) @ axes.T
+                panel.plot(*outline.T, color=look["color"], linewidth=1.2)
+
+    def _legend(self, figure: Any) -> None:
+        if len(self.class_names) <= MAX_LEGEND:
+            handles = [Line2D([], [], **_look(label)) for label in range(len(self.class_names))]
+            names = [
+                f"class {name}" if name.isdigit() else short(name) for name in self.class_names
+            ]
+            columns = max(int(figure.get_figwidth() * 11 // (max(map(len, names)) + 6)), 1)
+            figure.legend(
+                handles, names, loc="outside lower center", ncols=columns, handletextpad=0
+            )
+
+
+def _look(label: int) -> dict[str, Any]:
+    colour, marker = COLOURS[label % len(COLOURS)], MARKERS[label % len(MARKERS)]
+    return {"color": colour, "marker": marker, "linestyle": "none"}
+
+
+def _draw_leaves(panel: Any, core: ElasticMap, pair: Array) -> None:
+    assert core.leaves
+    low = core.lattice.from_cells(core.leaves.lower)[:, pair]
+    high = core.lattice.from_cells(core.leaves.lower + core.leaves.widths)[:, pair]
+    boxes = np.unique(np.hstack([low, high]), axis=0)
+    outlines = boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    panel.add_collection(
+        PolyCollection(list(outlines), facecolors="none", edgecolors="0.3", linewidths=0.4)
+    )
+    panel.autoscale_view()
+    panel.set(title="The adaptive grid")
+
+
+def _arrow_starts(x: Array) -> Array:
+    """A regular grid in the plane. In more dimensions no one plane is typical, so data points."""
+    if x.shape[1] > 2:
+        return thinned(x, MAX_ARROWS)
+    sides = np.linspace(x.min(axis=0), x.max(axis=0), ARROWS_ACROSS).T
+    return np.stack(np.meshgrid(*sides), axis=2).reshape(-1, 2)

@@ -1,0 +1,1 @@
+"""The report of an experiment on patches, or on the density of a table."""

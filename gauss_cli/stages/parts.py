@@ -1,0 +1,53 @@
+"""Putting a file of several models together: fresh parts are copied, and the others computed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gauss_cli.errors import collected_warnings
+from gauss_cli.io import store
+from gauss_cli.io.checkpoint import FileCheckpoint
+from gauss_cli.io.store import Part, Tree
+from gauss_cli.stages.recipes import Recipes
+
+
+@dataclass(frozen=True)
+class Found:
+    """A fresh part, and the file that holds it."""
+
+    path: Path
+    part: Part
+
+
+class Parts:
+    """`done` gains each part's record as it is copied or computed."""
+
+    def __init__(self, recipes: Recipes, fresh: dict[str, Found], checkpoints: Path) -> None:
+        self.recipes, self.fresh, self._checkpoints = recipes, fresh, checkpoints
+        self.done: Recipes = {}
+
+    def get(self, name: str, copy: Callable[[Path], Tree], compute: Callable[[], Tree]) -> Tree:
+        """A part's content: `copy(file)` if some file has it fresh, else `compute()`."""
+        if found := self.fresh.get(name):
+            self.done[name] = found.part
+            return copy(found.path)
+        with collected_warnings() as warnings:
+            tree = compute()
+        recipe = self.recipes[name]
+        # Later stages go by this digest. Rows come with the model, so theirs is in it too.
+        self.done[name] = replace(recipe, digest=store.digest(tree), warnings=warnings)
+        return tree
+
+    def checkpoint(self, name: str) -> FileCheckpoint:
+        """Where a model's training keeps its state until the stage's file is written."""
+        recipe = self.recipes[name]
+        key = store.fingerprint([recipe.revision, recipe.settings, recipe.inputs])
+        return FileCheckpoint(self._checkpoint_path(name), key)
+
+    def drop_checkpoints(self) -> None:
+        """They are of no use once the file is there."""
+        for name in self.recipes:
+            self._checkpoint_path(name).unlink(missing_ok=True)
+
+    def _checkpoint_path(self, name: str) -> Path:
+        return Path(f"{self._checkpoints}-{store.fingerprint(name)[:8]}")

@@ -1,0 +1,217 @@
+"""What each stage's file must be computed from, model by model.
+
+A recipe is a `Part` that has no digest yet. A stage with a single result has one, named "".
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from gauss_cli.config.data import Dataset, Images, Patches
+from gauss_cli.config.schema import (
+    ClassificationConfig,
+    Config,
+    DensityConfig,
+    ModelsConfig,
+    PatchConfig,
+    plain,
+)
+from gauss_cli.io.store import Header, Part, fingerprint
+from gauss_cli.models import registry
+from gauss_cli.options import Options
+
+Settings = dict[str, Any]
+Recipes = dict[str, Part]
+# The digests of a stage's data by config key, or of the files and parts before it by name.
+Inputs = dict[str, str]
+
+WHOLE = ""
+# What `fit-lp` measures of the rows themselves.
+PIXELS = "PIX"
+# Files count by their content, and not by these keys.
+PLACES = {"path", "test", "paths", "test_paths", "masks", "if_missing"}
+# Format 1 had none of these. At their defaults they aren't recorded, so its files stay fresh.
+LATER_KEYS = {
+    Dataset: {"missing_marks", "categorical", "group", "relabel", "rare_classes", "max_train"},
+    Images: {"grey", "scale", "validate_every"},
+    Patches: {"flat"},
+}
+
+
+def dotted(prefix: str, section: Options, without: set[str] | None = None) -> Settings:
+    """A section's values by their dotted keys."""
+    defaults = {k: type(section).model_fields[k].default for k in LATER_KEYS.get(type(section), ())}
+    return {
+        f"{prefix}.{key}": value
+        for key, value in plain(section).items()
+        if key not in (without or ()) and not (key in defaults and value == defaults[key])
+    }
+
+
+def model_settings(config: Config, name: str) -> Settings:
+    """A model's own options."""
+    if name in config.custom:
+        return dotted(f"custom.{name}", config.custom[name])
+    settings: Settings = {}
+    for section in config.entry(name).options:
+        settings |= dotted(section, getattr(config, section))
+    return settings
+
+
+def _splitting(config: Config) -> Settings:
+    settings = {"seed": config.seed, "holdout": config.holdout}
+    return settings | ({"splits": config.splits} if config.holdout == "folds" else {})
+
+
+def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:
+    """patches.h5."""
+    settings = _splitting(config)
+    if isinstance(config, DensityConfig):
+        settings |= dotted("table", config.table, PLACES)
+    elif config.vectors:
+        settings |= dotted("vectors", config.vectors, {"train", "test"})
+    elif config.images:
+        settings |= dotted("images", config.images, PLACES) | dotted("patches", config.patches)
+    return {WHOLE: Part(1, settings, inputs)}
+
+
+def whitening(config: ModelsConfig, inputs: Inputs) -> Recipes:
+    """whiten.h5."""
+    settings = {"seed": config.seed} | dotted("ica", config.ica) | {"remove_dc": config.removes_dc}
+    return {WHOLE: Part(1, settings, inputs)}
+
+
+def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
+    """fit-lp.h5: a part for each model."""
+    recipes = {PIXELS: Part(1, {}, inputs)}
+    for name in config.in_table_order(config.models):
+        settings = {"seed": config.seed} | model_settings(config, name)
+        recipes[name] = Part(config.entry(name).revision, settings, inputs)
+    return recipes
+
+
+def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
+    """sweep-p.h5."""
+    settings = {"sweep.p": sorted(config.sweep.p), "lp.components": config.lp.components}
+    return {WHOLE: Part(1, settings, inputs)}
+
+
+def part_name(dataset: str, transform: str = "O", classifier: str | None = None) -> str:
+    """Only the data set's name can hold a slash, so no two parts share a name."""
+    return f"{dataset}/{transform}" + (f"/{classifier}" if classifier else "")
+
+
+def rows_part(dataset: str) -> str:
+    """The part of elastic.h5 that holds a data set's own rows."""
+    return f"{dataset}/"
+
+
+def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
+    """elastic.h5: a part for each data set's rows, and one for each of its transforms."""
+    recipes = {}
+    for name, dataset in sorted(config.datasets.items()):
+        settings = _splitting(config) | dotted(f"datasets.{name}", dataset, PLACES)
+        files = _files_of(name, inputs)
+        recipes[rows_part(name)] = Part(1, settings, files)
+        for transform in sorted(config.transforms):
+            own = settings | model_settings(config, transform)
+            recipes[part_name(name, transform)] = Part(config.entry(transform).revision, own, files)
+    return recipes
+
+
+def scored_transforms(config: ClassificationConfig) -> list[str]:
+    """Every change is measured from O, whether or not its row was asked for."""
+    return ["O", *sorted(set(config.transforms) - {"O"})]
+
+
+def scores(config: ClassificationConfig, inputs: Inputs) -> Recipes:
+    """classify.h5: a part for each classifier after each transform."""
+    recipes = {}
+    for name in sorted(config.datasets):
+        for transform in scored_transforms(config):
+            source = _source_part(name, transform)
+            for classifier in sorted(config.classifiers_after(transform)):
+                settings = {"seed": config.seed}
+                if classifier in config.custom:
+                    settings |= model_settings(config, classifier)
+                recipe = Part(1, settings, {source: inputs.get(source, "")})
+                recipes[part_name(name, transform, classifier)] = recipe
+    return recipes
+
+
+def _source_part(dataset: str, transform: str) -> str:
+    return rows_part(dataset) if transform == "O" else part_name(dataset, transform)
+
+
+def _files_of(dataset: str, inputs: Inputs) -> Inputs:
+    keys = (f"datasets.{dataset}.path", f"datasets.{dataset}.test")
+    return {key: inputs[key] for key in keys if key in inputs}
+
+
+def stored_parts(header: Header, config: Config) -> Recipes:
+    """A file's parts. Format 1 has none, but they follow from its root."""
+    if header.parts:
+        return header.parts
+    whole = Part(header.revision, header.settings, header.inputs, header.digest, header.warnings)
+    if header.stage == "fit-lp":
+        models = {
+            name: _model_of_format_1(whole, name, {"seed"}) for name in whole.settings["models"]
+        }
+        parts = {PIXELS: replace(whole, settings={})} | models
+    elif header.stage == "elastic-gaussianize":
+        parts = _transforms_of_format_1(whole)
+    elif header.stage == "classify" and isinstance(config, ClassificationConfig):
+        parts = _scores_of_format_1(whole, config)
+    else:
+        return {WHOLE: whole}
+    return {
+        name: replace(
+            part,
+            digest=fingerprint([whole.digest, name]),
+            warnings=_warnings_of(name, whole, parts),
+        )
+        for name, part in parts.items()
+    }
+
+
+def _model_of_format_1(whole: Part, name: str, shared: set[str]) -> Part:
+    sections = tuple(f"{section}." for section in registry.MODELS[name].options)
+    settings = {k: v for k, v in whole.settings.items() if k in shared or k.startswith(sections)}
+    return replace(whole, settings=settings)
+
+
+def _transforms_of_format_1(whole: Part) -> Recipes:
+    keys = [key for key in whole.settings if key.startswith("datasets.")]
+    parts = {}
+    for prefix in dict.fromkeys(key.rpartition(".")[0] for key in keys):
+        name = prefix.removeprefix("datasets.")
+        shared = {"seed", "holdout", *(key for key in keys if key.rpartition(".")[0] == prefix)}
+        own = replace(whole, inputs=_files_of(name, whole.inputs))
+        parts[rows_part(name)] = _model_of_format_1(own, "O", shared)
+        for transform in whole.settings["transforms"]:
+            parts[part_name(name, transform)] = _model_of_format_1(own, transform, shared)
+    return parts
+
+
+def _scores_of_format_1(whole: Part, config: ClassificationConfig) -> Recipes:
+    """It scored all that its elastic.h5 held. For anything else, these inputs match no digest."""
+    parts = {}
+    for name in config.datasets:
+        for transform in scored_transforms(config):
+            source = _source_part(name, transform)
+            inputs = {source: fingerprint([whole.inputs["elastic-gaussianize"], source])}
+            for classifier in whole.settings["classifiers"]:
+                settings = {"seed": whole.settings["seed"]}
+                parts[part_name(name, transform, classifier)] = Part(
+                    whole.revision, settings, inputs
+                )
+    return parts
+
+
+def _warnings_of(name: str, whole: Part, parts: Recipes) -> list[str]:
+    """A message starts with its model's or its data set's name. The first part takes the rest."""
+
+    def owner(message: str) -> str:
+        named = [part for part in parts if message.startswith(f"{part.removesuffix('/')}: ")]
+        return max(named, key=len, default=next(iter(parts)))
+
+    return [message for message in whole.warnings if owner(message) == name]

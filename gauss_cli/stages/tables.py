@@ -1,0 +1,165 @@
+"""A config's tables, each split into training and test rows, and encoded as numbers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gauss_cli.classwise.evaluation import splits
+from gauss_cli.classwise.evaluation.datasets import BUNDLED, SYNTHETIC
+from gauss_cli.config.data import Dataset
+from gauss_cli.errors import InputError, about, in_every_split, listing, warn
+from gauss_cli.io import sources
+from gauss_cli.io.tables.columns import Columns
+from gauss_cli.io.tables.encoding import Encoding
+from gauss_cli.io.tables.labels import class_numbers, without_rare_classes
+from gauss_cli.io.tables.reading import Table, read_table, read_test_table
+from gauss_cli.numerics import Array
+from gauss_cli.stages.task import Task
+
+
+@dataclass(frozen=True)
+class SplitTable:
+    """Encoded rows (N, d), class numbers (N,), and which rows train (N,).
+
+    An unlabelled table has one class. `groups` (N,) numbers the groups, if there are any.
+    """
+
+    x: Array
+    labels: Array
+    trains: Array
+    groups: Array | None
+    classes: list[str]
+    columns: Columns
+    encoding: Encoding
+    description: str
+    label_is_guess: bool
+
+
+def load_table(
+    dataset: Dataset, holdout: str, folds: int, task: Task, labelled: bool
+) -> SplitTable:
+    """A data set's name keys no stream, so equal tables get equal splits."""
+    with in_every_split():
+        table, own_rows = _read(dataset, task, labelled)
+        labels, classes = class_numbers(table, dataset, labelled)
+    groups = None if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
+    # Rows are drawn in sorted order, so that the order in the file changes no split.
+    keys = [
+        np.unique(v, return_inverse=True)[1] if v.dtype == object else v for v in table.features
+    ]
+    in_order = np.lexsort([*keys, labels])
+    if holdout == "none":
+        trains = np.ones(len(labels), bool)
+    elif dataset.test:
+        trains = np.arange(len(labels)) < own_rows
+        _check_test_file(dataset, trains, labels, classes, groups)
+    else:
+        # All folds come from one shuffle.
+        rng = (replace(task, split=0) if holdout == "folds" else task).rng("split")
+        order = np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
+        trains = _split(dataset, holdout, folds, task, labels, groups, order)
+
+    used = np.ones(len(labels), bool)
+    if dataset.max_train:
+        order = task.rng("training rows").permutation(in_order)
+        used = ~trains | splits.at_most(dataset.max_train, trains, labels, order)
+    if dataset.rare_classes == "drop":
+        used, labels, classes = without_rare_classes(used, trains, labels, classes)
+    if holdout != "none" and trains[used].all():
+        raise InputError("no class has enough rows to spare one for testing.")
+    features, trains = [values[used] for values in table.features], trains[used]
+    training_features = [values[trains] for values in features]
+    encoding = Encoding.fit(table.columns.names, training_features, dataset.missing == "impute")
+    return SplitTable(
+        x=encoding.encode(features)[0],
+        labels=labels[used],
+        trains=trains,
+        groups=None if groups is None else groups[used],
+        classes=classes,
+        columns=table.columns,
+        encoding=encoding,
+        description=_describe(dataset, table, labelled),
+        label_is_guess=table.label_is_guess,
+    )
+
+
+def _split(
+    dataset: Dataset,
+    holdout: str,
+    folds: int,
+    task: Task,
+    labels: Array,
+    groups: Array | None,
+    order: Array,
+) -> Array:
+    if groups is None:
+        if holdout == "folds":
+            return splits.outside_fold(labels, order, folds, task.split)
+        return splits.first_of_each_class(labels, order, dataset.train_fraction)
+    if holdout == "folds":
+        return splits.outside_group_fold(labels, groups, folds, task.split)
+    if holdout == "second-half":
+        group_order = np.array(list(dict.fromkeys(groups)))
+    else:
+        group_order = task.rng("groups").permutation(groups.max() + 1)
+    return splits.first_groups(groups, group_order, dataset.train_fraction)
+
+
+def _check_test_file(
+    dataset: Dataset, trains: Array, labels: Array, classes: list[str], groups: Array | None
+) -> None:
+    unseen = [repr(classes[c]) for c in np.setdiff1d(labels, labels[trains])]
+    if unseen and dataset.rare_classes != "drop":
+        raise InputError(
+            f"{dataset.test} has labels that no training row has: {listing(unseen)}. Map them to "
+            "training labels with `relabel`, or leave them out with `rare_classes: drop`."
+        )
+    if groups is not None and (shared := np.intersect1d(groups[trains], groups[~trains])).size:
+        raise InputError(f"{len(shared)} values of `group` are in both `path` and `test`.")
+
+
+def _read(dataset: Dataset, task: Task, labelled: bool) -> tuple[Table, int]:
+    """The table with its test file's rows appended, and the number of its own rows."""
+    if dataset.builtin:
+        table = _builtin(dataset.builtin, dataset.rows, task)
+        return table, len(table.features[0])
+    assert dataset.path
+    with about(dataset.path):
+        table = read_table(sources.existing_file(dataset.path), dataset, labelled)
+        if table.label_is_guess:
+            warn(
+                f"Column {table.columns.label!r} was taken as the label. If it isn't, set `label`."
+            )
+    own_rows = len(table.features[0])
+    if dataset.test:
+        with about(dataset.test):
+            test = read_test_table(sources.existing_file(dataset.test), dataset, table.columns)
+        table = table.followed_by(test)
+    return table, own_rows
+
+
+def _describe(dataset: Dataset, table: Table, labelled: bool) -> str:
+    if dataset.builtin:
+        kind = "synthetic, drawn for each split" if dataset.is_synthetic else "scikit-learn's copy"
+        return f"{dataset.builtin} ({kind})"
+    assert dataset.path
+    text = sources.existing_file(dataset.path).name
+    if labelled:
+        text += f" (label: {table.columns.label})"
+    if dataset.test:
+        text += f", tested on {sources.existing_file(dataset.test).name}"
+    return text
+
+
+def _builtin(name: str, rows: int | None, task: Task) -> Table:
+    if name in SYNTHETIC:
+        draw, default_rows = SYNTHETIC[name]
+        x, labels = draw(task.rng("draw", name), rows or default_rows)
+        features = [f"x{j}" for j in range(x.shape[1])]
+    else:
+        bunch = BUNDLED[name]()
+        x, labels = bunch.data, bunch.target_names[bunch.target]
+        features = [str(feature).removesuffix(" (cm)") for feature in bunch.feature_names]
+    d = len(features)
+    columns = Columns(features, list(range(d)), d + 1, named=True, label="class", label_position=d)
+    return Table(list(x.T), labels.astype(str).astype(object), None, columns)
