@@ -4,17 +4,29 @@ ARGS ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help reproduce vanhateren bristol test lint docs bench clean
+.PHONY: help reproduce vanhateren bsds300 uci bristol test lint docs bench soak clean
+
+# Download a data set only if its folder is missing or empty.
+fetch = @[ -n "$$(ls -A data/$(1) 2>/dev/null)" ] || $(BIN)/gauss fetch $(1)
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-12s%s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / {printf "make %-12s%s\n", $$1, $$2}' Makefile
 
 reproduce: .venv/.core ## Run both papers' experiments; needs no download of data
 	$(BIN)/gauss run photos $(ARGS)
 	$(BIN)/gauss run elastic $(ARGS)
 
-vanhateren: .venv/.core ## Run the first paper on data/vanhateren/*.iml
+vanhateren: .venv/.core ## Run the first paper on van Hateren's scenes
+	$(call fetch,vanhateren)
 	$(BIN)/gauss run vanhateren $(ARGS)
+
+bsds300: .venv/.core ## Run the literature's benchmark for densities of patches
+	$(call fetch,bsds300)
+	$(BIN)/gauss run bsds300 $(ARGS)
+
+uci: .venv/.core ## Compare coupling with an SVM and gradient boosting on sixteen tables
+	$(call fetch,uci)
+	$(BIN)/gauss run uci $(ARGS)
 
 bristol: .venv/.core ## Run the first paper on its own scenes, in data/brelstaff/
 	$(BIN)/gauss run bristol $(ARGS)
@@ -33,6 +45,9 @@ docs: .venv/.core ## Write docs/reference.md from the commands and the config sc
 
 bench: .venv/.bench ## Time gauss against its peers; ARGS="ica run" picks benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and check that nothing is lost
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 clean: ## Remove the environment and caches; data and results stay
 	rm -rf .venv dist .*_cache .hypothesis

@@ -12,7 +12,7 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import classwise, patches
+from benchmarks import causal, densities, grids, patches, tables
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -20,17 +20,27 @@ BENCHMARKS = {
     "cores": patches.cores_and_start_up,
     "patches": patches.scaling,
     "apply": patches.apply_memory,
-    "rows": classwise.scaling,
-    "solver": classwise.solvers,
-    "grids": classwise.grids_in_four_dimensions,
-    "6d": classwise.six_dimensions,
+    "causal": causal.step_and_score,
+    "mixture": causal.against_mixtures,
+    "rows": grids.scaling,
+    "solver": grids.solvers,
+    "small": grids.on_the_papers_sets,
+    "grids": grids.grids_in_four_dimensions,
+    "6d": grids.six_dimensions,
+    "svm": tables.against_the_svm,
+    "long": tables.scaling,
+    "flow": tables.flow_on_letter,
+    "read": tables.reading,
+    "density": densities.against_mixtures,
+    "sinflow": densities.against_sinflow,
+    "information": densities.total_correlation,
 }
 
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
 def main(names: tuple[str, ...]) -> None:
-    """Patches come from $GAUSS_TEST_DATA/vanhateren or data/vanhateren, else from the photos."""
+    """Data comes from $GAUSS_TEST_DATA, or else from data/."""
     click.echo(f"Patches: {patches.IMAGES.get('paths') or 'the built-in photographs'}")
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for name in names or BENCHMARKS:

@@ -1,5 +1,7 @@
 """Timing calls and commands, and printing the outcome."""
 
+import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -12,6 +14,9 @@ import numpy as np
 import pandas as pd
 import yaml
 
+DATA = Path(os.environ.get("GAUSS_TEST_DATA", "data")).resolve()
+# A checkout of another version, which some benchmarks run beside this one.
+BASELINE = os.environ.get("GAUSS_BASELINE") and Path(os.environ["GAUSS_BASELINE"]).resolve()
 GAUSS = [str(Path(sys.executable).with_name("gauss"))]
 # A child's peak memory starts from its parent's, so a small launcher stands between.
 LAUNCHER = """
@@ -42,7 +47,16 @@ def medians(rounds: int, *timers: Callable[[], float]) -> list[float]:
     return np.median([[timer() for timer in timers] for _ in range(rounds)], axis=0).tolist()
 
 
+def versions() -> dict[str, list[str]]:
+    """The command of this version and, if there is one, that of the baseline."""
+    commands = {"this version": GAUSS}
+    if BASELINE:
+        commands["baseline"] = ["env", f"PYTHONPATH={BASELINE}", sys.executable, "-m", "gauss_cli"]
+    return commands
+
+
 def cost_of(*command: str) -> Cost:
+    """The time and the memory of a command."""
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *command], capture_output=True, text=True
     )
@@ -52,10 +66,11 @@ def cost_of(*command: str) -> Cost:
     return Cost(seconds, peak * MAXRSS_UNIT / 1e6)
 
 
-def run(name: str, jobs: int = 1, **config: Any) -> Cost:
+def run(name: str, jobs: int = 1, command: list[str] = GAUSS, **config: Any) -> Cost:
     """`gauss run` on this config, into results/NAME."""
     Path(f"{name}.yaml").write_text(yaml.safe_dump(config))
-    return cost_of(*GAUSS, "run", f"{name}.yaml", "--force", "--jobs", str(jobs))
+    shutil.rmtree(Path("results", name), ignore_errors=True)
+    return cost_of(*command, "run", f"{name}.yaml", "--force", "--jobs", str(jobs))
 
 
 def table(name: str, which: str) -> pd.DataFrame:

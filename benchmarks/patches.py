@@ -1,25 +1,24 @@
 """Benchmarks of the patches experiment, at the paper's sizes."""
 
-import os
 import sys
 import warnings
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from picard import picard
 from sklearn.decomposition import FastICA
 
-from benchmarks.measure import GAUSS, Cost, cost_of, medians, run, show, table, timed
+from benchmarks.measure import DATA, GAUSS, Cost, cost_of, medians, run, show, table, timed
 from gauss_cli.io import store
 from gauss_cli.numerics import Array
 from gauss_cli.options import IcaOptions
-from gauss_cli.patches.linear.bases import FINE_SMOOTHING, fit_ica
+from gauss_cli.patches.linear.bases import FINE_SMOOTHING, ROUGH_ITERATIONS, fit_ica
 from gauss_cli.patches.linear.rotation import descend, rotation_objective, sum_of_powers
 from gauss_cli.patches.linear.whitening import fit_whitening
 from gauss_cli.patches.lp.distributions import GeneralizedNormal, Norms, fit_best_p
 
-SCENES = Path(os.environ.get("GAUSS_TEST_DATA", "data"), "vanhateren").resolve()
+SCENES = DATA / "vanhateren"
 IMAGES = {"builtin": "photos"}
 if any(SCENES.glob("*.iml")):
     IMAGES = {"paths": str(SCENES / "*.iml"), "crop": 256, "intensity": "log"}
@@ -54,35 +53,35 @@ def fastica() -> FastICA:
 
 
 def ica() -> None:
-    """ICA on one split, with the test ALL of each result. Times are medians of three."""
+    """ICA on one split, with the test ALL of each result."""
     train, _ = whitened()
 
-    def picard_o() -> Array:
+    def ours() -> tuple[Array, str]:
+        descent = fit_ica(train, IcaOptions(), np.random.default_rng(0))
+        count = f"{ROUGH_ITERATIONS} rough at most and {descent.iterations} full iterations"
+        return descent.point, f"{count}, converged: {descent.converged}"
+
+    def scikit_learns() -> tuple[Array, str]:
+        model = fastica()
+        converged = model.n_iter_ < model.max_iter
+        return model.components_, f"{model.n_iter_} iterations, converged: {converged}"
+
+    def picard_o() -> tuple[Array, str]:
         options = {"ortho": True, "whiten": False, "max_iter": 100, "random_state": 0}
-        with warnings.catch_warnings(action="ignore"):
-            return picard(train.T.astype(float), **options)[1]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            _, rotation, _, last = picard(train.T.astype(float), return_n_iter=True, **options)
+        converged = not any("converge" in str(warning.message) for warning in caught)
+        return rotation, f"{last + 1} iterations, converged: {converged}"
 
-    methods = {
-        "gauss": lambda: fit_ica(train, IcaOptions(), np.random.default_rng(0)).point,
-        "FastICA": lambda: fastica().components_,
-        "Picard-O, 100 iterations": picard_o,
-    }
-    rotations = {}
-
-    def timer(name: str) -> float:
-        seconds, rotations[name] = timed(methods[name])
-        return seconds
-
-    times = medians(3, *(partial(timer, name) for name in methods))
-    for name, seconds in zip(methods, times, strict=True):
-        show(
-            name,
-            f"{seconds:6.1f} s  {seconds / times[0]:4.1f}×  ALL {test_loss(rotations[name]):.4f}",
-        )
+    methods = {"gauss": ours, "FastICA": scikit_learns, "Picard-O": picard_o}
+    outcomes = {name: timed(method) for name, method in methods.items()}
+    for name, (seconds, (rotation, effort)) in outcomes.items():
+        ratio = seconds / outcomes["gauss"][0]
+        show(name, f"{seconds:6.1f} s  {ratio:4.1f}×  ALL {test_loss(rotation):.4f}  {effort}")
 
     identity = np.eye(train.shape[1])
     objective = rotation_objective(train, IcaOptions().p, FINE_SMOOTHING, sum_of_powers)
-    matrix, count = rotations["gauss"].astype("f4"), 20
+    matrix, count = identity.astype("f4"), 20
     iterations, products = medians(
         3,
         lambda: timed(descend, objective, identity, 0.0, count)[0],
@@ -92,9 +91,9 @@ def ica() -> None:
 
 
 def whole_run() -> None:
-    """One split of the six models, start-up and report included. Times are medians of five."""
+    """One split of the six models, start-up and report included. Times are medians of three."""
     whitened()
-    ours, theirs = medians(5, lambda: run("one", **CONFIG).seconds, lambda: timed(fastica)[0])
+    ours, theirs = medians(3, lambda: run("one", **CONFIG).seconds, lambda: timed(fastica)[0])
     losses = table("one", "all").set_index("model")["all"]
     show("gauss run / FastICA alone", f"{ours:.1f} s / {theirs:.1f} s = {ours / theirs:.2f}")
     show("test ALL", "  ".join(f"{name} {loss:.3f}" for name, loss in losses.items()))

@@ -1,4 +1,4 @@
-"""tests/format-1 was written by gauss 0.1.0. Every later version must open it, as it is."""
+"""Each tests/format-N was written in that format. Every later version must open it, as it is."""
 
 import shutil
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gauss_cli import load
+from gauss_cli import check_model, load
 from gauss_cli.io import store
 from tests.helpers import ROOT, gauss, refusal, snapshot, states, table
 
@@ -51,6 +51,31 @@ def test_its_transforms_give_their_stored_points(name):
     np.save("x.npy", data["x"])
     gauss("apply", path, "x.npy", "z.npy", "--model", f"moons/{name}")
     assert np.load("z.npy") == pytest.approx(data["transforms"][name]["z"], abs=1e-8)
+
+
+def test_its_transforms_gain_classes_and_a_density():
+    model = load("classification/split-000/elastic.h5", "flow")
+    data = store.read(Path("classification/split-000/elastic.h5"), "datasets/0")
+    assert np.mean(model.model_.log_posterior(data["x"]).argmax(axis=1) == data["labels"]) > 0.9
+    assert "integral" in check_model(model, data["x"])
+
+
+@pytest.mark.parametrize("kind", ["patches", "classification", "density"])
+def test_format_2_gives_its_tables(kind):
+    shutil.copytree(ROOT / "tests/format-2" / kind, "two")
+    expected = {path.stem: table("two", path.stem) for path in Path("two/tables").iterdir()}
+    gauss("report", "two")
+    for name, frame in expected.items():
+        pd.testing.assert_frame_equal(table("two", name)[frame.columns], frame)
+
+
+def test_format_2_gives_its_predictions_and_scores():
+    folder = ROOT / "tests/format-2"
+    gauss("predict", folder / "model.h5", folder / "table.csv", "p.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("p.csv"), pd.read_csv(folder / "predicted.csv"))
+    model = load(folder / "patches/split-000/fit-lp.h5", "causal")
+    test = store.read(folder / "patches/split-000/patches.h5", "test")
+    assert model.score(test) == pytest.approx(table(folder / "patches", "all")["nats"][1], abs=1e-4)
 
 
 def test_a_newer_format_is_refused_and_left_alone():

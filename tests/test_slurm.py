@@ -1,10 +1,13 @@
+import shlex
 from pathlib import Path
 
 import pytest
 
 from gauss_cli.io import store
+from gauss_cli.runner.jobs import Job
 from tests import slurm_cluster
 from tests.helpers import (
+    GAUSS,
     PATCHES,
     TABLES,
     gauss,
@@ -109,3 +112,46 @@ def test_waiting_on_a_job_that_fails_in_its_set_up_ends_with_its_log():
 def test_a_job_that_slurm_refuses_is_a_config_error():
     assert "partition" in refusal("run", TABLES, *SUBMIT, "--set", "slurm.partition=nowhere")
     assert not queue()
+
+
+def test_a_sweep_is_one_submission_and_takes_further_directives():
+    directives = "slurm={memory: null, directives: {comment: '$(touch ran) a;b', mem-per-cpu: 300}}"
+    sweep = ["--sweep", "divisive.steps=5,9", "--set", "models=[dnICA]", "--set", "splits=1"]
+    words = ["run", PATCHES, *sweep, *SUBMIT, "--set", directives, *GATE]
+    gauss(*words)
+    jobs = queue()
+    described = slurm("scontrol", "show", "job", jobs[0])
+    assert len(jobs) == 2 and "MinMemoryCPU=300M" in described
+    assert "Comment=$(touch ran) a;b" in described
+    Path("open").touch()
+    wait_until(lambda: not queue())
+    assert table("out dir", "all")["divisive.steps"].tolist() == [5, 5, 9, 9]
+    assert not Path("ran").exists() and "all is done" in gauss(*words).stderr
+
+
+def test_submitting_from_inside_a_job(monkeypatch):
+    """The outer job's memory would clash with the inner one's, and a site's limit beat it."""
+    inner = [*GAUSS, "run", TABLES, "--set", "transforms=[O]", "--set", "splits=1", *SUBMIT, *GATE]
+    script = f"SBATCH_TIMELIMIT=3 SBATCH_ACCOUNT=site SLURM_CPU_BIND=cores {shlex.join(inner)}"
+    slurm("sbatch", "--wait", "--mem-per-cpu=500", "--wrap", script)
+    described = slurm("scontrol", "show", "job", min(queue()))
+    assert "TimeLimit=02:00:00" in described and "Account=site" in described
+    with monkeypatch.context() as narrowed:
+        narrowed.setenv("SQUEUE_PARTITION", "elsewhere")
+        assert set(states("out dir").values()) == {"queued"}
+    Path("open").touch()
+    wait_until(lambda: not queue())
+    assert set(states("out dir").values()) == {"done"}
+
+
+def test_a_requeued_job_stays_live():
+    words = ["run", TABLES, *SUBMIT, *GATE, "--split", 0]
+    gauss(*words)
+    (job,) = queue()
+    wait_until(lambda: "RUNNING" in slurm("squeue", "--format=%T"))
+    slurm("scontrol", "requeue", job)
+    assert states("out dir")["elastic-gaussianize", 0] == "queued"
+    assert "Nothing was submitted" in gauss(*words).stderr
+    assert Job(job, "", "", "", state="COMPLETING").is_live
+    slurm("scancel", job)
+    wait_until(lambda: not queue())

@@ -126,9 +126,10 @@ def _unpacked(values: Array, attributes: h5py.AttributeManager) -> Array:
     marks = np.r_[given("_FillValue"), given("missing_value")].astype(float)
     marks = marks.astype(values.dtype) if values.dtype.kind == "f" else marks
     missing = np.isin(values, marks) | (values < low) | (values > high)
+    values = np.where(missing, np.nan, values) if missing.any() else values
     if "scale_factor" in attributes or "add_offset" in attributes:
-        values = values * float(given("scale_factor", 1)[0]) + float(given("add_offset", 0)[0])
-    return np.where(missing, np.nan, values) if missing.any() else values
+        return values * float(given("scale_factor", 1)[0]) + float(given("add_offset", 0)[0])
+    return values
 
 
 def _in_hdf5(path: Path, reverse_axes: bool) -> dict[str, StoredArray]:

@@ -161,9 +161,11 @@ class Plan:
         stored, wanted = stored_parts(header, self.config), self.recipes(task, earlier)
         difference = freshness.compare(stored, wanted, any_revision, any_data)
         if reason := difference.describe(len(wanted)):
-            return State(
-                "stale", reason, loses_results=bool(difference.changed or difference.surplus)
-            )
+            if task.stage.needs and not header.parts:
+                # A file without parts doesn't say which of its inputs' parts it has seen.
+                difference = freshness.compare(stored, wanted, any_revision, any_data=True)
+            loses_results = bool(difference.changed or difference.surplus)
+            return State("stale", reason, loses_results=loses_results)
         if waiting:
             return State("stale", f"{waiting[0]} is {earlier[task.sibling(waiting[0])].name}")
         return State("done", header=header)

@@ -14,7 +14,7 @@ from gauss_cli.numerics.threads import one_blas_thread
 from gauss_cli.options import CouplingOptions
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
-LABELLED_JITTERS, JITTER_ROWS = (0.5, 0.35), (400, 1500)
+LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)
 # Without labels, the jitter falls through these while the held-out likelihood rises.
 JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.2, 5000

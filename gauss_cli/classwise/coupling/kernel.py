@@ -9,7 +9,7 @@ from gauss_cli.classwise.moments import class_residuals
 from gauss_cli.numerics import Array, blocks
 
 WHITENINGS = (0.0, 0.5, 1.0)
-WIDTHS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1.0, 1.4)
+WIDTHS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1.0, 1.4, 2.0)
 QUERIES, QUERY_GROUPS, NEIGHBOURS = 600, 5, 5
 # Searches go through at most this many rows, so that their time is linear in the table's.
 MAX_REFERENCES = 5000

@@ -16,9 +16,10 @@ from gauss_cli.progress import Meter
 BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 128, 0.02, 20, 5.0
 DROPOUT, DROPPED_LOGIT, WEIGHT_DECAY = 0.04, 30.0, 0.5
 # A layer moves this share of the directions, but no more than so many, and sees the others.
-MOVED_SHARE, MAX_MOVED = 0.25, 8
+MOVED_SHARE, MAX_MOVED = 0.25, 12
 # The teacher's share in a jittered row's label.
-TEACHER_SHARE = 0.35
+TEACHER_SHARE = 0.2
+SHARPNESS_FLOOR = 0.8
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ def train(
     whitening = Affine(u.mean(axis=0), inverse_square_root(covariance))
     z, priors = whitening.forward(u), np.bincount(labels) / count
     network = _start(z, labels, np.linalg.solve(whitening.matrix, kernel.metric), recipe, rng)
-    network.parameters.log_sharpness[...] = -1.5 * np.log(kernel.width)
+    # Distances vary less in more dimensions. Without the floor, all gates would open alike.
+    sharpness = max(kernel.width**-1.5, SHARPNESS_FLOOR * np.sqrt(d))
+    network.parameters.log_sharpness[...] = np.log(sharpness)
 
     sizes = reaches((u - whitening.centre) @ kernel.metric, labels, rng).astype(np.float32)
     z, noise_shape = z.astype(np.float32), (noise_shape @ whitening.matrix).T.astype(np.float32)

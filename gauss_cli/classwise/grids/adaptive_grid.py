@@ -31,27 +31,33 @@ class AdaptiveStiffness:
 
     def __init__(self, levels: tuple[Level, ...], mu: float, lam: float) -> None:
         self._mu, self._lam = mu, lam
-        self._products = _assemble(levels)
+        # A large matrix is bound by memory, and float32 is far finer than the solver's tolerance.
+        is_large = sum(len(level.keys) for level in levels) > FACTORED_HATS
+        self._dtype = np.dtype(np.float32 if is_large else float)
+        self._products = _assemble(levels, self._dtype)
         d = len(levels[0].knots)
         triangle = sum((self._products[j, j] for j in range(1, d)), self._products[0, 0])
         self._laplacian = (triangle + triangle.T).tocsr()
         self._diagonal = self._laplacian.diagonal()[:, None]
-        self._factor = cho_factor(self._laplacian[:FACTORED_HATS, :FACTORED_HATS].toarray())
+        coarsest = self._laplacian[:FACTORED_HATS, :FACTORED_HATS]
+        self._factor = cho_factor(coarsest.toarray().astype(float))
 
     def __call__(self, u: Array) -> Array:
         # scipy multiplies by one contiguous vector several times faster than by a few columns.
-        components = np.ascontiguousarray(u.T)
+        components = np.ascontiguousarray(u.T, self._dtype)
         result = np.stack([self._mu * (self._laplacian @ component) for component in components])
         for (j, k), triangle in self._products.items():
             for into, of in {(j, k), (k, j)}:
                 product = triangle @ components[of] + triangle.T @ components[of]
                 result[into] += (self._lam + self._mu) * product
-        return np.ascontiguousarray(result.T)
+        return np.ascontiguousarray(result.T, float)
 
     def diagonal(self) -> Array:
+        """The Laplacian's diagonal, (K, 1)."""
         return self._diagonal
 
     def solve_roughly(self, force: Array) -> Array:
+        """The Laplacian's inverse on the coarsest hats, and its diagonal's on the others."""
         u = force / self.diagonal()
         u[:FACTORED_HATS] = cho_solve(self._factor, force[:FACTORED_HATS], check_finite=False)
         return u / (self._mu + (self._lam + self._mu) / u.shape[1])
@@ -104,7 +110,9 @@ def _overlaps(fine: Level, coarse: Level) -> Iterator[tuple[Array, Array, Array]
         yield rows + block.start, hats[rows, which], np.stack(factors, axis=1)
 
 
-def _assemble(levels: tuple[Level, ...]) -> dict[tuple[int, int], sparse.csr_array]:
+def _assemble(
+    levels: tuple[Level, ...], dtype: np.dtype
+) -> dict[tuple[int, int], sparse.csr_array]:
     d = len(levels[0].knots)
     firsts = np.cumsum([0, *(len(level.keys) for level in levels)])
     entries = defaultdict(list)
@@ -117,7 +125,7 @@ def _assemble(levels: tuple[Level, ...]) -> dict[tuple[int, int], sparse.csr_arr
             for j, k in combinations_with_replacement(range(d), 2):
                 values = stiffness[j] if j == k else -difference[j] * difference[k]
                 values = values * half_on_diagonal * np.delete(mass, [j, k], axis=0).prod(axis=0)
-                entries[j, k].append((values[values != 0], pairs[:, values != 0]))
+                entries[j, k].append((values[values != 0].astype(dtype), pairs[:, values != 0]))
 
     products = {}
     for axes in list(entries):

@@ -121,7 +121,10 @@ def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool
 
     if adaptive:
         expected = target.density if options.refine == "both" else None
-        tree = grow_tree(cells, lattice.shape, options.max_adaptive_nodes, expected)
+        # In several dimensions a cell holds a point or two. The paper's τ would then give each
+        # point several nodes, for detail that the kernel estimate doesn't have.
+        least_tau = 1 if options.grid == "paper" else d**2
+        tree = grow_tree(cells, lattice.shape, options.max_adaptive_nodes, expected, least_tau)
         grid = adaptive_grid(tree, lattice.shape, target.density, options.mu, options.lam)
     else:
         grid = static_grid(lattice.shape, options.mu, options.lam)

@@ -29,11 +29,19 @@ def tight_corners(grid: Grid, u: Array) -> tuple[Array, Array]:
         rows, widths = grid.corners(block), grid.cells.widths[block]
         steepest = 2 * sizes[rows].max(axis=1) * np.linalg.norm(1 / widths, axis=1)
         cells = np.flatnonzero(steepest > safe_norm)
-        upper, lower = _edge_ends(d)
-        values = nodal[rows[cells]]
-        gradients = (values[:, upper] - values[:, lower]) / widths[cells, None, :, None]
-        cell, corner = np.nonzero(np.einsum("bcjk,bcjk->bc", gradients, gradients) > safe_norm**2)
-        dets = np.linalg.det(np.eye(d) - gradients[cell, corner])
+        values = nodal[rows[cells]].reshape(-1, *(2,) * d, d)
+        # Along each axis the field is linear, so two corners share each slope.
+        slopes = [np.diff(values, axis=j + 1) for j in range(d)]
+        squares = np.zeros(values.shape[:-1])
+        for j, slope in enumerate(slopes):
+            scale = widths[cells, j].reshape(-1, *(1,) * d).astype(float) ** -2
+            squares += np.einsum("...k,...k->...", slope, slope) * scale
+        cell, corner = np.nonzero(squares.reshape(len(cells), 2**d) > safe_norm**2)
+        upper, lower = (
+            np.take_along_axis(rows[cells[cell]], end[corner], 1) for end in _edge_ends(d)
+        )
+        gradients = (nodal[upper] - nodal[lower]) / widths[cells[cell], :, None]
+        dets = np.linalg.det(np.eye(d) - gradients)
         tight = dets < WATCH_BELOW
         found.append((((block.start + cells[cell]) << d) + corner)[tight])
         determinants.append(dets[tight])

@@ -45,6 +45,7 @@ class Level:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of knots on each axis."""
         return tuple(len(knots) for knots in self.knots)
 
     def indices(self) -> Array:
@@ -92,7 +93,8 @@ def hat_matrix(levels: tuple[Level, ...], points: Array) -> sparse.csr_array:
         weights = np.hstack([tensor_product(values) for _, values, _ in located])
         used = (hats >= 0) & (weights != 0)
         starts = np.concatenate([[0], used.sum(axis=1).cumsum()])
-        parts.append(sparse.csr_array((weights[used], hats[used], starts), (len(hats), count)))
+        entries = weights[used], hats[used].astype(np.int32), starts.astype(np.int32)
+        parts.append(sparse.csr_array(entries, (len(hats), count)))
     return sparse.vstack(parts, format="csr")
 
 

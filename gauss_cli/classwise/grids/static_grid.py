@@ -33,6 +33,7 @@ class StaticStiffness:
         return self._as_rows(result)
 
     def diagonal(self) -> Array:
+        """The Laplacian's diagonal, (K, 1)."""
         return np.full((np.prod(self._shape), 1), 2.0 * len(self._shape))
 
     def solve_roughly(self, force: Array) -> Array:

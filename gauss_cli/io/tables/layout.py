@@ -170,7 +170,9 @@ def _find_header(
     if not matching and _has_wanted_names(first[1], wanted):
         return first, start + 1
     if candidates:
-        return max(matching or candidates, key=lambda row: len(set(row[1]) - {""})), start
+        header = max(matching or candidates, key=lambda row: len(set(row[1]) - {""}))
+        below = range(sample.index(header) + 1, start)
+        return header, next((i for i in below if _is_mostly_gaps(sample[i][1], numeric)), start)
     if has_header or _counts_from_zero(first[1], numeric):
         return first, start + 1
     if not numeric and not _recurs(first[1], sample[start + 1 :]):
@@ -179,6 +181,13 @@ def _find_header(
             "`delimiter` and that it has data rows, or set `header`."
         )
     return None, start
+
+
+def _is_mostly_gaps(cells: list[str], numeric: set[int]) -> bool:
+    """Whether a row under the header is data with few values, and no row of units or subtitle."""
+    values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
+    has_text = not all(stands_for_number(cell) or looks_missing(cell) for cell in values)
+    return not has_text and (bool(values) or len(trimmed(cells)) > 1)
 
 
 def _could_name(cells: list[str], width: int) -> bool:

@@ -19,7 +19,7 @@ from gauss_cli.io.tables.text import open_lines
 from gauss_cli.numerics import blocks
 
 ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
-UNQUOTED_WORDS = re.compile(r"[^\s,{}]+(?: +[^\s,{}]+)+")
+VALUE = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,{}]+(?: +[^\s,{}]+)*""")
 
 
 def open_parquet(path: Path) -> Sheet:
@@ -153,6 +153,8 @@ class _ArffLines:
 
 def _with_quotes(values: str) -> str:
     """Values of several words are often typed without the quotes that the format asks for."""
-    if " " not in values or "'" in values or '"' in values:
-        return values
-    return UNQUOTED_WORDS.sub(r"'\g<0>'", values)
+
+    def quoted(value: re.Match[str]) -> str:
+        return f"'{value[0]}'" if " " in value[0] and value[0][0] not in "'\"" else value[0]
+
+    return VALUE.sub(quoted, values) if " " in values else values

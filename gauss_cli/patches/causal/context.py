@@ -19,6 +19,8 @@ POOL_POWERS, POOL_FLOOR = (2, 4, 0), 0.02
 # The mean of |squashed(a)|, roughly. Subtracting it centres an input.
 TYPICAL_SIZE = 0.8
 MAX_ROWS = 50_000
+# Not 0: in a flat region rounding would then set the sign, and differently on the way back.
+SIGN_THRESHOLD = -1e-5
 
 
 def squash(values: Array) -> Array:
@@ -106,7 +108,7 @@ class Context:
         around = scaled.take(neighbours, axis=1).transpose(1, 0, 2)
         close = x.take(neighbours[:CLOSE_NEIGHBOURS], axis=1).transpose(1, 0, 2)
         # The sign of the left and the upper innovation makes a patch and its negative look alike.
-        signs = np.where(around[0] + around[1] < 0, -1, 1).astype(x.dtype)
+        signs = np.where(around[0] + around[1] < SIGN_THRESHOLD, -1, 1).astype(x.dtype)
         factors = signs / pools[0]
 
         inputs = np.empty((INPUTS, *factors.shape), x.dtype)

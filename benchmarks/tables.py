@@ -1,0 +1,106 @@
+"""Benchmarks on labelled tables, and of reading them."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measure import DATA, GAUSS, cost_of, medians, run, show, table, timed, versions
+from gauss_cli import GaussianizingClassifier
+from gauss_cli.classwise.evaluation.datasets import warped
+from gauss_cli.classwise.evaluation.peers import fit_tuned_svm
+from gauss_cli.config import loading
+from gauss_cli.config.data import Dataset
+from gauss_cli.io.tables.reading import read_table
+from gauss_cli.options import TableReading
+from gauss_cli.stages.catalog import STAGES
+from gauss_cli.stages.tables import SplitTable, load_table
+from gauss_cli.stages.task import Task
+
+
+def uci() -> dict[str, Dataset]:
+    """The sixteen data sets of the built-in config, with their paths under DATA."""
+    return {
+        name: own.model_copy(
+            update={"path": own.path and str(DATA / own.path.removeprefix("data/"))}
+        )
+        for name, own in loading.load("uci")[0].datasets.items()
+    }
+
+
+def first_split(dataset: Dataset) -> SplitTable:
+    """Split 0, as `gauss run uci` has it."""
+    return load_table(dataset, "random", 1, Task(Path(), STAGES["classify"], 0, 0), labelled=True)
+
+
+def against_the_svm() -> None:
+    """coupling's fit against the SVM's search and final fit, on one split of sixteen tables."""
+    warnings.simplefilter("ignore")
+    times = {}
+    for name, dataset in uci().items():
+        data = first_split(dataset)
+        x, labels, test = data.x[data.trains], data.labels[data.trains], data.x[~data.trains]
+        ours, model = timed(GaussianizingClassifier().fit, x, labels)
+        theirs, svm = timed(fit_tuned_svm, x, labels, 0)
+        times[name] = len(x), ours, theirs
+        mapping, sds = model.gaussianizer_, np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
+        error = np.abs((mapping.inverse_transform(mapping.transform(test)) - test) / sds).max()
+        show(name, f"{ours:5.1f} s / {theirs:5.1f} s  round trip {error:.0e} sd")
+        if name == "letter":
+            quick, slow = medians(
+                3, *(lambda m=m, t=test: timed(m.predict, t)[0] for m in (model, svm))
+            )
+            show("  predicting its test rows", f"{slow / quick:.0f} times faster")
+    by_rows = sorted(times.values())
+    for label, part in [("all sixteen", by_rows), ("the five largest", by_rows[-5:])]:
+        _, ours, theirs = np.sum(part, axis=0)
+        show(label, f"{ours:5.1f} s / {theirs:5.1f} s = {ours / theirs:.2f}")
+
+
+def scaling() -> None:
+    """gauss fit of coupling on 20 features, start-up included."""
+    costs = []
+    for rows in (20_000, 200_000):
+        x, labels = warped(np.random.default_rng(0), rows, d=20)
+        pd.DataFrame(x).add_prefix("x").assign(kind=labels).to_parquet("long.parquet")
+        costs.append(cost_of(*GAUSS, "fit", "long.parquet", "long.h5", "--label", "kind"))
+        ratio = costs[-1].seconds / costs[0].seconds
+        show(
+            f"{rows:,} rows",
+            f"{costs[-1].seconds:.1f} s  {ratio:.1f}×  {costs[-1].megabytes:.0f} MB",
+        )
+
+
+def flow_on_letter() -> None:
+    """flow on 5,000 rows of letter, in two splits."""
+    dataset = {"path": str(DATA / "uci/letter.arff"), "train_fraction": 0.25}
+    config = {"experiment": "classification", "splits": 2, "datasets": {"letter": dataset}}
+    for version, command in versions().items():
+        run("letter", command=command, transforms=["flow"], classifiers=["nL"], **config)
+        seconds, error = (
+            table("letter", "flow")["seconds"][0],
+            table("letter", "errors")["error"][0],
+        )
+        show(version, f"{seconds:.1f} s  nL {error:.2f}%")
+
+
+def reading() -> None:
+    """A million rows of 20 columns, against pandas' own readers."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(10**6, 19)).round(5)).add_prefix("x")
+    frame["kind"] = rng.choice(["ash", "birch"], len(frame))
+    frame.to_parquet("big.parquet")
+    frame.to_csv("big.csv", index=False)
+    Path("quoted.csv").write_text(Path("big.csv").read_text().replace("ash", '"ash"'))
+    for name, theirs in [
+        ("big.csv", pd.read_csv),
+        ("quoted.csv", pd.read_csv),
+        ("big.parquet", pd.read_parquet),
+    ]:
+        ours, pandas = medians(
+            3,
+            lambda name=name: timed(read_table, Path(name), TableReading(label="kind"))[0],
+            lambda name=name, theirs=theirs: timed(theirs, name)[0],
+        )
+        show(name, f"{ours:.2f} s / {pandas:.2f} s = {ours / pandas:.1f}")
