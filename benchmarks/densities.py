@@ -71,7 +71,7 @@ def against_sinflow() -> None:
 
 
 def total_correlation() -> None:
-    """The best model's estimate in bits, over five draws of 20,000 rows, against the closed form."""
+    """The best model's estimate in bits over five draws of 20,000 rows, and the closed form."""
     config = {"experiment": "density", "splits": 1, "table": {"path": "rows.parquet"}}
     for d in (3, 10, 30):
         shape = 0.7 ** np.abs(np.subtract.outer(range(d), range(d)))

@@ -12,7 +12,7 @@ from gauss_cli.classwise.transforms import fit_transform
 from gauss_cli.models import registry
 from gauss_cli.models.base import LabelledRows
 
-DRAWS = 8
+DRAWS = 4
 PAPERS_SETS = {"linear": 400, "nonlinear": 400, "iris": 75}
 
 
@@ -104,7 +104,7 @@ def _on_grids(dataset: str, splits: int, transforms: list[str]) -> None:
 
 
 def grids_in_four_dimensions() -> None:
-    """G and accG on three draws of nonlinear-4d. A fit's time includes its fold check and repair."""
+    """G and accG on three draws of nonlinear-4d. A fit's time includes the check for folds."""
     _on_grids("nonlinear-4d", 3, ["G", "accG"])
 
 

@@ -28,7 +28,7 @@ from gauss_cli.io import store
 from gauss_cli.models import registry
 from tests.helpers import PATCHES, TABLES, write_inputs
 
-CAUSAL = "--set causal={steps: 150, width: 8, batch_pixels: 256}".split(maxsplit=1)
+CAUSAL = ["--set", "causal={steps: 150, width: 8, batch_pixels: 256}"]
 ONE = ["--set", "splits=1", "--out", "out"]
 PATCH_RUN = [PATCHES, *ONE, "--set", "models=[cSYM, dnICA]", "--set", "sweep.p=[]"]
 TABLE_RUN = [TABLES, *ONE, "--set", "transforms=[O, G]", "--set", "classifiers=[own]"]

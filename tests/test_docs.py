@@ -29,11 +29,23 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_readmes_commands(rng):
+    write_inputs()
+    Path("images/scene0.png").rename("photo.png")
+    rows = bent_classes(rng, 300).drop(columns="id")
+    rows[:200].to_csv("train.csv", index=False)
+    rows[200:].drop(columns="kind").to_csv("new.csv", index=False)
+    shell("".join(blocks("../README.md", "sh")).replace("pip install .\n", ""))
+    right = pd.read_csv("predicted.csv")["predicted"] == rows["kind"][200:].to_numpy()
+    assert right.mean() > 0.8 and len(pd.read_csv("made-up.csv")) == 500
+    assert Path("map.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_from_a_csv_to_a_verdict_and_back(rng):
     bent_classes(rng, 400, features=12).to_csv("samples.csv", index=False)
-    ask, deploy, *_ = blocks("your-data.md", "sh")
+    deploy, ask = blocks("tables.md", "sh")
     assert re.search(
-        r"On mine, flow (helps|harms|makes no difference)", " ".join(shell(ask).split())
+        r"On mine, coupling (helps|harms|makes no difference)", " ".join(shell(ask).split())
     )
     shell(deploy)
     given, gaussian, back = (pd.read_csv(f"{name}.csv") for name in ("samples", "gaussian", "back"))
@@ -47,7 +59,7 @@ def test_from_a_csv_to_a_verdict_and_back(rng):
 
 def test_from_images_to_patches_and_back():
     write_inputs()
-    shell("".join(blocks("your-data.md", "sh")[2:]))
+    shell("".join(blocks("images.md", "sh")))
     test = store.read(Path("results/scenes/split-000/patches.h5"), "test")
     assert np.load("patches.npy") == pytest.approx(test, abs=1e-9)
 
@@ -69,13 +81,13 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     assert accuracy > 0.95 and round_trip_error < 1e-9
 
 
-def test_the_job_script_and_the_comparison():
-    job, comparison = blocks("cluster.md", "sh")
+def test_the_job_script_and_the_sweep():
+    sweep, job = blocks("cluster.md", "sh")
     Path("job.sh").write_text(job)
     shell("for n in 0 1; do PBS_O_WORKDIR=. PBS_ARRAY_INDEX=$n sh job.sh & done; wait")
     gauss("report", "quick")
-    shell(comparison)
-    assert set(table("results/sizes", "all")["patches.size"]) == {5, 7}
+    shell(sweep)
+    assert set(table("results/sizes", "all")["patches.size"]) == {5, 7, 9}
 
 
 def test_the_slurm_section_is_valid():

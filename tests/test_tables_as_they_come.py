@@ -256,3 +256,16 @@ def test_a_saved_model_names_its_encoded_features():
     assert load("m.h5").feature_names_in_.tolist() == ["a", "b=v", "c"]
     gauss("sample", "m.h5", "s.csv")
     assert set(text_of("s.csv")["b"]) == {"u", "v"}
+
+
+def test_dashes_under_the_header_stand_for_no_units():
+    header, *rows = save(CLEAN).read_text().splitlines()
+    Path("units.csv").write_text("\n".join([header, "-,-,-,", *rows]))
+    fit("t.csv")
+    assert applied("units.csv") == pytest.approx(X)
+
+
+@pytest.mark.parametrize("form", ["({:.3f})", "{:.3f}-"])
+def test_accountants_negatives_are_not_taken_for_categories(form):
+    save(CLEAN.assign(b=[form.format(value) for value in X[:, 1]]))
+    assert "is not a finite number" in refusal("fit", "t.csv", "m.h5", "--categorical", "auto")

@@ -17,6 +17,8 @@ from gauss_cli.options import CouplingOptions
 LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)
 # Without labels, the jitter falls through these while the held-out likelihood rises.
 JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
+# A density needs finer detail than a boundary between classes does.
+DENSITY_MOVED_SHARE, DENSITY_SHARPNESS, DENSITY_MIN_STEPS = 0.45, 2.0, 1200
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.2, 5000
 
 
@@ -58,7 +60,13 @@ def _fit_unlabelled(
     count, d = u.shape
     one_class = np.zeros(count, int)
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
-    recipe = replace(recipe, weight=d**-0.5)
+    recipe = replace(
+        recipe,
+        steps=options.steps or max(recipe.steps, min(3 * count, DENSITY_MIN_STEPS)),
+        weight=d**-0.5,
+        moved_share=DENSITY_MOVED_SHARE,
+        least_sharpness=DENSITY_SHARPNESS,
+    )
     held_count = int(np.clip(VALIDATION_SHARE * count, 1, MAX_VALIDATION_ROWS))
     held, rest = np.split(rng.permutation(u), [held_count])
     seed = rng.integers(2**63)

@@ -15,22 +15,26 @@ from gauss_cli.progress import Meter
 
 BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 128, 0.02, 20, 5.0
 DROPOUT, DROPPED_LOGIT, WEIGHT_DECAY = 0.04, 30.0, 0.5
-# A layer moves this share of the directions, but no more than so many, and sees the others.
-MOVED_SHARE, MAX_MOVED = 0.25, 12
+MAX_MOVED = 12
 # The teacher's share in a jittered row's label.
 TEACHER_SHARE = 0.2
-SHARPNESS_FLOOR = 0.8
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """The sizes of one training. `weight` is the likelihood's, beside the cross-entropy's 1."""
+    """The sizes of one training.
+
+    `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_share` of the
+    directions, and sees the others. Gates start no less sharp than `least_sharpness` · √d.
+    """
 
     layers: int
     centres: int
     steps: int
     jitter: float
     weight: float
+    moved_share: float = 0.25
+    least_sharpness: float = 0.8
 
 
 def train(
@@ -48,7 +52,7 @@ def train(
     z, priors = whitening.forward(u), np.bincount(labels) / count
     network = _start(z, labels, np.linalg.solve(whitening.matrix, kernel.metric), recipe, rng)
     # Distances vary less in more dimensions. Without the floor, all gates would open alike.
-    sharpness = max(kernel.width**-1.5, SHARPNESS_FLOOR * np.sqrt(d))
+    sharpness = max(kernel.width**-1.5, recipe.least_sharpness * np.sqrt(d))
     network.parameters.log_sharpness[...] = np.log(sharpness)
 
     sizes = reaches((u - whitening.centre) @ kernel.metric, labels, rng).astype(np.float32)
@@ -88,7 +92,7 @@ def _start(
 ) -> Network:
     """The identity map, with each layer's centres on rows, seen along random directions."""
     count, d = z.shape
-    seen = d - int(np.clip(round(MOVED_SHARE * d), 1, MAX_MOVED))
+    seen = d - int(np.clip(round(recipe.moved_share * d), 1, MAX_MOVED))
     covariance, bases = z.T @ z / count, []
     for _ in range(recipe.layers if seen else 0):
         directions = metric @ np.linalg.qr(rng.normal(size=(d, seen))).Q

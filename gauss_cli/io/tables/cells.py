@@ -92,7 +92,9 @@ def has_unit(cell: str) -> bool:
 
 def stands_for_number(cell: str) -> bool:
     """Whether the cell was meant as a number, even if it can't be read as one."""
-    return is_number(cell.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
+    # Accountants write a negative amount as (1.50) or 1.50-.
+    amount = re.sub(r"^\((.*[.,].*)\)$|(.*[.,].*\d)-$", r"\1\2", cell.strip())
+    return is_number(amount.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
 
 
 def looks_missing(cell: str) -> bool:

@@ -270,7 +270,8 @@ def _check_feature(name: str, values: Array) -> None:
 
 def _numbers_the_rows(column: Array) -> bool:
     """Whole numbers that rise or fall down the table, or that are a shuffled count."""
-    if len(column) < 10 or (column != np.rint(column)).any():
+    # The first rows settle it for nearly every column.
+    if len(column) < 10 or any((part != np.rint(part)).any() for part in (column[:99], column)):
         return False
     steps = np.diff(column)
     return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(column)) == 1).all())

@@ -92,7 +92,7 @@ class Sheet:
 
     def are_gaps(self, words: Array) -> Array:
         """Which of (B,) words mark a gap."""
-        marks = {word for word in set(words) if word.lower() in ("", *self.marks)}
+        marks = {word for word in set(words.tolist()) if word.lower() in ("", *self.marks)}
         return np.array([word in marks for word in words]) if marks else np.zeros(len(words), bool)
 
     def _floats(self, block: Block, column: int) -> Array:

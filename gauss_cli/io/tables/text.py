@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -53,13 +54,12 @@ COMPRESSIONS: dict[str, Any] = {
 
 
 @contextmanager
-def open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
-    """A text file's lines, with their endings."""
+def open_stream(path: Path, encoding: str) -> Iterator[IO[str]]:
+    """A file's text, with its line endings as they are."""
     unpack = COMPRESSIONS.get(path.suffix.lower())
     try:
         with unpack(path) if unpack else path.open("rb") as stream:
-            text = io.TextIOWrapper(stream, encoding, newline="")
-            yield iter(lambda: text.readline(MAX_LINE), "")
+            yield io.TextIOWrapper(stream, encoding, newline="")
     except (UnicodeError, LookupError) as error:
         raise InputError(
             f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set `encoding` "
@@ -69,31 +69,34 @@ def open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
         raise InputError(f"can't be read to its end ({error}).") from error
 
 
+def lines_of(stream: IO[str]) -> Iterator[str]:
+    """The lines that are left, with their endings."""
+    return iter(partial(stream.readline, MAX_LINE), "")
+
+
 def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> Cells:
     """`likely_delimiter` is tried beside the usual ones, unless the layout names one."""
     delimiter = {"tab": "\t", "whitespace": " "}.get(layout.delimiter or "", layout.delimiter)
     if delimiter is None:
-        with open_lines(path, layout.encoding) as lines:
-            delimiter = _find_delimiter(list(islice(lines, SAMPLE_ROWS)), likely_delimiter)
+        with open_stream(path, layout.encoding) as stream:
+            sample = list(islice(lines_of(stream), SAMPLE_ROWS))
+        delimiter = _find_delimiter(sample, likely_delimiter)
 
     def rows() -> Iterator[Row]:
-        with open_lines(path, layout.encoding) as lines:
-            yield from _split(lines, delimiter)
+        with open_stream(path, layout.encoding) as stream:
+            yield from (
+                row for row in _records(lines_of(stream), delimiter, 0) if not is_filler(row[1])
+            )
 
     def chunks(first: int, width: int) -> Iterator[Block | list[Row]]:
-        with open_lines(path, layout.encoding) as lines:
-            yield from _chunks(lines, delimiter, first, width)
+        with open_stream(path, layout.encoding) as stream:
+            yield from _chunks(stream, delimiter, first, width)
 
     return Cells(rows, chunks, delimiter)
 
 
-def _split(lines: Iterable[str], delimiter: str, before: int = 0) -> Iterator[Row]:
-    """The rows that aren't fillers. `before` lines of the file precede these."""
-    return (row for row in _records(lines, delimiter, before) if not is_filler(row[1]))
-
-
 def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]:
-    """Every record, with the number of its last line."""
+    """Every record, with the number of its last line. `before` lines of the file precede these."""
     latest = ""
 
     def watched() -> Iterator[str]:
@@ -128,42 +131,52 @@ def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]
         yield before + reader.line_num, cells
 
 
-def _chunks(
-    lines: Iterator[str], delimiter: str, first: int, width: int
-) -> Iterator[Block | list[Row]]:
-    done, count = 0, first
-    while chunk := list(islice(lines, count)):
-        text = "".join(chunk)
-        count = max(CHUNK_CHARACTERS * len(chunk) // len(text), 1)
-        if done >= first and (columns := _split_plain(text, delimiter, width, len(chunk))):
-            yield _without_fillers(Block(done + 1 + np.arange(len(chunk)), columns))
-            done += len(chunk)
-            continue
-        # The chunk's last record may go on into the lines after it.
-        rows, end = [], done + len(chunk)
-        for done, cells in _records(chain(chunk, lines), delimiter, done):  # noqa: B020
-            if not is_filler(cells):
-                rows.append((done, cells))
-            if done >= end:
-                break
-        yield rows
+def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator[Block | list[Row]]:
+    """The lines up to `first`, then the others in chunks."""
+    done, text = 0, "".join(islice(lines_of(stream), first))
+    while text:
+        count = text.count("\n") + (not text.endswith("\n"))
+        if done >= first and (columns := _split_plain(text, delimiter, width, count)):
+            yield _without_fillers(Block(done + 1 + np.arange(count), columns))
+            done += count
+        else:
+            lines = io.StringIO(text, newline="").readlines()
+            rows, end = [], done + len(lines)
+            # The chunk's last record may go on into the lines after it.
+            for done, cells in _records(chain(lines, lines_of(stream)), delimiter, done):  # noqa: B020
+                if not is_filler(cells):
+                    rows.append((done, cells))
+                if done >= end:
+                    break
+            yield rows
+        text = stream.read(CHUNK_CHARACTERS) + stream.readline(MAX_LINE)
 
 
 def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.Array] | None:
-    """The columns of `count` lines that have no quote, remark or stray width, by Arrow's parser."""
-    if delimiter == " " or not delimiter.isascii() or '"' in text or "#" in text:
+    """The columns of `count` lines by Arrow's parser, unless one is in any way irregular."""
+    if delimiter == " " or not delimiter.isascii():
+        return None
+    content, mark = text.encode(), rf"\x{ord(delimiter):02x}"
+    # Arrow isn't strict about quotes, so it gets only those that enclose a whole cell on one line.
+    cell = rf'(?:"(?:[^"\r\n ](?:[^"\r\n]|"")*)?"|[^"\r\n{mark}]*)'
+    pattern = rf"\A(?:{cell}[{mark}\r\n])*{cell}\z"
+    if '"' in text and not pc.match_substring_regex(pa.scalar(content), pattern).as_py():
         return None
     names = [str(j) for j in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
+            pa.py_buffer(content),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(content) + 1
+            ),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    columns = [column.combine_chunks() for column in table.columns]
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    if "#" in text and pc.any(pc.match_substring(columns[0], "#")).as_py():
+        return None
     if " " in text:
         columns = [pc.ascii_ltrim(column, " ") for column in columns]
     return columns if len(table) == count else None
@@ -171,7 +184,7 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
 
 def _without_fillers(block: Block) -> Block:
     kept = np.ones(len(block.rows), bool)
-    suspects = pc.match_substring_regex(block.columns[0], r"^[-=_+|:*\s]*$")
+    suspects = pc.equal(pc.binary_length(pc.ascii_trim(block.columns[0], "-=_+|:* \t")), 0)
     for i in pc.indices_nonzero(suspects).to_pylist():
         kept[i] = not is_filler([column[i].as_py() for column in block.columns])
     return block.only(kept)

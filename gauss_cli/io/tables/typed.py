@@ -15,7 +15,7 @@ from gauss_cli.errors import InputError, reading
 from gauss_cli.io.arrays import arrays_in
 from gauss_cli.io.tables.cells import BLOCK_CELLS, Block, is_number
 from gauss_cli.io.tables.sheet import Sheet
-from gauss_cli.io.tables.text import open_lines
+from gauss_cli.io.tables.text import lines_of, open_stream
 from gauss_cli.numerics import blocks
 
 ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
@@ -31,7 +31,7 @@ def open_parquet(path: Path) -> Sheet:
     def read(_: set[int]) -> Iterator[Block]:
         done = 0
         with reading("a Parquet file"), pyarrow.parquet.ParquetFile(path) as file:
-            for batch in file.iter_batches(BLOCK_CELLS // len(schema) + 1, use_threads=False):
+            for batch in file.iter_batches(5 * BLOCK_CELLS // len(schema) + 1, use_threads=False):
                 yield Block(done + 1 + np.arange(len(batch)), batch.columns)
                 done += len(batch)
 
@@ -72,14 +72,14 @@ def open_npz(path: Path) -> Sheet:
 
 def open_arff(path: Path, encoding: str) -> Sheet:
     """Nominal attributes are categories, and dates are text. Rows may be sparse."""
-    with open_lines(path, encoding) as lines:
-        source = _ArffLines(lines)
+    with open_stream(path, encoding) as stream:
+        source = _ArffLines(lines_of(stream))
         kinds = [kind for _, kind in source.decode()["attributes"]]
     types = [pa.float64() if kind == "NUMERIC" else pa.string() for kind in kinds]
 
     def read(_: set[int]) -> Iterator[Block]:
-        with open_lines(path, encoding) as lines:
-            rows = _ArffLines(lines).rows()
+        with open_stream(path, encoding) as stream:
+            rows = _ArffLines(lines_of(stream)).rows()
             while chunk := list(islice(rows, BLOCK_CELLS // len(types) + 1)):
                 numbers, records = zip(*chunk, strict=True)
                 columns = map(pa.array, zip(*records, strict=True), types)
