@@ -23,6 +23,8 @@ class Options(BaseModel):
 
 
 class ImageLayout(Options):
+    """How an array file holds an image."""
+
     key: str | None = Field(
         None, description="The array's name, in a `.mat`, `.npz` or `.h5` file that has several."
     )
@@ -38,6 +40,8 @@ class ImageLayout(Options):
 
 
 class TableLayout(Options):
+    """How a file's cells are laid out."""
+
     header: bool | None = Field(
         None, description="Whether a row of names is above the data. By default, from the cells."
     )
@@ -62,6 +66,8 @@ class TableLayout(Options):
 
 
 class TableReading(TableLayout):
+    """What a table's columns mean, and what to do with its gaps."""
+
     label: int | str | None = Field(
         None,
         description="The class column, by name or by position from 0. By default the one column "
@@ -91,6 +97,8 @@ class TableReading(TableLayout):
 
 
 class CustomModel(Options):
+    """A user's scikit-learn estimator."""
+
     estimator: str = Field(
         pattern=r"^[A-Za-z]\w*(\.\w+)*:[A-Za-z]\w*$",
         description="A scikit-learn estimator's class, as `module:Class`.",
@@ -104,6 +112,8 @@ class CustomModel(Options):
 
 
 class IcaOptions(Options):
+    """The fit of the ICA basis."""
+
     start: Literal["SYM", "fastica"] = Field(
         "SYM", description="The first rotation. The paper starts from FastICA, which is slower."
     )
@@ -115,6 +125,8 @@ class IcaOptions(Options):
 
 
 class LpOptions(Options):
+    """The factorial and the Lp-spherical models."""
+
     p: Exponent | None = Field(
         None, description="A fixed p for every model. By default each takes its best."
     )
@@ -122,6 +134,8 @@ class LpOptions(Options):
 
 
 class FilterOptions(Options):
+    """The optimisation of filters in cOPT."""
+
     tolerance: float = Field(
         2e-4, gt=0, description="Stop when a round gains fewer bits per component than this."
     )
@@ -131,6 +145,8 @@ class FilterOptions(Options):
 
 
 class DivisiveOptions(Options):
+    """The training of dnICA."""
+
     steps: int = Field(1000, ge=1, description="Adam steps.")
     batch: int = Field(500, ge=1, description="Rows in a step.")
     subtract: bool = Field(
@@ -139,6 +155,8 @@ class DivisiveOptions(Options):
 
 
 class CausalOptions(Options):
+    """The network and the training of `causal`."""
+
     steps: int = Field(2000, ge=1, description="Training steps. More keep lowering the loss.")
     width: int = Field(96, ge=1, le=1024, description="The network's channels.")
     depth: int = Field(2, ge=0, le=16, description="The network's blocks.")
@@ -149,6 +167,8 @@ class CausalOptions(Options):
 
 
 class CouplingOptions(Options):
+    """The sizes and the training of `coupling`."""
+
     layers: int | None = Field(
         None, ge=0, le=64, description="Coupling layers. By default from the number of rows."
     )
@@ -175,6 +195,8 @@ class CouplingOptions(Options):
 
 
 class ElasticOptions(Options):
+    """The grids and the solver of G and accG."""
+
     grid: Literal["scale-free", "paper"] = Field(
         "scale-free", description="The rule for the cell size. The paper's depends on units."
     )
@@ -223,6 +245,8 @@ class ElasticOptions(Options):
 
 
 class FlowOptions(Options):
+    """When `flow` stops adding layers."""
+
     max_layers: int = Field(40, ge=0, description="The most ridge layers.")
     patience: int = Field(4, ge=1, description="Stop after this many layers without a gain.")
     max_error_rise: float | None = Field(

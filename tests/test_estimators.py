@@ -76,7 +76,7 @@ def test_scikit_learns_contract(estimator):
 @pytest.mark.parametrize(
     ("estimator", "share"),
     [
-        (ElasticGaussianizer(alpha=0.05), 0.8),
+        (ElasticGaussianizer(alpha=0.05), 0.9),
         (FlowGaussianizer(), 0.3),
         (CouplingGaussianizer(), 0.3),
     ],

@@ -39,6 +39,8 @@ class Preprocessing(ImageLayout):
 
 
 class Images(Preprocessing):
+    """Which images to draw patches from, and which parts of them."""
+
     paths: list[str] | None = Field(None, description="Files, globs, or folders of bands.")
     builtin: Literal["photos"] | None = Field(
         None, description="In place of `paths`: six photographs that scikit-image ships."
@@ -70,6 +72,8 @@ class Images(Preprocessing):
 
 
 class Patches(Options):
+    """The size and the numbers of patches."""
+
     size: int = Field(15, ge=2, le=limits.PATCH_SIZE, description="A patch's side, in pixels.")
     train: PositiveInt = Field(40_000, description="Training patches, spread over the images.")
     test: int = Field(50_000, ge=limits.MIN_TEST_ROWS, description="Test patches, spread likewise.")
@@ -94,6 +98,8 @@ def check_patch_values(count: int) -> None:
 
 
 class Vectors(Options):
+    """Ready-made rows, in place of images."""
+
     train: str = Field(description="A `.npy`, `.npz`, `.mat` or `.h5` file with one sample a row.")
     test: str | None = Field(None, description="The same for testing. By default, part of `train`.")
     train_key: str | None = Field(None, description="The array's name, if `train` has several.")
@@ -103,6 +109,8 @@ class Vectors(Options):
 
 
 class Dataset(TableReading):
+    """One table, from a file or built in."""
+
     path: str | None = Field(
         None,
         description="A table: CSV or other text, compressed too; Parquet, Excel, ARFF, `.npz`.",

@@ -39,6 +39,8 @@ RESERVED_DIRECTIVES = (
 
 
 class Sweep(Options):
+    """The grid of p for `sweep-p`."""
+
     p: Distinct[Exponent] = Field(
         [0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0],
         description="The grid of p. An empty list leaves the sweep out of `run`.",
@@ -46,6 +48,8 @@ class Sweep(Options):
 
 
 class Slurm(Options):
+    """What a Slurm job asks for."""
+
     partition: str | None = Field(None, pattern=r"^\S+$", description="The partition.")
     account: str | None = Field(None, pattern=r"^\S+$", description="The account to charge.")
     time: str = Field(
@@ -155,6 +159,8 @@ def has_one_split(dataset: Dataset, holdout: str) -> bool:
 
 
 class PatchConfig(Experiment):
+    """`experiment: patches`."""
+
     experiment: Literal["patches"] = Field(description="The kind of experiment.")
     splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
     holdout: Literal["patches", "images", "validation", "none"] = Field(
@@ -200,6 +206,8 @@ class PatchConfig(Experiment):
 
 
 class DensityConfig(Experiment):
+    """`experiment: density`."""
+
     experiment: Literal["density"] = Field(description="The kind of experiment.")
     splits: int = _splits(5, TABLE_SPLITS)
     holdout: TableHoldout = Field("random", description=TABLE_HOLDOUT)
@@ -221,6 +229,8 @@ class DensityConfig(Experiment):
 
 
 class ClassificationConfig(Experiment):
+    """`experiment: classification`."""
+
     name_lists = ("transforms", "classifiers", "peers")
 
     experiment: Literal["classification"] = Field(description="The kind of experiment.")

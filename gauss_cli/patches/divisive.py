@@ -49,9 +49,11 @@ class DivisiveMap:
     degrees: Array
 
     def forward(self, y: Array) -> Array:
+        """z for (N, n) responses y."""
         return (y - y @ self.prediction.T) / self._scales(y)
 
     def inverse(self, z: Array) -> Array:
+        """y for (N, n) rows z, one response after another."""
         y, powers = np.zeros(z.T.shape), np.zeros(z.T.shape)
         for i, normalized in enumerate(z.T):
             scale = (self.offsets[i] + self.weights[i, :i] @ powers[:i]) ** (1 / self.exponent)
@@ -64,10 +66,12 @@ class DivisiveMap:
         return -np.log(self._scales(y)).sum(axis=1)
 
     def log_density(self, y: Array) -> Array:
+        """Σ_i [log t(z_i; ν_i) − log σ_i], of shape (N,)."""
         log_tails = -(self.degrees + 1) / 2 * np.log1p(self.forward(y) ** 2 / self.degrees)
         return (log_tails + _log_height(self.degrees)).sum(axis=1) + self.log_determinant(y)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses, from Student's t through the inverse."""
         size = (count, len(self.degrees))
         return self.inverse(rng.standard_t(self.degrees, size))
 
@@ -81,6 +85,7 @@ def _log_height(degrees: Array) -> Array:
 
 
 def from_parameters(parameters: Parameters) -> DivisiveMap:
+    """The map that the unconstrained training parameters stand for."""
     return DivisiveMap(
         weights=np.tril(np.exp(parameters["log_weights"]), -1),
         offsets=np.exp(parameters["log_offsets"]),

@@ -35,6 +35,7 @@ def arcs(
 
 
 def moons(rng: np.random.Generator, rows: int) -> Labelled:
+    """scikit-learn's two moons."""
     return datasets.make_moons(rows, noise=0.15, random_state=rng.integers(2**31))
 
 

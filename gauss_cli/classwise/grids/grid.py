@@ -22,14 +22,17 @@ class Boxes:
 
     @property
     def centres(self) -> Array:
+        """The midpoints, (B, d)."""
         return self.lower + self.widths / 2
 
     @property
     def volumes(self) -> Array:
+        """The products of the sides, (B,)."""
         return self.widths.prod(axis=1, dtype=float)
 
     @classmethod
     def joined(cls, parts: list["Boxes"]) -> "Boxes":
+        """All these boxes as one set."""
         return cls(np.vstack([p.lower for p in parts]), np.vstack([p.widths for p in parts]))
 
     def corner_keys(self, shape: Array, which: slice | Array = slice(None)) -> Array:

@@ -32,12 +32,15 @@ class Lattice:
 
     @property
     def nodes(self) -> int:
+        """How many nodes the static grid has."""
         return prod(map(int, self.shape))
 
     def to_cells(self, x: Array) -> Array:
+        """(N, d) rows in cell units."""
         return (x - self.origin) / self.spacing
 
     def from_cells(self, cells: Array) -> Array:
+        """(N, d) points in cell units, back in the data's own."""
         return self.origin + cells * self.spacing
 
 

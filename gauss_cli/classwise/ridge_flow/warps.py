@@ -28,11 +28,13 @@ class Warps:
     slopes: Array
 
     def forward(self, x: Array) -> Array:
+        """The warped (N, d) rows."""
         piece, start, slope, bend = self._pieces(x, self.knots)
         offset = x - start
         return self._heights()[np.arange(x.shape[1]), piece] + offset * (slope + bend * offset / 2)
 
     def inverse(self, z: Array) -> Array:
+        """The (N, d) rows that warp to these."""
         heights = self._heights()
         piece, start, slope, bend = self._pieces(z, heights)
         rise = z - heights[np.arange(z.shape[1]), piece]

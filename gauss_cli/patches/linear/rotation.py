@@ -59,6 +59,7 @@ def cayley(rotation: Array, step: Array) -> Array:
 
 
 def descend(objective: Objective, start: Array, tolerance: float, max_iterations: int) -> Descent:
+    """Lower the cost over rotations, by L-BFGS with a Cayley retraction."""
     return minimize(
         objective,
         start,

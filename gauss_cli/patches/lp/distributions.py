@@ -75,9 +75,11 @@ class LpDistribution(ABC):
         """The log density of y, from (N,) values of log r."""
 
     def log_density(self, y: Array) -> Array:
+        """The log density of (N, n) responses, of shape (N,)."""
         return self.log_density_at(log_norm(y, self.p))
 
     def loss(self, log_r: Array) -> float:
+        """The mean of −log₂ density, divided by n."""
         return bits_per_component(self.log_density_at(log_r), self.n)
 
 
@@ -94,10 +96,12 @@ class GeneralizedNormal(LpDistribution):
         return cls(n, p, float(p * np.exp(p * log_r).mean() / n))
 
     def log_density_at(self, log_r: Array) -> Array:
+        """The log density at (N,) log radii."""
         log_height = np.log(self.p / 2) - np.log(self.s) / self.p - gammaln(1 / self.p)
         return self.n * log_height - np.exp(self.p * log_r) / self.s
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses."""
         scale = self.s ** (1 / self.p)
         return scipy.stats.gennorm.rvs(self.p, scale=scale, size=(count, self.n), random_state=rng)
 
@@ -111,14 +115,17 @@ class LpSpherical(LpDistribution):
 
     @classmethod
     def fit(cls, log_r: Array, n: int, p: float, components: int) -> "LpSpherical":
+        """The maximum-likelihood mixture for log r, at this p."""
         return cls(n, p, fit_mixture(log_r, components))
 
     def log_density_at(self, log_r: Array) -> Array:
+        """The log density at (N,) log radii: that of r, over the sphere's area."""
         n, p = self.n, self.p
         log_surface = n * (np.log(2) + gammaln(1 / p)) - (n - 1) * np.log(p) - gammaln(n / p)
         return self.mixture.log_density(log_r) - n * log_r - log_surface
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses: a radius times a uniform direction on the Lp sphere."""
         directions = GeneralizedNormal(self.n, self.p, 1.0).sample(count, rng)
         log_gains = self.mixture.sample(count, rng) - log_norm(directions, self.p)
         return directions * np.exp(log_gains)[:, None]

@@ -26,6 +26,7 @@ class Mixture:
     sds: Array
 
     def log_density(self, t: Array) -> Array:
+        """log Σ_k w_k N(t; μ_k, σ_k²), of shape (N,)."""
         return self._posterior(t)[1]
 
     def log_density_slope(self, t: Array) -> Array:
@@ -33,12 +34,15 @@ class Mixture:
         return -(self._posterior(t)[0] * self._scores(t) / self.sds[:, None]).sum(axis=0)
 
     def log_cdf(self, t: Array) -> Array:
+        """log P(T ≤ t), of shape (N,)."""
         return logsumexp(log_ndtr(self._scores(t)), b=self.weights[:, None], axis=0)
 
     def log_survival(self, t: Array) -> Array:
+        """log P(T > t), of shape (N,)."""
         return logsumexp(log_ndtr(-self._scores(t)), b=self.weights[:, None], axis=0)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count,) values."""
         component = rng.choice(len(self.weights), count, p=self.weights)
         return rng.normal(self.means[component], self.sds[component])
 

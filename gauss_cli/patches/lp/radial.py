@@ -30,15 +30,19 @@ class RadialMap:
     source: LpSpherical
 
     def log_density(self, y: Array) -> Array:
+        """The source's log density of (N, n) responses, of shape (N,)."""
         return self.source.log_density(y)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses from the source."""
         return self.source.sample(count, rng)
 
     def forward(self, y: Array) -> Array:
+        """z = y · F₂⁻¹(F₁(r)) / r, for (N, n) responses y."""
         return y * np.exp(self.log_gain(log_norm(y, self.source.p)))[:, None]
 
     def inverse(self, z: Array) -> Array:
+        """y = z · F₁⁻¹(F₂(r)) / r, for (N, n) rows z."""
         target = log_norm(z, self.source.p)
         # Beyond the ends the map stays within 1 of a line of slope 1.
         low, high = self._ends
