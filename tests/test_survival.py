@@ -21,6 +21,7 @@ from gauss_cli.io import atomic, store
 from gauss_cli.runner import cores
 from tests.helpers import (
     PATCHES,
+    ROOT,
     gauss,
     refusal,
     rewritten,
@@ -244,3 +245,16 @@ def test_cores_follow_the_affinity():
 def test_spawned_workers_give_the_same_tables(monkeypatch):
     monkeypatch.setattr("gauss_cli.runner.pool.START_METHOD", "spawn")
     assert_finishes_right("out")
+
+
+def test_a_damaged_group_inside_a_tree_is_called_damage():
+    path = Path("model.h5")
+    shutil.copy(ROOT / "tests/format-2/model.h5", path)
+    with h5py.File(path) as file:
+        child = next(iter(file["model"].values()))
+        place = h5py.h5o.get_info(child.id).addr
+    content = bytearray(path.read_bytes())
+    content[place] ^= 0xFF
+    path.write_bytes(content)
+    with pytest.raises(DamagedFileError):
+        store.read(path, "model")

@@ -117,7 +117,7 @@ def read_spread(path: Path, name: str, count: int) -> np.ndarray:
 def read_all(path: Path) -> Tree:
     """The whole tree, without the header."""
     with _opened(path) as file:
-        return {key: _read_node(child) for key, child in file.items()}
+        return _read_children(file)
 
 
 def verify(path: Path) -> None:
@@ -176,4 +176,9 @@ def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Dataset):
         return node[()]
     values = {key: json.loads(text) for key, text in node.attrs.items()}
-    return values | {key: _read_node(child) for key, child in node.items()}
+    return values | _read_children(node)
+
+
+def _read_children(group: h5py.Group) -> Tree:
+    # `items()` would give None for a damaged child, where indexing raises.
+    return {key: _read_node(group[key]) for key in group}

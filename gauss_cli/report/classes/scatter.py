@@ -61,8 +61,7 @@ class View:
         caption = (
             f"The {'training' if self.trains.all() else 'test'} rows of split {self.split}, before "
             "and after each transform. An ellipse would hold 95% of a Gaussian class. A larger "
-            "mark "
-            "stands for several rows at one place." + self._projection(self.data["x"])
+            "mark stands for several rows at one place." + self._projection(self.data["x"])
         )
         return picture(stem, f"The classes of {self.name}", caption, figure)
 

@@ -180,7 +180,7 @@ class DensityTables:
         notes = (
             "The mean log density of a patch without its mean and its last pixel, which is our "
             "nats plus ½ ln D for D pixels. Higher is better. Ours are not the official patches, "
-            "and the original conversion to grey is unknown, so allow about ±0.2 nats against a "
+            "and the original conversion to grey is unknown, so allow half a nat against a "
             "published figure. Those hold for 8×8 patches of the test images, and better ones "
             "may exist."
         )
