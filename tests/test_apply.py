@@ -118,7 +118,7 @@ def test_rows_with_gaps_can_be_dropped():
     Path("gap.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
     result = gauss("apply", ELASTIC, "gap.csv", "z.csv", "--model", "O", "--missing", "drop")
     assert Path("z.csv").read_text() == "f0,f1\n1.0,2.0\n4.0,5.0\n"
-    assert "1 rows have a missing value" in result.stderr
+    assert "1 row has a missing value" in result.stderr
 
 
 def test_blocks_join_up(monkeypatch, rng):

@@ -1,5 +1,6 @@
 """Nothing of the user's is overwritten, and a record says what was really read."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -147,3 +148,13 @@ main(["fit", "samples.csv", "m.h5", "--label", "kind", "--drop", "id", "--model"
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0 and Path("m.h5").exists(), done.stderr
+
+
+def test_a_damaged_cache_of_digests_is_not_believed(monkeypatch):
+    monkeypatch.setattr("gauss_cli.runner.inputs.SETTLED_SECONDS", -1)
+    words = [TABLES, *QUICK, "--out", "o"]
+    gauss("elastic-gaussianize", *words)
+    note = Path("o/.gauss/digests.json")
+    (digest,) = json.loads(note.read_text())["digests"].values()
+    note.write_text(note.read_text().replace(digest, digest[::-1]))
+    assert states(*words)["elastic-gaussianize", 0] == "done"

@@ -84,10 +84,10 @@ def test_vowel_by_speaker_is_as_hard_as_scikit_learn_finds_it(third_party):
 
 def test_oil_spills_lost_recall_is_no_plain_gain(third_party):
     dataset = {"label": -1, "drop": [0]}
-    keys = {"transforms": ["O", "power"], "classifiers": ["nL"], "splits": 10}
+    keys = {"transforms": ["O", "quantile"], "classifiers": ["nL"], "splits": 10}
     text = in_one_line(
         gauss("run", config(third_party / "tables/oil-spill.csv", dataset, **keys)).stdout
     )
     after = table("results/c", "errors").iloc[1]
-    assert ("power helps" not in text) or after["balanced_change"] < 0
+    assert after["change"] < 0 < after["balanced_change"] and "quantile helps" not in text
     assert "0: 896, 1: 41" in text and "Balanced error" in text

@@ -130,8 +130,9 @@ def _table_batches(
         elif len(block.rows):
             yield Batch(np.column_stack(values), block.columns, np.zeros(len(block.rows), int))
     if incomplete:
-        fate = "were left out" if missing == "drop" else "were filled in from the training rows"
-        warn(f"{incomplete} rows have a missing value and {fate}.")
+        rows = "1 row has" if incomplete == 1 else f"{incomplete} rows have"
+        fate = "left out" if missing == "drop" else "filled in from the training rows"
+        warn(f"{rows} a missing value, and {'was' if incomplete == 1 else 'were'} {fate}.")
 
 
 def _metered(batches: Iterator[Batch]) -> Iterator[Batch]:

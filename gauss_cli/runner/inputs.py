@@ -32,7 +32,11 @@ class Data:
 
 def survey_data(config: Config, folder: Folder) -> Data:
     """A file is read again only if its stamps have changed."""
-    known, seen, stamps = folder.read_note(CACHE), {}, []
+    cache, seen, stamps = folder.read_note(CACHE), {}, []
+    known = cache.get("digests", {})
+    # A damaged digest would be recorded as the data's, so the cache carries a check.
+    if cache.get("check") != fingerprint(known):
+        known = {}
 
     def digest(path: Path) -> str:
         with about(path), reading("a file"):
@@ -55,5 +59,5 @@ def survey_data(config: Config, folder: Folder) -> Data:
         digests[IMAGE_READERS] = IMAGE_READERS_REVISION
     if seen != known and folder.note("").is_dir():
         with suppress(OSError):
-            folder.write_note(CACHE, seen)
+            folder.write_note(CACHE, {"digests": seen, "check": fingerprint(seen)})
     return Data(digests, stamps)

@@ -246,10 +246,11 @@ class _Reader:
 
 
 def _described(marks: Counter[str]) -> str:
-    return listing(
-        f"{count} cells marked {mark!r}" if mark else f"{count} empty cells"
-        for mark, count in marks.most_common()
-    )
+    phrases = []
+    for mark, count in marks.most_common():
+        cells = "cell" if count == 1 else "cells"
+        phrases.append(f"{count} {cells} marked {mark!r}" if mark else f"{count} empty {cells}")
+    return listing(phrases)
 
 
 def _check_feature(name: str, values: Array) -> None:
