@@ -269,3 +269,10 @@ def test_dashes_under_the_header_stand_for_no_units():
 def test_accountants_negatives_are_not_taken_for_categories(form):
     save(CLEAN.assign(b=[form.format(value) for value in X[:, 1]]))
     assert "is not a finite number" in refusal("fit", "t.csv", "m.h5", "--categorical", "auto")
+
+
+def test_full_width_digits_are_digits():
+    wide = str.maketrans("0123456789", "０１２３４５６７８９")
+    Path("wide.csv").write_text(save(CLEAN).read_text().translate(wide), encoding="utf-8")
+    fit("t.csv")
+    assert applied("wide.csv") == pytest.approx(X)

@@ -85,6 +85,11 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell.strip()) is not None
 
 
+def with_ascii_digits(cell: str) -> str:
+    """The cell with 0 to 9 in place of full-width digits, and those of other scripts."""
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), cell)
+
+
 def has_unit(cell: str) -> bool:
     """Whether the cell is a number with a per cent or currency sign."""
     return not is_number(cell) and is_number(cell.strip(UNIT_MARKS))

@@ -109,6 +109,8 @@ class Sheet:
         text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(array)))
         gaps = pc.is_in(text, pa.array(["", *self.marks]))
         text = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"\p{Zs}", " ")
+        if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+            text = pa.array(map(cells.with_ascii_digits, text.to_pylist()), pa.string())
         valid = pc.match_substring_regex(text, number_pattern(self.decimal, self.thousands))
         if (first := pc.index(pc.or_(valid, gaps), False).as_py()) >= 0:
             raise self._not_a_number(block, column, first)
