@@ -258,11 +258,11 @@ def test_a_saved_model_names_its_encoded_features():
     assert set(text_of("s.csv")["b"]) == {"u", "v"}
 
 
-def test_dashes_under_the_header_stand_for_no_units():
+def test_dashes_under_the_header_could_be_gaps_and_are_refused_by_row():
     header, *rows = save(CLEAN).read_text().splitlines()
     Path("units.csv").write_text("\n".join([header, "-,-,-,", *rows]))
     fit("t.csv")
-    assert applied("units.csv") == pytest.approx(X)
+    assert "row 2, column 'a' has no value" in refusal("apply", "m.h5", "units.csv", "z.npy")
 
 
 @pytest.mark.parametrize("form", ["({:.3f})", "{:.3f}-"])

@@ -187,8 +187,7 @@ def _is_mostly_gaps(cells: list[str], numeric: set[int]) -> bool:
     """Whether a row under the header is data with few values, and no row of units or subtitle."""
     values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
     has_text = not all(stands_for_number(cell) or looks_missing(cell) for cell in values)
-    has_no_units = bool(values) and all(cell.strip() in ("", "-") for cell in cells)
-    return not has_text and not has_no_units and (bool(values) or len(trimmed(cells)) > 1)
+    return not has_text and (bool(values) or len(trimmed(cells)) > 1)
 
 
 def _could_name(cells: list[str], width: int) -> bool:
