@@ -2,14 +2,11 @@ import os
 
 # Tests run in parallel, and their matrices are small. This must precede numpy's import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# Many tests start the command, which would otherwise compile the package each time.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import shutil
 from contextlib import chdir
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -19,11 +16,6 @@ from tests.helpers import PATCHES, TABLES, gauss, write_inputs
 settings.register_profile("quick", max_examples=12, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 THIRD_PARTY = os.environ.get("GAUSS_TEST_DATA") and Path(os.environ["GAUSS_TEST_DATA"]).resolve()
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since the worker with Slurm's tests mostly waits."""
-    return joblib.cpu_count() + 1
 
 
 @pytest.fixture(autouse=True)
