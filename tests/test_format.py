@@ -90,3 +90,23 @@ def test_a_newer_format_is_refused_and_left_alone():
     ):
         assert "Upgrade gauss" in refusal(*words)
     assert snapshot("classification") == before
+
+
+@pytest.mark.parametrize("name", ["labelled", "unlabelled", "mixed", "radial", "causal"])
+def test_format_2s_files_of_fit_give_every_commands_results(name):
+    folder = ROOT / "tests/format-2/fit" / name
+    expected = [path for path in folder.glob("*.csv") if path.stem != "new"]
+    assert len(expected) >= 3
+    for path in expected:
+        words = (
+            ["out.csv", "--count", 5] if path.stem == "sample" else [folder / "new.csv", "out.csv"]
+        )
+        gauss(path.stem, folder / "model.h5", *words)
+        marks = {"sep": ";", "decimal": ","} if ";" in path.read_text() else {}
+        found, wanted = (
+            pd.read_csv(
+                each, header=None if name == "causal" and path.stem != "score" else 0, **marks
+            )
+            for each in ("out.csv", path)
+        )
+        pd.testing.assert_frame_equal(found, wanted)
