@@ -6,11 +6,11 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
-from gauss_cli.classwise.evaluation.datasets import BUNDLED, SYNTHETIC
-from gauss_cli.classwise.grids.solver import Registration
-from gauss_cli.classwise.transforms import fit_transform
-from gauss_cli.models import registry
+from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
+from gauss_cli.methods import registry
+from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.models.base import LabelledRows
+from gauss_cli.models.transform import fit_transform
 
 DRAWS = 4
 PAPERS_SETS = {"linear": 400, "nonlinear": 400, "iris": 75}

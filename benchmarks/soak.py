@@ -25,7 +25,7 @@ import numpy as np
 
 from gauss_cli.cli import main as gauss
 from gauss_cli.io import store
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 from tests.helpers import PATCHES, TABLES, write_inputs
 
 CAUSAL = ["--set", "causal={steps: 150, width: 8, batch_pixels: 256}"]
@@ -128,7 +128,7 @@ def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[st
 @click.option("--seed", default=0)
 def main(count: int, seed: int) -> None:
     """Run every scenario, and print how its faults ended."""
-    for module in ("report.build", "report.classes.figures", "api.fit_file", "stages.classify"):
+    for module in ("report.build", "report.classes.figures", "commands.fit", "stages.classify"):
         import_module(f"gauss_cli.{module}")
     for entry in registry.MODELS.values():
         entry.fit_function()

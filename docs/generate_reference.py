@@ -8,7 +8,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from gauss_cli.cli import main
-from gauss_cli.config.schema import KINDS, Slurm, schema_of
+from gauss_cli.config.experiments import KINDS, Slurm, schema_of
 from gauss_cli.config.spelling import alternatives, is_section
 from gauss_cli.options import Options
 

@@ -21,25 +21,30 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from gauss_cli.api.check import check_model
-    from gauss_cli.api.estimators.classwise import (
+    from gauss_cli.estimators.loading import load
+    from gauss_cli.estimators.patches import (
+        CausalGaussianizer,
+        DivisiveNormalizer,
+        RadialGaussianizer,
+    )
+    from gauss_cli.estimators.tables import (
         CouplingGaussianizer,
         ElasticGaussianizer,
         FlowGaussianizer,
         GaussianizingClassifier,
     )
-    from gauss_cli.api.estimators.patches import (
-        CausalGaussianizer,
-        DivisiveNormalizer,
-        RadialGaussianizer,
-    )
-    from gauss_cli.api.loading import load
+    from gauss_cli.evaluation.contract import check_model
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        for home in ("estimators.patches", "estimators.classwise", "loading", "check"):
-            if found := getattr(import_module(f"gauss_cli.api.{home}"), name, None):
+        for home in (
+            "estimators.patches",
+            "estimators.tables",
+            "estimators.loading",
+            "evaluation.contract",
+        ):
+            if found := getattr(import_module(f"gauss_cli.{home}"), name, None):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

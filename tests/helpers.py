@@ -15,11 +15,11 @@ import yaml
 from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
-from gauss_cli.classwise.transforms import fit_transform
 from gauss_cli.cli import main
 from gauss_cli.io.tables.reading import read_table
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 from gauss_cli.models.base import LabelledRows
+from gauss_cli.models.transform import fit_transform
 from gauss_cli.options import TableReading
 
 ROOT = Path(__file__).parent.parent

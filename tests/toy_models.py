@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 from scipy import stats
 
+from gauss_cli.methods.registry import CLASSIFICATION, DENSITY, PATCHES, Entry
 from gauss_cli.models.base import Fit
+from gauss_cli.models.patch_model import PatchModel
 from gauss_cli.models.records import stored
-from gauss_cli.models.registry import CLASSIFICATION, DENSITY, PATCHES, Entry
 from gauss_cli.options import Options
-from gauss_cli.patches.model import PatchModel
 
 
 class ToyOptions(Options):

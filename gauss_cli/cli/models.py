@@ -12,8 +12,8 @@ from gauss_cli import progress
 from gauss_cli.errors import InputError, about, collected_warnings, say, warn
 
 if TYPE_CHECKING:
-    from gauss_cli.api.new_rows import Reading
-    from gauss_cli.api.saved import Saved
+    from gauss_cli.commands.new_rows import Reading
+    from gauss_cli.saved import Saved
 
 FILE = click.Path(path_type=Path)
 
@@ -103,7 +103,7 @@ def fit(
       gauss fit data.parquet model.h5 --categorical auto --missing impute
       gauss fit patches.npy model.h5 --model causal --set steps=500
     """
-    from gauss_cli.api.fit_file import fit_file
+    from gauss_cli.commands.fit import fit_file
 
     given = _given(flags)
     if given.get("categorical") == ["auto"]:
@@ -143,11 +143,11 @@ def apply(
       gauss apply results/quick/split-000/fit-lp.h5 patches.npy z.npy --model cICA
       gauss apply results/elastic/split-000/elastic.h5 z.csv back.csv --model iris/G --inverse
     """
-    from gauss_cli.api import verbs
+    from gauss_cli.commands import verbs
 
     saved, reading = _saved(model_file, model, "invert" if inverse else "apply"), _reading(flags)
     if not saved.columns:
-        from gauss_cli.api import pictures
+        from gauss_cli.commands import pictures
 
         if not inverse and (image or _is_image(source)):
             with _streaming(model_file, source, target, pictures.SUFFIXES) as paths:
@@ -180,7 +180,7 @@ def predict(model_file: Path, source: Path, target: Path, model: str | None, **f
     Example:
       gauss predict model.h5 new.csv labelled.csv
     """
-    from gauss_cli.api import verbs
+    from gauss_cli.commands import verbs
 
     saved = _saved(model_file, model, "predict")
     with _streaming(model_file, source, target) as paths:
@@ -217,11 +217,11 @@ def score(
       gauss score model.h5 new.csv scored.csv
       gauss score results/quick/split-000/fit-lp.h5 photo.png map.png --model cICA
     """
-    from gauss_cli.api import verbs
+    from gauss_cli.commands import verbs
 
     saved, reading = _saved(model_file, model, "score"), _reading(flags)
     if image or _is_image(source):
-        from gauss_cli.api import pictures
+        from gauss_cli.commands import pictures
 
         with _streaming(model_file, source, target, pictures.SUFFIXES) as paths:
             return _wrote(pictures.score_image(saved, *paths, reading.key, stride), target)
@@ -248,7 +248,7 @@ def sample(
     Example:
       gauss sample model.h5 made-up.csv --count 500
     """
-    from gauss_cli.api import verbs
+    from gauss_cli.commands import verbs
     from gauss_cli.io import atomic, writers
 
     saved = _saved(model_file, model, "sample")
@@ -267,7 +267,7 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _reading(flags: dict[str, Any]) -> "Reading":
-    from gauss_cli.api.new_rows import Reading
+    from gauss_cli.commands.new_rows import Reading
     from gauss_cli.config.loading import checked
     from gauss_cli.options import TableLayout
 
@@ -277,7 +277,7 @@ def _reading(flags: dict[str, Any]) -> "Reading":
 
 
 def _saved(path: Path, name: str | None, ability: str) -> "Saved":
-    from gauss_cli.api.saved import read_saved
+    from gauss_cli.saved import read_saved
 
     saved = read_saved(path, name)
     saved.require(ability)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from gauss_cli import limits
 from gauss_cli.config import builtin, yaml_text
-from gauss_cli.config.schema import DEFAULT_FOLDS, KINDS, Config, plain, schema_of
+from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, plain, schema_of
 from gauss_cli.config.spelling import fold, respell
 from gauss_cli.errors import InputError, about, suggestion
 from gauss_cli.options import Options

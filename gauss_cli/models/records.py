@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 from gauss_cli.errors import InputError
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 
 Kind = TypeVar("Kind", bound=type)
 SEQUENCE = "sequence"

@@ -4,8 +4,8 @@ from base64 import b64encode
 
 import jinja2
 
+from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.config.loading import to_yaml
-from gauss_cli.config.schema import ClassificationConfig
 from gauss_cli.report import comparison, formats
 from gauss_cli.report.classes.frames import ClassFrames
 from gauss_cli.report.classes.tables import ClassTables

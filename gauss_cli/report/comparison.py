@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from gauss_cli.config.schema import plain
+from gauss_cli.config.experiments import plain
 from gauss_cli.errors import listing
 from gauss_cli.report.comparison_figure import figure_across
 from gauss_cli.report.content import Content, Row, Section, Table

@@ -13,7 +13,7 @@ import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 from gauss_cli.report.content import Picture
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gauss_cli.config.schema import Config
+from gauss_cli.config.experiments import Config
 from gauss_cli.errors import listing
 from gauss_cli.io import store
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gauss_cli.config.schema import Config
+from gauss_cli.config.experiments import Config
 from gauss_cli.errors import about, reading
 from gauss_cli.io import sources
 from gauss_cli.io.store import fingerprint

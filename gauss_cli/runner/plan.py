@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gauss_cli.config.schema import Config, plain
+from gauss_cli.config.experiments import Config, plain
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io import store
 from gauss_cli.runner import freshness

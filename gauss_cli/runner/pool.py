@@ -11,7 +11,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 from gauss_cli.runner import ownership
 from gauss_cli.runner.cores import available_cores, limit_threads
 from gauss_cli.runner.plan import Plan

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from gauss_cli.config.data import Dataset
-from gauss_cli.config.schema import ClassificationConfig, Config, DensityConfig, PatchConfig
+from gauss_cli.config.experiments import ClassificationConfig, Config, DensityConfig, PatchConfig
 from gauss_cli.errors import InputError
 from gauss_cli.io import sources
 from gauss_cli.stages import recipes

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from gauss_cli.classwise.evaluation.classifiers import Prediction, classify
-from gauss_cli.classwise.evaluation.measures import measure
-from gauss_cli.classwise.evaluation.normality import class_normality
-from gauss_cli.classwise.transforms import Transform
-from gauss_cli.config.schema import ClassificationConfig
+from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.data.schema import Encoding
 from gauss_cli.errors import about
+from gauss_cli.evaluation.classifiers import Prediction, classify
+from gauss_cli.evaluation.measures import measure
+from gauss_cli.evaluation.normality import class_normality
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
-from gauss_cli.io.tables.encoding import Encoding
-from gauss_cli.models import custom
+from gauss_cli.methods import custom
 from gauss_cli.models.records import from_tree
+from gauss_cli.models.transform import Transform
 from gauss_cli.numerics import Array
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name, scored_transforms

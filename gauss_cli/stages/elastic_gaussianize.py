@@ -7,15 +7,15 @@ from time import perf_counter
 import numpy as np
 from scipy import sparse
 
-from gauss_cli.classwise.transforms import check_classes, fit_transform
-from gauss_cli.config.schema import ClassificationConfig
+from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.data.schema import Encoding
 from gauss_cli.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
-from gauss_cli.io.tables.encoding import Encoding
-from gauss_cli.models import custom
+from gauss_cli.methods import custom
 from gauss_cli.models.base import LabelledRows
 from gauss_cli.models.records import to_tree
+from gauss_cli.models.transform import check_classes, fit_transform
 from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name, rows_part

@@ -6,15 +6,15 @@ import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.config.data import Images, Vectors, check_patch_values
-from gauss_cli.config.schema import DensityConfig, ModelsConfig, PatchConfig
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
+from gauss_cli.data.sampling import Positions, without_flat_rows
 from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
+from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.models.records import to_tree
 from gauss_cli.numerics import Array, ties
-from gauss_cli.patches.linear.whitening import fit_table_whitening, fit_whitening
-from gauss_cli.patches.sampling import Positions, without_flat_rows
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.scenes import Scene, describe, find_scenes
 from gauss_cli.stages.task import Task
@@ -42,7 +42,7 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
 def _from_table(config: DensityConfig, task: Task) -> tuple[Array, Array, Tree]:
     """Ties would inflate a likelihood, so all models get the same rows with ties spread."""
     # scikit-learn and Arrow are slow to import, and images need neither.
-    from gauss_cli.classwise.transforms import check_features, completion_of
+    from gauss_cli.models.transform import check_features, completion_of
     from gauss_cli.stages.tables import load_table
 
     data = load_table(config.table, config.holdout, config.splits, task, labelled=False)

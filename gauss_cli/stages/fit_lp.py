@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.config.data import Preprocessing
-from gauss_cli.config.schema import DensityConfig, ModelsConfig, plain
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig, plain
 from gauss_cli.errors import InputError, about, warn
+from gauss_cli.evaluation.entropy import column_entropies
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
+from gauss_cli.methods.lp import views
+from gauss_cli.methods.lp.distributions import marginal_entropy
 from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.linear.bases import warn_without_hadamard
+from gauss_cli.models.linear.whitening import Whitening, ac_basis
+from gauss_cli.models.patch_model import PatchModel, PatchRows, Sample
 from gauss_cli.models.records import from_tree, to_tree
 from gauss_cli.numerics import Array, blocks, thinned
-from gauss_cli.patches import views
-from gauss_cli.patches.entropy import column_entropies
-from gauss_cli.patches.linear.bases import warn_without_hadamard
-from gauss_cli.patches.linear.whitening import Whitening, ac_basis
-from gauss_cli.patches.lp.distributions import marginal_entropy
-from gauss_cli.patches.model import PatchModel, PatchRows, Sample
 from gauss_cli.progress import Meter
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
@@ -119,7 +119,7 @@ class _Split:
             return Fit(_CustomDensity(name, self.config, self.train.rows, rng))
         options = self.config.options_of(name)
         if entry.basis is None:
-            from gauss_cli.classwise.transforms import fit_transform  # Patches never need it.
+            from gauss_cli.models.transform import fit_transform  # Patches never need it.
 
             rows = self.train.rows
             one_class = LabelledRows(rows, np.zeros(len(rows), int), np.zeros(rows.shape[1], bool))
@@ -148,7 +148,7 @@ class _CustomDensity:
     def __init__(
         self, name: str, config: ModelsConfig, rows: Array, rng: np.random.Generator
     ) -> None:
-        from gauss_cli.models import custom  # scikit-learn is slow to import.
+        from gauss_cli.methods import custom  # scikit-learn is slow to import.
 
         self._axes = ac_basis(rows.shape[1]) if config.removes_dc else np.eye(rows.shape[1])
         estimator = custom.build(config.custom[name], "models", rng)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gauss_cli.config.data import Dataset, Images, Patches
-from gauss_cli.config.schema import (
+from gauss_cli.config.experiments import (
     ClassificationConfig,
     Config,
     DensityConfig,
@@ -16,7 +16,7 @@ from gauss_cli.config.schema import (
     plain,
 )
 from gauss_cli.io.store import Header, Part, fingerprint
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
 from gauss_cli.options import Options
 
 Settings = dict[str, Any]

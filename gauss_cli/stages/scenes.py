@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from gauss_cli.api.preprocessing import PreparedImage, prepare
 from gauss_cli.config.data import Images
+from gauss_cli.data.preprocessing import PreparedImage, prepare
+from gauss_cli.data.sampling import central_square
 from gauss_cli.errors import InputError, about, listing, suggestion, warn
 from gauss_cli.io import sources
 from gauss_cli.io.images.reading import is_bristol, read_image, read_mask
 from gauss_cli.numerics import Array
-from gauss_cli.patches.sampling import central_square
 
 PHOTOS = ("grass", "gravel", "brick", "camera", "chelsea", "coffee")
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gauss_cli.classwise.evaluation import splits
-from gauss_cli.classwise.evaluation.datasets import BUNDLED, SYNTHETIC
 from gauss_cli.config.data import Dataset
+from gauss_cli.data.labels import class_numbers, without_rare_classes
+from gauss_cli.data.schema import Encoding
 from gauss_cli.errors import InputError, about, in_every_split, listing, warn
+from gauss_cli.evaluation import splits
+from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
 from gauss_cli.io import sources
 from gauss_cli.io.tables.columns import Columns
-from gauss_cli.io.tables.encoding import Encoding
-from gauss_cli.io.tables.labels import class_numbers, without_rare_classes
 from gauss_cli.io.tables.reading import Table, read_table, read_test_table
 from gauss_cli.numerics import Array
 from gauss_cli.stages.task import Task

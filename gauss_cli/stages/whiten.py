@@ -1,11 +1,11 @@
 """whiten: the SYM, ICA and HAD bases of a split's training rows."""
 
-from gauss_cli.config.schema import DensityConfig, ModelsConfig
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig
 from gauss_cli.io.store import Tree
+from gauss_cli.models.linear.bases import basis_named, fit_ica
+from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.models.records import to_tree
 from gauss_cli.options import BASES
-from gauss_cli.patches.linear.bases import basis_named, fit_ica
-from gauss_cli.patches.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gauss_cli.config.schema import ClassificationConfig, has_one_split
+from gauss_cli.config.experiments import ClassificationConfig, has_one_split
 from gauss_cli.numerics import Array
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Paired, over_splits, paired

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from gauss_cli.classwise.grids.elastic import ElasticMap
-from gauss_cli.classwise.moments import class_means, class_residuals
-from gauss_cli.classwise.transforms import Transform
-from gauss_cli.config.schema import ClassificationConfig
-from gauss_cli.io.tables.encoding import Encoding
+from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.data.schema import Encoding
+from gauss_cli.methods.grids.elastic import ElasticMap
+from gauss_cli.models.moments import class_means, class_residuals
 from gauss_cli.models.records import from_tree
+from gauss_cli.models.transform import Transform
 from gauss_cli.numerics import Array, thinned
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from gauss_cli.config.schema import DensityConfig, ModelsConfig
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig
 from gauss_cli.io import store
-from gauss_cli.models import registry
+from gauss_cli.methods import registry
+from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
 from gauss_cli.models.records import from_tree
 from gauss_cli.numerics import Array
 from gauss_cli.options import BASES
-from gauss_cli.patches.views import BEFORE_GAIN_CONTROL
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 from gauss_cli.report.results import Results
@@ -158,7 +158,7 @@ def _show_tiles(panel: Any, rows: Array, across: int, title: str) -> None:
 
 
 def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int) -> Picture:
-    from gauss_cli.io.tables.encoding import Encoding  # Patches never need it.
+    from gauss_cli.data.schema import Encoding  # Patches never need it.
 
     encoding = Encoding(**source["encoding"])
     names = np.array(encoding.encoded_names)[source["kept"]]

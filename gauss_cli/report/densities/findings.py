@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from gauss_cli.models.registry import PAPER_MODELS
+from gauss_cli.methods.registry import PAPER_MODELS
 from gauss_cli.report.content import in_words
 from gauss_cli.report.densities.frames import YARDSTICK, DensityFrames
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gauss_cli.config.schema import DensityConfig, ModelsConfig, has_one_split
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig, has_one_split
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Paired, over_splits, paired
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gauss_cli.config.schema import PatchConfig
+from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.errors import listing
-from gauss_cli.models.registry import PAPER_MODELS
+from gauss_cli.methods.registry import PAPER_MODELS
 from gauss_cli.report.content import (
     Content,
     Row,

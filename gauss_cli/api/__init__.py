@@ -1,1 +1,0 @@
-"""The scikit-learn estimators, saved models, and the work of the commands that use those."""

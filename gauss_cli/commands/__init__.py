@@ -1,0 +1,1 @@
+"""The work of the commands on one model: open, stream, write."""

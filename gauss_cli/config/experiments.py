@@ -1,0 +1,295 @@
+"""The three kinds of experiment. Each key has its default, its check and its line of reference."""
+
+import re
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    create_model,
+    model_validator,
+)
+
+from gauss_cli import limits
+from gauss_cli.config.data import Dataset, Images, Patches, Vectors, exactly_one
+from gauss_cli.errors import suggestion
+from gauss_cli.methods import registry
+from gauss_cli.methods.registry import Entry
+from gauss_cli.options import (
+    CLASSIFIERS,
+    PAPER_CLASSIFIERS,
+    CustomModel,
+    Exponent,
+    IcaOptions,
+    LpOptions,
+    Options,
+)
+
+Item = TypeVar("Item")
+Distinct = Annotated[list[Item], AfterValidator(lambda items: list(dict.fromkeys(items)))]
+DEFAULT_FOLDS = 5
+# gauss needs these for itself, or has a key for them.
+RESERVED_DIRECTIVES = (
+    "array dependency job-name output error open-mode wrap wait signal kill-on-invalid-dep chdir "
+    "partition account time mem cpus-per-task"
+)
+
+
+class Sweep(Options):
+    """The grid of p for `sweep-p`."""
+
+    p: Distinct[Exponent] = Field(
+        [0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0],
+        description="The grid of p. An empty list leaves the sweep out of `run`.",
+    )
+
+
+class Slurm(Options):
+    """What a Slurm job asks for."""
+
+    partition: str | None = Field(None, pattern=r"^\S+$", description="The partition.")
+    account: str | None = Field(None, pattern=r"^\S+$", description="The account to charge.")
+    time: str = Field(
+        "2:00:00",
+        pattern=r"^(\d+-)?\d+(:\d+){0,2}$",
+        description="A job's time limit as Slurm writes it: `90` (minutes), `12:00:00`, `2-0`.",
+    )
+    memory: str | None = Field(
+        "4G",
+        pattern=r"^\d+([KMGTkmgt][Bb]?)?$",
+        description="A job's memory: `4G`, `500M`. `null` leaves it to the cluster.",
+    )
+    cores: PositiveInt = Field(1, description="Cores for each job.")
+    throttle: PositiveInt = Field(256, description="The most splits that run at once.")
+    setup: list[str] = Field([], description="Shell lines to run first, such as `module load`.")
+    directives: dict[str, Literal[True] | int | str] = Field(
+        {},
+        description="Further options of sbatch, as in `{qos: long}`; `true` for one with no value. "
+        "No shell sees them.",
+    )
+
+    @model_validator(mode="after")
+    def _plain_directives(self) -> Self:
+        for name, value in self.directives.items():
+            if not re.fullmatch(r"[a-z][a-z_-]*", name) or not str(value).isprintable():
+                raise ValueError(
+                    f"the directive {name!r} must be a long option without its dashes, with a "
+                    "value on one line"
+                )
+            if name.replace("_", "-") in RESERVED_DIRECTIVES.split():
+                raise ValueError(f"the directive {name!r} is set by gauss, or by a key of `slurm`")
+        return self
+
+
+class Experiment(Options):
+    """What all kinds share. `schema_of` adds each model's section of options."""
+
+    # The keys that list names.
+    name_lists: ClassVar[tuple[str, ...]] = ("models",)
+
+    experiment: str
+    seed: NonNegativeInt = Field(0, description="The seed of every random stream.")
+    note: str = Field("", description="Text to show among the report's notes.")
+    slurm: Slurm = Field(default_factory=Slurm)
+    custom: dict[str, CustomModel] = Field({})
+
+    @property
+    def listed_names(self) -> list[str]:
+        """All models, transforms and classifiers that are asked for."""
+        return [name for key in self.name_lists for name in getattr(self, key)]
+
+    def entry(self, name: str) -> Entry:
+        """A model's entry in the registry, or one made up for a custom model."""
+        if name not in self.custom:
+            return registry.MODELS[name]
+        title, others = self.custom[name].estimator, ("Gaussian",)
+        return Entry(name, title, (self.experiment,), "", compared_with=others, abilities=())
+
+    def options_of(self, name: str) -> list[Options]:
+        """The groups of options that a model's fit takes."""
+        return [getattr(self, section) for section in self.entry(name).options]
+
+    def in_table_order(self, names: list[str]) -> list[str]:
+        """Ours as the registry has them, then the user's."""
+        return sorted(names, key=[*registry.MODELS, *sorted(self.custom)].index)
+
+    @classmethod
+    def choices(cls, key: str, experiment: str) -> list[str]:
+        """The built-in names that one of `name_lists` may hold."""
+        return list(CLASSIFIERS) if key in ("classifiers", "peers") else registry.names(experiment)
+
+    @model_validator(mode="after")
+    def _known_names(self) -> Self:
+        reserved = {name.casefold() for name in [*registry.MODELS, *CLASSIFIERS, "PIX"]}
+        for name in self.custom:
+            if name.casefold() in reserved or "/" in name or name.strip(". ") == "":
+                raise ValueError(
+                    f"custom: {name!r} is a built-in's name, or is empty, or holds a /"
+                )
+        for key in self.name_lists:
+            choices = [*self.choices(key, self.experiment), *self.custom]
+            if unknown := [name for name in getattr(self, key) if name not in choices]:
+                advice = suggestion(unknown[0], choices)
+                raise ValueError(f"{key}: {unknown[0]!r} is unknown. {advice}")
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A class made by `schema_of` has no name that a spawned worker could import."""
+        return _restored, (plain(self),)
+
+
+def _splits(default: int, description: str) -> Any:
+    return Field(default, ge=1, le=limits.SPLITS, description=f"Repetitions. {description}")
+
+
+TABLE_SPLITS = "With folds the default is 5, and if all would be alike 1; `holdout: none` runs 1."
+TABLE_HOLDOUT = (
+    "`random` is stratified, and so are `folds`, of which there are `splits`. `second-half` trains "
+    "on each class's first rows. `none` fits once on all rows and scores nothing."
+)
+TableHoldout = Literal["random", "folds", "second-half", "none"]
+
+
+def has_one_split(dataset: Dataset, holdout: str) -> bool:
+    """Whether every split has the same training and test rows."""
+    return bool(dataset.test) or (holdout not in ("random", "folds") and not dataset.is_synthetic)
+
+
+class PatchConfig(Experiment):
+    """`experiment: patches`."""
+
+    experiment: Literal["patches"] = Field(description="The kind of experiment.")
+    splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
+    holdout: Literal["patches", "images", "validation", "none"] = Field(
+        "patches",
+        description="`patches` draws both sets from all images, as the paper does, unless there "
+        "are `images.test_paths`. `images` tests on those, or else on a seeded quarter of the "
+        "images. `validation` tests on those that `images.validate_every` withholds. `none` fits "
+        "once and scores nothing.",
+    )
+    models: Distinct[str] = Field(
+        list(registry.PAPER_MODELS), min_length=1, description="The models to fit."
+    )
+    compare_to: Literal["sinz-bethge-2008", "bsds300"] | None = Field(
+        None, description="Show these published figures beside the results."
+    )
+    images: Images | None = None
+    patches: Patches = Field(default_factory=Patches)
+    vectors: Vectors | None = None
+    ica: IcaOptions = Field(default_factory=IcaOptions)
+    lp: LpOptions = Field(default_factory=LpOptions)
+    sweep: Sweep = Field(default_factory=Sweep)
+
+    @property
+    def removes_dc(self) -> bool:
+        """Whether each row's mean is left out of the models."""
+        return self.vectors is None or self.vectors.remove_dc
+
+    @property
+    def splits_are_alike(self) -> bool:
+        """Whether every split has the same rows."""
+        return bool(self.vectors and self.vectors.test)
+
+    @model_validator(mode="after")
+    def _fitting_keys(self) -> Self:
+        exactly_one(self, "images", "vectors")
+        if self.vectors and self.holdout == "images":
+            raise ValueError("`holdout: images` needs images; for rows, give `vectors.test`")
+        if self.holdout == "validation" and not (self.images and self.images.validate_every):
+            raise ValueError("`holdout: validation` needs `images.validate_every`")
+        if self.images and self.patches.flat == "keep" and not self.images.dither:
+            raise ValueError("`patches.flat: keep` needs `images.dither`, for a finite density")
+        return self
+
+
+class DensityConfig(Experiment):
+    """`experiment: density`."""
+
+    experiment: Literal["density"] = Field(description="The kind of experiment.")
+    splits: int = _splits(5, TABLE_SPLITS)
+    holdout: TableHoldout = Field("random", description=TABLE_HOLDOUT)
+    models: Distinct[str] = Field(
+        ["Gaussian", "ICA", "cSYM", "cICA", "dnICA", "coupling"],
+        min_length=1,
+        description="The models to fit.",
+    )
+    table: Dataset
+    ica: IcaOptions = Field(default_factory=IcaOptions)
+
+    compare_to: ClassVar[None] = None
+    removes_dc: ClassVar[bool] = False
+
+    @property
+    def splits_are_alike(self) -> bool:
+        """Whether every split has the same rows."""
+        return has_one_split(self.table, self.holdout)
+
+
+class ClassificationConfig(Experiment):
+    """`experiment: classification`."""
+
+    name_lists = ("transforms", "classifiers", "peers")
+
+    experiment: Literal["classification"] = Field(description="The kind of experiment.")
+    splits: int = _splits(30, TABLE_SPLITS)
+    holdout: TableHoldout = Field("random", description=TABLE_HOLDOUT)
+    transforms: Distinct[str] = Field(
+        ["O", "G", "accG", "flow"],
+        min_length=1,
+        description="O is the data as given; `power` and `quantile` are scikit-learn's.",
+    )
+    classifiers: Distinct[str] = Field(
+        list(PAPER_CLASSIFIERS),
+        min_length=1,
+        description="W is the nearest mean, L is LDA, nL is QDA and P is a perceptron. `own` is "
+        "the Bayes rule of the transform's own Gaussian classes.",
+    )
+    peers: Distinct[str] = Field([], description="Further classifiers, which run on O alone.")
+    compare_to: Literal["condurache-mertins-2013"] | None = Field(
+        None, description="Show this paper's figures beside the results on its three data sets."
+    )
+    datasets: dict[str, Dataset] = Field(min_length=1)
+
+    @property
+    def splits_are_alike(self) -> bool:
+        """Whether every split has the same rows, in all data sets."""
+        return all(has_one_split(dataset, self.holdout) for dataset in self.datasets.values())
+
+    def classifiers_after(self, transform: str) -> list[str]:
+        """The classifiers that are scored after a transform."""
+        return list(dict.fromkeys(self.classifiers + (self.peers if transform == "O" else [])))
+
+
+# The two kinds whose stages are those of patches.
+ModelsConfig = PatchConfig | DensityConfig
+Config = ModelsConfig | ClassificationConfig
+KINDS: dict[str, type[Config]] = {
+    registry.PATCHES: PatchConfig,
+    registry.DENSITY: DensityConfig,
+    registry.CLASSIFICATION: ClassificationConfig,
+}
+
+
+def schema_of(experiment: str) -> type[Config]:
+    """An experiment's keys, with a section for each group of options that its models have."""
+    entries = (registry.MODELS[name] for name in registry.names(experiment))
+    sections = {name: group for entry in entries for name, group in entry.options.items()}
+    return _with_sections(experiment, tuple(sections.items()))
+
+
+@cache
+def _with_sections(experiment: str, sections: tuple[tuple[str, type[Options]], ...]) -> Any:
+    fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
+    return create_model(KINDS[experiment].__name__, __base__=KINDS[experiment], **fields)
+
+
+def _restored(values: dict[str, Any]) -> Config:
+    return schema_of(values["experiment"]).model_validate(values)
+
+
+def plain(config: Options) -> dict[str, Any]:
+    """As JSON's types, which is how settings are stored and compared."""
+    return config.model_dump(mode="json")

@@ -1,0 +1,1 @@
+"""From tables and pixels to the arrays that models take, and back."""

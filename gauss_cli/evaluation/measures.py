@@ -1,0 +1,62 @@
+"""How good a classifier's predictions are."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from gauss_cli.evaluation.classifiers import Prediction
+from gauss_cli.numerics import Array
+
+CALIBRATION_BINS = 10
+# A confusion matrix of more classes can't be read, and isn't stored.
+MAX_CONFUSED_CLASSES = 30
+
+
+def measure(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
+    """All scores of one prediction of (M,) labels, as plain values for the store."""
+    wrong, counts = prediction.labels != truth, np.bincount(truth, minlength=classes)
+    class_errors = np.bincount(truth, wrong, classes)[counts > 0] / counts[counts > 0]
+    scores = {
+        "error": 100 * np.mean(wrong),
+        "support_vectors": prediction.support_vectors,
+        "balanced_error": 100 * class_errors.mean(),
+    }
+    if classes <= MAX_CONFUSED_CLASSES:
+        pairs = np.bincount(truth * classes + prediction.labels, minlength=classes**2)
+        scores["confusion"] = pairs.reshape(classes, classes).tolist()
+    if (probabilities := prediction.probabilities) is not None:
+        scores["log_loss"] = log_loss(probabilities, truth)
+        scores["auc"] = macro_auc(probabilities, truth)
+        scores["calibration"] = calibration(probabilities, truth).tolist()
+    return scores
+
+
+def log_loss(probabilities: Array, truth: Array) -> float:
+    """−mean log p(true class), in nats. As in scikit-learn, p counts as 2⁻⁵² at least."""
+    given = probabilities[np.arange(len(truth)), truth]
+    return float(-np.log(np.maximum(given, np.finfo(float).eps)).mean())
+
+
+def macro_auc(probabilities: Array, truth: Array) -> float:
+    """The mean, over the classes present, of the ROC area for one class against the rest.
+
+    With n rows in a class and m outside, it is (their rank sum − n (n + 1) / 2) / (n m).
+    """
+    present = np.unique(truth)
+    if len(present) < 2:
+        return np.nan
+    # With two classes both areas are one, as in scikit-learn, but for rounding near p = 1.
+    present = present[1:] if probabilities.shape[1] == 2 else present
+    members, ranks = truth[:, None] == present, rankdata(probabilities[:, present], axis=0)
+    inside = members.sum(axis=0)
+    wins = (ranks * members).sum(axis=0) - inside * (inside + 1) / 2
+    return float(np.mean(wins / (inside * (len(truth) - inside))))
+
+
+def calibration(probabilities: Array, truth: Array) -> Array:
+    """For bins of predicted probability, (3, bins): the count, the sum of p, and the hits."""
+    hits = truth[:, None] == np.arange(probabilities.shape[1])
+    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int).ravel()
+    sums = (None, probabilities.ravel(), hits.ravel())
+    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])

@@ -1,0 +1,108 @@
+"""The fitted `causal` model: its density, its map to N(0, I), and the way back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauss_cli.methods.causal.context import INPUTS, Context, View
+from gauss_cli.methods.causal.mixtures import Mixtures
+from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.numerics.threads import parallel_map
+
+# A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
+BLOCK_PIXELS, INVERSE_BLOCK_PIXELS = 2**11, 2**17
+
+
+@stored("Causal")
+@dataclass(frozen=True)
+class Causal:
+    """z_i = σ_i Φ⁻¹(F_i(t_i)), where the mixture F_i sees only the pixels before i.
+
+    The density is that of a patch's orthonormal AC coordinates. As in the other patch models, the
+    map's first column is the DC coefficient, which no density covers.
+    """
+
+    context: Context
+    network: Network
+    mean_pixel: float
+    dc_sd: float
+
+    removes_dc = True
+
+    def log_density(self, rows: Array) -> Array:
+        """Σ_i log mixture_i(t_i) + log |det ∂t/∂a|, (N,). float32 rows are scored in float32."""
+        rows = rows if rows.dtype == np.float32 else rows.astype(float, copy=False)
+        network = self.network.astype(rows.dtype)
+        return _in_parallel(lambda part: self._log_density(*self._predict(network, part)), rows)
+
+    def forward(self, rows: Array) -> Array:
+        """(N, D) patches to their DC coefficient and D − 1 standard normal values."""
+        return self.forward_with_log_det(rows)[0]
+
+    def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
+        """z (N, D), and log |det ∂z/∂x| = log density − log N(z), of shape (N,)."""
+        rows, network = rows.astype(float), self.network.astype(np.dtype(float))
+
+        def of_block(part: Array) -> Array:
+            view, targets, mixtures = self._predict(network, part)
+            z = mixtures.to_normal(targets.ravel()).reshape(targets.shape) * np.sign(view.factors)
+            log_normal = -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=1)
+            return np.column_stack([z, self._log_density(view, targets, mixtures) - log_normal])
+
+        both = _in_parallel(of_block, rows)
+        dc = (rows.mean(axis=1) - self.mean_pixel) * self.context.side
+        return np.column_stack([dc, both[:, :-1]]), both[:, -1]
+
+    def inverse(self, z: Array) -> Array:
+        """The patches (N, D) that map to z."""
+        x = _in_parallel(self._decode, z[:, 1:].astype(float), INVERSE_BLOCK_PIXELS)
+        return x - x.mean(axis=1, keepdims=True) + self.mean_pixel + z[:, :1] / self.context.side
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Patches (count, D). DC is drawn from a Gaussian with its training variance."""
+        z = rng.standard_normal((count, len(self.context.gains)))
+        z[:, 0] *= self.dc_sd
+        return self.inverse(z)
+
+    def _predict(self, network: Network, rows: Array) -> tuple[View, Array, Mixtures]:
+        view, targets = self.context.view_with_targets(rows)
+        output, _ = network.run(view.inputs, targets, self.context.geometry(rows.dtype).memories)
+        return view, targets, Mixtures(output)
+
+    def _log_density(self, view: View, targets: Array, mixtures: Mixtures) -> Array:
+        of_targets = mixtures.log_density(targets.ravel()).reshape(targets.shape)
+        return of_targets.sum(axis=1, dtype=float) + self.context.log_det(view)
+
+    def _decode(self, z: Array) -> Array:
+        """Pixel by pixel. Each pixel's messages are kept, so the network runs once for each."""
+        context, network = self.context, self.network.astype(np.dtype(float))
+        count, pixels = z.shape
+        memories = context.geometry(z.dtype).memories
+        x, scaled = np.zeros((2, count, pixels + 1))
+        sent = np.zeros((len(network.blocks), 2, pixels, MESSAGES // 2 * count))
+        for i in range(pixels):
+            predicted = -x[:, : i + 1] @ context.innovation[: i + 1, i + 1]
+            view = context.view(x, scaled, predicted[:, None], slice(i, i + 1))
+            states = [network.advance(network.layers[0], view.inputs.reshape(INPUTS, -1), None, [])]
+            for (_, updating), earlier in zip(network.blocks, sent, strict=True):
+                memory = memories[:, None, :i, i] @ earlier[:, :i]
+                states[-1][network.width + 1 :] = memory.reshape(MESSAGES, count)
+                states.append(network.advance(updating, states[-1], states[-1], []))
+            factors = view.factors[:, 0]
+            targets = Mixtures(network.output(states.pop())).from_normal(z[:, i] * np.sign(factors))
+            scaled[:, i + 1] = targets / factors
+            x[:, i + 1] = predicted + scaled[:, i + 1] / context.gains[i + 1]
+            for (writing, _), state, earlier in zip(network.blocks, states, sent, strict=True):
+                earlier[:, i] = network.messages(writing, state, cues_of(targets)).reshape(2, -1)
+        return x * context.unit
+
+
+def _in_parallel(
+    function: Callable[[Array], Array], rows: Array, pixels: int = BLOCK_PIXELS
+) -> Array:
+    parts = [rows[block] for block in blocks(len(rows), pixels // rows.shape[1])]
+    with parallel_map() as each:
+        return np.concatenate(list(each(function, parts)))

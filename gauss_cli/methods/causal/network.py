@@ -1,0 +1,139 @@
+"""The network of `causal`, with its gradient. Arrays are (channels, N) for N = B · P pixels.
+
+h = GLU(W₀ f), with GLU(a, b) = clip(a, 0, 3) · b. In each block every pixel writes a message v
+from h and its own target, reads a weighted mean m of the earlier pixels' messages, and gains
+GLU(W [h; 1; m]). The last h gives a mixture of Gaussians for the pixel's target.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gauss_cli.methods.causal.context import INPUTS, TYPICAL_SIZE, squash
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+
+COMPONENTS, MESSAGES, MAX_GATE = 5, 24, 3.0
+
+
+@dataclass
+class Trace:
+    """What a forward pass leaves for the backward one: each layer's input and GLU's two halves."""
+
+    inputs: Array
+    cues: Array
+    memories: Array
+    states: list[Array] = field(default_factory=list)
+    halves: list[Array] = field(default_factory=list)
+
+
+@stored("CausalNetwork")
+@dataclass(frozen=True)
+class Network:
+    """`layers` holds W₀, then V and W of each block, then the output layer."""
+
+    layers: tuple[Array, ...]
+
+    @classmethod
+    def start(cls, width: int, depth: int, rng: np.random.Generator) -> "Network":
+        """Random float32 weights, whose output is one fixed mixture."""
+
+        def normal(rows: int, columns: int, size: float) -> Array:
+            return rng.normal(0, size / np.sqrt(columns), (rows, columns))
+
+        layers = [normal(2 * width, INPUTS, 0.7)]
+        for _ in range(depth):
+            layers.append(normal(2 * MESSAGES, width + 1, 1.0))
+            layers.append(normal(2 * width, width + 1 + MESSAGES, 0.7))
+        output = np.zeros((3 * COMPONENTS, width + 1))
+        output[2 * COMPONENTS :, -1] = np.linspace(-0.7, 0.7, COMPONENTS)
+        return cls(tuple(layer.astype(np.float32) for layer in [*layers, output]))
+
+    @property
+    def width(self) -> int:
+        """The number of channels in h."""
+        return len(self.layers[0]) // 2
+
+    @property
+    def blocks(self) -> list[tuple[Array, Array]]:
+        """Each block's V and W."""
+        return list(zip(self.layers[1:-1:2], self.layers[2:-1:2], strict=True))
+
+    def astype(self, dtype: np.dtype) -> "Network":
+        """The same network in another precision."""
+        return Network(tuple(layer.astype(dtype, copy=False) for layer in self.layers))
+
+    def run(self, inputs: Array, targets: Array, memories: Array) -> tuple[Array, Trace]:
+        """The mixtures' parameters (15, N), for inputs (67, B, P) and targets (B, P)."""
+        trace = Trace(inputs.reshape(INPUTS, -1), cues_of(targets.ravel()), memories)
+        state = self.advance(self.layers[0], trace.inputs, None, trace.halves)
+        for writing, updating in self.blocks:
+            messages = self.messages(writing, state, trace.cues)
+            memory = state[self.width + 1 :].reshape(2, -1, targets.shape[1])
+            np.matmul(messages.reshape(memory.shape), memories, out=memory)
+            trace.states.append(state)
+            state = self.advance(updating, state, state, trace.halves)
+        trace.states.append(state)
+        return self.output(state), trace
+
+    def advance(
+        self, weights: Array, inputs: Array, state: Array | None, halves: list[Array]
+    ) -> Array:
+        """The next state [h + GLU(weights · inputs); 1; room for m]. `halves` gains GLU's."""
+        width, both = self.width, weights @ inputs
+        gates = both[:width].clip(0, MAX_GATE, out=both[:width])
+        halves.append(both)
+        following = np.empty((width + 1 + MESSAGES, inputs.shape[1]), inputs.dtype)
+        np.multiply(gates, both[width:], out=following[:width])
+        if state is not None:
+            following[:width] += state[:width]
+        following[width] = 1
+        return following
+
+    def messages(self, writing: Array, state: Array, cues: Array) -> Array:
+        """v = (first half of V [h; 1]) · cues + its second half, of shape (24, N)."""
+        both = writing @ state[: self.width + 1]
+        slopes = both[:MESSAGES].reshape(2, 2, MESSAGES // 4, -1)
+        slopes *= cues
+        both[:MESSAGES] += both[MESSAGES:]
+        return both[:MESSAGES]
+
+    def output(self, state: Array) -> Array:
+        """The logits, means and log sds, (15, N)."""
+        return self.layers[-1] @ state[: self.width + 1]
+
+    def gradients(self, trace: Trace, by_output: Array) -> list[Array]:
+        """The gradient in each layer, given that in the output. It uses up the trace."""
+        width, pixels = self.width, trace.memories.shape[1]
+        gradients = [by_output @ trace.states.pop()[: width + 1].T]
+        by_h = self.layers[-1][:, :width].T @ by_output
+        for writing, updating in reversed(self.blocks):
+            state, by_halves = trace.states.pop(), _through_glu(trace.halves.pop(), by_h)
+            by_state = updating.T @ by_halves
+            by_h += by_state[:width]
+            by_both = np.empty((2 * MESSAGES, by_h.shape[1]), by_h.dtype)
+            by_slopes, by_messages = by_both.reshape(2, 2, 2, MESSAGES // 4, -1)
+            by_memory = by_state[width + 1 :].reshape(2, -1, pixels)
+            np.matmul(by_memory, trace.memories.mT, out=by_messages.reshape(by_memory.shape))
+            np.multiply(by_messages, trace.cues, out=by_slopes)
+            by_h += writing[:, :width].T @ by_both
+            gradients += [by_halves @ state.T, by_both @ state[: width + 1].T]
+        gradients.append(_through_glu(trace.halves.pop(), by_h) @ trace.inputs.T)
+        return gradients[::-1]
+
+
+def cues_of(targets: Array) -> Array:
+    """What messages tell of the (N,) targets: φ(t) and |φ(t)| − 0.8, of shape (2, 1, N)."""
+    squashed = squash(targets.copy())
+    return np.stack([squashed, np.abs(squashed) - TYPICAL_SIZE])[:, None]
+
+
+def _through_glu(halves: Array, by_result: Array) -> Array:
+    """The gradient in GLU's two halves, from the clipped gates and the values."""
+    gates, values = halves.reshape(2, *by_result.shape)
+    by_halves = np.empty_like(halves)
+    by_gates, by_values = by_halves.reshape(2, *by_result.shape)
+    np.multiply(gates, by_result, out=by_values)
+    np.multiply(values, by_result, out=by_gates)
+    by_gates *= (gates > 0) & (gates < MAX_GATE)
+    return by_halves

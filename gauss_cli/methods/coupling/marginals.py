@@ -1,0 +1,119 @@
+"""The first step of `coupling`: an increasing warp of each feature, all fitted jointly."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from gauss_cli.models.moments import class_residuals
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+from gauss_cli.numerics.roots import invert_increasing
+
+KNOT_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+# The log weights that the fit starts from and is drawn toward: mostly the straight line.
+PRIOR = np.array([3.0, *[0.0] * len(KNOT_QUANTILES)])
+ITERATIONS, RIDGE, MAX_ROWS = 40, 1e-3, 4000
+
+
+@stored("MarginalWarps")
+@dataclass(frozen=True)
+class MarginalWarps:
+    """u_j = a_j0 x_j + Σ_k a_jk asinh((x_j − t_jk) / w_jk), with positive `weights` a (d, K + 1).
+
+    `knots` t and `widths` w are (d, K).
+    """
+
+    knots: Array
+    widths: Array
+    weights: Array
+
+    def forward(self, x: Array) -> Array:
+        """The warped rows, (N, d)."""
+        return np.column_stack([self._warp(j, column) for j, column in enumerate(x.T)])
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The warped rows, and Σ_j log u_j′, of shape (N,)."""
+        log_det = np.zeros(len(x))
+        for j, column in enumerate(x.T):
+            log_det += np.log(self.weights[j] @ _slopes(column, self.knots[j], self.widths[j]))
+        return self.forward(x), log_det
+
+    def inverse(self, u: Array) -> Array:
+        """The rows that warp to u."""
+        return np.column_stack([self._unwarp(j, column) for j, column in enumerate(u.T)])
+
+    def _warp(self, j: int, column: Array) -> Array:
+        return self.weights[j] @ _basis(column, self.knots[j], self.widths[j])
+
+    def _unwarp(self, j: int, column: Array) -> Array:
+        # The slope never falls below a_j0, which bounds the distance from 0.
+        reach = np.abs(column - self._warp(j, np.zeros(1))) / self.weights[j, 0] + 1
+        return invert_increasing(lambda x: self._warp(j, x), column, -reach, reach)
+
+
+def _basis(column: Array, knots: Array, widths: Array) -> Array:
+    """The K + 1 functions at (N,) values, of shape (K + 1, N)."""
+    return np.vstack([column, np.arcsinh((column - knots[:, None]) / widths[:, None])])
+
+
+def _slopes(column: Array, knots: Array, widths: Array) -> Array:
+    distances = np.sqrt((column - knots[:, None]) ** 2 + widths[:, None] ** 2)
+    return np.vstack([np.ones(len(column)), 1 / distances])
+
+
+def _place_knots(column: Array) -> tuple[Array, Array]:
+    """Knots go by the distinct values, and are as wide as their gaps, so ties give no spike."""
+    distinct = np.unique(column)
+    knots = np.quantile(distinct, KNOT_QUANTILES)
+    gaps = np.pad(np.diff(knots), 1, mode="edge")
+    return knots, np.maximum(np.minimum(gaps[:-1], gaps[1:]), np.median(np.diff(distinct)))
+
+
+class MarginalLoss:
+    """½ log det(S + 10⁻³ I) − mean Σ_j log u_j′ + ‖θ − θ₀‖² / N, over log weights θ (d, K + 1).
+
+    S is the pooled within-class covariance of u, whose columns are scaled to variance 1.
+    """
+
+    def __init__(self, x: Array, labels: Array, knots: Array, widths: Array) -> None:
+        features = list(zip(x.T, knots, widths, strict=True))
+        values = np.stack([_basis(*feature) for feature in features])
+        values -= values.mean(axis=2, keepdims=True)
+        self.sds = np.maximum(values.std(axis=2), 1e-12)
+        values /= self.sds[:, :, None]
+        self.slopes = np.stack([_slopes(*feature) for feature in features]) / self.sds[:, :, None]
+        self.correlations = values @ values.mT / len(x) + 1e-12 * np.eye(len(PRIOR))
+        self.residuals = np.stack([class_residuals(own.T, labels).T for own in values])
+
+    def weights(self, flat: Array) -> Array:
+        """a ∝ exp θ, scaled so that each u_j has variance 1."""
+        sizes = np.exp(flat.reshape(self.sds.shape))
+        return sizes / np.sqrt(np.einsum("jk,jkl,jl->j", sizes, self.correlations, sizes))[:, None]
+
+    def __call__(self, flat: Array) -> tuple[float, Array]:
+        """The loss and its gradient."""
+        d, _, count = self.residuals.shape
+        a, offset = self.weights(flat), flat.reshape(self.sds.shape) - PRIOR
+        u, slopes = (a[:, None] @ self.residuals)[:, 0], (a[:, None] @ self.slopes)[:, 0]
+        covariance = u @ u.T / count + RIDGE * np.eye(d)
+        value = 0.5 * np.linalg.slogdet(covariance).logabsdet
+        value += ((offset**2).sum() - np.log(slopes).sum()) / count
+        by_u = np.linalg.inv(covariance) @ u
+        by_a = (self.residuals @ by_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[:, :, 0]
+        along_scale = (by_a * a).sum(axis=1, keepdims=True)
+        by_theta = a * (by_a - along_scale * (self.correlations @ a[:, :, None])[:, :, 0])
+        return value, ((by_theta + 2 * offset) / count).ravel()
+
+
+def fit_marginals(x: Array, labels: Array, rng: np.random.Generator) -> MarginalWarps:
+    """Warps of standardized (N, d) rows, after which each column has a variance of about 1."""
+    knots, widths = np.array([_place_knots(column) for column in x.T]).transpose(1, 0, 2)
+    # Each column's extremes stay among the rows, so that none becomes constant.
+    chosen = np.unique(np.r_[rng.permutation(len(x))[:MAX_ROWS], x.argmin(0), x.argmax(0)])
+    loss = MarginalLoss(x[chosen], labels[chosen], knots, widths)
+    start = np.tile(PRIOR, x.shape[1])
+    bounds = np.column_stack([start - 12, start + 12])
+    options = {"maxiter": ITERATIONS}
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return MarginalWarps(knots, widths, loss.weights(found.x) / loss.sds)

@@ -1,0 +1,59 @@
+"""Soft labels for jittered rows, from kernel ridge regression.
+
+On a small table a jittered row often lands nearer another class than its own. Ridge regression
+smooths the labels better than the jitter does, and its leave-one-out error is known exactly.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax
+
+from gauss_cli.methods.coupling.kernel import squared_distances
+from gauss_cli.numerics import Array
+
+# In units of the mean squared distance between rows.
+SHARPNESSES = (0.5, 2.0, 8.0)
+RIDGES = (0.003, 0.03, 0.3, 3.0)
+GAINS = np.geomspace(1, 30, 12)
+# The search takes time in the cube of the rows, and a large table needs no teacher.
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """p(c | u) = softmax(Σ_i `weights`_ic exp(−‖`scale` u − `points`_i‖²) + `offsets`_c)."""
+
+    scale: float
+    points: Array
+    weights: Array
+    offsets: Array
+
+    def shares(self, u: Array) -> Array:
+        """The class probabilities (B, C) of (B, d) float32 rows."""
+        exponents = squared_distances(u * self.scale, self.points)
+        kernel = np.exp(np.negative(exponents.clip(0, 30, out=exponents)), out=exponents)
+        logits = kernel @ self.weights + self.offsets
+        shares = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-30, 0))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+
+def fit_teacher(u: Array, labels: Array) -> Teacher:
+    """The width, ridge and gain with the least leave-one-out log-loss on (N, d) rows."""
+    members = labels[:, None] == np.arange(labels.max() + 1)
+    priors = members.mean(axis=0)
+    targets = members - priors
+    candidates = []
+    for sharpness in SHARPNESSES:
+        scale = float(np.sqrt(sharpness / (2 * u.var(axis=0).sum())))
+        points = u * scale
+        variances, axes = np.linalg.eigh(np.exp(-squared_distances(points, points)))
+        for ridge in RIDGES:
+            scaled = axes / (variances + ridge)
+            weights = scaled @ (axes.T @ targets)
+            left_out = members - weights / np.einsum("ij,ij->i", scaled, axes)[:, None]
+            losses = [-log_softmax(gain * left_out, axis=1)[members].mean() for gain in GAINS]
+            gain = GAINS[np.argmin(losses)]
+            arrays = (array.astype(np.float32) for array in (points, gain * weights, gain * priors))
+            candidates.append((min(losses), Teacher(scale, *arrays)))
+    return min(candidates, key=lambda candidate: candidate[0])[1]

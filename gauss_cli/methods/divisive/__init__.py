@@ -1,0 +1,1 @@
+"""dnICA: learned divisive normalization."""

@@ -1,0 +1,152 @@
+"""Learned divisive normalization (dnICA), which gives each response a pool of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from gauss_cli.models.base import Fit
+from gauss_cli.models.linear.rotation import by_contrast
+from gauss_cli.models.patch_model import PatchModel, PatchRows
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+from gauss_cli.numerics.adam import Adam
+from gauss_cli.options import DivisiveOptions
+from gauss_cli.progress import Meter
+
+Parameters = dict[str, Array]
+
+LEARNING_RATES = {
+    "log_weights": 0.1,
+    "log_offsets": 0.1,
+    "log_degrees": 0.03,
+    "log_exponent": 0.01,
+    "prediction": 0.001,
+}
+# Within these bounds float32 neither overflows nor meets subnormal numbers, which are slow.
+BOUNDS = {
+    "log_weights": (-25, 10),
+    "log_offsets": (-15, 10),
+    "log_degrees": (np.log(2.1), np.log(200)),
+    "log_exponent": (0, np.log(2.5)),
+    "prediction": (-10, 10),
+}
+
+
+@stored("DivisiveMap")
+@dataclass(frozen=True)
+class DivisiveMap:
+    """z_i = (y_i − Σ_{j<i} m_ij y_j) / σ_i, with σ_i^γ = b_i + Σ_{j<i} w_ij |y_j|^γ.
+
+    The z_i are independent Student's t with `degrees` ν_i. `weights` w and `prediction` m are
+    strictly lower triangular (n, n), so the Jacobian is triangular and the likelihood exact.
+    """
+
+    weights: Array
+    offsets: Array
+    exponent: float
+    prediction: Array
+    degrees: Array
+
+    def forward(self, y: Array) -> Array:
+        """z for (N, n) responses y."""
+        return (y - y @ self.prediction.T) / self._scales(y)
+
+    def inverse(self, z: Array) -> Array:
+        """y for (N, n) rows z, one response after another."""
+        y, powers = np.zeros(z.T.shape), np.zeros(z.T.shape)
+        for i, normalized in enumerate(z.T):
+            scale = (self.offsets[i] + self.weights[i, :i] @ powers[:i]) ** (1 / self.exponent)
+            y[i] = normalized * scale + self.prediction[i, :i] @ y[:i]
+            powers[i] = np.abs(y[i]) ** self.exponent
+        return y.T
+
+    def log_determinant(self, y: Array) -> Array:
+        """log |det ∂z/∂y| = −Σ_i log σ_i, of shape (N,)."""
+        return -np.log(self._scales(y)).sum(axis=1)
+
+    def log_density(self, y: Array) -> Array:
+        """Σ_i [log t(z_i; ν_i) − log σ_i], of shape (N,)."""
+        log_tails = -(self.degrees + 1) / 2 * np.log1p(self.forward(y) ** 2 / self.degrees)
+        return (log_tails + _log_height(self.degrees)).sum(axis=1) + self.log_determinant(y)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses, from Student's t through the inverse."""
+        size = (count, len(self.degrees))
+        return self.inverse(rng.standard_t(self.degrees, size))
+
+    def _scales(self, y: Array) -> Array:
+        return (self.offsets + np.abs(y) ** self.exponent @ self.weights.T) ** (1 / self.exponent)
+
+
+def _log_height(degrees: Array) -> Array:
+    """The log density of Student's t at 0."""
+    return gammaln((degrees + 1) / 2) - gammaln(degrees / 2) - 0.5 * np.log(np.pi * degrees)
+
+
+def from_parameters(parameters: Parameters) -> DivisiveMap:
+    """The map that the unconstrained training parameters stand for."""
+    return DivisiveMap(
+        weights=np.tril(np.exp(parameters["log_weights"]), -1),
+        offsets=np.exp(parameters["log_offsets"]),
+        exponent=float(np.exp(parameters["log_exponent"])),
+        prediction=np.tril(parameters["prediction"], -1),
+        degrees=np.exp(parameters["log_degrees"]),
+    )
+
+
+def loss_gradient(parameters: Parameters, y: Array) -> Parameters:
+    """The gradient of the mean of −log density over (N, n) rows."""
+    model = from_parameters(parameters)
+    gamma, nu, count = model.exponent, model.degrees, len(y)
+    log_sizes = np.log(np.abs(y) + 1e-9)
+    powers = np.exp(gamma * log_sizes)
+    pools = powers @ model.weights.T + model.offsets
+    log_scales = np.log(pools) / gamma
+    inverse_scales = np.exp(-log_scales)
+    z = (y - y @ model.prediction.T) * inverse_scales
+
+    by_z = (nu + 1) * z / (nu + z * z)
+    pull = by_z * z
+    by_log_scale = (1 - pull) / count
+    by_pool = by_log_scale / (gamma * pools)
+    by_nu = np.log1p(z * z / nu).mean(axis=0) + (1 - pull.mean(axis=0)) / nu
+    through_powers = gamma * np.vdot(by_pool @ model.weights, powers * log_sizes)
+    return {
+        "log_weights": (by_pool.T @ powers) * model.weights,
+        "log_offsets": by_pool.sum(axis=0) * model.offsets,
+        "log_degrees": nu / 2 * (by_nu + digamma(nu / 2) - digamma((nu + 1) / 2)),
+        "log_exponent": through_powers - np.vdot(by_log_scale, log_scales),
+        "prediction": np.tril((by_z * inverse_scales).T @ y, -1) / -count,
+    }
+
+
+def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -> DivisiveMap:
+    """Maximum likelihood on whitened (N, n) float32 rows by Adam, slowing over the second half."""
+    n = y.shape[1]
+    earlier = np.maximum(np.arange(n), 1)
+    start: Parameters = {
+        "log_weights": -np.log(earlier)[:, None] * np.ones(n),
+        "log_offsets": np.log(np.r_[1, np.full(n - 1, 0.05)]),
+        "log_degrees": np.full(n, np.log(8)),
+        "log_exponent": np.log(1.2),
+        "prediction": np.zeros((n, n)),
+    }
+    parameters = {name: np.array(value, np.float32) for name, value in start.items()}
+    learned = [name for name in parameters if options.subtract or name != "prediction"]
+    optimisers = {name: Adam(parameters[name]) for name in learned}
+    order, meter = by_contrast(y), Meter("dnICA", "steps", options.steps)
+    for step in range(1, options.steps + 1):
+        gradient = loss_gradient(parameters, y[order[rng.integers(len(y), size=options.batch)]])
+        pace = min(1, 2 * (1 - step / (options.steps + 1)))
+        for name in learned:
+            move = optimisers[name].move(gradient[name], pace * LEARNING_RATES[name])
+            parameters[name][...] = np.clip(parameters[name] - move, *BOUNDS[name])
+        meter.advance()
+    return from_parameters({name: value.astype(float) for name, value in parameters.items()})
+
+
+def fit(training: PatchRows, rng: np.random.Generator, options: DivisiveOptions) -> Fit:
+    """dnICA: divisive normalization of the basis's responses."""
+    y = training.sample.responses(training.basis)
+    return Fit(PatchModel(training.basis, fit_divisive(y, options, rng)))

@@ -1,0 +1,176 @@
+"""The two families of Lp-spherical distributions, and their maximum-likelihood fits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import scipy
+from scipy.optimize import minimize_scalar
+from scipy.special import gammaln
+
+from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
+from gauss_cli.models.linear.whitening import BLOCK
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.options import P_RANGE
+
+# Stands in for |y| = 0, so that logs stay finite.
+TINY = 1e-300
+
+
+def log_norm(y: Array, p: float) -> Array:
+    """log ‖y‖_p for (N, n) rows, in float64 and at any radius."""
+    sizes = np.maximum(np.abs(y, dtype=float), TINY)
+    peaks = sizes.max(axis=1)
+    return np.log(peaks) + np.log(((sizes / peaks[:, None]) ** p).sum(axis=1)) / p
+
+
+class Norms:
+    """log ‖y‖_p of whitened float32 rows for many p, from one pass that takes log |y|.
+
+    That pass overwrites `y`, to spare the memory of a copy.
+    """
+
+    def __init__(self, y: Array) -> None:
+        self.n, self._log_sizes, self._peaks = y.shape[1], y, np.empty(len(y), np.float32)
+        for block in blocks(len(y), BLOCK):
+            logs = np.abs(y[block], out=y[block])
+            logs += np.float32(1e-30)
+            np.log(logs, out=logs)
+            # With each row's largest entry factored out, no power overflows.
+            self._peaks[block] = logs.max(axis=1)
+            logs -= self._peaks[block, None]
+
+    def __call__(self, p: float) -> Array:
+        sums = np.empty(len(self._peaks))
+        ones, room = np.ones(self.n, np.float32), np.empty((BLOCK, self.n), np.float32)
+        for block in blocks(len(sums), BLOCK):
+            logs = self._log_sizes[block]
+            powers = np.multiply(logs, np.float32(p), out=room[: len(logs)])
+            sums[block] = np.exp(powers, out=powers) @ ones
+        return self._peaks + np.log(sums) / p
+
+
+def bits_per_component(log_densities: Array, n: int) -> float:
+    """ALL: the mean of −log₂ density, divided by the dimension."""
+    return float(-log_densities.mean(dtype=float) / (n * np.log(2)))
+
+
+def unit_variance_scale(p: float | Array) -> Array:
+    """s = (Γ(1/p) / Γ(3/p))^(p/2), for which the density ∝ exp(−|y|^p / s) has variance 1."""
+    return np.exp(p / 2 * (gammaln(1 / p) - gammaln(3 / p)))
+
+
+@dataclass(frozen=True)
+class LpDistribution(ABC):
+    """A density on n dimensions that depends on y only through r = ‖y‖_p."""
+
+    n: int
+    p: float
+
+    @abstractmethod
+    def log_density_at(self, log_r: Array) -> Array:
+        """The log density of y, from (N,) values of log r."""
+
+    def log_density(self, y: Array) -> Array:
+        """The log density of (N, n) responses, of shape (N,)."""
+        return self.log_density_at(log_norm(y, self.p))
+
+    def loss(self, log_r: Array) -> float:
+        """The mean of −log₂ density, divided by n."""
+        return bits_per_component(self.log_density_at(log_r), self.n)
+
+
+@stored("GeneralizedNormal")
+@dataclass(frozen=True)
+class GeneralizedNormal(LpDistribution):
+    """The p-generalized Normal: Π_i p / (2 s^(1/p) Γ(1/p)) · exp(−|y_i|^p / s)."""
+
+    s: float
+
+    @classmethod
+    def fit(cls, log_r: Array, n: int, p: float) -> "GeneralizedNormal":
+        """s = p · mean |y_i|^p."""
+        return cls(n, p, float(p * np.exp(p * log_r).mean() / n))
+
+    def log_density_at(self, log_r: Array) -> Array:
+        """The log density at (N,) log radii."""
+        log_height = np.log(self.p / 2) - np.log(self.s) / self.p - gammaln(1 / self.p)
+        return self.n * log_height - np.exp(self.p * log_r) / self.s
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses."""
+        scale = self.s ** (1 / self.p)
+        return scipy.stats.gennorm.rvs(self.p, scale=scale, size=(count, self.n), random_state=rng)
+
+
+@stored("LpSpherical")
+@dataclass(frozen=True)
+class LpSpherical(LpDistribution):
+    """mixture(log r) / (rⁿ S), where S = 2ⁿ Γ(1/p)ⁿ / (p^(n−1) Γ(n/p)) measures the p-sphere."""
+
+    mixture: Mixture
+
+    @classmethod
+    def fit(cls, log_r: Array, n: int, p: float, components: int) -> "LpSpherical":
+        """The maximum-likelihood mixture for log r, at this p."""
+        return cls(n, p, fit_mixture(log_r, components))
+
+    def log_density_at(self, log_r: Array) -> Array:
+        """The log density at (N,) log radii: that of r, over the sphere's area."""
+        n, p = self.n, self.p
+        log_surface = n * (np.log(2) + gammaln(1 / p)) - (n - 1) * np.log(p) - gammaln(n / p)
+        return self.mixture.log_density(log_r) - n * log_r - log_surface
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """(count, n) responses: a radius times a uniform direction on the Lp sphere."""
+        directions = GeneralizedNormal(self.n, self.p, 1.0).sample(count, rng)
+        log_gains = self.mixture.sample(count, rng) - log_norm(directions, self.p)
+        return directions * np.exp(log_gains)[:, None]
+
+
+Family = TypeVar("Family", bound=LpDistribution)
+
+
+def fit_best_p(
+    fit: Callable[[Array, int, float], Family], norms: Norms, p: float | None
+) -> tuple[Family, float]:
+    """The fit at `p`, or at the p with the least training loss if it is None, and that loss."""
+    fits: list[tuple[Family, float]] = []
+
+    def loss_at(p: float) -> float:
+        log_r = norms(p)
+        distribution = fit(log_r, norms.n, p)
+        fits.append((distribution, distribution.loss(log_r)))
+        return fits[-1][1]
+
+    if p is None:
+        # The loss is close to a parabola in log p, so the search needs few steps there.
+        minimize_scalar(
+            lambda log_p: loss_at(float(np.exp(log_p))),
+            bounds=np.log(P_RANGE),
+            options={"xatol": 5e-3},
+        )
+    else:
+        loss_at(p)
+    return min(fits, key=lambda pair: pair[1])
+
+
+def marginal_entropy(rows: Array) -> float:
+    """The mean entropy in bits of the columns of (N, D) rows, by Vasicek's spacings.
+
+    H = mean_i log₂ (N / 2m · (x_(i+m) − x_(i−m))), with ranks clipped to the sample. The window
+    m = 2√N is wide because pixels are quantised. Ties wider than it give −∞.
+    """
+    count = len(rows)
+    m = min(round(2 * np.sqrt(count)), (count - 1) // 2)
+    total = 0.0
+    for block in blocks(rows.shape[1], 16):
+        ordered = np.array(rows[:, block].copy().T, order="C")
+        ordered.sort()
+        ordered = np.pad(ordered, ((0, 0), (m, m)), mode="edge")
+        with np.errstate(divide="ignore"):
+            total += np.log2(ordered[:, 2 * m :] - ordered[:, : -2 * m]).sum(dtype=float)
+    return float(total / rows.size + np.log2(count / (2 * m)))

@@ -1,0 +1,1 @@
+"""`power` and `quantile`: the transforms of scikit-learn, which treat each feature alone."""

@@ -1,0 +1,196 @@
+"""The ridge flow: class-wise Gaussianization by maximum likelihood, with no grid."""
+
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from gauss_cli.errors import warn
+from gauss_cli.methods.ridge_flow.ridge import Ridge, fit_ridge, refit_ridge
+from gauss_cli.methods.ridge_flow.warps import Warps, fit_warps
+from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.compose import Affine, Chain, FlowDensity
+from gauss_cli.models.moments import Moments
+from gauss_cli.numerics import Array, inverse_square_root, ties
+from gauss_cli.options import FlowOptions
+from gauss_cli.progress import Meter
+
+BETAS = (100.0, 10.0, 1.0)
+FOLDS = 4
+# A part is kept if its held-out gain in likelihood exceeds this many standard errors.
+EVIDENCE = 2.5
+CLIPPED_SHARE = 0.02
+# Layers are judged on one fold, where a rise in error is often noise; warps on all folds.
+EVIDENCE_OF_HARM = {"warps": 0.0, "layers": 2.0}
+# A feature is discrete if it has this few values, or if one value fills this share of the rows.
+DISCRETE_VALUES, DISCRETE_SHARE = 5, 0.5
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Each held-out row's log likelihood (M,), and its mistakes and Brier scores (M, 2).
+
+    The two columns belong to L and nL.
+    """
+
+    log_likelihoods: Array
+    mistakes: Array
+    brier_scores: Array
+
+    def beats(self, other: "Validation") -> bool:
+        """Whether the likelihood is higher by more than noise."""
+        gains = self.log_likelihoods - other.log_likelihoods
+        # One outlier would swell the standard error until it hid the gain of all the other rows.
+        clipped = np.clip(gains, *np.quantile(gains, [CLIPPED_SHARE, 1 - CLIPPED_SHARE]))
+        return bool(gains.mean() > 0 and _standard_errors(clipped) > EVIDENCE)
+
+    def error_rise(self, other: "Validation", evidence: float) -> float:
+        """The larger rise in points that the Brier score backs by `evidence` standard errors."""
+        rises = self.mistakes.mean(axis=0) - other.mistakes.mean(axis=0)
+        confirmed = _standard_errors(self.brier_scores - other.brier_scores) > evidence
+        return 100 * float((rises * confirmed).max())
+
+
+def _standard_errors(differences: Array) -> Array:
+    """How many of them each column's mean lies above 0."""
+    return differences.mean(axis=0) * np.sqrt(len(differences)) / (differences.std(axis=0) + 1e-12)
+
+
+class GrowingFlow:
+    """Rows on their way through a flow that is fitted to all but the `held` ones."""
+
+    def __init__(self, x: Array, labels: Array, held: Array, beta: float | None) -> None:
+        self.labels, self.held = labels, held
+        warps = fit_warps(x[~held], labels[~held], beta)
+        self.steps: list[Affine | Warps | Ridge] = [warps]
+        self.z, self.log_determinants = warps.forward_with_log_det(x)
+        self._whiten()
+
+    @property
+    def training(self) -> tuple[Array, Array]:
+        """The rows that aren't held out, as they are now, and their labels."""
+        return self.z[~self.held], self.labels[~self.held]
+
+    def add(self, layer: Ridge) -> None:
+        """Pass all rows through one more layer, and whiten them."""
+        self.z, log_det = layer.forward_with_log_det(self.z)
+        self.log_determinants += log_det
+        self.steps.append(layer)
+        self._whiten()
+
+    def validate(self) -> Validation:
+        """How well Gaussian classes describe the held-out rows now."""
+        moments = Moments(*self.training)
+        z, labels = self.z[self.held], self.labels[self.held]
+        truth = labels[:, None] == np.arange(len(moments.counts))
+        pooled, own, shrunk = (
+            classes.log_joint(z)
+            for classes in (
+                moments.pooled_classes(),
+                moments.own_classes(),
+                moments.shrunk_classes(),
+            )
+        )
+        # Where shrinkage fits badly, layers would get credit for merely making up for it.
+        log_joint = max(own[truth], shrunk[truth], key=np.mean)
+        posteriors = softmax(np.stack([pooled, own], axis=1), axis=2)
+        return Validation(
+            log_joint + self.log_determinants[self.held],
+            posteriors.argmax(axis=2) != labels[:, None],
+            ((posteriors - truth[:, None]) ** 2).sum(axis=2),
+        )
+
+    def _whiten(self) -> None:
+        z, labels = self.training
+        whitening = Affine(z.mean(axis=0), inverse_square_root(Moments(z, labels).pooled))
+        self.z = whitening.forward(self.z)
+        self.log_determinants += np.linalg.slogdet(whitening.matrix).logabsdet
+        self.steps.append(whitening)
+
+
+def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) -> Fit:
+    """Choose the warps and the layers on held-out parts of (N, d) rows, then refit on all.
+
+    The flow standardizes, warps each feature and whitens; then come the ridge layers, with
+    whitening after each.
+    """
+    x, labels = _with_discrete_features_spread(training.rows, rng), training.labels
+    standardize = Affine(x.mean(axis=0), np.diag(1 / x.std(axis=0)))
+    x = standardize.forward(x)
+    folds = _stratified_folds(labels, rng)
+    beta, layers = None, []
+    if Moments(x[folds != 0], labels[folds != 0]).pooled_is_singular or folds.max() < FOLDS - 1:
+        warn("The flow only whitens: too few rows vary within their classes to validate more.")
+    else:
+        beta = _choose_warps(x, labels, folds, options)
+        layers = _choose_layers(GrowingFlow(x, labels, folds == 0, beta), options, rng)
+    final = GrowingFlow(x, labels, np.zeros(len(x), bool), beta)
+    for layer in layers:
+        final.add(refit_ridge(*final.training, layer))
+    is_capped = 0 < options.max_layers == len(layers)
+    if is_capped:
+        warn(f"The flow still gained at its limit of {len(layers)} layers. Raise flow.max_layers.")
+    flow = FlowDensity(
+        Chain((standardize, *final.steps)), Moments(*final.training).shrunk_classes()
+    )
+    return Fit(flow, not is_capped, {"layers": len(layers)})
+
+
+def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
+    """Layers could stretch the space around a repeated value without end."""
+    counts = [np.unique(column, return_counts=True)[1] for column in x.T]
+    is_discrete = [len(c) <= DISCRETE_VALUES or c.max() > DISCRETE_SHARE * len(x) for c in counts]
+    if not any(is_discrete):
+        return x
+    gaps = np.maximum(ties.tie_gaps(x), 0.1 * x.std(axis=0))
+    return ties.spread(x, np.where(is_discrete, gaps, 0), rng)
+
+
+def _stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
+    """Each row's fold. A class too small to spare a row is never held out, and gets −1."""
+    shuffled = rng.permutation(len(labels))
+    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    folds = np.empty(len(labels), int)
+    folds[order] = np.arange(len(labels)) % FOLDS
+    return np.where(np.bincount(labels)[labels] >= FOLDS, folds, -1)
+
+
+def _choose_warps(x: Array, labels: Array, folds: Array, options: FlowOptions) -> float | None:
+    def cross_validate(beta: float | None) -> Validation:
+        parts = [astuple(GrowingFlow(x, labels, folds == f, beta).validate()) for f in range(FOLDS)]
+        return Validation(*map(np.concatenate, zip(*parts, strict=True)))
+
+    validations = [cross_validate(beta) for beta in BETAS]
+    best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
+    return (
+        BETAS[best]
+        if _worth_it("warps", validations[best], cross_validate(None), options)
+        else None
+    )
+
+
+def _choose_layers(
+    flow: GrowingFlow, options: FlowOptions, rng: np.random.Generator
+) -> list[Ridge]:
+    layers: list[Ridge] = []
+    validations, best, meter = [flow.validate()], 0, Meter("flow", "layers")
+    while len(layers) < min(options.max_layers, best + options.patience):
+        layers.append(fit_ridge(*flow.training, rng))
+        flow.add(layers[-1])
+        validations.append(flow.validate())
+        meter.advance()
+        best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
+    return layers[:best] if _worth_it("layers", validations[best], validations[0], options) else []
+
+
+def _worth_it(part: str, with_it: Validation, without: Validation, options: FlowOptions) -> bool:
+    if not with_it.beats(without):
+        return False
+    rise = with_it.error_rise(without, EVIDENCE_OF_HARM[part])
+    if options.max_error_rise is not None and rise > options.max_error_rise:
+        warn(
+            f"The flow's {part} made the classes more Gaussian but raised the error on held-out "
+            "training rows, and were left out. To keep them, set flow.max_error_rise to null."
+        )
+        return False
+    return True

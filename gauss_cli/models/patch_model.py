@@ -1,0 +1,109 @@
+"""Filters with a density on their responses: the form of the first paper's models and of dnICA."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.methods.lp.distributions import LpDistribution, Norms, bits_per_component
+from gauss_cli.models.base import Checkpoint, can
+from gauss_cli.models.linear.whitening import Whitening
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array, in_blocks
+
+
+class Sample:
+    """(N, D) rows. The norms under the latest basis are kept, since the next model may share it."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+        self._latest: tuple[Whitening, Norms] | None = None
+
+    def responses(self, basis: Whitening) -> Array:
+        """The rows' float32 responses (N, n)."""
+        self._latest = None  # Its memory is needed now.
+        return basis.responses(self.rows)
+
+    def norms(self, basis: Whitening) -> Norms:
+        """The responses' norms, for any p."""
+        if self._latest is None or self._latest[0] is not basis:
+            self._latest = basis, Norms(self.responses(basis))
+        return self._latest[1]
+
+
+@dataclass(frozen=True)
+class PatchRows:
+    """What the fit of a density is given: its training rows, and the basis that its entry names."""
+
+    sample: Sample
+    basis: Whitening
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+
+    @property
+    def rows(self) -> Array:
+        """The training rows, (N, D)."""
+        return self.sample.rows
+
+
+@stored("PatchModel")
+@dataclass(frozen=True)
+class PatchModel:
+    """Filters, then a `density` on their responses.
+
+    If the density is also a bijection, that is the gain control which makes it factorial. The
+    map's rows keep their length: where DC is removed, its coefficient is the first column.
+    """
+
+    filters: Whitening
+    density: Any
+
+    @property
+    def removes_dc(self) -> bool:
+        """Whether the density leaves out each row's mean."""
+        return self.filters.removes_dc
+
+    @property
+    def has_gain_control(self) -> bool:
+        """Whether the map does more than filter."""
+        return can(self.density, "forward")
+
+    @property
+    def lp_distribution(self) -> LpDistribution | None:
+        """The Lp-spherical distribution of the responses, if they have one."""
+        distribution = getattr(self.density, "source", self.density)
+        return distribution if isinstance(distribution, LpDistribution) else None
+
+    def forward(self, rows: Array) -> Array:
+        """(N, D) rows to DC and the responses after gain control."""
+        dc, y = self.filters.split(rows)
+        return np.hstack([dc, self.density.forward(y) if self.has_gain_control else y])
+
+    def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
+        """The mapped rows, and n · log_scale plus the gain control's log-determinant."""
+        _, y = self.filters.split(rows)
+        log_det = np.full(len(rows), y.shape[1] * self.filters.log_scale)
+        if self.has_gain_control:
+            log_det += self.density.log_determinant(y)
+        return self.forward(rows), log_det
+
+    def inverse(self, rows: Array) -> Array:
+        """The rows that `forward` maps to these."""
+        dc, z = np.hsplit(rows, [int(self.removes_dc)])
+        return self.filters.join(dc, self.density.inverse(z) if self.has_gain_control else z)
+
+    def log_density(self, rows: Array) -> Array:
+        """In nats and in the rows' own units, for the AC part alone where DC is removed."""
+        _, y = self.filters.split(rows)
+        return self.density.log_density(y) + y.shape[1] * self.filters.log_scale
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """DC, which no model covers, is drawn from a Gaussian with its training variance."""
+        dc = rng.normal(0, self.filters.dc_sd, (count, int(self.removes_dc)))
+        return self.filters.join(dc, self.density.sample(count, rng))
+
+    def loss(self, sample: Sample) -> float:
+        """ALL, in bits per component, by way of the sample's float32 responses."""
+        if distribution := self.lp_distribution:
+            return distribution.loss(sample.norms(self.filters)(distribution.p))
+        y = sample.responses(self.filters)
+        return bits_per_component(in_blocks(self.density.log_density, y), y.shape[1])

@@ -1,1 +1,0 @@
-"""Density models of image patches and of unlabelled rows. Arrays have one sample a row."""

@@ -1,0 +1,167 @@
+"""The contract that every model keeps, and what a new model gets for free."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.mixture import GaussianMixture
+
+from gauss_cli import CouplingGaussianizer, check_model, load
+from gauss_cli.evaluation.datasets import moons
+from gauss_cli.fitting import fit_density
+from gauss_cli.io import store
+from gauss_cli.methods import registry
+from gauss_cli.models.base import can
+from gauss_cli.models.compose import Affine, FlowDensity, GaussianClasses
+from gauss_cli.models.linear.whitening import fit_whitening
+from gauss_cli.options import IcaOptions
+from gauss_cli.report import drawing
+from tests import toy_models
+from tests.helpers import PATCHES, TABLES, fit_classwise, gauss, refusal, table
+
+SMALL = {
+    "causal": {"steps": 30, "width": 8, "batch_pixels": 256},
+    "coupling": {"steps": 60, "layers": 3},
+    "divisive": {"steps": 50},
+    "flow": {"max_layers": 3},
+}
+METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sample": "sample"}
+
+
+@pytest.mark.parametrize("name", registry.MODELS)
+def test_every_model_passes_the_battery_and_can_do_what_its_entry_says(name, rng):
+    entry = registry.MODELS[name]
+    if entry.basis:
+        width = 4 if entry.needs_square_patches else 2
+        x = stats.multivariate_t(shape=np.eye(width) + 1, df=6).rvs(1000, random_state=rng)
+        options = [group(**SMALL.get(section, {})) for section, group in entry.options.items()]
+        whitening = fit_whitening(x, entry.needs_square_patches)
+        model = fit_density(entry, x, whitening, rng, options, IcaOptions()).model
+    else:
+        x, labels = moons(rng, 300)
+        model = fit_classwise(name, x, labels, **SMALL)
+    passed = set(check_model(model, x))
+    assert {verb for verb, method in METHODS.items() if can(model, method)} == (
+        set(entry.abilities) - {"predict"}
+    )
+    expected = {"save and load", "tails"}
+    if "invert" in entry.abilities:
+        expected |= {"round trip", "log-determinant"}
+    if "score" in entry.abilities and not entry.needs_square_patches:
+        expected |= {"integral", "samples"}
+    assert passed == expected
+
+
+class WrongInverse(Affine):
+    def inverse(self, z):
+        return 1.01 * super().inverse(z)
+
+
+class WrongVolume(Affine):
+    def forward_with_log_det(self, x):
+        return self.forward(x), np.zeros(len(x))
+
+
+class WrongSamples(GaussianClasses):
+    def sample(self, count, rng):
+        return 1.5 * super().sample(count, rng)
+
+
+class Overflowing:
+    def forward(self, x):
+        return np.where(np.abs(x) > 50, np.inf, x)
+
+
+STANDARD = np.ones(1), np.zeros((1, 2)), np.eye(2)[None]
+DOUBLING = np.zeros(2), 2 * np.eye(2)
+
+
+@pytest.mark.parametrize(
+    ("model", "check"),
+    [
+        (WrongInverse(*DOUBLING), "round trip"),
+        (WrongVolume(*DOUBLING), "log-determinant"),
+        (FlowDensity(WrongVolume(*DOUBLING), GaussianClasses(*STANDARD)), "integral"),
+        (WrongSamples(*STANDARD), "samples"),
+        (Overflowing(), "tails"),
+    ],
+)
+def test_the_battery_finds_each_fault(model, check, rng):
+    with pytest.raises(AssertionError, match=f"^{check}:"):
+        check_model(model, rng.normal(size=(200, 2)))
+
+
+def test_the_battery_takes_estimators(rng):
+    x, _ = moons(rng, 200)
+    assert "samples" in check_model(GaussianMixture(3, random_state=0).fit(x), x)
+    assert "log-determinant" in check_model(CouplingGaussianizer(steps=20, jitter=0.3).fit(x), x)
+
+
+@pytest.fixture
+def toys(monkeypatch):
+    for entry in toy_models.ENTRIES:
+        monkeypatch.setitem(registry.MODELS, entry.name, entry)
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The titles of all panels that the report draws."""
+    titles, savefig = [], drawing.Figure.savefig
+
+    def watch(figure, *arguments, **keywords):
+        titles.extend(axes.get_title() or axes.get_title("left") for axes in figure.axes)
+        savefig(figure, *arguments, **keywords)
+
+    monkeypatch.setattr(drawing.Figure, "savefig", watch)
+    return titles
+
+
+def test_a_new_density_needs_one_module_and_one_entry(finished, toys, drawn):
+    gauss("run", PATCHES, "--set", "models=[SYM, Logistic]", "--set", "toy.scale=0.5", "--out", "o")
+    test = store.read(Path("o/split-000/patches.h5"), "test")
+    model = load("o/split-000/fit-lp.h5", "logistic")
+    expected = stats.logistic.logpdf(model.transform(test)[:, 1:], scale=0.5).mean() / -np.log(2)
+    assert store.read(Path("o/split-000/fit-lp.h5"), "scores")["logistic"]["test"] == (
+        pytest.approx(expected, abs=1e-5)
+    )
+    assert "logistic" in set(table("o", "all")["model"]) & set(table("o", "significance")["model"])
+    assert "logistic" in drawn and "scale: 0.5" in Path("o/config.yaml").read_text()
+    np.save("x.npy", test)
+    gauss("apply", "o/split-000/fit-lp.h5", "x.npy", "z.npy", "--model", "logistic")
+    assert np.load("z.npy") == pytest.approx(model.transform(test))
+
+
+def test_a_new_transform_needs_one_module_and_one_entry(finished, toys, drawn):
+    gauss("run", TABLES, "--set", "transforms=[O, asinh]", "--set", "toy.scale=2", "--out", "o")
+    assert table("o", "errors").query("transform == 'asinh'")["error"].notna().sum() == 5
+    assert "asinh: a toy map" in drawn
+    gauss("apply", "o/split-000/elastic.h5", "samples.csv", "z.csv", "--model", "asinh")
+    x = pd.read_csv("samples.csv")[["f0", "f1"]]
+    assert pd.read_csv("z.csv")[["f0", "f1"]].to_numpy() == pytest.approx(np.arcsinh(x / 2))
+    assert "integral" in check_model(load("o/split-000/elastic.h5", "asinh"), x)
+
+
+def test_every_model_has_a_colour_of_its_own():
+    names = [*registry.MODELS, "mine", "yours"]
+    assert len({drawing.colour_of(name) for name in names}) == len(names)
+
+
+def test_an_unknown_kind_is_named(finished):
+    path = "results/patches/split-000/fit-lp.h5"
+    with h5py.File(path, "r+") as file:
+        file["models/cICA/density"].attrs["kind"] = np.bytes_(b'"FromTheFuture"')
+    message = refusal("sample", path, "s.npy", "--model", "cICA")
+    assert "kind 'FromTheFuture'" in message and "Upgrade gauss" in message
+
+
+def test_a_raised_revision_makes_one_model_stale_and_all_still_opens(finished, monkeypatch):
+    monkeypatch.setitem(registry.MODELS, "dnICA", replace(registry.MODELS["dnICA"], revision=9))
+    assert "dnICA: it is from another revision" in gauss("status", PATCHES).stdout
+    expected = table("results/patches", "all")
+    assert "would compute some results again" in gauss("report", PATCHES).stdout
+    assert table("results/patches", "all").equals(expected)
+    assert load("results/patches/split-000/fit-lp.h5", "dnICA").sample(3).shape == (3, 9)
