@@ -10,7 +10,7 @@ import pandas as pd
 from gauss_cli.config.experiments import plain
 from gauss_cli.errors import listing
 from gauss_cli.report.comparison_figure import figure_across
-from gauss_cli.report.content import Content, Row, Section, Table
+from gauss_cli.report.content import Content, Exhibit, Line, Section
 from gauss_cli.report.results import Results
 
 # These change no result, or show in the rows themselves.
@@ -29,7 +29,7 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
             if section.name == name
         ]
         frames = [s.frame.assign(**label)[[*label, *s.frame.columns]] for label, s in parts]
-        by_title: dict[str, list[tuple[dict[str, Any], Table]]] = {}
+        by_title: dict[str, list[tuple[dict[str, Any], Exhibit]]] = {}
         for label, section in parts:
             for table in section.tables:
                 by_title.setdefault(table.title, []).append((label, table))
@@ -81,7 +81,7 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _stacked_table(parts: list[tuple[dict[str, Any], Table]]) -> Table:
+def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]]) -> Exhibit:
     keys, first = list(parts[0][0]), parts[0][1]
     # A run's name only repeats its settings, where those tell all the runs apart.
     if (
@@ -90,13 +90,13 @@ def _stacked_table(parts: list[tuple[dict[str, Any], Table]]) -> Table:
     ):
         keys = keys[1:]
     header = list(dict.fromkeys(name for _, table in parts for name in table.header))
-    rows: list[Row] = []
+    rows: list[Line] = []
     for label, table in parts:
         for number, row in enumerate(table.rows):
             cells = dict(zip(table.header, row.cells, strict=True))
             lead = ["" if number or label[key] is None else str(label[key]) for key in keys]
             own = [cells.get(name, "") for name in header]
-            rows.append(Row(lead + own, row.minor, opens=bool(rows) and number == 0))
+            rows.append(Line(lead + own, row.minor, opens=bool(rows) and number == 0))
     # The rows give what differs, so a caption keeps each of its sentences once.
     sources = [table.source.split("; ") for _, table in parts]
     shared = [clause for clause in sources[0] if all(clause in source for source in sources)]

@@ -8,7 +8,7 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
-class Row:
+class Line:
     """A `minor` row comments on the one above. A row that `opens` a group has a rule over it."""
 
     cells: list[str]
@@ -17,7 +17,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class Exhibit:
     """A table to read. Its first `labels` columns are text, and the rest numbers.
 
     Its caption is `source`, which says what was run, and then `notes` on how to read it. `subject`
@@ -28,7 +28,7 @@ class Table:
     source: str
     notes: str
     header: list[str]
-    rows: list[Row]
+    rows: list[Line]
     labels: int = 1
     subject: str = ""
 
@@ -47,7 +47,7 @@ class Section:
 
     name: str
     frame: pd.DataFrame
-    tables: list[Table]
+    tables: list[Exhibit]
     leads: bool = False
 
     def name_of(self, number: int) -> str:
@@ -106,9 +106,9 @@ def in_words(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def without_empty_columns(table: Table) -> Table:
+def without_empty_columns(table: Exhibit) -> Exhibit:
     """The table without the columns of numbers that no row fills."""
     columns = range(len(table.header))
     kept = [j for j in columns if j < table.labels or any(row.cells[j] for row in table.rows)]
-    rows = [Row([row.cells[j] for j in kept], row.minor, row.opens) for row in table.rows]
+    rows = [Line([row.cells[j] for j in kept], row.minor, row.opens) for row in table.rows]
     return replace(table, header=[table.header[j] for j in kept], rows=rows)

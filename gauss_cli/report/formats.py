@@ -8,10 +8,10 @@ import pandas as pd
 from markupsafe import Markup, escape
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
-from gauss_cli.report.content import Row, Table
+from gauss_cli.report.content import Exhibit, Line
 
 TEXT_WIDTH = 100
 # A spreadsheet takes a cell that starts with one of these for a formula.
@@ -58,9 +58,9 @@ def as_html(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
-def as_text(table: Table) -> str:
+def as_text(table: Exhibit) -> str:
     """Aligned columns, for a terminal."""
-    grid = RichTable(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    grid = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for j, name in enumerate(table.header):
         grid.add_column(Text(name), justify="left" if j < table.labels else "right")
     for row in table.rows:
@@ -82,17 +82,17 @@ def wrapped(paragraph: str, bullet: str = "") -> str:
     return textwrap.fill(paragraph, TEXT_WIDTH, break_on_hyphens=False, **indents)  # type: ignore[arg-type]
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: Exhibit) -> str:
     """A heading, the table and its caption."""
 
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(cells) + " |"
 
-    def cells(row: Row) -> list[str]:
+    def cells(row: Line) -> list[str]:
         return [f"*{c}*" if row.minor and c else c for c in map(_markdown, row.cells)]
 
     rule = [":--" if j < table.labels else "--:" for j in range(len(table.header))]
-    lines = map(line, [cells(Row(table.header)), rule, *map(cells, table.rows)])
+    lines = map(line, [cells(Line(table.header)), rule, *map(cells, table.rows)])
     return "\n".join(
         [f"### {_markdown(table.title)}", "", *lines, "", _markdown(table.caption), ""]
     )
@@ -102,7 +102,7 @@ def _markdown(text: str) -> str:
     return MARKDOWN_SPECIAL.sub(r"\\\1", " ".join(text.split()))
 
 
-def as_latex(table: Table, label: str) -> str:
+def as_latex(table: Exhibit, label: str) -> str:
     """A float with its title as a short caption, and the rest as a note. It needs booktabs."""
     lines = [
         r"\begin{table}[htbp]",
@@ -117,10 +117,10 @@ def as_latex(table: Table, label: str) -> str:
     return "\n".join([*lines, ""])
 
 
-def as_tabular(table: Table) -> str:
+def as_tabular(table: Exhibit) -> str:
     """The bare `tabular`, for a float of the user's own."""
 
-    def line(row: Row) -> str:
+    def line(row: Line) -> str:
         labels, numbers = row.cells[: table.labels], row.cells[table.labels :]
         cells = [*map(_latex, labels), *(_latex(re.sub(r"-(?=\d)", "−", n)) for n in numbers)]
         text = " & ".join(cells) + r" \\"
@@ -129,7 +129,7 @@ def as_tabular(table: Table) -> str:
         return f"\\midrule\n{text}" if row.opens else text
 
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(Row(table.header)), r"\midrule"]
+    head = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(Line(table.header)), r"\midrule"]
     return "\n".join([*head, *map(line, table.rows), r"\bottomrule", r"\end{tabular}", ""])
 
 

@@ -15,7 +15,7 @@ from gauss_cli.runner.plan import Plan
 
 REPORT = "report"
 # A job is for one split, or for the report.
-Part = int | str
+Share = int | str
 ENDINGS = {
     "CANCELLED": "was cancelled",
     "TIMEOUT": "reached its time limit (slurm.time)",
@@ -56,18 +56,18 @@ class Job:
         return f"Slurm job {self.id} {ENDINGS[self.state]}."
 
 
-def record(plan: Plan, part: Part, job: Job) -> None:
+def record(plan: Plan, part: Share, job: Job) -> None:
     """Note the job that was submitted for a split or for the report."""
     plan.folder.write_note(f"{part}.job", asdict(job))
 
 
-def note_finished(plan: Plan, part: Part) -> None:
+def note_finished(plan: Plan, part: Share) -> None:
     """Note that a job's work is done, whoever did it."""
     if (note := plan.folder.read_note(f"{part}.job")) and not note["finished"]:
         record(plan, part, replace(Job(**note), finished=True))
 
 
-def current(plan: Plan) -> dict[Part, Job]:
+def current(plan: Plan) -> dict[Share, Job]:
     """The latest job of each part, with its state now."""
     jobs = _recorded(plan)
     states = _queue({job.name for job in jobs.values()})
@@ -106,7 +106,7 @@ def slurm_command(*command: str) -> str:
     return done.stdout
 
 
-def _recorded(plan: Plan) -> dict[Part, Job]:
+def _recorded(plan: Plan) -> dict[Share, Job]:
     notes = {p.stem: plan.folder.read_note(p.name) for p in plan.folder.note("").glob("*.job")}
     return {part if part == REPORT else int(part): Job(**n) for part, n in notes.items() if n}
 

@@ -19,7 +19,7 @@ from gauss_cli.io.store import fingerprint
 from gauss_cli.report.results import PAGE
 from gauss_cli.runner import earlier, jobs, ownership, status
 from gauss_cli.runner.folder import Folder
-from gauss_cli.runner.jobs import REPORT, Job, Part
+from gauss_cli.runner.jobs import REPORT, Job, Share
 from gauss_cli.runner.local import due
 from gauss_cli.runner.plan import Plan
 from gauss_cli.runner.reporting import report_state
@@ -40,7 +40,7 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
         raise InputError("--executor slurm needs Slurm, and sbatch is not on the PATH.")
     flags = ["--force"] if force else []
     with locks.holding(Folder(folder).note("submit.lock")):
-        work: dict[Part, list[Plan]] = {}
+        work: dict[Share, list[Plan]] = {}
         after, live_reports = [], set()
         for plan in plans:
             jobs.refuse_other_settings(plan)
@@ -69,7 +69,7 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
             )
 
 
-def _queue_splits(work: dict[Part, list[Plan]], slurm: Slurm, folder: Path, flags: Command) -> str:
+def _queue_splits(work: dict[Share, list[Plan]], slurm: Slurm, folder: Path, flags: Command) -> str:
     """Returns the array's job id."""
     commands = [
         [["run", "--split", str(number), *flags, *_frozen(plan)] for plan in plans]
@@ -108,7 +108,7 @@ def _frozen(plan: Plan) -> Command:
     return [str(copy), "--out", str(folder)]
 
 
-def _record(plan: Plan, part: Part, job: submitit.Job, folder: Path) -> None:
+def _record(plan: Plan, part: Share, job: submitit.Job, folder: Path) -> None:
     log = Path(LOGS, job.paths.stdout.name)
     log = log if plan.folder.path == folder else ".." / log
     jobs.record(plan, part, Job(job.job_id, _job_name(folder), plan.key, log.as_posix()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from gauss_cli.methods.coupling.kernel import Kernel, choose_kernel, metric_of, within_covariance
 from gauss_cli.methods.coupling.marginals import fit_marginals
-from gauss_cli.methods.coupling.training import Recipe, train
+from gauss_cli.methods.coupling.training import Schedule, train
 from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses
 from gauss_cli.numerics import Array, in_blocks, ties
@@ -29,22 +29,22 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     x = standardize.forward(x)
     with one_blas_thread():
         warps = fit_marginals(x, labels, rng)
-        recipe = _recipe(len(x), x.shape[1], options)
+        schedule = _schedule(len(x), x.shape[1], options)
         if labels.any():
             u = warps.forward(x)
-            flow = train(u, labels, choose_kernel(u, labels, rng), recipe, rng)
+            flow = train(u, labels, choose_kernel(u, labels, rng), schedule, rng)
         else:
             u = warps.forward(ties.spread(x, ties.tie_gaps(x), rng))
-            flow, recipe = _fit_unlabelled(u, recipe, options, rng)
+            flow, schedule = _fit_unlabelled(u, schedule, options, rng)
             flow = _standardized_on(warps.forward(x), flow)
-    summary = {"layers": recipe.layers, "jitter": recipe.jitter}
+    summary = {"layers": schedule.layers, "jitter": schedule.jitter}
     return Fit(FlowDensity(Chain((standardize, warps, flow.map)), flow.base), summary=summary)
 
 
-def _recipe(count: int, d: int, options: CouplingOptions) -> Recipe:
+def _schedule(count: int, d: int, options: CouplingOptions) -> Schedule:
     layers = int(np.clip(round(np.sqrt(count) / 3), 12, 16))
     jitter = float(np.interp(np.log(count), np.log(JITTER_ROWS), LABELLED_JITTERS))
-    return Recipe(
+    return Schedule(
         layers=layers if options.layers is None else options.layers,
         centres=options.centres or int(np.clip(count // 4, 8, 64)),
         steps=options.steps or int(np.clip(count // 2, 400, 2500)),
@@ -54,15 +54,15 @@ def _recipe(count: int, d: int, options: CouplingOptions) -> Recipe:
 
 
 def _fit_unlabelled(
-    u: Array, recipe: Recipe, options: CouplingOptions, rng: np.random.Generator
-) -> tuple[FlowDensity, Recipe]:
+    u: Array, schedule: Schedule, options: CouplingOptions, rng: np.random.Generator
+) -> tuple[FlowDensity, Schedule]:
     """Choose the jitter, and whether to have layers at all, on held-out rows; then fit to all."""
     count, d = u.shape
     one_class = np.zeros(count, int)
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
-    recipe = replace(
-        recipe,
-        steps=options.steps or max(recipe.steps, min(3 * count, DENSITY_MIN_STEPS)),
+    schedule = replace(
+        schedule,
+        steps=options.steps or max(schedule.steps, min(3 * count, DENSITY_MIN_STEPS)),
         weight=d**-0.5,
         moved_share=DENSITY_MOVED_SHARE,
         least_sharpness=DENSITY_SHARPNESS,
@@ -71,23 +71,23 @@ def _fit_unlabelled(
     held, rest = np.split(rng.permutation(u), [held_count])
     seed = rng.integers(2**63)
 
-    def validate(candidate: Recipe) -> tuple[float, float]:
+    def validate(candidate: Schedule) -> tuple[float, float]:
         """The held-out likelihood at the best variance of z, which jitter leaves below 1."""
-        # One seed for all candidates lets them differ by their recipes alone.
+        # One seed for all candidates lets them differ by their schedules alone.
         flow = train(rest, one_class[held_count:], kernel, candidate, np.random.default_rng(seed))
         z, log_det = flow.map.forward_with_log_det(held)
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
         return log_det.mean() - d / 2 * np.log(variance), variance
 
     jitters = [options.jitter] if options.jitter else JITTERS
-    scores: dict[Recipe, tuple[float, float]] = {}
+    scores: dict[Schedule, tuple[float, float]] = {}
     for jitter in jitters:
-        candidate = replace(recipe, jitter=jitter)
+        candidate = replace(schedule, jitter=jitter)
         scores[candidate] = validate(candidate)
         if scores[candidate] < max(scores.values()):
             break
     if options.layers is None:
-        plain = replace(recipe, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
+        plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
         scores[plain] = validate(plain)
     best = max(scores, key=scores.__getitem__)
     flow = train(u, one_class, kernel, best, rng)

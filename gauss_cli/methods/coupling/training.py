@@ -21,7 +21,7 @@ TEACHER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Schedule:
     """The sizes of one training.
 
     `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_share` of the
@@ -38,7 +38,7 @@ class Recipe:
 
 
 def train(
-    u: Array, labels: Array, kernel: Kernel, recipe: Recipe, rng: np.random.Generator
+    u: Array, labels: Array, kernel: Kernel, schedule: Schedule, rng: np.random.Generator
 ) -> FlowDensity:
     """A flow of (N, d) warped rows, with class c at N(μ_c, I).
 
@@ -46,13 +46,13 @@ def train(
     row's reach r, and the kernel's width h and metric M.
     """
     count, d = u.shape
-    noise_shape = recipe.jitter * kernel.width * np.linalg.inv(kernel.metric)
+    noise_shape = schedule.jitter * kernel.width * np.linalg.inv(kernel.metric)
     covariance = within_covariance(class_residuals(u, labels)) + noise_shape.T @ noise_shape
     whitening = Affine(u.mean(axis=0), inverse_square_root(covariance))
     z, priors = whitening.forward(u), np.bincount(labels) / count
-    network = _start(z, labels, np.linalg.solve(whitening.matrix, kernel.metric), recipe, rng)
+    network = _start(z, labels, np.linalg.solve(whitening.matrix, kernel.metric), schedule, rng)
     # Distances vary less in more dimensions. Without the floor, all gates would open alike.
-    sharpness = max(kernel.width**-1.5, recipe.least_sharpness * np.sqrt(d))
+    sharpness = max(kernel.width**-1.5, schedule.least_sharpness * np.sqrt(d))
     network.parameters.log_sharpness[...] = np.log(sharpness)
 
     sizes = reaches((u - whitening.centre) @ kernel.metric, labels, rng).astype(np.float32)
@@ -63,18 +63,18 @@ def train(
     unwhitening = np.linalg.inv(whitening.matrix).astype(np.float32)
     one_hot = np.eye(len(priors), dtype=np.float32)
     parameters, gradient = network.parameters, network.gradient
-    adam, meter = Adam(parameters.flat), Meter("coupling", "steps", recipe.steps)
-    for step, rows in enumerate(_batches(count, recipe.steps, rng)):
+    adam, meter = Adam(parameters.flat), Meter("coupling", "steps", schedule.steps)
+    for step, rows in enumerate(_batches(count, schedule.steps, rng)):
         normal = rng.standard_normal((d + 1, BATCH), np.float32)
         batch = z[rows].T + noise_shape.dot(normal[:d]) * (sizes[rows] * np.exp(0.3 * normal[d]))
         dropped = DROPPED_LOGIT * (rng.random(parameters.log_sharpness.shape) < DROPOUT)
         targets = one_hot[:, labels[rows]]
         if teacher:
             targets += TEACHER_SHARE * (teacher.shares(batch.T @ unwhitening).T - targets)
-        network.differentiate(batch, targets, recipe.weight, dropped)
+        network.differentiate(batch, targets, schedule.weight, dropped)
         gradient.flat[...] *= MAX_NORM / max(float(np.linalg.norm(gradient.flat)), MAX_NORM)
         gradient.outputs[...] += parameters.outputs * (WEIGHT_DECAY / count)
-        pace = min((step + 1) / WARM_UP_STEPS, 1) * (1 + np.cos(np.pi * step / recipe.steps)) / 2
+        pace = min((step + 1) / WARM_UP_STEPS, 1) * (1 + np.cos(np.pi * step / schedule.steps)) / 2
         parameters.flat[...] -= adam.move(gradient.flat, RATE * float(pace))
         meter.advance()
     gaussians = GaussianClasses(priors, parameters.means.astype(float), np.eye(d)[None])
@@ -88,13 +88,13 @@ def _batches(count: int, steps: int, rng: np.random.Generator) -> Array:
 
 
 def _start(
-    z: Array, labels: Array, metric: Array, recipe: Recipe, rng: np.random.Generator
+    z: Array, labels: Array, metric: Array, schedule: Schedule, rng: np.random.Generator
 ) -> Network:
     """The identity map, with each layer's centres on rows, seen along random directions."""
     count, d = z.shape
-    seen = d - int(np.clip(round(recipe.moved_share * d), 1, MAX_MOVED))
+    seen = d - int(np.clip(round(schedule.moved_share * d), 1, MAX_MOVED))
     covariance, bases = z.T @ z / count, []
-    for _ in range(recipe.layers if seen else 0):
+    for _ in range(schedule.layers if seen else 0):
         directions = metric @ np.linalg.qr(rng.normal(size=(d, seen))).Q
         directions *= np.sqrt(seen / np.trace(directions.T @ covariance @ directions))
         others = np.linalg.qr(directions, "complete").Q[:, seen:]
@@ -102,9 +102,9 @@ def _start(
     ends = np.array([np.eye(d), *bases, np.eye(d)])
     turns = ends[1:] @ np.linalg.inv(ends[:-1])
     log_priors = np.log(np.bincount(labels) / count)
-    network = Network(turns, recipe.centres, seen, log_priors, BATCH, np.float32)
+    network = Network(turns, schedule.centres, seen, log_priors, BATCH, np.float32)
     for centres, basis in zip(network.parameters.centres, bases, strict=True):
-        rows = rng.choice(count, recipe.centres, replace=count < recipe.centres)
+        rows = rng.choice(count, schedule.centres, replace=count < schedule.centres)
         centres[...] = z[rows] @ basis[:seen].T
     network.parameters.means[...] = class_means(z, labels)
     return network

@@ -11,7 +11,7 @@ from scipy.stats import qmc
 
 from gauss_cli.methods.grids.grid import Boxes, Grid
 from gauss_cli.methods.grids.hats import Level, hat_matrix
-from gauss_cli.methods.grids.tree import Density, Tree, support_cells
+from gauss_cli.methods.grids.tree import BoxTree, DensityFunction, support_cells
 from gauss_cli.numerics import Array, blocks
 
 POINTS_PER_LEAF = 4
@@ -136,7 +136,7 @@ def _assemble(
     return products
 
 
-def leaf_quadrature(leaves: Boxes, target: Density) -> tuple[Array, Array]:
+def leaf_quadrature(leaves: Boxes, target: DensityFunction) -> tuple[Array, Array]:
     """Sobol points (Q, d) shared among the leaves by volume · √T, and weights volume / count."""
     volumes = leaves.volumes
     shares = volumes * np.sqrt(target(leaves.centres)) + 1e-300
@@ -147,7 +147,9 @@ def leaf_quadrature(leaves: Boxes, target: Density) -> tuple[Array, Array]:
     return leaves.lower[leaf] + sobol[: len(leaf)] * leaves.widths[leaf], (volumes / counts)[leaf]
 
 
-def adaptive_grid(tree: Tree, shape: Array, target: Density, mu: float, lam: float) -> Grid:
+def adaptive_grid(
+    tree: BoxTree, shape: Array, target: DensityFunction, mu: float, lam: float
+) -> Grid:
     """The grid of a tree on a lattice of `shape`, whose quadrature follows the density `target`."""
     # Hats reach past their own leaves. At any point the field is multilinear in the finest of these
     # cells around it, since finer hats vanish there.

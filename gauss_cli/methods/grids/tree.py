@@ -12,7 +12,7 @@ from gauss_cli.methods.grids.hats import Level, corner_keys, unit_corners
 from gauss_cli.methods.grids.lattice import USE_NO_GRID
 from gauss_cli.numerics import Array
 
-Density = Callable[[Array], Array]
+DensityFunction = Callable[[Array], Array]
 
 TAU_GROWTH = 1.3
 # Nodes are named by their flat index on the lattice, which must fit an int64.
@@ -20,7 +20,7 @@ MAX_LATTICE = 2**62
 
 
 @dataclass(frozen=True)
-class Tree:
+class BoxTree:
     """The leaves, and one hat for each of their corners, at the level where it appears."""
 
     tau: int
@@ -29,8 +29,8 @@ class Tree:
 
 
 def grow_tree(
-    points: Array, shape: Array, budget: int, target: Density | None, least_tau: int = 1
-) -> Tree:
+    points: Array, shape: Array, budget: int, target: DensityFunction | None, least_tau: int = 1
+) -> BoxTree:
     """The tree of (N, d) points in cell units with at most `budget` nodes.
 
     τ starts as the largest count in one cell, or as `least_tau`, and rises until the tree fits.
@@ -52,8 +52,8 @@ def grow_tree(
 
 
 def _split_down_to(
-    tau: int, cells: Array, shape: Array, budget: int, target: Density | None
-) -> Tree | None:
+    tau: int, cells: Array, shape: Array, budget: int, target: DensityFunction | None
+) -> BoxTree | None:
     """One level at a time; `boxes` holds each box's interval number on each axis."""
     knots = tuple(np.array([0, n + 1]) for n in shape)
     boxes = np.zeros((1, len(shape)), np.int64)
@@ -79,7 +79,7 @@ def _split_down_to(
         knots = finer
         if sum(len(level.keys) for level in levels) > budget:
             return None
-    return Tree(tau, Boxes.joined(leaves), tuple(level for level in levels if len(level.keys)))
+    return BoxTree(tau, Boxes.joined(leaves), tuple(level for level in levels if len(level.keys)))
 
 
 def support_cells(level: Level) -> Boxes:

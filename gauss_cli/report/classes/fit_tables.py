@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gauss_cli.report.content import Row, Section, Table, number, with_sd, without_empty_columns
+from gauss_cli.report.content import Exhibit, Line, Section, number, with_sd, without_empty_columns
 
 
 def grids(frame: pd.DataFrame, their_nodes: dict[str, dict[str, int]], source: str) -> Section:
@@ -19,7 +19,7 @@ def grids(frame: pd.DataFrame, their_nodes: dict[str, dict[str, int]], source: s
             number(line.finest_iterations, 0),
             number(line.seconds, 2),
         ]
-        rows.append(Row([line.dataset, line.transform, *cells]))
+        rows.append(Line([line.dataset, line.transform, *cells]))
     header = ["Data set", "Transform", "Nodes", "Paper: nodes", "c", "τ"]
     header += ["Iterations", "At full grid", "Seconds"]
     notes = ["Each node counts once."]
@@ -31,7 +31,7 @@ def grids(frame: pd.DataFrame, their_nodes: dict[str, dict[str, int]], source: s
         "Iterations are all of the solver's; those at the full grid leave out coarser levels and "
         "the repair of folds. Seconds are for one fit."
     )
-    table = Table("Grid sizes", source, " ".join(notes), header, rows, labels=2)
+    table = Exhibit("Grid sizes", source, " ".join(notes), header, rows, labels=2)
     return Section("grids", frame, [without_empty_columns(table)] if rows else [])
 
 
@@ -44,7 +44,7 @@ def gaussianity(frame: pd.DataFrame, source: str) -> Section:
             with_sd(line.mardia_skew, line.mardia_skew_sd, 2),
             with_sd(line.mardia_kurtosis, line.mardia_kurtosis_sd, 2),
         ]
-        rows.append(Row([line.dataset, line.transform, *cells]))
+        rows.append(Line([line.dataset, line.transform, *cells]))
     header = ["Data set", "Transform", "Henze–Zirkler", "Mardia skewness", "Mardia kurtosis"]
     notes = (
         "Means over the classes' test rows, for the numeric features. For Gaussian classes "
@@ -52,16 +52,16 @@ def gaussianity(frame: pd.DataFrame, source: str) -> Section:
         "Mardia's statistics are divided by their Gaussian expectations, so 1 is ideal. A class "
         "needs more test rows than features to be measured."
     )
-    table = Table("How Gaussian the classes are", source, notes, header, rows, labels=2)
+    table = Exhibit("How Gaussian the classes are", source, notes, header, rows, labels=2)
     return Section("gaussianity", frame, [table] if rows else [])
 
 
 def sizes(name: str, frame: pd.DataFrame, source: str) -> Section:
     """The layers and the time of one of the flows."""
     rows = [
-        Row([line.dataset, with_sd(line.layers, line.layers_sd, 1), number(line.seconds, 2)])
+        Line([line.dataset, with_sd(line.layers, line.layers_sd, 1), number(line.seconds, 2)])
         for line in frame.itertuples()
     ]
     header = ["Data set", "Layers", "Seconds"]
-    table = Table(f"The size of {name}", source, "Seconds are for one fit.", header, rows)
+    table = Exhibit(f"The size of {name}", source, "Seconds are for one fit.", header, rows)
     return Section(name, frame, [table])

@@ -11,9 +11,9 @@ from gauss_cli.report.classes.findings import findings
 from gauss_cli.report.classes.frames import GRID_COLUMNS, KEYS, ClassFrames, pair_title
 from gauss_cli.report.content import (
     Content,
-    Row,
+    Exhibit,
+    Line,
     Section,
-    Table,
     in_words,
     number,
     with_interval,
@@ -73,44 +73,44 @@ class ClassTables:
             lines[key].to_numpy().reshape(-1, len(pairs)) for key in ("error", "log_loss")
         )
         rows = [
-            Row([name, *(number(error, 2) for error in own)])
+            Line([name, *(number(error, 2) for error in own)])
             for name, own in zip(self.config.datasets, errors, strict=True)
         ]
-        rows.append(Row(["Mean", *(number(mean, 2) for mean in errors.mean(axis=0))], opens=True))
-        rows.append(Row(["Mean log-loss", *(number(mean, 3) for mean in losses.mean(axis=0))]))
+        rows.append(Line(["Mean", *(number(mean, 2) for mean in errors.mean(axis=0))], opens=True))
+        rows.append(Line(["Mean log-loss", *(number(mean, 3) for mean in losses.mean(axis=0))]))
         notes = (
             "A classifier alone sees the data as given. A mean is left empty where a data set was "
             "skipped. The tables below have the sds and the intervals."
         )
         header = ["Data set", *(pair_title(*pair) for pair in pairs)]
-        table = Table("Test error in % on all data sets", self.source, notes, header, rows)
+        table = Exhibit("Test error in % on all data sets", self.source, notes, header, rows)
         frame = lines[[*KEYS, "classifier", "error", "log_loss"]]
         return Section("summary", frame, [without_empty_columns(table)], leads=True)
 
-    def _error_table(self, dataset: str) -> Table:
+    def _error_table(self, dataset: str) -> Exhibit:
         errors, theirs = self.frames.errors, self._theirs("errors", dataset)
         classifiers, rows = self.config.classifiers_after("O"), []
         for transform in dict.fromkeys(pair[0] for pair in self.frames.pairs()):
             own = errors[(errors["dataset"] == dataset) & (errors["transform"] == transform)]
             if not (splits := own["splits"].iloc[0]):
-                rows.append(Row([f"{transform}: skipped", *[""] * (len(classifiers) + 1)]))
+                rows.append(Line([f"{transform}: skipped", *[""] * (len(classifiers) + 1)]))
                 continue
             lines = list(own.set_index("classifier").reindex(classifiers).itertuples())
             is_whole = splits == len(self.results.splits)
             label = transform if is_whole else f"{transform} ({splits} splits)"
             cells = [with_sd(line.error, line.error_sd, 2) for line in lines]
-            rows.append(Row([label, *cells, number(own["support_vectors"].max(), 1)]))
+            rows.append(Line([label, *cells, number(own["support_vectors"].max(), 1)]))
             if transform != "O":
                 changes = [with_interval(line.change, line.change_ci95, 2) for line in lines]
                 is_reduced = (
                     "reduced" in self.frames.scores_of(dataset, transform, classifiers[0])[0]
                 )
                 label = "change from the reduced rows" if is_reduced else "change from O"
-                rows.append(Row([label, *changes, ""], minor=True))
+                rows.append(Line([label, *changes, ""], minor=True))
             if figures := theirs.get(transform):
                 cells = [number(figures.get(name, np.nan), 2) for name in classifiers]
                 vectors = str(figures["support_vectors"]) if "SVM" in classifiers else ""
-                rows.append(Row(["paper", *cells, vectors], minor=True))
+                rows.append(Line(["paper", *cells, vectors], minor=True))
         header = ["Transform", *(CLASSIFIER_TITLES.get(name, name) for name in classifiers), "SVs"]
         facts = self.frames.facts[dataset]
         source = (
@@ -118,7 +118,7 @@ class ClassTables:
             f"{facts['features']} features; {self.results.extent}."
         )
         title, notes = f"Test error in % on {dataset}", self._error_notes(dataset, bool(theirs))
-        return without_empty_columns(Table(title, source, notes, header, rows, subject=dataset))
+        return without_empty_columns(Exhibit(title, source, notes, header, rows, subject=dataset))
 
     def _error_notes(self, dataset: str, compared: bool) -> str:
         overlap, parts = self.frames.overlap(dataset), []
@@ -141,7 +141,7 @@ class ClassTables:
     def _measures(self) -> Section:
         lines = self._headlines().dropna(subset="error")
         rows = [
-            Row(
+            Line(
                 [
                     line.dataset,
                     pair_title(line.transform, line.classifier),
@@ -157,7 +157,7 @@ class ClassTables:
             "against the rest. errors.csv has these for every classifier."
         )
         header = ["Data set", "Classifier", "Balanced error, %", "Log-loss, nats", "AUC"]
-        table = Table("Further measures", self.source, notes, header, rows, labels=2)
+        table = Exhibit("Further measures", self.source, notes, header, rows, labels=2)
         frame = lines[[*KEYS, "classifier", "balanced_error", "log_loss", "auc"]]
         return Section("measures", frame, [without_empty_columns(table)])
 
@@ -171,12 +171,12 @@ class ClassTables:
             if len(texts) > 6:
                 texts = [*texts[:3], f"{len(texts) - 5} more", *texts[-2:]]
             error = self.frames.majority_error(name) if counts["test"].any() else np.nan
-            rows.append(Row([name, ", ".join(texts), number(error, 2)]))
+            rows.append(Line([name, ", ".join(texts), number(error, 2)]))
         notes = (
             "The majority baseline always names the commonest class. It is that of the first split."
         )
         header = ["Data set", "Rows of each class", "Majority's error, %"]
-        table = Table("The classes", self.source, notes, header, rows, labels=2)
+        table = Exhibit("The classes", self.source, notes, header, rows, labels=2)
         return Section("classes", self.frames.class_counts, [without_empty_columns(table)])
 
     def _warnings(self) -> list[str]:

@@ -8,9 +8,9 @@ from gauss_cli.errors import listing
 from gauss_cli.methods.registry import PAPER_MODELS
 from gauss_cli.report.content import (
     Content,
-    Row,
+    Exhibit,
+    Line,
     Section,
-    Table,
     number,
     with_interval,
     with_sd,
@@ -69,9 +69,9 @@ class DensityTables:
             )
         return f"{sizes}, and {facts['test']:,} test rows{origin}."
 
-    def _row_table(self, losses: pd.DataFrame) -> Table:
+    def _row_table(self, losses: pd.DataFrame) -> Exhibit:
         rows = [
-            Row(
+            Line(
                 [
                     line.model,
                     with_sd(line.nats, line.nats_sd, 3),
@@ -87,7 +87,7 @@ class DensityTables:
             "scale where a Gaussian has 2.047: lower is better."
         )
         header = ["Model", "Nats", "ALL", "Training ALL"]
-        table = Table(
+        table = Exhibit(
             "How well each model fits the rows", self._sizes("features"), notes, header, rows
         )
         return without_empty_columns(table)
@@ -95,7 +95,7 @@ class DensityTables:
     def _information(self) -> Section:
         frame = self.frames.information()
         rows = [
-            Row(
+            Line(
                 [
                     line.model,
                     with_sd(line.entropy, line.entropy_sd, 2),
@@ -110,16 +110,16 @@ class DensityTables:
             "lowest entropy."
         )
         header = ["Model", "Entropy", "Total correlation"]
-        table = Table("Information in bits a row", self.source, notes, header, rows)
+        table = Exhibit("Information in bits a row", self.source, notes, header, rows)
         return Section("information", frame, [table])
 
-    def _patch_table(self, losses: pd.DataFrame) -> Table:
+    def _patch_table(self, losses: pd.DataFrame) -> Exhibit:
         scored, paper = self.frames.is_scored, self.paper
         header = ["Model", "p", "ALL", "ALL − PIX", f"% of {YARDSTICK}'s", "Training ALL", "Nats"]
         header += ["Paper: ALL", "Paper: ALL − PIX", "Paper: %"]
         # The paper gives ALL itself only where it compares optimised filters.
         shows_their_loss = len(paper["all"].keys() & set(self.frames.models)) > 1
-        rows: list[Row] = []
+        rows: list[Line] = []
         for line in losses[losses["model"].ne("PIX") | scored].itertuples():
             name, is_model = line.model, line.model != "PIX"
             ours = [
@@ -138,10 +138,10 @@ class DensityTables:
             opens = is_past_the_six and bool(rows) and not any(row.opens for row in rows)
             if is_model and self.config.entry(name).is_extension:
                 name += " (extension)"
-            rows.append(Row([name, number(line.p, 2), *ours, *theirs], opens=opens))
+            rows.append(Line([name, number(line.p, 2), *ours, *theirs], opens=opens))
         title = "Average log loss (ALL) in bits per component"
         return without_empty_columns(
-            Table(title, self._sizes("values"), self._notes(), header, rows)
+            Exhibit(title, self._sizes("values"), self._notes(), header, rows)
         )
 
     def _notes(self) -> str:
@@ -167,7 +167,7 @@ class DensityTables:
         frame = frame.sort_values("nats", kind="stable")
         theirs = dict(self.paper["nats"])
         rows = [
-            Row(
+            Line(
                 [
                     line.model,
                     with_sd(line.nats, line.nats_sd, 2),
@@ -176,7 +176,7 @@ class DensityTables:
             )
             for line in frame.itertuples()
         ]
-        rows += [Row([n, "", number(theirs[n], 2)], opens=i == 0) for i, n in enumerate(theirs)]
+        rows += [Line([n, "", number(theirs[n], 2)], opens=i == 0) for i, n in enumerate(theirs)]
         notes = (
             "The mean log density of a patch without its mean and its last pixel, which is our "
             "nats plus ½ ln D for D pixels. Higher is better. Ours are not the official patches, "
@@ -185,10 +185,12 @@ class DensityTables:
             "may exist."
         )
         header = ["Model", "Ours", "Published"]
-        table = Table("The BSDS300 benchmark, in nats", self._sizes("values"), notes, header, rows)
+        table = Exhibit(
+            "The BSDS300 benchmark, in nats", self._sizes("values"), notes, header, rows
+        )
         return Section("benchmark", frame, [table])
 
-    def _contrast_table(self, tests: pd.DataFrame) -> Table:
+    def _contrast_table(self, tests: pd.DataFrame) -> Exhibit:
         rows = []
         for line in tests.itertuples():
             is_the_papers = [line.model, line.baseline] == self.paper["tested_pair"]
@@ -199,7 +201,7 @@ class DensityTables:
                 f"{line.p_value:.1e}" if np.isfinite(line.p_value) else "",
                 f"{self.paper['p_value']:.1e}" if is_the_papers else "",
             ]
-            rows.append(Row(cells))
+            rows.append(Line(cells))
         notes = "Two-sided t-tests, paired over splits; ± is the 95% interval. "
         if tests["t"].isna().all():
             notes = "One split gives no interval."
@@ -208,11 +210,13 @@ class DensityTables:
         else:
             notes += "It speaks of this data alone."
         header = ["Models", "Difference in ALL", "t", "p-value", "Paper: p-value"]
-        return without_empty_columns(Table("Paired differences", self.source, notes, header, rows))
+        return without_empty_columns(
+            Exhibit("Paired differences", self.source, notes, header, rows)
+        )
 
-    def _gain_table(self, gains: pd.DataFrame) -> Table:
+    def _gain_table(self, gains: pd.DataFrame) -> Exhibit:
         rows = [
-            Row(
+            Line(
                 [
                     line.model,
                     with_sd(line.kappa, line.kappa_sd, 3),
@@ -230,7 +234,7 @@ class DensityTables:
         if self.paper["kappa"]:
             notes += " Paper: κ from {:.2f} to {:.2f}, and σ about 0.".format(*self.paper["kappa"])
         header = ["Model", "κ, power law", "κ, with σ", "σ", "σ's share, %"]
-        return Table("The gain function", self.source, notes, header, rows)
+        return Exhibit("The gain function", self.source, notes, header, rows)
 
     def _warnings(self) -> list[str]:
         config, results, warnings = self.config, self.frames.results, []
