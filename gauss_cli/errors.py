@@ -2,8 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -13,6 +14,11 @@ class InputError(ValueError):
 
     # Set where every split would meet it, so that the others needn't try.
     is_in_every_split = False
+    # The files and the data sets that it is about, from the outermost.
+    subjects: tuple[object, ...] = ()
+
+    def __str__(self) -> str:
+        return ": ".join(map(str, [*self.subjects, super().__str__()]))
 
 
 class UnsuitableError(InputError):
@@ -33,6 +39,29 @@ class RunError(Exception):
 
 class GaussWarning(UserWarning):
     """Something that a reader of the results should know. Stages store these in their files."""
+
+
+def _as_key(key: str, value: object) -> str:
+    """A setting as a config has it."""
+    return key if value is None else f"{key}: {value}"
+
+
+_wording: ContextVar[Callable[[str, object], str]] = ContextVar("wording", default=_as_key)
+
+
+def setting(key: str, value: object = None) -> str:
+    """A setting for a message's advice, as the user would type it where they are."""
+    return f"`{_wording.get()(key, value)}`"
+
+
+@contextmanager
+def settings_worded_by(wording: Callable[[str, object], str]) -> Iterator[None]:
+    """Let a front end word each `setting` inside: as a flag, or as a keyword."""
+    token = _wording.set(wording)
+    try:
+        yield
+    finally:
+        _wording.reset(token)
 
 
 def explain(error: Exception) -> str:
@@ -71,7 +100,7 @@ def about(subject: object) -> Iterator[None]:
         with collected_warnings() as messages:
             yield
     except InputError as error:
-        error.args = (f"{subject}: {error}",)
+        error.subjects = (subject, *error.subjects)
         raise
     for message in messages:
         warn(f"{subject}: {message}")

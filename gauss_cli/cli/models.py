@@ -1,6 +1,5 @@
 """The commands that fit one model, and that use a saved one."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gauss_cli import progress
-from gauss_cli.errors import InputError, about, collected_warnings, say, warn
+from gauss_cli.errors import about, say, settings_worded_by
 
 if TYPE_CHECKING:
     from gauss_cli.commands.new_rows import Reading
@@ -307,31 +306,20 @@ def _streaming(
 
 @contextmanager
 def _speaking_of_flags() -> Iterator[None]:
-    """Show progress. Where a message names a config's key, give this command's flag for it."""
+    """Show progress, and let messages name this command's flags for a config's keys."""
     command = click.get_current_context().command
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
-    def as_flag(found: re.Match[str]) -> str:
-        key, value = found[1], found[2]
-        if (flag := f"--{key.replace('_', '-')}") in flags and value != "[]":
-            return f"`{flag} {value}`" if value else f"`{flag}`"
-        if flag in flags and key == "missing_marks":
-            return "`--missing-marks ''`"
-        if "--set" in flags and key in ("categorical", "label_case", "relabel", "rare_classes"):
-            return f"`--set {key}={value or '…'}`"
-        return found[0]
+    def as_flag(key: str, value: object) -> str:
+        flag = f"--{key.replace('_', '-')}"
+        if flag == "--missing-marks" and value == []:
+            return f"{flag} ''"
+        if flag in flags and value != []:
+            return flag if value is None else f"{flag} {value}"
+        return f"--set {key}={'…' if value is None else value}" if "--set" in flags else key
 
-    def translated(message: str) -> str:
-        return re.sub(r"`([a-z_]+)(?:: (\w+|\[\]))?`", as_flag, message)
-
-    try:
-        with progress.shown(), collected_warnings() as messages:
-            yield
-    except InputError as error:
-        error.args = (translated(str(error)),)
-        raise
-    for message in messages:
-        warn(translated(message))
+    with progress.shown(), settings_worded_by(as_flag):
+        yield
 
 
 def _wrote(what: str, target: Path) -> None:

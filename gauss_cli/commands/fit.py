@@ -15,7 +15,7 @@ from gauss_cli.config.spelling import fold
 from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.data.schema import Encoding
-from gauss_cli.errors import InputError, RunError, about, collected_warnings, listing, warn
+from gauss_cli.errors import InputError, RunError, about, collected_warnings, listing, setting, warn
 from gauss_cli.fitting import fit_density
 from gauss_cli.io import atomic, sources, store, writers
 from gauss_cli.io.arrays import open_rows
@@ -59,7 +59,7 @@ def fit_file(
     if keys.label is not None and entry.basis:
         able = listing(registry.able_to(registry.PREDICT))
         raise InputError(
-            f"{entry.name} learns no classes. Leave out `label`, or choose from: {able}."
+            f"{entry.name} learns no classes. Leave out {setting('label')}, or choose from: {able}."
         )
     settings = _dotted(plain(keys)) | {"seed": seed}
     stamp, digest = sources.stamp(source), sources.file_digest(source)
@@ -125,7 +125,7 @@ def _read(source: Path, keys: FitKeys, key: str | None) -> Table:
         if likely and keys.label is None:
             warn(
                 f"column {likely[0]!r} is modelled as a feature. If it holds the classes, set "
-                "`label`."
+                f"{setting('label')}."
             )
         return table
     if keys.label is not None or keys.drop or keys.categorical:
@@ -180,7 +180,7 @@ class _Fitter:
     def _fit_patches(self, x: np.ndarray, encoding: Encoding) -> tuple[Fit, float]:
         if not self.entry.basis or encoding.has_categories:
             raise InputError(
-                "`remove_dc` is for patches of numbers, and for the models of patches."
+                f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
             )
         x = without_flat_rows(x)
         symmetric = fit_whitening(x, remove_dc=True)

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.io.tables.sheet import category_name
 from gauss_cli.numerics import Array
@@ -29,7 +29,7 @@ def without_rare_classes(
     """Of the `used` rows, those whose classes have two training rows; and the new classes."""
     is_common = np.bincount(labels[used & trains], minlength=len(classes)) >= 2
     if not is_common.any():
-        raise InputError("no class has two training rows. Check `label`.")
+        raise InputError(f"no class has two training rows. Check {setting('label')}.")
     if rare := [repr(classes[c]) for c in np.flatnonzero(~is_common)]:
         count = np.count_nonzero(used & ~is_common[labels])
         warn(
@@ -46,7 +46,7 @@ def relabelled(labels: Array, mapping: Mapping[str, str]) -> Array:
         return labels
     names = {category_name(old): category_name(new) for old, new in mapping.items()}
     if unused := [repr(old) for old in sorted(names.keys() - set(labels))]:
-        warn(f"`relabel` names labels that no row has: {listing(unused)}.")
+        warn(f"{setting('relabel')} names labels that no row has: {listing(unused)}.")
     return np.array([names.get(label, label) for label in labels], dtype=object)
 
 
@@ -55,13 +55,14 @@ def encode_labels(labels: Array, case: Literal["keep", "ignore"] | None) -> tupl
     spellings = defaultdict(list)
     for name in sorted(set(labels)):
         spellings[name if case == "keep" else _plain_spelling(name)].append(name)
-    limits.check(len(spellings), limits.CLASSES, "classes", "Check `label`.")
+    limits.check(len(spellings), limits.CLASSES, "classes", f"Check {setting('label')}.")
     for names in spellings.values():
         if len(names) > 1 and case is None:
             how = "letter case" if names[0].casefold() == names[1].casefold() else "their zeros"
             raise InputError(
                 f"the labels {listing(map(repr, names))} differ only in {how}. Set "
-                "`label_case` to `ignore` if they are one class, or to `keep` if they are not."
+                f"{setting('label_case')} to `ignore` if they are one class, or to `keep` if they "
+                "are not."
             )
     groups = [spellings[key] for key in sorted(spellings, key=lambda key: (key.casefold(), key))]
     number = {name: i for i, names in enumerate(groups) for name in names}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.errors import listing, warn
+from gauss_cli.errors import listing, setting, warn
 from gauss_cli.numerics import Array
 
 
@@ -48,7 +48,7 @@ class Encoding:
             encoding.medians.append(float(np.median(numbers)) if len(numbers) else 0.0)
             encoding.sds.append(float(np.sort(numbers).std()) if len(numbers) else 0.0)
         width = len(encoding.encoded_names)
-        advice = "List columns with very many categories under `drop`."
+        advice = f"List columns with very many categories under {setting('drop')}."
         limits.check(width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice)
         limits.check(width * len(features[0]), limits.TABLE_CELLS, "cells, likewise,", advice)
         return encoding

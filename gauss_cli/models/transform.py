@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.methods.registry import Entry
 from gauss_cli.models.base import Fit, LabelledRows, can
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses, OnColumns
@@ -199,12 +199,13 @@ def check_features(x: Array, features: Sequence[str]) -> Array:
 def check_classes(x: Array, labels: Array, features: Sequence[str], classes: Sequence[str]) -> None:
     """Refuse training rows that no transform can use, and say what is done about awkward ones."""
     if len(classes) < 2:
-        raise InputError(f"there is only one class, {classes[0]!r}. Check `label`.")
+        raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
     counts = np.bincount(labels, minlength=len(classes))
     if lone := [repr(name) for name, count in zip(classes, counts, strict=True) if count < 2]:
         raise InputError(
             f"a class needs at least two training rows, and these have fewer: {listing(lone)}. "
-            "Set `rare_classes: drop` to leave them out, or merge them with `relabel`."
+            f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
+            f"{setting('relabel')}."
         )
     moments = Moments(x[:, check_features(x, features)], labels)
     if moments.pooled_is_singular:

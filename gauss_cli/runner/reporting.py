@@ -1,5 +1,6 @@
 """When a report is due, which files it may use, and writing it."""
 
+import errno
 from contextlib import suppress
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def write_report(
         try:
             _store_report(plan, files, key, partial)
         except OSError as error:
-            if not isinstance(error, PermissionError) and "Read-only" not in str(error):
+            if not isinstance(error, PermissionError) and error.errno != errno.EROFS:
                 raise
             say(f"Warning: {plan.folder.path} is read-only, so the report is only printed.")
         return files[TEXT].decode()

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables import text, typed
 from gauss_cli.io.tables.cells import (
     SAMPLE_ROWS,
@@ -102,7 +102,10 @@ def _find_table(
     elif above and layout.header is None and cells.delimiter != " ":
         _refuse_short_header(above[-1], width)
     elif layout.header is None and _may_be_wavelengths(data, numeric):
-        warn(f"row {data[0][0]} is read as data. If it names the columns, set `header` to true.")
+        warn(
+            f"row {data[0][0]} is read as data. If it names the columns, set {setting('header')} "
+            "to true."
+        )
     if above:
         warn(f"skipped above the data: row {listing(number for number, _ in above)}.")
 
@@ -178,7 +181,7 @@ def _find_header(
     if not numeric and not _recurs(first[1], sample[start + 1 :]):
         raise InputError(
             "has no column of numbers, so its header can't be told from its data. Check "
-            "`delimiter` and that it has data rows, or set `header`."
+            f"{setting('delimiter')} and that it has data rows, or set {setting('header')}."
         )
     return None, start
 
@@ -248,7 +251,8 @@ def _refuse_short_header(row: Row, width: int) -> None:
     if (count := sum(bool(cell.strip()) for cell in cells)) > 1 and not cells[0].startswith("#"):
         raise InputError(
             f"row {number} has {count} names, but the rows below have {width} cells. Look for a "
-            "missing name, or for commas inside numbers. If it is a title, set `header` to false."
+            "missing name, or for commas inside numbers. If it is a title, set "
+            f"{setting('header')} to false."
         )
 
 
@@ -261,7 +265,7 @@ def _number_marks(
 ) -> tuple[str, str | None]:
     """The decimal and the thousands mark: as given, or as in training, or as the cells show."""
     if layout.decimal and layout.decimal == layout.thousands:
-        raise InputError("`decimal` and `thousands` can't be the same mark.")
+        raise InputError(f"{setting('decimal')} and {setting('thousands')} can't be the same mark.")
     if layout.decimal:
         return layout.decimal, layout.thousands
     if layout.thousands in (".", ","):
@@ -284,7 +288,7 @@ def _number_marks(
     ):
         raise InputError(
             f"row {marked[0][0]}: the mark in {marked[0][1]!r} may be decimal or group thousands. "
-            "Set `decimal` or `thousands`."
+            f"Set {setting('decimal')} or {setting('thousands')}."
         )
     return "," if marked is commas else ".", layout.thousands
 

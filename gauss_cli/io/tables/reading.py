@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables.cells import Block, is_number
 from gauss_cli.io.tables.columns import Columns
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
@@ -62,7 +62,10 @@ def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
         label = _guess_label(sheet, left_out | {sheet.column(which) for which in listed})
     positions = [j for j in range(sheet.width) if j != label and j not in left_out]
     if not positions:
-        raise InputError("has no feature columns apart from its label. Check `label` and `drop`.")
+        raise InputError(
+            f"has no feature columns apart from its label. Check {setting('label')} and "
+            f"{setting('drop')}."
+        )
 
     names = sheet.names
     # Names must lead back to their columns, or `apply` couldn't match them.
@@ -132,7 +135,8 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     if len(candidates) != 1:
         choices = listing((sheet.names[j] for j in candidates or free), most=20)
         raise InputError(
-            f"it isn't clear which column is the label. Set `label` to one of: {choices}."
+            f"it isn't clear which column is the label. Set {setting('label')} to one of: "
+            f"{choices}."
         )
     return candidates[0]
 
@@ -147,7 +151,7 @@ def _categorical(sheet: Sheet, features: list[int], keys: TableReading) -> list[
     if like_numbers:
         warn(
             f"{listing(repr(sheet.names[j]) for j in like_numbers)}: declared nominal, and so read "
-            "as categories. To read numbers there, set `categorical: []`."
+            f"as categories. To read numbers there, set {setting('categorical', [])}."
         )
     return [j for j in features if j in sheet.text] if keys.categorical else declared
 
@@ -213,23 +217,23 @@ class _Reader:
         names, missing = self.sheet.names, self.keys.missing
         if empty := [repr(names[j]) for j in self.features if self.gaps_by_column[j] == self.count]:
             raise InputError(
-                f"no row has a value in column {listing(empty)}. List it under `drop`."
+                f"no row has a value in column {listing(empty)}. List it under {setting('drop')}."
             )
         doubtful = [mark for mark in self.label_marks if mark not in ("", "?")]
         if doubtful and missing != "drop" and self.keys.missing_marks is None:
             raise InputError(
                 f"{self.label_marks[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
-                "be a class or a gap. List the marks that mean a gap under `missing_marks`, "
-                "which may be empty: `missing_marks: []`."
+                "be a class or a gap. List the marks that mean a gap under "
+                f"{setting('missing_marks')}, which may be empty: {setting('missing_marks', [])}."
             )
         if not self.first_gap:
             return
         marks = _described(self.marks + self.label_marks)
         if missing == "refuse":
             raise InputError(
-                f"{self.first_gap} has no value. In all there are {marks}. Set `missing: impute` "
-                "to fill gaps, or `missing: drop` to leave such rows out. If a mark is a value, "
-                "set `missing_marks`."
+                f"{self.first_gap} has no value. In all there are {marks}. Set "
+                f"{setting('missing', 'impute')} to fill gaps, or {setting('missing', 'drop')} to "
+                f"leave such rows out. If a mark is a value, set {setting('missing_marks')}."
             )
         if missing == "impute" and self.marks:
             warn(f"Gaps were filled from the training rows: {_described(self.marks)}.")
@@ -238,7 +242,7 @@ class _Reader:
                 f"{dropped} of {self.count} rows have a missing value and were left out ({marks})."
             )
             if missing == "drop" and 2 * dropped > self.count:
-                message += " `missing: impute` would keep them."
+                message += f" {setting('missing', 'impute')} would keep them."
             # So few rows would fail later, for a reason that hides this one.
             if self.kept < max(self.count / 20, 1) and self.kept < 20:
                 raise InputError(message)
@@ -256,13 +260,16 @@ def _described(marks: Counter[str]) -> str:
 def _check_feature(name: str, values: Array) -> None:
     if values.dtype != object:
         if _numbers_the_rows(values):
-            warn(f"column {name!r} only numbers the rows and can leak the label. Add it to `drop`.")
+            warn(
+                f"column {name!r} only numbers the rows and can leak the label. Add it to "
+                f"{setting('drop')}."
+            )
         return
     categories = set(values) - {""}
     if len(categories) > max(len(values) / 2, 20):
         raise InputError(
             f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
-            "names the rows more than it describes them. List it under `drop`."
+            f"names the rows more than it describes them. List it under {setting('drop')}."
         )
     spellings = Counter(category.casefold() for category in categories)
     if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gauss_cli.errors import InputError, suggestion
+from gauss_cli.errors import InputError, setting, suggestion
 from gauss_cli.io.tables import cells
 from gauss_cli.io.tables.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
 from gauss_cli.numerics import Array
@@ -67,7 +67,7 @@ class Sheet:
         if self.header is None:
             raise InputError(
                 f"seems to have no header, so there is no column {which!r}. "
-                "Give its position from 0, or set `header` to true."
+                f"Give its position from 0, or set {setting('header')} to true."
             )
         raise InputError(f"has no column {which!r}. {suggestion(which, names)}")
 
@@ -131,17 +131,22 @@ class Sheet:
             advice = "Save the column as plain numbers, without a per cent or currency sign."
         elif column in self.text:
             advice = (
-                "If this column holds categories, list it under `categorical`. If it is no "
-                "feature, list it under `drop`."
+                f"If this column holds categories, list it under {setting('categorical')}. If it "
+                f"is no feature, list it under {setting('drop')}."
             )
         elif cells.is_number(cell) and "inf" not in cell.lower():
-            advice = "Set `decimal` and `thousands` to the marks that the file uses."
+            advice = (
+                f"Set {setting('decimal')} and {setting('thousands')} to the marks that the file "
+                "uses."
+            )
             if self.thousands:
                 advice += f" After {self.thousands!r}, a group has three digits."
         elif block.rows[index] == 1:
-            advice = "If this row names the columns, set `header` to true."
+            advice = f"If this row names the columns, set {setting('header')} to true."
         else:
-            advice = "Correct the cell. If it marks a gap, list it under `missing_marks`."
+            advice = (
+                f"Correct the cell. If it marks a gap, list it under {setting('missing_marks')}."
+            )
         return InputError(f"{place}: {cell[:40]!r} is not a finite number. {advice}")
 
 

@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables.cells import (
     SAMPLE_ROWS,
     Block,
@@ -62,8 +62,8 @@ def open_stream(path: Path, encoding: str) -> Iterator[IO[str]]:
             yield io.TextIOWrapper(stream, encoding, newline="")
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set `encoding` "
-            "(Windows programs write cp1252 or utf-16)."
+            f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set "
+            f"{setting('encoding')} (Windows programs write cp1252 or utf-16)."
         ) from error
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"can't be read to its end ({error}).") from error

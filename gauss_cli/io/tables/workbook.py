@@ -9,7 +9,7 @@ from typing import Any
 import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
-from gauss_cli.errors import InputError, listing, reading, suggestion
+from gauss_cli.errors import InputError, listing, reading, setting, suggestion
 from gauss_cli.io.tables.cells import (
     BLOCK_CELLS,
     UNSAVED_FORMULA,
@@ -47,7 +47,9 @@ def _only_table(path: Path, names: list[str]) -> str:
         if sum(any(map(is_number, row)) for _, row in islice(_rows(path, name, "."), 50)) > 3
     ]
     if len(tables) > 1:
-        raise InputError(f"has tables on the sheets {listing(tables)}. Choose one with `sheet`.")
+        raise InputError(
+            f"has tables on the sheets {listing(tables)}. Choose one with {setting('sheet')}."
+        )
     return (tables or names)[0]
 
 
