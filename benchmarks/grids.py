@@ -38,7 +38,7 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
 
     entry = registry.MODELS[name]
     groups = [group(**options) for group in entry.options.values()]
-    entry.fit_function()
+    entry.imported()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
             seconds, fit = timed(fit_transform, entry, draw(dataset, rows, rng), rng, groups)

@@ -131,7 +131,7 @@ def main(count: int, seed: int) -> None:
     for module in ("report.build", "report.classes.figures", "commands.fit", "stages.classify"):
         import_module(f"gauss_cli.{module}")
     for entry in registry.MODELS.values():
-        entry.fit_function()
+        entry.imported()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         write_inputs()
         for name, scenario in SCENARIOS.items():

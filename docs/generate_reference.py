@@ -8,7 +8,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from gauss_cli.cli import main
-from gauss_cli.config.experiments import KINDS, Slurm, schema_of
+from gauss_cli.config.experiments import KINDS, Slurm, config_class
 from gauss_cli.config.spelling import alternatives, is_section
 from gauss_cli.options import Options
 
@@ -83,7 +83,7 @@ def reference() -> str:
     parts = [INTRODUCTION, "## Commands\n", help_text()]
     for name in main.commands:
         parts += [f"### gauss {name}\n", help_text(name)]
-    tables = {f"`experiment: {name}`": key_rows(schema_of(name)) for name in KINDS}
+    tables = {f"`experiment: {name}`": key_rows(config_class(name)) for name in KINDS}
     for title, rows in (tables | {"both: `slurm`": key_rows(Slurm, "slurm.")}).items():
         parts += [
             f"## Keys of {title}\n",

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from gauss_cli.methods.registry import Entry
+from gauss_cli.methods.spec import Spec
 from gauss_cli.models.base import Checkpoint, Fit
 from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.models.linear.whitening import Whitening
-from gauss_cli.models.patch_model import PatchRows, Sample
+from gauss_cli.models.patch_model import Sample, WhitenedRows
 from gauss_cli.numerics import Array
 from gauss_cli.options import IcaOptions, Options
 
 
 def fit_density(
-    entry: Entry,
+    entry: Spec,
     rows: Array,
     symmetric: Whitening,
     rng: np.random.Generator,
@@ -30,6 +30,6 @@ def fit_density(
         descent = fit_ica(symmetric.responses(rows), ica, rng)
         basis, converged = basis_named(entry.basis, symmetric, descent.point), descent.converged
         warn_without_hadamard(entry.basis, len(basis.matrix))
-    training = PatchRows(Sample(rows), basis, checkpoint or Checkpoint())
-    fit = entry.fit_function()(training, rng, *options)
+    training = WhitenedRows(Sample(rows), basis, checkpoint or Checkpoint())
+    fit = entry.imported()(training, rng, *options)
     return replace(fit, converged=fit.converged and converged)

@@ -1,25 +1,44 @@
-"""The methods' options and the files' layouts: the one home of their defaults."""
+"""The settings that several parts share. A method's own are in its spec.py."""
 
-from typing import Annotated, Any, Literal, get_args
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from gauss_cli import limits
-
-BasisName = Literal["HAD", "SYM", "ICA"]
-BASES: tuple[BasisName, ...] = get_args(BasisName)
-# The second paper's five come first.
-CLASSIFIERS = ("W", "L", "nL", "SVM", "P", "own", "majority", "tuned-SVM", "boosting")
-PAPER_CLASSIFIERS = CLASSIFIERS[:5]
-
 P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
+
+
+class Basis(StrEnum):
+    """The first paper's three whitenings."""
+
+    HAD = "HAD"
+    SYM = "SYM"
+    ICA = "ICA"
 
 
 class Options(BaseModel):
     """A group of settings that is checked once and never changes."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    # Keys that came after the section's first release. At their defaults they make nothing stale.
+    later_keys: ClassVar[set[str]] = set()
+
+    def plain(self) -> dict[str, Any]:
+        """As JSON's types, which is how settings are stored and compared."""
+        return self.model_dump(mode="json")
+
+
+def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values by their dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= (
+            flattened(value, f"{prefix}{key}.")
+            if isinstance(value, dict)
+            else {prefix + key: value}
+        )
+    return flat
 
 
 class ImageLayout(Options):
@@ -122,136 +141,3 @@ class IcaOptions(Options):
         1e-4, gt=0, description="Stop when iterations lower the cost by less than this fraction."
     )
     max_iterations: int = Field(300, ge=1, description="Stop here, with a warning.")
-
-
-class LpOptions(Options):
-    """The factorial and the Lp-spherical models."""
-
-    p: Exponent | None = Field(
-        None, description="A fixed p for every model. By default each takes its best."
-    )
-    components: int = Field(5, ge=1, le=50, description="Gaussians in the mixture for log r.")
-
-
-class FilterOptions(Options):
-    """The optimisation of filters in cOPT."""
-
-    tolerance: float = Field(
-        2e-4, gt=0, description="Stop when a round gains fewer bits per component than this."
-    )
-    max_rounds: int = Field(
-        40, ge=1, description="Rounds of filter steps and a radial fit. Stop here, with a warning."
-    )
-
-
-class DivisiveOptions(Options):
-    """The training of dnICA."""
-
-    steps: int = Field(1000, ge=1, description="Adam steps.")
-    batch: int = Field(500, ge=1, description="Rows in a step.")
-    subtract: bool = Field(
-        True, description="Subtract a linear prediction from each response before dividing it."
-    )
-
-
-class CausalOptions(Options):
-    """The network and the training of `causal`."""
-
-    steps: int = Field(2000, ge=1, description="Training steps. More keep lowering the loss.")
-    width: int = Field(96, ge=1, le=1024, description="The network's channels.")
-    depth: int = Field(2, ge=0, le=16, description="The network's blocks.")
-    batch_pixels: int = Field(
-        4096, ge=1, le=2**20, description="Pixels in a step, rounded to whole patches."
-    )
-    rate: float = Field(0.005, gt=0, le=0.1, description="The highest learning rate.")
-
-
-class CouplingOptions(Options):
-    """The sizes and the training of `coupling`."""
-
-    layers: int | None = Field(
-        None, ge=0, le=64, description="Coupling layers. By default from the number of rows."
-    )
-    centres: int | None = Field(
-        None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
-    )
-    steps: int | None = Field(
-        None, ge=1, description="Training steps. By default from the number of rows."
-    )
-    jitter: float | None = Field(
-        None,
-        gt=0,
-        le=10,
-        description="The training noise, in kernel widths. By default 0.35 to 0.45 with labels; "
-        "without, it is chosen on held-out training rows.",
-    )
-    likelihood_weight: float = Field(
-        1.0,
-        ge=0,
-        le=1000,
-        description="β: the weight of the likelihood against the classification loss. More gives "
-        "a better density and more Gaussian classes, at some cost in accuracy.",
-    )
-
-
-class ElasticOptions(Options):
-    """The grids and the solver of G and accG."""
-
-    grid: Literal["scale-free", "paper"] = Field(
-        "scale-free", description="The rule for the cell size. The paper's depends on units."
-    )
-    cell_size: float = Field(
-        1.0, gt=0, le=4, description="c: a scale-free cell's side, in kernel bandwidths."
-    )
-    max_nodes: int = Field(
-        50_000,
-        ge=1,
-        le=limits.STATIC_NODES,
-        description="G's budget. c is raised, to 4 at most, until the grid fits.",
-    )
-    max_adaptive_nodes: int = Field(
-        20_000,
-        ge=1,
-        le=limits.ADAPTIVE_NODES,
-        description="accG's budget. τ is raised until the grid fits.",
-    )
-    refine: Literal["data", "both"] = Field(
-        "both",
-        description="What accG counts in a box: the training points alone, as in the paper, or "
-        "also those that the Gaussian classes expect there.",
-    )
-    alpha: float = Field(0.2, gt=0, description="α: the weight of the elastic energy.")
-    mu: float = Field(1.0, gt=0, description="The Lamé constant μ.")
-    lam: float = Field(0.0, ge=0, description="The Lamé constant λ.")
-    solver: Literal["lbfgs", "fixed-point"] = Field(
-        "lbfgs", description="`fixed-point` is the paper's iteration, with damping."
-    )
-    coarse_to_fine: bool = Field(
-        False, description="Solve accG level by level, each from the last, as the paper does."
-    )
-    tolerance: float = Field(
-        1e-5, gt=0, description="Stop when iterations lower the cost by less than this fraction."
-    )
-    max_iterations: int = Field(500, ge=1, description="Stop a solve here, with a warning.")
-    reduce: Literal["pca", "lda"] | None = Field(
-        None, description="Reduce the dimension before G and accG, which then have no inverse."
-    )
-    dimensions: int = Field(
-        2,
-        ge=1,
-        le=limits.GRID_DIMENSIONS,
-        description="Dimensions that `reduce` keeps. LDA gives at most one fewer than the classes.",
-    )
-
-
-class FlowOptions(Options):
-    """When `flow` stops adding layers."""
-
-    max_layers: int = Field(40, ge=0, description="The most ridge layers.")
-    patience: int = Field(4, ge=1, description="Stop after this many layers without a gain.")
-    max_error_rise: float | None = Field(
-        0.5,
-        ge=0,
-        description="Leave out a part that raises L's or nL's error on held-out training rows "
-        "by more points than this. `null` keeps whatever makes the classes more Gaussian.",
-    )

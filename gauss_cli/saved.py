@@ -22,11 +22,11 @@ if TYPE_CHECKING:
 WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."
 FIT_STAGE = "fit"
 METHODS = {
-    registry.APPLY: "forward",
-    registry.INVERT: "inverse",
-    registry.SCORE: "log_density",
-    registry.SAMPLE: "sample",
-    registry.PREDICT: "log_posterior",
+    "apply": "forward",
+    "invert": "inverse",
+    "score": "log_density",
+    "sample": "sample",
+    "predict": "log_posterior",
 }
 
 
@@ -62,15 +62,22 @@ class Saved:
 
     def require(self, ability: str) -> None:
         """Refuse a command that the model can't serve, and name the models that can."""
-        if ability == registry.PREDICT and not self.classes:
+        if ability == "predict" and not self.classes:
             cause = "has no classes. Fit one with a label"
         elif can(self.model, METHODS[ability]):
             return
         elif self.reduced_names:
             cause = "reduces the dimension, so it has no inverse and no density"
         else:
-            cause = "has no inverse" if ability == registry.INVERT else "has no density"
-        able = listing(registry.able_to(ability), most=30)
+            cause = "has no inverse" if ability == "invert" else "has no density"
+        able = listing(
+            [
+                n
+                for n, s in registry.MODELS.items()
+                if (s.learns_classes if ability == "predict" else s.is_invertible)
+            ],
+            most=30,
+        )
         raise InputError(f"{self.name}: this model {cause}. These models can {ability}: {able}.")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy import stats
 
-from gauss_cli.methods.registry import CLASSIFICATION, DENSITY, PATCHES, Entry
+from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Spec, Takes
 from gauss_cli.models.base import Fit
 from gauss_cli.models.patch_model import PatchModel
 from gauss_cli.models.records import stored
@@ -54,14 +54,20 @@ def fit_asinh(training, rng, options):
 
 
 ENTRIES = [
-    Entry(
-        "logistic",
-        "a toy density",
-        (PATCHES, DENSITY),
-        f"{__name__}:fit_logistic",
-        {"toy": ToyOptions},
-        basis="SYM",
+    Spec(
+        name="logistic",
+        function=f"{__name__}:fit_logistic",
+        options={"toy": ToyOptions},
+        takes=Takes.WHITENED_ROWS,
+        experiments=(PATCHES, DENSITY),
         compared_with=("SYM",),
     ),
-    Entry("asinh", "a toy map", (CLASSIFICATION,), f"{__name__}:fit_asinh", {"toy": ToyOptions}),
+    Spec(
+        name="asinh",
+        title="a toy map",
+        function=f"{__name__}:fit_asinh",
+        options={"toy": ToyOptions},
+        takes=Takes.NUMBERS,
+        experiments=(CLASSIFICATION,),
+    ),
 ]

@@ -65,7 +65,7 @@ reading_options = _together(
 @click.option(
     "--label", metavar="COLUMN", help="The class column. Without it there are no classes."
 )
-@click.option("--model", metavar="NAME", default="coupling", help="Default: coupling.")
+@click.option("--model", metavar="NAME", help="Default: coupling.")
 @click.option("--drop", metavar="COLUMN", multiple=True, help="No feature. Repeatable.")
 @click.option(
     "--categorical",
@@ -85,7 +85,7 @@ reading_options = _together(
 def fit(
     source: Path,
     model_file: Path,
-    model: str,
+    model: str | None,
     overrides: tuple[str, ...],
     seed: int,
     key: str | None,

@@ -10,7 +10,6 @@ from pydantic import Field, create_model
 
 from gauss_cli.config import loading
 from gauss_cli.config.data import check_patch_values
-from gauss_cli.config.experiments import plain
 from gauss_cli.config.spelling import fold
 from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
@@ -24,7 +23,7 @@ from gauss_cli.io.store import Tree
 from gauss_cli.io.tables.columns import Columns
 from gauss_cli.io.tables.reading import LABEL_NAMES, Table, read_table
 from gauss_cli.methods import registry
-from gauss_cli.methods.registry import Entry
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models import transform as transforms
 from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
@@ -45,23 +44,26 @@ class FitKeys(TableReading):
 def fit_file(
     source: Path,
     target: Path,
-    name: str,
+    name: str | None,
     flags: dict[str, Any],
     overrides: list[str],
     seed: int,
     key: str | None,
 ) -> str:
     """Fit the model `name` and write `target`. Returns a line on what was fitted."""
-    entry, source = registry.find(name), sources.existing_file(str(source))
+    entry, source = (
+        registry.find(name or registry.DEFAULT_MODEL),
+        sources.existing_file(str(source)),
+    )
     keys = _checked_keys(entry, flags, overrides)
     writers.check_suffix(target, (".h5", ".hdf5"))
     target = atomic.named_output(target, [source])
-    if keys.label is not None and entry.basis:
-        able = listing(registry.able_to(registry.PREDICT))
+    if keys.label is not None and not entry.learns_classes:
+        able = listing(n for n, spec in registry.MODELS.items() if spec.learns_classes)
         raise InputError(
             f"{entry.name} learns no classes. Leave out {setting('label')}, or choose from: {able}."
         )
-    settings = _dotted(plain(keys)) | {"seed": seed}
+    settings = _dotted(keys.plain()) | {"seed": seed}
     stamp, digest = sources.stamp(source), sources.file_digest(source)
     checkpoint_path = target.with_name(f".{target.name}.checkpoint")
     training_key = store.fingerprint([entry.name, entry.revision, settings, key, digest])
@@ -92,7 +94,7 @@ def fit_file(
     return f"{entry.name} on {facts['rows']:,} rows of {len(table.features)} features, {classes}"
 
 
-def _checked_keys(entry: Entry, flags: dict[str, Any], overrides: list[str]) -> Any:
+def _checked_keys(entry: Spec, flags: dict[str, Any], overrides: list[str]) -> Any:
     """An option may be given with or without its section's name."""
     schema = _schema(tuple(entry.options.items()))
     homes = {key: name for name, group in entry.options.items() for key in group.model_fields}
@@ -137,7 +139,7 @@ def _read(source: Path, keys: FitKeys, key: str | None) -> Table:
 
 
 class _Fitter:
-    def __init__(self, entry: Entry, keys: FitKeys, seed: int, checkpoint: FileCheckpoint) -> None:
+    def __init__(self, entry: Spec, keys: FitKeys, seed: int, checkpoint: FileCheckpoint) -> None:
         self.entry, self.keys, self.checkpoint = entry, keys, checkpoint
         self.options = [getattr(keys, section) for section in entry.options]
         self.rng = np.random.default_rng(seed)
@@ -155,10 +157,10 @@ class _Fitter:
         source = {"columns": table.columns.to_tree(), "encoding": encoding.to_tree()}
         typical_size = 0.0
         removes_dc = self.keys.remove_dc
-        if self.entry.needs_square_patches if removes_dc is None else removes_dc:
+        if (self.entry.takes is Takes.SQUARE_PATCHES) if removes_dc is None else removes_dc:
             fit, typical_size = self._fit_patches(x, encoding)
             source = source if table.columns.named else {}
-        elif self.entry.basis:
+        elif not self.entry.learns_classes:
             fit = self._fit_density(x, encoding)
         else:
             if labelled:
@@ -178,7 +180,7 @@ class _Fitter:
         return {"about": facts | fit.summary, "model": to_tree(fit.model), "source": source}
 
     def _fit_patches(self, x: np.ndarray, encoding: Encoding) -> tuple[Fit, float]:
-        if not self.entry.basis or encoding.has_categories:
+        if self.entry.learns_classes or encoding.has_categories:
             raise InputError(
                 f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
             )

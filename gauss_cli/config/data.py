@@ -1,14 +1,18 @@
 """The config's sections that say where data comes from."""
 
-from typing import Annotated, Literal, Self, get_args
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from gauss_cli import limits
+from gauss_cli.io import sources
 from gauss_cli.options import ImageLayout, Options, TableReading
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
+# A file, with the name that it goes by.
+NamedFile = tuple[str, Path]
 BundledName = Literal["iris", "wine", "breast-cancer", "digits"]
 SyntheticName = Literal[
     "linear", "nonlinear", "nonlinear-4d", "nonlinear-6d", "moons", "warped-15d", "warped-30d"
@@ -19,6 +23,22 @@ def exactly_one(options: Options, first: str, second: str) -> None:
     """Refuse a section that gives both keys, or neither."""
     if bool(getattr(options, first)) == bool(getattr(options, second)):
         raise ValueError(f"give exactly one of `{first}` and `{second}`")
+
+
+class Data(Options):
+    """A section that says what the rows are."""
+
+    # Files count by their content, and not by these keys.
+    place_keys: ClassVar[set[str]] = set()
+
+    def files(self) -> dict[str, list[NamedFile]]:
+        """For each key that names data, the files behind it."""
+        return {}
+
+
+def _one_file_each(names: dict[str, str | None], hint: str = "") -> dict[str, list[NamedFile]]:
+    paths = {key: sources.existing_file(name, hint) for key, name in names.items() if name}
+    return {key: [(path.name, path)] for key, path in paths.items()}
 
 
 class Preprocessing(ImageLayout):
@@ -38,8 +58,11 @@ class Preprocessing(ImageLayout):
     standardize: bool = Field(True, description="Give each image mean 0 and variance 1.")
 
 
-class Images(Preprocessing):
+class Images(Preprocessing, Data):
     """Which images to draw patches from, and which parts of them."""
+
+    place_keys: ClassVar = {"paths", "test_paths", "masks", "if_missing"}
+    later_keys: ClassVar = {"grey", "scale", "validate_every"}
 
     paths: list[str] | None = Field(None, description="Files, globs, or folders of bands.")
     builtin: Literal["photos"] | None = Field(
@@ -65,14 +88,29 @@ class Images(Preprocessing):
     )
     if_missing: str = Field("", description="What to tell a user who lacks these images.")
 
+    def files(self) -> dict[str, list[NamedFile]]:
+        """An image may be several files."""
+        images = {
+            key: [
+                (f"{image.name}/{file.name}", file)
+                for image in sources.expand(patterns, self.if_missing)
+                for file in sources.files_of(image)
+            ]
+            for key, patterns in [("paths", self.paths), ("test_paths", self.test_paths)]
+            if patterns
+        }
+        return images | _one_file_each({f"masks.{name}": mask for name, mask in self.masks.items()})
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         exactly_one(self, "paths", "builtin")
         return self
 
 
-class Patches(Options):
+class Patches(Data):
     """The size and the numbers of patches."""
+
+    later_keys: ClassVar = {"flat"}
 
     size: int = Field(15, ge=2, le=limits.PATCH_SIZE, description="A patch's side, in pixels.")
     train: PositiveInt = Field(40_000, description="Training patches, spread over the images.")
@@ -97,8 +135,10 @@ def check_patch_values(count: int) -> None:
     limits.check(count, limits.PATCH_VALUES, "patch values", remedy)
 
 
-class Vectors(Options):
+class Vectors(Data):
     """Ready-made rows, in place of images."""
+
+    place_keys: ClassVar = {"train", "test"}
 
     train: str = Field(description="A `.npy`, `.npz`, `.mat` or `.h5` file with one sample a row.")
     test: str | None = Field(None, description="The same for testing. By default, part of `train`.")
@@ -107,9 +147,23 @@ class Vectors(Options):
     train_fraction: Fraction = Field(0.5, description="The share that trains, without `test`.")
     remove_dc: bool = Field(True, description="Leave each row's mean out of the models.")
 
+    def files(self) -> dict[str, list[NamedFile]]:
+        """One file or two."""
+        return _one_file_each({"train": self.train, "test": self.test})
 
-class Dataset(TableReading):
+
+class Dataset(TableReading, Data):
     """One table, from a file or built in."""
+
+    place_keys: ClassVar = {"path", "test", "if_missing"}
+    later_keys: ClassVar = {
+        "missing_marks",
+        "categorical",
+        "group",
+        "relabel",
+        "rare_classes",
+        "max_train",
+    }
 
     path: str | None = Field(
         None,
@@ -127,6 +181,10 @@ class Dataset(TableReading):
     )
     test: str | None = Field(None, description="A table of test rows. Then all of `path` trains.")
     if_missing: str = Field("", description="What to tell a user who lacks this table.")
+
+    def files(self) -> dict[str, list[NamedFile]]:
+        """None for a built-in set."""
+        return _one_file_each({"path": self.path, "test": self.test}, self.if_missing)
 
     @property
     def is_synthetic(self) -> bool:

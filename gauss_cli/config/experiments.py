@@ -14,21 +14,18 @@ from pydantic import (
 )
 
 from gauss_cli import limits
-from gauss_cli.config.data import Dataset, Images, Patches, Vectors, exactly_one
+from gauss_cli.config.data import Data, Dataset, Images, Patches, Vectors, exactly_one
 from gauss_cli.errors import suggestion
+from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
+from gauss_cli.evaluation.spec import ClassifierSpec
 from gauss_cli.methods import registry
-from gauss_cli.methods.registry import Entry
-from gauss_cli.options import (
-    CLASSIFIERS,
-    PAPER_CLASSIFIERS,
-    CustomModel,
-    Exponent,
-    IcaOptions,
-    LpOptions,
-    Options,
-)
+from gauss_cli.methods.lp.spec import LpOptions
+from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
+from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Entry, Spec, Takes
+from gauss_cli.options import CustomModel, Exponent, IcaOptions, Options
 
 Item = TypeVar("Item")
+Keys = TypeVar("Keys", bound=Options)
 Distinct = Annotated[list[Item], AfterValidator(lambda items: list(dict.fromkeys(items)))]
 DEFAULT_FOLDS = 5
 # gauss needs these for itself, or has a key for them.
@@ -85,10 +82,17 @@ class Slurm(Options):
 
 
 class Experiment(Options):
-    """What all kinds share. `schema_of` adds each model's section of options."""
+    """What all kinds share. `config_class` adds each model's section of options.
+
+    A kind also has `data`, its sections that say what the rows are, and `stages`, the names of one
+    split's stages in order.
+    """
 
     # The keys that list names.
     name_lists: ClassVar[tuple[str, ...]] = ("models",)
+    # The class that makes its report, and the table that every such report has.
+    report: ClassVar[str]
+    main_table: ClassVar[str] = "all"
 
     experiment: str
     seed: NonNegativeInt = Field(0, description="The seed of every random stream.")
@@ -101,16 +105,22 @@ class Experiment(Options):
         """All models, transforms and classifiers that are asked for."""
         return [name for key in self.name_lists for name in getattr(self, key)]
 
-    def entry(self, name: str) -> Entry:
-        """A model's entry in the registry, or one made up for a custom model."""
+    def spec(self, name: str) -> Spec:
+        """A model's spec, or one made up for a custom model."""
         if name not in self.custom:
             return registry.MODELS[name]
-        title, others = self.custom[name].estimator, ("Gaussian",)
-        return Entry(name, title, (self.experiment,), "", compared_with=others, abilities=())
+        return Spec(
+            name=name,
+            function=self.custom[name].estimator,
+            takes=Takes.NUMBERS_AND_INDICATORS,
+            experiments=(self.experiment,),
+            compared_with=(registry.SIMPLEST_DENSITY,),
+        )
 
-    def options_of(self, name: str) -> list[Options]:
-        """The groups of options that a model's fit takes."""
-        return [getattr(self, section) for section in self.entry(name).options]
+    def entries(self) -> list[Entry]:
+        """All built-in models and classifiers that are asked for."""
+        known = registry.MODELS | CLASSIFIERS
+        return [known[name] for name in self.listed_names if name not in self.custom]
 
     def in_table_order(self, names: list[str]) -> list[str]:
         """Ours as the registry has them, then the user's."""
@@ -137,8 +147,8 @@ class Experiment(Options):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A class made by `schema_of` has no name that a spawned worker could import."""
-        return _restored, (plain(self),)
+        """A class made by `config_class` has no name that a spawned worker could import."""
+        return _restored, (self.plain(),)
 
 
 def _splits(default: int, description: str) -> Any:
@@ -161,6 +171,9 @@ def has_one_split(dataset: Dataset, holdout: str) -> bool:
 class PatchConfig(Experiment):
     """`experiment: patches`."""
 
+    report = "gauss_cli.report.densities.of_patches:PatchReport"
+    table: ClassVar[None] = None
+
     experiment: Literal["patches"] = Field(description="The kind of experiment.")
     splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
     holdout: Literal["patches", "images", "validation", "none"] = Field(
@@ -171,7 +184,7 @@ class PatchConfig(Experiment):
         "once and scores nothing.",
     )
     models: Distinct[str] = Field(
-        list(registry.PAPER_MODELS), min_length=1, description="The models to fit."
+        DEFAULT_LISTS[PATCHES], min_length=1, description="The models to fit."
     )
     compare_to: Literal["sinz-bethge-2008", "bsds300"] | None = Field(
         None, description="Show these published figures beside the results."
@@ -182,6 +195,19 @@ class PatchConfig(Experiment):
     ica: IcaOptions = Field(default_factory=IcaOptions)
     lp: LpOptions = Field(default_factory=LpOptions)
     sweep: Sweep = Field(default_factory=Sweep)
+
+    @property
+    def data(self) -> dict[str, Data]:
+        """Images and their patches, or ready-made rows."""
+        if self.images:
+            return {"images": self.images, "patches": self.patches}
+        return {"vectors": self.vectors} if self.vectors else {}
+
+    @property
+    def stages(self) -> list[str]:
+        """The sweep only scores, and so needs test rows."""
+        is_swept = self.holdout != "none" and self.sweep.p
+        return ["extract-patches", "whiten", "fit-lp", *(["sweep-p"] if is_swept else [])]
 
     @property
     def removes_dc(self) -> bool:
@@ -208,19 +234,27 @@ class PatchConfig(Experiment):
 class DensityConfig(Experiment):
     """`experiment: density`."""
 
+    report = "gauss_cli.report.densities.of_table:TableReport"
+    stages: ClassVar = ["extract-patches", "whiten", "fit-lp"]
+
     experiment: Literal["density"] = Field(description="The kind of experiment.")
     splits: int = _splits(5, TABLE_SPLITS)
     holdout: TableHoldout = Field("random", description=TABLE_HOLDOUT)
     models: Distinct[str] = Field(
-        ["Gaussian", "ICA", "cSYM", "cICA", "dnICA", "coupling"],
-        min_length=1,
-        description="The models to fit.",
+        DEFAULT_LISTS[DENSITY], min_length=1, description="The models to fit."
     )
     table: Dataset
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     compare_to: ClassVar[None] = None
     removes_dc: ClassVar[bool] = False
+    images: ClassVar[None] = None
+    vectors: ClassVar[None] = None
+
+    @property
+    def data(self) -> dict[str, Data]:
+        """The one table."""
+        return {"table": self.table}
 
     @property
     def splits_are_alike(self) -> bool:
@@ -232,12 +266,14 @@ class ClassificationConfig(Experiment):
     """`experiment: classification`."""
 
     name_lists = ("transforms", "classifiers", "peers")
+    report = "gauss_cli.report.classes.tables:ClassReport"
+    main_table = "errors"
 
     experiment: Literal["classification"] = Field(description="The kind of experiment.")
     splits: int = _splits(30, TABLE_SPLITS)
     holdout: TableHoldout = Field("random", description=TABLE_HOLDOUT)
     transforms: Distinct[str] = Field(
-        ["O", "G", "accG", "flow"],
+        DEFAULT_LISTS[CLASSIFICATION],
         min_length=1,
         description="O is the data as given; `power` and `quantile` are scikit-learn's.",
     )
@@ -254,42 +290,70 @@ class ClassificationConfig(Experiment):
     datasets: dict[str, Dataset] = Field(min_length=1)
 
     @property
+    def data(self) -> dict[str, Data]:
+        """Each data set."""
+        return {f"datasets.{name}": dataset for name, dataset in self.datasets.items()}
+
+    @property
+    def stages(self) -> list[str]:
+        """Classifying needs test rows."""
+        return ["elastic-gaussianize", *([] if self.holdout == "none" else ["classify"])]
+
+    @property
+    def maps(self) -> list[str]:
+        """The transforms that change the rows."""
+        return [name for name in self.transforms if name != AS_GIVEN]
+
+    @property
     def splits_are_alike(self) -> bool:
         """Whether every split has the same rows, in all data sets."""
         return all(has_one_split(dataset, self.holdout) for dataset in self.datasets.values())
 
+    def classifier(self, name: str) -> ClassifierSpec:
+        """A classifier's spec, or one made up for a custom classifier."""
+        if name not in self.custom:
+            return CLASSIFIERS[name]
+        return ClassifierSpec(name=name, function=self.custom[name].estimator)
+
     def classifiers_after(self, transform: str) -> list[str]:
         """The classifiers that are scored after a transform."""
-        return list(dict.fromkeys(self.classifiers + (self.peers if transform == "O" else [])))
+        return list(
+            dict.fromkeys(self.classifiers + ([] if transform in self.maps else self.peers))
+        )
+
+    def scored_transforms(self) -> list[str]:
+        """The rows as given, whether or not they were asked for, and then the maps."""
+        return [AS_GIVEN, *sorted(self.maps)]
 
 
 # The two kinds whose stages are those of patches.
 ModelsConfig = PatchConfig | DensityConfig
 Config = ModelsConfig | ClassificationConfig
 KINDS: dict[str, type[Config]] = {
-    registry.PATCHES: PatchConfig,
-    registry.DENSITY: DensityConfig,
-    registry.CLASSIFICATION: ClassificationConfig,
+    PATCHES: PatchConfig,
+    DENSITY: DensityConfig,
+    CLASSIFICATION: ClassificationConfig,
 }
 
 
-def schema_of(experiment: str) -> type[Config]:
-    """An experiment's keys, with a section for each group of options that its models have."""
-    entries = (registry.MODELS[name] for name in registry.names(experiment))
+def config_class(experiment: str) -> type[Config]:
+    """An experiment's keys, with those of all models and classifiers that it may list."""
+    kind, known = KINDS[experiment], registry.MODELS | CLASSIFIERS
+    names = [name for key in kind.name_lists for name in kind.choices(key, experiment)]
+    return with_options_of([known[name] for name in names], kind)
+
+
+def with_options_of(entries: list[Entry], keys: type[Keys]) -> type[Keys]:
+    """A class of keys, with a section added for each group of the entries' options."""
     sections = {name: group for entry in entries for name, group in entry.options.items()}
-    return _with_sections(experiment, tuple(sections.items()))
+    return _with_sections(keys, tuple(sections.items()))
 
 
 @cache
-def _with_sections(experiment: str, sections: tuple[tuple[str, type[Options]], ...]) -> Any:
+def _with_sections(keys: type[Options], sections: tuple[tuple[str, type[Options]], ...]) -> Any:
     fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
-    return create_model(KINDS[experiment].__name__, __base__=KINDS[experiment], **fields)
+    return create_model(keys.__name__, __base__=keys, **fields)
 
 
 def _restored(values: dict[str, Any]) -> Config:
-    return schema_of(values["experiment"]).model_validate(values)
-
-
-def plain(config: Options) -> dict[str, Any]:
-    """As JSON's types, which is how settings are stored and compared."""
-    return config.model_dump(mode="json")
+    return config_class(values["experiment"]).model_validate(values)

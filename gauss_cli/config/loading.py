@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from gauss_cli import limits
 from gauss_cli.config import builtin, yaml_text
-from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, plain, schema_of
+from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class
 from gauss_cli.config.spelling import fold, respell
 from gauss_cli.errors import InputError, about, suggestion
 from gauss_cli.options import Options
 
-Section = TypeVar("Section", bound=Options)
+Keys = TypeVar("Keys", bound=Options)
 SAVED_NAME = "config.yaml"
 MAX_FOLDER_NAME = 100
 
@@ -54,14 +54,14 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
             "a config needs `experiment: patches`, `classification` or `density`. "
             "`gauss init quick`, `gauss init table` and `gauss init density` print examples."
         )
-    schema = schema_of(experiment)
-    data = with_overrides(data, overrides, schema)
-    for key in schema.name_lists:
-        choices = [*schema.choices(key, experiment), *(data.get("custom") or ())]
+    keys_class = config_class(experiment)
+    data = with_overrides(data, overrides, keys_class)
+    for key in keys_class.name_lists:
+        choices = [*keys_class.choices(key, experiment), *(data.get("custom") or ())]
         spellings = {fold(name): name for name in choices} | {name: name for name in choices}
         if isinstance(data.get(key), list):
             data[key] = [spellings.get(n) or spellings.get(fold(n), n) for n in map(str, data[key])]
-    config = checked(schema, data)
+    config = checked(keys_class, data)
     if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
         return config.model_copy(update={"splits": 1})
     if config.holdout == "folds" and "splits" not in data:
@@ -72,13 +72,13 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
 
 
 def with_overrides(
-    data: dict[str, Any], overrides: Sequence[str], schema: type[Options]
+    data: dict[str, Any], overrides: Sequence[str], keys_class: type[Options]
 ) -> dict[str, Any]:
-    """The values in the schema's spelling, with each KEY=VALUE applied."""
-    data = respell(data, schema)
+    """The values in the spelling of the keys, with each KEY=VALUE applied."""
+    data = respell(data, keys_class)
     for override in overrides:
         _override(data, override)
-        data = respell(data, schema)
+        data = respell(data, keys_class)
     return data
 
 
@@ -93,17 +93,17 @@ def is_saved_form(path: Path) -> bool:
     return has_every_key and yaml_text.dump(data).encode() == text
 
 
-def checked(schema: type[Section], values: dict[str, Any]) -> Section:
+def checked(keys_class: type[Keys], values: dict[str, Any]) -> Keys:
     """A section from its values, or an error that names the first fault."""
     try:
-        return schema.model_validate(values)
+        return keys_class.model_validate(values)
     except ValidationError as error:
         raise InputError(_explain(error)) from error
 
 
 def to_yaml(config: Config) -> str:
     """Every key with its value, so that a later change of a default changes nothing."""
-    return yaml_text.dump({"experiment": config.experiment} | plain(config))
+    return yaml_text.dump({"experiment": config.experiment} | config.plain())
 
 
 def _override(data: dict[str, Any], override: str) -> None:

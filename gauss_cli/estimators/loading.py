@@ -28,8 +28,15 @@ def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
     """
     saved = read_saved(Path(path), name)
     entry = registry.MODELS.get(saved.name)
-    kinds = vars(patches) | vars(classwise)
-    estimator = kinds.get(entry.estimator if entry else "", LoadedGaussianizer)()
+    kinds = {
+        "lp": patches.RadialGaussianizer,
+        "divisive": patches.DivisiveNormalizer,
+        "causal": patches.CausalGaussianizer,
+        "elastic": classwise.ElasticGaussianizer,
+        "flow": classwise.FlowGaussianizer,
+        "coupling": classwise.CouplingGaussianizer,
+    }
+    estimator = kinds.get(next(iter(entry.options if entry else ()), ""), LoadedGaussianizer)()
     known = {
         key.partition(".")[2]: value
         for key, value in saved.settings.items()

@@ -12,8 +12,13 @@ from gauss_cli.errors import InputError, suggestion
 from gauss_cli.estimators.base import Gaussianizer, Seed, generator
 from gauss_cli.fitting import fit_density
 from gauss_cli.methods import registry
+from gauss_cli.methods.causal.spec import CausalOptions
+from gauss_cli.methods.divisive.spec import DivisiveOptions
+from gauss_cli.methods.lp import spec as lp
+from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
+from gauss_cli.methods.plain.spec import GAUSSIAN
 from gauss_cli.models.linear.whitening import fit_whitening
-from gauss_cli.options import CausalOptions, DivisiveOptions, FilterOptions, IcaOptions, LpOptions
+from gauss_cli.options import IcaOptions
 
 _LP, _ICA, _FILTERS = LpOptions(), IcaOptions(), FilterOptions()
 _DIVISIVE, _CAUSAL = DivisiveOptions(), CausalOptions()
@@ -63,9 +68,7 @@ class RadialGaussianizer(_PatchEstimator):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Fit to (N, d) rows."""
-        names = [
-            n for n, entry in registry.MODELS.items() if entry.estimator == "RadialGaussianizer"
-        ]
+        names = [spec.name for spec in [*lp.SPECS, GAUSSIAN]]
         if self.model not in names:
             raise InputError(
                 f"model {self.model!r} is unknown. {suggestion(str(self.model), names)}"

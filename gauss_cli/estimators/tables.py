@@ -14,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gauss_cli.errors import InputError
 from gauss_cli.estimators.base import Gaussianizer, Seed, generator
 from gauss_cli.methods import registry
+from gauss_cli.methods.coupling.spec import CouplingOptions
+from gauss_cli.methods.grids.spec import ElasticOptions
+from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.models.base import LabelledRows, can
 from gauss_cli.models.moments import informative_features
 from gauss_cli.models.transform import Transform, check_classes, check_features, fit_transform
 from gauss_cli.numerics import Array, in_blocks
-from gauss_cli.options import CouplingOptions, ElasticOptions, FlowOptions
 
 _ELASTIC, _FLOW, _COUPLING = ElasticOptions(), FlowOptions(), CouplingOptions()
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from gauss_cli.evaluation.classifiers import Prediction
+from gauss_cli.evaluation.trial import Prediction
 from gauss_cli.numerics import Array
 
 CALIBRATION_BINS = 10
@@ -17,9 +17,8 @@ def measure(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any
     """All scores of one prediction of (M,) labels, as plain values for the store."""
     wrong, counts = prediction.labels != truth, np.bincount(truth, minlength=classes)
     class_errors = np.bincount(truth, wrong, classes)[counts > 0] / counts[counts > 0]
-    scores = {
+    scores: dict[str, Any] = prediction.summary | {
         "error": 100 * np.mean(wrong),
-        "support_vectors": prediction.support_vectors,
         "balanced_error": 100 * class_errors.mean(),
     }
     if classes <= MAX_CONFUSED_CLASSES:

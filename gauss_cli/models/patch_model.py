@@ -32,7 +32,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class PatchRows:
+class WhitenedRows:
     """What the fit of a density is given: its training rows, and the basis that its entry names."""
 
     sample: Sample

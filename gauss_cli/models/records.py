@@ -48,7 +48,7 @@ def _class_of(tag: str) -> type:
     for entry in registry.MODELS.values():
         if tag in _CLASSES:
             break
-        entry.fit_function()
+        entry.imported()
     if tag not in _CLASSES:
         raise InputError(
             f"The file holds a model of the kind {tag!r}, which this version of gauss doesn't "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.methods.registry import Entry
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models.base import Fit, LabelledRows, can
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses, OnColumns
 from gauss_cli.models.moments import Moments, informative_features
@@ -140,23 +140,18 @@ def completion_of(x: Array, kept: Array) -> Affine | None:
     return Affine(np.r_[centre, 0], np.vstack([slopes, means]))
 
 
-def fit_identity(training: LabelledRows, rng: np.random.Generator) -> Fit:
-    """O: the rows as they are."""
-    return Fit(None)
-
-
 def fit_transform(
-    entry: Entry, training: LabelledRows, rng: np.random.Generator, options: Sequence[Options]
+    entry: Spec, training: LabelledRows, rng: np.random.Generator, options: Sequence[Options]
 ) -> Fit:
     """A class-wise model as a `Transform`. It doesn't depend on the order of the rows."""
     order = np.lexsort([*training.rows.T, training.labels])
     x, labels = training.rows[order], training.labels[order]
     kept = informative_features(training.rows)
     given = LabelledRows(x[:, kept], labels, training.is_indicator[kept])
-    if entry.reads_indicators or not given.is_indicator.any():
-        fit = entry.fit_function()(given, rng, *options)
+    if entry.takes is Takes.NUMBERS_AND_INDICATORS or not given.is_indicator.any():
+        fit = entry.imported()(given, rng, *options)
     else:
-        fit = _fit_numeric_columns(lambda rows: entry.fit_function()(rows, rng, *options), given)
+        fit = _fit_numeric_columns(lambda rows: entry.imported()(rows, rng, *options), given)
 
     if isinstance(fit.model, Reduced):
         transform = Transform(kept, fit.model.reduction, fit.model.map)

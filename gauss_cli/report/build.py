@@ -1,18 +1,13 @@
 """A report's files, by their names in the results folder."""
 
 from base64 import b64encode
+from pkgutil import resolve_name
 
 import jinja2
 
-from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.config.loading import to_yaml
 from gauss_cli.report import comparison, formats
-from gauss_cli.report.classes.frames import ClassFrames
-from gauss_cli.report.classes.tables import ClassTables
 from gauss_cli.report.content import Content
-from gauss_cli.report.densities.figures import density_figures
-from gauss_cli.report.densities.frames import DensityFrames
-from gauss_cli.report.densities.tables import DensityTables
 from gauss_cli.report.drawing import house_style
 from gauss_cli.report.published import published
 from gauss_cli.report.results import PAGE, TEXT, Results
@@ -34,17 +29,10 @@ def build_comparison(runs: list[Results]) -> dict[str, bytes]:
 
 def _content(results: Results, with_figures: bool) -> Content:
     config = results.config
-    if isinstance(config, ClassificationConfig):
-        frames = ClassFrames(results, config)
-        content = ClassTables(frames).content()
-        if with_figures:
-            from gauss_cli.report.classes.figures import class_figures  # Slow to import.
-
-            content.pictures += class_figures(frames)
-    else:
-        content = DensityTables(DensityFrames(results, config)).content()
-        if with_figures:
-            content.pictures += density_figures(results, config)
+    report = resolve_name(config.report)(results, config)
+    content = report.content()
+    if with_figures:
+        content.pictures += report.figures()
     if results.is_partial:
         content.findings.insert(0, f"{results.extent}. The other splits are not done.")
     content.warnings += [

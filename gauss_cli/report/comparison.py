@@ -1,14 +1,12 @@
 """The tables of several runs, stacked, with a column for each setting that differs."""
 
 import json
-import re
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from gauss_cli.config.experiments import plain
 from gauss_cli.errors import listing
+from gauss_cli.options import flattened
 from gauss_cli.report.comparison_figure import figure_across
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 from gauss_cli.report.results import Results
@@ -20,6 +18,7 @@ NOT_COMPARED = {"slurm", "note", "compare_to", "models", "transforms", "classifi
 def stacked(runs: list[Results], contents: list[Content]) -> Content:
     """One report from the runs' own, with a figure of the result against what differs."""
     labels = _labels(runs)
+    partial = [label["run"] for label, run in zip(labels, runs, strict=True) if run.is_partial]
     sections = []
     for name in dict.fromkeys(s.name for content in contents for s in content.sections):
         parts = [
@@ -34,7 +33,9 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
             for table in section.tables:
                 by_title.setdefault(table.title, []).append((label, table))
         frame = pd.concat(frames, ignore_index=True)
-        sections.append(Section(name, frame, list(map(_stacked_table, by_title.values()))))
+        sections.append(
+            Section(name, frame, [_stacked_table(p, partial) for p in by_title.values()])
+        )
 
     def named(part: str) -> list[str]:
         """Each text once, after the runs that have it unless all do."""
@@ -53,7 +54,7 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
 
 def _labels(runs: list[Results]) -> list[dict[str, Any]]:
     """Each run's name, and its values of the settings that are not the same in all."""
-    settings = [_flat(plain(run.config)) for run in runs]
+    settings = [_compared(run.config.plain()) for run in runs]
     keys = dict.fromkeys(key for each in settings for key in each)
     differing = [key for key in keys if len({each[key] for each in settings if key in each}) > 1]
     names = [run.name for run in runs]
@@ -69,19 +70,16 @@ def _column(key: str) -> str:
     return "splits_asked" if key == "splits" else key
 
 
-def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        if (key in NOT_COMPARED and not prefix) or key == "if_missing":
-            continue
-        if isinstance(value, dict):
-            flat |= _flat(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = json.dumps(value) if isinstance(value, list) else value
-    return flat
+def _compared(values: dict[str, Any]) -> dict[str, Any]:
+    flat = flattened({key: value for key, value in values.items() if key not in NOT_COMPARED})
+    return {
+        key: json.dumps(value) if isinstance(value, list) else value
+        for key, value in flat.items()
+        if not key.endswith(".if_missing")
+    }
 
 
-def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]]) -> Exhibit:
+def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]], partial: list[str]) -> Exhibit:
     keys, first = list(parts[0][0]), parts[0][1]
     # A run's name only repeats its settings, where those tell all the runs apart.
     if (
@@ -98,19 +96,9 @@ def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]]) -> Exhibit:
             own = [cells.get(name, "") for name in header]
             rows.append(Line(lead + own, row.minor, opens=bool(rows) and number == 0))
     # The rows give what differs, so a caption keeps each of its sentences once.
-    sources = [table.source.split("; ") for _, table in parts]
-    shared = [clause for clause in sources[0] if all(clause in source for source in sources)]
-    source = "; ".join(shared).rstrip(".") + "." if shared else ""
-    if partial := [label["run"] for label, table in parts if "PARTIAL" in table.source]:
-        source += f" PARTIAL: {listing(partial)}."
-    notes = dict.fromkeys(
-        s for _, table in parts for s in re.split(r"(?<=\.) (?=[A-Z])", table.notes)
-    )
-    return replace(
-        first,
-        source=source,
-        notes=" ".join(notes),
-        header=keys + header,
-        rows=rows,
-        labels=len(keys) + first.labels,
+    source = [clause for clause in first.source if all(clause in t.source for _, t in parts)]
+    notes = [f"PARTIAL: {listing(partial)}."] if partial else []
+    notes += dict.fromkeys(note for _, table in parts for note in table.notes)
+    return Exhibit(
+        first.title, source, notes, keys + header, rows, len(keys) + first.labels, first.subject
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gauss_cli.report.classes.frames import JUDGES
+from gauss_cli.evaluation.registry import CLASSIFIERS
 from gauss_cli.report.content import Picture, Section
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
@@ -21,8 +21,8 @@ def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Pic
     else:
         frame, line, value, label = frames["errors"], "transform", "error", "Test error in %"
         facets = ["dataset", "classifier"]
-        if frame["classifier"].isin(JUDGES).any():
-            frame = frame[frame["classifier"].isin(JUDGES)]
+        judged = frame["classifier"].isin([n for n, spec in CLASSIFIERS.items() if spec.is_judge])
+        frame = frame[judged] if judged.any() else frame
     if (frame := frame.dropna(subset=value)).empty:
         return
     frame = frame.assign(**{key: frame[key].fillna("unset") for key in differing})

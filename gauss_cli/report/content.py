@@ -1,10 +1,13 @@
 """What a report says, apart from any format. All its text is plain."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from math import isfinite
+from math import isfinite, nan
 
 import pandas as pd
+
+from gauss_cli.methods.spec import Statistic
 
 
 @dataclass(frozen=True)
@@ -20,13 +23,13 @@ class Line:
 class Exhibit:
     """A table to read. Its first `labels` columns are text, and the rest numbers.
 
-    Its caption is `source`, which says what was run, and then `notes` on how to read it. `subject`
-    tells it from the other tables of its section.
+    Its caption is the clauses of `source`, which say what was run, and then `notes` on how to read
+    it. `subject` tells it from the other tables of its section.
     """
 
     title: str
-    source: str
-    notes: str
+    source: list[str]
+    notes: list[str]
     header: list[str]
     rows: list[Line]
     labels: int = 1
@@ -35,7 +38,8 @@ class Exhibit:
     @property
     def caption(self) -> str:
         """All that is said under the table."""
-        return f"{self.source} {self.notes}".strip()
+        source = "; ".join(self.source)
+        return " ".join([f"{source}.", *self.notes] if source else self.notes)
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,29 @@ def with_interval(mean: float, margin: float, digits: int) -> str:
 def in_words(items: list[str]) -> str:
     """a, b and c."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def tabulated(
+    title: str,
+    source: list[str],
+    notes: list[str],
+    frame: pd.DataFrame,
+    labels: dict[str, str],
+    statistics: Sequence[Statistic],
+) -> Exhibit:
+    """A line for each row of the frame: its `labels`, by their headers, and its statistics."""
+    lines = []
+    for row in frame.to_dict("records"):
+        cells = [
+            with_sd(row[each.key], row[f"{each.key}_sd"] if each.with_sd else nan, each.digits)
+            for each in statistics
+        ]
+        if row.get("splits") == 0:
+            cells[0] = "skipped"
+        lines.append(Line([*(row[key] for key in labels.values()), *cells]))
+    notes = notes + [s.note for s in statistics if s.note and frame[s.key].notna().any()]
+    header = [*labels, *(each.header for each in statistics)]
+    return without_empty_columns(Exhibit(title, source, notes, header, lines, len(labels)))
 
 
 def without_empty_columns(table: Exhibit) -> Exhibit:

@@ -18,12 +18,6 @@ from gauss_cli.report.content import Picture
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
-# For the models, in the registry's order. Those that share a figure stay far apart.
-MODEL_COLOURS = [
-    *["#56B4E9", "#E69F00", "#66C2A5", "#0072B2", "#D55E00", "#009E73", "#882255", "#999933"],
-    *["#CC79A7", "#332288", "#777777", "#000000", "#4477AA", "#EE7733", "#228833", "#CC3311"],
-    *["#AA4499", "#CCBB44"],
-]
 MARKERS = "os^DvP<X>h"
 MAX_LABEL = 30
 DPI = 130
@@ -51,9 +45,8 @@ def house_style() -> Iterator[None]:
 
 def colour_of(model: str) -> Any:
     """A model's one colour, in every figure of every report."""
-    names = list(registry.MODELS)[: len(MODEL_COLOURS)]
-    if model in names:
-        return MODEL_COLOURS[names.index(model)]
+    if (spec := registry.MODELS.get(model)) and spec.colour:
+        return spec.colour
     return colorsys.hsv_to_rgb(zlib.crc32(model.encode()) / 2**32, 0.8, 0.7)
 
 

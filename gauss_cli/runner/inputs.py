@@ -10,7 +10,6 @@ from gauss_cli.errors import about, reading
 from gauss_cli.io import sources
 from gauss_cli.io.store import fingerprint
 from gauss_cli.runner.folder import Folder
-from gauss_cli.stages.catalog import input_files
 
 CACHE = "digests.json"
 # A file changed more recently could change again within one tick of its time stamp.
@@ -49,7 +48,11 @@ def survey_data(config: Config, folder: Folder) -> Data:
                 seen[stamp] = content
         return content
 
-    named = input_files(config)
+    named = {
+        f"{prefix}.{key}": files
+        for prefix, section in config.data.items()
+        for key, files in section.files().items()
+    }
     digests = {
         key: fingerprint([(name, digest(path)) for name, path in files])
         for key, files in named.items()

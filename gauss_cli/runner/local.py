@@ -1,7 +1,6 @@
 """The work of `run` and of the stage commands, on this machine."""
 
 from gauss_cli.config import loading
-from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.errors import DamagedFileError, InputError, RunError, listing, say
 from gauss_cli.io import atomic
 from gauss_cli.report.results import PAGE, TEXT
@@ -26,8 +25,7 @@ def check_folder(plan: Plan, split: int | None) -> None:
     """Refuse, before any work, a folder in which that work would replace a file of the user's."""
     names = [task.name_in_folder for number in plan.splits(split) for task in plan.tasks(number)]
     if split is None:
-        is_classification = isinstance(plan.config, ClassificationConfig)
-        names += [PAGE, TEXT, "tables/errors.csv" if is_classification else "tables/all.csv"]
+        names += [PAGE, TEXT, f"tables/{plan.config.main_table}.csv"]
     ownership.refuse_foreign(plan.folder, names)
     ownership.check_config(plan.folder, plan.config, plan.source)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gauss_cli.config.experiments import Config, plain
+from gauss_cli.config.experiments import Config
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io import store
 from gauss_cli.runner import freshness
@@ -52,7 +52,7 @@ class Plan:
         self.config, self.folder = config, Folder(folder)
         self.source, self.arguments = source, arguments
         self.stages = catalog.chain(config)
-        self.key = store.fingerprint(plain(config) | {"slurm": None})
+        self.key = store.fingerprint(config.plain() | {"slurm": None})
         self.look_at_data()
 
     def look_at_data(self) -> None:

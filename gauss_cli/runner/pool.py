@@ -11,7 +11,6 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from gauss_cli.methods import registry
 from gauss_cli.runner import ownership
 from gauss_cli.runner.cores import available_cores, limit_threads
 from gauss_cli.runner.plan import Plan
@@ -77,10 +76,9 @@ def _import_methods(plan: Plan, tasks: list[Task]) -> None:
     """Before forking, so that workers share them; and before BLAS is capped, so that all are."""
     for task in tasks:
         task.stage.module()
-    for name in plan.config.listed_names:
-        if name in registry.MODELS:
-            registry.MODELS[name].fit_function()
-    if plan.config.custom or plan.config.experiment == registry.DENSITY:
+    for entry in plan.config.entries():
+        entry.imported()
+    if plan.config.custom or "table" in plan.config.data:
         import_module("gauss_cli.stages.tables")
     import_module("filelock")
 

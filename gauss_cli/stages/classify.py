@@ -9,9 +9,9 @@ import numpy as np
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.data.schema import Encoding
 from gauss_cli.errors import about
-from gauss_cli.evaluation.classifiers import Prediction, classify
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.normality import class_normality
+from gauss_cli.evaluation.trial import Prediction, Trial, classify
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
@@ -19,7 +19,7 @@ from gauss_cli.models.records import from_tree
 from gauss_cli.models.transform import Transform
 from gauss_cli.numerics import Array
 from gauss_cli.stages.parts import Parts
-from gauss_cli.stages.recipes import part_name, scored_transforms
+from gauss_cli.stages.recipes import part_name
 from gauss_cli.stages.task import Task
 
 
@@ -39,7 +39,7 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
     errors, gaussianity = [], []
     for number, facts in enumerate(task.read("elastic-gaussianize", "index")["datasets"]):
         data = task.read("elastic-gaussianize", f"datasets/{number}")
-        for transform in scored_transforms(config):
+        for transform in config.scored_transforms():
             version, found = _Version(facts, data, transform, config, task), []
             for classifier in sorted(config.classifiers_after(transform)):
                 key = version.key | {"classifier": classifier}
@@ -63,7 +63,9 @@ class _Version:
         self.key = {"dataset": facts["name"], "transform": transform}
         self.data, self.config, self.task = data, config, task
         self.class_count = len(facts["classes"])
-        self.group = {"z": data["x"]} if transform == "O" else data["transforms"].get(transform)
+        self.group = (
+            data["transforms"].get(transform) if transform in config.maps else {"z": data["x"]}
+        )
 
     def score(self, classifier: str) -> Tree:
         """The classifier's row of scores, with this version's row of Gaussianity."""
@@ -79,17 +81,18 @@ class _Version:
 
     def _measure(self, classifier: str, z: Array, model: Transform | None) -> Tree:
         train, test = self._sides
-        labels = self.data["labels"]
+        labels, spec = self.data["labels"], self.config.classifier(classifier)
         if classifier in self.config.custom:
             settings, rng = self.config.custom[classifier], self.task.rng(classifier)
             estimator = custom.build(settings, "classifiers", rng)
             fitted = custom.fitted(estimator, z[train], labels[train])
             prediction = Prediction.from_estimator(fitted, z[test])
-        elif classifier == "own" and model and model.gaussians:
+        elif spec.uses_the_models_classes and model and model.gaussians:
             prediction = Prediction.from_logs(model.log_posterior_after(z[test]))
         else:
             seed = int(self.task.rng("perceptron").integers(2**31))
-            prediction = classify(classifier, z[train], labels[train], z[test], seed)
+            trial = Trial(z[train], labels[train], z[test], seed)
+            prediction = classify(spec, trial, *spec.options_in(self.config))
         return measure(prediction, labels[test], self.class_count)
 
     @cached_property

@@ -113,7 +113,7 @@ def _fit(dataset: str, name: str, rows: Tree, config: ClassificationConfig, task
         try:
             training = LabelledRows(x, labels, is_indicator)
             fit = fit_transform(
-                config.entry(name), training, task.rng(name), config.options_of(name)
+                config.spec(name), training, task.rng(name), config.spec(name).options_in(config)
             )
         except UnsuitableError as error:
             warn(f"skipped: {error}")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.config.data import Preprocessing
-from gauss_cli.config.experiments import DensityConfig, ModelsConfig, plain
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig
 from gauss_cli.errors import InputError, about, warn
 from gauss_cli.evaluation.entropy import column_entropies
 from gauss_cli.io import store
@@ -18,7 +18,7 @@ from gauss_cli.methods.lp.distributions import marginal_entropy
 from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.linear.bases import warn_without_hadamard
 from gauss_cli.models.linear.whitening import Whitening, ac_basis
-from gauss_cli.models.patch_model import PatchModel, PatchRows, Sample
+from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.models.records import from_tree, to_tree
 from gauss_cli.numerics import Array, blocks, thinned
 from gauss_cli.progress import Meter
@@ -36,7 +36,7 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     split = _Split(config, task, parts)
     # Models of one basis follow each other, and so share its norms. The slow ones come last.
     ordered = config.in_table_order(config.models)
-    ordered.sort(key=lambda name: config.entry(name).basis or "~")
+    ordered.sort(key=lambda name: (config.spec(name).learns_classes, config.spec(name).basis))
     found = {PIXELS: parts.get(PIXELS, partial(_copy, PIXELS), split.measure_columns)}
     for name in ordered:
         found[name] = parts.get(name, partial(_copy, name), partial(split.fit_and_score, name))
@@ -54,7 +54,7 @@ def _source(config: ModelsConfig, task: Task, symmetric: Whitening) -> Tree:
         return task.read("extract-patches", "about/source")
     source: Tree = {"width": len(symmetric.mean), "typical_size": symmetric.typical_size()}
     if config.images:
-        source["images"] = {key: plain(config.images)[key] for key in Preprocessing.model_fields}
+        source["images"] = {key: config.images.plain()[key] for key in Preprocessing.model_fields}
     return source
 
 
@@ -100,7 +100,7 @@ class _Split:
         with about(name):
             fit = self._fit(name)
             model, seconds = fit.model, perf_counter() - start
-            scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged}
+            scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged} | fit.summary
             groups: Tree = {"scores": scores}
             if name not in self.config.custom:
                 groups["models"] = to_tree(model)
@@ -114,11 +114,11 @@ class _Split:
         return groups
 
     def _fit(self, name: str) -> Fit:
-        entry, rng = self.config.entry(name), self.task.rng("model", name)
+        entry, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
             return Fit(_CustomDensity(name, self.config, self.train.rows, rng))
-        options = self.config.options_of(name)
-        if entry.basis is None:
+        options = entry.options_in(self.config)
+        if entry.learns_classes:
             from gauss_cli.models.transform import fit_transform  # Patches never need it.
 
             rows = self.train.rows
@@ -126,8 +126,8 @@ class _Split:
             return fit_transform(entry, one_class, rng, options)
         basis = self.bases[entry.basis]
         warn_without_hadamard(entry.basis, len(basis.matrix))
-        training = PatchRows(self.train, basis, self.parts.checkpoint(name))
-        return entry.fit_function()(training, rng, *options)
+        training = WhitenedRows(self.train, basis, self.parts.checkpoint(name))
+        return entry.imported()(training, rng, *options)
 
     def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
         """ALL = (log_scale − nats / n) / ln 2, for a mean log density `nats` in n dimensions."""

@@ -3,20 +3,19 @@
 A recipe is a `Part` that has no digest yet. A stage with a single result has one, named "".
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from gauss_cli.config.data import Dataset, Images, Patches
 from gauss_cli.config.experiments import (
     ClassificationConfig,
     Config,
-    DensityConfig,
     ModelsConfig,
     PatchConfig,
-    plain,
 )
 from gauss_cli.io.store import Header, Part, fingerprint
 from gauss_cli.methods import registry
+from gauss_cli.methods.spec import Entry
 from gauss_cli.options import Options
 
 Settings = dict[str, Any]
@@ -27,34 +26,26 @@ Inputs = dict[str, str]
 WHOLE = ""
 # What `fit-lp` measures of the rows themselves.
 PIXELS = "PIX"
-# Files count by their content, and not by these keys.
-PLACES = {"path", "test", "paths", "test_paths", "masks", "if_missing"}
-# Format 1 had none of these. At their defaults they aren't recorded, so its files stay fresh.
-LATER_KEYS = {
-    Dataset: {"missing_marks", "categorical", "group", "relabel", "rare_classes", "max_train"},
-    Images: {"grey", "scale", "validate_every"},
-    Patches: {"flat"},
-}
 
 
-def dotted(prefix: str, section: Options, without: set[str] | None = None) -> Settings:
+def dotted(prefix: str, section: Options, without: Collection[str] = ()) -> Settings:
     """A section's values by their dotted keys."""
-    defaults = {k: type(section).model_fields[k].default for k in LATER_KEYS.get(type(section), ())}
+    defaults = {key: type(section).model_fields[key].default for key in section.later_keys}
     return {
         f"{prefix}.{key}": value
-        for key, value in plain(section).items()
-        if key not in (without or ()) and not (key in defaults and value == defaults[key])
+        for key, value in section.plain().items()
+        if key not in without and not (key in defaults and value == defaults[key])
     }
 
 
-def model_settings(config: Config, name: str) -> Settings:
-    """A model's own options."""
-    if name in config.custom:
-        return dotted(f"custom.{name}", config.custom[name])
-    settings: Settings = {}
-    for section in config.entry(name).options:
-        settings |= dotted(section, getattr(config, section))
-    return settings
+def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) -> Part:
+    """That of a model or a classifier, whose own options join the settings."""
+    sections = {section: getattr(config, section) for section in entry.options}
+    if entry.name in config.custom:
+        sections = {f"custom.{entry.name}": config.custom[entry.name]}
+    for prefix, section in sections.items():
+        settings = settings | dotted(prefix, section)
+    return Part(entry.revision, settings, inputs)
 
 
 def _splitting(config: Config) -> Settings:
@@ -65,12 +56,8 @@ def _splitting(config: Config) -> Settings:
 def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """patches.h5."""
     settings = _splitting(config)
-    if isinstance(config, DensityConfig):
-        settings |= dotted("table", config.table, PLACES)
-    elif config.vectors:
-        settings |= dotted("vectors", config.vectors, {"train", "test"})
-    elif config.images:
-        settings |= dotted("images", config.images, PLACES) | dotted("patches", config.patches)
+    for prefix, section in config.data.items():
+        settings |= dotted(prefix, section, section.place_keys)
     return {WHOLE: Part(1, settings, inputs)}
 
 
@@ -84,8 +71,7 @@ def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """fit-lp.h5: a part for each model."""
     recipes = {PIXELS: Part(1, {}, inputs)}
     for name in config.in_table_order(config.models):
-        settings = {"seed": config.seed} | model_settings(config, name)
-        recipes[name] = Part(config.entry(name).revision, settings, inputs)
+        recipes[name] = _recipe(config, config.spec(name), {"seed": config.seed}, inputs)
     return recipes
 
 
@@ -95,7 +81,7 @@ def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
     return {WHOLE: Part(1, settings, inputs)}
 
 
-def part_name(dataset: str, transform: str = "O", classifier: str | None = None) -> str:
+def part_name(dataset: str, transform: str, classifier: str | None = None) -> str:
     """Only the data set's name can hold a slash, so no two parts share a name."""
     return f"{dataset}/{transform}" + (f"/{classifier}" if classifier else "")
 
@@ -109,37 +95,30 @@ def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
     """elastic.h5: a part for each data set's rows, and one for each of its transforms."""
     recipes = {}
     for name, dataset in sorted(config.datasets.items()):
-        settings = _splitting(config) | dotted(f"datasets.{name}", dataset, PLACES)
+        settings = _splitting(config) | dotted(f"datasets.{name}", dataset, dataset.place_keys)
         files = _files_of(name, inputs)
         recipes[rows_part(name)] = Part(1, settings, files)
         for transform in sorted(config.transforms):
-            own = settings | model_settings(config, transform)
-            recipes[part_name(name, transform)] = Part(config.entry(transform).revision, own, files)
+            recipe = _recipe(config, config.spec(transform), settings, files)
+            recipes[part_name(name, transform)] = recipe
     return recipes
-
-
-def scored_transforms(config: ClassificationConfig) -> list[str]:
-    """Every change is measured from O, whether or not its row was asked for."""
-    return ["O", *sorted(set(config.transforms) - {"O"})]
 
 
 def scores(config: ClassificationConfig, inputs: Inputs) -> Recipes:
     """classify.h5: a part for each classifier after each transform."""
     recipes = {}
     for name in sorted(config.datasets):
-        for transform in scored_transforms(config):
-            source = _source_part(name, transform)
+        for transform in config.scored_transforms():
+            source = part_name(name, transform) if transform in config.maps else rows_part(name)
             for classifier in sorted(config.classifiers_after(transform)):
-                settings = {"seed": config.seed}
-                if classifier in config.custom:
-                    settings |= model_settings(config, classifier)
-                recipe = Part(1, settings, {source: inputs.get(source, "")})
+                spec, digests = config.classifier(classifier), {source: inputs.get(source, "")}
+                recipe = _recipe(config, spec, {"seed": config.seed}, digests)
                 recipes[part_name(name, transform, classifier)] = recipe
     return recipes
 
 
 def _source_part(dataset: str, transform: str) -> str:
-    return rows_part(dataset) if transform == "O" else part_name(dataset, transform)
+    return rows_part(dataset) if transform == registry.AS_GIVEN else part_name(dataset, transform)
 
 
 def _files_of(dataset: str, inputs: Inputs) -> Inputs:
@@ -159,7 +138,7 @@ def stored_parts(header: Header, config: Config) -> Recipes:
         parts = {PIXELS: replace(whole, settings={})} | models
     elif header.stage == "elastic-gaussianize":
         parts = _transforms_of_format_1(whole)
-    elif header.stage == "classify" and isinstance(config, ClassificationConfig):
+    elif header.stage == "classify" and config.experiment == "classification":
         parts = _scores_of_format_1(whole, config)
     else:
         return {WHOLE: whole}
@@ -186,7 +165,7 @@ def _transforms_of_format_1(whole: Part) -> Recipes:
         name = prefix.removeprefix("datasets.")
         shared = {"seed", "holdout", *(key for key in keys if key.rpartition(".")[0] == prefix)}
         own = replace(whole, inputs=_files_of(name, whole.inputs))
-        parts[rows_part(name)] = _model_of_format_1(own, "O", shared)
+        parts[rows_part(name)] = _model_of_format_1(own, registry.AS_GIVEN, shared)
         for transform in whole.settings["transforms"]:
             parts[part_name(name, transform)] = _model_of_format_1(own, transform, shared)
     return parts
@@ -196,7 +175,7 @@ def _scores_of_format_1(whole: Part, config: ClassificationConfig) -> Recipes:
     """It scored all that its elastic.h5 held. For anything else, these inputs match no digest."""
     parts = {}
     for name in config.datasets:
-        for transform in scored_transforms(config):
+        for transform in config.scored_transforms():
             source = _source_part(name, transform)
             inputs = {source: fingerprint([whole.inputs["elastic-gaussianize"], source])}
             for classifier in whole.settings["classifiers"]:

@@ -5,7 +5,7 @@ from gauss_cli.io.store import Tree
 from gauss_cli.models.linear.bases import basis_named, fit_ica
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.models.records import to_tree
-from gauss_cli.options import BASES
+from gauss_cli.options import Basis
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 
@@ -20,6 +20,6 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     rows = symmetric.responses(rows)
     ica = fit_ica(rows, config.ica, task.rng("ICA"))
     return {
-        "bases": {name: to_tree(basis_named(name, symmetric, ica.point)) for name in BASES},
+        "bases": {name: to_tree(basis_named(name, symmetric, ica.point)) for name in Basis},
         "ica": {"iterations": ica.iterations, "reason": ica.reason},
     }

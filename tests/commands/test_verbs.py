@@ -31,7 +31,7 @@ def frame(rng):
     return frame
 
 
-@pytest.mark.parametrize("model", registry.names(registry.CLASSIFICATION))
+@pytest.mark.parametrize("model", registry.names("classification"))
 def test_from_a_table_to_predictions(model, frame):
     fit(*FIT, model=model)
     frame[["f1", "id", "f0"]].to_csv("new.csv", index=False)
@@ -176,7 +176,7 @@ def test_categories_work_with_every_transform_and_classifier(coloured):
     keys = {
         "splits": 1,
         "datasets": {"t": {"path": "t.csv", "label": "kind", "categorical": "colour"}},
-        "transforms": registry.names(registry.CLASSIFICATION),
+        "transforms": registry.names("classification"),
         "classifiers": ["L", "nL", "SVM", "own"],
         "peers": ["tuned-SVM", "boosting"],
         "coupling": {"steps": 80, "layers": 3},

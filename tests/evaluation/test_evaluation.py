@@ -9,9 +9,9 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gauss_cli.evaluation.classifiers import Prediction
 from gauss_cli.evaluation.entropy import column_entropies
 from gauss_cli.evaluation.measures import measure
+from gauss_cli.evaluation.trial import Prediction
 from gauss_cli.io import store
 from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, tasks, write_config
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from gauss_cli.methods.divisive.fit import fit_divisive, from_parameters, loss_gradient
-from gauss_cli.options import DivisiveOptions
+from gauss_cli.methods.divisive.spec import DivisiveOptions
 from tests.helpers import assert_gradient, numerical_jacobian
 
 

@@ -10,10 +10,10 @@ from gauss_cli.methods.grids.elastic import fit_elastic
 from gauss_cli.methods.grids.hats import hat_matrix
 from gauss_cli.methods.grids.kernel import KernelDensity
 from gauss_cli.methods.grids.solver import Registration
+from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.methods.grids.static_grid import static_grid
 from gauss_cli.methods.grids.tree import grow_tree
 from gauss_cli.models.moments import Moments
-from gauss_cli.options import ElasticOptions
 from tests.helpers import assert_gradient, numerical_jacobian
 
 MU, LAM = 1.0, 0.5

@@ -15,6 +15,7 @@ from gauss_cli.evaluation.datasets import moons
 from gauss_cli.fitting import fit_density
 from gauss_cli.io import store
 from gauss_cli.methods import registry
+from gauss_cli.methods.spec import Takes
 from gauss_cli.models.base import can
 from gauss_cli.models.compose import Affine, FlowDensity, GaussianClasses
 from gauss_cli.models.linear.whitening import fit_whitening
@@ -35,23 +36,24 @@ METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sam
 @pytest.mark.parametrize("name", registry.MODELS)
 def test_every_model_passes_the_battery_and_can_do_what_its_entry_says(name, rng):
     entry = registry.MODELS[name]
-    if entry.basis:
-        width = 4 if entry.needs_square_patches else 2
+    is_square = entry.takes is Takes.SQUARE_PATCHES
+    if not entry.learns_classes:
+        width = 4 if is_square else 2
         x = stats.multivariate_t(shape=np.eye(width) + 1, df=6).rvs(1000, random_state=rng)
         options = [group(**SMALL.get(section, {})) for section, group in entry.options.items()]
-        whitening = fit_whitening(x, entry.needs_square_patches)
+        whitening = fit_whitening(x, is_square)
         model = fit_density(entry, x, whitening, rng, options, IcaOptions()).model
     else:
         x, labels = moons(rng, 300)
         model = fit_classwise(name, x, labels, **SMALL)
     passed = set(check_model(model, x))
     assert {verb for verb, method in METHODS.items() if can(model, method)} == (
-        set(entry.abilities) - {"predict"}
+        set(METHODS) if entry.is_invertible else {"apply"}
     )
     expected = {"save and load", "tails"}
-    if "invert" in entry.abilities:
+    if entry.is_invertible:
         expected |= {"round trip", "log-determinant"}
-    if "score" in entry.abilities and not entry.needs_square_patches:
+    if entry.is_invertible and not is_square:
         expected |= {"integral", "samples"}
     assert passed == expected
 

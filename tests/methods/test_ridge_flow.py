@@ -7,8 +7,8 @@ from gauss_cli.errors import GaussWarning
 from gauss_cli.evaluation.datasets import moons
 from gauss_cli.methods.ridge_flow.fit import Validation, fit
 from gauss_cli.methods.ridge_flow.ridge import KNOTS, PENALTY, RidgeLoss, unpack
+from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.methods.ridge_flow.warps import WarpLoss, Warps
-from gauss_cli.options import FlowOptions
 from tests.helpers import assert_gradient, labelled, numerical_jacobian
 
 

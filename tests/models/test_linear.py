@@ -6,6 +6,7 @@ from gauss_cli.errors import GaussWarning, InputError
 from gauss_cli.methods import registry
 from gauss_cli.methods.lp.distributions import LpSpherical
 from gauss_cli.methods.lp.filters import radial_cost
+from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 from gauss_cli.models.linear.bases import (
     basis_named,
     even_mixing,
@@ -15,8 +16,8 @@ from gauss_cli.models.linear.bases import (
 )
 from gauss_cli.models.linear.rotation import cayley, rotation_objective, sum_of_powers
 from gauss_cli.models.linear.whitening import fit_whitening
-from gauss_cli.models.patch_model import PatchRows, Sample
-from gauss_cli.options import BASES, FilterOptions, IcaOptions, LpOptions
+from gauss_cli.models.patch_model import Sample, WhitenedRows
+from gauss_cli.options import Basis, IcaOptions
 from tests.methods.test_lp import MIXTURE
 
 
@@ -35,7 +36,7 @@ def assert_unmixes(filters, mixing, least=0.99):
 def fit(name, rows, basis, rng, p=None):
     entry, groups = registry.MODELS[name], {"lp": LpOptions(p=p), "filters": FilterOptions()}
     options = [groups[section] for section in entry.options]
-    return entry.fit_function()(PatchRows(Sample(rows), basis), rng, *options).model
+    return entry.imported()(WhitenedRows(Sample(rows), basis), rng, *options).model
 
 
 @pytest.mark.parametrize("remove_dc", [True, False])
@@ -128,7 +129,7 @@ def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
     rotation = fit_ica(whitening.responses(rows), IcaOptions(), rng).point
 
     def losses(p):
-        bases = {name: basis_named(name, whitening, rotation) for name in BASES}
+        bases = {name: basis_named(name, whitening, rotation) for name in Basis}
         return [
             fit(prefix + name, rows, basis, rng, p).loss(Sample(rows))
             for name, basis in bases.items()

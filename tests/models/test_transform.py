@@ -12,15 +12,19 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
 from gauss_cli.errors import GaussWarning, InputError, UnsuitableError
-from gauss_cli.evaluation.classifiers import classify
+from gauss_cli.evaluation import trial
 from gauss_cli.evaluation.datasets import moons
 from gauss_cli.evaluation.normality import normality
+from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.models.transform import check_classes
-from gauss_cli.options import PAPER_CLASSIFIERS
 from tests.helpers import fit_classwise
 
 ours = pytest.mark.parametrize("name", ["G", "accG", "flow", "coupling"])
 seeds = st.integers(0, 2**32 - 1)
+
+
+def classify(name, train, labels, test, seed):
+    return trial.classify(CLASSIFIERS[name], trial.Trial(train, labels, test, seed))
 
 
 def fit(name, x, labels, **elastic):

@@ -11,12 +11,12 @@ from gauss_cli.methods.causal.context import Context, fit_context, mirrored
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
+from gauss_cli.methods.causal.spec import CausalOptions
 from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import PatchRows
+from gauss_cli.models.patch_model import WhitenedRows
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import RotatedAdam
 from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.options import CausalOptions
 from gauss_cli.progress import Meter
 
 WARM_UP_STEPS, WEIGHT_DECAY, MAX_OUTPUT_GRADIENT = 50, 0.02, 30.0
@@ -88,7 +88,7 @@ class Trainer:
         return loss_gradients(self.context, self.network, rows)
 
 
-def fit(training: PatchRows, rng: np.random.Generator, options: CausalOptions) -> Fit:
+def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Fit:
     """Train on (N, D) square patches."""
     rows, checkpoint = training.rows, training.checkpoint
     if isqrt(rows.shape[1]) ** 2 != rows.shape[1] or not training.basis.removes_dc:

@@ -6,12 +6,12 @@ import numpy as np
 
 from gauss_cli.methods.coupling.kernel import Kernel, choose_kernel, metric_of, within_covariance
 from gauss_cli.methods.coupling.marginals import fit_marginals
+from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses
 from gauss_cli.numerics import Array, in_blocks, ties
 from gauss_cli.numerics.threads import one_blas_thread
-from gauss_cli.options import CouplingOptions
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)

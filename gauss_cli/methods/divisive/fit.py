@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln
 
+from gauss_cli.methods.divisive.spec import DivisiveOptions
 from gauss_cli.models.base import Fit
 from gauss_cli.models.linear.rotation import by_contrast
-from gauss_cli.models.patch_model import PatchModel, PatchRows
+from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import Adam
-from gauss_cli.options import DivisiveOptions
 from gauss_cli.progress import Meter
 
 Parameters = dict[str, Array]
@@ -146,7 +146,7 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
     return from_parameters({name: value.astype(float) for name, value in parameters.items()})
 
 
-def fit(training: PatchRows, rng: np.random.Generator, options: DivisiveOptions) -> Fit:
+def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Fit:
     """dnICA: divisive normalization of the basis's responses."""
     y = training.sample.responses(training.basis)
     return Fit(PatchModel(training.basis, fit_divisive(y, options, rng)))

@@ -12,6 +12,7 @@ from gauss_cli.methods.grids.hats import BLOCK_CORNERS, Field
 from gauss_cli.methods.grids.kernel import KernelDensity, silverman_factor
 from gauss_cli.methods.grids.lattice import USE_NO_GRID, Lattice, choose_lattice
 from gauss_cli.methods.grids.solver import Registration
+from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.methods.grids.static_grid import static_grid
 from gauss_cli.methods.grids.tree import grow_tree
 from gauss_cli.models.base import Fit, LabelledRows
@@ -19,7 +20,6 @@ from gauss_cli.models.moments import Moments
 from gauss_cli.models.records import stored
 from gauss_cli.models.transform import Reduced
 from gauss_cli.numerics import Array, blocks
-from gauss_cli.options import ElasticOptions
 
 # In cells, relative to the point's distance from the origin.
 NEWTON_TOLERANCE = 1e-13

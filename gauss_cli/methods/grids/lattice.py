@@ -7,10 +7,10 @@ import numpy as np
 
 from gauss_cli.errors import UnsuitableError
 from gauss_cli.methods.grids.kernel import silverman_factor
+from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.models.moments import Moments
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
-from gauss_cli.options import ElasticOptions
 
 SPAN = 6
 MAX_CELL_SIZE = 4.0

@@ -9,9 +9,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 from gauss_cli.errors import UnsuitableError, warn
 from gauss_cli.methods.grids import folding
 from gauss_cli.methods.grids.grid import Grid
+from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.descent import minimize
-from gauss_cli.options import ElasticOptions
 
 Source = Callable[[Array], tuple[Array, Array]]
 

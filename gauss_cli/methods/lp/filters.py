@@ -7,9 +7,9 @@ import scipy
 
 from gauss_cli.errors import warn
 from gauss_cli.methods.lp.distributions import LpSpherical, Norms, fit_best_p
+from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 from gauss_cli.models.linear.rotation import RowCost, descend, rotation_objective
 from gauss_cli.numerics import Array
-from gauss_cli.options import FilterOptions, LpOptions
 
 ROUND_ITERATIONS = 25
 SMOOTHING = 0.01

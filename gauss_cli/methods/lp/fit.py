@@ -1,5 +1,6 @@
-"""The fits of the Gaussian, the factorial and the Lp-spherical models."""
+"""The fits of the factorial and the Lp-spherical models."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,40 +8,34 @@ import numpy as np
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical, fit_best_p
 from gauss_cli.methods.lp.filters import optimise_filters, random_start
 from gauss_cli.methods.lp.radial import RadialMap
+from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import PatchModel, PatchRows
+from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 from gauss_cli.numerics import Array
-from gauss_cli.options import FilterOptions, LpOptions
 
 
-def fit_gaussian(training: PatchRows, rng: np.random.Generator) -> Fit:
-    """N(0, I) on whitened rows, which is the Gaussian of maximum likelihood."""
-    standard = GeneralizedNormal(len(training.basis.matrix), p=2.0, s=2.0)
-    return Fit(PatchModel(training.basis, standard))
-
-
-def fit_factorial(training: PatchRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
+def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
     """The p-generalized Normal on the basis's responses."""
     density, _ = fit_best_p(GeneralizedNormal.fit, training.sample.norms(training.basis), lp.p)
-    return Fit(PatchModel(training.basis, density))
+    return Fit(PatchModel(training.basis, density), summary={"p": density.p})
 
 
-def fit_spherical(training: PatchRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
+def fit_spherical(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
     """An Lp-spherical density on the basis's responses, with its radial map."""
     fit_at_p = partial(LpSpherical.fit, components=lp.components)
     density, _ = fit_best_p(fit_at_p, training.sample.norms(training.basis), lp.p)
-    return Fit(PatchModel(training.basis, RadialMap(density)))
+    return Fit(PatchModel(training.basis, RadialMap(density)), summary={"p": density.p})
 
 
 def fit_optimised(
-    training: PatchRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
+    training: WhitenedRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
 ) -> Fit:
     """The same, after turning the basis to suit that density."""
     return _turn_and_fit(training, np.eye(len(training.basis.matrix)), rng, lp, filters)
 
 
 def fit_from_random(
-    training: PatchRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
+    training: WhitenedRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
 ) -> Fit:
     """The same, from a random rotation of the basis."""
     start = random_start(training.sample.responses(training.basis), lp, rng)
@@ -48,7 +43,7 @@ def fit_from_random(
 
 
 def _turn_and_fit(
-    training: PatchRows,
+    training: WhitenedRows,
     start: Array,
     rng: np.random.Generator,
     lp: LpOptions,
@@ -56,4 +51,5 @@ def _turn_and_fit(
 ) -> Fit:
     sample, basis = training.sample, training.basis
     rotation, converged = optimise_filters(sample.responses(basis), start, lp, filters)
-    return Fit(fit_spherical(PatchRows(sample, basis.rotated(rotation)), rng, lp).model, converged)
+    fit = fit_spherical(WhitenedRows(sample, basis.rotated(rotation)), rng, lp)
+    return replace(fit, converged=converged)

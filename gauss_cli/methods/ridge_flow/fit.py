@@ -7,12 +7,12 @@ from scipy.special import softmax
 
 from gauss_cli.errors import warn
 from gauss_cli.methods.ridge_flow.ridge import Ridge, fit_ridge, refit_ridge
+from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.methods.ridge_flow.warps import Warps, fit_warps
 from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity
 from gauss_cli.models.moments import Moments
 from gauss_cli.numerics import Array, inverse_square_root, ties
-from gauss_cli.options import FlowOptions
 from gauss_cli.progress import Meter
 
 BETAS = (100.0, 10.0, 1.0)

@@ -16,7 +16,7 @@ from gauss_cli.models.linear.rotation import (
 from gauss_cli.models.linear.whitening import BLOCK, Whitening
 from gauss_cli.numerics import Array, blocks, thinned
 from gauss_cli.numerics.descent import Descent
-from gauss_cli.options import IcaOptions
+from gauss_cli.options import Basis, IcaOptions
 
 ROUGH_ITERATIONS = 30
 ROUGH_ROWS_PER_DIMENSION = 50
@@ -25,12 +25,12 @@ FINE_SMOOTHING = 0.1
 KURTOSIS_ROWS = 20_000
 
 
-def basis_named(name: str, symmetric: Whitening, ica_rotation: Array) -> Whitening:
+def basis_named(name: Basis, symmetric: Whitening, ica_rotation: Array) -> Whitening:
     """SYM, ICA or HAD, from the symmetric whitening and ICA's (n, n) rotation."""
-    if name == "SYM":
+    if name is Basis.SYM:
         return symmetric
     ica = symmetric.rotated(ica_rotation)
-    return ica if name == "ICA" else ica.rotated(even_mixing(len(ica_rotation)))
+    return ica if name is Basis.ICA else ica.rotated(even_mixing(len(ica_rotation)))
 
 
 def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Descent:
@@ -104,7 +104,7 @@ def even_mixing(n: int) -> Array:
     return dct(np.eye(n), norm="ortho", axis=0)
 
 
-def warn_without_hadamard(basis: str, n: int) -> None:
+def warn_without_hadamard(basis: Basis, n: int) -> None:
     """Say so where a model asks for HAD in n dimensions, and gets the DCT-II."""
-    if basis == "HAD" and hadamard(n) is None:
+    if basis is Basis.HAD and hadamard(n) is None:
         warn(f"No Hadamard matrix is built for {n} dimensions, so HAD mixes with the DCT-II.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.report.classes.frames import ClassFrames, pair_title
+from gauss_cli.report.classes.frames import ClassFrames, Pair
 from gauss_cli.report.classes.scatter import View
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
@@ -21,27 +21,20 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         yield _summary(frames)
     for name, facts in frames.facts.items():
         number = frames.numbers[name]
-        view, stem = (
-            View(facts, file.read(f"datasets/{number}"), file.header.split),
-            safe_name(name, number),
-        )
-        yield view.classes(f"classes-{stem}", [t for t in config.transforms if t != "O"], config)
+        view = View(facts, file.read(f"datasets/{number}"), file.header.split)
+        stem = safe_name(name, number)
+        yield view.classes(f"classes-{stem}", config)
         if grids := view.grids():
             yield view.fields(f"fields-{stem}", grids)
         if is_scored and (figure := _diagnostics(frames, name, f"confusion-calibration-{stem}")):
             yield figure
 
 
-def _look(frames: ClassFrames, pair: tuple[str, str]) -> dict[str, Any]:
+def _look(frames: ClassFrames, pair: Pair) -> dict[str, Any]:
     """The transform gives the colour, and the place among the pairs the marker."""
     marker = MARKERS[frames.headline_pairs().index(pair) % len(MARKERS)]
-    fill = "none" if pair[0] == "O" else "full"
-    return {
-        "color": colour_of(pair[0]),
-        "marker": marker,
-        "fillstyle": fill,
-        "label": pair_title(*pair),
-    }
+    look = {"color": colour_of(pair.transform), "marker": marker, "label": pair.title}
+    return look | {"fillstyle": "none" if pair.is_plain else "full"}
 
 
 def _summary(frames: ClassFrames) -> Picture:
@@ -68,23 +61,17 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
     lead, classes = frames.lead_classifier(), frames.facts[dataset]["classes"]
     matrices = {t: frames.confusion(dataset, t, lead) for t in frames.config.transforms}
     matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
-    curves = {
-        pair: np.sum(bins, axis=0)
-        for pair in frames.headline_pairs()
-        if (
-            bins := [
-                row["calibration"]
-                for row in frames.scores_of(dataset, *pair)
-                if "calibration" in row
-            ]
-        )
-    }
+    curves = {}
+    for pair in frames.headline_pairs():
+        scores = frames.scores_of(dataset, *pair)
+        if bins := [row["calibration"] for row in scores if "calibration" in row]:
+            curves[pair] = np.sum(bins, axis=0)
     if not matrices and not curves:
         return None
     figure, axes = panels(len(matrices) + bool(curves), 4, (3.2, 3.2))
     for panel, (name, counts) in zip(axes, matrices.items(), strict=False):
         _draw_confusion(panel, counts, classes)
-        panel.set(title=f"Confusion: {pair_title(name, lead)}")
+        panel.set(title=f"Confusion: {Pair(name, lead).title}")
     if curves:
         panel = axes[-1]
         panel.plot([0, 1], [0, 1], color="0.8", linewidth=1)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gauss_cli.report.classes.frames import JUDGES, ClassFrames, pair_title
+from gauss_cli.methods.registry import AS_GIVEN
+from gauss_cli.report.classes.frames import ClassFrames
 from gauss_cli.report.content import in_words
 
 # Mardia's skewness, as a multiple of a Gaussian sample's, up to which each word holds.
@@ -25,7 +26,7 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
             *sentences,
             "The transforms were fitted to all rows, for `gauss apply`. Nothing was scored.",
         ]
-    judges = [name for name in frames.config.classifiers if name in JUDGES]
+    judges = frames.judges()
     for dataset in frames.config.datasets:
         parts = _verdicts(frames, dataset, judges or frames.config.classifiers)
         parts += _against_peers(frames, dataset) + _baseline(frames, dataset)
@@ -33,7 +34,9 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
         parts += _node_share(grids[grids["dataset"] == dataset])
         sentences.append(f"On {dataset}, {' '.join(parts)}")
     basis = "A change counts where its 95% interval leaves out 0, and it is more than one test row."
-    if judges and {"W", "SVM"} & set(frames.config.classifiers):
+    if judges and any(
+        frames.config.classifier(n).gains_from_rescaling for n in frames.config.classifiers
+    ):
         basis = (
             f"These verdicts rest on {in_words(judges)}, since W and the SVM also gain from mere "
             f"rescaling. {basis}"
@@ -44,7 +47,9 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
 def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]:
     errors = frames.errors
     is_judged = (errors["dataset"] == dataset) & errors["classifier"].isin(judges)
-    lines = errors[is_judged & (errors["splits"] > 0) & (errors["transform"] != "O")]
+    lines = errors[
+        is_judged & (errors["splits"] > 0) & errors["transform"].isin(frames.config.maps)
+    ]
     sentences, unclear = [], []
     for transform, own in lines.groupby("transform", sort=False):
         clauses: dict[str, list[str]] = {"helps": [], "harms": [], "has a mixed effect on": []}
@@ -95,7 +100,7 @@ def _rare_recall(frames: ClassFrames, line: Any) -> tuple[str, float, float]:
     counts = frames.counts_of(line.dataset)
     rarest = int(np.argmin(counts["train"].where(counts["test"] > 0, np.inf)))
     recalls = []
-    for transform in ("O", line.transform):
+    for transform in (AS_GIVEN, line.transform):
         confusion = frames.confusion(line.dataset, transform, line.classifier)
         recalls.append(
             np.nan if confusion is None else confusion[rarest, rarest] / confusion[rarest].sum()
@@ -105,17 +110,17 @@ def _rare_recall(frames: ClassFrames, line: Any) -> tuple[str, float, float]:
 
 def _against_peers(frames: ClassFrames, dataset: str) -> list[str]:
     sentences, one_row = [], 100 / frames.facts[dataset]["test"]
-    for pair in (pair for pair in frames.headline_pairs() if pair[0] != "O"):
+    for pair in (pair for pair in frames.headline_pairs() if not pair.is_plain):
         clauses = []
-        for peer in frames.config.peers:
-            test = frames.against(dataset, pair, ("O", peer))
+        for peer in frames.peers():
+            test = frames.against(dataset, pair, peer)
             if test.is_clear and abs(test.mean) > one_row:
                 side = "ahead of" if test.mean < 0 else "behind"
-                clauses.append(f"{abs(test.mean):.2f} points {side} {peer}")
+                clauses.append(f"{abs(test.mean):.2f} points {side} {peer.title}")
             elif np.isfinite(test.margin):
-                clauses.append(f"level with {peer} within noise")
+                clauses.append(f"level with {peer.title} within noise")
         if clauses:
-            sentences.append(f"{pair_title(*pair)} is {in_words(clauses)}.")
+            sentences.append(f"{pair.title} is {in_words(clauses)}.")
     return sentences
 
 
@@ -125,15 +130,15 @@ def _baseline(frames: ClassFrames, dataset: str) -> list[str]:
 
 def _skewness(gaussianity: pd.DataFrame) -> list[str]:
     skew = gaussianity.set_index("transform")["mardia_skew"].dropna()
-    if "O" not in skew or len(skew) < 2:
+    if AS_GIVEN not in skew or len(skew) < 2:
         return []
-    after = skew.drop("O")
+    before, after = skew[AS_GIVEN], skew.drop(AS_GIVEN)
     values = in_words([f"{value:.1f} after {name}" for name, value in after.items()])
     distance = next(words for limit, words in DISTANCES.items() if after.min() <= limit)
     if len(after) > 1:
         distance += " at best"
     return [
-        f"The skewness, where Gaussian classes have 1, goes from {skew['O']:.1f} to {values}: by "
+        f"The skewness, where Gaussian classes have 1, goes from {before:.1f} to {values}: by "
         f"this measure the classes are {distance}."
     ]
 

@@ -3,34 +3,41 @@
 from collections import Counter
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gauss_cli.config.experiments import ClassificationConfig, has_one_split
+from gauss_cli.evaluation.registry import CLASSIFIERS
+from gauss_cli.methods.registry import AS_GIVEN
+from gauss_cli.methods.spec import Summary
 from gauss_cli.numerics import Array
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Paired, over_splits, paired
 
 KEYS = ["dataset", "transform"]
-GRID_COLUMNS = [
-    "nodes",
-    "seconds",
-    "iterations",
-    "finest_iterations",
-    "cg_iterations",
-    "cell_size",
-    "tau",
-    "objective",
-    "min_determinant",
-]
 GAUSSIANITY_COLUMNS = ["henze_zirkler", "mardia_skew", "mardia_kurtosis"]
 MEASURES = ["balanced_error", "log_loss", "auc"]
-# The classifiers that Gaussianization is for, and that ignore units.
-JUDGES = ["L", "nL", "own"]
 # Classes are unbalanced where the largest has this many times the rows of the smallest.
 UNBALANCED = 3
+
+
+class Pair(NamedTuple):
+    """A classifier after a transform."""
+
+    transform: str
+    classifier: str
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the classifier sees the rows as they were given."""
+        return self.transform == AS_GIVEN
+
+    @property
+    def title(self) -> str:
+        """Both in a few words."""
+        return self.classifier if self.is_plain else f"{self.transform} + {self.classifier}"
 
 
 class ClassFrames:
@@ -69,24 +76,30 @@ class ClassFrames:
             else facts["test"] / facts["train"]
         )
 
-    def pairs(self) -> list[tuple[str, str]]:
+    def pairs(self) -> list[Pair]:
         """The transforms and classifiers that were asked for, with the peers last."""
-        pairs = list(product(self.config.transforms, self.config.classifiers))
-        return list(dict.fromkeys(pairs + [("O", peer) for peer in self.config.peers]))
+        pairs = [Pair(*both) for both in product(self.config.transforms, self.config.classifiers)]
+        return list(dict.fromkeys(pairs + self.peers()))
+
+    def peers(self) -> list[Pair]:
+        """They run on the rows as given."""
+        return [Pair(AS_GIVEN, peer) for peer in self.config.peers]
+
+    def judges(self) -> list[str]:
+        """The classifiers on which verdicts rest."""
+        return [name for name in self.config.classifiers if self.config.classifier(name).is_judge]
 
     def lead_classifier(self) -> str:
         """The one classifier that stands for a transform where there is no room for all."""
-        listed = self.config.classifiers
-        return next((name for name in reversed(JUDGES) if name in listed), listed[0])
+        return max(self.judges(), key=list(CLASSIFIERS).index, default=self.config.classifiers[0])
 
-    def headline_pairs(self) -> list[tuple[str, str]]:
-        """Each transform with the lead classifier, and O with the others of note."""
+    def headline_pairs(self) -> list[Pair]:
+        """The classifiers of note on the rows as given, then the lead one after each transform."""
         lead, config = self.lead_classifier(), self.config
-        plain = [name for name in config.classifiers if name in JUDGES and name != "own"]
-        pairs = [("O", name) for name in plain or [lead] if "O" in config.transforms]
-        pairs += [("O", peer) for peer in config.peers]
+        judges = [n for n in self.judges() if not config.classifier(n).uses_the_models_classes]
+        plain = [Pair(AS_GIVEN, name) for name in judges or [lead] if AS_GIVEN in config.transforms]
         return list(
-            dict.fromkeys(pairs + [(name, lead) for name in config.transforms if name != "O"])
+            dict.fromkeys(plain + self.peers() + [Pair(name, lead) for name in config.maps])
         )
 
     def scores_of(self, dataset: str, transform: str, classifier: str) -> list[dict[str, Any]]:
@@ -94,13 +107,20 @@ class ClassFrames:
         return list(self._scores.get((dataset, transform, classifier), {}).values())
 
     def change(self, dataset: str, transform: str, classifier: str, measure: str) -> Paired:
-        """The paired change that a transform brings: from O, or from the reduced rows it got."""
-        given = self._scores.get((dataset, "O", classifier), {})
-        rows = self._scores.get((dataset, transform, classifier), {})
-        pairs = [(row, row.get("reduced", given[split])) for split, row in rows.items()]
-        return self._paired(dataset, pairs, measure)
+        """The paired change that a transform brings."""
+        return self._paired(
+            dataset, self._after_and_before(dataset, transform, classifier), measure
+        )
 
-    def against(self, dataset: str, ours: tuple[str, str], theirs: tuple[str, str]) -> Paired:
+    def _after_and_before(
+        self, dataset: str, transform: str, classifier: str
+    ) -> list[tuple[dict, dict]]:
+        """Each split's scores, beside those on the rows as given or on the reduced rows."""
+        given = self._scores.get((dataset, AS_GIVEN, classifier), {})
+        rows = self._scores.get((dataset, transform, classifier), {})
+        return [(row, row.get("reduced", given[split])) for split, row in rows.items()]
+
+    def against(self, dataset: str, ours: Pair, theirs: Pair) -> Paired:
         """The paired difference in error between two transforms, each with a classifier."""
         first, second = (self._scores.get((dataset, *pair), {}) for pair in (ours, theirs))
         return self._paired(dataset, [(first[s], second[s]) for s in first if s in second], "error")
@@ -114,11 +134,11 @@ class ClassFrames:
     @cached_property
     def errors(self) -> pd.DataFrame:
         """errors.csv. The columns that format 1 had come first."""
-        rows = []
-        for key, by_split in self._scores.items():
-            for split, row in by_split.items():
-                before = row.get("reduced", self._scores[key[0], "O", key[2]][split])
-                rows.append(row | {"change": row["error"] - before["error"]})
+        rows = [
+            after | {"change": after["error"] - before["error"]}
+            for key in self._scores
+            for after, before in self._after_and_before(*key)
+        ]
         wanted = [(name, *pair) for name in self.config.datasets for pair in self.pairs() if rows]
         columns = ["error", "support_vectors", "change", *MEASURES]
         frame = self._summed_up(rows, columns, wanted, [*KEYS, "classifier"])
@@ -135,15 +155,25 @@ class ClassFrames:
     @cached_property
     def gaussianity(self) -> pd.DataFrame:
         """gaussianity.csv."""
-        transforms = dict.fromkeys(["O", *self.config.transforms]) if self._gaussianity else ()
+        transforms = [AS_GIVEN, *self.config.maps] if self._gaussianity else ()
         wanted = list(product(self.config.datasets, transforms))
         return self._summed_up(self._gaussianity, GAUSSIANITY_COLUMNS, wanted, KEYS)
 
-    def fits(self, columns: list[str], section: str) -> pd.DataFrame:
-        """What the fits report, for the transforms whose options are in this section."""
-        names = [n for n in self.config.transforms if section in self.config.entry(n).options]
+    def of_fits(self, summary: Summary) -> pd.DataFrame:
+        """What the fits say, for the transforms that have this summary."""
+        names = [
+            name for name in self.config.transforms if self.config.spec(name).summary is summary
+        ]
         rows = [fit for fit in self._fits if "skipped" not in fit]
-        return self._summed_up(rows, columns, list(product(self.config.datasets, names)), KEYS)
+        wanted = list(product(self.config.datasets, names))
+        return self._summed_up(rows, summary.columns, wanted, KEYS)
+
+    def of_classifiers(self, summary: Summary) -> pd.DataFrame:
+        """What the classifiers that have this summary say."""
+        pairs = [p for p in self.pairs() if self.config.classifier(p.classifier).summary is summary]
+        wanted = [(name, *pair) for name in self.config.datasets for pair in pairs if self._scores]
+        rows = [row for key in wanted for row in self.scores_of(*key)]
+        return self._summed_up(rows, summary.columns, wanted, [*KEYS, "classifier"])
 
     @cached_property
     def class_counts(self) -> pd.DataFrame:
@@ -189,8 +219,3 @@ class ClassFrames:
         frame = pd.DataFrame(wanted, columns=keys).merge(over_splits(frame, keys), "left", keys)
         reasons = [self.skipped[d].get(t, "") for d, t in frame[KEYS].itertuples(index=False)]
         return frame.assign(splits=frame["splits"].fillna(0).astype(int), skipped=reasons)
-
-
-def pair_title(transform: str, classifier: str) -> str:
-    """A classifier after a transform, in a few words."""
-    return classifier if transform == "O" else f"{transform} + {classifier}"

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.data.schema import Encoding
 from gauss_cli.methods.grids.elastic import ElasticMap
+from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.models.moments import class_means, class_residuals
 from gauss_cli.models.records import from_tree
 from gauss_cli.models.transform import Transform
@@ -42,20 +43,22 @@ class View:
         grids = {n: from_tree(t) for n, t in trees.items() if "lattice" in (t.get("core") or ())}
         return {name: grid for name, grid in grids.items() if len(grid.core.lattice.shape) > 1}
 
-    def classes(self, stem: str, transforms: list[str], config: ClassificationConfig) -> Picture:
+    def classes(self, stem: str, config: ClassificationConfig) -> Picture:
         """A panel for the data as given, and one for each transform."""
         fits = self.data["transforms"]
-        versions = {"O": self.data["x"]} | {t: fits[t]["z"] for t in transforms if t in fits}
+        versions = {AS_GIVEN: self.data["x"]} | {t: fits[t]["z"] for t in config.maps if t in fits}
         shown = self.trains if self.trains.all() else ~self.trains
         figure, axes = panels(len(versions), 3, PANEL)
         for panel, (name, z) in zip(axes, versions.items(), strict=True):
             # A custom transform has no stored model, and its columns may mean anything.
-            reduced = name != "O" and fits[name].get("model", {}).get("reduction", {}) is not None
+            reduced = (
+                name in config.maps and fits[name].get("model", {}).get("reduction", {}) is not None
+            )
             pair = self._best_pair(z if reduced else self.data["x"])
-            names = self._axis_names(pair, reduced, "" if name == "O" else ", transformed")
+            names = self._axis_names(pair, reduced, ", transformed" if name in config.maps else "")
             points = z[:, pair] if len(pair) == 2 else np.column_stack([z, np.arange(len(z))])
             self._scatter(panel, points[shown], self.labels[shown], ellipses=len(pair) == 2)
-            title = short(name) if name in config.custom else f"{name}: {config.entry(name).title}"
+            title = short(name) if name in config.custom else f"{name}: {config.spec(name).title}"
             panel.set(title=title, xlabel=names[0], ylabel=[*names, "Row"][1])
         self._legend(figure)
         caption = (

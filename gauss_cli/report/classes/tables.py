@@ -1,61 +1,106 @@
 """The tables of a classification experiment."""
 
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.errors import listing
-from gauss_cli.report.classes import fit_tables
+from gauss_cli.methods.grids.spec import SUMMARY as GRIDS
+from gauss_cli.methods.registry import AS_GIVEN
+from gauss_cli.methods.spec import Statistic, summaries
 from gauss_cli.report.classes.findings import findings
-from gauss_cli.report.classes.frames import GRID_COLUMNS, KEYS, ClassFrames, pair_title
+from gauss_cli.report.classes.frames import KEYS, ClassFrames, Pair
 from gauss_cli.report.content import (
     Content,
     Exhibit,
     Line,
+    Picture,
     Section,
     in_words,
     number,
+    tabulated,
     with_interval,
     with_sd,
     without_empty_columns,
 )
 from gauss_cli.report.published import published
+from gauss_cli.report.results import Results
 
-CLASSIFIER_TITLES = {"L": "L (LDA)", "nL": "nL (QDA)"}
+LABELS = {"Data set": "dataset", "Transform": "transform", "Classifier": "classifier"}
+MEASURES = [
+    Statistic("balanced_error", "Balanced error, %", 2, with_sd=True),
+    Statistic("log_loss", "Log-loss, nats", 3, with_sd=True),
+    Statistic("auc", "AUC", 3, with_sd=True),
+]
+GAUSSIANITY = [
+    Statistic("henze_zirkler", "Henze–Zirkler", 2, with_sd=True),
+    Statistic("mardia_skew", "Mardia skewness", 2, with_sd=True),
+    Statistic("mardia_kurtosis", "Mardia kurtosis", 2, with_sd=True),
+]
 CALIBRATED = ("linear", "nonlinear")
 
 
-class ClassTables:
+class ClassReport:
     """Lays out the frames for reading, beside any published figures."""
 
-    def __init__(self, frames: ClassFrames) -> None:
-        self.frames, self.config, self.results = frames, frames.config, frames.results
-        self.paper = published(self.config.compare_to)
-        names = listing((facts["data"] for facts in frames.facts.values()), most=4)
-        self.source = f"Data: {names}; {self.results.extent}."
+    def __init__(self, results: Results, config: ClassificationConfig) -> None:
+        self.frames, self.config, self.results = ClassFrames(results, config), config, results
+        self.paper = published(config.compare_to)
+        names = listing((facts["data"] for facts in self.frames.facts.values()), most=4)
+        self.source = [f"Data: {names}", results.extent]
 
     def content(self) -> Content:
         """All but the figures."""
-        frames, source = self.frames, self.source
-        errors, grids = frames.errors, frames.fits(GRID_COLUMNS, "elastic")
+        errors, grids = self.frames.errors, self._grids()
         scored = list(self.config.datasets) if len(errors) else []
-        their_nodes = {name: self._theirs("nodes", name) for name in self.config.datasets}
         sections = [self._summary()] if len(scored) > 1 else []
         sections.append(Section("errors", errors, list(map(self._error_table, scored))))
         if scored and errors["balanced_error"].notna().any():
             sections.append(self._measures())
-        sections += [
-            self._classes(),
-            fit_tables.grids(grids, their_nodes, source),
-            fit_tables.gaussianity(frames.gaussianity, source),
+        sections += [self._classes(), grids, self._gaussianity(), *self._summaries()]
+        sentences = findings(self.frames, grids.frame)
+        return Content("Class-wise Gaussianization", sentences, sections, self._warnings())
+
+    def figures(self) -> Iterator[Picture]:
+        """One across the data sets, then several on each."""
+        from gauss_cli.report.classes.figures import class_figures  # Slow to import.
+
+        return class_figures(self.frames)
+
+    def _summaries(self) -> Iterator[Section]:
+        for summary in summaries(self.config.entries()):
+            frame = self.frames.of_fits(summary)
+            frame = frame if len(frame) else self.frames.of_classifiers(summary)
+            if summary is not GRIDS and len(frame):
+                # A transform is named only where it isn't the table's one subject.
+                is_shared = "classifier" in frame or frame["transform"].nunique() > 1
+                labels = _labels(frame if is_shared else ["dataset"])
+                table = tabulated(summary.title, self.source, [], frame, labels, summary.shown)
+                yield Section(summary.name, frame, [table])
+
+    def _grids(self) -> Section:
+        """The second paper's table of nodes. Every report has its file, even with no grid."""
+        frame, (nodes, *others) = self.frames.of_fits(GRIDS), GRIDS.shown
+        theirs = [self._theirs("nodes", d).get(t, np.nan) for d, t in frame[KEYS].to_numpy()]
+        shown = [nodes, Statistic("theirs", "Paper: nodes", 0), *others]
+        table = tabulated(
+            GRIDS.title, self.source, [], frame.assign(theirs=theirs), _labels(KEYS), shown
+        )
+        return Section(GRIDS.name, frame, [table] if len(frame) else [])
+
+    def _gaussianity(self) -> Section:
+        frame, title = self.frames.gaussianity, "How Gaussian the classes are"
+        notes = [
+            "Means over the classes' test rows, for the numeric features. For Gaussian classes "
+            "Henze–Zirkler stays below about 1, but it says nothing from about 13 features on. "
+            "Mardia's statistics are divided by their Gaussian expectations, so 1 is ideal. A "
+            "class needs more test rows than features to be measured."
         ]
-        if len(flows := frames.fits(["layers", "seconds"], "flow")):
-            sections.append(fit_tables.sizes("flow", flows, source))
-        if len(couplings := frames.fits(["layers", "seconds"], "coupling")):
-            sections.append(fit_tables.sizes("coupling", couplings, source))
-        title = "Class-wise Gaussianization"
-        return Content(title, findings(frames, grids), sections, self._warnings())
+        table = tabulated(title, self.source, notes, frame, _labels(KEYS), GAUSSIANITY)
+        return Section("gaussianity", frame, [table] if len(frame) else [])
 
     def _theirs(self, part: str, dataset: str) -> dict[str, Any]:
         """The paper's figures go by the built-in set, whatever name the config gives it."""
@@ -82,15 +127,15 @@ class ClassTables:
             "A classifier alone sees the data as given. A mean is left empty where a data set was "
             "skipped. The tables below have the sds and the intervals."
         )
-        header = ["Data set", *(pair_title(*pair) for pair in pairs)]
-        table = Exhibit("Test error in % on all data sets", self.source, notes, header, rows)
+        header = ["Data set", *(pair.title for pair in pairs)]
+        table = Exhibit("Test error in % on all data sets", self.source, [notes], header, rows)
         frame = lines[[*KEYS, "classifier", "error", "log_loss"]]
         return Section("summary", frame, [without_empty_columns(table)], leads=True)
 
     def _error_table(self, dataset: str) -> Exhibit:
         errors, theirs = self.frames.errors, self._theirs("errors", dataset)
-        classifiers, rows = self.config.classifiers_after("O"), []
-        for transform in dict.fromkeys(pair[0] for pair in self.frames.pairs()):
+        classifiers, rows = self.config.classifiers_after(AS_GIVEN), []
+        for transform in dict.fromkeys(pair.transform for pair in self.frames.pairs()):
             own = errors[(errors["dataset"] == dataset) & (errors["transform"] == transform)]
             if not (splits := own["splits"].iloc[0]):
                 rows.append(Line([f"{transform}: skipped", *[""] * (len(classifiers) + 1)]))
@@ -100,7 +145,7 @@ class ClassTables:
             label = transform if is_whole else f"{transform} ({splits} splits)"
             cells = [with_sd(line.error, line.error_sd, 2) for line in lines]
             rows.append(Line([label, *cells, number(own["support_vectors"].max(), 1)]))
-            if transform != "O":
+            if transform in self.config.maps:
                 changes = [with_interval(line.change, line.change_ci95, 2) for line in lines]
                 is_reduced = (
                     "reduced" in self.frames.scores_of(dataset, transform, classifiers[0])[0]
@@ -111,16 +156,22 @@ class ClassTables:
                 cells = [number(figures.get(name, np.nan), 2) for name in classifiers]
                 vectors = str(figures["support_vectors"]) if "SVM" in classifiers else ""
                 rows.append(Line(["paper", *cells, vectors], minor=True))
-        header = ["Transform", *(CLASSIFIER_TITLES.get(name, name) for name in classifiers), "SVs"]
+        header = [
+            "Transform",
+            *(self.config.classifier(name).title or name for name in classifiers),
+            "SVs",
+        ]
         facts = self.frames.facts[dataset]
-        source = (
-            f"Data: {facts['data']}; {facts['train']:,} training and {facts['test']:,} test rows, "
-            f"{facts['features']} features; {self.results.extent}."
-        )
+        sizes = f"{facts['train']:,} training and {facts['test']:,} test rows"
+        source = [
+            f"Data: {facts['data']}",
+            f"{sizes}, {facts['features']} features",
+            self.results.extent,
+        ]
         title, notes = f"Test error in % on {dataset}", self._error_notes(dataset, bool(theirs))
         return without_empty_columns(Exhibit(title, source, notes, header, rows, subject=dataset))
 
-    def _error_notes(self, dataset: str, compared: bool) -> str:
+    def _error_notes(self, dataset: str, compared: bool) -> list[str]:
         overlap, parts = self.frames.overlap(dataset), []
         if groups := self.frames.facts[dataset].get("groups"):
             parts.append(f"None of the {groups:,} groups is on both sides of a split.")
@@ -136,30 +187,18 @@ class ClassTables:
         skipped = self.frames.skipped[dataset]
         for why in dict.fromkeys(skipped.values()):
             parts.append(f"Skipped {in_words([t for t in skipped if skipped[t] == why])}: {why}")
-        return " ".join(parts)
+        return parts
 
     def _measures(self) -> Section:
         lines = self._headlines().dropna(subset="error")
-        rows = [
-            Line(
-                [
-                    line.dataset,
-                    pair_title(line.transform, line.classifier),
-                    with_sd(line.balanced_error, line.balanced_error_sd, 2),
-                    with_sd(line.log_loss, line.log_loss_sd, 3),
-                    with_sd(line.auc, line.auc_sd, 3),
-                ]
-            )
-            for line in lines.itertuples()
-        ]
+        titles = [Pair(*both).title for both in lines[["transform", "classifier"]].to_numpy()]
         notes = (
             "Balanced error is the mean of the classes' errors. AUC is the mean for one class "
             "against the rest. errors.csv has these for every classifier."
         )
-        header = ["Data set", "Classifier", "Balanced error, %", "Log-loss, nats", "AUC"]
-        table = Exhibit("Further measures", self.source, notes, header, rows, labels=2)
-        frame = lines[[*KEYS, "classifier", "balanced_error", "log_loss", "auc"]]
-        return Section("measures", frame, [without_empty_columns(table)])
+        shown, labels = lines.assign(classifier=titles), _labels(["dataset", "classifier"])
+        table = tabulated("Further measures", self.source, [notes], shown, labels, MEASURES)
+        return Section("measures", lines[[*LABELS.values(), *(m.key for m in MEASURES)]], [table])
 
     def _classes(self) -> Section:
         rows = []
@@ -176,7 +215,7 @@ class ClassTables:
             "The majority baseline always names the commonest class. It is that of the first split."
         )
         header = ["Data set", "Rows of each class", "Majority's error, %"]
-        table = Exhibit("The classes", self.source, notes, header, rows, labels=2)
+        table = Exhibit("The classes", self.source, [notes], header, rows, labels=2)
         return Section("classes", self.frames.class_counts, [without_empty_columns(table)])
 
     def _warnings(self) -> list[str]:
@@ -193,3 +232,7 @@ class ClassTables:
             if np.isnan(self.frames.overlap(name)) and self.config.holdout != "none"
         ]
         return warnings
+
+
+def _labels(keys: Container[str]) -> dict[str, str]:
+    return {header: key for header, key in LABELS.items() if key in keys}

@@ -1,4 +1,4 @@
-"""The figures of an experiment on patches, or on the density of a table."""
+"""The figures of an experiment on patches."""
 
 from collections.abc import Iterator
 from math import ceil, isqrt, sqrt
@@ -7,41 +7,34 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
-from gauss_cli.config.experiments import DensityConfig, ModelsConfig
-from gauss_cli.io import store
+from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.methods import registry
+from gauss_cli.methods.lp.spec import PAPER_MODELS
 from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
-from gauss_cli.models.records import from_tree
 from gauss_cli.numerics import Array
-from gauss_cli.options import BASES
+from gauss_cli.options import Basis
 from gauss_cli.report.content import Picture
-from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
+from gauss_cli.report.densities.shared import DensityReport, samples_of
+from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture
 from gauss_cli.report.results import Results
 
-MAX_FILTERS, SHOWN_PATCHES, SHOWN_ROWS = 225, 16, 600
+MAX_FILTERS, SHOWN_PATCHES = 225, 16
 LINE_STYLES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
 
 
-def density_figures(results: Results, config: ModelsConfig) -> Iterator[Picture]:
+def patch_figures(report: DensityReport) -> Iterator[Picture]:
     """All but the sweep show the first split."""
-    fit, rows = results.files("fit-lp")[0], results.files("extract-patches")[0]
-    split, stored = fit.header.split, fit.read("models")
-    models = {n: from_tree(stored[n]) for n in config.in_table_order(config.models) if n in stored}
-    part = "train" if config.holdout == "none" else "test"
-    if isinstance(config, DensityConfig):
-        real = store.read_spread(rows.path, part, SHOWN_ROWS)
-        yield _sampled_rows(real, models, fit.read("source"), split)
-        return
-
+    results, config, fit = report.results, report.config, report.results.files("fit-lp")[0]
+    split, models = fit.header.split, report.first_models()
     if results.has_every("sweep-p"):
         yield _sweep(results, config)
     if gains := fit.read("gains"):
         yield _gain(gains, split)
-    real = store.read_spread(rows.path, part, SHOWN_PATCHES)
+    real = report.real_rows(SHOWN_PATCHES)
     if isqrt(size := real.shape[1]) ** 2 == size > 1:
         yield _sampled_patches(real, models, split)
         whitening = results.files("whiten")[0]
-        bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in BASES}
+        bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in Basis}
         if filters := _filters_in_use(bases, models):
             yield _filters(filters, split)
     if histograms := fit.read("redundancy"):
@@ -52,17 +45,17 @@ def _sweep(results: Results, config: ModelsConfig) -> Picture:
     files = results.files("sweep-p")
     grid, sweeps = files[0].read("p"), [file.read("losses") for file in files]
     figure, (axes,) = panels(1, 1, (6.6, 4.0))
-    asked = {config.entry(name).basis for name in config.models}
-    for name in registry.PAPER_MODELS:
+    asked = {config.spec(name).basis for name in config.models if name not in config.custom}
+    for name in PAPER_MODELS:
         basis = registry.MODELS[name].basis
-        if basis not in asked and asked != {None}:
+        if asked and basis not in asked:
             continue
         is_factorial = name == basis
         axes.plot(
             grid,
             np.mean([sweep[name] for sweep in sweeps], axis=0),
             color=colour_of(name),
-            marker=MARKERS[BASES.index(basis)],
+            marker=MARKERS[list(Basis).index(basis)],
             markersize=4,
             linestyle="--" if is_factorial else "-",
             fillstyle="none" if is_factorial else "full",
@@ -128,7 +121,7 @@ def _filters(filters: dict[str, Array], split: int) -> Picture:
 
 
 def _sampled_patches(real: Array, models: dict[str, Any], split: int) -> Picture:
-    patches = {"Real patches": real} | _samples(models, len(real))
+    patches = {"Real patches": real} | samples_of(models, len(real))
     figure, axes = panels(len(patches), 1, (6.6, 0.68))
     for panel, (name, rows) in zip(axes, patches.items(), strict=True):
         _show_tiles(panel, rows - rows.mean(axis=1, keepdims=True), len(rows), name)
@@ -137,11 +130,6 @@ def _sampled_patches(real: Array, models: dict[str, Any], split: int) -> Picture
         "shown without its mean, and scaled to its own peak."
     )
     return picture("samples", "Samples beside real patches", caption, figure)
-
-
-def _samples(models: dict[str, Any], count: int) -> dict[str, Array]:
-    able = {name: model for name, model in models.items() if hasattr(model, "sample")}
-    return {name: model.sample(count, np.random.default_rng(0)) for name, model in able.items()}
 
 
 def _show_tiles(panel: Any, rows: Array, across: int, title: str) -> None:
@@ -155,39 +143,6 @@ def _show_tiles(panel: Any, rows: Array, across: int, title: str) -> None:
     panel.imshow(mosaic, cmap="gray", vmin=-1, vmax=1, interpolation="none")
     panel.set_title(title, loc="left", pad=2)
     panel.set_axis_off()
-
-
-def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int) -> Picture:
-    from gauss_cli.data.schema import Encoding  # Patches never need it.
-
-    encoding = Encoding(**source["encoding"])
-    names = np.array(encoding.encoded_names)[source["kept"]]
-    numeric = np.flatnonzero(~encoding.is_indicator[source["kept"]])
-    pair = _most_dependent(real, numeric if len(numeric) > 1 else np.arange(len(names)))
-    versions = {"Real rows": real} | _samples(models, len(real))
-    figure, axes = panels(len(versions), 4, (2.7, 2.7))
-    for panel, (name, rows) in zip(axes, versions.items(), strict=True):
-        colour = colour_of(name) if name in models else "black"
-        if len(pair) == 1:
-            panel.hist(rows[:, pair[0]], np.histogram_bin_edges(real[:, pair[0]], 30), color=colour)
-        else:
-            panel.plot(*rows[:, pair].T, ".", color=colour, markersize=3, alpha=0.5)
-            panel.set(xlim=axes[0].get_xlim(), ylim=axes[0].get_ylim())
-        labels = [*(short(names[j]) for j in pair), "Rows"]
-        panel.set(title=name, xlabel=labels[0], ylabel=labels[1])
-    caption = (
-        f"Rows of split {split}, and as many from each model, along the two features whose ranks "
-        "correlate most. Samples outside the real rows' range are not shown."
-    )
-    return picture("samples", "Samples beside real rows", caption, figure)
-
-
-def _most_dependent(rows: Array, candidates: Array) -> Array:
-    if len(candidates) < 2:
-        return candidates
-    strengths = np.abs(np.corrcoef(rows[:, candidates].argsort(axis=0).argsort(axis=0).T))
-    best = np.unravel_index(np.triu(strengths + 1, 1).argmax(), strengths.shape)
-    return candidates[list(best)]
 
 
 def _redundancy(histograms: dict, split: int) -> Picture:

@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gauss_cli.evaluation.trial import Prediction, Trial
 from gauss_cli.numerics import Array
 
 COSTS, GAMMAS_TIMES_D = (1, 10, 100), (0.1, 0.3, 1, 3, 10)
@@ -47,6 +48,14 @@ def fit_tuned_svm(x: Array, labels: Array, seed: int) -> Pipeline:
         return make_pipeline(StandardScaler(), svm).fit(x, labels)
 
 
-def fit_boosting(x: Array, labels: Array, seed: int) -> HistGradientBoostingClassifier:
+def tuned_svm(trial: Trial) -> Prediction:
+    """What that SVM says of the test rows."""
+    return Prediction.from_estimator(
+        fit_tuned_svm(trial.train, trial.labels, trial.seed), trial.test
+    )
+
+
+def boosting(trial: Trial) -> Prediction:
     """scikit-learn's histogram gradient boosting, at its defaults."""
-    return HistGradientBoostingClassifier(random_state=seed).fit(x, labels)
+    trees = HistGradientBoostingClassifier(random_state=trial.seed)
+    return Prediction.from_estimator(trees.fit(trial.train, trial.labels), trial.test)

@@ -1,0 +1,36 @@
+"""The entry and the options of `causal`."""
+
+from pydantic import Field
+
+from gauss_cli.methods.spec import (
+    PATCHES,
+    Spec,
+    Takes,
+)
+from gauss_cli.options import Options
+
+
+class CausalOptions(Options):
+    """The network and the training of `causal`."""
+
+    steps: int = Field(2000, ge=1, description="Training steps. More keep lowering the loss.")
+    width: int = Field(96, ge=1, le=1024, description="The network's channels.")
+    depth: int = Field(2, ge=0, le=16, description="The network's blocks.")
+    batch_pixels: int = Field(
+        4096, ge=1, le=2**20, description="Pixels in a step, rounded to whole patches."
+    )
+    rate: float = Field(0.005, gt=0, le=0.1, description="The highest learning rate.")
+
+
+SPEC = Spec(
+    name="causal",
+    title="a pixel-by-pixel Gaussianizer",
+    function="gauss_cli.methods.causal.training:fit",
+    options={"causal": CausalOptions},
+    compared_with=("cICA", "dnICA"),
+    is_extension=True,
+    takes=Takes.SQUARE_PATCHES,
+    experiments=(PATCHES,),
+    colour="#332288",
+)
+SPECS = [SPEC]

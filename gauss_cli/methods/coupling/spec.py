@@ -1,0 +1,57 @@
+"""The entry and the options of `coupling`."""
+
+from pydantic import Field
+
+from gauss_cli.methods.spec import (
+    CLASSIFICATION,
+    DENSITY,
+    SECONDS,
+    Spec,
+    Statistic,
+    Summary,
+    Takes,
+)
+from gauss_cli.options import Options
+
+
+class CouplingOptions(Options):
+    """The sizes and the training of `coupling`."""
+
+    layers: int | None = Field(
+        None, ge=0, le=64, description="Coupling layers. By default from the number of rows."
+    )
+    centres: int | None = Field(
+        None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
+    )
+    steps: int | None = Field(
+        None, ge=1, description="Training steps. By default from the number of rows."
+    )
+    jitter: float | None = Field(
+        None,
+        gt=0,
+        le=10,
+        description="The training noise, in kernel widths. By default 0.35 to 0.45 with labels; "
+        "without, it is chosen on held-out training rows.",
+    )
+    likelihood_weight: float = Field(
+        1.0,
+        ge=0,
+        le=1000,
+        description="β: the weight of the likelihood against the classification loss. More gives "
+        "a better density and more Gaussian classes, at some cost in accuracy.",
+    )
+
+
+LAYERS = Statistic("layers", "Layers", 1, with_sd=True)
+SPEC = Spec(
+    name="coupling",
+    title="kernel coupling flow",
+    function="gauss_cli.methods.coupling.fit:fit",
+    options={"coupling": CouplingOptions},
+    summary=Summary("coupling", "The size of coupling", (LAYERS, SECONDS)),
+    compared_with=("Gaussian",),
+    takes=Takes.NUMBERS_AND_INDICATORS,
+    experiments=(CLASSIFICATION, DENSITY),
+    colour="#CC3311",
+)
+SPECS = [SPEC]

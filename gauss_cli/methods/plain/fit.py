@@ -1,0 +1,19 @@
+"""The fits of the two baselines."""
+
+import numpy as np
+
+from gauss_cli.methods.lp.distributions import GeneralizedNormal
+from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.compose import Chain
+from gauss_cli.models.patch_model import PatchModel, WhitenedRows
+
+
+def fit_gaussian(training: WhitenedRows, rng: np.random.Generator) -> Fit:
+    """N(0, I) on whitened rows, which is the Gaussian of maximum likelihood."""
+    standard = GeneralizedNormal(len(training.basis.matrix), p=2.0, s=2.0)
+    return Fit(PatchModel(training.basis, standard), summary={"p": standard.p})
+
+
+def fit_identity(training: LabelledRows, rng: np.random.Generator) -> Fit:
+    """The rows as they are."""
+    return Fit(Chain(()))

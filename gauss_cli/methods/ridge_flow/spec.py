@@ -1,0 +1,40 @@
+"""The entry and the options of `flow`."""
+
+from pydantic import Field
+
+from gauss_cli.methods.spec import (
+    CLASSIFICATION,
+    SECONDS,
+    Spec,
+    Statistic,
+    Summary,
+    Takes,
+)
+from gauss_cli.options import Options
+
+
+class FlowOptions(Options):
+    """When `flow` stops adding layers."""
+
+    max_layers: int = Field(40, ge=0, description="The most ridge layers.")
+    patience: int = Field(4, ge=1, description="Stop after this many layers without a gain.")
+    max_error_rise: float | None = Field(
+        0.5,
+        ge=0,
+        description="Leave out a part that raises L's or nL's error on held-out training rows "
+        "by more points than this. `null` keeps whatever makes the classes more Gaussian.",
+    )
+
+
+LAYERS = Statistic("layers", "Layers", 1, with_sd=True)
+SPEC = Spec(
+    name="flow",
+    title="ridge flow",
+    function="gauss_cli.methods.ridge_flow.fit:fit",
+    options={"flow": FlowOptions},
+    summary=Summary("flow", "The size of flow", (LAYERS, SECONDS)),
+    takes=Takes.NUMBERS,
+    experiments=(CLASSIFICATION,),
+    colour="#228833",
+)
+SPECS = [SPEC]

@@ -1,0 +1,128 @@
+"""How a model or a classifier is described without importing it.
+
+No spec imports a numerical library, so that `status` and an idle `run` stay quick.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pkgutil import resolve_name
+from typing import Any, TypeVar
+
+from gauss_cli.options import Basis, Options
+
+PATCHES, DENSITY, CLASSIFICATION = "patches", "density", "classification"
+
+
+class Takes(Enum):
+    """What a model's fit is given."""
+
+    # `LabelledRows` of the numeric columns. The 0/1 columns of categories go around the model.
+    NUMBERS = auto()
+    # `LabelledRows` with those columns too.
+    NUMBERS_AND_INDICATORS = auto()
+    # `WhitenedRows`, of patches or of a table without classes.
+    WHITENED_ROWS = auto()
+    # The same, but only of square patches without DC.
+    SQUARE_PATCHES = auto()
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A column of a report's table. Its `note` is in the caption if it has any value."""
+
+    key: str
+    header: str
+    digits: int
+    with_sd: bool = False
+    note: str = ""
+
+
+SECONDS = Statistic("seconds", "Seconds", 2, note="Seconds are for one fit.")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A report's table of what each fit says of itself."""
+
+    name: str
+    title: str
+    shown: tuple[Statistic, ...]
+    keys: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of tables/NAME.csv: the `keys`, or else what is shown."""
+        return list(self.keys or (statistic.key for statistic in self.shown))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """What models and classifiers have in common.
+
+    Attributes:
+        name: What configs, tables and files call it.
+        title: A few words for readers.
+        function: `module:function`. It gets the groups of `options` as its last arguments.
+        options: Its config sections, by name. No other setting makes it stale.
+        revision: Raise it with any change of method that should make stored results stale.
+        summary: Its table in reports.
+    """
+
+    name: str
+    title: str = ""
+    function: str
+    options: dict[str, type[Options]] = field(default_factory=dict)
+    revision: int = 1
+    summary: Summary | None = None
+
+    def imported(self) -> Callable[..., Any]:
+        """Its function."""
+        return resolve_name(self.function)
+
+    def options_in(self, config: Options) -> list[Options]:
+        """Its groups of options, from a config that has their sections."""
+        return [getattr(config, section) for section in self.options]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(Entry):
+    """A model. Its function(training, rng, *options) returns a `Fit`.
+
+    Attributes:
+        experiments: Where it may be listed.
+        basis: The whitening that it starts from, if it takes one.
+        compared_with: The models that it is tested against.
+        colour: Its colour in every figure. By default its name decides.
+        is_invertible: Whether it has an inverse, a density and samples.
+        is_extension: Whether it goes past the first paper, in that paper's table.
+    """
+
+    takes: Takes
+    experiments: tuple[str, ...]
+    basis: Basis = Basis.SYM
+    compared_with: tuple[str, ...] = ()
+    colour: str | None = None
+    is_invertible: bool = True
+    is_extension: bool = False
+
+    @property
+    def learns_classes(self) -> bool:
+        """Whether it can be fitted with labels."""
+        return self.takes not in (Takes.WHITENED_ROWS, Takes.SQUARE_PATCHES)
+
+
+def summaries(entries: Iterable[Entry]) -> list[Summary]:
+    """Those that the entries have, each once."""
+    return list(dict.fromkeys(entry.summary for entry in entries if entry.summary))
+
+
+Kind = TypeVar("Kind", bound=Entry)
+
+
+class Registry(dict[str, Kind]):
+    """Entries by name, in the order of tables."""
+
+    def register(self, folder: str) -> None:
+        """Add the `SPECS` of a folder's spec.py."""
+        self.update({spec.name: spec for spec in resolve_name(f"{folder}.spec:SPECS")})

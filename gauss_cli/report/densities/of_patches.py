@@ -1,0 +1,188 @@
+"""The report on patches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.config.experiments import PatchConfig
+from gauss_cli.errors import listing
+from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
+from gauss_cli.methods.spec import Statistic
+from gauss_cli.report.content import (
+    Content,
+    Exhibit,
+    Line,
+    Picture,
+    Section,
+    number,
+    tabulated,
+    with_sd,
+    without_empty_columns,
+)
+from gauss_cli.report.densities.figures import patch_figures
+from gauss_cli.report.densities.findings import findings
+from gauss_cli.report.densities.shared import MODEL, DensityReport
+from gauss_cli.report.summary import over_splits
+
+NO_FIGURE = (np.nan, np.nan)
+GAIN = [
+    Statistic("kappa", "κ, power law", 3, with_sd=True),
+    Statistic("saturating_kappa", "κ, with σ", 3, with_sd=True),
+    Statistic("sigma", "σ", 2, with_sd=True),
+    Statistic("sigma_share", "σ's share, %", 2, with_sd=True),
+]
+
+
+class PatchReport(DensityReport):
+    """The first paper's tables, beside any published figures."""
+
+    config: PatchConfig
+
+    @property
+    def beside_paper(self) -> bool:
+        """Whether its Table 1 is shown too."""
+        return bool(self.paper["percent"])
+
+    @property
+    def overlap(self) -> float:
+        """Patches are drawn afresh, so splits overlap only where they share held-out images."""
+        if not (images := self.config.images):
+            return super().overlap
+        if self.config.holdout != "images" or images.test_paths:
+            return 0.0
+        held = len(self.facts["held_out"])
+        return held / (self.facts["images"] - held)
+
+    def content(self) -> Content:
+        """All but the figures."""
+        losses, gains = self.losses(["PIX", *self.models]), self._gains()
+        sections = [Section("all", losses, [self._patch_table(losses)]), *self.common_sections()]
+        sentences = findings(self, gains, self.beside_paper)
+        if self.paper["nats"] and self.is_scored:
+            sections.insert(0, self._benchmark(losses))
+            best = sections[0].frame.sort_values("nats").iloc[-1]
+            sentences.insert(
+                0, f"On the benchmark's scale, {best['model']} has {best['nats']:.2f} nats."
+            )
+        if len(gains):
+            sections.append(Section("gain", gains, [self._gain_table(gains)]))
+        return Content("Models of image patches", sentences, sections, self.warnings())
+
+    def figures(self) -> Iterator[Picture]:
+        """The paper's, and samples."""
+        return patch_figures(self)
+
+    def _sizes(self) -> list[str]:
+        is_unseen = self.facts["held_out"]
+        origin = (
+            " from images that were not trained on" if is_unseen else " drawn from the same data"
+        )
+        return self.source_with_sizes("values", origin if self.config.images else "")
+
+    def _patch_table(self, losses: pd.DataFrame) -> Exhibit:
+        scored, paper = self.is_scored, self.paper
+        header = ["Model", "p", "ALL", "ALL − PIX", f"% of {YARDSTICK}'s", "Training ALL", "Nats"]
+        header += ["Paper: ALL", "Paper: ALL − PIX", "Paper: %"]
+        # The paper gives ALL itself only where it compares optimised filters.
+        shows_their_loss = len(paper["all"].keys() & set(self.models)) > 1
+        rows: list[Line] = []
+        for line in losses[losses["model"].ne("PIX") | scored].itertuples():
+            name, is_model = line.model, line.model != "PIX"
+            ours = [
+                with_sd(line.all, line.all_sd, 4),
+                with_sd(line.diff_pix, line.diff_pix_sd, 4) if is_model else "",
+                with_sd(line.percent, line.percent_sd, 2) if is_model else "",
+                "" if scored else number(line.train_all, 4),
+                number(line.nats, 2),
+            ]
+            theirs = [
+                number(paper["all"].get(name, np.nan), 4) if shows_their_loss else "",
+                with_sd(*paper["diff_pix"].get(name, NO_FIGURE), 4),  # type: ignore[call-arg]
+                with_sd(*paper["percent"].get(name, NO_FIGURE), 2),  # type: ignore[call-arg]
+            ]
+            is_past_the_six = is_model and name not in PAPER_MODELS
+            opens = is_past_the_six and bool(rows) and not any(row.opens for row in rows)
+            if is_model and self.config.spec(name).is_extension:
+                name += " (extension)"
+            rows.append(Line([name, number(line.p, 2), *ours, *theirs], opens=opens))
+        title = "Average log loss (ALL) in bits per component"
+        return without_empty_columns(Exhibit(title, self._sizes(), self._notes(), header, rows))
+
+    def _notes(self) -> list[str]:
+        notes = [
+            "Means, with the sd over splits in brackets. Lower ALL is better, and a Gaussian has "
+            "2.047. PIX is the pixels' own entropy; a c marks contrast gain control. Nats are a "
+            "test row's log density in its own units."
+        ]
+        for spec in map(self.config.spec, self.models):
+            if spec.is_extension:
+                notes.append(f"{spec.name}, {spec.title}, is not in the paper.")
+        if self.beside_paper:
+            notes.append("Paper: Sinz & Bethge (2008), Table 1, on eight Bristol scenes.")
+        return notes if self.is_scored else []
+
+    def _benchmark(self, losses: pd.DataFrame) -> Section:
+        """The literature drops a patch's last pixel, where we take orthonormal coordinates."""
+        frame = losses.loc[losses["model"] != "PIX", ["model", "nats", "nats_sd", "splits"]]
+        frame = frame.assign(nats=frame["nats"] + np.log(self.facts["dimensions"]) / 2)
+        frame = frame.sort_values("nats", kind="stable")
+        theirs = self.paper["nats"]
+        others = [name for name in theirs if name not in self.models]
+        lines = pd.concat([frame, pd.DataFrame({"model": others})])
+        notes = (
+            "The mean log density of a patch without its mean and its last pixel, which is our "
+            "nats plus ½ ln D for D pixels. Higher is better. Ours are not the official patches, "
+            "and the original conversion to grey is unknown, so allow half a nat against a "
+            "published figure. Those hold for 8×8 patches of the test images, and better ones "
+            "may exist."
+        )
+        shown = [Statistic("nats", "Ours", 2, with_sd=True), Statistic("theirs", "Published", 2)]
+        lines = lines.assign(theirs=lines["model"].map(theirs))
+        table = tabulated(
+            "The BSDS300 benchmark, in nats", self._sizes(), [notes], lines, MODEL, shown
+        )
+        if others:
+            table.rows[len(frame)] = Line(table.rows[len(frame)].cells, opens=True)
+        return Section("benchmark", frame, [table])
+
+    def _gains(self) -> pd.DataFrame:
+        splits = [file.read("gains") for file in self.results.files("fit-lp")]
+        rows = [
+            own[name] | {"model": name} for own in splits for name in self.models if name in own
+        ]
+        return over_splits(pd.DataFrame(rows, columns=["model", *(s.key for s in GAIN)]), ["model"])
+
+    def _gain_table(self, gains: pd.DataFrame) -> Exhibit:
+        notes = [
+            "Two fits to the gain at the training rows' radii r: the power law c / r^κ, and "
+            "c / (σ + r^κ). σ's share is its part of that denominator at the median r."
+        ]
+        if self.paper["kappa"]:
+            notes.append(
+                "Paper: κ from {:.2f} to {:.2f}, and σ about 0.".format(*self.paper["kappa"])
+            )
+        shown = gains.assign(**100 * gains[["sigma_share", "sigma_share_sd"]])
+        return tabulated("The gain function", self.source, notes, shown, MODEL, GAIN)
+
+    def warnings(self) -> list[str]:
+        """Also how the images differ from the paper's."""
+        config, results, warnings = self.config, self.results, super().warnings()
+        if self.beside_paper and not self.facts["bristol_layout"]:
+            warnings.append(
+                "Stand-in data: the paper's figures come from the Bristol scenes, and ours don't. "
+                "Compare the order of the models, not the values."
+            )
+        if bands := [count for count in self.facts.get("bands", ()) if count > 1]:
+            is_luma = config.images and config.images.grey == "luma"
+            how = "turned into luma" if is_luma else "averaged"
+            warnings.append(f"Some images have {listing(bands)} bands, which were {how}.")
+        splits = [file.read("about") for file in results.files("extract-patches")]
+        if flat := np.mean([facts["flat"] for facts in splits]):
+            fate = "dropped" if config.vectors else "drawn again"
+            warnings.append(
+                f"Flat patches, which have no density, were {fate}: {flat:,.6g} a split."
+            )
+        if self.is_scored and config.sweep.p and not results.has_every("sweep-p"):
+            warnings.append("There is no sweep over p, so its figure is left out.")
+        return warnings

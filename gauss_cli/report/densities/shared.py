@@ -1,0 +1,169 @@
+"""What the reports on patches and on the density of a table have in common."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.io import store
+from gauss_cli.methods.lp.spec import YARDSTICK
+from gauss_cli.methods.spec import summaries
+from gauss_cli.models.records import from_tree
+from gauss_cli.numerics import Array
+from gauss_cli.options import Basis
+from gauss_cli.report.content import (
+    Exhibit,
+    Line,
+    Section,
+    in_words,
+    number,
+    tabulated,
+    with_interval,
+    without_empty_columns,
+)
+from gauss_cli.report.published import published
+from gauss_cli.report.results import Results
+from gauss_cli.report.summary import Paired, over_splits, paired
+
+MODEL = {"Model": "model"}
+NOT_SCORED = "The models were fitted to all the data, for `gauss apply`. Nothing was scored."
+
+
+class DensityReport:
+    """`facts` are those of the first split's rows, and `scores` hold each split's ALL by model."""
+
+    def __init__(self, results: Results, config: ModelsConfig) -> None:
+        self.results, self.config = results, config
+        self.models, self.is_scored = config.in_table_order(config.models), config.holdout != "none"
+        self.facts = results.files("extract-patches")[0].read("about")
+        self.scores = [file.read("scores") for file in results.files("fit-lp")]
+        self._bases = [file.read(f"bases/{Basis.SYM}") for file in results.files("whiten")]
+        self.paper = published(config.compare_to)
+        self.source = [f"Data: {self.facts['data']}", results.extent]
+
+    @property
+    def overlap(self) -> float:
+        """Test size / training size where splits share their data, and NaN where they are one."""
+        return np.nan if self.config.splits_are_alike else self.facts["test"] / self.facts["train"]
+
+    def nats(self, name: str) -> Array:
+        """A model's mean test log density in each split: n · (log_scale − ALL · ln 2)."""
+        losses = np.array([own[name].get("test", np.nan) for own in self.scores])
+        log_scales = np.array([basis["log_scale"] for basis in self._bases])
+        sizes = np.array([len(basis["matrix"]) for basis in self._bases])
+        return sizes * (log_scales - np.log(2) * losses)
+
+    def losses(self, names: list[str]) -> pd.DataFrame:
+        """all.csv."""
+        rows = []
+        for split, scores in enumerate(self.scores):
+            test = {name: own.get("test", np.nan) for name, own in scores.items()}
+            for name in names:
+                saving = test[name] - test["PIX"]
+                percent = 100 * saving / (test.get(YARDSTICK, np.nan) - test["PIX"]) + 0.0
+                # With DC removed, the pixels' own entropy is of another space than the models'.
+                nats = np.nan if name == "PIX" else self.nats(name)[split]
+                own = scores[name]
+                rows.append([name, own["p"], test[name], saving, percent, own["train"], nats])
+        columns = ["model", "p", "all", "diff_pix", "percent", "train_all", "nats"]
+        frame = over_splits(pd.DataFrame(rows, columns=columns), ["model"])
+        return frame[[*frame.columns.drop(["nats", "nats_sd"]), "nats", "nats_sd"]]
+
+    def difference(self, model: str, baseline: str) -> Paired:
+        """The paired difference of two models' ALL."""
+        gaps = [scores[model]["test"] - scores[baseline]["test"] for scores in self.scores]
+        return paired(np.array(gaps), self.overlap, self.facts.get("groups"))
+
+    def contrasts(self) -> pd.DataFrame:
+        """significance.csv: each model against those that its spec names."""
+        rows = []
+        for model in self.models if self.is_scored else ():
+            for baseline in self.config.spec(model).compared_with:
+                if baseline in self.models:
+                    test = self.difference(model, baseline)
+                    rows.append([model, baseline, test.mean, test.margin, test.t, test.p_value])
+        columns = ["model", "baseline", "difference", "difference_ci95", "t", "p_value"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def common_sections(self) -> Iterator[Section]:
+        """The paired differences, and what the fits say of themselves."""
+        if len(tests := self.contrasts()):
+            yield Section("significance", tests, [self._contrast_table(tests)])
+        for summary in summaries(self.config.entries()):
+            names = [name for name in self.models if self.config.spec(name).summary is summary]
+            rows = [split[name] | {"model": name} for split in self.scores for name in names]
+            frame = over_splits(pd.DataFrame(rows, columns=["model", *summary.columns]), ["model"])
+            table = tabulated(summary.title, self.source, [], frame, MODEL, summary.shown)
+            yield Section(summary.name, frame, [table])
+
+    def source_with_sizes(self, unit: str, origin: str = "") -> list[str]:
+        """`origin` says where the test rows come from."""
+        facts, (data, extent) = self.facts, self.source
+        tests = f"{facts['test']:,} test rows{origin}" if self.is_scored else "none held out"
+        sizes = f"{facts['train']:,} training rows of {facts['dimensions']} {unit}, and {tests}"
+        return [data, f"{extent}. {sizes}"]
+
+    def ranking(self) -> list[str]:
+        """The models, from the lowest test loss."""
+        return sorted(self.models, key=lambda name: -self.nats(name).mean())
+
+    def verdict(self, figure: str) -> str:
+        """A sentence on the best model, which reaches this figure."""
+        best, *others = self.ranking()
+        start, tests = f"On {self.facts['data']},", [self.difference(best, n) for n in others]
+        if not others:
+            return f"{start} {best} reaches {figure}."
+        if not np.isfinite(tests[0].margin):
+            return f"{start} {best} has the lowest loss, at {figure}. One split gives no interval."
+        if level := [name for name, test in zip(others, tests, strict=True) if not test.is_clear]:
+            return (
+                f"{start} {in_words([best, *level])} are level within noise; {best} has {figure}."
+            )
+        return f"{start} the best model is {best}, at {figure}."
+
+    def warnings(self) -> list[str]:
+        """What limits the figures."""
+        if self.config.splits_are_alike and len(self.results.splits) > 1:
+            return ["Every split has the same rows, so the sds understate the uncertainty."]
+        return []
+
+    def first_models(self) -> dict[str, Any]:
+        """The first split's models, but for custom ones."""
+        stored = self.results.files("fit-lp")[0].read("models")
+        return {name: from_tree(stored[name]) for name in self.models if name in stored}
+
+    def real_rows(self, count: int) -> Array:
+        """Some of the first split's test rows, or else of its training rows."""
+        path = self.results.files("extract-patches")[0].path
+        return store.read_spread(path, "test" if self.is_scored else "train", count)
+
+    def _contrast_table(self, tests: pd.DataFrame) -> Exhibit:
+        rows = []
+        for line in tests.itertuples():
+            is_the_papers = [line.model, line.baseline] == self.paper["tested_pair"]
+            cells = [
+                f"{line.model} − {line.baseline}",
+                with_interval(line.difference, line.difference_ci95, 4),
+                number(line.t, 1),
+                f"{line.p_value:.1e}" if np.isfinite(line.p_value) else "",
+                f"{self.paper['p_value']:.1e}" if is_the_papers else "",
+            ]
+            rows.append(Line(cells))
+        notes = ["Two-sided t-tests, paired over splits; ± is the 95% interval."]
+        if tests["t"].isna().all():
+            notes = ["One split gives no interval."]
+        elif self.overlap > 0:
+            notes.append("It allows for the overlap between splits (Nadeau & Bengio's correction).")
+        else:
+            notes.append("It speaks of this data alone.")
+        header = ["Models", "Difference in ALL", "t", "p-value", "Paper: p-value"]
+        return without_empty_columns(
+            Exhibit("Paired differences", self.source, notes, header, rows)
+        )
+
+
+def samples_of(models: dict[str, Any], count: int) -> dict[str, Array]:
+    """Each model's rows, always from one seed."""
+    return {name: model.sample(count, np.random.default_rng(0)) for name, model in models.items()}
