@@ -23,7 +23,9 @@ def halves(names: tuple[str, ...]) -> Iterator[tuple[str, Array, Array]]:
     warnings.simplefilter("ignore")
     for name in names:
         rng = np.random.default_rng(0)
-        x = np.unique(first_split(uci()[name].model_copy(update={"max_train": None})).x, axis=0)
+        x = np.unique(
+            first_split(uci()[name].model_copy(update={"max_train": None})).rows.x, axis=0
+        )
         x = stats.zscore(ties.spread(x, ties.tie_gaps(x), rng))
         yield name, *np.array_split(rng.permutation(x), 2)
 

@@ -6,17 +6,18 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
+from gauss_cli import fitting
+from gauss_cli.config.loading import fit_keys
 from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
+from gauss_cli.io.tables.reading import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
-from gauss_cli.models.base import LabelledRows
-from gauss_cli.models.transform import fit_transform
 
 DRAWS = 4
 PAPERS_SETS = {"linear": 400, "nonlinear": 400, "iris": 75}
 
 
-def draw(dataset: str, rows: int, rng: np.random.Generator) -> LabelledRows:
+def draw(dataset: str, rows: int, rng: np.random.Generator) -> Table:
     """Training rows of a built-in set."""
     if dataset in SYNTHETIC:
         x, labels = SYNTHETIC[dataset][0](rng, rows)
@@ -24,7 +25,7 @@ def draw(dataset: str, rows: int, rng: np.random.Generator) -> LabelledRows:
         x, labels = BUNDLED[dataset](return_X_y=True)
         chosen = rng.permutation(len(x))[:rows]
         x, labels = x[chosen], labels[chosen]
-    return LabelledRows(x, labels, np.zeros(x.shape[1], bool))
+    return Table.of_array(x).with_labels(labels)
 
 
 def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]:
@@ -36,12 +37,12 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
         solves.append(seconds)
         return field
 
-    entry = registry.MODELS[name]
-    groups = [group(**options) for group in entry.options.values()]
-    entry.imported()
+    spec = registry.MODELS[name]
+    keys = fit_keys(spec, options)
+    spec.imported()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
-            seconds, fit = timed(fit_transform, entry, draw(dataset, rows, rng), rng, groups)
+            seconds, fit = timed(fitting.fit, draw(dataset, rows, rng), spec, keys, rng)
         outcomes.append(fit.summary | {"seconds": seconds, "solve": sum(solves)})
         solves.clear()
     return {key: float(np.mean([each[key] for each in outcomes])) for key in outcomes[0]}

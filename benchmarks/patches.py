@@ -11,8 +11,9 @@ from sklearn.decomposition import FastICA
 
 from benchmarks.measure import DATA, GAUSS, Cost, cost_of, medians, run, show, table, timed
 from gauss_cli.io import store
-from gauss_cli.methods.lp.distributions import GeneralizedNormal, Norms, fit_best_p
+from gauss_cli.methods.lp.distributions import GeneralizedNormal, fit_best_p
 from gauss_cli.models.linear.bases import FINE_SMOOTHING, ROUGH_ITERATIONS, fit_ica
+from gauss_cli.models.linear.norms import Norms
 from gauss_cli.models.linear.rotation import descend, rotation_objective, sum_of_powers
 from gauss_cli.models.linear.whitening import fit_whitening
 from gauss_cli.numerics import Array

@@ -40,7 +40,8 @@ def against_the_svm() -> None:
     times = {}
     for name, dataset in uci().items():
         data = first_split(dataset)
-        x, labels, test = data.x[data.trains], data.labels[data.trains], data.x[~data.trains]
+        x, labels = data.rows.x[data.trains], data.rows.labels[data.trains]
+        test = data.rows.x[~data.trains]
         ours, model = timed(GaussianizingClassifier().fit, x, labels)
         theirs, svm = timed(fit_tuned_svm, x, labels, 0)
         times[name] = len(x), ours, theirs

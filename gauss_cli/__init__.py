@@ -17,35 +17,35 @@ __all__ = [
     "GaussianizingClassifier",
     "RadialGaussianizer",
     "check_model",
+    "fit",
     "load",
 ]
 
 if TYPE_CHECKING:
-    from gauss_cli.estimators.loading import load
-    from gauss_cli.estimators.patches import (
+    from gauss_cli.estimators.classifier import GaussianizingClassifier
+    from gauss_cli.estimators.functions import fit, load
+    from gauss_cli.estimators.transformers import (
         CausalGaussianizer,
-        DivisiveNormalizer,
-        RadialGaussianizer,
-    )
-    from gauss_cli.estimators.tables import (
         CouplingGaussianizer,
+        DivisiveNormalizer,
         ElasticGaussianizer,
         FlowGaussianizer,
-        GaussianizingClassifier,
+        RadialGaussianizer,
     )
     from gauss_cli.evaluation.contract import check_model
 
+_HOMES = (
+    "estimators.transformers",
+    "estimators.classifier",
+    "estimators.functions",
+    "evaluation.contract",
+)
+
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for home in (
-            "estimators.patches",
-            "estimators.tables",
-            "estimators.loading",
-            "evaluation.contract",
-        ):
-            if found := getattr(import_module(f"gauss_cli.{home}"), name, None):
-                return found
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"gauss_cli.{home}"), name, None):
+            return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

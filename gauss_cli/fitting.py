@@ -1,35 +1,119 @@
-"""Fitting one model to rows, as the estimators and `gauss fit` do."""
+"""The one way to fit a model. Commands, estimators and stages all call `fit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from gauss_cli.methods.spec import Spec
-from gauss_cli.models.base import Checkpoint, Fit
+from gauss_cli.data.training import CodedRows, code_patches, code_table
+from gauss_cli.errors import InputError, listing, setting
+from gauss_cli.fitted import Fitted
+from gauss_cli.io.tables.reading import Table
+from gauss_cli.methods.registry import MODELS
+from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.models.base import Checkpoint, Fit, LabelledRows
+from gauss_cli.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
-from gauss_cli.models.linear.whitening import Whitening
+from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.models.moments import Moments, informative_features
 from gauss_cli.models.patch_model import Sample, WhitenedRows
-from gauss_cli.numerics import Array
-from gauss_cli.options import IcaOptions, Options
+from gauss_cli.models.transform import KeptDensity, class_model, completion_of
+from gauss_cli.numerics import Array, in_blocks, ties
+from gauss_cli.options import Basis, FitKeys, flattened
 
 
-def fit_density(
-    entry: Spec,
-    rows: Array,
-    symmetric: Whitening,
-    rng: np.random.Generator,
-    options: Sequence[Options],
-    ica: IcaOptions,
+def fit(
+    data: Table | Array | CodedRows,
+    spec: Spec,
+    keys: Any,
+    seed: int | np.random.Generator,
     checkpoint: Checkpoint | None = None,
-) -> Fit:
-    """A model of (N, D) rows on its entry's basis, which is found from their whitening."""
-    assert entry.basis
-    basis, converged = symmetric, True
-    if entry.basis != "SYM":
-        descent = fit_ica(symmetric.responses(rows), ica, rng)
-        basis, converged = basis_named(entry.basis, symmetric, descent.point), descent.converged
-        warn_without_hadamard(entry.basis, len(basis.matrix))
-    training = WhitenedRows(Sample(rows), basis, checkpoint or Checkpoint())
-    fit = entry.imported()(training, rng, *options)
-    return replace(fit, converged=fit.converged and converged)
+    whitened: WhitenedRows | None = None,
+) -> Fitted:
+    """Fit a model to a table, to (N, d) numbers, or to rows that an earlier stage has coded.
+
+    `keys` are `FitKeys` or a config. Rows that a stage has `whitened` aren't whitened again.
+    """
+    rows = data if isinstance(data, CodedRows) else _coded(data, spec, keys)
+    rng, typical_size = np.random.default_rng(seed), 0.0
+
+    def fit_to(training: LabelledRows | WhitenedRows) -> Fit:
+        return spec.imported()(training, rng, *spec.options_in(keys))
+
+    if spec.learns_classes:
+        result = _fit_classes(rows, spec, fit_to)
+    else:
+        kept = np.arange(rows.x.shape[1]) if rows.are_patches else informative_features(rows.x)
+        whitened, converged = (whitened, True) if whitened else _whiten(rows, kept, spec, keys, rng)
+        warn_without_hadamard(spec.basis, len(whitened.basis.matrix))
+        result = fit_to(replace(whitened, checkpoint=checkpoint or Checkpoint()))
+        result = replace(result, converged=result.converged and converged)
+        if rows.are_patches:
+            typical_size = whitened.basis.typical_size()
+        else:
+            completion = completion_of(rows.x, kept)
+            result = replace(result, model=KeptDensity(kept, result.model, completion=completion))
+    options = flattened(keys.plain()) | ({"seed": seed} if isinstance(seed, int) else {})
+    facts = len(rows.x), options, result.converged, result.summary
+    return Fitted(
+        spec.name, result.model, rows.schema, rows.classes, *facts, typical_size=typical_size
+    )
+
+
+def _coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
+    if isinstance(data, Table) and data.labels is not None and not spec.learns_classes:
+        able = listing(name for name, other in MODELS.items() if other.learns_classes)
+        raise InputError(
+            f"{spec.name} learns no classes. Leave out {setting('label')}, or choose from: {able}."
+        )
+    if not (spec.takes is Takes.SQUARE_PATCHES if keys.remove_dc is None else keys.remove_dc):
+        return code_table(data if isinstance(data, Table) else Table.of_array(data), keys)[0]
+    if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
+        raise InputError(
+            f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
+        )
+    return code_patches(data, keys)
+
+
+def _whiten(
+    rows: CodedRows, kept: Array, spec: Spec, keys: FitKeys, rng: np.random.Generator
+) -> tuple[WhitenedRows, bool]:
+    """The rows with the spec's basis, and whether the search for that converged."""
+    if rows.are_patches:
+        x, symmetric = rows.x, fit_whitening(rows.x, remove_dc=True)
+    else:
+        # Ties would inflate a likelihood.
+        x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), rng)
+        symmetric = fit_table_whitening(x)
+    if spec.basis is Basis.SYM:
+        return WhitenedRows(Sample(x), symmetric), True
+    ica = fit_ica(symmetric.responses(x), keys.ica, rng)
+    return WhitenedRows(Sample(x), basis_named(spec.basis, symmetric, ica.point)), ica.converged
+
+
+def _fit_classes(rows: CodedRows, spec: Spec, fit_to: Callable[[LabelledRows], Fit]) -> Fit:
+    """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
+    order, kept = np.lexsort([*rows.x.T, rows.labels]), informative_features(rows.x)
+    x, labels = rows.x[order], rows.labels[order]
+    # Indicators pass through most maps, which could raise their likelihood without bound.
+    passes = rows.schema.is_indicator[kept] & (spec.takes is Takes.NUMBERS)
+    mapped = np.flatnonzero(~passes)
+    result = fit_to(LabelledRows(x[:, kept[mapped]], labels)) if len(mapped) else Fit(Chain(()))
+
+    inner: Any = result.model
+    gaussians = reduction = None
+    if isinstance(inner, FlowDensity):
+        inner, gaussians = inner.map, inner.base
+    if isinstance(inner, Reduced):
+        selection = np.eye(len(kept))[:, mapped]
+        reduction = Affine(selection @ inner.reduction.centre, selection @ inner.reduction.matrix)
+        inner = inner.map
+    elif passes.any():
+        inner, gaussians = OnColumns(mapped, inner), None
+    if gaussians is None:
+        z = in_blocks((Reduced(reduction, inner) if reduction else inner).forward, x[:, kept])
+        gaussians = Moments(z, labels).shrunk_classes()
+    return replace(
+        result, model=class_model(kept, inner, gaussians, reduction, completion_of(x, kept))
+    )

@@ -58,6 +58,23 @@ class ImageLayout(Options):
     )
 
 
+class Preprocessing(ImageLayout):
+    """How an image's pixels become the values of its patches. A model keeps this."""
+
+    grey: Literal["mean", "luma"] = Field(
+        "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
+    )
+    dither: Literal["gaps", "patches"] | bool = Field(
+        True,
+        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, `patches` "
+        "adds it afresh to each patch, and `gaps` fills the gaps between the image's grey levels.",
+    )
+    offset: float = Field(0.0, description="Added to every pixel before the log.")
+    scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
+    intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
+    standardize: bool = Field(True, description="Give each image mean 0 and variance 1.")
+
+
 class TableLayout(Options):
     """How a file's cells are laid out."""
 
@@ -141,3 +158,10 @@ class IcaOptions(Options):
         1e-4, gt=0, description="Stop when iterations lower the cost by less than this fraction."
     )
     max_iterations: int = Field(300, ge=1, description="Stop here, with a warning.")
+
+
+class FitKeys(TableReading):
+    """The settings of one fit, besides a section for each of its model's groups of options."""
+
+    remove_dc: bool | None = None
+    ica: IcaOptions = Field(default_factory=IcaOptions)

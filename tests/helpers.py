@@ -15,11 +15,11 @@ import yaml
 from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
+from gauss_cli import fitting
 from gauss_cli.cli import main
-from gauss_cli.io.tables.reading import read_table
+from gauss_cli.config.loading import fit_keys
+from gauss_cli.io.tables.reading import Table, read_table
 from gauss_cli.methods import registry
-from gauss_cli.models.base import LabelledRows
-from gauss_cli.models.transform import fit_transform
 from gauss_cli.options import TableReading
 
 ROOT = Path(__file__).parent.parent
@@ -143,15 +143,12 @@ def states(*words):
     return {key: task["state"] for key, task in tasks(*words).items()}
 
 
-def labelled(x, labels):
-    return LabelledRows(x, labels, np.zeros(x.shape[1], bool))
-
-
-def fit_classwise(name, x, labels, **sections):
-    """A class-wise model as the stages fit it. `sections` hold options, by section."""
-    entry = registry.MODELS[name]
-    options = [group(**sections.get(section, {})) for section, group in entry.options.items()]
-    return fit_transform(entry, labelled(x, labels), np.random.default_rng(1), options).model
+def fitted_model(name, x, labels=None, **sections):
+    """A model of an array. `sections` hold options by section, and may be of other models too."""
+    spec = registry.MODELS[name]
+    keys = fit_keys(spec, {section: sections.get(section, {}) for section in spec.options})
+    data = x if labels is None else Table.of_array(x).with_labels(labels)
+    return fitting.fit(data, spec, keys, seed=1).model
 
 
 def text_of(name, **options):

@@ -1,44 +1,31 @@
 """The commands that fit one model, and that use a saved one."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from gauss_cli import progress
-from gauss_cli.errors import about, say, settings_worded_by
-
-if TYPE_CHECKING:
-    from gauss_cli.commands.new_rows import Reading
-    from gauss_cli.saved import Saved
+from gauss_cli.cli.parameters import together
+from gauss_cli.errors import say, settings_worded_by
 
 FILE = click.Path(path_type=Path)
-
-
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def decorate(command: Any) -> Any:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
 model_file = click.argument("model_file", metavar="MODEL.h5", type=FILE)
 source = click.argument("source", metavar="INPUT", type=FILE)
 target = click.argument("target", metavar="OUTPUT", type=FILE)
 model_name = click.option(
     "--model", metavar="NAME", help="The model, such as cICA or iris/G, in a file that has several."
 )
+model_input_output = together(model_file, source, target, model_name)
 seed = click.option(
     "--seed", type=click.IntRange(0), default=0, help="The random seed. Default: 0."
 )
 image = click.option(
     "--image", is_flag=True, help="Take an array file for one image, not for rows."
 )
-reading_options = _together(
+reading_options = together(
     click.option("--key", metavar="NAME", help="The array to read, in a file that has several."),
     click.option(
         "--missing",
@@ -82,15 +69,7 @@ reading_options = _together(
 )
 @seed
 @reading_options
-def fit(
-    source: Path,
-    model_file: Path,
-    model: str | None,
-    overrides: tuple[str, ...],
-    seed: int,
-    key: str | None,
-    **flags: Any,
-) -> None:
+def fit(**flags: Any) -> None:
     """Fit one model to a table or an array, and save it.
 
     With --label the model classifies, and makes each class Gaussian. Without, it takes the rows to
@@ -104,31 +83,17 @@ def fit(
     """
     from gauss_cli.commands.fit import fit_file
 
-    given = _given(flags)
-    if given.get("categorical") == ["auto"]:
-        given["categorical"] = "auto"
-    with _speaking_of_flags():
-        summary = fit_file(source, model_file, model, given, list(overrides), seed, key)
-    say(f"Wrote {summary}, to {model_file}")
+    if flags["categorical"] == ("auto",):
+        flags["categorical"] = "auto"
+    _write(fit_file, {"overrides": []} | _given(flags), flags["model_file"])
 
 
 @click.command()
-@model_file
-@source
-@target
-@model_name
+@model_input_output
 @click.option("--inverse", is_flag=True, help="Go back from Gaussianized rows to the data.")
 @image
 @reading_options
-def apply(
-    model_file: Path,
-    source: Path,
-    target: Path,
-    model: str | None,
-    inverse: bool,
-    image: bool,
-    **flags: Any,
-) -> None:
+def apply(inverse: bool, **flags: Any) -> None:
     """Send new data through a fitted transform.
 
     MODEL.h5 is a file of `gauss fit`, or a split's fit-lp.h5 or elastic.h5. INPUT is a table, an
@@ -144,32 +109,13 @@ def apply(
     """
     from gauss_cli.commands import verbs
 
-    saved, reading = _saved(model_file, model, "invert" if inverse else "apply"), _reading(flags)
-    if not saved.columns:
-        from gauss_cli.commands import pictures
-
-        if not inverse and (image or _is_image(source)):
-            with _streaming(model_file, source, target, pictures.SUFFIXES) as paths:
-                return _wrote(pictures.apply_to_image(saved, *paths, reading.key), target)
-        with about(source):
-            has_tiles = (
-                inverse and source.is_file() and pictures.holds_tiles(saved, source, reading.key)
-            )
-        if has_tiles:
-            with _streaming(model_file, source, target, pictures.SUFFIXES) as paths:
-                return _wrote(pictures.invert_tiles(saved, *paths, reading.key), target)
-    with _streaming(model_file, source, target) as paths:
-        count = verbs.apply(saved, *paths, reading, inverse)
-    return _wrote(f"{count:,} rows", target)
+    _stream(partial(verbs.apply, inverse=inverse), flags)
 
 
 @click.command()
-@model_file
-@source
-@target
-@model_name
+@model_input_output
 @reading_options
-def predict(model_file: Path, source: Path, target: Path, model: str | None, **flags: Any) -> None:
+def predict(**flags: Any) -> None:
     """Classify new rows.
 
     The table gains `predicted`, and a probability `p_CLASS` for each class. An array as OUTPUT
@@ -181,31 +127,17 @@ def predict(model_file: Path, source: Path, target: Path, model: str | None, **f
     """
     from gauss_cli.commands import verbs
 
-    saved = _saved(model_file, model, "predict")
-    with _streaming(model_file, source, target) as paths:
-        count = verbs.predict(saved, *paths, _reading(flags))
-    _wrote(f"{count:,} rows", target)
+    _stream(verbs.predict, flags)
 
 
 @click.command()
-@model_file
-@source
-@target
-@model_name
+@model_input_output
 @image
 @click.option(
     "--stride", type=click.IntRange(1), default=1, help="Pixels between an image's patches."
 )
 @reading_options
-def score(
-    model_file: Path,
-    source: Path,
-    target: Path,
-    model: str | None,
-    image: bool,
-    stride: int,
-    **flags: Any,
-) -> None:
+def score(stride: int, **flags: Any) -> None:
     """Give the log density of new rows, or of an image's patches.
 
     A table gains `log_density`, in nats and in the data's own units: the lowest are the outliers.
@@ -218,15 +150,7 @@ def score(
     """
     from gauss_cli.commands import verbs
 
-    saved, reading = _saved(model_file, model, "score"), _reading(flags)
-    if image or _is_image(source):
-        from gauss_cli.commands import pictures
-
-        with _streaming(model_file, source, target, pictures.SUFFIXES) as paths:
-            return _wrote(pictures.score_image(saved, *paths, reading.key, stride), target)
-    with _streaming(model_file, source, target) as paths:
-        count = verbs.score(saved, *paths, reading)
-    return _wrote(f"{count:,} rows", target)
+    _stream(partial(verbs.score, stride=stride), flags)
 
 
 @click.command()
@@ -236,9 +160,7 @@ def score(
 @click.option("--count", type=click.IntRange(1, 10**9), default=100, help="Rows. Default: 100.")
 @click.option("--class", "only_class", metavar="NAME", help="Draw from this class alone.")
 @seed
-def sample(
-    model_file: Path, target: Path, model: str | None, count: int, only_class: str | None, seed: int
-) -> None:
+def sample(**flags: Any) -> None:
     """Draw made-up rows from a model.
 
     A table has the training table's features and label. An array holds the features alone.
@@ -248,13 +170,8 @@ def sample(
       gauss sample model.h5 made-up.csv --count 500
     """
     from gauss_cli.commands import verbs
-    from gauss_cli.io import atomic, writers
 
-    saved = _saved(model_file, model, "sample")
-    writers.check_suffix(target)
-    with progress.shown():
-        verbs.sample(saved, atomic.named_output(target, [model_file]), count, seed, only_class)
-    _wrote(f"{count:,} rows", target)
+    _write(verbs.sample, flags, flags["target"])
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -265,48 +182,14 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
 
 
-def _reading(flags: dict[str, Any]) -> "Reading":
-    from gauss_cli.commands.new_rows import Reading
-    from gauss_cli.config.loading import checked
-    from gauss_cli.options import TableLayout
+def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:
+    from gauss_cli.commands.request import Request
 
-    given = _given(flags)
-    key, missing = given.pop("key", None), given.pop("missing", None)
-    return Reading(checked(TableLayout, given), key, missing)
+    _write(lambda **given: verb(Request(**given)), _given(flags), flags["target"])
 
 
-def _saved(path: Path, name: str | None, ability: str) -> "Saved":
-    from gauss_cli.saved import read_saved
-
-    saved = read_saved(path, name)
-    saved.require(ability)
-    return saved
-
-
-def _is_image(path: Path) -> bool:
-    from gauss_cli.io import sources
-
-    return path.is_dir() or path.suffix.lower() in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
-
-
-@contextmanager
-def _streaming(
-    model_file: Path, source: Path, target: Path, suffixes: tuple[str, ...] | None = None
-) -> Iterator[tuple[Path, Path]]:
-    """The checked paths of the input and the output. `suffixes` are given for an image."""
-    from gauss_cli.io import atomic, sources, writers
-
-    if not (suffixes and source.is_dir()):
-        source = sources.existing_file(str(source))
-    writers.check_suffix(target, suffixes or writers.SUFFIXES)
-    target = atomic.named_output(target, [model_file, *sources.files_of(source)])
-    with _speaking_of_flags(), about(source):
-        yield source, target
-
-
-@contextmanager
-def _speaking_of_flags() -> Iterator[None]:
-    """Show progress, and let messages name this command's flags for a config's keys."""
+def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) -> None:
+    """Do the work with progress shown, and with this command's flags in its messages."""
     command = click.get_current_context().command
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
@@ -319,8 +202,4 @@ def _speaking_of_flags() -> Iterator[None]:
         return f"--set {key}={'…' if value is None else value}" if "--set" in flags else key
 
     with progress.shown(), settings_worded_by(as_flag):
-        yield
-
-
-def _wrote(what: str, target: Path) -> None:
-    say(f"Wrote {what} to {target}")
+        say(f"Wrote {work(**arguments)} to {target}")

@@ -1,9 +1,10 @@
 """The arguments and options that several commands share."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.shell_completion import CompletionItem
@@ -12,6 +13,11 @@ from gauss_cli.config import builtin
 
 if TYPE_CHECKING:
     from gauss_cli.runner.plan import Plan
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several arguments and options as one."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
 def builtin_names(_: click.Context, __: click.Parameter, typed: str) -> list[CompletionItem]:

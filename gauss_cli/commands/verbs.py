@@ -1,4 +1,4 @@
-"""`apply`, `predict`, `score` and `sample`. Each streams, and returns the number of rows written.
+"""`apply`, `predict`, `score` and `sample`. Each streams, and says what it wrote.
 
 After any error the output is as it was.
 """
@@ -9,151 +9,156 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.commands.new_rows import Batch, NewRows, Reading, open_new_rows
+from gauss_cli import saved
+from gauss_cli.commands import pictures
+from gauss_cli.commands.request import Input, Request
+from gauss_cli.data.new_rows import Batch
 from gauss_cli.errors import InputError, listing, suggestion, warn
-from gauss_cli.io import writers
+from gauss_cli.fitted import Fitted
+from gauss_cli.io import atomic, writers
+from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
+from gauss_cli.models.base import Bijection, Classifier, Density, Map
 from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, finite_in_blocks
 from gauss_cli.progress import Meter
-from gauss_cli.saved import Saved
 
 
-def apply(saved: Saved, source: Path, target: Path, reading: Reading, inverse: bool) -> int:
+def apply(request: Request, inverse: bool) -> str:
     """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
-    rows = open_new_rows(saved, source, reading, mapped=inverse)
-    mapping = saved.model.inverse if inverse else saved.model.forward
-    if writers.takes_array(target):
-        if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
-            warn(f"an array holds the features alone, so it lacks the columns {listing(left_out)}.")
-        return writers.write_array(target, (finite_in_blocks(mapping, b.x) for b in rows.batches))
+    fitted = request.fitted
+    mapping = fitted.as_a(Bijection).inverse if inverse else fitted.as_a(Map).forward
+    if inverse and pictures.holds_tiles(request):
+        return pictures.write(request, mapping, pictures.lines_of_tiles(request))
+    if request.is_image and not inverse:
+        return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
+    with request.checked():
+        rows = request.rows(mapped=inverse)
+        results = ((batch, finite_in_blocks(mapping, batch.x)) for batch in rows.batches)
+        if writers.takes_array(request.target):
+            if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
+                warn(
+                    "an array holds the features alone, so it lacks the columns "
+                    f"{listing(left_out)}."
+                )
+            return writers.write_array(request.target, (z for _, z in results))
+        places, names = _new_columns(fitted, rows, inverse)
 
-    places, names, to_columns = _replacement(saved, rows, inverse)
+        def arranged(old: list[Any], new: list[Any]) -> list[Any]:
+            pairs = [*zip(places, new, strict=True), *((j, old[j]) for j in rows.others)]
+            return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
 
-    def arranged(old: list[Any], new: list[Any]) -> list[Any]:
-        pairs = [*zip(places, new, strict=True), *((j, old[j]) for j in rows.others)]
-        return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
-
-    header = None
-    if rows.header or len(names) != len(rows.features) or _has_categories(saved):
-        header = arranged(rows.header or rows.names, names)
-    if not rows.header and saved.reduced_names and rows.others:
-        header = None
-    if inverse and header == list(map(str, range(len(header or ())))) and _has_categories(saved):
-        header = None
-    results = (arranged(b.cells, to_columns(finite_in_blocks(mapping, b.x))) for b in rows.batches)
-    return writers.write_table(target, header, results, rows.decimal)
-
-
-def _has_categories(saved: Saved) -> bool:
-    return bool(saved.encoding and saved.encoding.has_categories)
-
-
-def _replacement(
-    saved: Saved, rows: NewRows, inverse: bool
-) -> tuple[list[int], list[str], Callable[[Array], list[Array]]]:
-    """The places and the names of the new columns, and how they follow from the model's result."""
-
-    def as_they_are(result: Array) -> list[Array]:
-        return list(result.T)
-
-    encoding = saved.encoding
-    if saved.reduced_names:
-        return [-1] * len(saved.reduced_names), saved.reduced_names, as_they_are
-    if encoding and encoding.has_categories:
-        widths = list(map(len, encoding.names_by_feature))
-        if inverse:
-            firsts = np.array(rows.features)[np.cumsum(widths) - widths]
-            return firsts.tolist(), encoding.names, encoding.decode
-        is_encoded = len(rows.features) == saved.width
-        places = rows.features if is_encoded else np.repeat(rows.features, widths).tolist()
-        return places, encoding.encoded_names, as_they_are
-    return rows.features, [(rows.header or rows.names)[j] for j in rows.features], as_they_are
+        header = arranged(rows.names, names)
+        tables = (
+            arranged(b.cells, fitted.schema.decode(z) if inverse else list(z.T)) for b, z in results
+        )
+        needs_header = _needs_header(fitted, rows, header, inverse)
+        return writers.write_table(
+            request.target, header if needs_header else None, tables, rows.decimal
+        )
 
 
-def predict(saved: Saved, source: Path, target: Path, reading: Reading) -> int:
+def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:
+    """The places in the input that the result's columns take, and their names."""
+    schema = fitted.schema
+    if fitted.reduced_names:
+        return [-1] * len(fitted.reduced_names), fitted.reduced_names
+    if not schema.form.categorical:
+        return rows.features, [rows.names[j] for j in rows.features]
+    if inverse:
+        firsts = np.cumsum(schema.widths) - schema.widths
+        return [rows.features[first] for first in firsts], schema.form.names
+    is_coded = len(rows.features) == schema.width
+    places = rows.features if is_coded else np.repeat(rows.features, schema.widths).tolist()
+    return places, schema.coded_names
+
+
+def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool) -> bool:
+    """A table without one gets one only for columns that it didn't have, and loses it again."""
+    has_categories = bool(fitted.schema.form.categorical)
+    if inverse and has_categories:
+        return header != list(map(str, range(len(header))))
+    if rows.has_header or (fitted.reduced_names and rows.others):
+        return rows.has_header
+    return has_categories or len(header) != len(rows.names)
+
+
+def predict(request: Request) -> str:
     """The likeliest class, and each class's probability. An array gets the probabilities alone."""
-    rows = open_new_rows(saved, source, reading)
+    classes, rule = request.fitted.classes, request.fitted.as_a(Classifier)
 
     def probabilities(batch: Batch) -> Array:
-        return np.exp(finite_in_blocks(saved.model.log_posterior, batch.x))
+        return np.exp(finite_in_blocks(rule.log_posterior, batch.x))
 
-    def columns(batch: Batch) -> TableBlock:
-        shares = probabilities(batch)
-        return [np.array(saved.classes, dtype=object)[shares.argmax(axis=1)], *shares.T]
+    def columns(shares: Array) -> TableBlock:
+        return [np.array(classes, dtype=object)[shares.argmax(axis=1)], *shares.T]
 
-    if writers.takes_array(target):
-        return writers.write_array(target, map(probabilities, rows.batches))
-    return _append(rows, ["predicted", *(f"p_{name}" for name in saved.classes)], columns, target)
+    names = ["predicted", *(f"p_{name}" for name in classes)]
+    return _append(request, probabilities, names, columns)
 
 
-def score(saved: Saved, source: Path, target: Path, reading: Reading) -> int:
-    """Each row's log density. A category that N training rows never had costs log(N + 1) more."""
-    rows = open_new_rows(saved, source, reading)
-    training_rows = max(map(sum, saved.encoding.counts)) if saved.encoding else 0
-
-    def log_density(batch: Batch) -> Array:
-        penalty = batch.unseen * np.log1p(training_rows)
-        return finite_in_blocks(saved.model.log_density, batch.x) - penalty
-
-    if writers.takes_array(target):
-        return writers.write_array(target, map(log_density, rows.batches))
-    return _append(rows, ["log_density"], lambda batch: [log_density(batch)], target)
+def score(request: Request, stride: int) -> str:
+    """Each row's log density, or that of an image's patch at every `stride`-th position."""
+    density = request.fitted.as_a(Density)
+    if request.is_image:
+        return pictures.write(
+            request, density.log_density, pictures.lines_of_patches(request, stride)
+        )
+    return _append(request, request.fitted.log_density, ["log_density"], lambda scores: [scores])
 
 
 def _append(
-    rows: NewRows, names: list[str], compute: Callable[[Batch], TableBlock], target: Path
-) -> int:
-    if taken := [repr(name) for name in names if name in rows.names]:
-        raise InputError(f"has the column {listing(taken)} already. Rename it, or remove it.")
-    results = ([*batch.cells, *compute(batch)] for batch in rows.batches)
+    request: Request,
+    compute: Callable[[Batch], Array],
+    names: list[str],
+    columns: Callable[[Array], TableBlock],
+) -> str:
+    """Write the results as an array, or as `columns` after the input's own."""
+    with request.checked():
+        rows = request.rows()
+        if writers.takes_array(request.target):
+            return writers.write_array(request.target, map(compute, rows.batches))
+        if taken := [repr(name) for name in names if name in map(tidy, rows.names)]:
+            raise InputError(f"has the column {listing(taken)} already. Rename it, or remove it.")
+        tables = ([*batch.cells, *columns(compute(batch))] for batch in rows.batches)
+        return writers.write_table(request.target, [*rows.names, *names], tables, rows.decimal)
+
+
+def sample(
+    model_file: Path,
+    target: Path,
+    count: int,
+    seed: int,
+    model: str | None = None,
+    only_class: str | None = None,
+) -> str:
+    """A table with the training columns and, if the model has classes, the label."""
+    fitted = saved.read(model_file, model)
+    fitted.as_a(Density)
+    writers.check_suffix(target)
+    target = atomic.named_output(target, [model_file])
+    draws = _draws(fitted, count, np.random.default_rng(seed), _class_number(fitted, only_class))
+    if writers.takes_array(target):
+        return writers.write_array(target, (x for x, _ in draws))
+    classes = np.array(fitted.classes or [""], dtype=object)
+    tables = (fitted.columns_of(x, classes[labels]) for x, labels in draws)
     return writers.write_table(
-        target, [*(rows.header or rows.names), *names], results, rows.decimal
+        target, fitted.column_names if fitted.schema.form.named else None, tables
     )
 
 
-def sample(saved: Saved, target: Path, count: int, seed: int, only_class: str | None) -> int:
-    """A table with the training columns and, if the model has classes, the label."""
-    draws = _draws(saved, count, np.random.default_rng(seed), _class_number(saved, only_class))
-    if writers.takes_array(target):
-        return writers.write_array(target, (x for x, _ in draws))
-    columns, encoding = saved.columns, saved.encoding
-    if not (columns and encoding):
-        return writers.write_table(target, None, (list(x.T) for x, _ in draws))
-
-    label_position = columns.width if columns.label_position is None else columns.label_position
-    label_place = sum(position < label_position for position in columns.positions)
-
-    def with_label(items: list[Any], label: Any) -> list[Any]:
-        return [*items[:label_place], label, *items[label_place:]] if saved.classes else items
-
-    classes = np.array(saved.classes or [""], dtype=object)
-    header = with_label(columns.names, columns.label or "class") if columns.named else None
-    tables = (with_label(encoding.decode(x), classes[labels]) for x, labels in draws)
-    return writers.write_table(target, header, tables)
-
-
-def _class_number(saved: Saved, name: str | None) -> int | None:
-    if name is None:
-        return None
-    if not saved.classes:
-        raise InputError("--class: this model was fitted without labels.")
-    if name not in saved.classes:
+def _class_number(fitted: Fitted, name: str | None) -> int | None:
+    if name is not None and name not in fitted.classes:
+        cause = f"has no class {name!r}. {suggestion(name, fitted.classes)}"
         raise InputError(
-            f"--class: the model has no class {name!r}. {suggestion(name, saved.classes)}"
+            f"--class: this model {cause if fitted.classes else 'was fitted without labels.'}"
         )
-    return saved.classes.index(name)
+    return None if name is None else fitted.classes.index(name)
 
 
 def _draws(
-    saved: Saved, count: int, rng: np.random.Generator, only_class: int | None
+    fitted: Fitted, count: int, rng: np.random.Generator, label: int | None
 ) -> Iterator[tuple[Array, Array]]:
     meter = Meter("", "rows", count)
-    for block in blocks(count, min(BLOCK_VALUES // saved.width, 2**14)):
-        labels = np.full(block.stop - block.start, only_class or 0)
-        if not saved.classes:
-            yield saved.model.sample(len(labels), rng), labels
-        else:
-            if only_class is None:
-                labels = rng.choice(len(saved.classes), len(labels), p=saved.model.gaussians.priors)
-            yield saved.model.sample_classes(labels, rng), labels
-        meter.advance(len(labels))
+    for block in blocks(count, min(BLOCK_VALUES // fitted.schema.width, 2**14)):
+        yield fitted.draw(block.stop - block.start, rng, label)
+        meter.advance(block.stop - block.start)

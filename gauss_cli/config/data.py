@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from gauss_cli import limits
 from gauss_cli.io import sources
-from gauss_cli.options import ImageLayout, Options, TableReading
+from gauss_cli.options import Options, Preprocessing, TableReading
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
@@ -39,23 +39,6 @@ class Data(Options):
 def _one_file_each(names: dict[str, str | None], hint: str = "") -> dict[str, list[NamedFile]]:
     paths = {key: sources.existing_file(name, hint) for key, name in names.items() if name}
     return {key: [(path.name, path)] for key, path in paths.items()}
-
-
-class Preprocessing(ImageLayout):
-    """How an image's pixels become the values of its patches. A model keeps this."""
-
-    grey: Literal["mean", "luma"] = Field(
-        "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
-    )
-    dither: Literal["gaps", "patches"] | bool = Field(
-        True,
-        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, `patches` "
-        "adds it afresh to each patch, and `gaps` fills the gaps between the image's grey levels.",
-    )
-    offset: float = Field(0.0, description="Added to every pixel before the log.")
-    scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
-    intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
-    standardize: bool = Field(True, description="Give each image mean 0 and variance 1.")
 
 
 class Images(Preprocessing, Data):

@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from gauss_cli import limits
 from gauss_cli.config import builtin, yaml_text
-from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class
+from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class, with_options_of
 from gauss_cli.config.spelling import fold, respell
 from gauss_cli.errors import InputError, about, suggestion
-from gauss_cli.options import Options
+from gauss_cli.methods.spec import Spec
+from gauss_cli.options import FitKeys, Options
 
 Keys = TypeVar("Keys", bound=Options)
 SAVED_NAME = "config.yaml"
@@ -80,6 +81,20 @@ def with_overrides(
         _override(data, override)
         data = respell(data, keys_class)
     return data
+
+
+def fit_keys(spec: Spec, values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
+    """The settings of one fit. An option may be given with or without its section's name."""
+    keys_class = with_options_of([spec], FitKeys)
+    homes = {key: name for name, group in spec.options.items() for key in group.model_fields}
+    nested = {key: value for key, value in values.items() if key not in homes}
+    for key in values.keys() & homes:
+        nested[homes[key]] = nested.get(homes[key], {}) | {key: values[key]}
+    dotted = []
+    for override in overrides:
+        home = homes.get(fold(override.partition("=")[0]))
+        dotted.append(f"{home}.{override}" if home else override)
+    return checked(keys_class, with_overrides(nested, dotted, keys_class))
 
 
 def is_saved_form(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -15,10 +16,10 @@ from gauss_cli.numerics import Array
 from gauss_cli.options import TableReading
 
 
-def class_numbers(table: Table, keys: TableReading, labelled: bool) -> tuple[Array, list[str]]:
-    """Each row's class (N,), and the classes' names. An unlabelled table has one class."""
-    if table.labels is None or not labelled:
-        return np.zeros(len(table.features[0]), int), [""]
+def class_numbers(table: Table, keys: TableReading) -> tuple[Array, list[str]]:
+    """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0."""
+    if table.labels is None:
+        return np.zeros(len(table.features[0]), int), []
     case = keys.label_case or ("keep" if table.label_is_declared else None)
     return encode_labels(relabelled(table.labels, keys.relabel), case)
 
@@ -67,6 +68,17 @@ def encode_labels(labels: Array, case: Literal["keep", "ignore"] | None) -> tupl
     groups = [spellings[key] for key in sorted(spellings, key=lambda key: (key.casefold(), key))]
     number = {name: i for i, names in enumerate(groups) for name in names}
     return np.array([number[name] for name in labels]), [names[0] for names in groups]
+
+
+def typed_labels(classes: list[str], is_text: bool) -> Array:
+    """The classes as truth values or numbers, if that is what all their names spell."""
+    if set(classes) == {"False", "True"}:
+        return np.array(classes) == "True"
+    for kind in () if is_text else (int, float):
+        with suppress(ValueError):
+            if len(set(values := list(map(kind, classes)))) == len(classes):
+                return np.array(values)
+    return np.array(classes)
 
 
 def _plain_spelling(name: str) -> str:

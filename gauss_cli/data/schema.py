@@ -1,128 +1,196 @@
-"""From features to rows of numbers and back: gaps filled, and categories as 0/1 columns."""
+"""A table's typed columns. Each turns its cells into numbers for a model, and back."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import listing, setting, warn
+from gauss_cli.io.tables.form import Form
+from gauss_cli.io.tables.layout import KnownLayout
 from gauss_cli.numerics import Array
 
 
 @dataclass(frozen=True)
-class Encoding:
-    """All that is learned from the training rows before any model is.
+class Number:
+    """Its `median` fills its gaps, and the scale of new rows is checked against its `sd`."""
 
-    A feature with K categories becomes K − 1 indicators, since K would always sum to 1. The
-    commonest category has none.
+    type: ClassVar = "number"
 
-    Attributes:
-        names: The features' names.
-        categories: For each feature its categories, the commonest first; empty for numbers.
-        counts: How many training rows have each of those.
-        medians: What fills a numeric feature's gaps.
-        sds: Each numeric feature's sd, against which the scale of new rows is checked.
-        imputes: Whether training filled gaps, so that commands do so too by default.
+    name: str
+    median: float = 0.0
+    sd: float = 0.0
+
+    @classmethod
+    def fit(cls, name: str, values: Array) -> "Number":
+        """From (N,) floats, with NaN for gaps."""
+        present = np.sort(values[~np.isnan(values)])
+        return (
+            cls(name, float(np.median(present)), float(present.std()))
+            if len(present)
+            else cls(name)
+        )
+
+    @property
+    def coded_names(self) -> list[str]:
+        """Its own."""
+        return [self.name]
+
+    def encode(self, values: Array) -> tuple[Array, Array]:
+        """The values (N,) without gaps, none of which is unseen."""
+        return np.where(np.isnan(values), self.median, values), np.zeros(len(values), bool)
+
+    def decode(self, coded: Array) -> Array:
+        """The (N,) values of an (N, 1) block."""
+        return coded[:, 0]
+
+
+@dataclass(frozen=True)
+class Category:
+    """Its `categories`, the commonest first, with their `counts` among the training rows.
+
+    K categories become K − 1 indicators, since K would always sum to 1. The commonest has none.
     """
 
-    names: list[str]
-    categories: list[list[str]]
-    counts: list[list[int]]
-    medians: list[float]
-    sds: list[float]
+    type: ClassVar = "category"
+
+    name: str
+    categories: list[str]
+    counts: list[int]
+
+    @classmethod
+    def fit(cls, name: str, words: Array) -> "Category":
+        """From (N,) words, with an empty one for each gap."""
+        counts = Counter(words[words != ""]) or Counter([""])
+        common = sorted(counts, key=lambda word: (-counts[word], word))
+        return cls(name, common, [counts[word] for word in common])
+
+    @property
+    def coded_names(self) -> list[str]:
+        """`name=category` for each indicator."""
+        return [f"{self.name}={category}" for category in self.categories[self._indicators]]
+
+    def encode(self, words: Array) -> tuple[Array, Array]:
+        """The indicators (N, K − 1), and which rows have a category that training never saw.
+
+        A gap gets the commonest category. An unseen one gets each indicator's training mean, which
+        favours no class.
+        """
+        places, shares = self._places(words), np.array(self.counts) / sum(self.counts)
+        known_then_unseen = np.vstack([np.eye(len(shares)), shares])
+        return known_then_unseen[places, self._indicators], places < 0
+
+    def decode(self, coded: Array) -> Array:
+        """The (N,) categories with the largest indicators."""
+        with_commonest = np.column_stack([1 - coded.sum(axis=1), coded])[:, : len(self.categories)]
+        return np.array(self.categories, dtype=object)[with_commonest.argmax(axis=1)]
+
+    @property
+    def _indicators(self) -> slice:
+        """A lone category keeps its indicator, so that the column has a place."""
+        return slice(1 if len(self.categories) > 1 else 0, None)
+
+    def _places(self, words: Array) -> Array:
+        """Each word's place among the categories, or −1. Letter case counts only if it must."""
+        known = {word: i for i, word in enumerate(self.categories)} | {"": 0}
+        spellings = Counter(word.casefold() for word in known)
+        folded = {w.casefold(): i for w, i in known.items() if spellings[w.casefold()] == 1}
+        places = {word: known.get(word, folded.get(word.casefold(), -1)) for word in set(words)}
+        if unseen := sorted(repr(word) for word, place in places.items() if place < 0):
+            warn(
+                f"column {self.name!r} has categories that no training row has: "
+                f"{listing(unseen)}. They count as an average of the known ones."
+            )
+        return np.array([places[word] for word in words], int)
+
+
+Column = Number | Category
+TYPES: dict[str, type[Column]] = {Number.type: Number, Category.type: Category}
+
+
+@dataclass(frozen=True)
+class Schema:
+    """All that is learned from the training rows before any model is.
+
+    `imputes` says that training filled gaps, so that commands do so too by default.
+    """
+
+    form: Form
+    columns: list[Column]
     imputes: bool = False
 
     @classmethod
-    def fit(cls, names: list[str], features: list[Array], imputes: bool = False) -> "Encoding":
+    def fit(cls, form: Form, features: list[Array], imputes: bool) -> "Schema":
         """From the training rows' features, each (N,) floats or words."""
-        encoding = cls(names, [], [], [], [], imputes)
-        for values in features:
-            is_text = values.dtype == object
-            counts = Counter(values[values != ""] if is_text else ())
-            common = sorted(counts, key=lambda name: (-counts[name], name))
-            numbers = np.zeros(0) if is_text else values[~np.isnan(values)]
-            encoding.categories.append(common or ([""] if is_text else []))
-            encoding.counts.append([counts[name] for name in common] or ([1] if is_text else []))
-            encoding.medians.append(float(np.median(numbers)) if len(numbers) else 0.0)
-            encoding.sds.append(float(np.sort(numbers).std()) if len(numbers) else 0.0)
-        width = len(encoding.encoded_names)
+        columns = [
+            Category.fit(name, values) if name in form.categorical else Number.fit(name, values)
+            for name, values in zip(form.names, features, strict=True)
+        ]
+        schema = cls(form, columns, imputes)
         advice = f"List columns with very many categories under {setting('drop')}."
-        limits.check(width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice)
-        limits.check(width * len(features[0]), limits.TABLE_CELLS, "cells, likewise,", advice)
-        return encoding
+        limits.check(
+            schema.width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice
+        )
+        limits.check(
+            schema.width * len(features[0]), limits.TABLE_CELLS, "cells, likewise,", advice
+        )
+        return schema
+
+    @classmethod
+    def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Schema":
+        """That of an array, of whose values nothing is known."""
+        form = Form.of_numbers(width, names)
+        return cls(form, [Number(name) for name in form.names])
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> "Schema":
+        """The inverse of `to_tree`."""
+        form = Form(**tree["form"] | {"layout": KnownLayout(**tree["form"].get("layout", {}))})
+        columns = [TYPES[fields.pop("type")](**fields) for fields in map(dict, tree["columns"])]
+        return cls(form, columns, tree["imputes"])
 
     def to_tree(self) -> dict[str, Any]:
         """As the store takes it."""
-        return asdict(self)
+        return asdict(self) | {"columns": [{"type": c.type} | asdict(c) for c in self.columns]}
 
     @property
-    def has_categories(self) -> bool:
-        """Whether any feature is a category."""
-        return any(self.categories)
+    def coded_names(self) -> list[str]:
+        """The names of the columns that a model sees."""
+        return [name for column in self.columns for name in column.coded_names]
 
     @property
-    def names_by_feature(self) -> list[list[str]]:
-        """The encoded columns of each feature: its own name, or `name=category` for each."""
-        return [
-            [f"{name}={category}" for category in categories[1:] or categories] or [name]
-            for name, categories in zip(self.names, self.categories, strict=True)
-        ]
+    def widths(self) -> list[int]:
+        """How many of those each feature has."""
+        return [len(column.coded_names) for column in self.columns]
 
     @property
-    def encoded_names(self) -> list[str]:
-        """The names of all encoded columns."""
-        return [name for names in self.names_by_feature for name in names]
+    def width(self) -> int:
+        """How many there are in all."""
+        return sum(self.widths)
 
     @property
     def is_indicator(self) -> Array:
-        """Which encoded columns belong to categories."""
-        widths = list(map(len, self.names_by_feature))
-        return np.repeat(list(map(bool, self.categories)), widths)
+        """Which of them belong to categories."""
+        return np.repeat([isinstance(column, Category) for column in self.columns], self.widths)
+
+    def after_coding(self) -> "Schema":
+        """That of the rows that `apply` wrote, in which categories are numbers."""
+        numbers = Schema.of_numbers(self.width, self.coded_names)
+        form = (
+            replace(numbers.form, layout=self.form.layout) if self.form.categorical else self.form
+        )
+        return replace(numbers, form=form)
 
     def encode(self, features: list[Array]) -> tuple[Array, Array]:
-        """Rows of numbers (N, d), and how many of each row's categories are unseen, (N,).
-
-        A gap gets the median or the commonest category. An unseen category gets each indicator's
-        training mean, which favours no class.
-        """
-        columns, unseen = [], np.zeros(len(features[0]), int)
-        for j, values in enumerate(features):
-            if not self.categories[j]:
-                columns.append(np.where(np.isnan(values), self.medians[j], values))
-                continue
-            codes = self._codes(j, values)
-            shares = np.array(self.counts[j]) / sum(self.counts[j])
-            choices = np.vstack([np.eye(len(shares)), shares])
-            columns.append(choices[codes, min(1, len(shares) - 1) :])
-            unseen += codes < 0
-        return np.column_stack(columns), unseen
+        """Rows of numbers (N, d), and how many of each row's categories are unseen, (N,)."""
+        pairs = zip(self.columns, features, strict=True)
+        blocks, unseen = zip(*(column.encode(values) for column, values in pairs), strict=True)
+        return np.column_stack(blocks), np.sum(unseen, axis=0)
 
     def decode(self, x: Array) -> list[Array]:
-        """The features of (N, d) encoded rows. A category is the one with the largest indicator."""
-        features = []
-        for categories, part in zip(self.categories, self.split(x), strict=True):
-            if categories:
-                scores = np.column_stack([1 - part.sum(axis=1), part])[:, : len(categories)]
-                features.append(np.array(categories, dtype=object)[scores.argmax(axis=1)])
-            else:
-                features.append(part[:, 0])
-        return features
-
-    def split(self, x: Array) -> list[Array]:
-        """(N, d) encoded rows as one block of columns for each feature."""
-        return np.hsplit(x, np.cumsum(list(map(len, self.names_by_feature)))[:-1])
-
-    def _codes(self, j: int, words: Array) -> Array:
-        """Each word's place among the categories, or −1. Letter case counts only if it must."""
-        places = {name: i for i, name in enumerate(self.categories[j])} | {"": 0}
-        spellings = Counter(name.casefold() for name in places)
-        folded = {n.casefold(): i for n, i in places.items() if spellings[n.casefold()] == 1}
-        codes = {word: places.get(word, folded.get(word.casefold(), -1)) for word in set(words)}
-        if unseen := sorted(repr(word) for word, code in codes.items() if code < 0):
-            warn(
-                f"column {self.names[j]!r} has categories that no training row has: "
-                f"{listing(unseen)}. They count as an average of the known ones."
-            )
-        return np.array([codes[word] for word in words], int)
+        """The features of (N, d) coded rows."""
+        blocks = np.hsplit(x, np.cumsum(self.widths)[:-1])
+        return [column.decode(block) for column, block in zip(self.columns, blocks, strict=True)]

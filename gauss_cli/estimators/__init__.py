@@ -1,1 +1,1 @@
-"""scikit-learn estimators on the stages' own methods. Parameters mean what the config's keys do."""
+"""scikit-learn's conventions around a fitted model, and nothing else."""

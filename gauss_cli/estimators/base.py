@@ -1,98 +1,210 @@
-"""What all the estimators share."""
+"""scikit-learn's conventions around a `Fitted`."""
 
-from typing import Any, TypeVar
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from gauss_cli.errors import InputError
-from gauss_cli.models.base import Fit, can
+from gauss_cli import fitting, saved
+from gauss_cli.config.loading import fit_keys
+from gauss_cli.data.new_rows import Batch
+from gauss_cli.errors import InputError, warn
+from gauss_cli.estimators import frames
+from gauss_cli.fitted import Fitted
+from gauss_cli.io import atomic, writers
+from gauss_cli.io.tables.reading import Table
+from gauss_cli.methods.spec import Spec
+from gauss_cli.models.base import Bijection, Classifier, Map, Model
 from gauss_cli.numerics import Array, in_blocks
-from gauss_cli.options import Options
 
 Seed = int | np.random.RandomState | None
-Group = TypeVar("Group", bound=Options)
+MOST_LIKELY_CLASSES = 20
 
 
-def generator(seed: Seed) -> np.random.Generator:
-    """numpy's generator for a seed in any of scikit-learn's forms."""
-    return np.random.default_rng(check_random_state(seed).randint(2**31))
+def seed_of(state: Seed) -> int:
+    """A seed in any of scikit-learn's forms as a number. A number means what `--seed` does."""
+    is_number = isinstance(state, int | np.integer)
+    return int(state if is_number else check_random_state(state).randint(2**31))  # type: ignore[arg-type]
 
 
 class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """A transformer around one of our models.
+    """A transformer around one of our models. X is an array of numbers, or any data frame.
 
     Attributes
     ----------
-    model_ : the fitted model, whose form is private.
     converged_ : bool, false if a limit on iterations cut the fit short.
-    n_features_in_, feature_names_in_ : as in scikit-learn.
+    n_features_in_, feature_names_in_ : as in scikit-learn, with categories as columns of 0 and 1.
     """
 
-    model_: Any
+    # The models that it stands for.
+    specs: ClassVar[list[Spec]] = []
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Fit to (N, d) rows."""
+        return self._fit(X, None)
 
     def transform(self, X: ArrayLike) -> Array:
         """The Gaussianized rows, of shape (N, d)."""
-        return in_blocks(self._fitted().forward, self._rows(X))
+        return in_blocks(self._fitted.as_a(Map).forward, self._batch(X).x)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """The rows that `transform` maps to X."""
-        return in_blocks(self._fitted().inverse, self._rows_of_any_name(X))
+        """The rows that `transform` maps to X. Its plain array is welcome back without names."""
+        model = self._fitted.as_a(Bijection)
+        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False)
+        if (z := check_array(X, dtype=float)).shape[1] != self.n_features_in_:
+            raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
+        return in_blocks(model.inverse, z)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
-        return in_blocks(self._density().log_density, self._rows(X))
+        return self._fitted.log_density(self._batch(X))
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
-        """The mean of `score_samples`."""
+        """The mean of `score_samples`. It is no accuracy, even where the model has classes."""
         return float(self.score_samples(X).mean())
 
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Array:
-        """Rows (n_samples, d) drawn from the model, in the data's own units."""
-        return self._density().sample(n_samples, generator(random_state))
+    def sample(
+        self, n_samples: int = 1, random_state: Seed = None, *, as_frame: bool = False
+    ) -> Any:
+        """Rows (n_samples, d) from the model. A frame has named categories, and any label."""
+        fitted = self._fitted
+        x, labels = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
+        if not as_frame:
+            return x
+        columns = fitted.columns_of(x, fitted.labels[labels] if fitted.classes else labels)
+        names = fitted.column_names if fitted.schema.form.named else range(len(columns))
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file that `load` and the commands read."""
+        writers.check_suffix(Path(path), saved.SUFFIXES)
+        saved.write(atomic.named_output(Path(path), []), self._fitted, {})
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """The features' own names, unless the dimension is reduced."""
-        reduced = getattr(self._fitted(), "reduced_names", None)
-        return np.array(reduced or super().get_feature_names_out(input_features), dtype=object)
+        """The features' own names, unless they are categories or the dimension is reduced."""
+        schema = self._fitted.schema
+        own = self._fitted.reduced_names or (schema.coded_names if schema.form.categorical else [])
+        return np.array(own or super().get_feature_names_out(input_features), dtype=object)
+
+    @property
+    def model_(self) -> Model:
+        """The fitted model, whose form is private."""
+        return self._fitted.model
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "fitted_")
 
-    def _forget(self) -> None:
-        """A fit that fails must not leave the last one's model beside its own features."""
-        self.__dict__.pop("model_", None)
-
-    def _keep(self, fit: Fit) -> None:
-        self.model_, self.converged_ = fit.model, fit.converged
-
-    def _fitted(self) -> Any:
+    @property
+    def _fitted(self) -> Fitted:
         check_is_fitted(self)
-        return self.model_
+        return self.fitted_
 
-    def _density(self) -> Any:
-        if not can(self._fitted(), "log_density"):
-            raise InputError("this transform has no inverse, and so no density.")
-        return self.model_
+    def _spec(self) -> Spec:
+        return self.specs[0]
 
-    def _rows(self, X: ArrayLike) -> Array:
-        return validate_data(self, X, dtype=float, reset=False)
-
-    def _rows_of_any_name(self, X: ArrayLike) -> Array:
-        """`transform` returns a plain array, which must be welcome back without its names."""
-        rows = check_array(X, dtype=float)
-        if getattr(self.model_, "reduction", None):
-            return rows  # The model itself says that it has no inverse.
-        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
-            return self._rows(X)
-        if rows.shape[1] != self.n_features_in_:
-            raise InputError(f"X has {rows.shape[1]} features, not {self.n_features_in_}.")
-        return rows
-
-    def _options(self, group: type[Group], prefix: str = "") -> Group:
-        """The group of options, from our parameters that are its keys after `prefix`."""
+    def _settings(self, spec: Spec) -> dict[str, Any]:
+        """Our parameters as the keys of a fit."""
         given = self.get_params(deep=False)
-        return group(**{k: given[prefix + k] for k in group.model_fields if prefix + k in given})
+        options = [key for group in spec.options.values() for key in group.model_fields]
+        values = {key: given[key] for key in [*options, "remove_dc"] if key in given}
+        ica = {key.removeprefix("ica_"): given[key] for key in given if key.startswith("ica_")}
+        return values | {"ica": ica}
+
+    def _fit(self, X: ArrayLike, y: Array | None, label: str = "class") -> Self:
+        # A fit that fails must not leave the last one's model beside its own features.
+        self.__dict__.pop("fitted_", None)
+        spec = self._spec()
+        with frames.speaking_of_keywords():
+            reading = frames.READING if isinstance(X, pd.DataFrame) else {}
+            keys = fit_keys(spec, reading | self._settings(spec))
+            data = frames.training_data(self, X, keys)
+            if y is not None:
+                data = (data if isinstance(data, Table) else Table.of_array(data)).with_labels(
+                    y, label
+                )
+            return self._hold(
+                fitting.fit(data, spec, keys, seed_of(getattr(self, "random_state", 0)))
+            )
+
+    def _hold(self, fitted: Fitted) -> Self:
+        self.fitted_, self.converged_ = fitted, fitted.converged
+        self.n_features_in_ = fitted.schema.width
+        self.__dict__.pop("feature_names_in_", None)
+        if fitted.schema.form.named:
+            self.feature_names_in_ = np.array(fitted.schema.coded_names, dtype=object)
+        return self
+
+    def _batch(self, X: ArrayLike) -> Batch:
+        schema = self._fitted.schema
+        if isinstance(X, pd.DataFrame) and not (
+            list(X) == schema.coded_names and frames.is_plain(X)
+        ):
+            return frames.new_rows(X, schema)
+        return Batch(validate_data(self, X, dtype=float, reset=False), [])
+
+
+class ClassGaussianizer(Gaussianizer):
+    """A transformer that also knows its classes, in `classes_`."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Fit to (N, d) rows and their (N,) labels."""
+        check_classification_targets(labels := validate_data(self, y=y))
+        check_consistent_length(X, labels)
+        self._fit(X, labels, str(getattr(y, "name", None) or "class"))
+        self.classes_ = np.unique(labels)
+        self._class_order = [self.fitted_.classes.index(name) for name in self.classes_.astype(str)]
+        return self
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """log p(class | row) by the model's own Gaussians, (N, C), in the order of `classes_`."""
+        rule = self._fitted.as_a(Classifier)
+        return in_blocks(rule.log_posterior, self._batch(X).x)[:, self._class_order]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """p(class | row), of shape (N, C)."""
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The likeliest label of each row, (N,)."""
+        likeliest = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = not isinstance(self, OptionalClasses)
+        return tags
+
+    def _hold(self, fitted: Fitted) -> Self:
+        self.__dict__.pop("classes_", None)
+        if fitted.classes:
+            self.classes_, self._class_order = fitted.labels, list(range(len(fitted.classes)))
+        return super()._hold(fitted)
+
+
+class OptionalClasses(ClassGaussianizer):
+    """The same, but it can do without labels."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Fit to (N, d) rows, with or without their labels. A y of quantities is ignored."""
+        if (
+            y is None
+            or type_of_target(y).startswith("continuous")
+            or not self._spec().learns_classes
+        ):
+            return self._fit(X, None)
+        values, counts = np.unique(np.asarray(y), return_counts=True)
+        if values.dtype.kind in "iuf" and len(values) > MOST_LIKELY_CLASSES and counts.min() == 1:
+            warn(
+                f"y has {len(values)} values, some of them once only, so it isn't taken for "
+                "classes."
+            )
+            return self._fit(X, None)
+        return super().fit(X, y)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gauss_cli.io import store
-from gauss_cli.models.base import can
-from gauss_cli.models.records import from_tree, to_tree
+from gauss_cli.methods.registry import from_tree
+from gauss_cli.models.records import to_tree
 from gauss_cli.numerics import Array, in_blocks
 
 GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
@@ -34,12 +34,15 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     if getattr(subject, "removes_dc", False):
         axes = np.linalg.svd(axes - 1 / len(axes)).U[:, :-1]
     checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
-    has_plane_density = can(subject, "log_density") and axes.shape[1] == 2
+    has_plane_density = hasattr(subject, "log_density") and axes.shape[1] == 2
     applicable = {
-        "round trip": (checks.round_trip, can(subject, "forward") and can(subject, "inverse")),
-        "log-determinant": (checks.log_determinant, can(subject, "forward_with_log_det")),
+        "round trip": (
+            checks.round_trip,
+            hasattr(subject, "forward") and hasattr(subject, "inverse"),
+        ),
+        "log-determinant": (checks.log_determinant, hasattr(subject, "forward_with_log_det")),
         "integral": (checks.integral, has_plane_density),
-        "samples": (checks.samples, has_plane_density and can(subject, "sample")),
+        "samples": (checks.samples, has_plane_density and hasattr(subject, "sample")),
         "save and load": (checks.save_and_load, True),
         "tails": (checks.tails, True),
     }
@@ -62,9 +65,10 @@ class _EstimatorAsModel:
         for ours, theirs in names.items():
             if hasattr(estimator, theirs):
                 setattr(self, ours, getattr(estimator, theirs))
-        self.lacks = set() if hasattr(estimator, "sample") else {"sample"}
+        if hasattr(estimator, "sample"):
+            self.sample = self._sample
 
-    def sample(self, count: int, rng: np.random.Generator) -> Array:
+    def _sample(self, count: int, rng: np.random.Generator) -> Array:
         drawn = self.estimator.sample(count)
         return drawn[0] if isinstance(drawn, tuple) else drawn
 
@@ -78,7 +82,7 @@ class _Checks:
 
     @staticmethod
     def functions(model: Any) -> list[Any]:
-        return [getattr(model, name) for name in ("forward", "log_density") if can(model, name)]
+        return [getattr(model, name) for name in ("forward", "log_density") if hasattr(model, name)]
 
     def round_trip(self) -> str:
         error = np.abs((self.model.inverse(self.model.forward(self.x)) - self.x) / self.sds).max()
@@ -114,7 +118,7 @@ class _Checks:
         if isinstance(tree, dict):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "model.h5")
-                store.write(path, store.Header("check", 1, 0, {}, {}, [], "", {}), {"model": tree})
+                store.write(path, store.Header("check"), {"model": tree})
                 copy = from_tree(store.read(path, "model"))
         else:
             # What our files can't hold is kept as scikit-learn keeps its estimators.

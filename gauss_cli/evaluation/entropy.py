@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from gauss_cli.numerics import Array
+from gauss_cli.numerics import Array, blocks
 
 HALF_WINDOW = 3
 
@@ -19,3 +19,21 @@ def column_entropies(rows: Array) -> Array:
     with np.errstate(divide="ignore"):
         spacings = np.log(ordered[high] - ordered[low]).mean(axis=0)
     return spacings - digamma(high - low).mean() + digamma(len(rows) + 1)
+
+
+def marginal_entropy(rows: Array) -> float:
+    """The mean entropy in bits of the columns of (N, D) rows, by Vasicek's spacings.
+
+    H = mean_i log₂ (N / 2m · (x_(i+m) − x_(i−m))), with ranks clipped to the sample. The window
+    m = 2√N is wide because pixels are quantised. Ties wider than it give −∞.
+    """
+    count = len(rows)
+    m = min(round(2 * np.sqrt(count)), (count - 1) // 2)
+    total = 0.0
+    for block in blocks(rows.shape[1], 16):
+        ordered = np.array(rows[:, block].copy().T, order="C")
+        ordered.sort()
+        ordered = np.pad(ordered, ((0, 0), (m, m)), mode="edge")
+        with np.errstate(divide="ignore"):
+            total += np.log2(ordered[:, 2 * m :] - ordered[:, : -2 * m]).sum(dtype=float)
+    return float(total / rows.size + np.log2(count / (2 * m)))

@@ -13,7 +13,7 @@ import scipy
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, reading, suggestion
-from gauss_cli.numerics import BLOCK_VALUES, Array, blocks
+from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, in_float32
 
 MATLAB_NUMBERS = ("double", "single", "int", "uint", "logical")
 KINDS = "a .npy, .npz, .mat or .h5 file"
@@ -50,6 +50,15 @@ class StoredArray:
                     f"{rows[tuple(bad[0])]}. Remove or fill in such rows."
                 )
             yield rows
+
+    def all_rows(self, dtype: type) -> Array:
+        """The same in one array, of float64 or float32."""
+        rows: Array = np.empty((self.shape[0], prod(self.shape[1:])), dtype)
+        filled = 0
+        for block in self.row_blocks():
+            rows[filled : filled + len(block)] = in_float32(block) if dtype is np.float32 else block
+            filled += len(block)
+        return rows
 
 
 def arrays_in(path: Path) -> dict[str, StoredArray]:

@@ -39,6 +39,6 @@ class FileCheckpoint(Checkpoint):
 
     def save(self, state: dict[str, Any]) -> None:
         """Replace the file."""
-        header = store.Header("checkpoint", 1, 0, {}, {"training": self._key}, [], "", {})
+        header = store.Header("checkpoint", inputs={"training": self._key})
         store.write(self._path, header, {"state": state})
         self._saved = monotonic()

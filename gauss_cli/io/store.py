@@ -6,7 +6,7 @@ HDF5's own metadata checksums cover.
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -18,9 +18,9 @@ import numpy as np
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io.atomic import replacing
 from gauss_cli.io.hdf5 import new_hdf5
-from gauss_cli.version import __version__
+from gauss_cli.version import __version__, library_versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHUNK_BYTES = 2**20
 # Run times differ between equal results, so they stay out of the digest.
 UNDIGESTED = "seconds"
@@ -48,13 +48,13 @@ class Header:
     """
 
     stage: str
-    revision: int
-    split: int
-    settings: dict[str, Any]
-    inputs: dict[str, str]
-    warnings: list[str]
-    digest: str
-    libraries: dict[str, str]
+    revision: int = 1
+    split: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    digest: str = ""
+    libraries: dict[str, str] = field(default_factory=library_versions)
     version: str = __version__
     parts: dict[str, Part] = field(default_factory=dict)
 
@@ -91,7 +91,7 @@ def read_header(path: Path) -> Header:
     with _opened(path) as file:
         names = [name for name in Header.__dataclass_fields__ if name != "parts"]
         values = {name: json.loads(file.attrs[name]) for name in names}
-        parts = json.loads(file.attrs["parts"]) if file.attrs["format_version"] > 1 else {}
+        parts = json.loads(file.attrs["parts"]) if "parts" in list(file.attrs) else {}
         return Header(**values, parts={name: Part(**part) for name, part in parts.items()})
 
 
@@ -102,10 +102,10 @@ def contains(path: Path, name: str) -> bool:
         return last in list(file[parent or "/"])
 
 
-def read(path: Path, name: str) -> Any:
-    """The array or the tree at `name`. Reading verifies its checksums."""
+def read(path: Path, name: str, without: Collection[str] = ()) -> Any:
+    """The array or the tree at `name`, `without` the arrays of some names. It checks checksums."""
     with _opened(path) as file:
-        return _read_node(file[name])
+        return _read_node(file[name], without)
 
 
 def read_spread(path: Path, name: str, count: int) -> np.ndarray:
@@ -172,13 +172,13 @@ def _write_group(group: h5py.Group, tree: Mapping[str, Any]) -> None:
             group.create_dataset(key, data=value, chunks=chunks, fletcher32=True)
 
 
-def _read_node(node: h5py.Group | h5py.Dataset) -> Any:
+def _read_node(node: h5py.Group | h5py.Dataset, without: Collection[str]) -> Any:
     if isinstance(node, h5py.Dataset):
         return node[()]
     values = {key: json.loads(text) for key, text in node.attrs.items()}
-    return values | _read_children(node)
+    return values | _read_children(node, without)
 
 
-def _read_children(group: h5py.Group) -> Tree:
+def _read_children(group: h5py.Group, without: Collection[str] = ()) -> Tree:
     # `items()` would give None for a damaged child, where indexing raises.
-    return {key: _read_node(group[key]) for key in group}
+    return {key: _read_node(group[key], without) for key in group if key not in without}

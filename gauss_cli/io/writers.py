@@ -73,29 +73,29 @@ def check_suffix(path: Path, suffixes: Iterable[str] = SUFFIXES) -> None:
         raise InputError(f"{path}: the output must be a file that ends in {listing(suffixes)}.")
 
 
-def write_array(path: Path, blocks: Iterable[Array]) -> int:
-    """Join the blocks along their first axis, and return its length."""
+def write_array(path: Path, blocks: Iterable[Array]) -> str:
+    """Join the blocks along their first axis, and say how many rows that made."""
     first, blocks = _with_first(blocks)
     with replacing(path) as stream:
-        return ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks)
+        return f"{ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks):,} rows"
 
 
 def write_table(
     path: Path, header: list[str] | None, blocks: Iterable[TableBlock], decimal: str = "."
-) -> int:
-    """Returns the number of rows. Floats keep every digit; a decimal comma brings semicolons."""
+) -> str:
+    """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons."""
     first, blocks = _with_first(blocks)
     with replacing(path) as stream:
         if path.suffix.lower() == PARQUET:
             names = [name or str(j) for j, name in enumerate(header or [""] * len(first))]
-            return _parquet(stream, names, first, blocks)
+            return f"{_parquet(stream, names, first, blocks):,} rows"
         delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
         writer.writerows([header] if header else [])
         for block in blocks:
             writer.writerows(zip(*(_cells(column, decimal) for column in block), strict=True))
             count += len(block[0])
-        return count
+        return f"{count:,} rows"
 
 
 def _parquet(

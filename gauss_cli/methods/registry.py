@@ -1,8 +1,11 @@
 """All models: a line for each method's folder. Configs, commands and reports follow it."""
 
+from typing import Any
+
 from gauss_cli.errors import InputError, suggestion
 from gauss_cli.methods.lp.spec import PAPER_MODELS
 from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Registry, Spec
+from gauss_cli.models.records import SEQUENCE, STORED_CLASSES
 
 MODELS: Registry[Spec] = Registry()
 MODELS.register("gauss_cli.methods.lp")
@@ -28,6 +31,26 @@ DEFAULT_LISTS = {
 def names(experiment: str) -> list[str]:
     """The models that an experiment may list, in the order of tables."""
     return [name for name, spec in MODELS.items() if experiment in spec.experiments]
+
+
+def from_tree(tree: Any) -> Any:
+    """The model that `to_tree` described."""
+    if not isinstance(tree, dict) or "kind" not in tree:
+        return tree
+    if (tag := tree["kind"]) == SEQUENCE:
+        return tuple(from_tree(tree[str(i)]) for i in range(len(tree) - 1))
+    # Only our own modules are searched, so a file can't choose what is imported.
+    for spec in MODELS.values():
+        if tag not in STORED_CLASSES:
+            spec.imported()
+    if tag not in STORED_CLASSES:
+        raise InputError(
+            f"The file holds a model of the kind {tag!r}, which this version of gauss doesn't "
+            "know. Upgrade gauss."
+        )
+    return STORED_CLASSES[tag](
+        **{key: from_tree(part) for key, part in tree.items() if key != "kind"}
+    )
 
 
 def find(name: str) -> Spec:

@@ -4,13 +4,14 @@ Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from gauss_cli.numerics import Array
 
 
+@runtime_checkable
 class Map(Protocol):
     """A function of rows that treats each row alone."""
 
@@ -18,6 +19,7 @@ class Map(Protocol):
         """The mapped rows, (N, d)."""
 
 
+@runtime_checkable
 class Bijection(Map, Protocol):
     """A map with a way back."""
 
@@ -28,6 +30,7 @@ class Bijection(Map, Protocol):
         """z (N, d), and log |det ∂z/∂x| (N,)."""
 
 
+@runtime_checkable
 class Density(Protocol):
     """A normalized distribution of rows."""
 
@@ -38,16 +41,26 @@ class Density(Protocol):
         """`count` rows drawn from p."""
 
 
+@runtime_checkable
+class Classifier(Protocol):
+    """A rule for the classes of rows."""
+
+    def log_posterior(self, x: Array, /) -> Array:
+        """log p(c | x), of shape (N, C)."""
+
+
+@runtime_checkable
 class ClassDensity(Density, Protocol):
     """A distribution of rows and their classes."""
 
-    def log_joint(self, x: Array, /) -> Array:
-        """log p(x, c), of shape (N, C)."""
+    def sample_labelled(
+        self, count: int, rng: np.random.Generator, label: int | None, /
+    ) -> tuple[Array, Array]:
+        """`count` rows and their classes, from all classes or from the one named."""
 
 
-def can(model: object, method: str) -> bool:
-    """Whether a model has this method. A composed model lists in `lacks` what its parts lack."""
-    return hasattr(model, method) and method not in getattr(model, "lacks", ())
+# What else a model can do, it shows by the protocols that it has.
+Model = Map | Density
 
 
 class Checkpoint:
@@ -69,18 +82,17 @@ class Checkpoint:
 class LabelledRows:
     """What a class-wise fit is given: rows (N, d) and their class numbers (N,).
 
-    An unlabelled table is one class. `is_indicator` (d,) marks the 0/1 columns of categories.
+    An unlabelled table is one class.
     """
 
     rows: Array
     labels: Array
-    is_indicator: Array
 
 
 @dataclass(frozen=True)
 class Fit:
     """A fitted model. It has not `converged` if a cap cut it short. `summary` goes to reports."""
 
-    model: Any
+    model: Model
     converged: bool = True
     summary: dict[str, float] = field(default_factory=dict)

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
-from gauss_cli.models.base import Bijection, can
+from gauss_cli.models.base import Bijection, Map
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
-
-BIJECTION_METHODS = ("inverse", "forward_with_log_det")
 
 
 @stored("Affine")
@@ -66,15 +64,10 @@ class Chain:
 @stored("OnColumns")
 @dataclass(frozen=True)
 class OnColumns:
-    """A map of some `columns`, which leaves the others as they are."""
+    """A map of some `columns`, which leaves the others as they are. It inverts if that does."""
 
     columns: Array
     inner: Any
-
-    @property
-    def lacks(self) -> set[str]:
-        """The methods that the inner map lacks."""
-        return {method for method in BIJECTION_METHODS if not can(self.inner, method)}
 
     def forward(self, x: Array) -> Array:
         """The rows with those columns mapped."""
@@ -93,6 +86,18 @@ class OnColumns:
         merged = rows.astype(float)
         merged[:, self.columns] = values
         return merged
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A `map` after a `reduction` of the dimension."""
+
+    reduction: Affine
+    map: Map
+
+    def forward(self, x: Array) -> Array:
+        """The reduced and mapped rows."""
+        return self.map.forward(self.reduction.forward(x))
 
 
 @stored("GaussianClasses")
@@ -176,14 +181,10 @@ class FlowDensity:
     map: Bijection
     base: GaussianClasses
 
-    def log_joint(self, x: Array) -> Array:
-        """log p(x, c), of shape (N, C)."""
-        z, log_det = self.map.forward_with_log_det(x)
-        return self.base.log_joint(z) + log_det[:, None]
-
     def log_density(self, x: Array) -> Array:
         """log Σ_c p(x, c), of shape (N,)."""
-        return logsumexp(self.log_joint(x), axis=1)
+        z, log_det = self.map.forward_with_log_det(x)
+        return logsumexp(self.base.log_joint(z) + log_det[:, None], axis=1)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Points of the base, mapped back."""

@@ -1,15 +1,25 @@
 """Filters with a density on their responses: the form of the first paper's models and of dnICA."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from gauss_cli.methods.lp.distributions import LpDistribution, Norms, bits_per_component
-from gauss_cli.models.base import Checkpoint, can
+from gauss_cli.models.base import Checkpoint, Map
+from gauss_cli.models.linear.norms import Norms, bits_per_component
 from gauss_cli.models.linear.whitening import Whitening
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, in_blocks
+
+
+@runtime_checkable
+class OfNorm(Protocol):
+    """A density that depends on ‖y‖_p alone."""
+
+    p: float
+
+    def loss(self, log_r: Array, /) -> float:
+        """ALL, from the (N,) rows' log norms."""
 
 
 class Sample:
@@ -33,7 +43,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class WhitenedRows:
-    """What the fit of a density is given: its training rows, and the basis that its entry names."""
+    """What the fit of a density is given: its training rows, and the basis that its spec names."""
 
     sample: Sample
     basis: Whitening
@@ -65,13 +75,7 @@ class PatchModel:
     @property
     def has_gain_control(self) -> bool:
         """Whether the map does more than filter."""
-        return can(self.density, "forward")
-
-    @property
-    def lp_distribution(self) -> LpDistribution | None:
-        """The Lp-spherical distribution of the responses, if they have one."""
-        distribution = getattr(self.density, "source", self.density)
-        return distribution if isinstance(distribution, LpDistribution) else None
+        return isinstance(self.density, Map)
 
     def forward(self, rows: Array) -> Array:
         """(N, D) rows to DC and the responses after gain control."""
@@ -103,7 +107,7 @@ class PatchModel:
 
     def loss(self, sample: Sample) -> float:
         """ALL, in bits per component, by way of the sample's float32 responses."""
-        if distribution := self.lp_distribution:
-            return distribution.loss(sample.norms(self.filters)(distribution.p))
+        if isinstance(self.density, OfNorm):
+            return self.density.loss(sample.norms(self.filters)(self.density.p))
         y = sample.responses(self.filters)
         return bits_per_component(in_blocks(self.density.log_density, y), y.shape[1])

@@ -1,4 +1,4 @@
-"""Numerical tools that both families of methods use."""
+"""Numerical tools that the methods share."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -31,6 +31,13 @@ def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
     if not np.isfinite(result).all():
         raise InputError("a row lies so far from the training data that its result overflows.")
     return result
+
+
+def in_float32(values: Array) -> Array:
+    """The values in half the memory, unless they would leave float32's range."""
+    if not 1e-30 < (peak := max(values.max(), -values.min()) or 1) < 1e30:
+        raise InputError(f"values of size {peak:.3g} don't fit float32. Rescale them.")
+    return values.astype(np.float32, copy=False)
 
 
 def thinned(rows: Array, most: int) -> Array:

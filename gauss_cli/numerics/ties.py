@@ -15,6 +15,11 @@ def tie_gaps(x: Array) -> Array:
     return gaps
 
 
+def sorted_and_spread(x: Array, gaps: Array, rng: np.random.Generator) -> Array:
+    """The rows spread in sorted order, so that the order in which they came changes nothing."""
+    return spread(x[np.lexsort(x.T)], gaps, rng)
+
+
 def spread(x: Array, gaps: Array, rng: np.random.Generator) -> Array:
     """(N, d) rows with each value moved uniformly over its column's gap (d,)."""
     return x + gaps * (rng.random(x.shape) - 0.5)

@@ -8,12 +8,13 @@ from typing import Literal
 from gauss_cli.config.experiments import Config
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io import store
+from gauss_cli.legacy import parts_of
 from gauss_cli.runner import freshness
 from gauss_cli.runner.folder import Folder
 from gauss_cli.runner.inputs import Data, survey_data
 from gauss_cli.stages import catalog
 from gauss_cli.stages.parts import Found
-from gauss_cli.stages.recipes import Inputs, Recipes, stored_parts
+from gauss_cli.stages.recipes import Inputs, Recipes
 from gauss_cli.stages.task import Task
 
 DAMAGED = "its file is damaged"
@@ -95,7 +96,7 @@ class Plan:
         digests: Inputs = {}
         for name in task.stage.needs:
             if header := states[task.sibling(name)].header:
-                parts = stored_parts(header, self.config)
+                parts = parts_of(header)
                 digests |= {part or name: parts[part].digest for part in parts}
         return digests
 
@@ -111,7 +112,7 @@ class Plan:
             header = self._header(holder)
             if isinstance(header, State) or header.revision != task.stage.revision:
                 continue
-            for name, part in stored_parts(header, self.config).items():
+            for name, part in parts_of(header, recipes).items():
                 if name in recipes and not freshness.why_stale(part, recipes[name]):
                     found[name] = Found(holder.path, part)
         return found
@@ -158,7 +159,8 @@ class Plan:
             return State("stale", reason, loses_results=True)
         waiting = [name for name in task.stage.needs if not earlier[task.sibling(name)].is_done]
         any_data = bool(waiting or (self.data_error and not task.stage.needs))
-        stored, wanted = stored_parts(header, self.config), self.recipes(task, earlier)
+        wanted = self.recipes(task, earlier)
+        stored = parts_of(header, wanted)
         difference = freshness.compare(stored, wanted, any_revision, any_data)
         if reason := difference.describe(len(wanted)):
             if task.stage.needs and not header.parts:

@@ -14,7 +14,6 @@ from gauss_cli.runner.plan import Plan, State, damage_note, note_damage
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import WHOLE
 from gauss_cli.stages.task import Task
-from gauss_cli.version import library_versions
 
 
 @dataclass(frozen=True)
@@ -106,7 +105,6 @@ def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
         inputs=inputs,
         warnings=list(dict.fromkeys(warnings)),
         digest=digests.get(WHOLE) or store.fingerprint(digests),
-        libraries=library_versions(),
         parts=done,
     )
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
-from gauss_cli.data.schema import Encoding
+from gauss_cli.data.schema import Schema
 from gauss_cli.errors import about
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.normality import class_normality
@@ -15,8 +16,7 @@ from gauss_cli.evaluation.trial import Prediction, Trial, classify
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
-from gauss_cli.models.records import from_tree
-from gauss_cli.models.transform import Transform
+from gauss_cli.models.transform import ClassMap
 from gauss_cli.numerics import Array
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name
@@ -28,17 +28,17 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
     stored_scores = cache(partial(store.read, name="scores"))
 
     def copy(key: Tree, path: Path) -> Tree:
-        def first(rows: list[Tree]) -> Tree | None:
-            matching = (
-                r for r in rows if all(r.get(k, value) == value for k, value in key.items())
+        """Each table's row for this key. Those of Gaussianity name no classifier."""
+        return {
+            table: next(
+                (row for row in rows if all(row.get(k, key[k]) == key[k] for k in key)), None
             )
-            return next(matching, None)
-
-        return {table: first(rows) for table, rows in stored_scores(path).items()}
+            for table, rows in stored_scores(path).items()
+        }
 
     errors, gaussianity = [], []
     for number, facts in enumerate(task.read("elastic-gaussianize", "index")["datasets"]):
-        data = task.read("elastic-gaussianize", f"datasets/{number}")
+        data = legacy.dataset(task.sibling("elastic-gaussianize").path, number)
         for transform in config.scored_transforms():
             version, found = _Version(facts, data, transform, config, task), []
             for classifier in sorted(config.classifiers_after(transform)):
@@ -79,7 +79,7 @@ class _Version:
                 row["reduced"] = self._measure(classifier, self._reduced, None)
         return {"errors": row, "gaussianity": self._gaussianity}
 
-    def _measure(self, classifier: str, z: Array, model: Transform | None) -> Tree:
+    def _measure(self, classifier: str, z: Array, model: ClassMap | None) -> Tree:
         train, test = self._sides
         labels, spec = self.data["labels"], self.config.classifier(classifier)
         if classifier in self.config.custom:
@@ -87,7 +87,7 @@ class _Version:
             estimator = custom.build(settings, "classifiers", rng)
             fitted = custom.fitted(estimator, z[train], labels[train])
             prediction = Prediction.from_estimator(fitted, z[test])
-        elif spec.uses_the_models_classes and model and model.gaussians:
+        elif spec.uses_the_models_classes and model:
             prediction = Prediction.from_logs(model.log_posterior_after(z[test]))
         else:
             seed = int(self.task.rng("perceptron").integers(2**31))
@@ -96,8 +96,8 @@ class _Version:
         return measure(prediction, labels[test], self.class_count)
 
     @cached_property
-    def _model(self) -> Transform | None:
-        return from_tree(self.group["model"]) if "model" in self.group else None
+    def _model(self) -> ClassMap | None:
+        return legacy.model(self.group["model"]) if "model" in self.group else None
 
     @cached_property
     def _reduced(self) -> Array | None:
@@ -110,8 +110,8 @@ class _Version:
         _, test = self._sides
         z, labels = self.group["z"][test], self.data["labels"][test]
         # Categories can't be Gaussian, so the measures are of the numeric features.
-        if (encoding := self.data.get("encoding")) and z.shape[1] == self.data["x"].shape[1]:
-            z = z[:, ~Encoding(**encoding).is_indicator]
+        if z.shape[1] == self.data["x"].shape[1]:
+            z = z[:, ~Schema.from_tree(self.data["schema"]).is_indicator]
         row = self.key | asdict(class_normality(z, labels))
         if self._reduced is not None:
             row["reduced_skew"] = class_normality(self._reduced[test], labels).mardia_skew

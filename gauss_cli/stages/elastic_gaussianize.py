@@ -7,15 +7,16 @@ from time import perf_counter
 import numpy as np
 from scipy import sparse
 
+from gauss_cli import fitting, legacy
 from gauss_cli.config.experiments import ClassificationConfig
-from gauss_cli.data.schema import Encoding
+from gauss_cli.data.schema import Schema
+from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
-from gauss_cli.models.base import LabelledRows
+from gauss_cli.models.base import Map
 from gauss_cli.models.records import to_tree
-from gauss_cli.models.transform import check_classes, fit_transform
 from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name, rows_part
@@ -40,7 +41,7 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
             fitted = parts.get(
                 part_name(name, transform),
                 partial(earlier.transform, name, transform),
-                partial(_fit, name, transform, table["rows"], config, task),
+                partial(_fit, name, transform, table, config, task),
             )
             fits.append({"dataset": name, "transform": transform} | fitted["summary"])
             if fitted["group"]:
@@ -55,7 +56,7 @@ class _EarlierFiles:
 
     def __init__(self) -> None:
         self._index = cache(partial(store.read, name="index"))
-        self._group = cache(store.read)
+        self._group = cache(legacy.dataset)
 
     def rows(self, name: str, path: Path) -> Tree:
         facts, group = self._dataset(name, path)
@@ -69,58 +70,51 @@ class _EarlierFiles:
     def _dataset(self, name: str, path: Path) -> tuple[Tree, Tree]:
         datasets = self._index(path)["datasets"]
         number = [facts["name"] for facts in datasets].index(name)
-        return datasets[number], self._group(path, f"datasets/{number}")
+        return datasets[number], self._group(path, number)
 
 
 def _load(name: str, config: ClassificationConfig, task: Task) -> Tree:
     with about(name):
         data = load_table(config.datasets[name], config.holdout, config.splits, task, labelled=True)
-        train_labels = data.labels[data.trains]
-        check_classes(data.x[data.trains], train_labels, data.encoding.encoded_names, data.classes)
+    rows, form = data.rows, data.rows.schema.form
     facts = {
         "name": name,
         "data": data.description,
-        "classes": data.classes,
-        "features": len(data.columns.names),
+        "classes": rows.classes,
+        "features": len(form.names),
         "train": data.trains.sum(),
         "test": (~data.trains).sum(),
-        "guessed_label": data.columns.label if data.label_is_guess else None,
+        "guessed_label": form.label if data.label_is_guess else None,
     }
-    rows = {
-        "columns": data.columns.to_tree(),
-        "encoding": data.encoding.to_tree(),
-        "x": data.x,
-        "labels": data.labels,
+    stored = {
+        "schema": rows.schema.to_tree(),
+        "x": rows.x,
+        "labels": rows.labels,
         "trains": data.trains,
     }
     if data.groups is not None:
-        facts["groups"], rows["groups"] = len(np.unique(data.groups)), data.groups
-    return {"facts": facts, "rows": rows}
+        facts["groups"], stored["groups"] = len(np.unique(data.groups)), data.groups
+    return {"facts": facts, "rows": stored}
 
 
-def _fit(dataset: str, name: str, rows: Tree, config: ClassificationConfig, task: Task) -> Tree:
+def _fit(dataset: str, name: str, table: Tree, config: ClassificationConfig, task: Task) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
-    x, labels = rows["x"][rows["trains"]], rows["labels"][rows["trains"]]
-    is_indicator = np.zeros(x.shape[1], bool)
-    if "encoding" in rows:
-        is_indicator = Encoding(**rows["encoding"]).is_indicator
-    start = perf_counter()
+    stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
+    rows = CodedRows(stored["x"], stored["labels"], classes, Schema.from_tree(stored["schema"]))
+    training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:
             estimator = custom.build(config.custom[name], "transforms", task.rng(name))
-            z = _dense(custom.fitted(estimator, x, labels).transform(rows["x"]))
+            z = _dense(custom.fitted(estimator, training.x, training.labels).transform(rows.x))
             return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
         try:
-            training = LabelledRows(x, labels, is_indicator)
-            fit = fit_transform(
-                config.spec(name), training, task.rng(name), config.spec(name).options_in(config)
-            )
+            fitted = fitting.fit(training, config.spec(name), config, task.rng(name))
         except UnsuitableError as error:
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}
-    summary = fit.summary | {"seconds": perf_counter() - start, "converged": fit.converged}
-    z = in_blocks(fit.model.forward, rows["x"])
-    return {"group": {"model": to_tree(fit.model), "z": z}, "summary": summary}
+    summary = fitted.summary | {"seconds": perf_counter() - start, "converged": fitted.converged}
+    z = in_blocks(fitted.as_a(Map).forward, rows.x)
+    return {"group": {"model": to_tree(fitted.model), "z": z}, "summary": summary}
 
 
 def _dense(output: Array) -> Array:

@@ -5,65 +5,59 @@ from math import prod
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.config.data import Images, Vectors, check_patch_values
-from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
+from gauss_cli.config.data import Dataset, Images, Vectors, check_patch_values
+from gauss_cli.config.experiments import ModelsConfig, PatchConfig
 from gauss_cli.data.sampling import Positions, without_flat_rows
 from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
-from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.models.moments import informative_features
 from gauss_cli.models.records import to_tree
+from gauss_cli.models.transform import completion_of
 from gauss_cli.numerics import Array, ties
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.scenes import Scene, describe, find_scenes
 from gauss_cli.stages.task import Task
+from gauss_cli.stages.whiten import symmetric_whitening
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     """The rows, and facts about them."""
-    if isinstance(config, DensityConfig):
-        train, test, facts = _from_table(config, task)
+    if config.table:
+        tree = _from_table(config.table, config, task)
     elif config.vectors:
-        train, test, facts = _from_vectors(config.vectors, config.holdout, task)
+        tree = _from_vectors(config.vectors, config.holdout, task)
     else:
         assert config.images
-        train, test, facts = _from_images(config.images, config, task)
-    # Rows that can't be whitened are refused here, before they replace good ones.
+        tree = _from_images(config.images, config, task)
+    train, test, facts = tree["train"], tree["test"], tree["about"]
     with about(facts["data"]):
-        if isinstance(config, DensityConfig):
-            fit_table_whitening(train)
-        else:
-            fit_whitening(train, config.removes_dc)
-    sizes = {"train": len(train), "test": len(test), "dimensions": train.shape[1]}
-    return {"train": train, "test": test, "about": facts | sizes}
+        if config.holdout != "none" and len(test) < limits.MIN_TEST_ROWS:
+            raise InputError(f"{len(test)} test rows are too few to score.")
+        # Rows that can't be whitened are refused here, before they replace good ones.
+        symmetric_whitening(train, config)
+    facts |= {"train": len(train), "test": len(test), "dimensions": train.shape[1]}
+    return tree
 
 
-def _from_table(config: DensityConfig, task: Task) -> tuple[Array, Array, Tree]:
-    """Ties would inflate a likelihood, so all models get the same rows with ties spread."""
-    # scikit-learn and Arrow are slow to import, and images need neither.
-    from gauss_cli.models.transform import check_features, completion_of
-    from gauss_cli.stages.tables import load_table
+def _from_table(dataset: Dataset, config: ModelsConfig, task: Task) -> Tree:
+    """Ties would inflate a likelihood, so all models are scored on rows with ties spread."""
+    from gauss_cli.stages.tables import load_table  # Images needn't import scikit-learn.
 
-    data = load_table(config.table, config.holdout, config.splits, task, labelled=False)
-    training = data.x[data.trains]
-    with about(data.description):
-        kept = check_features(training, data.encoding.encoded_names)
-        if config.holdout != "none" and (count := (~data.trains).sum()) < limits.MIN_TEST_ROWS:
-            raise InputError(f"{count} test rows are too few to score.")
-    order = np.lexsort([*data.x.T, data.trains])
-    gaps = ties.tie_gaps(training[:, kept])
-    x, trains = ties.spread(data.x[order][:, kept], gaps, task.rng("ties")), data.trains[order]
-    source = {
-        "columns": data.columns.to_tree(),
-        "encoding": data.encoding.to_tree(),
-        "kept": kept,
-        "completion": to_tree(completion_of(training, kept)),
-    }
+    data = load_table(dataset, config.holdout, config.splits, task, labelled=False)
+    x, exact = data.rows.x, data.rows.x[data.trains]
+    kept, rng = informative_features(exact), task.rng("ties")
+    gaps = ties.tie_gaps(exact[:, kept])
+    test, train = (
+        ties.sorted_and_spread(rows[:, kept], gaps, rng) for rows in (x[~data.trains], exact)
+    )
+    completion = to_tree(completion_of(exact, kept))
+    source = {"schema": data.rows.schema.to_tree(), "kept": kept, "completion": completion}
     facts = {"data": data.description, "tied": np.count_nonzero(gaps), "source": source}
     if data.groups is not None:
         facts["groups"] = len(np.unique(data.groups))
-    return x[trains], x[~trains], facts
+    return {"train": train, "test": test, "exact": exact, "about": facts}
 
 
 def _choose_scenes(
@@ -89,7 +83,7 @@ def _choose_scenes(
     return trains, tests
 
 
-def _from_images(images: Images, config: PatchConfig, task: Task) -> tuple[Array, Array, Tree]:
+def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     scenes = find_scenes(images)
     trains, tests = _choose_scenes(scenes, images, config.holdout, task)
     size = config.patches.size
@@ -118,7 +112,7 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> tuple[Array
         "flat": flat,
         "bands": sorted(band_counts),
     }
-    return train, test, facts
+    return {"train": train, "test": test, "about": facts}
 
 
 def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
@@ -126,7 +120,7 @@ def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int
     return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
 
 
-def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> tuple[Array, Array, Tree]:
+def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> Tree:
     train, flat = _read_rows(vectors, "train")
     test = train[:0]
     if vectors.test:
@@ -142,11 +136,10 @@ def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> tuple[Array, Ar
     elif holdout != "none":
         order = task.rng("held-out rows").permutation(len(train))
         train, test = np.split(train[order], [round(vectors.train_fraction * len(train))])
-    if holdout != "none" and len(test) < limits.MIN_TEST_ROWS:
-        raise InputError(f"vectors: {len(test)} test rows are too few to score.")
     names = (sources.existing_file(name).name for name in (vectors.train, vectors.test) if name)
     data = f"rows of {listing(dict.fromkeys(names))}"
-    return train, test, {"data": data, "bristol_layout": False, "held_out": [], "flat": flat}
+    facts = {"data": data, "bristol_layout": False, "held_out": [], "flat": flat}
+    return {"train": train, "test": test, "about": facts}
 
 
 def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
@@ -157,11 +150,6 @@ def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
         width = prod(stored.shape[1:])
         limits.check(width, limits.PATCH_DIMENSIONS, "columns", "Are the samples in columns?")
         check_patch_values(prod(stored.shape))
-        rows, filled = np.empty((stored.shape[0], width), np.float32), 0
-        for block in stored.row_blocks():
-            if not 1e-30 < (peak := np.abs(block).max() or 1) < 1e30:
-                raise InputError(f"values of size {peak:.3g} don't fit float32. Rescale them.")
-            kept = without_flat_rows(block) if vectors.remove_dc else block
-            rows[filled : filled + len(kept)] = kept
-            filled += len(kept)
-    return rows[:filled], len(rows) - filled
+        rows = stored.all_rows(np.float32)
+    kept = without_flat_rows(rows) if vectors.remove_dc else rows
+    return kept, len(rows) - len(kept)

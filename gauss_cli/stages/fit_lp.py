@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.config.data import Preprocessing
-from gauss_cli.config.experiments import DensityConfig, ModelsConfig
+from gauss_cli import fitting, legacy
+from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.data.schema import Schema
+from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, about, warn
-from gauss_cli.evaluation.entropy import column_entropies
+from gauss_cli.evaluation.entropy import column_entropies, marginal_entropy
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods.lp import views
-from gauss_cli.methods.lp.distributions import marginal_entropy
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.linear.bases import warn_without_hadamard
+from gauss_cli.methods.registry import from_tree
+from gauss_cli.models.base import Fit
 from gauss_cli.models.linear.whitening import Whitening, ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
-from gauss_cli.models.records import from_tree, to_tree
+from gauss_cli.models.records import to_tree
+from gauss_cli.models.transform import KeptDensity
 from gauss_cli.numerics import Array, blocks, thinned
+from gauss_cli.options import Basis, Preprocessing
 from gauss_cli.progress import Meter
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
@@ -43,19 +46,9 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     names = [PIXELS, *config.in_table_order(config.models)]
     tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
     rows = split.train.rows if config.holdout == "none" else split.test.rows
-    models = {name: from_tree(model) for name, model in tree["models"].items()}
-    tree["redundancy"] = views.redundancy(rows, split.bases["ICA"], models)
-    return tree | {"source": _source(config, task, split.bases["SYM"])}
-
-
-def _source(config: ModelsConfig, task: Task, symmetric: Whitening) -> Tree:
-    """What a saved model needs in order to read new data."""
-    if isinstance(config, DensityConfig):
-        return task.read("extract-patches", "about/source")
-    source: Tree = {"width": len(symmetric.mean), "typical_size": symmetric.typical_size()}
-    if config.images:
-        source["images"] = {key: config.images.plain()[key] for key in Preprocessing.model_fields}
-    return source
+    models = {name: legacy.model(model) for name, model in tree["models"].items()}
+    tree["redundancy"] = views.redundancy(rows, split.bases[Basis.ICA], models)
+    return tree | {"source": split.source}
 
 
 def _copy(name: str, path: Path) -> Tree:
@@ -80,19 +73,29 @@ class _Split:
     def test(self) -> Sample:
         return Sample(self.task.read("extract-patches", "test"))
 
+    @cached_property
+    def source(self) -> Tree:
+        """What a saved model needs in order to read new data."""
+        facts, images = self.task.read("extract-patches", "about"), self.config.images
+        sizes = {"width": facts["dimensions"], "typical_size": self.bases[Basis.SYM].typical_size()}
+        source = legacy.with_schema(facts.get("source", sizes)) | {"rows": facts["train"]}
+        if images:
+            source["images"] = {key: images.plain()[key] for key in Preprocessing.model_fields}
+        return source
+
     def measure_columns(self) -> Tree:
         """PIX: the columns' mean marginal entropy, on the scale of ALL."""
         scores = {"p": np.nan, "train": np.nan}
         if self.config.holdout == "none":
             return {"scores": scores}
-        if isinstance(self.config, DensityConfig):
+        if self.config.table:
             entropy = float(column_entropies(self.test.rows).mean() / np.log(2))
         else:
             entropy = marginal_entropy(self.test.rows)
         if not np.isfinite(entropy):
             warn("PIX is left empty: a column repeats one value too often to have a density.")
             entropy = np.nan
-        return {"scores": scores | {"test": entropy + self.bases["SYM"].log_scale / np.log(2)}}
+        return {"scores": scores | {"test": entropy + self.bases[Basis.SYM].log_scale / np.log(2)}}
 
     def fit_and_score(self, name: str) -> Tree:
         """A model's groups."""
@@ -104,36 +107,35 @@ class _Split:
             groups: Tree = {"scores": scores}
             if name not in self.config.custom:
                 groups["models"] = to_tree(model)
-            if isinstance(model, PatchModel) and model.lp_distribution:
-                scores["p"] = model.lp_distribution.p
-                if model.has_gain_control:
-                    groups["gains"] = views.gain(model, self.train)
+            if gain := views.gain(model, self.train):
+                groups["gains"] = gain
             scores["train"] = self._loss(model, self.train, MAX_TRAINING_VALUES)
             if self.config.holdout != "none":
                 scores["test"] = self._loss(model, self.test)
         return groups
 
     def _fit(self, name: str) -> Fit:
-        entry, rng = self.config.spec(name), self.task.rng("model", name)
+        spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
-            return Fit(_CustomDensity(name, self.config, self.train.rows, rng))
-        options = entry.options_in(self.config)
-        if entry.learns_classes:
-            from gauss_cli.models.transform import fit_transform  # Patches never need it.
-
-            rows = self.train.rows
-            one_class = LabelledRows(rows, np.zeros(len(rows), int), np.zeros(rows.shape[1], bool))
-            return fit_transform(entry, one_class, rng, options)
-        basis = self.bases[entry.basis]
-        warn_without_hadamard(entry.basis, len(basis.matrix))
-        training = WhitenedRows(self.train, basis, self.parts.checkpoint(name))
-        return entry.imported()(training, rng, *options)
+            return Fit(_CustomDensity(name, self.config, self.train.rows, rng))  # type: ignore[arg-type]
+        x, path = self.train.rows, self.task.sibling("extract-patches").path
+        if self.config.table:
+            x = legacy.exact_rows(path, self.source)
+        schema = Schema.from_tree(self.source["schema"])
+        rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
+        whitened = WhitenedRows(self.train, self.bases[spec.basis])
+        fitted = fitting.fit(rows, spec, self.config, rng, self.parts.checkpoint(name), whitened)
+        # The stored rows have a table's informative columns alone, and so do the stored models.
+        model = (
+            fitted.model.of_its_columns if isinstance(fitted.model, KeptDensity) else fitted.model
+        )
+        return Fit(model, fitted.converged, fitted.summary)
 
     def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
         """ALL = (log_scale − nats / n) / ln 2, for a mean log density `nats` in n dimensions."""
         if isinstance(model, PatchModel):
             return model.loss(sample)
-        rows, symmetric = sample.rows, self.bases["SYM"]
+        rows, symmetric = sample.rows, self.bases[Basis.SYM]
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
         total, meter = 0.0, Meter("scoring", "rows", len(rows))
         for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]):

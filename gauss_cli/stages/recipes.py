@@ -4,7 +4,6 @@ A recipe is a `Part` that has no digest yet. A stage with a single result has on
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from gauss_cli.config.experiments import (
@@ -13,8 +12,7 @@ from gauss_cli.config.experiments import (
     ModelsConfig,
     PatchConfig,
 )
-from gauss_cli.io.store import Header, Part, fingerprint
-from gauss_cli.methods import registry
+from gauss_cli.io.store import Part
 from gauss_cli.methods.spec import Entry
 from gauss_cli.options import Options
 
@@ -96,7 +94,7 @@ def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
     recipes = {}
     for name, dataset in sorted(config.datasets.items()):
         settings = _splitting(config) | dotted(f"datasets.{name}", dataset, dataset.place_keys)
-        files = _files_of(name, inputs)
+        files = {key: inputs[key] for key in inputs if key.rpartition(".")[0] == f"datasets.{name}"}
         recipes[rows_part(name)] = Part(1, settings, files)
         for transform in sorted(config.transforms):
             recipe = _recipe(config, config.spec(transform), settings, files)
@@ -115,82 +113,3 @@ def scores(config: ClassificationConfig, inputs: Inputs) -> Recipes:
                 recipe = _recipe(config, spec, {"seed": config.seed}, digests)
                 recipes[part_name(name, transform, classifier)] = recipe
     return recipes
-
-
-def _source_part(dataset: str, transform: str) -> str:
-    return rows_part(dataset) if transform == registry.AS_GIVEN else part_name(dataset, transform)
-
-
-def _files_of(dataset: str, inputs: Inputs) -> Inputs:
-    keys = (f"datasets.{dataset}.path", f"datasets.{dataset}.test")
-    return {key: inputs[key] for key in keys if key in inputs}
-
-
-def stored_parts(header: Header, config: Config) -> Recipes:
-    """A file's parts. Format 1 has none, but they follow from its root."""
-    if header.parts:
-        return header.parts
-    whole = Part(header.revision, header.settings, header.inputs, header.digest, header.warnings)
-    if header.stage == "fit-lp":
-        models = {
-            name: _model_of_format_1(whole, name, {"seed"}) for name in whole.settings["models"]
-        }
-        parts = {PIXELS: replace(whole, settings={})} | models
-    elif header.stage == "elastic-gaussianize":
-        parts = _transforms_of_format_1(whole)
-    elif header.stage == "classify" and config.experiment == "classification":
-        parts = _scores_of_format_1(whole, config)
-    else:
-        return {WHOLE: whole}
-    return {
-        name: replace(
-            part,
-            digest=fingerprint([whole.digest, name]),
-            warnings=_warnings_of(name, whole, parts),
-        )
-        for name, part in parts.items()
-    }
-
-
-def _model_of_format_1(whole: Part, name: str, shared: set[str]) -> Part:
-    sections = tuple(f"{section}." for section in registry.MODELS[name].options)
-    settings = {k: v for k, v in whole.settings.items() if k in shared or k.startswith(sections)}
-    return replace(whole, settings=settings)
-
-
-def _transforms_of_format_1(whole: Part) -> Recipes:
-    keys = [key for key in whole.settings if key.startswith("datasets.")]
-    parts = {}
-    for prefix in dict.fromkeys(key.rpartition(".")[0] for key in keys):
-        name = prefix.removeprefix("datasets.")
-        shared = {"seed", "holdout", *(key for key in keys if key.rpartition(".")[0] == prefix)}
-        own = replace(whole, inputs=_files_of(name, whole.inputs))
-        parts[rows_part(name)] = _model_of_format_1(own, registry.AS_GIVEN, shared)
-        for transform in whole.settings["transforms"]:
-            parts[part_name(name, transform)] = _model_of_format_1(own, transform, shared)
-    return parts
-
-
-def _scores_of_format_1(whole: Part, config: ClassificationConfig) -> Recipes:
-    """It scored all that its elastic.h5 held. For anything else, these inputs match no digest."""
-    parts = {}
-    for name in config.datasets:
-        for transform in config.scored_transforms():
-            source = _source_part(name, transform)
-            inputs = {source: fingerprint([whole.inputs["elastic-gaussianize"], source])}
-            for classifier in whole.settings["classifiers"]:
-                settings = {"seed": whole.settings["seed"]}
-                parts[part_name(name, transform, classifier)] = Part(
-                    whole.revision, settings, inputs
-                )
-    return parts
-
-
-def _warnings_of(name: str, whole: Part, parts: Recipes) -> list[str]:
-    """A message starts with its model's or its data set's name. The first part takes the rest."""
-
-    def owner(message: str) -> str:
-        named = [part for part in parts if message.startswith(f"{part.removesuffix('/')}: ")]
-        return max(named, key=len, default=next(iter(parts)))
-
-    return [message for message in whole.warnings if owner(message) == name]

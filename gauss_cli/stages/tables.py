@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gauss_cli.config.data import Dataset
-from gauss_cli.data.labels import class_numbers, without_rare_classes
-from gauss_cli.data.schema import Encoding
+from gauss_cli.data.training import CodedRows, code_table
 from gauss_cli.errors import InputError, about, in_every_split, listing, warn
 from gauss_cli.evaluation import splits
 from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
 from gauss_cli.io import sources
-from gauss_cli.io.tables.columns import Columns
 from gauss_cli.io.tables.reading import Table, read_table, read_test_table
 from gauss_cli.numerics import Array
 from gauss_cli.stages.task import Task
@@ -19,18 +17,11 @@ from gauss_cli.stages.task import Task
 
 @dataclass(frozen=True)
 class SplitTable:
-    """Encoded rows (N, d), class numbers (N,), and which rows train (N,).
+    """A table's rows, which of them train (N,), and any groups' numbers (N,)."""
 
-    An unlabelled table has one class. `groups` (N,) numbers the groups, if there are any.
-    """
-
-    x: Array
-    labels: Array
+    rows: CodedRows
     trains: Array
     groups: Array | None
-    classes: list[str]
-    columns: Columns
-    encoding: Encoding
     description: str
     label_is_guess: bool
 
@@ -41,46 +32,37 @@ def load_table(
     """A data set's name keys no stream, so equal tables get equal splits."""
     with in_every_split():
         table, own_rows = _read(dataset, task, labelled)
-        labels, classes = class_numbers(table, dataset, labelled)
+    table = table if labelled else replace(table, labels=None)
     groups = None if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
-    # Rows are drawn in sorted order, so that the order in the file changes no split.
-    keys = [
-        np.unique(v, return_inverse=True)[1] if v.dtype == object else v for v in table.features
-    ]
-    in_order = np.lexsort([*keys, labels])
-    if holdout == "none":
-        trains = np.ones(len(labels), bool)
-    elif dataset.test:
-        trains = np.arange(len(labels)) < own_rows
-        _check_test_file(dataset, trains, labels, classes, groups)
-    else:
-        # All folds come from one shuffle.
-        rng = (replace(task, split=0) if holdout == "folds" else task).rng("split")
-        order = np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
-        trains = _split(dataset, holdout, folds, task, labels, groups, order)
 
-    used = np.ones(len(labels), bool)
-    if dataset.max_train:
+    def split(labels: Array, classes: list[str]) -> tuple[Array, Array]:
+        # Rows are drawn in sorted order, so that the order in the file changes no split.
+        keys = [
+            np.unique(v, return_inverse=True)[1] if v.dtype == object else v for v in table.features
+        ]
+        in_order, everyone = np.lexsort([*keys, labels]), np.ones(len(labels), bool)
+        if holdout == "none":
+            trains = everyone
+        elif dataset.test:
+            trains = np.arange(len(labels)) < own_rows
+            _check_test_file(dataset, trains, labels, classes, groups)
+        else:
+            # All folds come from one shuffle.
+            rng = (replace(task, split=0) if holdout == "folds" else task).rng("split")
+            order = (
+                np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
+            )
+            trains = _split(dataset, holdout, folds, task, labels, groups, order)
+        if not dataset.max_train:
+            return trains, everyone
         order = task.rng("training rows").permutation(in_order)
-        used = ~trains | splits.at_most(dataset.max_train, trains, labels, order)
-    if dataset.rare_classes == "drop":
-        used, labels, classes = without_rare_classes(used, trains, labels, classes)
-    if holdout != "none" and trains[used].all():
+        return trains, ~trains | splits.at_most(dataset.max_train, trains, labels, order)
+
+    rows, trains, used = code_table(table, dataset, split)
+    if holdout != "none" and trains.all():
         raise InputError("no class has enough rows to spare one for testing.")
-    features, trains = [values[used] for values in table.features], trains[used]
-    training_features = [values[trains] for values in features]
-    encoding = Encoding.fit(table.columns.names, training_features, dataset.missing == "impute")
-    return SplitTable(
-        x=encoding.encode(features)[0],
-        labels=labels[used],
-        trains=trains,
-        groups=None if groups is None else groups[used],
-        classes=classes,
-        columns=table.columns,
-        encoding=encoding,
-        description=_describe(dataset, table, labelled),
-        label_is_guess=table.label_is_guess,
-    )
+    groups = None if groups is None else groups[used]
+    return SplitTable(rows, trains, groups, _describe(dataset, table), table.label_is_guess)
 
 
 def _split(
@@ -127,25 +109,23 @@ def _read(dataset: Dataset, task: Task, labelled: bool) -> tuple[Table, int]:
     with about(dataset.path):
         table = read_table(sources.existing_file(dataset.path), dataset, labelled)
         if table.label_is_guess:
-            warn(
-                f"Column {table.columns.label!r} was taken as the label. If it isn't, set `label`."
-            )
+            warn(f"Column {table.form.label!r} was taken as the label. If it isn't, set `label`.")
     own_rows = len(table.features[0])
     if dataset.test:
         with about(dataset.test):
-            test = read_test_table(sources.existing_file(dataset.test), dataset, table.columns)
+            test = read_test_table(sources.existing_file(dataset.test), dataset, table.form)
         table = table.followed_by(test)
     return table, own_rows
 
 
-def _describe(dataset: Dataset, table: Table, labelled: bool) -> str:
+def _describe(dataset: Dataset, table: Table) -> str:
     if dataset.builtin:
         kind = "synthetic, drawn for each split" if dataset.is_synthetic else "scikit-learn's copy"
         return f"{dataset.builtin} ({kind})"
     assert dataset.path
     text = sources.existing_file(dataset.path).name
-    if labelled:
-        text += f" (label: {table.columns.label})"
+    if table.labels is not None:
+        text += f" (label: {table.form.label})"
     if dataset.test:
         text += f", tested on {sources.existing_file(dataset.test).name}"
     return text
@@ -160,6 +140,4 @@ def _builtin(name: str, rows: int | None, task: Task) -> Table:
         bunch = BUNDLED[name]()
         x, labels = bunch.data, bunch.target_names[bunch.target]
         features = [str(feature).removesuffix(" (cm)") for feature in bunch.feature_names]
-    d = len(features)
-    columns = Columns(features, list(range(d)), d + 1, named=True, label="class", label_position=d)
-    return Table(list(x.T), labels.astype(str).astype(object), None, columns)
+    return Table.of_array(x, features).with_labels(labels)

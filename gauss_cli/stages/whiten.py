@@ -1,22 +1,25 @@
 """whiten: the SYM, ICA and HAD bases of a split's training rows."""
 
-from gauss_cli.config.experiments import DensityConfig, ModelsConfig
+from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.io.store import Tree
 from gauss_cli.models.linear.bases import basis_named, fit_ica
-from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.models.linear.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.models.records import to_tree
+from gauss_cli.numerics import Array
 from gauss_cli.options import Basis
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 
 
+def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:
+    """A table's columns may differ in their units, and the pixels of a patch don't."""
+    return fit_table_whitening(rows) if config.table else fit_whitening(rows, config.removes_dc)
+
+
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     """All three bases, so that adding a model never makes this file stale."""
     rows = task.read("extract-patches", "train")
-    if isinstance(config, DensityConfig):
-        symmetric = fit_table_whitening(rows)
-    else:
-        symmetric = fit_whitening(rows, config.removes_dc)
+    symmetric = symmetric_whitening(rows, config)
     rows = symmetric.responses(rows)
     ica = fit_ica(rows, config.ica, task.rng("ICA"))
     return {

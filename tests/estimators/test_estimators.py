@@ -48,6 +48,7 @@ def test_the_public_api():
         "GaussianizingClassifier",
         "RadialGaussianizer",
         "check_model",
+        "fit",
         "load",
     ]
 

@@ -85,7 +85,7 @@ def test_imputation_and_encoding_see_no_test_row(rng):
     frame.loc[tests, "f0"] *= 1000
     frame.loc[tests, "shade"] = "mauve"
     (second,) = stored(config_for(frame, keys, holdout="second-half"))
-    assert second["encoding"] == first["encoding"]
+    assert second["schema"] == first["schema"]
     assert (second["x"][~tests] == first["x"][~tests]).all()
     assert second["x"][::7, 0] == pytest.approx(frame["f0"][~tests].median())
 

@@ -6,17 +6,17 @@ from scipy import stats
 from scipy.integrate import dblquad
 from sklearn.mixture import GaussianMixture
 
+from gauss_cli.evaluation.entropy import marginal_entropy
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,
     LpSpherical,
-    Norms,
     fit_best_p,
     log_norm,
-    marginal_entropy,
     unit_variance_scale,
 )
 from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
 from gauss_cli.methods.lp.radial import RadialMap, fit_gain
+from gauss_cli.models.linear.norms import Norms
 from tests.helpers import numerical_jacobian
 
 FITS = {"factorial": GeneralizedNormal.fit, "spherical": partial(LpSpherical.fit, components=5)}

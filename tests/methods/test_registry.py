@@ -12,17 +12,13 @@ from sklearn.mixture import GaussianMixture
 
 from gauss_cli import CouplingGaussianizer, check_model, load
 from gauss_cli.evaluation.datasets import moons
-from gauss_cli.fitting import fit_density
 from gauss_cli.io import store
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Takes
-from gauss_cli.models.base import can
 from gauss_cli.models.compose import Affine, FlowDensity, GaussianClasses
-from gauss_cli.models.linear.whitening import fit_whitening
-from gauss_cli.options import IcaOptions
 from gauss_cli.report import drawing
 from tests import toy_models
-from tests.helpers import PATCHES, TABLES, fit_classwise, gauss, refusal, table
+from tests.helpers import PATCHES, TABLES, fitted_model, gauss, refusal, table
 
 SMALL = {
     "causal": {"steps": 30, "width": 8, "batch_pixels": 256},
@@ -40,14 +36,12 @@ def test_every_model_passes_the_battery_and_can_do_what_its_entry_says(name, rng
     if not entry.learns_classes:
         width = 4 if is_square else 2
         x = stats.multivariate_t(shape=np.eye(width) + 1, df=6).rvs(1000, random_state=rng)
-        options = [group(**SMALL.get(section, {})) for section, group in entry.options.items()]
-        whitening = fit_whitening(x, is_square)
-        model = fit_density(entry, x, whitening, rng, options, IcaOptions()).model
+        model = fitted_model(name, x, **SMALL)
     else:
         x, labels = moons(rng, 300)
-        model = fit_classwise(name, x, labels, **SMALL)
+        model = fitted_model(name, x, labels, **SMALL)
     passed = set(check_model(model, x))
-    assert {verb for verb, method in METHODS.items() if can(model, method)} == (
+    assert {verb for verb, method in METHODS.items() if hasattr(model, method)} == (
         set(METHODS) if entry.is_invertible else {"apply"}
     )
     expected = {"save and load", "tails"}

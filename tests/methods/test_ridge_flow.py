@@ -9,7 +9,8 @@ from gauss_cli.methods.ridge_flow.fit import Validation, fit
 from gauss_cli.methods.ridge_flow.ridge import KNOTS, PENALTY, RidgeLoss, unpack
 from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.methods.ridge_flow.warps import WarpLoss, Warps
-from tests.helpers import assert_gradient, labelled, numerical_jacobian
+from gauss_cli.models.base import LabelledRows
+from tests.helpers import assert_gradient, numerical_jacobian
 
 
 def spread(z, labels):
@@ -51,7 +52,7 @@ def test_gaussian_classes_get_no_layer(rows, d, rng):
     labels = np.arange(rows) % 2
     shapes = np.eye(d) + rng.normal(0, 0.3, (2, d, d))
     x = np.einsum("ni,nij->nj", rng.normal(size=(rows, d)), shapes[labels]) + 2 * labels[:, None]
-    assert fit(labelled(x, labels), rng, FlowOptions()).summary["layers"] == 0
+    assert fit(LabelledRows(x, labels), rng, FlowOptions()).summary["layers"] == 0
 
 
 def test_one_outlier_hides_no_gain(rng):
@@ -66,7 +67,7 @@ def test_one_outlier_hides_no_gain(rng):
 
 def test_moons_get_layers_up_to_the_limit_with_a_warning(rng):
     with pytest.warns(GaussWarning, match="limit of 2 layers. Raise flow.max_layers"):
-        fitted = fit(labelled(*moons(rng, 400)), rng, FlowOptions(max_layers=2))
+        fitted = fit(LabelledRows(*moons(rng, 400)), rng, FlowOptions(max_layers=2))
     assert fitted.summary["layers"] == 2 and not fitted.converged
 
 

@@ -16,8 +16,8 @@ from gauss_cli.evaluation import trial
 from gauss_cli.evaluation.datasets import moons
 from gauss_cli.evaluation.normality import normality
 from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
-from gauss_cli.models.transform import check_classes
-from tests.helpers import fit_classwise
+from gauss_cli.models.base import Bijection, Density
+from tests.helpers import fitted_model
 
 ours = pytest.mark.parametrize("name", ["G", "accG", "flow", "coupling"])
 seeds = st.integers(0, 2**32 - 1)
@@ -29,7 +29,7 @@ def classify(name, train, labels, test, seed):
 
 def fit(name, x, labels, **elastic):
     small = {"flow": {"max_layers": 3}, "coupling": {"steps": 30, "layers": 3}}
-    return fit_classwise(name, x, labels, elastic={"max_nodes": 5000} | elastic, **small)
+    return fitted_model(name, x, labels, elastic={"max_nodes": 5000} | elastic, **small)
 
 
 @ours
@@ -78,8 +78,8 @@ def test_units_change_nothing(name, seed, exponents):
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("constant", "constant or repeat others: 'c'"),
-        ("duplicate", "constant or repeat others: 'c'"),
+        ("constant", "constant or repeat others: '2'"),
+        ("duplicate", "constant or repeat others: '2'"),
         ("constant in a class", "too few rows or a constant feature: 'one'"),
         ("tiny class", "too few rows or a constant feature: 'one'"),
     ],
@@ -97,8 +97,7 @@ def test_degenerate_features_work_with_a_warning(name, fault, message, rng):
         kept = (labels == 0) | (np.cumsum(labels) <= 2)
         x, labels = x[kept], labels[kept]
     with pytest.warns(GaussWarning, match=message):
-        check_classes(x, labels, "abc", ["zero", "one"])
-    z = fit(name, x, labels).forward(x)
+        z = fit(name, x, np.array(["no", "one"])[labels]).forward(x)
     assert np.isfinite(z).all()
     for classifier in PAPER_CLASSIFIERS:
         assert np.mean(classify(classifier, z, labels, z, 0).labels == labels) > 0.65
@@ -107,9 +106,9 @@ def test_degenerate_features_work_with_a_warning(name, fault, message, rng):
 def test_one_class_and_a_class_of_one_row_are_refused_by_name(rng):
     x = rng.normal(size=(6, 2))
     with pytest.raises(InputError, match="only one class, 'oak'"):
-        check_classes(x, np.zeros(6, int), "ab", ["oak"])
+        fit("O", x, np.array(["oak"] * 6))
     with pytest.raises(InputError, match="fewer: 'elm'"):
-        check_classes(x, np.array([0, 0, 0, 0, 0, 1]), "ab", ["oak", "elm"])
+        fit("O", x, np.array(["oak"] * 5 + ["elm"]))
 
 
 @pytest.mark.parametrize(("reduce", "dimensions", "kept"), [("pca", 3, 3), ("lda", 3, 2)])
@@ -121,8 +120,7 @@ def test_reduction_lets_a_grid_take_wine_and_has_no_inverse(reduce, dimensions, 
     z = model.forward(x)
     assert z.shape == (178, kept)
     assert np.mean(classify("nL", z, labels, z, 0).labels == labels) > 0.95
-    with pytest.raises(InputError, match="no inverse"):
-        model.inverse(z)
+    assert not isinstance(model, Bijection | Density)
 
 
 @pytest.mark.parametrize(
@@ -136,8 +134,7 @@ def test_baselines_are_scikit_learns(name, theirs):
     x, labels = load_wine(return_X_y=True)
     model = fit(name, x[::2], labels[::2])
     assert model.forward(x) == pytest.approx(theirs.fit(x[::2]).transform(x), abs=1e-5)
-    with pytest.raises(InputError, match="no inverse"):
-        model.inverse(x)
+    assert not isinstance(model, Bijection | Density)
 
 
 def test_quantile_is_scikit_learns_on_many_rows_with_ties(rng):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,6 +105,12 @@ def stands_for_number(cell: str) -> bool:
 def looks_missing(cell: str) -> bool:
     """Whether the cell is empty, or has a usual mark of a gap."""
     return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKS)
+
+
+def mostly_numbers(column: Sequence[str]) -> bool:
+    """Whether most of the cells that aren't gaps were meant as numbers."""
+    present = [cell for cell in column if not looks_missing(cell)]
+    return 2 * sum(map(stands_for_number, present)) > len(present)
 
 
 def is_filler(cells: list[str]) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,7 @@ from gauss_cli.io.tables.cells import (
     is_number,
     looks_missing,
     loose,
+    mostly_numbers,
     stands_for_number,
     starts_with_remark,
     trimmed,
@@ -59,10 +60,9 @@ def open_sheet(
             raise
         sheet = _open(path, layout.model_copy(update={"encoding": known.encoding}), wanted, known)
     limits.check(sheet.width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
-    marks = known.missing_marks if layout.missing_marks is None else layout.missing_marks
-    if marks is None:
-        return sheet
-    return replace(sheet, marks=tuple(mark.strip().lower() for mark in marks))
+    return sheet.with_marks(
+        known.missing_marks if layout.missing_marks is None else layout.missing_marks
+    )
 
 
 def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLayout) -> Sheet:
@@ -88,7 +88,7 @@ def _find_table(
 ) -> Sheet:
     sample = list(islice(cells.rows(), SAMPLE_ROWS))
     columns = _columns(sample[len(sample) // 2 :], cells.delimiter)
-    numeric = {j for j, column in enumerate(columns) if _mostly_numbers(column)}
+    numeric = {j for j, column in enumerate(columns) if mostly_numbers(column)}
     filled = {j for j, column in enumerate(columns) if any(map(str.strip, column))}
     chosen, start = _find_header(sample, numeric, len(filled), layout.header, wanted)
     above, data = [row for row in sample[:start] if row is not chosen], sample[start:]
@@ -145,13 +145,8 @@ def _columns(rows: list[Row], delimiter: str | None) -> list[tuple[str, ...]]:
     return list(zip(*(cells for cells in body if len(cells) == width), strict=True))
 
 
-def _mostly_numbers(column: Sequence[str]) -> bool:
-    present = [cell for cell in column if not looks_missing(cell)]
-    return 2 * sum(map(stands_for_number, present)) > len(present)
-
-
 def _has_fractions(column: Sequence[str]) -> bool:
-    return _mostly_numbers(column) and any("." in cell or "," in cell for cell in column)
+    return mostly_numbers(column) and any("." in cell or "," in cell for cell in column)
 
 
 def _find_header(

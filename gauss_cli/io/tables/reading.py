@@ -1,6 +1,7 @@
 """A whole table for training or testing: its features, its labels and its groups."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables.cells import Block, is_number
-from gauss_cli.io.tables.columns import Columns
+from gauss_cli.io.tables.form import Form
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet, as_text
 from gauss_cli.numerics import Array
@@ -30,9 +31,25 @@ class Table:
     features: list[Array]
     labels: Array | None
     groups: Array | None
-    columns: Columns
+    form: Form
     label_is_guess: bool = False
     label_is_declared: bool = False
+
+    @classmethod
+    def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
+        """From (N, d) numbers."""
+        return cls(
+            list(x.astype(float, copy=False).T), None, None, Form.of_numbers(x.shape[1], names)
+        )
+
+    def with_labels(self, labels: Array, name: str = "class") -> "Table":
+        """This table with (N,) labels of any type as a last column."""
+        width, is_text = self.form.width, isinstance(labels[0], str)
+        form = replace(
+            self.form, width=width + 1, label=name, label_position=width, label_is_text=is_text
+        )
+        words = labels.astype(str).astype(object)
+        return replace(self, labels=words, form=form, label_is_declared=True)
 
     def followed_by(self, other: "Table") -> "Table":
         """This table with another's rows appended."""
@@ -52,14 +69,22 @@ class Table:
 def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
     """A training table. Gaps stay in it only if they are to be filled."""
     limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
-    listed = keys.categorical if isinstance(keys.categorical, list) else []
-    named = [keys.label, keys.group, *keys.drop, *listed]
+    named = [keys.label, keys.group, *keys.drop, *_listed_categories(keys)]
     sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
+    return table_of(sheet, keys, labelled)
+
+
+def _listed_categories(keys: TableReading) -> list[int | str]:
+    return keys.categorical if isinstance(keys.categorical, list) else []
+
+
+def table_of(sheet: Sheet, keys: TableReading, labelled: bool) -> Table:
+    """The training table in a sheet. Where it must be `labelled`, the label may be guessed."""
     group = None if keys.group is None else sheet.column(keys.group)
     left_out = sheet.ignored | {sheet.column(which) for which in keys.drop} | {group}
     label = None if keys.label is None else sheet.column(keys.label)
     if labelled and label is None:
-        label = _guess_label(sheet, left_out | {sheet.column(which) for which in listed})
+        label = _guess_label(sheet, left_out | set(map(sheet.column, _listed_categories(keys))))
     positions = [j for j in range(sheet.width) if j != label and j not in left_out]
     if not positions:
         raise InputError(
@@ -73,7 +98,8 @@ def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
     for j in positions:
         if counts[names[j]] > 1:
             sheet.column(names[j])
-    columns = Columns(
+    marks = sheet.delimiter, sheet.decimal, sheet.thousands
+    form = Form(
         names=[names[j] for j in positions],
         positions=positions,
         width=sheet.width,
@@ -82,43 +108,33 @@ def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
         label=None if label is None else names[label],
         label_position=label,
         label_is_text=label in sheet.text and label not in sheet.nominal,
-        layout=KnownLayout(
-            sheet.delimiter,
-            sheet.decimal,
-            sheet.thousands,
-            keys.encoding,
-            keys.sheet,
-            keys.missing_marks,
-        ),
+        layout=KnownLayout(*marks, keys.encoding, keys.sheet, keys.missing_marks),
     )
-    features, labels, groups = _Reader(sheet, columns, keys, positions, label, group).read_all()
-    for name, values in zip(columns.names, features, strict=True):
+    features, labels, groups = _Reader(sheet, form, keys, positions, label, group).read_all()
+    for name, values in zip(form.names, features, strict=True):
         _check_feature(name, values)
-    is_guess = labelled and keys.label is None and str(columns.label).casefold() not in LABEL_NAMES
-    return Table(features, labels, groups, columns, is_guess, label in sheet.nominal)
+    is_guess = labelled and keys.label is None and str(form.label).casefold() not in LABEL_NAMES
+    return Table(features, labels, groups, form, is_guess, label in sheet.nominal)
 
 
-def read_test_table(path: Path, keys: TableReading, columns: Columns) -> Table:
+def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
     """A second table, whose columns are found as `apply` finds them."""
     limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
-    sheet = columns.open(path, keys)
-    positions, label = columns.find_in(sheet), None
-    if columns.label is not None and columns.label_position is not None:
-        label = _find_label(sheet, columns.label, columns.label_position, columns, positions)
+    sheet = form.open(path, keys)
+    positions = form.find_in(sheet)
+    label = None if form.label is None else _find_label(sheet, form, positions)
     group = None if keys.group is None else sheet.column(keys.group)
-    return Table(*_Reader(sheet, columns, keys, positions, label, group).read_all(), columns)
+    return Table(*_Reader(sheet, form, keys, positions, label, group).read_all(), form)
 
 
-def _find_label(
-    sheet: Sheet, name: str, position: int, columns: Columns, features: list[int]
-) -> int:
+def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
     others = [j for j in range(sheet.width) if j not in features and j not in sheet.ignored]
-    is_only_one = len(others) == 1 and columns.width - len(features) <= 1
-    if columns.named and sheet.header:
-        return others[0] if is_only_one else sheet.column(name)
-    if places := columns.aligned_with(sheet):
-        return places[position]
-    raise InputError(f"has no label column. Give it the training table's {columns.width} columns.")
+    is_only_one = len(others) == 1 and form.width - len(features) <= 1
+    if form.named and sheet.header:
+        return others[0] if is_only_one else sheet.column(str(form.label))
+    if places := form.aligned_with(sheet):
+        return places[form.label_position or 0]
+    raise InputError(f"has no label column. Give it the training table's {form.width} columns.")
 
 
 def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
@@ -162,13 +178,13 @@ class _Reader:
     def __init__(
         self,
         sheet: Sheet,
-        columns: Columns,
+        form: Form,
         keys: TableReading,
         features: list[int],
         label: int | None,
         group: int | None,
     ) -> None:
-        self.sheet, self.columns, self.keys = sheet, columns, keys
+        self.sheet, self.form, self.keys = sheet, form, keys
         self.features, self.label, self.group = features, label, group
         self.roles = [j for j in (label, group) if j is not None]
         self.count = self.kept = 0
@@ -179,7 +195,7 @@ class _Reader:
 
     def read_all(self) -> tuple[list[Array], Array | None, Array | None]:
         """The features, the labels and the groups of the rows that are kept."""
-        blocks = self.sheet.blocks(self.columns.numeric_among(self.features))
+        blocks = self.sheet.blocks(self.form.numeric_among(self.features))
         parts = [self._read(block) for block in blocks if len(block.rows)]
         self._judge_gaps()
         values = [np.concatenate(column) for column in zip(*parts, strict=True)]
@@ -191,7 +207,7 @@ class _Reader:
         self.count += len(block.rows)
         limits.check(self.count, limits.TABLE_ROWS, "rows or more", SMALLER)
         limits.check(self.count * len(self.features), limits.TABLE_CELLS, "cells or more", SMALLER)
-        values, gaps = self.columns.read(self.sheet, block, self.features)
+        values, gaps = self.form.read(self.sheet, block, self.features)
         words = [self.sheet.words(block, j) for j in self.roles]
         gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
         if not gaps.any():

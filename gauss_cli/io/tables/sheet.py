@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +47,12 @@ class Sheet:
     def names(self) -> list[str]:
         """The columns' names. A column without one goes by its position."""
         return [tidy(name) or str(j) for j, name in enumerate(self.header or [""] * self.width)]
+
+    def with_marks(self, marks: list[str] | None) -> "Sheet":
+        """The sheet with other marks of gaps, if any are given."""
+        return (
+            self if marks is None else replace(self, marks=tuple(m.strip().lower() for m in marks))
+        )
 
     def column(self, which: str | int) -> int:
         """A column's position, from its position or its name in any letter case."""

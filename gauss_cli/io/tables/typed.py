@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import arff
 import numpy as np
@@ -13,10 +14,13 @@ import pyarrow.parquet
 from gauss_cli import limits
 from gauss_cli.errors import InputError, reading
 from gauss_cli.io.arrays import arrays_in
-from gauss_cli.io.tables.cells import BLOCK_CELLS, Block, is_number
-from gauss_cli.io.tables.sheet import Sheet
+from gauss_cli.io.tables.cells import BLOCK_CELLS, SAMPLE_ROWS, Block, is_number, mostly_numbers
+from gauss_cli.io.tables.sheet import Sheet, as_text
 from gauss_cli.io.tables.text import lines_of, open_stream
 from gauss_cli.numerics import blocks
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
 VALUE = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,{}]+(?: +[^\s,{}]+)*""")
@@ -39,6 +43,29 @@ def open_parquet(path: Path) -> Sheet:
     ignored = {j for j, name in enumerate(schema.names) if name in index}
     text = set(range(len(schema))) - numeric
     return Sheet(schema.names, len(schema), read, numeric, text, ignored)
+
+
+def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
+    """A data frame as one block. Its rows count from 0, and its index is no feature."""
+    columns, numeric = [], set()
+    for j, (_, values) in enumerate(frame.items()):
+        # An object column may hold anything, such as numbers among marks of gaps.
+        values = values.astype("string") if values.dtype == object else values
+        columns.append(pa.table({"values": values})[0].combine_chunks())
+        is_string = values.dtype.name in ("str", "string")
+        if is_string:
+            columns[j] = as_text(columns[j])
+        if holds_numbers(columns[j].type) or (
+            is_string and mostly_numbers(columns[j][:SAMPLE_ROWS].to_pylist())
+        ):
+            numeric.add(j)
+    is_numbered = list(frame) == list(range(frame.shape[1]))
+    header, block = (
+        None if is_numbered else list(map(str, frame)),
+        Block(np.arange(len(frame)), columns),
+    )
+    text = set(range(len(columns))) - numeric
+    return Sheet(header, len(columns), lambda _: iter([block]), numeric, text).with_marks(marks)
 
 
 def holds_numbers(kind: pa.DataType) -> bool:

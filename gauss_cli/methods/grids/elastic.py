@@ -16,9 +16,9 @@ from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.methods.grids.static_grid import static_grid
 from gauss_cli.methods.grids.tree import grow_tree
 from gauss_cli.models.base import Fit, LabelledRows
+from gauss_cli.models.compose import Reduced
 from gauss_cli.models.moments import Moments
 from gauss_cli.models.records import stored
-from gauss_cli.models.transform import Reduced
 from gauss_cli.numerics import Array, blocks
 
 # In cells, relative to the point's distance from the origin.
@@ -103,6 +103,7 @@ def _reduce_and_fit(training: LabelledRows, options: ElasticOptions, adaptive: b
 
     reduction = fit_reduction(training.rows, training.labels, options)
     fit = fit_elastic(reduction.forward(training.rows), training.labels, options, adaptive)
+    assert isinstance(fit.model, ElasticMap)
     return replace(fit, model=Reduced(reduction, fit.model))
 
 

@@ -11,9 +11,9 @@ from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
-from gauss_cli.models.linear.whitening import BLOCK
+from gauss_cli.models.linear.norms import Norms, bits_per_component
 from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.numerics import Array
 from gauss_cli.options import P_RANGE
 
 # Stands in for |y| = 0, so that logs stay finite.
@@ -25,37 +25,6 @@ def log_norm(y: Array, p: float) -> Array:
     sizes = np.maximum(np.abs(y, dtype=float), TINY)
     peaks = sizes.max(axis=1)
     return np.log(peaks) + np.log(((sizes / peaks[:, None]) ** p).sum(axis=1)) / p
-
-
-class Norms:
-    """log ‖y‖_p of whitened float32 rows for many p, from one pass that takes log |y|.
-
-    That pass overwrites `y`, to spare the memory of a copy.
-    """
-
-    def __init__(self, y: Array) -> None:
-        self.n, self._log_sizes, self._peaks = y.shape[1], y, np.empty(len(y), np.float32)
-        for block in blocks(len(y), BLOCK):
-            logs = np.abs(y[block], out=y[block])
-            logs += np.float32(1e-30)
-            np.log(logs, out=logs)
-            # With each row's largest entry factored out, no power overflows.
-            self._peaks[block] = logs.max(axis=1)
-            logs -= self._peaks[block, None]
-
-    def __call__(self, p: float) -> Array:
-        sums = np.empty(len(self._peaks))
-        ones, room = np.ones(self.n, np.float32), np.empty((BLOCK, self.n), np.float32)
-        for block in blocks(len(sums), BLOCK):
-            logs = self._log_sizes[block]
-            powers = np.multiply(logs, np.float32(p), out=room[: len(logs)])
-            sums[block] = np.exp(powers, out=powers) @ ones
-        return self._peaks + np.log(sums) / p
-
-
-def bits_per_component(log_densities: Array, n: int) -> float:
-    """ALL: the mean of −log₂ density, divided by the dimension."""
-    return float(-log_densities.mean(dtype=float) / (n * np.log(2)))
 
 
 def unit_variance_scale(p: float | Array) -> Array:
@@ -156,21 +125,3 @@ def fit_best_p(
     else:
         loss_at(p)
     return min(fits, key=lambda pair: pair[1])
-
-
-def marginal_entropy(rows: Array) -> float:
-    """The mean entropy in bits of the columns of (N, D) rows, by Vasicek's spacings.
-
-    H = mean_i log₂ (N / 2m · (x_(i+m) − x_(i−m))), with ranks clipped to the sample. The window
-    m = 2√N is wide because pixels are quantised. Ties wider than it give −∞.
-    """
-    count = len(rows)
-    m = min(round(2 * np.sqrt(count)), (count - 1) // 2)
-    total = 0.0
-    for block in blocks(rows.shape[1], 16):
-        ordered = np.array(rows[:, block].copy().T, order="C")
-        ordered.sort()
-        ordered = np.pad(ordered, ((0, 0), (m, m)), mode="edge")
-        with np.errstate(divide="ignore"):
-            total += np.log2(ordered[:, 2 * m :] - ordered[:, : -2 * m]).sum(dtype=float)
-    return float(total / rows.size + np.log2(count / (2 * m)))

@@ -6,8 +6,9 @@ import numpy as np
 import scipy
 
 from gauss_cli.errors import warn
-from gauss_cli.methods.lp.distributions import LpSpherical, Norms, fit_best_p
+from gauss_cli.methods.lp.distributions import LpSpherical, fit_best_p
 from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
+from gauss_cli.models.linear.norms import Norms
 from gauss_cli.models.linear.rotation import RowCost, descend, rotation_objective
 from gauss_cli.numerics import Array
 

@@ -29,6 +29,15 @@ class RadialMap:
 
     source: LpSpherical
 
+    @property
+    def p(self) -> float:
+        """The exponent of the norm."""
+        return self.source.p
+
+    def loss(self, log_r: Array) -> float:
+        """The source's ALL."""
+        return self.source.loss(log_r)
+
     def log_density(self, y: Array) -> Array:
         """The source's log density of (N, n) responses, of shape (N,)."""
         return self.source.log_density(y)
@@ -39,7 +48,7 @@ class RadialMap:
 
     def forward(self, y: Array) -> Array:
         """z = y · F₂⁻¹(F₁(r)) / r, for (N, n) responses y."""
-        return y * np.exp(self.log_gain(log_norm(y, self.source.p)))[:, None]
+        return y * np.exp(self.log_gain(log_norm(y, self.p)))[:, None]
 
     def inverse(self, z: Array) -> Array:
         """y = z · F₁⁻¹(F₂(r)) / r, for (N, n) rows z."""
@@ -61,7 +70,7 @@ class RadialMap:
 
     def log_determinant(self, y: Array) -> Array:
         """log |det ∂z/∂y| = n log gain + log (d log ‖z‖_p / d log r), of shape (N,)."""
-        log_r = log_norm(y, self.source.p)
+        log_r = log_norm(y, self.p)
         mapped, slope = self._curve(log_r)
         return self.source.n * (mapped - log_r) + np.log(slope)
 

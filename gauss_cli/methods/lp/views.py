@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.methods.lp.distributions import Norms
 from gauss_cli.methods.lp.radial import RadialMap, fit_gain
+from gauss_cli.models.base import Model
+from gauss_cli.models.linear.norms import Norms
 from gauss_cli.models.linear.whitening import Whitening
 from gauss_cli.models.patch_model import PatchModel, Sample
 from gauss_cli.numerics import Array, in_blocks, thinned
@@ -17,10 +18,11 @@ MAX_HISTOGRAM_ROWS, BINS, SHOWN_QUANTILE = 25_000, 21, 0.98
 BEFORE_GAIN_CONTROL = "ICA"
 
 
-def gain(model: PatchModel, training: Sample) -> dict[str, Any]:
-    """The radial map's gain over the training radii, as a curve and as two fitted forms."""
-    radial = model.density
-    log_r = training.norms(model.filters)(radial.source.p)
+def gain(model: Model, training: Sample) -> dict[str, Any]:
+    """Any radial map's gain over the training radii, as a curve and as two fitted forms."""
+    if not (isinstance(model, PatchModel) and isinstance(radial := model.density, RadialMap)):
+        return {}
+    log_r = training.norms(model.filters)(radial.p)
     points = np.quantile(np.sort(log_r), (np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
     low, high = np.quantile(log_r, [0.001, 0.999])
     grid = np.linspace(low, high, 100)
@@ -41,7 +43,7 @@ def redundancy(rows: Array, ica: Whitening, models: dict[str, Any]) -> dict[str,
     histograms = {BEFORE_GAIN_CONTROL: _joint_histogram(y[:, pair])}
     for name, model in on_ica.items():
         if isinstance(radial := model.density, RadialMap):
-            gains = np.exp(radial.log_gain(Norms(y.copy())(radial.source.p)))
+            gains = np.exp(radial.log_gain(Norms(y.copy())(radial.p)))
             histograms[name] = _joint_histogram(y[:, pair] * gains[:, None])
         elif model.has_gain_control:
             histograms[name] = _joint_histogram(in_blocks(model.density.forward, y)[:, pair])

@@ -27,10 +27,10 @@ KURTOSIS_ROWS = 20_000
 
 def basis_named(name: Basis, symmetric: Whitening, ica_rotation: Array) -> Whitening:
     """SYM, ICA or HAD, from the symmetric whitening and ICA's (n, n) rotation."""
-    if name is Basis.SYM:
+    if name == Basis.SYM:
         return symmetric
     ica = symmetric.rotated(ica_rotation)
-    return ica if name is Basis.ICA else ica.rotated(even_mixing(len(ica_rotation)))
+    return ica if name == Basis.ICA else ica.rotated(even_mixing(len(ica_rotation)))
 
 
 def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Descent:
@@ -106,5 +106,5 @@ def even_mixing(n: int) -> Array:
 
 def warn_without_hadamard(basis: Basis, n: int) -> None:
     """Say so where a model asks for HAD in n dimensions, and gets the DCT-II."""
-    if basis is Basis.HAD and hadamard(n) is None:
+    if basis == Basis.HAD and hadamard(n) is None:
         warn(f"No Hadamard matrix is built for {n} dimensions, so HAD mixes with the DCT-II.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli import legacy
 from gauss_cli.report.classes.frames import ClassFrames, Pair
 from gauss_cli.report.classes.scatter import View
 from gauss_cli.report.content import Picture, safe_name
@@ -21,7 +22,7 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         yield _summary(frames)
     for name, facts in frames.facts.items():
         number = frames.numbers[name]
-        view = View(facts, file.read(f"datasets/{number}"), file.header.split)
+        view = View(facts, legacy.dataset(file.path, number), file.header.split)
         stem = safe_name(name, number)
         yield view.classes(f"classes-{stem}", config)
         if grids := view.grids():

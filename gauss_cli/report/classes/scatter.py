@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
+from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
-from gauss_cli.data.schema import Encoding
+from gauss_cli.data.schema import Schema
 from gauss_cli.methods.grids.elastic import ElasticMap
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.models.moments import class_means, class_residuals
-from gauss_cli.models.records import from_tree
-from gauss_cli.models.transform import Transform
+from gauss_cli.models.transform import ClassMap
 from gauss_cli.numerics import Array, thinned
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
@@ -30,18 +30,19 @@ class View:
 
     def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int) -> None:
         self.name, self.class_names, self.split = facts["name"], facts["classes"], split
-        self.data, self.features = data, data["columns"]["names"]
-        self.labels, self.trains = data["labels"], data["trains"]
-        self.is_indicator = np.zeros(data["x"].shape[1], bool)
-        if "encoding" in data:
-            encoding = Encoding(**data["encoding"])
-            self.features, self.is_indicator = encoding.encoded_names, encoding.is_indicator
+        self.data, self.labels, self.trains = data, data["labels"], data["trains"]
+        schema = Schema.from_tree(data["schema"])
+        self.features, self.is_indicator = schema.coded_names, schema.is_indicator
+        fits = data["transforms"].items()
+        self.models = {name: legacy.model(fit["model"]) for name, fit in fits if "model" in fit}
 
-    def grids(self) -> dict[str, Transform]:
+    def grids(self) -> dict[str, ClassMap]:
         """The transforms that are a displacement field in two dimensions or more."""
-        trees = {name: fit.get("model", {}) for name, fit in self.data["transforms"].items()}
-        grids = {n: from_tree(t) for n, t in trees.items() if "lattice" in (t.get("core") or ())}
-        return {name: grid for name, grid in grids.items() if len(grid.core.lattice.shape) > 1}
+        return {
+            name: model
+            for name, model in self.models.items()
+            if isinstance(model.inner, ElasticMap) and len(model.inner.lattice.shape) > 1
+        }
 
     def classes(self, stem: str, config: ClassificationConfig) -> Picture:
         """A panel for the data as given, and one for each transform."""
@@ -51,8 +52,8 @@ class View:
         figure, axes = panels(len(versions), 3, PANEL)
         for panel, (name, z) in zip(axes, versions.items(), strict=True):
             # A custom transform has no stored model, and its columns may mean anything.
-            reduced = (
-                name in config.maps and fits[name].get("model", {}).get("reduction", {}) is not None
+            reduced = name in config.custom or bool(
+                name in self.models and self.models[name].reduction
             )
             pair = self._best_pair(z if reduced else self.data["x"])
             names = self._axis_names(pair, reduced, ", transformed" if name in config.maps else "")
@@ -68,16 +69,16 @@ class View:
         )
         return picture(stem, f"The classes of {self.name}", caption, figure)
 
-    def fields(self, stem: str, grids: dict[str, Transform]) -> Picture:
+    def fields(self, stem: str, grids: dict[str, ClassMap]) -> Picture:
         """The adaptive grid's boxes, and how each field moves points."""
         first = next(iter(grids.values()))
         x = first.reduced(self.data["x"])
         pair = self._best_pair(x)
         names = self._axis_names(
-            pair if first.reduction else first.kept[pair], bool(first.reduction)
+            pair if first.reduction else first.columns[pair], bool(first.reduction)
         )
         x, labels = x[self.trains], self.labels[self.trains]
-        maps = {name: transform.core for name, transform in grids.items()}
+        maps = {name: transform.inner for name, transform in grids.items()}
         adaptive = [field for field in maps.values() if field.leaves]
         figure, axes = panels(len(maps) + len(adaptive), 3, PANEL)
         for panel in axes:

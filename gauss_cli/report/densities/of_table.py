@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gauss_cli import legacy
 from gauss_cli.config.experiments import DensityConfig
-from gauss_cli.data.schema import Encoding
+from gauss_cli.data.schema import Schema
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.numerics import Array
 from gauss_cli.report.content import Content, Picture, Section, tabulated
@@ -101,9 +102,9 @@ class TableReport(DensityReport):
 
 
 def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int) -> Picture:
-    encoding = Encoding(**source["encoding"])
-    names = np.array(encoding.encoded_names)[source["kept"]]
-    numeric = np.flatnonzero(~encoding.is_indicator[source["kept"]])
+    schema = Schema.from_tree(legacy.with_schema(source)["schema"])
+    names = np.array(schema.coded_names)[source["kept"]]
+    numeric = np.flatnonzero(~schema.is_indicator[source["kept"]])
     pair = _most_dependent(real, numeric if len(numeric) > 1 else np.arange(len(names)))
     versions = {"Real rows": real} | samples_of(models, len(real))
     figure, axes = panels(len(versions), 4, (2.7, 2.7))

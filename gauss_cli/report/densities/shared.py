@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gauss_cli import legacy
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.io import store
 from gauss_cli.methods.lp.spec import YARDSTICK
 from gauss_cli.methods.spec import summaries
-from gauss_cli.models.records import from_tree
 from gauss_cli.numerics import Array
 from gauss_cli.options import Basis
 from gauss_cli.report.content import (
@@ -132,7 +132,7 @@ class DensityReport:
     def first_models(self) -> dict[str, Any]:
         """The first split's models, but for custom ones."""
         stored = self.results.files("fit-lp")[0].read("models")
-        return {name: from_tree(stored[name]) for name in self.models if name in stored}
+        return {name: legacy.model(stored[name]) for name in self.models if name in stored}
 
     def real_rows(self, count: int) -> Array:
         """Some of the first split's test rows, or else of its training rows."""

@@ -1,8 +1,8 @@
-"""What a model remembers of its training table, so that it reads another one in the same way."""
+"""Where a training table had its features, so that another table is read in the same way."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from gauss_cli.options import TableLayout
 
 
 @dataclass(frozen=True)
-class Columns:
+class Form:
     """The features' `names` and `positions` in a table of `width` columns.
 
     `named` says whether that table had a header. `categorical` holds the names of the features
@@ -33,19 +33,11 @@ class Columns:
     layout: KnownLayout = field(default_factory=KnownLayout)
 
     @classmethod
-    def of_array(cls, width: int) -> "Columns":
-        """The unnamed columns of an array."""
-        return cls([str(j) for j in range(width)], list(range(width)), width, named=False)
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Columns":
-        """The inverse of `to_tree`. Format 1 has the first four fields only."""
-        others = {key: value for key, value in tree.items() if key != "layout"}
-        return cls(**others, layout=KnownLayout(**tree.get("layout", {})))
-
-    def to_tree(self) -> dict[str, Any]:
-        """As the store takes it."""
-        return asdict(self)
+    def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
+        """The columns of an array, which may have names."""
+        return cls(
+            list(names or map(str, range(width))), list(range(width)), width, named=bool(names)
+        )
 
     def open(self, path: Path, layout: TableLayout) -> Sheet:
         """Another table, read as the training table was unless it or `layout` says otherwise."""
@@ -62,6 +54,13 @@ class Columns:
         present = [j for j in range(sheet.width) if j not in sheet.ignored]
         if len(present) == len(self.names):
             return present
+        if self == Form.of_numbers(self.width):
+            # A model of an array takes a table's numbers, whatever text stands beside them.
+            if len(numeric := sorted(sheet.numeric - sheet.ignored)) == self.width:
+                return numeric
+            raise InputError(
+                f"has {len(numeric)} columns of numbers, but the model takes {self.width}."
+            )
         raise InputError(
             f"has {sheet.width} columns, which can't be matched by name. Give it the training "
             f"table's {self.width} columns, or just its {len(self.names)} features, in their order."

@@ -1,0 +1,94 @@
+"""What `apply`, `predict` and `score` were asked for: the model, its input and its output."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from gauss_cli import saved
+from gauss_cli.config.loading import checked
+from gauss_cli.data.new_rows import Batch, batches_of
+from gauss_cli.errors import InputError, about
+from gauss_cli.io import atomic, sources, writers
+from gauss_cli.io.arrays import open_rows
+from gauss_cli.options import TableLayout
+from gauss_cli.progress import Meter
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file of rows. `features` are the places, among its `names`, of what the model reads."""
+
+    batches: Iterator[Batch]
+    names: list[str]
+    has_header: bool
+    features: list[int]
+    ignored: frozenset[int] = frozenset()
+    decimal: str = "."
+
+    @property
+    def others(self) -> list[int]:
+        """The places of the columns that only pass through."""
+        return sorted(set(range(len(self.names))) - set(self.features))
+
+
+class Request:
+    """From a command's arguments and flags."""
+
+    def __init__(
+        self, model_file: Path, source: Path, target: Path, model: str | None = None, **flags: Any
+    ) -> None:
+        self.fitted = saved.read(model_file, model)
+        self.model_file, self.source, self.target = model_file, source, target
+        self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
+        is_picture = source.suffix.lower() in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
+        self.is_image = flags.pop("image", False) or is_picture or source.is_dir()
+        self.layout = checked(TableLayout, flags)
+
+    @contextmanager
+    def checked(self, suffixes: tuple[str, ...] = writers.SUFFIXES) -> Iterator[None]:
+        """Check both paths, and name the input in the messages inside."""
+        if not (self.is_image and self.source.is_dir()):
+            self.source = sources.existing_file(str(self.source))
+        writers.check_suffix(self.target, suffixes)
+        self.target = atomic.named_output(
+            self.target, [self.model_file, *sources.files_of(self.source)]
+        )
+        with about(self.source):
+            yield
+
+    def rows(self, mapped: bool = False) -> Input:
+        """`mapped` rows are those that `apply` wrote, in which categories are already numbers."""
+        schema, suffix = self.fitted.schema, self.source.suffix.lower()
+        is_table_archive = suffix == ".npz" and schema.form.named and not self.key
+        if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
+            has_header = bool(schema.form.named or schema.form.categorical)
+            batches = self._watched(self._array_batches(), mapped)
+            return Input(batches, schema.coded_names, has_header, list(range(schema.width)))
+        if self.missing == "impute" and (mapped or self.fitted.typical_size):
+            raise InputError("gaps can be filled only in rows like those of a training table.")
+        schema = schema.after_coding() if mapped else schema
+        sheet = schema.form.open(self.source, self.layout)
+        features = schema.form.find_in(sheet)
+        batches = self._watched(batches_of(sheet, features, schema, self.missing), mapped)
+        names, ignored = sheet.header or sheet.names, frozenset(sheet.ignored)
+        return Input(batches, names, bool(sheet.header), features, ignored, sheet.decimal)
+
+    def _array_batches(self) -> Iterator[Batch]:
+        stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
+        if prod(stored.shape[1:]) != width:
+            advice = " If it is an image, add --image." if self.fitted.images else ""
+            raise InputError(
+                f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
+            )
+        return (Batch(x, list(x.T)) for x in stored.row_blocks())
+
+    def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
+        meter = Meter("", "rows")
+        for number, batch in enumerate(batches):
+            if number == 0 and not mapped:
+                self.fitted.check_scale(batch.x)
+            yield batch
+            meter.advance(len(batch.x))

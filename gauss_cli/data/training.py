@@ -1,0 +1,96 @@
+"""From a table to the rows that a model is fitted to. Every fit prepares its rows here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gauss_cli.data.labels import class_numbers, without_rare_classes
+from gauss_cli.data.sampling import without_flat_rows
+from gauss_cli.data.schema import Schema
+from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
+from gauss_cli.io.tables.reading import Table
+from gauss_cli.models.moments import Moments, informative_features
+from gauss_cli.numerics import Array, in_float32
+from gauss_cli.options import TableReading
+
+# From the rows' classes (N,) and their names, which rows train and which are used at all.
+Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class CodedRows:
+    """Rows (N, d) by their schema, with their class numbers (N,). Without `classes` all are 0."""
+
+    x: Array
+    labels: Array
+    classes: list[str]
+    schema: Schema
+    are_patches: bool = False
+
+    def only(self, chosen: Array) -> "CodedRows":
+        """The rows where the (N,) mask is true."""
+        return self if chosen.all() else replace(self, x=self.x[chosen], labels=self.labels[chosen])
+
+
+def code_table(
+    table: Table, keys: TableReading, split: Splitter | None = None
+) -> tuple[CodedRows, Array, Array]:
+    """The rows, coded by what the training rows show; which of them train; and which are used.
+
+    The last mask is over the table's rows. Without a `split`, all train.
+    """
+    with in_every_split():
+        labels, classes = class_numbers(table, keys)
+    trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
+    if classes and keys.rare_classes == "drop":
+        used, labels, classes = without_rare_classes(used, trains, labels, classes)
+    training = [values[used & trains] for values in table.features]
+    schema = Schema.fit(table.form, training, keys.missing == "impute")
+    x, _ = schema.encode([values[used] for values in table.features])
+    rows = CodedRows(x, labels[used], classes, schema)
+    _check(rows.only(trains[used]))
+    return rows, trains[used], used
+
+
+def code_patches(data: Table | Array, keys: TableReading) -> CodedRows:
+    """Patches as float32 rows, without the flat ones."""
+    if isinstance(data, Table):
+        schema = Schema.fit(data.form, data.features, keys.missing == "impute")
+        x, _ = schema.encode(data.features)
+    else:
+        schema, x = Schema.of_numbers(data.shape[1]), data
+    x = without_flat_rows(in_float32(x))
+    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True)
+
+
+def _check(rows: CodedRows) -> None:
+    """Refuse training rows that no model can use, and say what is done about awkward ones."""
+    classes, names = rows.classes, rows.schema.coded_names
+    if len(classes) == 1:
+        raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
+    counts = np.bincount(rows.labels, minlength=len(classes))
+    if lone := [repr(name) for c, name in enumerate(classes) if counts[c] < 2]:
+        raise InputError(
+            f"a class needs at least two training rows, and these have fewer: {listing(lone)}. "
+            f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
+            f"{setting('relabel')}."
+        )
+    kept = informative_features(rows.x)
+    if len(kept) == 0:
+        raise InputError("every feature is constant.")
+    if redundant := [repr(names[j]) for j in np.setdiff1d(range(len(names)), kept)]:
+        warn(
+            f"These features are constant or repeat others: {listing(redundant)}. "
+            "The transforms pass them through unchanged, and densities and classifiers ignore them."
+        )
+    if not classes:
+        return
+    moments = Moments(rows.x[:, kept], rows.labels)
+    if moments.pooled_is_singular:
+        warn("Some direction varies within no class, so the pooled covariance got a small ridge.")
+    if singular := [repr(classes[c]) for c in np.flatnonzero(moments.singular_classes()).tolist()]:
+        warn(
+            f"These classes have too few rows or a constant feature: {listing(singular)}. "
+            "Their covariances were shrunk toward the pooled one."
+        )
