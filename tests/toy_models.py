@@ -1,12 +1,10 @@
 """A new model of each kind, as its author would write it: one module, and one entry."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from pydantic import Field
 from scipy import stats
 
-from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Spec, Takes
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models.base import Fit
 from gauss_cli.models.patch_model import PatchModel
 from gauss_cli.models.records import stored
@@ -18,7 +16,6 @@ class ToyOptions(Options):
 
 
 @stored("ToyLogistic")
-@dataclass(frozen=True)
 class Logistic:
     n: int
     scale: float
@@ -31,7 +28,6 @@ class Logistic:
 
 
 @stored("ToyAsinh")
-@dataclass(frozen=True)
 class Asinh:
     scale: float
 
@@ -55,19 +51,17 @@ def fit_asinh(training, rng, options):
 
 ENTRIES = [
     Spec(
-        name="logistic",
-        function=f"{__name__}:fit_logistic",
+        "logistic",
+        f"{__name__}:fit_logistic",
+        Takes.WHITENED_ROWS,
         options={"toy": ToyOptions},
-        takes=Takes.WHITENED_ROWS,
-        experiments=(PATCHES, DENSITY),
         compared_with=("SYM",),
     ),
     Spec(
-        name="asinh",
+        "asinh",
+        f"{__name__}:fit_asinh",
+        Takes.NUMBERS,
         title="a toy map",
-        function=f"{__name__}:fit_asinh",
         options={"toy": ToyOptions},
-        takes=Takes.NUMBERS,
-        experiments=(CLASSIFICATION,),
     ),
 ]

@@ -17,11 +17,18 @@ from gauss_cli import limits
 from gauss_cli.config.data import Data, Dataset, Images, Patches, Vectors, exactly_one
 from gauss_cli.errors import suggestion
 from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
-from gauss_cli.evaluation.spec import ClassifierSpec
 from gauss_cli.methods import registry
 from gauss_cli.methods.lp.spec import LpOptions
 from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
-from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Entry, Spec, Takes
+from gauss_cli.methods.spec import (
+    CLASSIFICATION,
+    DENSITY,
+    PATCHES,
+    ClassifierSpec,
+    Entry,
+    Spec,
+    Takes,
+)
 from gauss_cli.options import CustomModel, Exponent, IcaOptions, Options
 
 Item = TypeVar("Item")
@@ -110,10 +117,9 @@ class Experiment(Options):
         if name not in self.custom:
             return registry.MODELS[name]
         return Spec(
-            name=name,
-            function=self.custom[name].estimator,
-            takes=Takes.NUMBERS_AND_INDICATORS,
-            experiments=(self.experiment,),
+            name,
+            self.custom[name].estimator,
+            Takes.NUMBERS_AND_INDICATORS,
             compared_with=(registry.SIMPLEST_DENSITY,),
         )
 
@@ -313,7 +319,7 @@ class ClassificationConfig(Experiment):
         """A classifier's spec, or one made up for a custom classifier."""
         if name not in self.custom:
             return CLASSIFIERS[name]
-        return ClassifierSpec(name=name, function=self.custom[name].estimator)
+        return ClassifierSpec(name, self.custom[name].estimator)
 
     def classifiers_after(self, transform: str) -> list[str]:
         """The classifiers that are scored after a transform."""

@@ -1,7 +1,6 @@
 """All classifiers: a line for each folder of them."""
 
-from gauss_cli.evaluation.spec import ClassifierSpec
-from gauss_cli.methods.spec import Registry
+from gauss_cli.methods.spec import ClassifierSpec, Registry
 
 CLASSIFIERS: Registry[ClassifierSpec] = Registry()
 CLASSIFIERS.register("gauss_cli.evaluation.classifiers")

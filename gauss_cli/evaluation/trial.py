@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.evaluation.spec import ClassifierSpec
+from gauss_cli.methods.spec import ClassifierSpec
 from gauss_cli.models.moments import informative_features
 from gauss_cli.numerics import Array
 from gauss_cli.options import Options

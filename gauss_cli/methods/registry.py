@@ -4,7 +4,7 @@ from typing import Any
 
 from gauss_cli.errors import InputError, suggestion
 from gauss_cli.methods.lp.spec import PAPER_MODELS
-from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, PATCHES, Registry, Spec
+from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, EXPERIMENTS, PATCHES, Registry, Spec
 from gauss_cli.models.records import SEQUENCE, STORED_CLASSES
 
 MODELS: Registry[Spec] = Registry()
@@ -30,7 +30,7 @@ DEFAULT_LISTS = {
 
 def names(experiment: str) -> list[str]:
     """The models that an experiment may list, in the order of tables."""
-    return [name for name, spec in MODELS.items() if experiment in spec.experiments]
+    return [name for name, spec in MODELS.items() if experiment in EXPERIMENTS[spec.takes]]
 
 
 def from_tree(tree: Any) -> Any:

@@ -4,7 +4,7 @@ No spec imports a numerical library, so that `status` and an idle `run` stay qui
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from pkgutil import resolve_name
 from typing import Any, TypeVar
@@ -27,6 +27,15 @@ class Takes(Enum):
     SQUARE_PATCHES = auto()
 
 
+# The experiments in which a model may stand follow from that.
+EXPERIMENTS = {
+    Takes.NUMBERS: (CLASSIFICATION,),
+    Takes.NUMBERS_AND_INDICATORS: (CLASSIFICATION, DENSITY),
+    Takes.WHITENED_ROWS: (PATCHES, DENSITY),
+    Takes.SQUARE_PATCHES: (PATCHES,),
+}
+
+
 @dataclass(frozen=True)
 class Statistic:
     """A column of a report's table. Its `note` is in the caption if it has any value."""
@@ -38,6 +47,7 @@ class Statistic:
     note: str = ""
 
 
+LAYERS = Statistic("layers", "Layers", 1, with_sd=True)
 SECONDS = Statistic("seconds", "Seconds", 2, note="Seconds are for one fit.")
 
 
@@ -56,22 +66,23 @@ class Summary:
         return list(self.keys or (statistic.key for statistic in self.shown))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Entry:
     """What models and classifiers have in common.
 
     Attributes:
         name: What configs, tables and files call it.
-        title: A few words for readers.
         function: `module:function`. It gets the groups of `options` as its last arguments.
+        title: A few words for readers.
         options: Its config sections, by name. No other setting makes it stale.
         revision: Raise it with any change of method that should make stored results stale.
         summary: Its table in reports.
     """
 
     name: str
-    title: str = ""
     function: str
+    _: KW_ONLY
+    title: str = ""
     options: dict[str, type[Options]] = field(default_factory=dict)
     revision: int = 1
     summary: Summary | None = None
@@ -85,12 +96,11 @@ class Entry:
         return [getattr(config, section) for section in self.options]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Spec(Entry):
     """A model. Its function(training, rng, *options) returns a `Fit`.
 
     Attributes:
-        experiments: Where it may be listed.
         basis: The whitening that it starts from, if it takes one.
         compared_with: The models that it is tested against.
         colour: Its colour in every figure. By default its name decides.
@@ -99,7 +109,7 @@ class Spec(Entry):
     """
 
     takes: Takes
-    experiments: tuple[str, ...]
+    _: KW_ONLY
     basis: Basis = Basis.SYM
     compared_with: tuple[str, ...] = ()
     colour: str | None = None
@@ -110,6 +120,21 @@ class Spec(Entry):
     def learns_classes(self) -> bool:
         """Whether it can be fitted with labels."""
         return self.takes not in (Takes.WHITENED_ROWS, Takes.SQUARE_PATCHES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierSpec(Entry):
+    """A classifier. Its function(trial, *options) returns a `Prediction`.
+
+    Attributes:
+        is_judge: Whether Gaussianization is meant for it, so that verdicts rest on it.
+        gains_from_rescaling: Whether a mere change of units can help it.
+        uses_the_models_classes: Whether a transform's own classes decide, where it has any.
+    """
+
+    is_judge: bool = False
+    gains_from_rescaling: bool = False
+    uses_the_models_classes: bool = False
 
 
 def summaries(entries: Iterable[Entry]) -> list[Summary]:

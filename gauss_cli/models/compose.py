@@ -13,7 +13,6 @@ from gauss_cli.numerics import Array
 
 
 @stored("Affine")
-@dataclass(frozen=True)
 class Affine:
     """x ↦ (x − centre) · matrix. Only a square matrix has an inverse and a determinant."""
 
@@ -34,7 +33,6 @@ class Affine:
 
 
 @stored("Flow")
-@dataclass(frozen=True)
 class Chain:
     """Bijections one after another. With no step it is the identity."""
 
@@ -62,7 +60,6 @@ class Chain:
 
 
 @stored("OnColumns")
-@dataclass(frozen=True)
 class OnColumns:
     """A map of some `columns`, which leaves the others as they are. It inverts if that does."""
 
@@ -101,7 +98,6 @@ class Reduced:
 
 
 @stored("GaussianClasses")
-@dataclass(frozen=True)
 class GaussianClasses:
     """One Gaussian a class: priors (C,), means (C, d) and covariances (C, d, d).
 
@@ -174,7 +170,6 @@ class GaussianClasses:
 
 
 @stored("FlowDensity")
-@dataclass(frozen=True)
 class FlowDensity:
     """p(x, c) = base(map(x), c) · |det ∂map/∂x|."""
 

@@ -56,7 +56,6 @@ class WhitenedRows:
 
 
 @stored("PatchModel")
-@dataclass(frozen=True)
 class PatchModel:
     """Filters, then a `density` on their responses.
 

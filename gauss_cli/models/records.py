@@ -1,8 +1,8 @@
 """Fitted models as trees for the store. Their tags and field names are part of the file format."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, TypeVar, dataclass_transform
 
 Kind = TypeVar("Kind", bound=type)
 SEQUENCE = "sequence"
@@ -10,12 +10,13 @@ STORED_CLASSES: dict[str, type] = {}
 _TAGS: dict[type, str] = {}
 
 
+@dataclass_transform(frozen_default=True)
 def stored(tag: str) -> Callable[[Kind], Kind]:
-    """Let a dataclass be saved under `tag`, which stays when the class is renamed or moved."""
+    """Make a frozen dataclass that is saved under `tag`, which stays if it is renamed or moved."""
 
     def register(kind: Kind) -> Kind:
         STORED_CLASSES[tag], _TAGS[kind] = kind, tag
-        return kind
+        return dataclass(frozen=True)(kind)
 
     return register
 

@@ -1,6 +1,6 @@
 """What surrounds a model of a table: the features that it takes, and its Gaussian classes."""
 
-from dataclasses import dataclass
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,13 @@ from gauss_cli.numerics import Array
 
 
 @stored("KeptDensity")
-@dataclass(frozen=True, kw_only=True)
 class KeptDensity(OnColumns):
     """A density with a map, of some columns. The others are constant or follow from those.
 
     They pass through the map, and `completion` gives them to samples.
     """
 
-    completion: Affine | None
+    completion: Affine | None = field(kw_only=True)
 
     def log_density(self, x: Array) -> Array:
         """log p(x) of the modelled columns, of shape (N,)."""
@@ -43,7 +42,6 @@ class KeptDensity(OnColumns):
 
 
 @stored("ClassMap")
-@dataclass(frozen=True, kw_only=True)
 class ClassMap:
     """A map of some columns, and the Gaussian classes after it.
 
@@ -75,7 +73,6 @@ class ClassMap:
 
 
 @stored("ClassFlow")
-@dataclass(frozen=True, kw_only=True)
 class ClassFlow(ClassMap, KeptDensity):
     """The same with a way back, so that the Gaussian classes give a density and samples."""
 
@@ -107,8 +104,8 @@ def class_model(
     """The model that can do all that its parts allow."""
     innermost = inner.inner if isinstance(inner, OnColumns) else inner
     if reduction or not isinstance(innermost, Bijection):
-        return ClassMap(columns=kept, inner=inner, gaussians=gaussians, reduction=reduction)
-    return ClassFlow(columns=kept, inner=inner, gaussians=gaussians, completion=completion)
+        return ClassMap(kept, inner, gaussians, reduction)
+    return ClassFlow(kept, inner, gaussians, completion=completion)
 
 
 def completion_of(x: Array, kept: Array) -> Affine | None:

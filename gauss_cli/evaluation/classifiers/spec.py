@@ -1,18 +1,16 @@
 """The built-in classifiers' entries."""
 
-from gauss_cli.evaluation.spec import ClassifierSpec
+from gauss_cli.methods.spec import ClassifierSpec
 
 SIMPLE, PEERS = (f"gauss_cli.evaluation.classifiers.{name}" for name in ("simple", "peers"))
 SPECS = [
-    ClassifierSpec(name="W", function=f"{SIMPLE}:nearest_mean", gains_from_rescaling=True),
-    ClassifierSpec(name="L", title="L (LDA)", function=f"{SIMPLE}:linear", is_judge=True),
-    ClassifierSpec(name="nL", title="nL (QDA)", function=f"{SIMPLE}:quadratic", is_judge=True),
-    ClassifierSpec(name="SVM", function=f"{SIMPLE}:svm", gains_from_rescaling=True),
-    ClassifierSpec(name="P", function=f"{SIMPLE}:perceptron"),
-    ClassifierSpec(
-        name="own", function=f"{SIMPLE}:shrunk", is_judge=True, uses_the_models_classes=True
-    ),
-    ClassifierSpec(name="majority", function="gauss_cli.evaluation.trial:majority"),
-    ClassifierSpec(name="tuned-SVM", function=f"{PEERS}:tuned_svm"),
-    ClassifierSpec(name="boosting", function=f"{PEERS}:boosting"),
+    ClassifierSpec("W", f"{SIMPLE}:nearest_mean", gains_from_rescaling=True),
+    ClassifierSpec("L", f"{SIMPLE}:linear", title="L (LDA)", is_judge=True),
+    ClassifierSpec("nL", f"{SIMPLE}:quadratic", title="nL (QDA)", is_judge=True),
+    ClassifierSpec("SVM", f"{SIMPLE}:svm", gains_from_rescaling=True),
+    ClassifierSpec("P", f"{SIMPLE}:perceptron"),
+    ClassifierSpec("own", f"{SIMPLE}:shrunk", is_judge=True, uses_the_models_classes=True),
+    ClassifierSpec("majority", "gauss_cli.evaluation.trial:majority"),
+    ClassifierSpec("tuned-SVM", f"{PEERS}:tuned_svm"),
+    ClassifierSpec("boosting", f"{PEERS}:boosting"),
 ]

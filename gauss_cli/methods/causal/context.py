@@ -76,7 +76,6 @@ class View:
 
 
 @stored("CausalContext")
-@dataclass(frozen=True)
 class Context:
     """Innovations e = (x / unit) · `innovation`, which are blind to a patch's mean.
 

@@ -1,7 +1,6 @@
 """The fitted `causal` model: its density, its map to N(0, I), and the way back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +16,6 @@ BLOCK_PIXELS, INVERSE_BLOCK_PIXELS = 2**11, 2**17
 
 
 @stored("Causal")
-@dataclass(frozen=True)
 class Causal:
     """z_i = σ_i Φ⁻¹(F_i(t_i)), where the mixture F_i sees only the pixels before i.
 

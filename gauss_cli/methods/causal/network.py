@@ -28,7 +28,6 @@ class Trace:
 
 
 @stored("CausalNetwork")
-@dataclass(frozen=True)
 class Network:
     """`layers` holds W₀, then V and W of each block, then the output layer."""
 

@@ -2,11 +2,7 @@
 
 from pydantic import Field
 
-from gauss_cli.methods.spec import (
-    PATCHES,
-    Spec,
-    Takes,
-)
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.options import Options
 
 
@@ -23,14 +19,13 @@ class CausalOptions(Options):
 
 
 SPEC = Spec(
-    name="causal",
+    "causal",
+    f"{__package__}.training:fit",
+    Takes.SQUARE_PATCHES,
     title="a pixel-by-pixel Gaussianizer",
-    function="gauss_cli.methods.causal.training:fit",
     options={"causal": CausalOptions},
     compared_with=("cICA", "dnICA"),
     is_extension=True,
-    takes=Takes.SQUARE_PATCHES,
-    experiments=(PATCHES,),
     colour="#332288",
 )
 SPECS = [SPEC]

@@ -1,7 +1,5 @@
 """A fitted coupling layer."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gauss_cli.models.records import stored
@@ -9,7 +7,6 @@ from gauss_cli.numerics import Array
 
 
 @stored("KernelCoupling")
-@dataclass(frozen=True)
 class Coupling:
     """A row [s, v] keeps its k values s, and v becomes v · exp(tanh b) + shift.
 

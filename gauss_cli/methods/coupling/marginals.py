@@ -1,7 +1,5 @@
 """The first step of `coupling`: an increasing warp of each feature, all fitted jointly."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.optimize import minimize
 
@@ -17,7 +15,6 @@ ITERATIONS, RIDGE, MAX_ROWS = 40, 1e-3, 4000
 
 
 @stored("MarginalWarps")
-@dataclass(frozen=True)
 class MarginalWarps:
     """u_j = a_j0 x_j + Σ_k a_jk asinh((x_j − t_jk) / w_jk), with positive `weights` a (d, K + 1).
 

@@ -3,11 +3,9 @@
 from pydantic import Field
 
 from gauss_cli.methods.spec import (
-    CLASSIFICATION,
-    DENSITY,
+    LAYERS,
     SECONDS,
     Spec,
-    Statistic,
     Summary,
     Takes,
 )
@@ -42,16 +40,14 @@ class CouplingOptions(Options):
     )
 
 
-LAYERS = Statistic("layers", "Layers", 1, with_sd=True)
 SPEC = Spec(
-    name="coupling",
+    "coupling",
+    f"{__package__}.fit:fit",
+    Takes.NUMBERS_AND_INDICATORS,
     title="kernel coupling flow",
-    function="gauss_cli.methods.coupling.fit:fit",
     options={"coupling": CouplingOptions},
     summary=Summary("coupling", "The size of coupling", (LAYERS, SECONDS)),
     compared_with=("Gaussian",),
-    takes=Takes.NUMBERS_AND_INDICATORS,
-    experiments=(CLASSIFICATION, DENSITY),
     colour="#CC3311",
 )
 SPECS = [SPEC]

@@ -1,7 +1,5 @@
 """Learned divisive normalization (dnICA), which gives each response a pool of its own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import digamma, gammaln
 
@@ -34,7 +32,6 @@ BOUNDS = {
 
 
 @stored("DivisiveMap")
-@dataclass(frozen=True)
 class DivisiveMap:
     """z_i = (y_i − Σ_{j<i} m_ij y_j) / σ_i, with σ_i^γ = b_i + Σ_{j<i} w_ij |y_j|^γ.
 

@@ -2,12 +2,7 @@
 
 from pydantic import Field
 
-from gauss_cli.methods.spec import (
-    DENSITY,
-    PATCHES,
-    Spec,
-    Takes,
-)
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.options import Basis, Options
 
 
@@ -22,15 +17,14 @@ class DivisiveOptions(Options):
 
 
 SPEC = Spec(
-    name="dnICA",
+    "dnICA",
+    f"{__package__}.fit:fit",
+    Takes.WHITENED_ROWS,
     title="learned divisive normalization",
-    function="gauss_cli.methods.divisive.fit:fit",
     options={"divisive": DivisiveOptions},
     basis=Basis.ICA,
     compared_with=("cICA",),
     is_extension=True,
-    takes=Takes.WHITENED_ROWS,
-    experiments=(PATCHES, DENSITY),
     colour="#CC79A7",
 )
 SPECS = [SPEC]

@@ -1,6 +1,6 @@
 """Elastic Gaussianization on the static grid (G) or the adaptive one (accG)."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -28,7 +28,6 @@ MIN_DAMPING = 1 / 16
 
 
 @stored("ElasticMap")
-@dataclass(frozen=True)
 class ElasticMap:
     """The inverse of φ(z) = z − u(z), which is the identity beyond the grid.
 

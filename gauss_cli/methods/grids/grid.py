@@ -13,7 +13,6 @@ from gauss_cli.numerics import Array
 
 
 @stored("Boxes")
-@dataclass(frozen=True)
 class Boxes:
     """Boxes in cell units: integer lower corners and widths, both (B, d)."""
 

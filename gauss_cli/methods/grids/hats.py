@@ -1,7 +1,6 @@
 """Bases of multilinear hat functions, in which both grids write their displacement field."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -33,7 +32,6 @@ def tensor_product(factors: Array) -> Array:
 
 
 @stored("Level")
-@dataclass(frozen=True)
 class Level:
     """Hats on the product of each axis's knots, which run from ghost node to ghost node.
 
@@ -99,7 +97,6 @@ def hat_matrix(levels: tuple[Level, ...], points: Array) -> sparse.csr_array:
 
 
 @stored("Field")
-@dataclass(frozen=True)
 class Field:
     """u(z) = Σ_k coefficients_k · hat_k(z), in cell units. `coefficients` is (K, d)."""
 

@@ -1,6 +1,5 @@
 """The two rules for the cell size, and the cell units that the elastic solver works in."""
 
-from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -19,7 +18,6 @@ USE_NO_GRID = "Use the transform `coupling` or `flow`, which need no grid, or se
 
 
 @stored("Lattice")
-@dataclass(frozen=True)
 class Lattice:
     """Nodes at 1 … shape_j in cell units, between ghost nodes at 0 and shape_j + 1.
 

@@ -1,18 +1,12 @@
 """The entries and the options of G and accG, and their table."""
 
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from gauss_cli import limits
-from gauss_cli.methods.spec import (
-    CLASSIFICATION,
-    SECONDS,
-    Spec,
-    Statistic,
-    Summary,
-    Takes,
-)
+from gauss_cli.methods.spec import SECONDS, Spec, Statistic, Summary, Takes
 from gauss_cli.options import Options
 
 
@@ -88,24 +82,9 @@ SUMMARY = Summary(
         *("cell_size", "tau", "objective", "min_determinant"),
     ),
 )
-STATIC = Spec(
-    name="G",
-    title="static grid",
-    function="gauss_cli.methods.grids.elastic:fit_static",
-    options={"elastic": ElasticOptions},
-    summary=SUMMARY,
-    takes=Takes.NUMBERS,
-    experiments=(CLASSIFICATION,),
-    colour="#4477AA",
-)
-ADAPTIVE = Spec(
-    name="accG",
-    title="adaptive grid",
-    function="gauss_cli.methods.grids.elastic:fit_adaptive",
-    options={"elastic": ElasticOptions},
-    summary=SUMMARY,
-    takes=Takes.NUMBERS,
-    experiments=(CLASSIFICATION,),
-    colour="#EE7733",
+_grid = partial(Spec, takes=Takes.NUMBERS, options={"elastic": ElasticOptions}, summary=SUMMARY)
+STATIC = _grid("G", f"{__package__}.elastic:fit_static", title="static grid", colour="#4477AA")
+ADAPTIVE = _grid(
+    "accG", f"{__package__}.elastic:fit_adaptive", title="adaptive grid", colour="#EE7733"
 )
 SPECS = [STATIC, ADAPTIVE]

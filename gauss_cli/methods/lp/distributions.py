@@ -53,7 +53,6 @@ class LpDistribution(ABC):
 
 
 @stored("GeneralizedNormal")
-@dataclass(frozen=True)
 class GeneralizedNormal(LpDistribution):
     """The p-generalized Normal: Π_i p / (2 s^(1/p) Γ(1/p)) · exp(−|y_i|^p / s)."""
 
@@ -76,7 +75,6 @@ class GeneralizedNormal(LpDistribution):
 
 
 @stored("LpSpherical")
-@dataclass(frozen=True)
 class LpSpherical(LpDistribution):
     """mixture(log r) / (rⁿ S), where S = 2ⁿ Γ(1/p)ⁿ / (p^(n−1) Γ(n/p)) measures the p-sphere."""
 

@@ -1,7 +1,5 @@
 """A mixture of Gaussians on the line, the law of log r."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
@@ -17,7 +15,6 @@ MIN_SD = 0.02
 
 
 @stored("Mixture")
-@dataclass(frozen=True)
 class Mixture:
     """Σ_k weights_k N(t; means_k, sds_k²), with parameters of shape (K,)."""
 

@@ -19,7 +19,6 @@ MIN_SLOPE = 1e-7
 
 
 @stored("RadialMap")
-@dataclass(frozen=True)
 class RadialMap:
     """z = y · F₂⁻¹(F₁(r)) / r, where r = ‖y‖_p and z has unit variance.
 

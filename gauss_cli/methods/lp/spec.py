@@ -1,13 +1,10 @@
 """The first paper's six models, and two with optimised filters."""
 
+from dataclasses import replace
+
 from pydantic import Field
 
-from gauss_cli.methods.spec import (
-    DENSITY,
-    PATCHES,
-    Spec,
-    Takes,
-)
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.options import Basis, Exponent, Options
 
 
@@ -31,48 +28,25 @@ class FilterOptions(Options):
     )
 
 
-def _spec(
-    name: str,
-    title: str,
-    fit: str,
-    basis: Basis,
-    colour: str,
-    *compared_with: str,
-    turns: bool = False,
-) -> Spec:
-    return Spec(
-        name=name,
-        title=title,
-        function=f"gauss_cli.methods.lp.fit:fit_{fit}",
-        options={"lp": LpOptions, "filters": FilterOptions} if turns else {"lp": LpOptions},
-        takes=Takes.WHITENED_ROWS,
-        experiments=(PATCHES, DENSITY),
-        basis=basis,
-        compared_with=compared_with,
-        colour=colour,
+def _spec(name: str, fit: str, basis: Basis, colour: str, *compared_with: str) -> Spec:
+    spec = Spec(
+        name, f"{__package__}.fit:fit_{fit}", Takes.WHITENED_ROWS, basis=basis, colour=colour
     )
+    options: dict[str, type[Options]] = {"lp": LpOptions}
+    if fit in ("optimised", "from_random"):
+        options["filters"] = FilterOptions
+    return replace(spec, options=options, compared_with=compared_with)
 
 
-HAD, SYM, ICA = Basis
 SPECS = [
-    _spec("HAD", "factorial, Hadamard filters", "factorial", HAD, "#56B4E9"),
-    _spec("SYM", "factorial, symmetric filters", "factorial", SYM, "#E69F00"),
-    _spec("ICA", "factorial, ICA filters", "factorial", ICA, "#66C2A5"),
-    _spec("cHAD", "Lp-spherical, Hadamard filters", "spherical", HAD, "#0072B2"),
-    _spec("cSYM", "Lp-spherical, symmetric filters", "spherical", SYM, "#D55E00"),
-    _spec("cICA", "Lp-spherical, ICA filters", "spherical", ICA, "#009E73", "cSYM", "ICA"),
-    _spec(
-        "cOPT", "Lp-spherical, optimised filters", "optimised", ICA, "#882255", "cICA", turns=True
-    ),
-    _spec(
-        "cOPT-random",
-        "the same from a random start",
-        "from_random",
-        SYM,
-        "#999933",
-        "cICA",
-        turns=True,
-    ),
+    _spec("HAD", "factorial", Basis.HAD, "#56B4E9"),
+    _spec("SYM", "factorial", Basis.SYM, "#E69F00"),
+    _spec("ICA", "factorial", Basis.ICA, "#66C2A5"),
+    _spec("cHAD", "spherical", Basis.HAD, "#0072B2"),
+    _spec("cSYM", "spherical", Basis.SYM, "#D55E00"),
+    _spec("cICA", "spherical", Basis.ICA, "#009E73", "cSYM", "ICA"),
+    _spec("cOPT", "optimised", Basis.ICA, "#882255", "cICA"),
+    _spec("cOPT-random", "from_random", Basis.SYM, "#999933", "cICA"),
 ]
 # The first paper's Table 1, from the highest loss there to the lowest.
 PAPER_MODELS = ("HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA")

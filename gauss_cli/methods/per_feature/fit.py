@@ -3,8 +3,6 @@
 They are kept as their fitted arrays, since result files hold no pickles.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.stats import yeojohnson
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
@@ -18,7 +16,6 @@ MAX_QUANTILES = 1000
 
 
 @stored("Power")
-@dataclass(frozen=True)
 class Power:
     """PowerTransformer: Yeo–Johnson with one exponent a feature, then standardized."""
 
@@ -33,7 +30,6 @@ class Power:
 
 
 @stored("Quantile")
-@dataclass(frozen=True)
 class Quantile:
     """QuantileTransformer with a normal output. `quantiles` is (levels, d)."""
 

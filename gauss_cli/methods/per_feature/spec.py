@@ -1,24 +1,11 @@
 """The entries of `power` and `quantile`."""
 
-from gauss_cli.methods.spec import CLASSIFICATION, Spec, Takes
+from functools import partial
 
+from gauss_cli.methods.spec import Spec, Takes
+
+_spec = partial(Spec, takes=Takes.NUMBERS, is_invertible=False)
 SPECS = [
-    Spec(
-        name="power",
-        title="Yeo–Johnson",
-        function="gauss_cli.methods.per_feature.fit:fit_power",
-        is_invertible=False,
-        takes=Takes.NUMBERS,
-        experiments=(CLASSIFICATION,),
-        colour="#AA4499",
-    ),
-    Spec(
-        name="quantile",
-        title="normal scores",
-        function="gauss_cli.methods.per_feature.fit:fit_quantile",
-        is_invertible=False,
-        takes=Takes.NUMBERS,
-        experiments=(CLASSIFICATION,),
-        colour="#CCBB44",
-    ),
+    _spec("power", f"{__package__}.fit:fit_power", title="Yeo–Johnson", colour="#AA4499"),
+    _spec("quantile", f"{__package__}.fit:fit_quantile", title="normal scores", colour="#CCBB44"),
 ]

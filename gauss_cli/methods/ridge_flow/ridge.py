@@ -1,7 +1,5 @@
 """One layer of the flow: a shift along one direction by a function of another."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
@@ -21,7 +19,6 @@ POWER_STARTS, POWER_STEPS, POWER_CLIP = 16, 12, 3.0
 
 
 @stored("Ridge")
-@dataclass(frozen=True)
 class Ridge:
     """z ↦ z + a · g(wᵀz), with unit a and w (d,) and g(t) = Σ_k c_k tanh((t − t_k) / b).
 

@@ -2,14 +2,7 @@
 
 from pydantic import Field
 
-from gauss_cli.methods.spec import (
-    CLASSIFICATION,
-    SECONDS,
-    Spec,
-    Statistic,
-    Summary,
-    Takes,
-)
+from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
 from gauss_cli.options import Options
 
 
@@ -26,15 +19,13 @@ class FlowOptions(Options):
     )
 
 
-LAYERS = Statistic("layers", "Layers", 1, with_sd=True)
 SPEC = Spec(
-    name="flow",
+    "flow",
+    f"{__package__}.fit:fit",
+    Takes.NUMBERS,
     title="ridge flow",
-    function="gauss_cli.methods.ridge_flow.fit:fit",
     options={"flow": FlowOptions},
     summary=Summary("flow", "The size of flow", (LAYERS, SECONDS)),
-    takes=Takes.NUMBERS,
-    experiments=(CLASSIFICATION,),
     colour="#228833",
 )
 SPECS = [SPEC]

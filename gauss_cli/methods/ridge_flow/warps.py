@@ -1,7 +1,5 @@
 """The flow's first step: an increasing warp of each feature, all fitted jointly."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.optimize import minimize
 
@@ -17,7 +15,6 @@ MIN_KNOT_GAP = 1e-3
 
 
 @stored("Warps")
-@dataclass(frozen=True)
 class Warps:
     """Feature j has slope slopes_jk at knots_jk, linear between and constant outside; both (d, K).
 

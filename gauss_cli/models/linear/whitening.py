@@ -1,7 +1,5 @@
 """DC removal and volume-conserving whitening."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gauss_cli.errors import InputError
@@ -15,7 +13,6 @@ ROUNDING_MARGIN = 4.0
 
 
 @stored("Whitening")
-@dataclass(frozen=True)
 class Whitening:
     """y = matrix · (x − mean), with unit covariance on the training rows.
 
