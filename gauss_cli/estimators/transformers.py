@@ -38,7 +38,7 @@ def _with_options(kind: Kind) -> Kind:
             setattr(kind, name, option.default)
     lines = [f"{name}\n    {meaning}" for name, meaning in meanings.items()]
     kind.__doc__ = "\n".join([cleandoc(kind.__doc__ or ""), "", "Parameters", "----------", *lines])
-    return dataclass(kw_only=True, repr=False, eq=False)(kind)
+    return dataclass(kw_only=True, repr=False, eq=False)(kind)  # type: ignore[return-value]
 
 
 @_with_options

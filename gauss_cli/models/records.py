@@ -16,7 +16,7 @@ def stored(tag: str) -> Callable[[Kind], Kind]:
 
     def register(kind: Kind) -> Kind:
         STORED_CLASSES[tag], _TAGS[kind] = kind, tag
-        return dataclass(frozen=True)(kind)
+        return dataclass(frozen=True)(kind)  # type: ignore[return-value]
 
     return register
 

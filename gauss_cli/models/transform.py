@@ -1,6 +1,5 @@
 """What surrounds a model of a table: the features that it takes, and its Gaussian classes."""
 
-from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ class KeptDensity(OnColumns):
     They pass through the map, and `completion` gives them to samples.
     """
 
-    completion: Affine | None = field(kw_only=True)
+    completion: Affine | None
 
     def log_density(self, x: Array) -> Array:
         """log p(x) of the modelled columns, of shape (N,)."""
@@ -51,7 +50,7 @@ class ClassMap:
     columns: Array
     inner: Any
     gaussians: GaussianClasses
-    reduction: Affine | None = None
+    reduction: Affine | None
 
     def forward(self, x: Array) -> Array:
         """The mapped rows."""
@@ -105,7 +104,7 @@ def class_model(
     innermost = inner.inner if isinstance(inner, OnColumns) else inner
     if reduction or not isinstance(innermost, Bijection):
         return ClassMap(kept, inner, gaussians, reduction)
-    return ClassFlow(kept, inner, gaussians, completion=completion)
+    return ClassFlow(kept, inner, gaussians=gaussians, reduction=None, completion=completion)
 
 
 def completion_of(x: Array, kept: Array) -> Affine | None:

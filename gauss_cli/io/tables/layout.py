@@ -11,6 +11,7 @@ from pathlib import Path
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables import text, typed
+from gauss_cli.io.tables.arff import open_arff
 from gauss_cli.io.tables.cells import (
     SAMPLE_ROWS,
     Block,
@@ -73,7 +74,7 @@ def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLa
     if suffix == ".npz":
         return typed.open_npz(path)
     if inner_suffix == ".arff":
-        return typed.open_arff(path, layout.encoding)
+        return open_arff(path, layout.encoding)
     if suffix in (".xlsx", ".xlsm"):
         return _find_table(open_workbook(path, layout, known.sheet), layout, wanted, known)
     if suffix in (".xls", ".ods", ".npy", ".mat", ".h5", ".feather", ".zst"):

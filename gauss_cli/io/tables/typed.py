@@ -1,12 +1,9 @@
-"""Tables whose format declares the names and types of the columns: Parquet, ARFF and `.npz`."""
+"""Tables that declare the names and types of their columns: Parquet, `.npz`, data frames."""
 
-import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import arff
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
@@ -16,14 +13,10 @@ from gauss_cli.errors import InputError, reading
 from gauss_cli.io.arrays import arrays_in
 from gauss_cli.io.tables.cells import BLOCK_CELLS, SAMPLE_ROWS, Block, is_number, mostly_numbers
 from gauss_cli.io.tables.sheet import Sheet, as_text
-from gauss_cli.io.tables.text import lines_of, open_stream
 from gauss_cli.numerics import blocks
 
 if TYPE_CHECKING:
     import pandas as pd
-
-ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'])*'|"[^"]*"|[^\s{]+)\s*(.*)""", re.I)
-VALUE = re.compile(r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s,{}]+(?: +[^\s,{}]+)*""")
 
 
 def open_parquet(path: Path) -> Sheet:
@@ -95,93 +88,3 @@ def open_npz(path: Path) -> Sheet:
 
     numeric = {j for j, c in enumerate(columns) if c.dtype.kind != "U" or is_number(c[0])}
     return Sheet(names, len(names), read, numeric, set(range(len(names))) - numeric)
-
-
-def open_arff(path: Path, encoding: str) -> Sheet:
-    """Nominal attributes are categories, and dates are text. Rows may be sparse."""
-    with open_stream(path, encoding) as stream:
-        source = _ArffLines(lines_of(stream))
-        kinds = [kind for _, kind in source.decode()["attributes"]]
-    types = [pa.float64() if kind == "NUMERIC" else pa.string() for kind in kinds]
-
-    def read(_: set[int]) -> Iterator[Block]:
-        with open_stream(path, encoding) as stream:
-            rows = _ArffLines(lines_of(stream)).rows()
-            while chunk := list(islice(rows, BLOCK_CELLS // len(types) + 1)):
-                numbers, records = zip(*chunk, strict=True)
-                columns = map(pa.array, zip(*records, strict=True), types)
-                yield Block(np.array(numbers), list(columns))
-
-    numeric = {j for j, kind in enumerate(kinds) if kind == "NUMERIC"}
-    nominal = {j: list(map(str, kind)) for j, kind in enumerate(kinds) if isinstance(kind, list)}
-    text = set(range(len(kinds))) - numeric
-    return Sheet(source.names, len(kinds), read, numeric, text, nominal=nominal, marks=())
-
-
-class _ArffLines:
-    """A file's lines in the dialect that liac-arff reads rightly.
-
-    Left to itself it would truncate `integer` values, refuse dates and tabs, and misread some
-    quoted names.
-    """
-
-    def __init__(self, lines: Iterator[str]) -> None:
-        self._lines, self._number, self._line = lines, 0, ""
-        self.names: list[str] = []
-
-    def decode(self) -> dict:
-        try:
-            return arff.load(self._plain_lines(), return_type=arff.DENSE_GEN)
-        except arff.ArffException as error:
-            raise self._fault(error) from error
-
-    def rows(self) -> Iterator[tuple[int, list]]:
-        try:
-            for record in self.decode()["data"]:
-                yield self._number, record
-        except (arff.ArffException, ValueError) as error:
-            if isinstance(error, InputError | UnicodeError):
-                raise
-            raise self._fault(error) from error
-
-    def _plain_lines(self) -> Iterator[str]:
-        for self._number, line in enumerate(self._lines, start=1):  # noqa: B020
-            self._line = line = line.strip().replace(
-                "\t", " " if "," in line or "@" in line else ","
-            )
-            if found := ATTRIBUTE.fullmatch(line):
-                self.names.append(found[1][1:-1] if found[1][0] in "'\"" else found[1])
-                yield f"@attribute a{len(self.names)} {self._plain_type(found[2])}"
-            elif line.lower().startswith("@relation"):
-                yield "@relation table"
-            else:
-                yield line if line.startswith(("@", "%", "{")) else _with_quotes(line)
-
-    def _plain_type(self, declared: str) -> str:
-        if declared.startswith("{"):
-            return _with_quotes(declared[: declared.rfind("}") + 1])
-        if re.match("numeric|real|int", declared, re.I):
-            return "numeric"
-        if re.match("string|date", declared, re.I):
-            return "string"
-        raise InputError(f"row {self._number}: attributes of the type {declared!r} aren't read.")
-
-    def _fault(self, error: Exception) -> InputError:
-        if re.search(r",\s*\{[\d.\s]+\}$", self._line):
-            return InputError(f"row {self._number} has a weight, which gauss can't use. Remove it.")
-        causes = {
-            arff.BadNominalValue: "has a value that its attribute doesn't declare",
-            arff.BadNumericalValue: "has text in a numeric attribute",
-            arff.BadDataFormat: "has more or fewer values than there are attributes",
-        }
-        cause = causes.get(type(error), "is not valid ARFF")
-        return InputError(f"row {self._number} {cause}: {self._line[:60]!r}.")
-
-
-def _with_quotes(values: str) -> str:
-    """Values of several words are often typed without the quotes that the format asks for."""
-
-    def quoted(value: re.Match[str]) -> str:
-        return f"'{value[0]}'" if " " in value[0] and value[0][0] not in "'\"" else value[0]
-
-    return VALUE.sub(quoted, values) if " " in values else values
