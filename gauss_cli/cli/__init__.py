@@ -9,9 +9,7 @@ from typing import Any
 
 import click
 
-from gauss_cli.cli.models import apply, fit, predict, sample, score
-from gauss_cli.cli.runs import fetch, init, report, run, status
-from gauss_cli.cli.stages import STAGE_COMMANDS
+from gauss_cli.cli import models, runs
 from gauss_cli.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
@@ -49,19 +47,7 @@ class Gauss(click.Group):
 
 @click.group(
     cls=Gauss,
-    commands=[
-        fit,
-        apply,
-        predict,
-        score,
-        sample,
-        run,
-        status,
-        init,
-        fetch,
-        *STAGE_COMMANDS,
-        report,
-    ],
+    commands=[*models.COMMANDS, *runs.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="gauss", message="%(prog)s %(version)s")

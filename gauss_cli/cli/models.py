@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from gauss_cli import progress
-from gauss_cli.cli.parameters import together
+from gauss_cli.cli.parameters import as_json, together
 from gauss_cli.errors import say, settings_worded_by
 
 FILE = click.Path(path_type=Path)
@@ -172,6 +172,26 @@ def sample(**flags: Any) -> None:
     from gauss_cli.commands import verbs
 
     _write(verbs.sample, flags, flags["target"])
+
+
+@click.command()
+@model_file
+@model_name
+@as_json
+def describe(model_file: Path, model: str | None, as_json: bool) -> None:
+    """Show a saved model's columns and their types, its classes and its options.
+
+    \b
+    Example:
+      gauss describe model.h5
+    """
+    from gauss_cli import saved
+    from gauss_cli.commands import describe
+
+    click.echo((describe.as_json if as_json else describe.as_text)(saved.read(model_file, model)))
+
+
+COMMANDS = [fit, describe, apply, predict, score, sample]
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

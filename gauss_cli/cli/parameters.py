@@ -1,18 +1,14 @@
 """The arguments and options that several commands share."""
 
-import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.shell_completion import CompletionItem
 
 from gauss_cli.config import builtin
-
-if TYPE_CHECKING:
-    from gauss_cli.runner.plan import Plan
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -57,19 +53,12 @@ jobs = click.option(
     metavar="N",
     help="The cap on processes × BLAS threads. Default: the cores that this process may use.",
 )
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 verify = click.option("--verify", is_flag=True, help="Read every checksum first, to find damage.")
 allow_custom = click.option(
     "--allow-custom",
     is_flag=True,
     help="Let a results folder's config import custom models from outside scikit-learn.",
 )
-
-
-def open_plan(source: str, settings: Sequence[str], folder: Path | None) -> "Plan":
-    """The plan for a command's CONFIG, `--set` and `--out`."""
-    from gauss_cli.config.loading import load, locate
-    from gauss_cli.runner.plan import Plan
-
-    words = [source, *(word for setting in settings for word in ("--set", setting))]
-    words += ["--out", str(folder)] if folder else []
-    return Plan(*load(source, settings, folder), locate(source), shlex.join(words))
+# The first group names a plan, and the second says how much of it to compute.
+plan, work = together(config, overrides, out), together(split, force, jobs)

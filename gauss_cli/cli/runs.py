@@ -1,6 +1,7 @@
-"""The commands that concern a whole run."""
+"""The commands of experiments: a whole run, and its single stages."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,8 +10,7 @@ from gauss_cli.config import builtin
 
 
 @click.command()
-@parameters.config
-@parameters.overrides
+@parameters.plan
 @click.option(
     "--sweep",
     "sweeps",
@@ -18,10 +18,7 @@ from gauss_cli.config import builtin
     metavar="KEY=A,B,C",
     help="Run a variant for each value, and compare them. Repeat it for all combinations.",
 )
-@parameters.out
-@parameters.split
-@parameters.force
-@parameters.jobs
+@parameters.work
 @parameters.verify
 @click.option("--dry-run", is_flag=True, help="List what is due, and run nothing.")
 @click.option(
@@ -32,20 +29,7 @@ from gauss_cli.config import builtin
 )
 @click.option("--wait", is_flag=True, help="Follow Slurm's jobs, then print the tables.")
 @parameters.allow_custom
-def run(
-    config: str,
-    overrides: tuple[str, ...],
-    sweeps: tuple[str, ...],
-    out: Path | None,
-    split: int | None,
-    force: bool,
-    jobs: int | None,
-    verify: bool,
-    dry_run: bool,
-    executor: str,
-    wait: bool,
-    allow_custom: bool,
-) -> None:
+def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -> None:
     """Run whatever is missing or stale, then the report.
 
     With --split there is no report, and many such runs may share one folder.
@@ -59,19 +43,15 @@ def run(
     """
     from gauss_cli.runner import local, reporting, sweep
 
-    if sweeps:
-        plans, folder = sweep.plan_variants(config, overrides, sweeps, out)
-    else:
-        plans = [parameters.open_plan(config, overrides, out)]
-        folder = plans[0].folder.path
+    plans, folder = sweep.plan_variants(flags["config"], flags["overrides"], sweeps, flags["out"])
     for plan in plans:
         plan.require_data()
         local.check_folder(plan, split)
-        if verify:
+        if flags["verify"]:
             plan.verify(plan.splits(split))
-        if not (allow_custom or dry_run):
+        if not (flags["allow_custom"] or flags["dry_run"]):
             local.refuse_strangers_code(plan, plan.splits(split), force)
-    if dry_run:
+    if flags["dry_run"]:
         for plan in plans:
             heading = f"{plan.folder.path}:\n" if sweeps else ""
             click.echo(heading + local.dry_run(plan, split, force), nl=False)
@@ -79,31 +59,26 @@ def run(
 
     if sweeps:
         sweep.open_folder(plans, folder)
-    if executor == "local":
-        texts = sweep.run_variants(plans, split, force, jobs)
+    if flags["executor"] == "local":
+        texts = sweep.run_variants(plans, split, force, flags["jobs"])
     else:
         from gauss_cli.runner import slurm
 
         slurm.submit(plans, folder, split, force)
-        if not wait:
+        if not flags["wait"]:
             return
         slurm.follow(plans, split)
         texts = [reporting.write_report(plan) for plan in plans if split is None]
     if split is None:
-        click.echo(
-            reporting.write_comparison(plans, folder, False) if sweeps else texts[0], nl=False
-        )
+        text = reporting.write_comparison(plans, folder, False) if sweeps else texts[0]
+        click.echo(text, nl=False)
 
 
 @click.command()
-@parameters.config
-@parameters.overrides
-@parameters.out
+@parameters.plan
 @parameters.verify
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-def status(
-    config: str, overrides: tuple[str, ...], out: Path | None, verify: bool, as_json: bool
-) -> None:
+@parameters.as_json
+def status(verify: bool, as_json: bool, **place: Any) -> None:
     """Show the state of each stage and split.
 
     A state is done, stale (and why), missing, queued, running or failed (with its reason and log).
@@ -114,9 +89,9 @@ def status(
       gauss status results/quick --verify --json
     """
     from gauss_cli.runner import status
+    from gauss_cli.runner.plan import Plan
 
-    plan = parameters.open_plan(config, overrides, out)
-    show = status.as_json if as_json else status.as_text
+    plan, show = Plan(**place), status.as_json if as_json else status.as_text
     click.echo(show(plan, status.survey(plan, verify)))
 
 
@@ -169,13 +144,7 @@ def fetch(name: str, into: Path, mirror: str | None) -> None:
 @parameters.out
 @parameters.force
 @click.option("--partial", is_flag=True, help="Report on the finished splits, and say so.")
-def report(
-    configs: tuple[str, ...],
-    overrides: tuple[str, ...],
-    out: Path | None,
-    force: bool,
-    partial: bool,
-) -> None:
+def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -> None:
     """Write and print the tables, or compare several runs.
 
     Several results folders are stacked into --out, with a column for each setting that differs.
@@ -186,13 +155,44 @@ def report(
       gauss report results/quick results/quick_patches.size-5 --out results/sizes
     """
     from gauss_cli.runner import reporting
+    from gauss_cli.runner.plan import Plan
 
     if len(configs) == 1:
-        plan = parameters.open_plan(configs[0], overrides, out)
-        text = reporting.write_report(plan, partial, force, touch=True)
-    elif out is None or overrides:
+        text = reporting.write_report(Plan(configs[0], **place), partial, force, touch=True)
+    elif place["out"] is None or place["overrides"]:
         raise click.UsageError("To compare runs, give their folders and --out, but no --set.")
     else:
-        plans = [parameters.open_plan(source, (), None) for source in configs]
-        text = reporting.write_comparison(plans, out, partial, force)
+        text = reporting.write_comparison(list(map(Plan, configs)), place["out"], partial, force)
     click.echo(text, nl=False)
+
+
+def _stage(name: str, example: str, summary: str) -> click.Command:
+    text = (
+        f"{summary}\n\nRuns this stage alone, and writes only its own files. A fresh file is "
+        f"touched, so that Make settles.\n\n\b\nExample:\n  gauss {name} {example} --split 0"
+    )
+
+    @click.command(name, help=text)
+    @parameters.together(parameters.plan, parameters.work, parameters.allow_custom)
+    def command(split: int | None, force: bool, jobs: int | None, **flags: Any) -> None:
+        from gauss_cli.runner import local
+        from gauss_cli.runner.plan import Plan
+
+        plan = Plan(flags["config"], flags["overrides"], flags["out"])
+        if not flags["allow_custom"]:
+            local.refuse_strangers_code(plan, plan.splits(split), force)
+        local.run_stage(plan, name, split, force, jobs)
+
+    return command
+
+
+COMMANDS = [
+    *(run, status, init, fetch),
+    _stage("extract-patches", "quick", "Draw training and test patches."),
+    _stage("whiten", "quick", "Fit the SYM, ICA and HAD bases."),
+    _stage("fit-lp", "quick", "Fit and score the density models."),
+    _stage("sweep-p", "quick", "Score both families over a grid of p."),
+    _stage("elastic-gaussianize", "elastic", "Fit the class-wise transforms."),
+    _stage("classify", "elastic", "Score the classifiers after each transform."),
+    report,
+]

@@ -35,6 +35,11 @@ class Number:
         )
 
     @property
+    def details(self) -> str:
+        """A few words on its training values."""
+        return f"median {self.median:.4g}, sd {self.sd:.4g}"
+
+    @property
     def coded_names(self) -> list[str]:
         """Its own."""
         return [self.name]
@@ -67,6 +72,11 @@ class Category:
         counts = Counter(words[words != ""]) or Counter([""])
         common = sorted(counts, key=lambda word: (-counts[word], word))
         return cls(name, common, [counts[word] for word in common])
+
+    @property
+    def details(self) -> str:
+        """The commonest categories."""
+        return listing(self.categories, most=5)
 
     @property
     def coded_names(self) -> list[str]:

@@ -5,20 +5,20 @@ from gauss_cli.errors import DamagedFileError, InputError, RunError, listing, sa
 from gauss_cli.io import atomic
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner import jobs, ownership
-from gauss_cli.runner.plan import Plan
+from gauss_cli.runner.plan import Plan, State
 from gauss_cli.runner.reporting import report_state, write_report
 from gauss_cli.runner.worker import Failed
 from gauss_cli.stages import catalog
 from gauss_cli.stages.task import Task
 
 
-def due(plan: Plan, splits: list[int], force: bool) -> list[list[Task]]:
+def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:
     """For each split that has work, its tasks that are not done."""
-    chains = [
-        [task for task, state in plan.states(split).items() if force or not state.is_done]
-        for split in splits
-    ]
-    return [chain for chain in chains if chain]
+    chains = (plan.states(split).items() for split in splits)
+    undone = (
+        {task: state for task, state in chain if force or not state.is_done} for chain in chains
+    )
+    return list(filter(None, undone))
 
 
 def check_folder(plan: Plan, split: int | None) -> None:
@@ -49,12 +49,8 @@ def refuse_strangers_code(plan: Plan, splits: list[int], force: bool) -> None:
 
 def dry_run(plan: Plan, split: int | None, force: bool) -> str:
     """A line for each task that is due."""
-    lines = [
-        f"{task}: {'forced' if state.is_done else state}\n"
-        for number in plan.splits(split)
-        for task, state in plan.states(number).items()
-        if force or not state.is_done
-    ]
+    states = [pair for chain in due(plan, plan.splits(split), force) for pair in chain.items()]
+    lines = [f"{task}: {'forced' if state.is_done else state}\n" for task, state in states]
     if split is None and (lines or not report_state(plan).is_done):
         lines.append("report\n")
     return "".join(lines) or "Nothing is due.\n"
@@ -77,7 +73,7 @@ def run(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
 def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
     splits = plan.splits(split)
     if chains := due(plan, splits, force):
-        _execute(plan, chains, force, cores, save_config=True)
+        _execute(plan, list(map(list, chains)), force, cores, save_config=True)
         # The workers went by the data as they found it.
         plan.look_at_data()
     else:
@@ -89,7 +85,12 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
 
 def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int | None) -> None:
     """One stage alone. A fresh file is touched, so that Make settles."""
-    stage = catalog.stage_of(plan.config, name)
+    if name not in (config := plan.config).stages:
+        raise InputError(
+            f"{name} has no part in this config (experiment: {config.experiment}, holdout: "
+            f"{config.holdout}). Its stages are {listing(config.stages)}."
+        )
+    stage = catalog.STAGES[name]
     if not stage.needs:
         plan.require_data()
     jobs.refuse_other_settings(plan)

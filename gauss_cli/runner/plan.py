@@ -1,11 +1,13 @@
 """Which of a config's files are fresh, and why the others are not."""
 
+import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from gauss_cli.config.experiments import Config
+from gauss_cli.config import loading
 from gauss_cli.errors import DamagedFileError, InputError
 from gauss_cli.io import store
 from gauss_cli.legacy import parts_of
@@ -43,17 +45,19 @@ class State:
 
 
 class Plan:
-    """A config in its results folder.
+    """A command's CONFIG, `--set` and `--out`: a config in its results folder.
 
     `source` is the config's file, and `arguments` name both again, in commands that we suggest.
     A report needs only the stored files, so missing data is no error here.
     """
 
-    def __init__(self, config: Config, folder: Path, source: Path, arguments: str) -> None:
-        self.config, self.folder = config, Folder(folder)
-        self.source, self.arguments = source, arguments
-        self.stages = catalog.chain(config)
-        self.key = store.fingerprint(config.plain() | {"slurm": None})
+    def __init__(self, config: str, overrides: Sequence[str] = (), out: Path | None = None) -> None:
+        self.config, folder = loading.load(config, overrides, out)
+        self.folder, self.source = Folder(folder), loading.locate(config)
+        words = [config, *(word for setting in overrides for word in ("--set", setting))]
+        self.arguments = shlex.join([*words, "--out", str(out)] if out else words)
+        self.stages = [catalog.STAGES[name] for name in self.config.stages]
+        self.key = store.fingerprint(self.config.plain() | {"slurm": None})
         self.look_at_data()
 
     def look_at_data(self) -> None:

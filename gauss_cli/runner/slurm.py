@@ -45,7 +45,9 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
         for plan in plans:
             jobs.refuse_other_settings(plan)
             live = {part: job for part, job in jobs.current(plan).items() if job.is_live}
-            for number in (chain[0].split for chain in due(plan, plan.splits(split), force)):
+            for number in (
+                next(iter(chain)).split for chain in due(plan, plan.splits(split), force)
+            ):
                 if number in live:
                     after.append(live[number].id)
                 else:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from gauss_cli.errors import listing
+from gauss_cli.errors import aligned, listing
 from gauss_cli.io import locks
 from gauss_cli.runner import jobs
 from gauss_cli.runner.plan import DAMAGED, Plan, State
@@ -64,9 +64,7 @@ def as_text(plan: Plan, rows: list[TaskStatus]) -> str:
     for row in rows:
         if row.split is not None:
             grid[row.split + 1].append(row.state.name)
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
-    return "\n".join([*lines, "", f"report: {rows[-1].state.name}", *reasons(rows)])
+    return "\n".join([aligned(grid), "", f"report: {rows[-1].state.name}", *reasons(rows)])
 
 
 def reasons(rows: list[TaskStatus]) -> list[str]:

@@ -3,7 +3,6 @@
 The variants' folders know of each other, and copy whatever one of them has already computed.
 """
 
-import shlex
 from collections.abc import Sequence
 from itertools import product
 from math import prod
@@ -21,7 +20,9 @@ from gauss_cli.runner.plan import Plan
 def plan_variants(
     source: str, overrides: Sequence[str], sweeps: Sequence[str], out: Path | None
 ) -> tuple[list[Plan], Path]:
-    """Every variant's plan, and the folder that holds them."""
+    """Every variant's plan, and the folder that holds them. A plain run is its own one variant."""
+    if not sweeps:
+        return [plan := Plan(source, overrides, out)], plan.folder.path
     axes = [_settings(sweep) for sweep in sweeps]
     keys = [sweep.partition("=")[0].strip() for sweep in sweeps]
     if len(set(keys)) < len(keys):
@@ -33,9 +34,7 @@ def plan_variants(
     plans = []
     for settings in product(*axes):
         own = folder / loading.folder_name("", settings, with_slurm=True)
-        config, _ = loading.load(source, [*overrides, *settings], own)
-        flags = [word for setting in [*overrides, *settings] for word in ("--set", setting)]
-        plans.append(Plan(config, own, path, shlex.join([source, *flags, "--out", str(own)])))
+        plans.append(Plan(source, [*overrides, *settings], own))
     if len({plan.folder.path.name.casefold() for plan in plans}) < len(plans):
         raise InputError("--sweep gives a value twice.")
     return plans, folder

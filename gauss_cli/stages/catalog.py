@@ -6,8 +6,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from gauss_cli.config.experiments import Config
-from gauss_cli.errors import InputError
 from gauss_cli.stages import recipes
 
 
@@ -42,19 +40,3 @@ STAGES = {
 }
 # A report can do without this stage's files.
 OPTIONAL = "sweep-p"
-
-
-def chain(config: Config) -> list[Stage]:
-    """The stages of one split, in order."""
-    return [STAGES[name] for name in config.stages]
-
-
-def stage_of(config: Config, name: str) -> Stage:
-    """The stage of this name, if the config has a use for it."""
-    if name not in config.stages:
-        names = ", ".join(config.stages)
-        raise InputError(
-            f"{name} has no part in this config (experiment: {config.experiment}, holdout: "
-            f"{config.holdout}). Its stages are {names}."
-        )
-    return STAGES[name]
