@@ -15,8 +15,8 @@ from gauss_cli.options import CustomModel
 METHODS = {"models": "score_samples", "transforms": "transform", "classifiers": "predict"}
 
 
-def build(custom: CustomModel, role: str, rng: np.random.Generator) -> Any:
-    """The unfitted estimator, once it is known to suit `role`, a key of METHODS."""
+def fitted(custom: CustomModel, role: str, rng: np.random.Generator, *data: Any) -> Any:
+    """The estimator fitted to the data, once it is known to suit `role`, a key of METHODS."""
     kind = _find_class(custom)
     try:
         estimator = kind(**custom.params)
@@ -32,14 +32,10 @@ def build(custom: CustomModel, role: str, rng: np.random.Generator) -> Any:
         raise InputError(f"{custom.estimator} has no `{METHODS[role]}`, which `{role}` needs.")
     if estimator.get_params(deep=False).get("random_state", 0) is None:
         estimator.set_params(random_state=int(rng.integers(2**31)))
-    return estimator
-
-
-def fitted(estimator: Any, *data: Any) -> Any:
-    """Fit it. What it refuses is the user's to mend, and no fault of the run."""
     try:
         estimator.fit(*data)
     except ValueError as error:
+        # What it refuses is the user's to mend, and no fault of the run.
         raise InputError(f"{type(estimator).__name__} refused to fit: {error}") from error
     return estimator
 

@@ -118,7 +118,7 @@ class Plan:
                 continue
             for name, part in parts_of(header, recipes).items():
                 if name in recipes and not freshness.why_stale(part, recipes[name]):
-                    found[name] = Found(holder.path, part)
+                    found[name] = holder.path, part
         return found
 
     def require_inputs(self, task: Task, states: dict[Task, State]) -> None:

@@ -27,16 +27,14 @@ class Stage:
         return import_module(f"gauss_cli.stages.{self.name.replace('-', '_')}")
 
 
-STAGES = {
-    stage.name: stage
-    for stage in [
-        Stage("extract-patches", "patches.h5", 1, (), recipes.extraction),
-        Stage("whiten", "whiten.h5", 1, ("extract-patches",), recipes.whitening),
-        Stage("fit-lp", "fit-lp.h5", 1, ("extract-patches", "whiten"), recipes.densities),
-        Stage("sweep-p", "sweep-p.h5", 1, ("extract-patches", "whiten"), recipes.sweep),
-        Stage("elastic-gaussianize", "elastic.h5", 1, (), recipes.transforms),
-        Stage("classify", "classify.h5", 1, ("elastic-gaussianize",), recipes.scores),
-    ]
-}
+_STAGES = [
+    Stage("extract-patches", "patches.h5", 1, (), recipes.extraction),
+    Stage("whiten", "whiten.h5", 1, ("extract-patches",), recipes.whitening),
+    Stage("fit-lp", "fit-lp.h5", 1, ("extract-patches", "whiten"), recipes.densities),
+    Stage("sweep-p", "sweep-p.h5", 1, ("extract-patches", "whiten"), recipes.sweep),
+    Stage("elastic-gaussianize", "elastic.h5", 1, (), recipes.transforms),
+    Stage("classify", "classify.h5", 1, ("elastic-gaussianize",), recipes.scores),
+]
+STAGES = {stage.name: stage for stage in _STAGES}
 # A report can do without this stage's files.
 OPTIONAL = "sweep-p"

@@ -26,23 +26,14 @@ from gauss_cli.stages.task import Task
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
     """The file's content. Groups are numbered, since a data set's name may be any text."""
-    earlier = _EarlierFiles()
+    earlier, load = _EarlierFiles(), partial(_load, config, task)
     # All tables are read first, so that a fault in the last doesn't wait for a long fit.
-    tables = {
-        name: parts.get(
-            rows_part(name), partial(earlier.rows, name), partial(_load, name, config, task)
-        )
-        for name in sorted(config.datasets)
-    }
+    tables = {n: parts.get(rows_part(n), earlier.rows, load, n) for n in sorted(config.datasets)}
     datasets, fits = {}, []
     for number, (name, table) in enumerate(tables.items()):
-        transforms: Tree = {}
+        transforms, fit = {}, partial(_fit, config, task, table)
         for transform in sorted(config.transforms):
-            fitted = parts.get(
-                part_name(name, transform),
-                partial(earlier.transform, name, transform),
-                partial(_fit, name, transform, table, config, task),
-            )
+            fitted = parts.get(part_name(name, transform), earlier.transform, fit, name, transform)
             fits.append({"dataset": name, "transform": transform} | fitted["summary"])
             if fitted["group"]:
                 transforms[transform] = fitted["group"]
@@ -58,11 +49,11 @@ class _EarlierFiles:
         self._index = cache(partial(store.read, name="index"))
         self._group = cache(legacy.dataset)
 
-    def rows(self, name: str, path: Path) -> Tree:
+    def rows(self, path: Path, name: str) -> Tree:
         facts, group = self._dataset(name, path)
         return {"facts": facts, "rows": {k: v for k, v in group.items() if k != "transforms"}}
 
-    def transform(self, name: str, transform: str, path: Path) -> Tree:
+    def transform(self, path: Path, name: str, transform: str) -> Tree:
         fits = {(fit["dataset"], fit["transform"]): fit for fit in self._index(path)["fits"]}
         group = self._dataset(name, path)[1]["transforms"].get(transform)
         return {"summary": fits[name, transform], "group": group}
@@ -73,7 +64,7 @@ class _EarlierFiles:
         return datasets[number], self._group(path, number)
 
 
-def _load(name: str, config: ClassificationConfig, task: Task) -> Tree:
+def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
     with about(name):
         data = load_table(config.datasets[name], config.holdout, config.splits, task, labelled=True)
     rows, form = data.rows, data.rows.schema.form
@@ -86,26 +77,21 @@ def _load(name: str, config: ClassificationConfig, task: Task) -> Tree:
         "test": (~data.trains).sum(),
         "guessed_label": form.label if data.label_is_guess else None,
     }
-    stored = {
-        "schema": rows.schema.to_tree(),
-        "x": rows.x,
-        "labels": rows.labels,
-        "trains": data.trains,
-    }
+    stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.trains}
     if data.groups is not None:
         facts["groups"], stored["groups"] = len(np.unique(data.groups)), data.groups
-    return {"facts": facts, "rows": stored}
+    return {"facts": facts, "rows": stored | {"schema": rows.schema.to_tree()}}
 
 
-def _fit(dataset: str, name: str, table: Tree, config: ClassificationConfig, task: Task) -> Tree:
+def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
     stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
     rows = CodedRows(stored["x"], stored["labels"], classes, Schema.from_tree(stored["schema"]))
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:
-            estimator = custom.build(config.custom[name], "transforms", task.rng(name))
-            z = _dense(custom.fitted(estimator, training.x, training.labels).transform(rows.x))
+            own = config.custom[name], "transforms", task.rng(name)
+            z = _dense(custom.fitted(*own, training.x, training.labels).transform(rows.x))
             return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
         try:
             fitted = fitting.fit(training, config.spec(name), config, task.rng(name))

@@ -1,6 +1,6 @@
 """fit-lp: each density model, its losses, and what the figures show of it."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -18,7 +18,7 @@ from gauss_cli.io.store import Tree
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.models.base import Fit
-from gauss_cli.models.linear.whitening import Whitening, ac_basis
+from gauss_cli.models.linear.whitening import ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity
@@ -40,9 +40,8 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     # Models of one basis follow each other, and so share its norms. The slow ones come last.
     ordered = config.in_table_order(config.models)
     ordered.sort(key=lambda name: (config.spec(name).learns_classes, config.spec(name).basis))
-    found = {PIXELS: parts.get(PIXELS, partial(_copy, PIXELS), split.measure_columns)}
-    for name in ordered:
-        found[name] = parts.get(name, partial(_copy, name), partial(split.fit_and_score, name))
+    found = {PIXELS: parts.get(PIXELS, _copy, split.measure_columns, PIXELS)}
+    found |= {name: parts.get(name, _copy, split.fit_and_score, name) for name in ordered}
     names = [PIXELS, *config.in_table_order(config.models)]
     tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
     rows = split.train.rows if config.holdout == "none" else split.test.rows
@@ -51,7 +50,7 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     return tree | {"source": split.source}
 
 
-def _copy(name: str, path: Path) -> Tree:
+def _copy(path: Path, name: str) -> Tree:
     present = [group for group in GROUPS if store.contains(path, f"{group}/{name}")]
     return {group: store.read(path, f"{group}/{name}") for group in present}
 
@@ -61,9 +60,7 @@ class _Split:
 
     def __init__(self, config: ModelsConfig, task: Task, parts: Parts) -> None:
         self.config, self.task, self.parts = config, task, parts
-        self.bases: dict[str, Whitening] = {
-            name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()
-        }
+        self.bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
 
     @cached_property
     def train(self) -> Sample:
@@ -83,7 +80,7 @@ class _Split:
             source["images"] = {key: images.plain()[key] for key in Preprocessing.model_fields}
         return source
 
-    def measure_columns(self) -> Tree:
+    def measure_columns(self, _: str) -> Tree:
         """PIX: the columns' mean marginal entropy, on the scale of ALL."""
         scores = {"p": np.nan, "train": np.nan}
         if self.config.holdout == "none":
@@ -126,9 +123,8 @@ class _Split:
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
         fitted = fitting.fit(rows, spec, self.config, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
-        model = (
-            fitted.model.of_its_columns if isinstance(fitted.model, KeptDensity) else fitted.model
-        )
+        model = fitted.model
+        model = model.of_its_columns if isinstance(model, KeptDensity) else model
         return Fit(model, fitted.converged, fitted.summary)
 
     def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
@@ -153,8 +149,7 @@ class _CustomDensity:
         from gauss_cli.methods import custom  # scikit-learn is slow to import.
 
         self._axes = ac_basis(rows.shape[1]) if config.removes_dc else np.eye(rows.shape[1])
-        estimator = custom.build(config.custom[name], "models", rng)
-        self._estimator = custom.fitted(estimator, rows @ self._axes)
+        self._estimator = custom.fitted(config.custom[name], "models", rng, rows @ self._axes)
 
     def log_density(self, rows: Array) -> Array:
         scores = np.asarray(self._estimator.score_samples(rows @ self._axes), float)

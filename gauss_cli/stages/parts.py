@@ -1,7 +1,7 @@
 """Putting a file of several models together: fresh parts are copied, and the others computed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from gauss_cli.errors import collected_warnings
@@ -10,13 +10,8 @@ from gauss_cli.io.checkpoint import FileCheckpoint
 from gauss_cli.io.store import Part, Tree
 from gauss_cli.stages.recipes import Recipes
 
-
-@dataclass(frozen=True)
-class Found:
-    """A fresh part, and the file that holds it."""
-
-    path: Path
-    part: Part
+# A fresh part, with the file that holds it.
+Found = tuple[Path, Part]
 
 
 class Parts:
@@ -26,16 +21,17 @@ class Parts:
         self.recipes, self.fresh, self._checkpoints = recipes, fresh, checkpoints
         self.done: Recipes = {}
 
-    def get(self, name: str, copy: Callable[[Path], Tree], compute: Callable[[], Tree]) -> Tree:
-        """A part's content: `copy(file)` if some file has it fresh, else `compute()`."""
-        if found := self.fresh.get(name):
-            self.done[name] = found.part
-            return copy(found.path)
+    def get(
+        self, name: str, copy: Callable[..., Tree], compute: Callable[..., Tree], *key: str
+    ) -> Tree:
+        """A part's content: `copy(file, *key)` if some file has it fresh, else `compute(*key)`."""
+        if name in self.fresh:
+            path, self.done[name] = self.fresh[name]
+            return copy(path, *key)
         with collected_warnings() as warnings:
-            tree = compute()
-        recipe = self.recipes[name]
+            tree = compute(*key)
         # Later stages go by this digest. Rows come with the model, so theirs is in it too.
-        self.done[name] = replace(recipe, digest=store.digest(tree), warnings=warnings)
+        self.done[name] = replace(self.recipes[name], digest=store.digest(tree), warnings=warnings)
         return tree
 
     def checkpoint(self, name: str) -> FileCheckpoint:

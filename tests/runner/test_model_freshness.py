@@ -16,11 +16,11 @@ def computed(monkeypatch, tmp_path):
     """Returns the parts of split 0 that were computed since it was last called."""
     log, get = tmp_path / "computed.log", Parts.get
 
-    def watch(self, name, copy, compute):
+    def watch(self, name, *arguments):
         if name not in self.fresh:
             with log.open("a") as stream:
                 stream.write(f"{name}\n")
-        return get(self, name, copy, compute)
+        return get(self, name, *arguments)
 
     def since_last_call():
         names = set(log.read_text().splitlines()) if log.exists() else set()
