@@ -1,12 +1,14 @@
 """Lines on how far long work has come. The command turns them on; the Python API is quiet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import TypeVar
 
 from gauss_cli.errors import say
 
 FIRST_SECONDS, LATER_SECONDS = 5, 20
+Item = TypeVar("Item")
 _subjects: list[str] = []
 
 
@@ -20,24 +22,21 @@ def shown(subject: str = "") -> Iterator[None]:
         _subjects.pop()
 
 
-class Meter:
-    """Says now and then how much of the work is done. Short work says nothing."""
-
-    def __init__(self, label: str, unit: str, total: int | None = None, done: int = 0) -> None:
-        self._label, self._unit, self._total = label, unit, total
-        self._done = self._done_at_start = done
-        self._start = monotonic()
-        self._next = self._start + FIRST_SECONDS
-
-    def advance(self, count: int = 1) -> None:
-        """Note that `count` more units are done."""
-        self._done += count
-        if not _subjects or (now := monotonic()) < self._next:
-            return
-        self._next = now + LATER_SECONDS
-        text = f"{self._done:,} {self._unit}"
-        if self._total:
-            pace = (now - self._start) / (self._done - self._done_at_start)
-            left = pace * (self._total - self._done)
-            text = f"{self._done:,} of {self._total:,} {self._unit}, about {left:,.0f} s left"
-        say(": ".join(filter(None, [*_subjects, self._label, text])))
+def metered(
+    items: Iterable[Item],
+    unit: str,
+    total: int | None = None,
+    size: Callable[[Item], int] | None = None,
+) -> Iterator[Item]:
+    """The items, saying now and then how many units are done. Short work says nothing."""
+    start, done = monotonic(), 0
+    due = start + FIRST_SECONDS
+    for item in items:
+        yield item
+        done += size(item) if size else 1
+        if _subjects and (now := monotonic()) >= due:
+            due, text = now + LATER_SECONDS, f"{done:,} {unit}"
+            if total:
+                left = (now - start) / done * (total - done)
+                text = f"{done:,} of {total:,} {unit}, about {left:,.0f} s left"
+            say(": ".join(filter(None, [*_subjects, text])))

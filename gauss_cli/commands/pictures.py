@@ -13,7 +13,7 @@ from gauss_cli.errors import InputError, about, warn
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.numerics import Array, finite_in_blocks, thinned
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 PICTURE = ".png"
 
@@ -54,10 +54,8 @@ def lines_of_patches(request: Request, stride: int | None) -> Iterator[Array]:
     step = stride or side
     windows = sliding_window_view(image.values, (side, side))[::step, ::step]
     request.fitted.check_scale(image.finish(thinned(windows, 16).reshape(-1, side**2), rng))
-    meter = Meter("", "rows of patches", len(windows))
-    for line in windows:
+    for line in metered(windows, "rows of patches", len(windows)):
         yield image.finish(line.reshape(-1, side**2), rng)
-        meter.advance()
 
 
 def write(request: Request, function: Callable[[Array], Array], lines: Iterator[Array]) -> str:

@@ -14,7 +14,7 @@ from gauss_cli.errors import InputError, about
 from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.options import TableLayout
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,7 @@ class Request:
         return (Batch(x, list(x.T)) for x in stored.row_blocks())
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
-        meter = Meter("", "rows")
-        for number, batch in enumerate(batches):
+        for number, batch in enumerate(metered(batches, "rows", size=lambda b: len(b.x))):
             if number == 0 and not mapped:
                 self.fitted.check_scale(batch.x)
             yield batch
-            meter.advance(len(batch.x))

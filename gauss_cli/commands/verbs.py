@@ -3,7 +3,7 @@
 After any error the output is as it was.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
 from gauss_cli.models.base import Bijection, Classifier, Density, Map
 from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, finite_in_blocks
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 
 def apply(request: Request, inverse: bool) -> str:
@@ -136,7 +136,11 @@ def sample(
     fitted.as_a(Density)
     writers.check_suffix(target)
     target = atomic.named_output(target, [model_file])
-    draws = _draws(fitted, count, np.random.default_rng(seed), _class_number(fitted, only_class))
+    rng, label = np.random.default_rng(seed), _class_number(fitted, only_class)
+    sizes = (
+        b.stop - b.start for b in blocks(count, min(BLOCK_VALUES // fitted.schema.width, 2**14))
+    )
+    draws = (fitted.draw(size, rng, label) for size in metered(sizes, "rows", count, int))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
     classes = np.array(fitted.classes or [""], dtype=object)
@@ -153,12 +157,3 @@ def _class_number(fitted: Fitted, name: str | None) -> int | None:
             f"--class: this model {cause if fitted.classes else 'was fitted without labels.'}"
         )
     return None if name is None else fitted.classes.index(name)
-
-
-def _draws(
-    fitted: Fitted, count: int, rng: np.random.Generator, label: int | None
-) -> Iterator[tuple[Array, Array]]:
-    meter = Meter("", "rows", count)
-    for block in blocks(count, min(BLOCK_VALUES // fitted.schema.width, 2**14)):
-        yield fitted.draw(block.stop - block.start, rng, label)
-        meter.advance(block.stop - block.start)

@@ -44,7 +44,6 @@ class Descent:
 def minimize(
     objective: Objective,
     start: Array,
-    *,
     tolerance: float,
     max_iterations: int,
     max_step: float,

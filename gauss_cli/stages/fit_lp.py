@@ -24,7 +24,7 @@ from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity
 from gauss_cli.numerics import Array, blocks, thinned
 from gauss_cli.options import Basis, Preprocessing
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
 from gauss_cli.stages.task import Task
@@ -133,10 +133,9 @@ class _Split:
             return model.loss(sample)
         rows, symmetric = sample.rows, self.bases[Basis.SYM]
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
-        total, meter = 0.0, Meter("scoring", "rows", len(rows))
-        for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]):
-            total += model.log_density(rows[block]).sum(dtype=float)
-            meter.advance(len(rows[block]))
+        pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
+        scored = metered(pieces, "rows scored", len(rows), len)
+        total = sum(model.log_density(piece).sum(dtype=float) for piece in scored)
         return float((symmetric.log_scale - total / len(rows) / len(symmetric.matrix)) / np.log(2))
 
 

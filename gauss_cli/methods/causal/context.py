@@ -4,7 +4,7 @@ Arrays are (B, D) for B patches of D pixels. The P = D − 1 pixels after the fi
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from math import isqrt
 
 import numpy as np
@@ -67,6 +67,9 @@ class Geometry:
         self.places = np.array(places, dtype)[:, None]
 
 
+_geometry = lru_cache(maxsize=4)(Geometry)
+
+
 @dataclass(frozen=True)
 class View:
     """What the network sees of some pixels: `inputs` (67, B, P), and σ / s as `factors` (B, P)."""
@@ -94,7 +97,7 @@ class Context:
 
     def geometry(self, dtype: np.dtype) -> Geometry:
         """The patch's geometry in this precision."""
-        return self._single if dtype == np.float32 else self._double
+        return _geometry(self.side, np.dtype(dtype))
 
     def view(self, x: Array, scaled: Array, predicted: Array, pixels: slice = slice(None)) -> View:
         """The inputs of the predicted `pixels`, from earlier pixels alone.
@@ -137,14 +140,6 @@ class Context:
         """log |det ∂t/∂a| for orthonormal AC coordinates a: Σ log(g / (s · unit)) + ½ log D."""
         constant = np.log(self.gains[1:] / self.unit).sum() + np.log(self.side)
         return np.log(np.abs(view.factors)).sum(axis=1, dtype=float) + constant
-
-    @cached_property
-    def _single(self) -> Geometry:
-        return Geometry(self.side, np.dtype(np.float32))
-
-    @cached_property
-    def _double(self) -> Geometry:
-        return Geometry(self.side, np.dtype(float))
 
 
 def mirrored(rows: Array) -> Array:

@@ -17,7 +17,7 @@ from gauss_cli.models.patch_model import WhitenedRows
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import RotatedAdam
 from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 WARM_UP_STEPS, WEIGHT_DECAY, MAX_OUTPUT_GRADIENT = 50, 0.02, 30.0
 # A batch is cut into an even number of shards of at most this many pixels, one for each thread.
@@ -99,10 +99,8 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions
         trainer = Trainer(rows, options, rng)
         if state := checkpoint.load():
             trainer.restore(state)
-        meter = Meter("causal", "steps", options.steps, trainer.steps)
-        while trainer.steps < options.steps:
+        for _ in metered(left := range(trainer.steps, options.steps), "steps", len(left)):
             trainer.step(each)
-            meter.advance()
             if checkpoint.is_due():
                 checkpoint.save(trainer.state())
     basis = training.basis

@@ -11,7 +11,7 @@ from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses
 from gauss_cli.models.moments import class_means, class_residuals
 from gauss_cli.numerics import Array, inverse_square_root
 from gauss_cli.numerics.adam import Adam
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 128, 0.02, 20, 5.0
 DROPOUT, DROPPED_LOGIT, WEIGHT_DECAY = 0.04, 30.0, 0.5
@@ -63,8 +63,8 @@ def train(
     unwhitening = np.linalg.inv(whitening.matrix).astype(np.float32)
     one_hot = np.eye(len(priors), dtype=np.float32)
     parameters, gradient = network.parameters, network.gradient
-    adam, meter = Adam(parameters.flat), Meter("coupling", "steps", schedule.steps)
-    for step, rows in enumerate(_batches(count, schedule.steps, rng)):
+    adam, batches = Adam(parameters.flat), _batches(count, schedule.steps, rng)
+    for step, rows in enumerate(metered(batches, "steps", schedule.steps)):
         normal = rng.standard_normal((d + 1, BATCH), np.float32)
         batch = z[rows].T + noise_shape.dot(normal[:d]) * (sizes[rows] * np.exp(0.3 * normal[d]))
         dropped = DROPPED_LOGIT * (rng.random(parameters.log_sharpness.shape) < DROPOUT)
@@ -76,7 +76,6 @@ def train(
         gradient.outputs[...] += parameters.outputs * (WEIGHT_DECAY / count)
         pace = min((step + 1) / WARM_UP_STEPS, 1) * (1 + np.cos(np.pi * step / schedule.steps)) / 2
         parameters.flat[...] -= adam.move(gradient.flat, RATE * float(pace))
-        meter.advance()
     gaussians = GaussianClasses(priors, parameters.means.astype(float), np.eye(d)[None])
     return FlowDensity(Chain((whitening, *network.steps())), gaussians)
 

@@ -10,7 +10,7 @@ from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import Adam
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 Parameters = dict[str, Array]
 
@@ -132,14 +132,13 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
     parameters = {name: np.array(value, np.float32) for name, value in start.items()}
     learned = [name for name in parameters if options.subtract or name != "prediction"]
     optimisers = {name: Adam(parameters[name]) for name in learned}
-    order, meter = by_contrast(y), Meter("dnICA", "steps", options.steps)
-    for step in range(1, options.steps + 1):
+    order = by_contrast(y)
+    for step in metered(range(1, options.steps + 1), "steps", options.steps):
         gradient = loss_gradient(parameters, y[order[rng.integers(len(y), size=options.batch)]])
         pace = min(1, 2 * (1 - step / (options.steps + 1)))
         for name in learned:
             move = optimisers[name].move(gradient[name], pace * LEARNING_RATES[name])
             parameters[name][...] = np.clip(parameters[name] - move, *BOUNDS[name])
-        meter.advance()
     return from_parameters({name: value.astype(float) for name, value in parameters.items()})
 
 

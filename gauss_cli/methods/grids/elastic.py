@@ -1,6 +1,7 @@
 """Elastic Gaussianization on the static grid (G) or the adaptive one (accG)."""
 
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -85,17 +86,9 @@ def solve_for_source(field: Field, x: Array) -> Array:
     raise RunError(f"The field could not be inverted at {len(active)} points. Raise elastic.alpha.")
 
 
-def fit_static(training: LabelledRows, rng: np.random.Generator, options: ElasticOptions) -> Fit:
-    """G: a displacement at every node of a regular grid."""
-    return _reduce_and_fit(training, options, adaptive=False)
-
-
-def fit_adaptive(training: LabelledRows, rng: np.random.Generator, options: ElasticOptions) -> Fit:
-    """accG: nodes only where the rows are dense."""
-    return _reduce_and_fit(training, options, adaptive=True)
-
-
-def _reduce_and_fit(training: LabelledRows, options: ElasticOptions, adaptive: bool) -> Fit:
+def _fit(
+    training: LabelledRows, rng: np.random.Generator, options: ElasticOptions, adaptive: bool
+) -> Fit:
     if not options.reduce:
         return fit_elastic(training.rows, training.labels, options, adaptive)
     from gauss_cli.methods.grids.reduction import fit_reduction  # It needs scikit-learn.
@@ -104,6 +97,10 @@ def _reduce_and_fit(training: LabelledRows, options: ElasticOptions, adaptive: b
     fit = fit_elastic(reduction.forward(training.rows), training.labels, options, adaptive)
     assert isinstance(fit.model, ElasticMap)
     return replace(fit, model=Reduced(reduction, fit.model))
+
+
+# G has a displacement at every node of a regular grid, and accG has nodes only where rows are dense.
+fit_static, fit_adaptive = partial(_fit, adaptive=False), partial(_fit, adaptive=True)
 
 
 def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> Fit:

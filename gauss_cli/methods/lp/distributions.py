@@ -115,11 +115,8 @@ def fit_best_p(
 
     if p is None:
         # The loss is close to a parabola in log p, so the search needs few steps there.
-        minimize_scalar(
-            lambda log_p: loss_at(float(np.exp(log_p))),
-            bounds=np.log(P_RANGE),
-            options={"xatol": 5e-3},
-        )
+        search = {"bounds": np.log(P_RANGE), "options": {"xatol": 5e-3}}
+        minimize_scalar(lambda log_p: loss_at(float(np.exp(log_p))), **search)
     else:
         loss_at(p)
     return min(fits, key=lambda pair: pair[1])

@@ -11,7 +11,6 @@ from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 from gauss_cli.models.base import Fit
 from gauss_cli.models.patch_model import PatchModel, WhitenedRows
-from gauss_cli.numerics import Array
 
 
 def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
@@ -28,28 +27,19 @@ def fit_spherical(training: WhitenedRows, rng: np.random.Generator, lp: LpOption
 
 
 def fit_optimised(
-    training: WhitenedRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
-) -> Fit:
-    """The same, after turning the basis to suit that density."""
-    return _turn_and_fit(training, np.eye(len(training.basis.matrix)), rng, lp, filters)
-
-
-def fit_from_random(
-    training: WhitenedRows, rng: np.random.Generator, lp: LpOptions, filters: FilterOptions
-) -> Fit:
-    """The same, from a random rotation of the basis."""
-    start = random_start(training.sample.responses(training.basis), lp, rng)
-    return _turn_and_fit(training, start, rng, lp, filters)
-
-
-def _turn_and_fit(
     training: WhitenedRows,
-    start: Array,
     rng: np.random.Generator,
     lp: LpOptions,
     filters: FilterOptions,
+    at_random: bool = False,
 ) -> Fit:
+    """The same, after turning the basis to suit that density. It may be turned at random first."""
     sample, basis = training.sample, training.basis
-    rotation, converged = optimise_filters(sample.responses(basis), start, lp, filters)
+    y = sample.responses(basis)
+    start = random_start(y, lp, rng) if at_random else np.eye(y.shape[1])
+    rotation, converged = optimise_filters(y, start, lp, filters)
     fit = fit_spherical(WhitenedRows(sample, basis.rotated(rotation)), rng, lp)
     return replace(fit, converged=converged)
+
+
+fit_from_random = partial(fit_optimised, at_random=True)

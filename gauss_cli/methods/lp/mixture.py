@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.numerics import Array, shares_and_log_total
 
 BINS = 512
 MAX_STEPS = 2000
@@ -46,17 +46,10 @@ class Mixture:
     def _scores(self, t: Array) -> Array:
         return (t - self.means[:, None]) / self.sds[:, None]
 
-    def _log_joint(self, t: Array) -> Array:
-        log_heights = np.log(self.weights / (self.sds * np.sqrt(2 * np.pi)))
-        return log_heights[:, None] - 0.5 * self._scores(t) ** 2
-
     def _posterior(self, t: Array) -> tuple[Array, Array]:
-        """Responsibilities (K, N) and log densities (N,), without logsumexp's cost a call."""
-        log_joint = self._log_joint(t)
-        peak = log_joint.max(axis=0)
-        joint = np.exp(log_joint - peak)
-        total = joint.sum(axis=0)
-        return joint / total, peak + np.log(total)
+        """Responsibilities (K, N) and log densities (N,)."""
+        log_heights = np.log(self.weights / (self.sds * np.sqrt(2 * np.pi)))
+        return shares_and_log_total(log_heights[:, None] - 0.5 * self._scores(t) ** 2)
 
 
 def fit_mixture(values: Array, components: int) -> Mixture:

@@ -13,7 +13,7 @@ from gauss_cli.models.base import Fit, LabelledRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity
 from gauss_cli.models.moments import Moments
 from gauss_cli.numerics import Array, inverse_square_root, ties
-from gauss_cli.progress import Meter
+from gauss_cli.progress import metered
 
 BETAS = (100.0, 10.0, 1.0)
 FOLDS = 4
@@ -83,14 +83,8 @@ class GrowingFlow:
         moments = Moments(*self.training)
         z, labels = self.z[self.held], self.labels[self.held]
         truth = labels[:, None] == np.arange(len(moments.counts))
-        pooled, own, shrunk = (
-            classes.log_joint(z)
-            for classes in (
-                moments.pooled_classes(),
-                moments.own_classes(),
-                moments.shrunk_classes(),
-            )
-        )
+        rules = moments.pooled_classes(), moments.own_classes(), moments.shrunk_classes()
+        pooled, own, shrunk = (classes.log_joint(z) for classes in rules)
         # Where shrinkage fits badly, layers would get credit for merely making up for it.
         log_joint = max(own[truth], shrunk[truth], key=np.mean)
         posteriors = softmax(np.stack([pooled, own], axis=1), axis=2)
@@ -162,24 +156,22 @@ def _choose_warps(x: Array, labels: Array, folds: Array, options: FlowOptions) -
 
     validations = [cross_validate(beta) for beta in BETAS]
     best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
-    return (
-        BETAS[best]
-        if _worth_it("warps", validations[best], cross_validate(None), options)
-        else None
-    )
+    is_worth_it = _worth_it("warps", validations[best], cross_validate(None), options)
+    return BETAS[best] if is_worth_it else None
 
 
 def _choose_layers(
     flow: GrowingFlow, options: FlowOptions, rng: np.random.Generator
 ) -> list[Ridge]:
     layers: list[Ridge] = []
-    validations, best, meter = [flow.validate()], 0, Meter("flow", "layers")
-    while len(layers) < min(options.max_layers, best + options.patience):
+    validations, best = [flow.validate()], 0
+    for _ in metered(range(options.max_layers), "layers"):
         layers.append(fit_ridge(*flow.training, rng))
         flow.add(layers[-1])
         validations.append(flow.validate())
-        meter.advance()
         best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
+        if len(layers) >= best + options.patience:
+            break
     return layers[:best] if _worth_it("layers", validations[best], validations[0], options) else []
 
 

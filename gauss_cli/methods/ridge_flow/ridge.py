@@ -115,13 +115,9 @@ class RidgeLoss:
         by_w = (by_g * slope[:count] + a @ w * by_determinant[:count] * bend) @ self.z
 
         by_a, by_w = by_a + by_cosine * w, by_w + by_cosine * a
-        return value, np.concatenate(
-            [
-                (by_a - by_a @ a * a) / np.linalg.norm(flat[:d]),
-                (by_w - by_w @ w * w) / np.linalg.norm(flat[d : 2 * d]),
-                by_c,
-            ]
-        )
+        by_a = (by_a - by_a @ a * a) / np.linalg.norm(flat[:d])
+        by_w = (by_w - by_w @ w * w) / np.linalg.norm(flat[d : 2 * d])
+        return value, np.concatenate([by_a, by_w, by_c])
 
     def _steps_at(self, t: Array, layer: Ridge) -> tuple[Array, Array]:
         """tanh((t − t_k) / b) and 1 − its square, both (K, N), from one exponential a row."""

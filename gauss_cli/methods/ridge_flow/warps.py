@@ -110,12 +110,7 @@ def fit_warps(x: Array, labels: Array, beta: float | None) -> Warps:
     if beta is None or tied.all():
         return Warps(knots, np.ones(knots.shape))
     reach = np.repeat(np.where(tied, 0, MAX_LOG_SLOPE), len(QUANTILES))
-    fit = minimize(
-        WarpLoss(x, labels, knots, beta),
-        np.zeros(knots.size),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=np.column_stack([-reach, reach]),
-        options={"maxiter": ITERATIONS},
-    )
+    loss, bounds = WarpLoss(x, labels, knots, beta), np.column_stack([-reach, reach])
+    start, options = np.zeros(knots.size), {"maxiter": ITERATIONS}
+    fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Warps(knots, np.exp(fit.x.reshape(knots.shape)))

@@ -60,14 +60,7 @@ def cayley(rotation: Array, step: Array) -> Array:
 
 def descend(objective: Objective, start: Array, tolerance: float, max_iterations: int) -> Descent:
     """Lower the cost over rotations, by L-BFGS with a Cayley retraction."""
-    return minimize(
-        objective,
-        start,
-        tolerance=tolerance,
-        max_iterations=max_iterations,
-        max_step=MAX_ANGLE,
-        retract=cayley,
-    )
+    return minimize(objective, start, tolerance, max_iterations, MAX_ANGLE, retract=cayley)
 
 
 def by_contrast(rows: Array) -> Array:
