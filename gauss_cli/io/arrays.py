@@ -72,11 +72,7 @@ def arrays_in(path: Path) -> dict[str, StoredArray]:
         if suffix == ".npz":
             return _in_npz(path)
         if suffix == ".mat" and not h5py.is_hdf5(path):
-            return {
-                name: StoredArray(shape, partial(_from_matlab, path, name), False)
-                for name, shape, kind in scipy.io.whosmat(path)
-                if kind.startswith(MATLAB_NUMBERS)
-            }
+            return _in_matlab(path)
         return _in_hdf5(path, reverse_axes=suffix == ".mat")
 
 
@@ -121,8 +117,12 @@ def _in_npz(path: Path) -> dict[str, StoredArray]:
     return arrays
 
 
-def _from_matlab(path: Path, name: str, rows: slice) -> Array:
-    return scipy.io.loadmat(path, variable_names=[name])[name][rows]
+def _in_matlab(path: Path) -> dict[str, StoredArray]:
+    def load(name: str, rows: slice) -> Array:
+        return scipy.io.loadmat(path, variable_names=[name])[name][rows]
+
+    numeric = (item for item in scipy.io.whosmat(path) if item[2].startswith(MATLAB_NUMBERS))
+    return {name: StoredArray(shape, partial(load, name), False) for name, shape, _ in numeric}
 
 
 def _unpacked(values: Array, attributes: h5py.AttributeManager) -> Array:

@@ -43,14 +43,9 @@ def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) 
 
 def _hdf5(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
     with new_hdf5(stream) as file:
-        data = file.create_dataset(
-            HDF5_NAME,
-            (0, *row_shape),
-            "f8",
-            maxshape=(None, *row_shape),
-            chunks=(max(2**15 // int(np.prod(row_shape)), 1), *row_shape),
-            fletcher32=True,
-        )
+        chunks = (max(2**15 // int(np.prod(row_shape)), 1), *row_shape)
+        growing = {"maxshape": (None, *row_shape), "chunks": chunks, "fletcher32": True}
+        data = file.create_dataset(HDF5_NAME, (0, *row_shape), "f8", **growing)
         for block in blocks:
             data.resize(len(data) + len(block), axis=0)
             data[-len(block) :] = block

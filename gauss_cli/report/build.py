@@ -64,10 +64,8 @@ def _files(content: Content, runs: list[Results]) -> dict[str, bytes]:
 
 def _text(content: Content) -> str:
     parts = [formats.as_text(table) for section in content.sections for table in section.tables]
-    for heading, items in [
-        ("Findings", content.findings),
-        ("Warnings and notes", content.warnings),
-    ]:
+    lists = {"Findings": content.findings, "Warnings and notes": content.warnings}
+    for heading, items in lists.items():
         if items:
             parts.append("\n".join([heading, "", *(formats.wrapped(i, "- ") for i in items), ""]))
     return "\n\n".join(parts)

@@ -82,10 +82,8 @@ def _compared(values: dict[str, Any]) -> dict[str, Any]:
 def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]], partial: list[str]) -> Exhibit:
     keys, first = list(parts[0][0]), parts[0][1]
     # A run's name only repeats its settings, where those tell all the runs apart.
-    if (
-        len({str([label[key] for key in keys[1:]]) for label, _ in parts}) == len(parts)
-        and keys[1:]
-    ):
+    settings = {str([label[key] for key in keys[1:]]) for label, _ in parts}
+    if keys[1:] and len(settings) == len(parts):
         keys = keys[1:]
     header = list(dict.fromkeys(name for _, table in parts for name in table.header))
     rows: list[Line] = []

@@ -56,10 +56,5 @@ def _draw(panel: Any, points: pd.DataFrame, key: str, value: str, colour: Any, n
         panel.set_xticks(places.unique(), [f"{place:g}" for place in places.unique()])
     else:
         places = [short(str(place)) for place in places]
-    look = {
-        "color": colour,
-        "marker": MARKERS[number % len(MARKERS)],
-        "markersize": 4,
-        "capsize": 2,
-    }
-    return panel.errorbar(places, points[value], points[f"{value}_sd"].fillna(0), **look)
+    look = {"color": colour, "marker": MARKERS[number % len(MARKERS)], "markersize": 4}
+    return panel.errorbar(places, points[value], points[f"{value}_sd"].fillna(0), capsize=2, **look)

@@ -133,6 +133,13 @@ def tabulated(
     return without_empty_columns(Exhibit(title, source, notes, header, lines, len(labels)))
 
 
+def with_rule_over(table: Exhibit, number: int) -> Exhibit:
+    """The table with a new group from this line on, if there are lines before and after."""
+    return replace(
+        table, rows=[replace(row, opens=0 < i == number) for i, row in enumerate(table.rows)]
+    )
+
+
 def without_empty_columns(table: Exhibit) -> Exhibit:
     """The table without the columns of numbers that no row fills."""
     columns = range(len(table.header))

@@ -13,11 +13,9 @@ def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Each other column's mean and, as COLUMN_sd, its sample sd. Rows keep their order."""
     groups = rows.groupby(keys, sort=False)
     means, sds = groups.mean(), groups.std()
-    columns = {
-        name + suffix: frame[name]
-        for name in means
-        for suffix, frame in [("", means), ("_sd", sds)]
-    }
+    columns = {}
+    for name in means:
+        columns |= {name: means[name], f"{name}_sd": sds[name]}
     return pd.DataFrame(columns | {"splits": groups.size()}).reset_index()
 
 

@@ -23,12 +23,10 @@ class Difference:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.changed.items():
             by_reason.setdefault(reason, []).append(name)
-        texts = [
-            reason
-            if len(names) >= count - 1 > 1 or len(names) == count
-            else f"{_named(names)}: {reason}"
-            for reason, names in by_reason.items()
-        ]
+        texts = []
+        for reason, names in by_reason.items():
+            is_general = len(names) >= count - 1 > 1 or len(names) == count
+            texts.append(reason if is_general else f"{_named(names)}: {reason}")
         if self.missing:
             texts.append(f"{_named(self.missing)}: not computed yet")
         if self.surplus:
@@ -38,11 +36,8 @@ class Difference:
 
 def compare(stored: Recipes, wanted: Recipes, any_revision: bool, any_data: bool) -> Difference:
     """`any_revision` accepts an older method, and `any_data` whatever the inputs were."""
-    reasons = {
-        name: why_stale(stored[name], recipe, any_revision, any_data)
-        for name, recipe in wanted.items()
-        if name in stored
-    }
+    shared = [name for name in wanted if name in stored]
+    reasons = {n: why_stale(stored[n], wanted[n], any_revision, any_data) for n in shared}
     return Difference(
         changed={name: reason for name, reason in reasons.items() if reason},
         missing=[name for name in wanted if name not in stored],

@@ -41,10 +41,8 @@ def survey_data(config: Config, folder: Folder) -> Data:
         with about(path), reading("a file"):
             stamps.append(stamp := sources.stamp(path))
             content = known.get(stamp) or sources.file_digest(path)
-            if (
-                time.time() - path.stat().st_ctime > SETTLED_SECONDS
-                and sources.stamp(path) == stamp
-            ):
+            is_settled = time.time() - path.stat().st_ctime > SETTLED_SECONDS
+            if is_settled and sources.stamp(path) == stamp:
                 seen[stamp] = content
         return content
 

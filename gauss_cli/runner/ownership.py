@@ -28,10 +28,14 @@ def refuse_foreign(folder: Folder, names: Iterable[str]) -> None:
     present = {name for name in names if (folder.path / name).exists()}
     present -= set(folder.read_note(WRITTEN).get("files", ()))
     if foreign := sorted(present and present - _ours(folder)):
-        raise InputError(
-            f"Results in {folder.path} would replace its {listing(foreign)}, which gauss didn't "
-            "write. Give --out another folder."
-        )
+        raise _not_ours(folder, listing(foreign))
+
+
+def _not_ours(folder: Folder, names: str) -> InputError:
+    return InputError(
+        f"Results in {folder.path} would replace its {names}, which gauss didn't write. Give "
+        "--out another folder."
+    )
 
 
 def claim(folder: Folder, names: Iterable[str]) -> None:
@@ -50,14 +54,9 @@ def check_config(folder: Folder, config: Config, source: Path) -> None:
     path = folder.config_path
     if not path.exists() or loading.is_saved_form(path) or _holds(folder, config):
         return
-    # A Slurm job runs a copy of the config, inside the folder.
-    if not (
-        path.samefile(source) or source.resolve().is_relative_to(folder.path.resolve() / "logs")
-    ):
-        raise InputError(
-            f"Results in {folder.path} would replace its {loading.SAVED_NAME}, which gauss didn't "
-            "write. Give --out another folder."
-        )
+    is_a_jobs_copy = source.resolve().is_relative_to(folder.path.resolve() / "logs")
+    if not (path.samefile(source) or is_a_jobs_copy):
+        raise _not_ours(folder, loading.SAVED_NAME)
 
 
 def save_config(folder: Folder, config: Config) -> None:
@@ -98,11 +97,9 @@ def _ours(folder: Folder) -> set[str]:
 
 
 def _is_result(path: Path) -> bool:
-    try:
-        store.read_header(path)
-    except (InputError, OSError):
-        return False
-    return True
+    with suppress(InputError, OSError):
+        return bool(store.read_header(path))
+    return False
 
 
 def _is_our_page(path: Path) -> bool:

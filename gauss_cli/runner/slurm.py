@@ -64,11 +64,8 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
         if split is None and not live_reports and (after or not is_reported):
             _queue_report(plans, folder, flags, list(dict.fromkeys(after)))
         elif not work:
-            is_queued = after or live_reports
-            say(
-                "Nothing was submitted: "
-                + ("the jobs are queued." if is_queued else "all is done.")
-            )
+            why = "the jobs are queued" if after or live_reports else "all is done"
+            say(f"Nothing was submitted: {why}.")
 
 
 def _queue_splits(work: dict[Share, list[Plan]], slurm: Slurm, folder: Path, flags: Command) -> str:

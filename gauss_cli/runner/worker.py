@@ -97,16 +97,12 @@ def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
         inputs |= part.inputs
         warnings = warnings + part.warnings
     digests = {name: part.digest for name, part in done.items()}
-    return store.Header(
-        stage=task.stage.name,
-        revision=task.stage.revision,
-        split=task.split,
-        settings=settings,
-        inputs=inputs,
-        warnings=list(dict.fromkeys(warnings)),
-        digest=digests.get(WHOLE) or store.fingerprint(digests),
-        parts=done,
+    digest, warnings = (
+        digests.get(WHOLE) or store.fingerprint(digests),
+        list(dict.fromkeys(warnings)),
     )
+    identity = task.stage.name, task.stage.revision, task.split
+    return store.Header(*identity, settings, inputs, warnings, digest, parts=done)
 
 
 def log_path(task: Task) -> Path:

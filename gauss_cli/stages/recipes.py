@@ -6,12 +6,7 @@ A recipe is a `Part` that has no digest yet. A stage with a single result has on
 from collections.abc import Collection
 from typing import Any
 
-from gauss_cli.config.experiments import (
-    ClassificationConfig,
-    Config,
-    ModelsConfig,
-    PatchConfig,
-)
+from gauss_cli.config.experiments import ClassificationConfig, Config, ModelsConfig, PatchConfig
 from gauss_cli.io.store import Part
 from gauss_cli.methods.spec import Entry
 from gauss_cli.options import Options

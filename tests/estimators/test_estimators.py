@@ -28,9 +28,7 @@ from gauss_cli.io import store
 from tests.helpers import bent_classes
 
 TOO_WIDE = "It fits 10 features, and a grid takes at most 6."
-EXPECTED_FAILURES = {
-    "ElasticGaussianizer": {"check_dtype_object": TOO_WIDE},
-}
+EXPECTED_FAILURES = {"ElasticGaussianizer": {"check_dtype_object": TOO_WIDE}}
 patch_estimators = pytest.mark.parametrize("kind", [RadialGaussianizer, DivisiveNormalizer])
 
 

@@ -207,10 +207,7 @@ def test_arffs_nominals_are_categories():
     path = arff(["a numeric", "sex {m,f}", "colour {0,1,2}", "outcome {0,1}"], rows)
     assert "one of: sex, colour, outcome" in refusal("run", config("t.arff"))
     with pytest.warns(GaussWarning, match=r"'colour': declared nominal.*`categorical: \[\]`"):
-        assert read_table(path, TableReading(label="outcome")).form.categorical == [
-            "sex",
-            "colour",
-        ]
+        assert read_table(path, TableReading(label="outcome")).form.categorical == ["sex", "colour"]
     as_numbers = read_table(path, TableReading(label="outcome", categorical=[]))
     assert as_numbers.form.categorical == ["sex"] and (as_numbers.features[2] == ROWS % 3).all()
 

@@ -26,10 +26,8 @@ def read_envi(path: Path) -> Array:
         raise InputError("its data file is compressed. Unpack it, and remove `file compression`.")
     parameters = envi.gen_params(header)
     parameters.filename = str(sources.envi_data_file(path))
-    shape, dtype = (
-        (parameters.nrows, parameters.ncols, parameters.nbands),
-        np.dtype(parameters.dtype),
-    )
+    shape = parameters.nrows, parameters.ncols, parameters.nbands
+    dtype = np.dtype(parameters.dtype)
     common.check_size(*shape)
     if dtype.kind == "c":
         raise InputError("it holds complex values, not real numbers.")

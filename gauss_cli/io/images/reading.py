@@ -36,11 +36,8 @@ MIN_SIDE, MAX_ASPECT = 4, 100
 def read_image(path: Path, layout: ImageLayout) -> Array:
     """The pixels as a viewer shows them, with NaN where the file says that it has no data."""
     pixels = _read(path, layout)
-    return (
-        np.ma.filled(pixels.astype(float), np.nan)
-        if np.ma.is_masked(pixels)
-        else np.asarray(pixels)
-    )
+    is_masked = np.ma.is_masked(pixels)
+    return np.ma.filled(pixels.astype(float), np.nan) if is_masked else np.asarray(pixels)
 
 
 def read_mask(path: Path) -> Array:

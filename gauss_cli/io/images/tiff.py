@@ -88,20 +88,15 @@ def _bands(series: tifffile.TiffPageSeries, image_axes: tuple[int, int]) -> Arra
     if space == PHOTOMETRIC.MINISWHITE and values.dtype.kind == "u":
         return 2**page.bitspersample - 1 - values
     name = str(getattr(space, "name", space))
-    name = {"SEPARATED": "CMYK", "MINISWHITE": "white-is-zero, with no greatest value"}.get(
-        name, name
-    )
-    raise InputError(f"its colour space is {name}. Save it as grey or RGB.")
+    plainly = {"SEPARATED": "CMYK", "MINISWHITE": "white-is-zero, with no greatest value"}
+    raise InputError(f"its colour space is {plainly.get(name, name)}. Save it as grey or RGB.")
 
 
 def _calibrated(pixels: Array, metadata: str | None) -> Array:
     """GDAL may give each band a scale and an offset."""
     items = ElementTree.fromstring(metadata).iter("Item") if metadata else ()
     given = {(item.get("role"), item.get("sample")): item.text for item in items}
-    scales, offsets = (
-        np.array(
-            [float(given.get((role, str(band))) or default) for band in range(pixels.shape[2])]
-        )
-        for role, default in [("scale", 1), ("offset", 0)]
-    )
+    bands = list(map(str, range(pixels.shape[2])))
+    scales = np.array([float(given.get(("scale", band)) or 1) for band in bands])
+    offsets = np.array([float(given.get(("offset", band)) or 0) for band in bands])
     return pixels if (scales == 1).all() and not offsets.any() else pixels * scales + offsets

@@ -110,7 +110,7 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool) -> Table:
         label_is_text=label in sheet.text and label not in sheet.nominal,
         layout=KnownLayout(*marks, keys.encoding, keys.sheet, keys.missing_marks),
     )
-    features, labels, groups = _Reader(sheet, form, keys, positions, label, group).read_all()
+    features, labels, groups = _Reader(sheet, form, keys, positions, label).read_all()
     for name, values in zip(form.names, features, strict=True):
         _check_feature(name, values)
     is_guess = labelled and keys.label is None and str(form.label).casefold() not in LABEL_NAMES
@@ -123,8 +123,7 @@ def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
     sheet = form.open(path, keys)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    group = None if keys.group is None else sheet.column(keys.group)
-    return Table(*_Reader(sheet, form, keys, positions, label, group).read_all(), form)
+    return Table(*_Reader(sheet, form, keys, positions, label).read_all(), form)
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
@@ -176,17 +175,11 @@ class _Reader:
     """One pass over a sheet, which treats its gaps as `missing` says."""
 
     def __init__(
-        self,
-        sheet: Sheet,
-        form: Form,
-        keys: TableReading,
-        features: list[int],
-        label: int | None,
-        group: int | None,
+        self, sheet: Sheet, form: Form, keys: TableReading, features: list[int], label: int | None
     ) -> None:
-        self.sheet, self.form, self.keys = sheet, form, keys
-        self.features, self.label, self.group = features, label, group
-        self.roles = [j for j in (label, group) if j is not None]
+        self.sheet, self.form, self.keys, self.features = sheet, form, keys, features
+        self.label, self.group = label, None if keys.group is None else sheet.column(keys.group)
+        self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
         self.gaps_by_column: Counter[int] = Counter()
         self.marks: Counter[str] = Counter()

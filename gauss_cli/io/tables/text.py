@@ -21,14 +21,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.io.tables.cells import (
-    SAMPLE_ROWS,
-    Block,
-    Cells,
-    Row,
-    is_filler,
-    stands_for_number,
-)
+from gauss_cli.io.tables.cells import SAMPLE_ROWS, Block, Cells, Row, is_filler, stands_for_number
 from gauss_cli.options import TableLayout
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
@@ -112,11 +105,8 @@ def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]
         except StopIteration:
             return
         except csv.Error as error:
-            if (
-                reader.line_num > start
-                or "expected after" not in str(error)
-                or latest.count('"') % 2
-            ):
+            is_text_after_quote = "expected after" in str(error) and not latest.count('"') % 2
+            if reader.line_num > start or not is_text_after_quote:
                 raise InputError(
                     f"row {before + start} has a quote that is not closed ({error}). Close it, or "
                     "remove it."

@@ -10,14 +10,7 @@ import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 
 from gauss_cli.errors import InputError, listing, reading, setting, suggestion
-from gauss_cli.io.tables.cells import (
-    BLOCK_CELLS,
-    UNSAVED_FORMULA,
-    Cells,
-    Row,
-    is_filler,
-    is_number,
-)
+from gauss_cli.io.tables.cells import BLOCK_CELLS, UNSAVED_FORMULA, Cells, Row, is_filler, is_number
 from gauss_cli.options import TableLayout
 
 

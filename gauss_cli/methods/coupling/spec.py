@@ -2,13 +2,7 @@
 
 from pydantic import Field
 
-from gauss_cli.methods.spec import (
-    LAYERS,
-    SECONDS,
-    Spec,
-    Summary,
-    Takes,
-)
+from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
 from gauss_cli.options import Options
 
 

@@ -7,12 +7,7 @@ import numpy as np
 from scipy.fft import dct
 
 from gauss_cli.errors import warn
-from gauss_cli.models.linear.rotation import (
-    by_contrast,
-    descend,
-    rotation_objective,
-    sum_of_powers,
-)
+from gauss_cli.models.linear.rotation import by_contrast, descend, rotation_objective, sum_of_powers
 from gauss_cli.models.linear.whitening import BLOCK, Whitening
 from gauss_cli.numerics import Array, blocks, thinned
 from gauss_cli.numerics.descent import Descent

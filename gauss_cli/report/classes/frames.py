@@ -68,13 +68,9 @@ class ClassFrames:
         settings, facts = self.config.datasets[dataset], self.facts[dataset]
         if has_one_split(settings, self.config.holdout):
             return np.nan
-        if settings.is_synthetic:
-            return 0.0
-        return (
-            1 / (self.config.splits - 1)
-            if self.config.holdout == "folds"
-            else facts["test"] / facts["train"]
-        )
+        if self.config.holdout == "folds" and not settings.is_synthetic:
+            return 1 / (self.config.splits - 1)
+        return 0.0 if settings.is_synthetic else facts["test"] / facts["train"]
 
     def pairs(self) -> list[Pair]:
         """The transforms and classifiers that were asked for, with the peers last."""

@@ -50,17 +50,13 @@ def _sweep(results: Results, config: ModelsConfig) -> Picture:
         basis = registry.MODELS[name].basis
         if asked and basis not in asked:
             continue
-        is_factorial = name == basis
-        axes.plot(
-            grid,
-            np.mean([sweep[name] for sweep in sweeps], axis=0),
-            color=colour_of(name),
-            marker=MARKERS[list(Basis).index(basis)],
-            markersize=4,
-            linestyle="--" if is_factorial else "-",
-            fillstyle="none" if is_factorial else "full",
-            label=name,
-        )
+        look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
+        look |= {
+            "color": colour_of(name),
+            "marker": MARKERS[list(Basis).index(basis)],
+            "label": name,
+        }
+        axes.plot(grid, np.mean([sweep[name] for sweep in sweeps], axis=0), markersize=4, **look)
     axes.set(xlabel="p", ylabel="Test ALL (bits per component)")
     figure.legend(loc="outside right center", handlelength=3)
     caption = (
@@ -74,13 +70,9 @@ def _sweep(results: Results, config: ModelsConfig) -> Picture:
 def _gain(gains: dict, split: int) -> Picture:
     figure, (axes,) = panels(1, 1, (6.6, 4.0))
     for look, (name, gain) in enumerate(gains.items()):
-        axes.loglog(
-            np.exp(gain["log_r"]),
-            np.exp(gain["log_gain"]),
-            color=colour_of(name),
-            linestyle=LINE_STYLES[look % len(LINE_STYLES)],
-            label=f"{name}: κ = {gain['kappa']:.2f}",
-        )
+        style = {"color": colour_of(name), "linestyle": LINE_STYLES[look % len(LINE_STYLES)]}
+        label = f"{name}: κ = {gain['kappa']:.2f}"
+        axes.loglog(np.exp(gain["log_r"]), np.exp(gain["log_gain"]), label=label, **style)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(FormatStrFormatter("%g"))

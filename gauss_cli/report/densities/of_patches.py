@@ -9,23 +9,23 @@ from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.errors import listing
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.methods.spec import Statistic
-from gauss_cli.report.content import (
-    Content,
-    Exhibit,
-    Line,
-    Picture,
-    Section,
-    number,
-    tabulated,
-    with_sd,
-    without_empty_columns,
-)
+from gauss_cli.report.content import Content, Exhibit, Picture, Section, tabulated, with_rule_over
 from gauss_cli.report.densities.figures import patch_figures
 from gauss_cli.report.densities.findings import findings
 from gauss_cli.report.densities.shared import MODEL, DensityReport
 from gauss_cli.report.summary import over_splits
 
-NO_FIGURE = (np.nan, np.nan)
+LOSSES = [
+    Statistic("p", "p", 2),
+    Statistic("all", "ALL", 4, with_sd=True),
+    Statistic("diff_pix", "ALL − PIX", 4, with_sd=True),
+    Statistic("percent", f"% of {YARDSTICK}'s", 2, with_sd=True),
+    Statistic("train_all", "Training ALL", 4),
+    Statistic("nats", "Nats", 2),
+    Statistic("their_all", "Paper: ALL", 4),
+    Statistic("their_diff_pix", "Paper: ALL − PIX", 4, with_sd=True),
+    Statistic("their_percent", "Paper: %", 2, with_sd=True),
+]
 GAIN = [
     Statistic("kappa", "κ, power law", 3, with_sd=True),
     Statistic("saturating_kappa", "κ, with σ", 3, with_sd=True),
@@ -81,33 +81,27 @@ class PatchReport(DensityReport):
         return self.source_with_sizes("values", origin if self.config.images else "")
 
     def _patch_table(self, losses: pd.DataFrame) -> Exhibit:
-        scored, paper = self.is_scored, self.paper
-        header = ["Model", "p", "ALL", "ALL − PIX", f"% of {YARDSTICK}'s", "Training ALL", "Nats"]
-        header += ["Paper: ALL", "Paper: ALL − PIX", "Paper: %"]
+        lines, paper = (
+            losses[losses["model"].ne("PIX") | self.is_scored].set_index("model"),
+            self.paper,
+        )
+        lines.loc[lines.index == "PIX", ["diff_pix", "diff_pix_sd", "percent", "percent_sd"]] = (
+            np.nan
+        )
+        lines["train_all"] = np.nan if self.is_scored else lines["train_all"]
         # The paper gives ALL itself only where it compares optimised filters.
-        shows_their_loss = len(paper["all"].keys() & set(self.models)) > 1
-        rows: list[Line] = []
-        for line in losses[losses["model"].ne("PIX") | scored].itertuples():
-            name, is_model = line.model, line.model != "PIX"
-            ours = [
-                with_sd(line.all, line.all_sd, 4),
-                with_sd(line.diff_pix, line.diff_pix_sd, 4) if is_model else "",
-                with_sd(line.percent, line.percent_sd, 2) if is_model else "",
-                "" if scored else number(line.train_all, 4),
-                number(line.nats, 2),
-            ]
-            theirs = [
-                number(paper["all"].get(name, np.nan), 4) if shows_their_loss else "",
-                with_sd(*paper["diff_pix"].get(name, NO_FIGURE), 4),  # type: ignore[call-arg]
-                with_sd(*paper["percent"].get(name, NO_FIGURE), 2),  # type: ignore[call-arg]
-            ]
-            is_past_the_six = is_model and name not in PAPER_MODELS
-            opens = is_past_the_six and bool(rows) and not any(row.opens for row in rows)
-            if is_model and self.config.spec(name).is_extension:
-                name += " (extension)"
-            rows.append(Line([name, number(line.p, 2), *ours, *theirs], opens=opens))
+        lines["their_all"] = pd.Series(
+            paper["all"] if len(paper["all"].keys() & self.models) > 1 else {}, dtype=float
+        )
+        for key in ("diff_pix", "percent"):
+            lines = lines.join(pd.DataFrame(paper[key], [f"their_{key}", f"their_{key}_sd"]).T)
+        extensions = [name for name in self.models if self.config.spec(name).is_extension]
+        names = [f"{name} (extension)" if name in extensions else name for name in lines.index]
         title = "Average log loss (ALL) in bits per component"
-        return without_empty_columns(Exhibit(title, self._sizes(), self._notes(), header, rows))
+        table = tabulated(
+            title, self._sizes(), self._notes(), lines.assign(model=names), MODEL, LOSSES
+        )
+        return with_rule_over(table, len(lines.index.intersection(["PIX", *PAPER_MODELS])))
 
     def _notes(self) -> list[str]:
         notes = [
@@ -142,9 +136,7 @@ class PatchReport(DensityReport):
         table = tabulated(
             "The BSDS300 benchmark, in nats", self._sizes(), [notes], lines, MODEL, shown
         )
-        if others:
-            table.rows[len(frame)] = Line(table.rows[len(frame)].cells, opens=True)
-        return Section("benchmark", frame, [table])
+        return Section("benchmark", frame, [with_rule_over(table, len(frame))])
 
     def _gains(self) -> pd.DataFrame:
         splits = [file.read("gains") for file in self.results.files("fit-lp")]
