@@ -113,5 +113,11 @@ def completion_of(x: Array, kept: Array) -> Affine | None:
         return None
     centre, sds = x[:, kept].mean(axis=0), x[:, kept].std(axis=0)
     means = np.where(np.ptp(x, axis=0) == 0, x[0], x.mean(axis=0))
-    slopes = np.linalg.lstsq((x[:, kept] - centre) / sds, x - means)[0] / sds[:, None]
-    return Affine(np.r_[centre, 0], np.vstack([slopes, means]))
+    standard = (x[:, kept] - centre) / sds
+    if len(x) > len(kept) + 1:
+        slopes = np.linalg.lstsq(standard, x - means)[0]
+    else:
+        # So few rows fit any sum of columns. What was left out is a copy of one.
+        slopes = standard.T @ (x - means) / len(x)
+        slopes *= np.arange(len(kept))[:, None] == np.abs(slopes).argmax(axis=0)
+    return Affine(np.r_[centre, 0], np.vstack([slopes / sds[:, None], means]))

@@ -86,4 +86,4 @@ def test_awkward_columns_and_far_points_give_moderate_values(shape, labelled, rn
     if shape[1] > 1:
         drawn = model.sample(20, random_state=0)
         assert (drawn[:, -2] == 7).all()
-        assert drawn[:, -1] == pytest.approx(drawn[:, 0]) or shape[0] < shape[1]
+        assert drawn[:, -1] == pytest.approx(drawn[:, 0])
