@@ -78,6 +78,30 @@ def test_format_2_gives_its_predictions_and_scores():
     assert model.score(test) == pytest.approx(table(folder / "patches", "all")["nats"][1], abs=1e-4)
 
 
+@pytest.mark.parametrize("name", ["cSYM", "coupling"])
+def test_format_2s_density_models_serve_new_rows(name):
+    folder = ROOT / "tests/format-2"
+    model = load(folder / "density/split-000/fit-lp.h5", name)
+    frame = pd.read_csv(folder / "table.csv")
+    back = model.inverse_transform(model.transform(frame))
+    assert back[:, 1] == pytest.approx(frame["f1"].fillna(back[0, 1]).to_numpy())
+    assert set(model.sample(50, as_frame=True)["shade"]) == set(frame["shade"].dropna())
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"),
+    [("density", "coupling.steps=11"), ("classification", "transforms=[O, coupling, power]")],
+)
+def test_a_folder_of_format_2_gains_results_beside_its_own(kind, setting):
+    shutil.copytree(ROOT / "tests/format-2" / kind, "two")
+    shutil.copy(ROOT / "tests/format-2/table.csv", ".")
+    assert {state for (stage, _), state in states("two").items() if stage != "report"} == {"done"}
+    assert "parts copied" in gauss("run", "two", "--set", setting).stderr
+    file = "fit-lp.h5" if kind == "density" else "elastic.h5"
+    gauss("score", f"two/split-000/{file}", "table.csv", "s.npy", "--model", "coupling")
+    assert np.isfinite(np.load("s.npy")).all()
+
+
 def test_a_newer_format_is_refused_and_left_alone():
     path = "classification/split-000/elastic.h5"
     with h5py.File(path, "r+") as file:

@@ -25,21 +25,17 @@ def as_json(fitted: Fitted) -> str:
 
 def as_text(fitted: Fitted) -> str:
     """For people. The pixels of a patch aren't listed."""
-    options = {key: json.dumps(value) for key, value in fitted.own_options.items()}
-    lines = [
-        ["Model", fitted.name + ("" if fitted.converged else ", cut short by a limit")],
-        ["Rows", "unknown" if fitted.rows is None else f"{fitted.rows:,}"],
-        ["Patches", f"of {fitted.schema.width} values" if fitted.typical_size else ""],
-        [
-            "Classes",
-            fitted.classes
-            and f"{fitted.schema.form.label or 'class'}: {listing(fitted.classes, 30)}",
-        ],
-        ["Options", ", ".join(f"{key}={value}" for key, value in options.items())],
-        ["Fit", ", ".join(f"{key} {value:.4g}" for key, value in _finite(fitted.summary).items())],
-        ["Held out", ", ".join(f"{key} {value:.4g}" for key, value in fitted.held_out.items())],
-    ]
-    text = aligned([[name, str(value)] for name, value in lines if value])
+    label = fitted.schema.form.label or "class"
+    facts = {
+        "Model": fitted.name + ("" if fitted.converged else ", cut short by a limit"),
+        "Rows": "unknown" if fitted.rows is None else f"{fitted.rows:,}",
+        "Patches": f"of {fitted.schema.width} values" if fitted.typical_size else "",
+        "Classes": f"{label}: {listing(fitted.classes, 30)}" if fitted.classes else "",
+        "Options": ", ".join(f"{k}={json.dumps(value)}" for k, value in fitted.own_options.items()),
+        "Fit": ", ".join(f"{key} {value:.4g}" for key, value in _finite(fitted.summary).items()),
+        "Held out": ", ".join(f"{key} {value:.4g}" for key, value in fitted.held_out.items()),
+    }
+    text = aligned([[name, value] for name, value in facts.items() if value])
     if fitted.typical_size:
         return text
     columns = [[column.name, column.type, column.details] for column in fitted.schema.columns]

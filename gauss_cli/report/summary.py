@@ -13,7 +13,7 @@ def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Each other column's mean and, as COLUMN_sd, its sample sd. Rows keep their order."""
     groups = rows.groupby(keys, sort=False)
     means, sds = groups.mean(), groups.std()
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for name in means:
         columns |= {name: means[name], f"{name}_sd": sds[name]}
     return pd.DataFrame(columns | {"splits": groups.size()}).reset_index()

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.models.base import Fit
+from gauss_cli.models.base import Fit, Model
 from gauss_cli.models.linear.whitening import ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.models.records import to_tree
@@ -114,7 +114,7 @@ class _Split:
     def _fit(self, name: str) -> Fit:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
-            return Fit(_CustomDensity(name, self.config, self.train.rows, rng))  # type: ignore[arg-type]
+            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng)))
         x, path = self.train.rows, self.task.sibling("extract-patches").path
         if self.config.table:
             x = legacy.exact_rows(path, self.source)

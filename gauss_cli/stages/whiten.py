@@ -21,7 +21,7 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     rows = task.read("extract-patches", "train")
     symmetric = symmetric_whitening(rows, config)
     rows = symmetric.responses(rows)
-    ica = fit_ica(rows, config.ica, task.rng("ICA"))
+    ica = fit_ica(rows, config.ica, task.rng(Basis.ICA))
     return {
         "bases": {name: to_tree(basis_named(name, symmetric, ica.point)) for name in Basis},
         "ica": {"iterations": ica.iterations, "reason": ica.reason},

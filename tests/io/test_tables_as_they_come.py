@@ -225,6 +225,16 @@ def test_arff_as_people_write_it():
             read_numbers(arff(attributes, [*rows, row]), drop=["id", "day"])
 
 
+@pytest.mark.parametrize(
+    "line", ["{0},{1},'{2}' % checked, twice", "{0} {1}\t'{2}'", "{{0 {0}, 1 {1}, 2 '{2}'}}"]
+)
+def test_arff_rows_as_weka_reads_them(line):
+    labels = ["5% off, or less", "it\\'s"]
+    attributes = ["a numeric", "b real % cm", f"kind {{'{labels[0]}','{labels[1]}'}}"]
+    found = read_numbers(arff(attributes, [line.format(*X[i, :2], labels[i % 2]) for i in ROWS]))
+    assert (found.x == X[:, :2]).all() and found.labels.tolist() == [labels[0], "it's"] * 30
+
+
 def test_a_table_over_the_limit_is_read_once(monkeypatch):
     monkeypatch.setattr(limits, "TABLE_ROWS", 59)
     save(CLEAN)

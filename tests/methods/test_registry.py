@@ -1,24 +1,30 @@
 """The contract that every model keeps, and what a new model gets for free."""
 
+import ast
+import json
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.base import clone
 from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import KNeighborsClassifier
 
+import gauss_cli
 from gauss_cli import CouplingGaussianizer, check_model, load
 from gauss_cli.evaluation.datasets import moons
+from gauss_cli.evaluation.registry import CLASSIFIERS
 from gauss_cli.io import store
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Takes
 from gauss_cli.models.compose import Affine, FlowDensity, GaussianClasses
 from gauss_cli.report import drawing
-from tests import toy_models
-from tests.helpers import PATCHES, TABLES, fitted_model, gauss, refusal, table
+from tests.helpers import PATCHES, ROOT, TABLES, fitted_model, gauss, refusal, table
 
 SMALL = {
     "causal": {"steps": 30, "width": 8, "batch_pixels": 256},
@@ -30,7 +36,7 @@ METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sam
 
 
 @pytest.mark.parametrize("name", registry.MODELS)
-def test_every_model_passes_the_battery_and_can_do_what_its_entry_says(name, rng):
+def test_every_model_passes_the_battery_and_can_do_what_its_spec_says(name, rng):
     entry = registry.MODELS[name]
     is_square = entry.takes is Takes.SQUARE_PATCHES
     if not entry.learns_classes:
@@ -98,9 +104,11 @@ def test_the_battery_takes_estimators(rng):
 
 
 @pytest.fixture
-def toys(monkeypatch):
-    for entry in toy_models.ENTRIES:
-        monkeypatch.setitem(registry.MODELS, entry.name, entry)
+def toys():
+    with patch.dict(registry.MODELS), patch.dict(CLASSIFIERS):
+        registry.MODELS.register("tests.toys.model")
+        CLASSIFIERS.register("tests.toys.classifier")
+        yield
 
 
 @pytest.fixture
@@ -116,29 +124,71 @@ def drawn(monkeypatch):
     return titles
 
 
-def test_a_new_density_needs_one_module_and_one_entry(finished, toys, drawn):
-    gauss("run", PATCHES, "--set", "models=[SYM, Logistic]", "--set", "toy.scale=0.5", "--out", "o")
+def test_a_new_density_needs_its_folder_and_one_line(finished, toys, drawn):
+    gauss("run", PATCHES, "--set", "models=[SYM, cauchy]", "--set", "toy.scale=0.5", "--out", "o")
     test = store.read(Path("o/split-000/patches.h5"), "test")
-    model = load("o/split-000/fit-lp.h5", "logistic")
-    expected = stats.logistic.logpdf(model.transform(test)[:, 1:], scale=0.5).mean() / -np.log(2)
-    assert store.read(Path("o/split-000/fit-lp.h5"), "scores")["logistic"]["test"] == (
+    model = load("o/split-000/fit-lp.h5", "Cauchy")
+    expected = stats.cauchy.logpdf(model.transform(test)[:, 1:], scale=0.5).mean() / -np.log(2)
+    assert store.read(Path("o/split-000/fit-lp.h5"), "scores")["Cauchy"]["test"] == (
         pytest.approx(expected, abs=1e-5)
     )
-    assert "logistic" in set(table("o", "all")["model"]) & set(table("o", "significance")["model"])
-    assert "logistic" in drawn and "scale: 0.5" in Path("o/config.yaml").read_text()
+    assert "Cauchy" in set(table("o", "all")["model"]) & set(table("o", "significance")["model"])
+    assert "Cauchy" in drawn and "scale: 0.5" in Path("o/config.yaml").read_text()
+    assert table("o", "toys")[["model", "width"]].to_numpy().tolist() == [["Cauchy", 1]]
     np.save("x.npy", test)
-    gauss("apply", "o/split-000/fit-lp.h5", "x.npy", "z.npy", "--model", "logistic")
+    gauss("apply", "o/split-000/fit-lp.h5", "x.npy", "z.npy", "--model", "Cauchy")
     assert np.load("z.npy") == pytest.approx(model.transform(test))
 
 
-def test_a_new_transform_needs_one_module_and_one_entry(finished, toys, drawn):
+def test_a_new_transform_needs_its_folder_and_one_line(finished, toys, drawn):
     gauss("run", TABLES, "--set", "transforms=[O, asinh]", "--set", "toy.scale=2", "--out", "o")
     assert table("o", "errors").query("transform == 'asinh'")["error"].notna().sum() == 5
-    assert "asinh: a toy map" in drawn
+    assert "asinh: a toy map" in drawn and table("o", "toys")["width"].tolist() == [4]
     gauss("apply", "o/split-000/elastic.h5", "samples.csv", "z.csv", "--model", "asinh")
     x = pd.read_csv("samples.csv")[["f0", "f1"]]
     assert pd.read_csv("z.csv")[["f0", "f1"]].to_numpy() == pytest.approx(np.arcsinh(x / 2))
     assert "integral" in check_model(load("o/split-000/elastic.h5", "asinh"), x)
+
+
+def test_a_new_model_reaches_fit_describe_and_python(finished, toys):
+    words = ["samples.csv", "m.h5", "--label", "kind", "--drop", "id", "--set", "scale=3"]
+    gauss("fit", *words, "--model", "asinh")
+    facts = json.loads(gauss("describe", "m.h5", "--json").stdout)
+    assert (facts["options"], facts["summary"]) == ({"scale": 3}, {"width": 6})
+    frame = pd.read_csv("samples.csv")
+    x = frame[["f0", "f1"]]
+    in_python = gauss_cli.fit(frame, "asinh", "kind", drop="id", scale=3)
+    for model in (in_python, load("m.h5"), clone(load("m.h5")).fit(x, frame["kind"])):
+        assert model.transform(frame) == pytest.approx(np.arcsinh(x / 3))
+        assert (model.predict(frame) == frame["kind"]).mean() > 0.8
+
+
+def test_a_new_classifier_needs_its_folder_and_one_line(finished, toys):
+    words = [TABLES, "--set", "transforms=[O]", "--set", "peers=[Vote]", "--out", "o"]
+    assert "Voters" in gauss("run", *words, "--set", "vote.neighbours=7").stdout
+    errors = []
+    for path in Path("o").glob("*/elastic.h5"):
+        data = store.read(path, "datasets/0")
+        x, labels, trains = data["x"], data["labels"], data["trains"]
+        rule = KNeighborsClassifier(7).fit(x[trains], labels[trains])
+        errors.append(100 - 100 * rule.score(x[~trains], labels[~trains]))
+    assert table("o", "errors").set_index("classifier")["error"]["vote"] == pytest.approx(
+        np.mean(errors)
+    )
+    assert table("o", "votes")["voters"].tolist() == [7]
+    assert "mine/O/vote: vote.neighbours was 7, is now 1" in gauss("status", *words).stdout
+
+
+def test_no_model_is_named_outside_its_folder_the_registry_and_the_papers_tables():
+    naming = set()
+    for path in (ROOT / "gauss_cli").rglob("*.py"):
+        place, nodes = path.relative_to(ROOT / "gauss_cli"), ast.walk(ast.parse(path.read_text()))
+        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        if texts & set(registry.MODELS) and not place.match("methods/*/spec.py"):
+            naming.add(place.as_posix())
+    # The first paper calls its three bases what it calls their factorial models.
+    the_papers = {"options.py", "methods/lp/views.py", "report/densities/findings.py"}
+    assert naming == {"methods/registry.py", *the_papers}
 
 
 def test_every_model_has_a_colour_of_its_own():

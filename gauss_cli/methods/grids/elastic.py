@@ -99,7 +99,7 @@ def _fit(
     return replace(fit, model=Reduced(reduction, fit.model))
 
 
-# G has a displacement at every node of a regular grid, and accG has nodes only where rows are dense.
+# G has every node of a regular grid, and accG has nodes only where the rows are dense.
 fit_static, fit_adaptive = partial(_fit, adaptive=False), partial(_fit, adaptive=True)
 
 

@@ -1,0 +1,24 @@
+import json
+
+from tests.helpers import ROOT, gauss, table
+
+
+def test_a_table_model():
+    path = ROOT / "tests/format-2/fit/mixed/model.h5"
+    facts = json.loads(gauss("describe", path, "--json").stdout)
+    assert (facts["model"], facts["rows"], facts["classes"]) == ("coupling", 60, ["ash", "birch"])
+    types = {"a": "number", "shade": "category", "fixed": "number", "b": "number"}
+    assert facts["columns"] == [{"name": name, "type": kind} for name, kind in types.items()]
+    assert facts["options"]["steps"] == 40 and facts["held_out"] == {}
+    text = gauss("describe", path).stdout
+    assert "kind: ash, birch" in text and "shade   category  dark, light, pale" in text
+
+
+def test_the_models_of_experiments():
+    folder = ROOT / "tests/format-1"
+    words = ["describe", folder / "patches/split-000/fit-lp.h5", "--model", "cICA"]
+    loss = table(folder / "patches", "all").set_index("model")["all"]["cICA"]
+    assert f"all {loss:.4g}" in gauss(*words).stdout
+    words = ["describe", folder / "classification/split-000/elastic.h5", "--model", "G", "--json"]
+    nodes = table(folder / "classification", "grids")["nodes"][0]
+    assert json.loads(gauss(*words).stdout)["summary"]["nodes"] == nodes

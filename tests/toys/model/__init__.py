@@ -1,0 +1,1 @@
+"""A toy density and a toy map."""
