@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,13 @@ def test_the_reference_is_current():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_architectures_table_is_the_import_checks():
+    rows = re.findall(r"^\| (`[^|]*) \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
+    layers = [" | ".join(re.findall(r"`(\w+)", row)) for row in rows]
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert layers == settings["tool"]["importlinter"]["contracts"][0]["layers"]
 
 
 def test_the_readmes_commands(rng):
@@ -77,7 +85,8 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     printed = []
     for code in blocks("python.md", "python"):
         exec(code, {"print": printed.append})
-    accuracy, round_trip_error = printed
+    accuracy, made_up, round_trip_error = printed
+    assert made_up.shape == (3, 5)
     assert accuracy > 0.95 and round_trip_error < 1e-9
 
 

@@ -2,7 +2,9 @@
 
 import pickle
 import tempfile
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from gauss_cli.models.records import to_tree
 from gauss_cli.numerics import Array, in_blocks
 
 GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
+METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density": "score_samples"}
 
 
 def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
@@ -28,21 +31,19 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     """
     x = np.asarray(X, float)
     own = getattr(model, "model_", model)
-    subject = _EstimatorAsModel(own) if hasattr(own, "get_params") else own
+    subject = _as_model(own) if hasattr(own, "get_params") else own
     # Where DC is removed, the density has one dimension fewer than the rows.
     axes = np.eye(x.shape[1])
     if getattr(subject, "removes_dc", False):
         axes = np.linalg.svd(axes - 1 / len(axes)).U[:, :-1]
     checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
-    has_plane_density = hasattr(subject, "log_density") and axes.shape[1] == 2
+    has = partial(hasattr, subject)
+    has_plane_density = has("log_density") and axes.shape[1] == 2
     applicable = {
-        "round trip": (
-            checks.round_trip,
-            hasattr(subject, "forward") and hasattr(subject, "inverse"),
-        ),
-        "log-determinant": (checks.log_determinant, hasattr(subject, "forward_with_log_det")),
+        "round trip": (checks.round_trip, has("forward") and has("inverse")),
+        "log-determinant": (checks.log_determinant, has("forward_with_log_det")),
         "integral": (checks.integral, has_plane_density),
-        "samples": (checks.samples, has_plane_density and hasattr(subject, "sample")),
+        "samples": (checks.samples, has_plane_density and has("sample")),
         "save and load": (checks.save_and_load, True),
         "tails": (checks.tails, True),
     }
@@ -54,23 +55,19 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     return [name for name, (_, applies) in applicable.items() if applies]
 
 
-class _EstimatorAsModel:
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
-        names = {
-            "forward": "transform",
-            "inverse": "inverse_transform",
-            "log_density": "score_samples",
-        }
-        for ours, theirs in names.items():
-            if hasattr(estimator, theirs):
-                setattr(self, ours, getattr(estimator, theirs))
-        if hasattr(estimator, "sample"):
-            self.sample = self._sample
+def _as_model(estimator: Any) -> SimpleNamespace:
+    methods = {
+        ours: getattr(estimator, name) for ours, name in METHODS.items() if hasattr(estimator, name)
+    }
+    return SimpleNamespace(
+        **methods
+        | ({"sample": partial(_sample, estimator)} if hasattr(estimator, "sample") else {})
+    )
 
-    def _sample(self, count: int, rng: np.random.Generator) -> Array:
-        drawn = self.estimator.sample(count)
-        return drawn[0] if isinstance(drawn, tuple) else drawn
+
+def _sample(estimator: Any, count: int, rng: np.random.Generator) -> Array:
+    drawn = estimator.sample(count)
+    return drawn[0] if isinstance(drawn, tuple) else drawn
 
 
 class _Checks:
