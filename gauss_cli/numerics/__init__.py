@@ -45,11 +45,10 @@ def thinned(rows: Array, most: int) -> Array:
     return rows[:: max(-(-len(rows) // most), 1)]
 
 
-def shares_and_log_total(logs: Array) -> tuple[Array, Array]:
+def shares_and_log_total(logs: Array, least: float = -np.inf) -> tuple[Array, Array]:
     """softmax (K, N) and logsumexp (N,) over the first axis, without the cost of calls to scipy."""
     peak = logs.max(axis=0)
-    # Smaller exponents give subnormal floats, which are many times slower to work with.
-    shares = np.exp(np.maximum(logs - peak, -40.0))
+    shares = np.exp(np.maximum(logs - peak, least))
     total = shares.sum(axis=0)
     return shares / total, peak + np.log(total)
 

@@ -1,6 +1,7 @@
 import os
 import signal
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -113,6 +114,20 @@ def test_a_killed_training_resumes_to_the_same_model(finished):
     assert not list(Path("results/patches/.gauss").glob("split*checkpoint*"))
     gauss(*words, "--force")
     assert store.digest(store.read(path, "models/causal")) == resumed
+
+
+@pytest.mark.parametrize("change", [None, "seed", "data"])
+def test_fit_resumes_only_from_the_same_seed_and_data(change, rng, monkeypatch):
+    np.save("x.npy", patches(rng, 3))
+    words = ["fit", "x.npy", "m.h5", "--model", "causal", "--set", "steps=3", "--set", "width=4"]
+    monkeypatch.setenv("GAUSS_CHECKPOINT_SECONDS", "0")
+    with monkeypatch.context() as broken:
+        broken.setattr("gauss_cli.saved.write", Mock(side_effect=OSError("The disk is full.")))
+        gauss(*words, status=1)
+    if change == "data":
+        np.save("x.npy", patches(rng, 3))
+    said = gauss(*words, "--seed", int(change == "seed")).stderr
+    assert ("Resuming from" in said) == (change is None)
 
 
 def test_rows_that_are_no_square_are_refused(rng):

@@ -1,5 +1,7 @@
 """The mixture of Gaussians that the network predicts for each pixel's target."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import log_ndtr, ndtri_exp
@@ -7,6 +9,8 @@ from scipy.special import log_ndtr, ndtri_exp
 from gauss_cli.numerics import Array, shares_and_log_total
 
 MAX_LOG_SD = 7.0
+# Smaller exponents give subnormal floats, which are many times slower to work with.
+_softmax = partial(shares_and_log_total, least=-40.0)
 
 
 class Mixtures:
@@ -14,7 +18,7 @@ class Mixtures:
 
     def __init__(self, output: Array) -> None:
         logits, self.means, log_sds = output.reshape(3, -1, output.shape[1])
-        self.weights, log_total = shares_and_log_total(logits)
+        self.weights, log_total = _softmax(logits)
         self.log_weights = logits - log_total
         self.log_sds = log_sds.clip(-MAX_LOG_SD, MAX_LOG_SD)
         self.precisions = np.exp(-self.log_sds)
@@ -34,11 +38,9 @@ class Mixtures:
         """Φ⁻¹(F(t)) for the mixtures `which`. It starts from the smaller tail, to stay exact."""
         scores = (t - self.means[:, which]) * self.precisions[:, which]
         log_weights = self.log_weights[:, which]
-        log_tail = shares_and_log_total(log_weights + log_ndtr(scores))[1]
+        log_tail = _softmax(log_weights + log_ndtr(scores))[1]
         upper = log_tail > np.log(0.5)
-        log_tail[upper] = shares_and_log_total(log_weights[:, upper] + log_ndtr(-scores[:, upper]))[
-            1
-        ]
+        log_tail[upper] = _softmax(log_weights[:, upper] + log_ndtr(-scores[:, upper]))[1]
         return np.where(upper, -1, 1) * ndtri_exp(log_tail)
 
     def from_normal(self, z: Array) -> Array:
@@ -54,4 +56,4 @@ class Mixtures:
 
     def _posterior(self, t: Array) -> tuple[Array, Array, Array]:
         scores = (t - self.means) * self.precisions
-        return scores, *shares_and_log_total(self.log_weights - self.log_sds - 0.5 * scores**2)
+        return scores, *_softmax(self.log_weights - self.log_sds - 0.5 * scores**2)
