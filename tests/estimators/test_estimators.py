@@ -100,7 +100,7 @@ def test_gain_control_removes_the_dependence_of_magnitudes(kind, rng):
 
 def test_the_classifier_has_probabilities_a_density_and_samples():
     x, y = make_moons(600, noise=0.15, random_state=0)
-    model = GaussianizingClassifier().fit(x[:300], np.array(["a", "b"])[y[:300]])
+    model = GaussianizingClassifier().fit(x[:300], np.array([2, 10])[y[:300]])
     assert np.mean(model.predict_proba(x[300:]).argmax(axis=1) == y[300:]) > 0.97
     assert model.score_samples([[9, 9]])[0] < model.score_samples(x).min()
     rows, labels = model.sample(500, random_state=0)

@@ -90,6 +90,15 @@ def test_imputation_and_encoding_see_no_test_row(rng):
     assert second["x"][::7, 0] == pytest.approx(frame["f0"][~tests].median())
 
 
+def test_a_densitys_training_rows_and_their_gaps_come_from_no_test_row(rng):
+    values = np.r_[np.arange(60) % 6 * 10, rng.random(60)]
+    pd.DataFrame({"a": values, "b": rng.normal(size=120)}).to_csv("t.csv", index=False)
+    keys = {"table": {"path": "t.csv"}, "holdout": "second-half"}
+    gauss("extract-patches", write_config("c.yaml", experiment="density", **keys))
+    spread = store.read(Path("results/c/split-000/patches.h5"), "train")[:, 0]
+    assert len(spread) == 60 and 4 < np.abs(spread - spread.round(-1)).max() <= 5
+
+
 def test_max_train_keeps_the_classes_shares(rng):
     (split,) = stored(config_for(bent_classes(rng, 200), {"max_train": 30}, splits=1))
     assert np.bincount(split["labels"][split["trains"]]).tolist() == [15, 15]
