@@ -115,5 +115,5 @@ def _fit_classes(rows: CodedRows, spec: Spec, fit_to: Callable[[LabelledRows], F
         z = in_blocks((Reduced(reduction, inner) if reduction else inner).forward, x[:, kept])
         gaussians = Moments(z, labels).shrunk_classes()
     return replace(
-        result, model=class_model(kept, inner, gaussians, reduction, completion_of(x, kept))
+        result, model=class_model(kept, inner, gaussians, reduction, completion_of(rows.x, kept))
     )
