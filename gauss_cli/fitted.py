@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gauss_cli.data.columns import Category, Number
 from gauss_cli.data.labels import typed_labels
 from gauss_cli.data.new_rows import Batch
-from gauss_cli.data.schema import Category, Number, Schema
+from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, listing, warn
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.models.base import Bijection, ClassDensity, Classifier, Density, Model
