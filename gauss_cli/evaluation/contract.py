@@ -133,9 +133,13 @@ class _Checks:
         """The edges of a grid that is fine near the rows and reaches far, and each cell's mass."""
         plane = self.x @ self.axes
         centre, spread = np.median(plane, axis=0), plane.std(axis=0)
-        steps = np.sinh(np.linspace(-6, 6, 2 * GRID_SIDE + 1))
-        edges = [centre[j] + spread[j] * steps[::2] for j in (0, 1)]
-        middles = [centre[j] + spread[j] * steps[1::2] for j in (0, 1)]
-        points = np.stack(np.meshgrid(*middles, indexing="ij"), axis=2).reshape(-1, 2)
+        steps = np.sinh(np.linspace(-6, 6, GRID_SIDE + 1))
+        edges = [centre[j] + spread[j] * steps for j in (0, 1)]
+        corners, sides = (
+            np.stack(np.meshgrid(*parts, indexing="ij"), axis=2).reshape(-1, 2)
+            for parts in ([own[:-1] for own in edges], map(np.diff, edges))
+        )
+        # The cells' middles would meet a density's steps in the same way all along a line.
+        points = corners + sides * self.rng.random(sides.shape)
         density = np.exp(in_blocks(self.model.log_density, points @ self.axes.T))
         return edges, density.reshape(GRID_SIDE, -1) * np.outer(*map(np.diff, edges))
