@@ -20,6 +20,7 @@ DEFAULT_MISSING_MARKS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
 NUMBER = re.compile(
     r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
 )
+DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(\d\d)?|\d{4}\.\d\d?\.\d\d?")
 UNIT_MARKS = "%$€£ \u00a0"
 # What a spreadsheet saves for a failed formula, such as #DIV/0!, #WERT! or #NV.
 FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|N/[A-Z])")
@@ -82,7 +83,11 @@ def trimmed(cells: list[str]) -> list[str]:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in any spelling."""
-    return NUMBER.fullmatch(cell.strip()) is not None
+    return bool(NUMBER.fullmatch(cell.strip())) and not _is_dotted_date(cell)
+
+
+def _is_dotted_date(cell: str) -> bool:
+    return bool(DOTTED_DATE.fullmatch(cell.strip()))
 
 
 def with_ascii_digits(cell: str) -> str:
@@ -121,7 +126,7 @@ def is_filler(cells: list[str]) -> bool:
 def is_data(cells: list[str], numeric: set[int]) -> bool:
     """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    values = sum(stands_for_number(cell) or looks_missing(cell) for cell in filled)
+    values = sum(stands_for_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
     return 2 * values > len(numeric) or values == len(filled) > 1
 
 

@@ -172,7 +172,8 @@ def _find_header(
         header = max(matching or candidates, key=lambda row: len(set(row[1]) - {""}))
         below = range(sample.index(header) + 1, start)
         return header, next((i for i in below if _is_mostly_gaps(sample[i][1], numeric)), start)
-    if has_header or _counts_from_zero(first[1], numeric):
+    heads_categories = not numeric and _heads_categories(first[1], sample[start + 1 :])
+    if has_header or heads_categories or _counts_from_zero(first[1], numeric):
         return first, start + 1
     if not numeric and not _recurs(first[1], sample[start + 1 :]):
         raise InputError(
@@ -211,6 +212,13 @@ def _counts_from_zero(cells: list[str], numeric: set[int]) -> bool:
 def _recurs(cells: list[str], rows: list[Row]) -> bool:
     """Whether each cell comes again in its column, as a category does and a name doesn't."""
     return all(any(row[j : j + 1] == [cell] for _, row in rows) for j, cell in enumerate(cells))
+
+
+def _heads_categories(cells: list[str], rows: list[Row]) -> bool:
+    """Whether no cell comes again in its column, where two columns have no other lone cell."""
+    below = [Counter(row[j] for _, row in rows if j < len(row)) for j in range(len(cells))]
+    repeating = sum(min(counts.values(), default=0) > 1 for counts in below)
+    return repeating > 1 and not any(cell in c for cell, c in zip(cells, below, strict=True))
 
 
 def _may_be_wavelengths(data: list[Row], numeric: set[int]) -> bool:

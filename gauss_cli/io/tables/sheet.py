@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.errors import InputError, setting, suggestion
-from gauss_cli.io.tables import cells
+from gauss_cli.io.tables import cells, dates
 from gauss_cli.io.tables.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
 from gauss_cli.numerics import Array
 
@@ -90,6 +90,21 @@ class Sheet:
             return np.where(np.isin(values, numeric_marks), np.nan, values)
         return values
 
+    def seconds(self, block: Block, column: int, spelling: str) -> Array:
+        """A block's column of dates as (B,) seconds since 1970, with NaN for gaps."""
+        coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(block.columns[column])))
+        texts, places = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        gaps = ("", *self.marks)
+        found = [np.nan if t.lower() in gaps else dates.seconds_of(t, spelling) for t in texts]
+        if None in found:
+            first = found.index(None)
+            raise InputError(
+                f"{self.place(block.rows[(places == first).argmax()], column)}: "
+                f"{texts[first][:40]!r} is no date of the form {spelling}. Correct the cell. If it "
+                f"marks a gap, list it under {setting('missing_marks')}."
+            )
+        return np.array(found, float)[places]
+
     def words(self, block: Block, column: int) -> Array:
         """A block's column as (B,) names of classes or categories. Gaps keep their marks."""
         coded = pc.dictionary_encode(as_text(block.columns[column]))
@@ -140,7 +155,7 @@ class Sheet:
                 f"If this column holds categories, list it under {setting('categorical')}. If it "
                 f"is no feature, list it under {setting('drop')}."
             )
-        elif cells.is_number(cell) and "inf" not in cell.lower():
+        elif cells.NUMBER.fullmatch(cell.strip()) and "inf" not in cell.lower():
             advice = (
                 f"Set {setting('decimal')} and {setting('thousands')} to the marks that the file "
                 "uses."
