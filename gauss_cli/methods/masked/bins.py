@@ -1,0 +1,210 @@
+"""A column as the network sees it: K bins of values and then one for the gap, with a basis."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit_marginal
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+
+ROWS_PER_BIN, PRIOR_COUNT = 15, 0.1
+BUMPS, BUMP_WIDTH, HEAVY_SHARE = 6, 0.7, 0.05
+# A place is kept this far inside its bin, so that the way back finds the same bin.
+MARGIN = 1e-8
+
+
+@stored("Bins")
+class Bins:
+    """A category is a number too: its place among the categories, the commonest first.
+
+    Attributes:
+        edges: The (K − 1,) values between the bins.
+        counts: The training rows in each, (K + 1,).
+        means: Their mean values, (K,).
+        basis: (K + 1, f). It serves as the network's input and as its output.
+        scores: The normal scores (K,) of a number's bins. A category has none.
+    """
+
+    marginal: Marginal
+    edges: Array
+    counts: Array
+    means: Array
+    basis: Array
+    scores: Array
+
+    @property
+    def gap(self) -> int:
+        """The gap's bin, K."""
+        return len(self.means)
+
+    @property
+    def is_category(self) -> bool:
+        """Whether its values have no order."""
+        return len(self.scores) == 0
+
+    @cached_property
+    def shares(self) -> Array:
+        """π, of shape (K + 1,)."""
+        return (self.counts + PRIOR_COUNT) / (self.counts + PRIOR_COUNT).sum()
+
+    @cached_property
+    def inputs(self) -> Array:
+        """The basis and a 1, and a last row of zeros for a hidden cell: (K + 2, f + 1).
+
+        A gap counts as hidden where training had none.
+        """
+        inputs = np.pad(np.column_stack([self.basis, np.ones(len(self.basis))]), ((0, 1), (0, 0)))
+        inputs[self.gap] *= self.counts[self.gap] > 0
+        return inputs
+
+    @cached_property
+    def outputs(self) -> Array:
+        """z, z² and 1 for each of a number's value bins, and then the basis: (K + 1, 3 + f)."""
+        powers = np.zeros((len(self.basis), 3))
+        powers[: len(self.scores)] = self.scores[:, None] ** [1, 2, 0]
+        return np.hstack([powers, self.basis])
+
+    def of(self, values: Array) -> Array:
+        """Each value's bin. A category that training never saw counts as a gap."""
+        is_gap = np.isnan(values) | (self.is_category & (values < 0))
+        return np.where(is_gap, self.gap, np.searchsorted(self.edges, values))
+
+    def place(self, values: Array, noise: Array) -> Array:
+        """Where in its bin each value lies, from 0 to 1. `noise` chooses inside its own share."""
+        bins, noise = self.of(values), 0.001 + 0.998 * noise
+        before, after = self.marginal.span(np.nan_to_num(values), self.marginal.floored)
+        start, size = self._extent(bins, self.marginal.floored)
+        places = (before + noise * (after - before) - start) / size
+        return np.where(bins == self.gap, noise, places.clip(MARGIN, 1 - MARGIN))
+
+    def value_at(self, bins: Array, places: Array, cdf: Array) -> Array:
+        """The values at these places in their bins, by the marginal's `seen` or `floored`."""
+        start, size = self._extent(bins, cdf)
+        values = np.interp(
+            start + places.clip(MARGIN / 2, 1 - MARGIN / 2) * size, cdf, self.marginal.knots
+        )
+        return np.where(bins == self.gap, np.nan, self.marginal.rounded(values))
+
+    def quantile(self, bins: Array, places: Array) -> Array:
+        """The same by `seen`, with each value spread evenly over its step inside the range."""
+        marginal, (start, size) = self.marginal, self._extent(bins, self.marginal.seen)
+        values = self.value_at(bins, places, marginal.seen)
+        before, after = marginal.span(values, marginal.seen)
+        inside = ((start + places * size - before) / (after - before).clip(1e-300)).clip(0, 1)
+        low, high = marginal.knots[0] + marginal.step / 2, marginal.knots[-1] - marginal.step / 2
+        return (values + (inside - 0.5) * marginal.step).clip(low, high)
+
+    def log_density(self, values: Array, shares: Array, width: float = 0.0) -> Array:
+        """log p(value), (N,), given the value bins' probabilities (N, K).
+
+        It is a probability if the column is discrete, and else a density: a step's probability
+        over its length. With a `width`, it is the mean density over that width around the value.
+        """
+        marginal, rows, bins = (
+            self.marginal,
+            np.arange(len(values)),
+            self.of(values).clip(max=self.gap - 1),
+        )
+        heights = shares / np.diff(self._cuts(marginal.floored))
+        before, after = marginal.span(values, marginal.floored, width)
+        masses = heights[rows, bins] * (after - before)
+        if width:
+            cuts = self._cuts(marginal.floored)
+            overlaps = np.minimum(after[:, None], cuts[1:]) - np.maximum(before[:, None], cuts[:-1])
+            masses = (heights * overlaps.clip(0)).sum(axis=1)
+        sides, reaches = marginal.beyond(values)
+        between_points = heights[rows, bins] * marginal.slope(values) * (reaches == 0)
+        density = np.where(masses > 0, masses / (width or marginal.spacing), between_points)
+        inside = np.log(density.clip(1e-300) * (1 - marginal.tails.sum() * (not self.is_category)))
+        peaks = np.log(marginal.tails[sides] * TAIL_POWER / marginal.scale)
+        in_tails = np.where(reaches > 0, peaks - (TAIL_POWER + 1) * reaches, -np.inf)
+        unit = marginal.spacing if marginal.is_discrete and not width else 1.0
+        return np.logaddexp(inside, in_tails) + np.log(unit)
+
+    @cached_property
+    def usual_log_density(self) -> Array:
+        """The mean of `log_density` over each value bin that is certain, (K,)."""
+        bins = np.repeat(np.arange(self.gap), 50)
+        values = self.value_at(
+            bins, np.resize((np.arange(50) + 0.5) / 50, len(bins)), self.marginal.seen
+        )
+        return self.log_density(values, np.eye(self.gap)[bins]).reshape(-1, 50).mean(axis=1)
+
+    def novelty(self, values: Array) -> Array:
+        """−log of how many training rows should be like each value, or 0 if one or more should."""
+        marginal, log_rows = self.marginal, np.log1p(self.counts.sum())
+        before, after = marginal.span(values, marginal.seen)
+        sides, reaches = marginal.beyond(values)
+        in_tails = TAIL_POWER * reaches - np.log(marginal.tails[sides]) - log_rows
+        is_unseen = marginal.is_discrete & (after == before)
+        return np.maximum(np.where(reaches > 0, in_tails, 0), log_rows * is_unseen)
+
+    def _cuts(self, cdf: Array) -> Array:
+        """The CDF at the ends of the value bins, (K + 1,)."""
+        return np.r_[0, np.interp(self.edges, self.marginal.knots, cdf), 1]
+
+    def _extent(self, bins: Array, cdf: Array) -> tuple[Array, Array]:
+        cuts, bins = self._cuts(cdf), bins.clip(max=self.gap - 1)
+        return cuts[bins], np.diff(cuts)[bins]
+
+
+def category_bins(values: Array, most: int) -> Bins:
+    """A bin for each of the `most` commonest categories, and one for all the others."""
+    distinct, counts = _counted(values)
+    edges = distinct[: min(most, len(distinct) - 1)] + 0.5
+    marginal = fit_marginal(distinct, counts, 0, edges, is_discrete=True)
+    # No category lies between two others, so the floor would only take from their sum.
+    marginal = replace(marginal, floored=marginal.seen)
+    return Bins(marginal, edges, *_by_bin(values, edges), np.eye(len(edges) + 2), np.zeros(0))
+
+
+def number_bins(values: Array, decimals: int | None, count: int, thresholds: Array) -> Bins:
+    """About `count` quantile bins, which are also cut at the `thresholds`.
+
+    A value that fills a bin's share has one to itself. The basis is the bin's normal score, bumps
+    over the bins' order, a step at each threshold, and indicators of the gap and the large bins.
+    """
+    distinct, counts = _counted(values)
+    is_heavy = (counts >= counts.sum() / count) | (len(distinct) <= count)
+    light = np.where(is_heavy, 0, counts)
+    size = max(
+        light.sum() / max(count - is_heavy.sum(), 1), min(ROWS_PER_BIN, counts.sum() / count)
+    )
+    is_edge = is_heavy[1:] | is_heavy[:-1] | (np.diff((light.cumsum() - light / 2) // size) > 0)
+    splits = np.unique(
+        np.searchsorted(distinct, thresholds, "right").clip(1, len(distinct) - 1) - 1
+    )
+    is_edge[splits] = True
+    between = borders(distinct, decimals)
+    edges = between[is_edge]
+    sizes, means = _by_bin(values, edges)
+
+    shares = (sizes[:-1] + PRIOR_COUNT) / (sizes[:-1] + PRIOR_COUNT).sum()
+    scores, order = ndtri(shares.cumsum() - shares / 2), (np.arange(len(means)) + 0.5) / len(means)
+    bump_count = min(BUMPS, len(means))
+    offsets = (order[:, None] * bump_count - np.arange(bump_count) - 0.5) / BUMP_WIDTH
+    steps = np.sign(means[:, None] - between[splits]) / 2
+    features = np.column_stack([scores, np.exp(-(offsets**2) / 2), steps])
+    indicators = np.eye(len(sizes))[:, np.r_[shares >= HEAVY_SHARE, True]]
+    basis = np.hstack([np.pad(features, ((0, 1), (0, 0))), indicators])
+    marginal = fit_marginal(distinct, counts, decimals, edges, is_discrete=len(distinct) <= count)
+    return Bins(marginal, edges, sizes, means, basis, scores)
+
+
+def _counted(values: Array) -> tuple[Array, Array]:
+    """A column with gaps alone gets the value 0, so that it has a bin."""
+    present = values[~np.isnan(values)]
+    return np.unique(present if len(present) else np.zeros(1), return_counts=True)
+
+
+def _by_bin(values: Array, edges: Array) -> tuple[Array, Array]:
+    """The counts (K + 1,) and the mean values (K,)."""
+    present = values[~np.isnan(values)]
+    bins = np.searchsorted(edges, present)
+    counts = np.bincount(bins, minlength=len(edges) + 1)
+    return np.r_[counts, len(values) - len(present)], np.bincount(
+        bins, present, len(counts)
+    ) / counts.clip(1)

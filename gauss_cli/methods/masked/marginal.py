@@ -1,0 +1,144 @@
+"""One column's own distribution: point masses, straight pieces between them, and two tails."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import pdtrc
+
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array
+
+ROWS_PER_PIECE, MAX_PIECES, MAX_POINTS = 10, 300, 300
+# A repeated value is a point mass if chance would repeat it so often with less probability.
+CHANCE, NEIGHBOURS = 0.01, 10
+# The rows' worth of probability that is spread over the whole range, so that no value has none.
+FLOOR_ROWS = 0.1
+TAIL_POWER = 4
+
+
+@stored("Marginal")
+class Marginal:
+    """A CDF that is linear between `knots` (M,), and jumps where a knot stands twice.
+
+    Attributes:
+        seen: The CDF at the knots, of the training values alone. Samples come from it.
+        floored: The same with a little probability everywhere in the range.
+        decimals: Those of all the values, or None. A value stands for its whole step.
+        spacing: The step, or else the usual distance between the values.
+        is_discrete: Whether all of it is point masses.
+        tails: The probabilities (2,) of a value below and above the range. Of either, a share
+            (1 + distance / `scale`)^−4 lies beyond a distance.
+    """
+
+    knots: Array
+    seen: Array
+    floored: Array
+    decimals: int | None
+    spacing: float
+    is_discrete: bool
+    tails: Array
+    scale: float
+
+    @property
+    def step(self) -> float:
+        """0 where the values have no fixed decimals."""
+        return 0.0 if self.decimals is None else self.spacing
+
+    def rounded(self, values: Array) -> Array:
+        """The values on the column's step."""
+        return values if self.decimals is None else values.round(self.decimals) + 0.0
+
+    def span(self, values: Array, cdf: Array, width: float = 0.0) -> tuple[Array, Array]:
+        """`seen` or `floored` just before and after each value's step, or a `width` around it."""
+        half = max(width, self.step) / 2
+        return self._at(values - half, cdf, "left"), self._at(values + half, cdf, "right")
+
+    def slope(self, values: Array) -> Array:
+        """The floored density between the point masses."""
+        piece = np.searchsorted(self.knots, values, "right").clip(1, len(self.knots) - 1)
+        lengths = self.knots[piece] - self.knots[piece - 1]
+        return (self.floored[piece] - self.floored[piece - 1]) / np.where(
+            lengths > 0, lengths, np.inf
+        )
+
+    def beyond(self, values: Array) -> tuple[Array, Array]:
+        """Each value's side (0 below, 1 above), and log(1 + distance from the range / scale)."""
+        distances = np.maximum(self.knots[0] - values, values - self.knots[-1])
+        return (values > self.knots[-1]).astype(int), np.log1p(np.fmax(distances, 0) / self.scale)
+
+    def in_tail(self, sides: Array, reaches: Array) -> Array:
+        """The inverse of `beyond`."""
+        distances = np.expm1(reaches) * self.scale
+        return np.where(sides, self.knots[-1] + distances, self.knots[0] - distances)
+
+    def _at(self, points: Array, cdf: Array, side: Literal["left", "right"]) -> Array:
+        piece = np.searchsorted(self.knots, points, side).clip(1, len(self.knots) - 1)
+        start, length = self.knots[piece - 1], self.knots[piece] - self.knots[piece - 1]
+        is_past = points >= start if side == "right" else points > start
+        part = np.where(length > 0, (points - start) / np.where(length > 0, length, 1), is_past)
+        return cdf[piece - 1] + part.clip(0, 1) * (cdf[piece] - cdf[piece - 1])
+
+
+def borders(distinct: Array, decimals: int | None) -> Array:
+    """The (U − 1,) points between sorted values, each on the border of two steps."""
+    middles = distinct[:-1] / 2 + distinct[1:] / 2
+    if decimals is None:
+        return middles
+    step = 10.0**-decimals
+    return (np.floor(middles / step + 0.25) + 0.5) * step
+
+
+def fit_marginal(
+    distinct: Array, counts: Array, decimals: int | None, edges: Array, is_discrete: bool
+) -> Marginal:
+    """From a column's sorted values (U,) and their counts. The bins' `edges` become knots."""
+    total, step = counts.sum(), 0.0 if decimals is None else 10.0**-decimals
+    is_point = np.ones(len(counts), bool) if is_discrete else _are_points(distinct, counts, step)
+    points, spread = distinct[is_point], distinct[~is_point]
+    low, high = distinct[0] - step / 2, distinct[-1] + step / 2
+    breaks = (
+        _breaks(spread, counts[~is_point], decimals, edges)
+        if len(spread)
+        else np.array([low, high])
+    )
+    at_breaks = np.r_[0, counts[~is_point].cumsum()][np.searchsorted(spread, breaks)]
+    at_breaks[-1] = counts[~is_point].sum()
+
+    knots = np.sort(np.r_[np.unique(np.r_[low, breaks, points, high]), points])
+    jumps = np.zeros(len(knots))
+    jumps[np.searchsorted(knots, points) + 1] = counts[is_point]
+    seen = np.interp(knots, breaks, at_breaks) + jumps.cumsum()
+    floored = seen + FLOOR_ROWS * (knots - low) / (high - low or 1)
+    sd = np.sqrt(np.cov(distinct, fweights=counts, ddof=0))
+    spacing = step or (float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0)
+    # Where the last value is common, the range probably ends there.
+    tails = 1 / (total + 3) / counts[[0, -1]].astype(float) ** 2
+    cdfs = seen / seen[-1], floored / floored[-1]
+    return Marginal(
+        knots, *cdfs, decimals, spacing, bool(is_point.all()), tails, float(max(sd / 2, spacing))
+    )
+
+
+def _are_points(distinct: Array, counts: Array, step: float) -> Array:
+    """Which values repeat more often than their neighbourhood explains."""
+    places, before = np.arange(len(counts)), np.r_[0, counts.cumsum()]
+    first, last = (places - NEIGHBOURS).clip(0), (places + NEIGHBOURS).clip(max=len(counts) - 1)
+    neighbours = before[last + 1] - before[first] - counts
+    expected = neighbours * step / (distinct[last] - distinct[first] + step)
+    is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < CHANCE)
+    is_point[np.argsort(-counts * is_point, kind="stable")[MAX_POINTS:]] = False
+    # One value alone can't be spread over a range.
+    return is_point | (np.count_nonzero(~is_point) == 1)
+
+
+def _breaks(values: Array, counts: Array, decimals: int | None, edges: Array) -> Array:
+    """The ends of the straight pieces. Those near the extremes have fewer rows."""
+    total, half = counts.sum(), 0.0 if decimals is None else 10.0**-decimals / 2
+    size = max(ROWS_PER_PIECE, total / MAX_PIECES)
+    outer = 2.0 ** np.arange(1, np.log2(size))
+    ranks = np.r_[outer, np.arange(size, total - size / 2, size), total - outer]
+    inner = borders(values, decimals)[
+        np.searchsorted(counts.cumsum(), ranks).clip(max=len(values) - 2)
+    ]
+    low, high = values[0] - half, values[-1] + half
+    return np.unique(np.r_[low, inner, edges[(edges > low) & (edges < high)], high])
