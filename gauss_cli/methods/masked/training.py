@@ -1,0 +1,141 @@
+"""Training with random cells hidden. Held-out rows say when to stop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauss_cli.methods.masked.bins import Bins
+from gauss_cli.methods.masked.network import Layout, Loss, Network
+from gauss_cli.numerics import Array
+from gauss_cli.numerics.adam import Adam
+from gauss_cli.numerics.threads import parallel_map
+from gauss_cli.progress import metered
+
+BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 256, 3e-3, 50, 1.0
+# The running average of the weights reaches back over about this share of the steps.
+AVERAGED_SHARE = 0.12
+ROUND_STEPS, MIN_PATIENCE, PATIENCE_SHARE = 25, 100, 0.3
+FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
+MAX_NETWORKS = 4
+# The shares of the rows that show the first columns of the order, and that ask for the answer.
+IN_ORDER, ASKING = 0.25, 0.2
+ASKING_HIDES = 0.05
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The sizes of one training."""
+
+    width: int
+    steps: int
+    dropout: float
+    decay: float
+
+
+class Exercises:
+    """Batches of binned rows (N, d) with cells hidden. With an answer, that is the last column."""
+
+    def __init__(
+        self, columns: Sequence[Bins], bins: Array, order: Array, has_answer: bool
+    ) -> None:
+        self.bins, self.ranks, self.has_answer = bins, np.argsort(order), has_answer
+        inputs = [column.inputs.astype(np.float32) for column in columns]
+        self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
+        self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
+
+    def draw(self, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """The inputs (F, B), and the true bins and the weights (d, B). Each row weighs 1 / B.
+
+        A row shows 0 to d − 1 cells. Most show random ones, so that every conditional is learned.
+        The others show what samples and predictions will be conditioned on.
+        """
+        count, d = len(rows), len(self.ranks)
+        ranks, kinds = rng.permuted(np.tile(self.ranks, (count, 1)), axis=1), rng.random(count)
+        ranks[kinds < IN_ORDER] = self.ranks
+        is_hidden = ranks >= rng.integers(d, size=(count, 1))
+        weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
+        if self.has_answer:
+            asks, is_answer = kinds > 1 - ASKING, np.arange(d) == d - 1
+            is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | is_answer
+            weights[asks] = is_answer
+        x = self.inputs[rows] * ~is_hidden[:, self.owners]
+        return x.T, self.bins[rows].T, (weights.T / count).astype(np.float32)
+
+
+class Trainer:
+    """One network, which never sees its `held` rows."""
+
+    def __init__(
+        self,
+        exercises: Exercises,
+        held: Array,
+        layout: Layout,
+        loss: Loss,
+        schedule: Schedule,
+        rng: np.random.Generator,
+    ) -> None:
+        self.exercises, self.layout, self.loss, self.schedule, self.rng = (
+            exercises,
+            layout,
+            loss,
+            schedule,
+            rng,
+        )
+        self.rows = np.setdiff1d(np.arange(len(exercises.bins)), held)
+        self.test = exercises.draw(
+            np.resize(held, max(len(held), min(HELD_DRAWS, 20 * len(held)))), rng
+        )
+        self.weights, self.gradient = np.zeros((2, layout.size), np.float32)
+        # W₃ and W₄ start at 0, so the start is independence.
+        network = layout.network(self.weights)
+        network.first[...] = rng.normal(0, len(exercises.ranks) ** -0.5 * 0.7, network.first.shape)
+        network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
+        self.average, self.adam = self.weights.copy(), Adam(self.weights)
+
+    def advance(self, steps: int) -> float:
+        """Train on, and return the averaged network's loss on the held rows."""
+        network, gradient = self.layout.network(self.weights), self.layout.network(self.gradient)
+        schedule, rng = self.schedule, self.rng
+        for _ in range(steps):
+            batch = self.exercises.draw(self.rows[rng.integers(len(self.rows), size=BATCH)], rng)
+            draws = np.frombuffer(rng.bytes(2 * schedule.width * BATCH), np.uint8)
+            kept = (draws >= 256 * schedule.dropout) * np.float32(1 / (1 - schedule.dropout))
+            self.loss.differentiate(network, *batch, kept.reshape(2, -1, BATCH), gradient)
+            self.gradient *= MAX_NORM / max(float(np.linalg.norm(self.gradient)), MAX_NORM)
+            # The moments of a dead unit would decay to subnormal floats, which are slow.
+            self.gradient += 1e-15
+            rate = RATE * min((self.adam.steps + 1) / WARM_UP_STEPS, 1)
+            self.weights *= 1 - rate * schedule.decay
+            self.weights -= self.adam.move(self.gradient, rate)
+            self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.adam.steps)
+        return self.loss(self.layout.network(self.average), *self.test)
+
+
+def train(
+    columns: Sequence[Bins], exercises: Exercises, schedule: Schedule, rng: np.random.Generator
+) -> tuple[tuple[Network, ...], int]:
+    """The networks, and their steps.
+
+    A small table has too few rows to spare any, or to stop by a few. So it gets several networks,
+    each without another fold, which stop together and are then used together.
+    """
+    count, layout = len(exercises.bins), Layout(columns, schedule.width)
+    held_count = int(np.clip(count // FOLDS, 1, MAX_HELD_ROWS))
+    network_count = min(-(-MIN_HELD_ROWS // held_count), MAX_NETWORKS, count)
+    folds = rng.permutation(count)[: network_count * held_count].reshape(network_count, -1)
+    loss, streams = Loss(columns, layout), rng.spawn(network_count)
+    trainers = [
+        Trainer(exercises, held, layout, loss, schedule, own)
+        for held, own in zip(folds, streams, strict=True)
+    ]
+    rounds = np.diff(np.r_[0 : schedule.steps : ROUND_STEPS, schedule.steps])
+    least, best_steps, done = np.inf, 0, 0
+    with parallel_map() as each:
+        for steps in metered(rounds, "steps at most", schedule.steps, int):
+            done += int(steps)
+            if (total := sum(each(Trainer.advance, trainers, [steps] * len(trainers)))) < least:
+                least, best_steps, best = total, done, [t.average.copy() for t in trainers]
+            elif done - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
+                break
+    return tuple(map(layout.network, best)), best_steps
