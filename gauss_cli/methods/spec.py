@@ -25,6 +25,8 @@ class Takes(Enum):
     WHITENED_ROWS = auto()
     # The same, but only of square patches without DC.
     SQUARE_PATCHES = auto()
+    # `TypedRows`: a cell for each feature, with its gaps.
+    CELLS = auto()
 
 
 # The experiments in which a model may stand follow from that.
@@ -33,6 +35,7 @@ EXPERIMENTS = {
     Takes.NUMBERS_AND_INDICATORS: (CLASSIFICATION, DENSITY),
     Takes.WHITENED_ROWS: (PATCHES, DENSITY),
     Takes.SQUARE_PATCHES: (PATCHES,),
+    Takes.CELLS: (CLASSIFICATION, DENSITY),
 }
 
 
@@ -77,6 +80,7 @@ class Entry:
         options: Its config sections, by name. No other setting makes it stale.
         revision: Raise it with any change of method that should make stored results stale.
         summary: Its table in reports.
+        yields_to_custom: Whether a user's own model may have its name, as it could before this one.
     """
 
     name: str
@@ -86,6 +90,7 @@ class Entry:
     options: dict[str, type[Options]] = field(default_factory=dict)
     revision: int = 1
     summary: Summary | None = None
+    yields_to_custom: bool = False
 
     def imported(self) -> Callable[..., Any]:
         """Its function."""

@@ -20,11 +20,16 @@ class Map(Protocol):
 
 
 @runtime_checkable
-class Bijection(Map, Protocol):
+class Invertible(Map, Protocol):
     """A map with a way back."""
 
     def inverse(self, z: Array, /) -> Array:
         """The rows x with forward(x) = z."""
+
+
+@runtime_checkable
+class Bijection(Invertible, Protocol):
+    """One that is smooth, too."""
 
     def forward_with_log_det(self, x: Array, /) -> tuple[Array, Array]:
         """z (N, d), and log |det ∂z/∂x| (N,)."""
@@ -59,6 +64,31 @@ class ClassDensity(Density, Protocol):
         """`count` rows and their classes, from all classes or from the one named."""
 
 
+@runtime_checkable
+class Conditional(Invertible, Density, Protocol):
+    """A distribution of `TypedRows`, which gives any cell's distribution given any others."""
+
+    def forward(self, x: Array, first_row: int = 0, /) -> Array:
+        """The mapped rows. Their numbers key the noise that makes discrete cells continuous."""
+
+    def log_density(self, x: Array, widths: Array | None = None, /) -> Array:
+        """log p(x), (N,). With `widths` (d,), that of the rows after uniform noise so wide."""
+
+    def sample_given(
+        self, count: int, rng: np.random.Generator, given: dict[int, float], /
+    ) -> Array:
+        """Rows with any answer, in which the `given` columns have these cells."""
+
+    def fill(self, x: Array, rng: np.random.Generator | None, /) -> Array:
+        """The rows with the likeliest cell in each gap, or with a drawn one."""
+
+    def surprises(self, x: Array, /) -> tuple[Array, Array]:
+        """How badly each cell fits the rest of its row, and the likeliest cell there."""
+
+    def estimate(self, x: Array, level: float, /) -> Array:
+        """A target's mean and the ends of its interval of this level, (N, 3)."""
+
+
 # What else a model can do, it shows by the protocols that it has.
 Model = Map | Density
 
@@ -87,6 +117,20 @@ class LabelledRows:
 
     rows: Array
     labels: Array
+
+
+@dataclass(frozen=True)
+class TypedRows:
+    """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
+
+    A category's cell is its place among the categories. `decimals` are a number's, if it has a
+    fixed count of them. If it `has_answer`, the last column is a label or a target.
+    """
+
+    cells: Array
+    is_category: list[bool]
+    decimals: list[int | None]
+    has_answer: bool
 
 
 @dataclass(frozen=True)

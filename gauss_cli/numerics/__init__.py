@@ -28,9 +28,14 @@ def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
     """The same, but a result that overflows is refused."""
     with np.errstate(over="ignore", invalid="ignore"):
         result = in_blocks(function, rows)
-    if not np.isfinite(result).all():
-        raise InputError("a row lies so far from the training data that its result overflows.")
+    refuse_overflow(~np.isfinite(result))
     return result
+
+
+def refuse_overflow(overflows: Array) -> None:
+    """Raise an input error if any of these is true."""
+    if overflows.any():
+        raise InputError("a row lies so far from the training data that its result overflows.")
 
 
 def in_float32(values: Array) -> Array:

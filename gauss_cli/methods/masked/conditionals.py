@@ -1,0 +1,120 @@
+"""Any column's distribution, given the cells that are shown."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from gauss_cli.methods.masked.bins import Bins
+from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
+from gauss_cli.numerics import Array
+
+HIDDEN = -1
+# This much of π is in every conditional, so that no bin is too narrow to find again.
+MIXED_SHARE = 1e-4
+# Two bins exclude each other if no row has both, where independence would give this many.
+EXPECTED_ROWS, EXCLUDED_LOGIT = 8, -6.0
+# One column fixes another if chance would do so with a probability of e to the minus this.
+FIXING_NATS = 30
+
+
+def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
+    """The (P, 2) pairs of bins, numbered through all columns, that (N, d) rows keep apart."""
+    places = slices_of([column.gap + 1 for column in columns])
+    numbers = bins + [place.start for place in places]
+    entries = (
+        np.ones(bins.size, np.float32),
+        numbers.ravel(),
+        np.arange(0, bins.size + 1, bins.shape[1]),
+    )
+    members = sparse.csr_array(entries, (len(bins), places[-1].stop))
+    together = (members.T @ members).toarray()
+    expected = np.outer(together.diagonal(), together.diagonal() / len(bins))
+    is_excluded = (together == 0) & (expected >= EXPECTED_ROWS)
+    values = [slice(place.start, place.stop - 1) for place in places]
+    for first, second in permutations(values, 2):
+        is_excluded[first, second] |= _ruled_out(together[first, second])
+    for place in places:
+        is_excluded[place, place] = False
+    return np.argwhere(is_excluded | is_excluded.T).astype(np.int32)
+
+
+def _ruled_out(counts: Array) -> Array:
+    """The empty cells of a (K, L) table of counts, if its row fixes its column beyond chance.
+
+    A town fixes its country, even a town of three rows. One bin, that of the rare ones, needn't.
+    """
+    rows, partners = counts.sum(axis=1), (counts > 0).sum(axis=1)
+    is_fixed = partners == 1
+    if (partners > 1).sum() > min(1, is_fixed.sum() // 10) or not is_fixed.any():
+        return np.zeros(counts.shape, bool)
+    shares = counts.sum(axis=0)[counts[is_fixed].argmax(axis=1)] / rows.sum()
+    is_certain = (rows[is_fixed] - 1) @ -np.log(shares) >= FIXING_NATS
+    return (counts == 0) & is_fixed[:, None] & is_certain
+
+
+class Conditionals:
+    """What follows from the networks alone, in one precision."""
+
+    def __init__(
+        self, columns: Sequence[Bins], networks: Sequence[Network], excluded: Array, dtype: type
+    ) -> None:
+        self.columns, self.dtype = columns, dtype
+        self.layout = Layout(columns, len(networks[0].first))
+        self.networks = [Network(*(w.astype(dtype) for w in vars(n).values())) for n in networks]
+        self.places = slices_of([column.gap + 1 for column in columns])
+        # Its last row is that of a hidden cell.
+        self.excludes = np.zeros((self.places[-1].stop + 1, self.places[-1].stop), bool)
+        self.excludes[tuple(excluded.T)] = True
+        self.partners = [
+            [i for i, other in enumerate(self.places) if self.excludes[other, place].any()]
+            for place in self.places
+        ]
+
+
+class Evidence:
+    """N rows, all of whose cells are hidden at first."""
+
+    def __init__(self, conditionals: Conditionals, count: int) -> None:
+        self._of, dtype = conditionals, conditionals.dtype
+        self._bins = np.full((len(conditionals.columns), count), HIDDEN)
+        self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
+        self._sums: list[Array] = [
+            np.zeros((len(n.first), count), dtype) for n in conditionals.networks
+        ]
+
+    def show(self, j: int, bins: Array) -> None:
+        """Set column j to these (N,) bins, of which some may be HIDDEN."""
+        place = self._of.layout.inputs[j]
+        inputs: Array = self._of.columns[j].inputs[bins].T.astype(self._of.dtype)
+        for network, summed in zip(self._of.networks, self._sums, strict=True):
+            summed += network.first[:, place] @ (inputs - self._x[place])
+        self._x[place], self._bins[j] = inputs, bins
+
+    def shares(self, j: int, with_gap: bool) -> Array:
+        """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
+        of, column = self._of, self._of.columns[j]
+        outputs = [
+            n.output(self._x, s, of.layout.outputs[j])
+            for n, s in zip(of.networks, self._sums, strict=True)
+        ]
+        logits = coefficients_of(np.stack(outputs))[0].mean(axis=0).T @ column.outputs.T + np.log(
+            column.shares
+        )
+        is_excluded = np.zeros(logits.shape, bool)
+        for i in of.partners[j]:
+            shown = np.where(self._bins[i] == HIDDEN, HIDDEN, self._bins[i] + of.places[i].start)
+            is_excluded |= of.excludes[shown, of.places[j]]
+        count = column.gap + with_gap
+        shares = softmax((logits + EXCLUDED_LOGIT * is_excluded)[:, :count], axis=1)
+        prior = column.shares[:count] / column.shares[:count].sum()
+        return (1 - MIXED_SHARE) * shares + MIXED_SHARE * prior
+
+
+def locate(shares: Array, levels: Array) -> tuple[Array, Array]:
+    """The bins in which the CDFs of (N, K) probabilities reach (N,) levels, and where inside."""
+    ends, rows = shares.cumsum(axis=1), np.arange(len(shares))
+    bins = (ends[:, :-1] <= levels[:, None]).sum(axis=1)
+    return bins, 1 - (ends[rows, bins] - levels) / shares[rows, bins]

@@ -1,0 +1,107 @@
+"""Fitting `masked`: its bins, the order of its columns, and its sizes."""
+
+import numpy as np
+
+from gauss_cli.errors import UnsuitableError
+from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
+from gauss_cli.methods.masked.conditionals import exclusions
+from gauss_cli.methods.masked.model import Masked
+from gauss_cli.methods.masked.spec import MaskedOptions
+from gauss_cli.methods.masked.training import Exercises, Schedule, train
+from gauss_cli.models.base import Fit, TypedRows
+from gauss_cli.numerics import Array, thinned
+
+MIN_ROWS, MAX_COLUMNS = 5, 600
+# A wide table's columns share this many bins.
+MIN_BINS, MAX_BINS, MAX_CATEGORY_BINS, ALL_BINS = 8, 64, 200, 4000
+# The networks are trained on as many rows as this many inputs allow.
+MAX_INPUTS = 50_000_000
+# A value on a finer step than this share of its size is taken for continuous.
+FINEST_STEP = 1e-10
+TREE_ROWS, TREE_LEAVES, TREE_LEAF_ROWS, TREE_GAIN = 20_000, 16, 5, 0.01
+# The dropout and the weight decay go from the first value to the second between these rows.
+REGULARIZED_ROWS, DROPOUTS, DECAYS = (300, 3000), (0.3, 0.1), (1.0, 0.1)
+WIDE_ROWS = 1000
+
+
+def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Fit:
+    """Train on (N, d) cells. The result doesn't depend on the order of the rows."""
+    count, d = training.cells.shape
+    if count < MIN_ROWS or d > MAX_COLUMNS:
+        raise UnsuitableError(
+            f"masked takes {MIN_ROWS} rows or more and {MAX_COLUMNS} columns at most, not "
+            f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
+        )
+    rows = _shuffled(training.cells, rng)
+    columns = _columns(training, training.cells[rows[:TREE_ROWS]], options)
+    rows = rows[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
+    bins = np.column_stack([column.of(training.cells[rows, j]) for j, column in enumerate(columns)])
+    feature_count = d - training.has_answer
+    order = np.r_[
+        np.argsort([c.gap for c in columns[:feature_count]], kind="stable"), feature_count:d
+    ]
+
+    size = np.log(count), np.log(REGULARIZED_ROWS)
+    dropout, decay = np.interp(*size, DROPOUTS), np.exp(np.interp(*size, np.log(DECAYS)))
+    width = options.width or (256 if count >= WIDE_ROWS else 128)
+    schedule = Schedule(width, options.steps, float(dropout), float(decay))
+    networks, steps = train(
+        columns, Exercises(columns, bins, order, training.has_answer), schedule, rng
+    )
+    excluded = exclusions(columns, thinned(bins, 20_000_000 // d**2 + 1000))
+    model = Masked(
+        tuple(columns), networks, excluded, order, feature_count, int(rng.integers(2**63))
+    )
+    return Fit(model, summary={"steps": steps, "networks": len(networks)})
+
+
+def _shuffled(cells: Array, rng: np.random.Generator) -> Array:
+    """The rows' numbers in a random order, which starts from that of a hash of their cells."""
+    hashes = np.zeros(len(cells), np.uint64)
+    for values in cells.T:
+        bits = np.nan_to_num(values + 0.0, nan=np.pi).view(np.uint64)
+        hashes = (hashes ^ bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15
+    return rng.permutation(np.argsort(hashes, kind="stable"))
+
+
+def _columns(training: TypedRows, some_rows: Array, options: MaskedOptions) -> list[Bins]:
+    count, d = training.cells.shape
+    bins = options.bins or int(np.clip(min(count / ROWS_PER_BIN, ALL_BINS / d), MIN_BINS, MAX_BINS))
+    category_count = max(sum(training.is_category), 1)
+    most_categories = int(np.clip(ALL_BINS / category_count, MIN_BINS, MAX_CATEGORY_BINS))
+    thresholds, columns = _thresholds(training, some_rows), []
+    for j, (values, decimals) in enumerate(zip(training.cells.T, training.decimals, strict=True)):
+        if training.is_category[j]:
+            # Every class needs a probability of its own.
+            is_label = training.has_answer and j == d - 1
+            columns.append(category_bins(values, count if is_label else most_categories))
+            continue
+        if decimals is not None and 10.0**-decimals < FINEST_STEP * np.fmax.reduce(np.abs(values)):
+            decimals = None
+        columns.append(number_bins(values, decimals, bins, thresholds[j]))
+    return columns
+
+
+def _thresholds(training: TypedRows, rows: Array) -> list[Array]:
+    """Where a small tree for the answer splits each column. Such a step would fall inside a bin."""
+    if not training.has_answer:
+        return [np.zeros(0)] * rows.shape[1]
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # Slow to import.
+
+    # The trees work in float32, which ranks never overflow.
+    sorted_rows = np.sort(rows, axis=0)
+    ranks = np.column_stack(
+        [np.searchsorted(s, v) for s, v in zip(sorted_rows.T, rows.T, strict=True)]
+    )
+    kind = DecisionTreeClassifier if training.is_category[-1] else DecisionTreeRegressor
+    tree = kind(max_leaf_nodes=TREE_LEAVES, min_samples_leaf=TREE_LEAF_ROWS, random_state=0)
+    nodes = tree.fit(np.where(np.isnan(rows), np.nan, ranks)[:, :-1], ranks[:, -1]).tree_
+    masses = nodes.impurity * nodes.n_node_samples
+    gains = masses - masses[nodes.children_left] - masses[nodes.children_right]
+    is_split = (
+        (nodes.children_left >= 0) & (gains >= TREE_GAIN * masses[0]) & np.isfinite(nodes.threshold)
+    )
+    return [
+        values[nodes.threshold[is_split & (nodes.feature == j)].astype(int)]
+        for j, values in enumerate(sorted_rows.T)
+    ]

@@ -1,0 +1,35 @@
+"""The entry and the options of `masked`."""
+
+from pydantic import Field
+
+from gauss_cli.methods.spec import SECONDS, Spec, Statistic, Summary, Takes
+from gauss_cli.options import Options
+
+
+class MaskedOptions(Options):
+    """The sizes and the training of `masked`."""
+
+    steps: int = Field(
+        4000, ge=1, description="The most training steps. Held-out rows stop it sooner."
+    )
+    width: int | None = Field(
+        None, ge=1, le=2048, description="The network's units. By default from the number of rows."
+    )
+    bins: int | None = Field(
+        None, ge=2, le=256, description="A number's bins. By default from the number of rows."
+    )
+
+
+STEPS = Statistic("steps", "Steps", 0, with_sd=True, note="Held-out training rows chose the steps.")
+SPEC = Spec(
+    "masked",
+    f"{__package__}.fit:fit",
+    Takes.CELLS,
+    title="each column given the others",
+    options={"masked": MaskedOptions},
+    summary=Summary("masked", "The training of masked", (STEPS, SECONDS)),
+    compared_with=("Gaussian",),
+    colour="#44AA99",
+    yields_to_custom=True,
+)
+SPECS = [SPEC]
