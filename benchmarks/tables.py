@@ -31,7 +31,8 @@ def uci() -> dict[str, Dataset]:
 
 def first_split(dataset: Dataset) -> SplitTable:
     """Split 0, as `gauss run uci` has it."""
-    return load_table(dataset, "random", 1, Task(Path(), STAGES["classify"], 0, 0), labelled=True)
+    config = loading.load("uci")[0]
+    return load_table(dataset, config, Task(Path(), STAGES["classify"], 0, 0), labelled=True)
 
 
 def against_the_svm() -> None:

@@ -15,6 +15,7 @@ __all__ = [
     "ElasticGaussianizer",
     "FlowGaussianizer",
     "GaussianizingClassifier",
+    "MaskedGaussianizer",
     "RadialGaussianizer",
     "check_model",
     "fit",
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
         DivisiveNormalizer,
         ElasticGaussianizer,
         FlowGaussianizer,
+        MaskedGaussianizer,
         RadialGaussianizer,
     )
     from gauss_cli.evaluation.contract import check_model

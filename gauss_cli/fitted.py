@@ -1,19 +1,31 @@
 """A fitted model with all that it needs to meet new data. Every front end holds one."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
-from gauss_cli.data.columns import Category, Number
+from gauss_cli.data.columns import Category, Classes, Number
 from gauss_cli.data.labels import typed_labels
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.io.tables.sheet import Sheet
 from gauss_cli.methods.registry import MODELS
-from gauss_cli.models.base import Bijection, ClassDensity, Classifier, Density, Model
-from gauss_cli.models.transform import ClassMap
-from gauss_cli.numerics import Array, finite_in_blocks
+from gauss_cli.methods.spec import Takes
+from gauss_cli.models.base import (
+    ClassDensity,
+    Classifier,
+    Conditional,
+    Density,
+    Invertible,
+    Map,
+    Model,
+)
+from gauss_cli.models.transform import ClassMap, KeptDensity
+from gauss_cli.numerics import Array, finite_in_blocks, refuse_overflow
 from gauss_cli.options import Preprocessing
 
 Ability = TypeVar("Ability")
@@ -52,6 +64,19 @@ class Fitted:
         """The classes in their own type, (C,)."""
         return typed_labels(self.classes, self.schema.form.label_is_text)
 
+    @cached_property
+    def whole(self) -> Schema:
+        """The schema with any label or target as a last column."""
+        if self.classes:
+            name = self.schema.form.label or "class"
+            return self.schema.with_answer(Classes(name, self.classes, [], labels=self.labels))
+        return self.schema.with_answer(self.schema.target) if self.schema.target else self.schema
+
+    def columns_in(self, sheet: Sheet) -> tuple[Schema, list[int]]:
+        """The places of the features in a sheet and then of any answer there, with their schema."""
+        features, answer = self.schema.form.find_in(sheet), self.schema.form.answer_in(sheet)
+        return (self.schema, features) if answer is None else (self.whole, [*features, answer])
+
     @property
     def own_options(self) -> dict[str, Any]:
         """The model's own options, without their sections' names."""
@@ -73,40 +98,93 @@ class Fitted:
             cause = "has no classes. Fit one with a label"
         elif isinstance(self.model, protocol):
             return self.model
+        elif protocol is Conditional:
+            able = [name for name, spec in MODELS.items() if spec.takes is Takes.CELLS]
+            cause = "can't tell a cell from the rest of its row"
         elif self.reduced_names:
             cause = "reduces the dimension, so it has no inverse and no density"
         else:
-            cause = "has no inverse" if protocol is Bijection else "has no density"
+            cause = "has no inverse" if protocol is Invertible else "has no density"
         raise InputError(f"{self.name}: this model {cause}. These models can: {listing(able, 30)}.")
+
+    def transform(self, x: Array, first_row: int = 0) -> Array:
+        """The Gaussianized rows of (N, d) coded ones, the first of which has this number."""
+        if not isinstance(self.model, Conditional):
+            return finite_in_blocks(self.as_a(Map).forward, x)
+        is_lost = (self.schema.snapped(x, clips=False) != x) & ~np.isnan(x)
+        is_lost |= self.schema.are_unseen(x)
+        if names := [repr(self.schema.form.names[j]) for j in np.flatnonzero(is_lost.any(axis=0))]:
+            warn(
+                f"{listing(names)}: the inverse won't restore a category that training never saw, "
+                "or more decimals than it had."
+            )
+        return self.model.forward(x, first_row)
+
+    def inverse(self, z: Array) -> Array:
+        """The coded rows of (N, d) Gaussianized ones."""
+        if not isinstance(self.model, Conditional):
+            return finite_in_blocks(self.as_a(Invertible).inverse, z)
+        with np.errstate(over="ignore", invalid="ignore"):
+            x = self.model.inverse(z)
+        refuse_overflow(np.isinf(x))
+        return x
 
     def log_density(self, batch: Batch) -> Array:
         """In nats, (B,). A category that N training rows never had costs log(N + 1) more."""
+        scores = finite_in_blocks(self.as_a(Density).log_density, batch.x)
+        if self.schema.keeps_cells:
+            return scores
+        cells = self.schema.decode(batch.x) if batch.cells is None else batch.cells
+        unseen = self.schema.are_unseen(cells).sum(axis=1)
         counts = (sum(c.counts) for c in self.schema.columns if isinstance(c, Category))
-        penalty = batch.unseen * np.log1p(max(counts, default=0))
-        return finite_in_blocks(self.as_a(Density).log_density, batch.x) - penalty
+        is_whole = ~np.isnan(cells).any(axis=1) & (unseen == 0)
+        return scores - unseen * np.log1p(max(counts, default=0)) - is_whole * self._misses(batch.x)
+
+    def _misses(self, x: Array) -> Array:
+        """Σ log(1 + N m²) over the columns that miss what the others fix by m > 1 tolerances."""
+        if not isinstance(self.model, KeptDensity):
+            return np.zeros(len(x))
+        misses = np.abs(x - self.model.completed(x[:, self.model.columns])) / self.schema.tolerances
+        return (np.log1p(self.schema.rows * misses.clip(max=1e100) ** 2) * (misses > 1)).sum(axis=1)
 
     def draw(
-        self, count: int, rng: np.random.Generator, label: int | None = None
+        self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
     ) -> tuple[Array, Array]:
-        """Made-up coded rows (count, d) and their class numbers, from all classes or from one."""
+        """Made-up coded rows (count, d), and their class numbers or targets (count,).
+
+        `given` holds cells by their columns' places in `whole`. Any model takes a class there.
+        """
+        given, features = given or {}, len(self.schema.columns)
+        if isinstance(self.model, Conditional) or given.keys() - {features}:
+            cells = self.as_a(Conditional).sample_given(count, rng, given)
+            return cells[:, :features], cells[:, -1]
         if self.classes:
-            return self.as_a(ClassDensity).sample_labelled(count, rng, label)
-        return self.as_a(Density).sample(count, rng), np.zeros(count, int)
+            label = int(given[features]) if given else None
+            x, labels = self.as_a(ClassDensity).sample_labelled(count, rng, label)
+        else:
+            x, labels = self.as_a(Density).sample(count, rng), np.zeros(count)
+        return (x if self.typical_size else self._snapped(x)), labels
+
+    def _snapped(self, x: Array) -> Array:
+        x = self.schema.snapped(x)
+        if isinstance(self.model, KeptDensity) and self.model.completion:
+            # A column that others fix must follow them, even out of its range.
+            return self.schema.snapped(self.model.completed(x[:, self.model.columns]), clips=False)
+        return x
 
     @property
     def column_names(self) -> list[str]:
-        """Those of the features and of any label, in the training table's order."""
-        return self._with_label(self.schema.form.names, self.schema.form.label or "class")
+        """Those of the features and of any label or target, in the training table's order."""
+        return self._in_table_order(self.whole.form.names)
 
-    def columns_of(self, x: Array, labels: Array) -> list[Array]:
-        """Those columns, from coded rows (N, d) and their labels."""
-        return self._with_label(self.schema.decode(x), labels)
+    def columns_of(self, x: Array, answers: Array, as_text: bool) -> list[pa.Array]:
+        """Those columns, from what `draw` returns."""
+        cells = np.column_stack([self.schema.decode(x), answers])[:, : len(self.whole.columns)]
+        whole = self.whole.unrounded() if self.typical_size else self.whole
+        return self._in_table_order(whole.shown(cells, as_text))
 
-    def _with_label(self, features: list[Any], label: Any) -> list[Any]:
-        form = self.schema.form
-        position = form.width if form.label_position is None else form.label_position
-        place = sum(feature < position for feature in form.positions)
-        return [*features[:place], label, *features[place:]] if self.classes else features
+    def _in_table_order(self, items: list[Any]) -> list[Any]:
+        return [items[j] for j in np.argsort(self.whole.form.positions, kind="stable")]
 
     def check_scale(self, x: Array) -> None:
         """Warn of (N, d) rows that are plainly in other units than the training rows."""
@@ -121,8 +199,8 @@ class Fitted:
                 )
             return
         odd = []
-        for column, values in zip(self.schema.columns, self.schema.decode(x), strict=True):
-            if isinstance(column, Number):
+        for column, cells in zip(self.schema.columns, self.schema.decode(x).T, strict=True):
+            if isinstance(column, Number) and len(values := cells[~np.isnan(cells)]):
                 is_far = np.median(np.abs(values - column.median)) > SCALE_FACTOR * column.sd > 0
                 if is_far or (are_many and 0 < np.ptp(values) < column.sd / SCALE_FACTOR**2):
                     odd.append(repr(column.name))

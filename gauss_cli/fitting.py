@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.data.columns import Category
 from gauss_cli.data.training import CodedRows, code_patches, code_table
 from gauss_cli.errors import InputError, listing, setting
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.reading import Table
-from gauss_cli.methods.registry import MODELS
+from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.models.base import Checkpoint, Fit, LabelledRows
+from gauss_cli.models.base import Checkpoint, Fit, LabelledRows, TypedRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
@@ -35,13 +36,16 @@ def fit(
 
     `keys` are `FitKeys` or a config. Rows that a stage has `whitened` aren't whitened again.
     """
-    rows = data if isinstance(data, CodedRows) else _coded(data, spec, keys)
+    rows = data if isinstance(data, CodedRows) else coded(data, spec, keys)
     rng, typical_size = np.random.default_rng(seed), 0.0
 
-    def fit_to(training: LabelledRows | WhitenedRows) -> Fit:
+    def fit_to(training: TypedRows | LabelledRows | WhitenedRows) -> Fit:
         return spec.imported()(training, rng, *spec.options_in(keys))
 
-    if spec.learns_classes:
+    if spec.takes is Takes.CELLS:
+        rows = rows.as_cells()
+        result = fit_to(_typed(rows))
+    elif spec.learns_classes:
         result = _fit_classes(rows, spec, fit_to)
     else:
         kept = np.arange(rows.x.shape[1]) if rows.are_patches else informative_features(rows.x)
@@ -61,19 +65,51 @@ def fit(
     )
 
 
-def _coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
-    if isinstance(data, Table) and data.labels is not None and not spec.learns_classes:
+def default_model(data: Table | Array, keys: FitKeys) -> Spec:
+    """The typed model for a table that only it takes as it is."""
+    is_raw = data.is_raw if isinstance(data, Table) else np.isnan(data).any()
+    return MODELS[TYPED_MODEL if is_raw or keys.types or keys.target is not None else DEFAULT_MODEL]
+
+
+def coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
+    """The rows as the model will get them, with their schema."""
+    if isinstance(data, Table) and data.labels is not None:
+        _check_answer(data, spec)
+    if spec.takes is Takes.SQUARE_PATCHES if keys.remove_dc is None else keys.remove_dc:
+        if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
+            raise InputError(
+                f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
+            )
+        if (data.gaps if isinstance(data, Table) else np.isnan(data).any()) and not keys.missing:
+            raise InputError("has gaps, which patches may not have. Remove or fill in such rows.")
+        return code_patches(data, keys)
+    table = data if isinstance(data, Table) else Table.of_array(data)
+    keeps_cells = spec.takes is Takes.CELLS
+    table.warn_of_gaps(are_kept=keeps_cells)
+    return code_table(table, keys, keeps_cells=keeps_cells)[0]
+
+
+def _check_answer(table: Table, spec: Spec) -> None:
+    if table.form.target_type is not None and spec.takes is not Takes.CELLS:
+        raise InputError(
+            f"{spec.name} predicts no number. Leave out {setting('target')}, or set "
+            f"{setting('model', TYPED_MODEL)}."
+        )
+    if not spec.learns_classes:
         able = listing(name for name, other in MODELS.items() if other.learns_classes)
         raise InputError(
             f"{spec.name} learns no classes. Leave out {setting('label')}, or choose from: {able}."
         )
-    if not (spec.takes is Takes.SQUARE_PATCHES if keys.remove_dc is None else keys.remove_dc):
-        return code_table(data if isinstance(data, Table) else Table.of_array(data), keys)[0]
-    if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
-        raise InputError(
-            f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
-        )
-    return code_patches(data, keys)
+
+
+def _typed(rows: CodedRows) -> TypedRows:
+    """The cells, and after them any label or target."""
+    columns, cells = rows.schema.columns, rows.x
+    if answer := rows.schema.target or (rows.classes and Category("", rows.classes, [])):
+        columns, cells = [*columns, answer], np.column_stack([cells, rows.labels])
+    is_category = [isinstance(column, Category) for column in columns]
+    decimals = [getattr(column, "decimals", None) for column in columns]
+    return TypedRows(cells, is_category, decimals, has_answer=bool(answer))
 
 
 def _whiten(

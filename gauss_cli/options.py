@@ -1,12 +1,27 @@
 """The settings that several parts share. A method's own are in its spec.py."""
 
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, model_validator
+
+from gauss_cli.errors import setting, suggestion
 
 P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
+TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "id")
+
+
+def _column_type(text: str) -> str:
+    name, _, spelling = text.partition(":")
+    if (name := name.strip().lower()) not in TYPE_NAMES:
+        raise ValueError(f"{text!r} is no type. {suggestion(name, TYPE_NAMES)}".rstrip("."))
+    if spelling and (name != "date" or "%" not in spelling):
+        raise ValueError(f"{text!r} is no type. Only a date has a spelling, as in date:%d.%m.%Y")
+    return f"{name}:{spelling.strip()}" if spelling else name
+
+
+ColumnType = Annotated[str, AfterValidator(_column_type)]
 
 
 class Basis(StrEnum):
@@ -115,13 +130,19 @@ class TableReading(TableLayout):
         description="Columns that hold categories, or `auto` for every text column. ARFF's "
         "nominals always do, unless they look like numbers and a list leaves them out.",
     )
+    types: dict[str, ColumnType] = Field(
+        {},
+        description="Columns' types: `number`, `integer`, `category`, `boolean`, `id`, `date`, or "
+        "a date's spelling such as `date:%d.%m.%Y`. With this key, or where `masked` is listed, "
+        "the other columns' types are found from their cells.",
+    )
     group: int | str | None = Field(
         None, description="A column whose values never stand on both sides of a split."
     )
     missing: Literal["refuse", "drop", "impute"] = Field(
         "refuse",
         description="What to do with a row that lacks a value. `impute` fills in the training "
-        "rows' median or commonest category.",
+        "rows' median or commonest category, but `masked` keeps its gaps.",
     )
     label_case: Literal["keep", "ignore"] | None = Field(
         None, description="Whether labels that differ only in case are two classes or one."
@@ -130,6 +151,11 @@ class TableReading(TableLayout):
     rare_classes: Literal["refuse", "drop"] = Field(
         "refuse", description="What to do with a class that has fewer than two training rows."
     )
+
+    @property
+    def target_column(self) -> int | str | None:
+        """The number to predict. Experiments have none."""
+        return None
 
 
 class CustomModel(Options):
@@ -163,5 +189,19 @@ class IcaOptions(Options):
 class FitKeys(TableReading):
     """The settings of one fit, besides a section for each of its model's groups of options."""
 
+    # None keeps the gaps, for the model to deal with.
+    missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
+    target: int | str | None = None
     remove_dc: bool | None = None
     ica: IcaOptions = Field(default_factory=IcaOptions)
+
+    @property
+    def target_column(self) -> int | str | None:
+        """The number to predict."""
+        return self.target
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.label is not None and self.target is not None:
+            raise ValueError(f"give {setting('label')} or {setting('target')}, not both")
+        return self

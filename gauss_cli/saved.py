@@ -13,6 +13,7 @@ from gauss_cli.fitted import Fitted
 from gauss_cli.io import store
 from gauss_cli.io.store import Header, Tree
 from gauss_cli.methods.registry import MODELS, from_tree
+from gauss_cli.models.base import Conditional
 from gauss_cli.models.compose import FlowDensity
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity, class_model
@@ -51,10 +52,12 @@ def read(path: Path, name: str | None) -> Fitted:
     if header.stage not in readers:
         raise InputError(f"{path} holds no model. {WHERE}")
     facts, model, source = readers[header.stage](path, name, header)
+    schema = Schema.from_tree(source["schema"])
     return Fitted(
         facts["model"],
         model,
-        Schema.from_tree(source["schema"]),
+        # A stage has one schema for all its models.
+        schema.of_cells() if isinstance(model, Conditional) else schema,
         options=header.settings,
         typical_size=source.get("typical_size", 0.0),
         images=Preprocessing(**source["images"]) if "images" in source else None,
@@ -74,7 +77,7 @@ def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree,
     is_stored = store.contains(path, f"models/{name}")
     model = _model(path, store.read(path, f"models/{name}") if is_stored else None)
     source = legacy.source_of_densities(path, header)
-    if "kept" in source:
+    if "kept" in source and not isinstance(model, Conditional):
         # A table's models are stored as models of its informative columns.
         kept, completion = source["kept"], from_tree(source["completion"])
         if isinstance(model, FlowDensity):

@@ -23,6 +23,7 @@ SMALL = {
     "divisive": {"steps": 20},
     "elastic": {"max_nodes": 1000, "max_adaptive_nodes": 200},
     "flow": {"max_layers": 2},
+    "masked": {"steps": 20},
 }
 READING = {"categorical": "auto", "missing": "impute"}
 

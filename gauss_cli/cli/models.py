@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import click
@@ -46,13 +47,43 @@ reading_options = together(
 )
 
 
+def _pairs(split: Callable[[str, str], tuple[str, str, str]]) -> Callable[..., dict[str, str]]:
+    """A callback that reads each NAME=VALUE of a flag. `split` chooses among several signs."""
+
+    def read(_: click.Context, flag: click.Option, texts: tuple[str, ...]) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        for name, sign, value in (split(text, "=") for text in texts):
+            if not (name and sign):
+                raise click.BadParameter(f"{name + sign + value!r} is not {flag.metavar}.")
+            if pairs.setdefault(name, value) != value:
+                raise click.BadParameter(f"{name!r} has two values.")
+        return pairs
+
+    return read
+
+
 @click.command()
 @source
 @model_file
 @click.option(
     "--label", metavar="COLUMN", help="The class column. Without it there are no classes."
 )
-@click.option("--model", metavar="NAME", help="Default: coupling.")
+@click.option("--target", metavar="COLUMN", help="A column of numbers to predict.")
+@click.option(
+    "--model",
+    metavar="NAME",
+    help="Default: masked with --type or --target, and for text, dates or gaps that no flag "
+    "speaks of. Otherwise coupling.",
+)
+@click.option(
+    "--type",
+    "types",
+    metavar="COLUMN=TYPE",
+    multiple=True,
+    callback=_pairs(str.rpartition),
+    help="Correct a column's type: number, integer, category, boolean, id, date, or a date's "
+    "spelling such as date:%d.%m.%Y. Repeatable.",
+)
 @click.option("--drop", metavar="COLUMN", multiple=True, help="No feature. Repeatable.")
 @click.option(
     "--categorical",
@@ -72,13 +103,14 @@ reading_options = together(
 def fit(**flags: Any) -> None:
     """Fit one model to a table or an array, and save it.
 
-    With --label the model classifies, and makes each class Gaussian. Without, it takes the rows to
-    N(0, I). A column goes by its name or, in a table without a header, by its position from 0.
+    It finds each column's type, and prints it. With --label the model classifies, and with
+    --target it predicts a number. A column goes by its name or, in a table without a header, by
+    its position from 0.
 
     \b
     Examples:
       gauss fit train.csv model.h5 --label kind --drop id
-      gauss fit data.parquet model.h5 --categorical auto --missing impute
+      gauss fit shop.csv model.h5 --target price --type zip=category
       gauss fit patches.npy model.h5 --model causal --set steps=500
     """
     from gauss_cli.commands.fit import fit_file
@@ -114,12 +146,18 @@ def apply(inverse: bool, **flags: Any) -> None:
 
 @click.command()
 @model_input_output
+@click.option(
+    "--level",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="The share of rows that a target's interval should cover. Default: 0.9.",
+)
 @reading_options
-def predict(**flags: Any) -> None:
-    """Classify new rows.
+def predict(level: float | None, **flags: Any) -> None:
+    """Classify new rows, or predict their target.
 
-    The table gains `predicted`, and a probability `p_CLASS` for each class. An array as OUTPUT
-    holds the probabilities alone.
+    The table gains `predicted`, and a probability `p_CLASS` for each class. After --target it
+    gains the mean as `predicted`, and an interval from `lower` to `upper`. An array as OUTPUT holds
+    the probabilities alone, or those three numbers.
 
     \b
     Example:
@@ -127,7 +165,7 @@ def predict(**flags: Any) -> None:
     """
     from gauss_cli.commands import verbs
 
-    _stream(verbs.predict, flags)
+    _stream(partial(verbs.predict, level=level), flags)
 
 
 @click.command()
@@ -136,8 +174,14 @@ def predict(**flags: Any) -> None:
 @click.option(
     "--stride", type=click.IntRange(1), default=1, help="Pixels between an image's patches."
 )
+@click.option(
+    "--explain",
+    is_flag=True,
+    help="Add `odd_column`, the cell that fits its row worst; `expected`, its likeliest value; "
+    "and its `surprise`. It takes a masked model.",
+)
 @reading_options
-def score(stride: int, **flags: Any) -> None:
+def score(stride: int, explain: bool, **flags: Any) -> None:
     """Give the log density of new rows, or of an image's patches.
 
     A table gains `log_density`, in nats and in the data's own units: the lowest are the outliers.
@@ -150,7 +194,27 @@ def score(stride: int, **flags: Any) -> None:
     """
     from gauss_cli.commands import verbs
 
-    _stream(partial(verbs.score, stride=stride), flags)
+    _stream(partial(verbs.score, stride=stride, explain=explain), flags)
+
+
+@click.command()
+@model_input_output
+@click.option("--draw", is_flag=True, help="Draw each value, in place of the likeliest.")
+@seed
+@reading_options
+def fill(draw: bool, seed: int, **flags: Any) -> None:
+    """Fill the gaps of a table, each from the rest of its row.
+
+    A gap gets the likeliest category, or the median. All other cells stay as they are. It takes a
+    masked model.
+
+    \b
+    Example:
+      gauss fill model.h5 gappy.csv filled.csv
+    """
+    from gauss_cli.commands import verbs
+
+    _stream(partial(verbs.fill, draw=draw, seed=seed), flags)
 
 
 @click.command()
@@ -159,15 +223,24 @@ def score(stride: int, **flags: Any) -> None:
 @model_name
 @click.option("--count", type=click.IntRange(1, 10**9), default=100, help="Rows. Default: 100.")
 @click.option("--class", "only_class", metavar="NAME", help="Draw from this class alone.")
+@click.option(
+    "--given",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_pairs(str.partition),
+    help="Draw rows that have this value, from a masked model. Repeatable.",
+)
 @seed
 def sample(**flags: Any) -> None:
     """Draw made-up rows from a model.
 
-    A table has the training table's features and label. An array holds the features alone.
+    A table has the training table's features, and its label or target. An array holds the
+    features alone. Samples carry no guarantee of privacy.
 
     \b
-    Example:
+    Examples:
       gauss sample model.h5 made-up.csv --count 500
+      gauss sample model.h5 made-up.csv --given country=Austria --given member=True
     """
     from gauss_cli.commands import verbs
 
@@ -191,12 +264,12 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
     click.echo((describe.as_json if as_json else describe.as_text)(saved.read(model_file, model)))
 
 
-COMMANDS = [fit, describe, apply, predict, score, sample]
+COMMANDS = [fit, describe, apply, predict, score, fill, sample]
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were typed, as a data set's keys."""
-    given = {key: value for key, value in flags.items() if value is not None and value != ()}
+    given = {key: value for key, value in flags.items() if value not in (None, (), {})}
     if "missing_marks" in given:
         given["missing_marks"] = list(filter(None, given["missing_marks"].strip("[]").split(",")))
     return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
@@ -214,7 +287,9 @@ def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) ->
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
     def as_flag(key: str, value: object) -> str:
-        flag = f"--{key.replace('_', '-')}"
+        flag = "--type" if key == "types" else f"--{key.replace('_', '-')}"
+        if isinstance(value, dict):
+            return " ".join(f"{flag} {quote(f'{name}={own}')}" for name, own in value.items())
         if flag == "--missing-marks" and value == []:
             return f"{flag} ''"
         if flag in flags and value != []:

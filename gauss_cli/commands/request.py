@@ -1,4 +1,4 @@
-"""What `apply`, `predict` and `score` were asked for: the model, its input and its output."""
+"""What a command on new rows was asked for: the model, its input and its output."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -59,34 +59,39 @@ class Request:
         with about(self.source):
             yield
 
-    def rows(self, mapped: bool = False) -> Input:
-        """`mapped` rows are those that `apply` wrote, in which categories are already numbers."""
+    def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
+        """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
+
+        `with_answer` makes a table's label or target, if it has one, the last of the features.
+        """
         schema, suffix = self.fitted.schema, self.source.suffix.lower()
         is_table_archive = suffix == ".npz" and schema.form.named and not self.key
         if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
             has_header = bool(schema.form.named or schema.form.categorical)
-            batches = self._watched(self._array_batches(), mapped)
+            batches = self._watched(self._array_batches(schema.keeps_cells and not mapped), mapped)
             return Input(batches, schema.coded_names, has_header, list(range(schema.width)))
         if self.missing == "impute" and (mapped or self.fitted.typical_size):
             raise InputError("gaps can be filled only in rows like those of a training table.")
         schema = schema.after_coding() if mapped else schema
         sheet = schema.form.open(self.source, self.layout)
         features = schema.form.find_in(sheet)
+        if with_answer:
+            schema, features = self.fitted.columns_in(sheet)
         batches = self._watched(batches_of(sheet, features, schema, self.missing), mapped)
         names, ignored = sheet.header or sheet.names, frozenset(sheet.ignored)
         return Input(batches, names, bool(sheet.header), features, ignored, sheet.decimal)
 
-    def _array_batches(self) -> Iterator[Batch]:
+    def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
         stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
         if prod(stored.shape[1:]) != width:
             advice = " If it is an image, add --image." if self.fitted.images else ""
             raise InputError(
                 f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
             )
-        return (Batch(x, list(x.T)) for x in stored.row_blocks())
+        return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
         for number, batch in enumerate(metered(batches, "rows", size=lambda b: len(b.x))):
             if number == 0 and not mapped:
-                self.fitted.check_scale(batch.x)
+                self.fitted.check_scale(batch.x[:, : self.fitted.schema.width])
             yield batch

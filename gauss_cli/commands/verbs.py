@@ -1,24 +1,28 @@
-"""`apply`, `predict`, `score` and `sample`. Each streams, and says what it wrote.
+"""`apply`, `predict`, `score`, `fill` and `sample`. Each streams, and says what it wrote.
 
 After any error the output is as it was.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from gauss_cli import saved
+from gauss_cli import conditional, saved
 from gauss_cli.commands import pictures
 from gauss_cli.commands.request import Input, Request
+from gauss_cli.data.filling import with_fills
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.errors import InputError, listing, suggestion, warn
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
-from gauss_cli.models.base import Bijection, Classifier, Density, Map
+from gauss_cli.models.base import Classifier, Conditional, Density, Invertible, Map
 from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, finite_in_blocks
 from gauss_cli.progress import metered
 
@@ -26,14 +30,14 @@ from gauss_cli.progress import metered
 def apply(request: Request, inverse: bool) -> str:
     """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
     fitted = request.fitted
-    mapping = fitted.as_a(Bijection).inverse if inverse else fitted.as_a(Map).forward
+    mapping = fitted.as_a(Invertible).inverse if inverse else fitted.as_a(Map).forward
     if inverse and pictures.holds_tiles(request):
         return pictures.write(request, mapping, pictures.lines_of_tiles(request))
     if request.is_image and not inverse:
         return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
     with request.checked():
         rows = request.rows(mapped=inverse)
-        results = ((batch, finite_in_blocks(mapping, batch.x)) for batch in rows.batches)
+        results = _mapped(fitted, rows, inverse)
         if writers.takes_array(request.target):
             if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
                 warn(
@@ -48,8 +52,12 @@ def apply(request: Request, inverse: bool) -> str:
             return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
 
         header = arranged(rows.names, names)
+        # Only a model of cells gives an integer back without a rounding error.
+        schema = fitted.schema if fitted.schema.keeps_cells else fitted.schema.unrounded()
+        as_text = writers.takes_text(request.target)
         tables = (
-            arranged(b.cells, fitted.schema.decode(z) if inverse else list(z.T)) for b, z in results
+            arranged(b.columns, schema.shown(schema.decode(z), as_text) if inverse else list(z.T))
+            for b, z in results
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
         return writers.write_table(
@@ -57,12 +65,19 @@ def apply(request: Request, inverse: bool) -> str:
         )
 
 
+def _mapped(fitted: Fitted, rows: Input, inverse: bool) -> Iterator[tuple[Batch, Array]]:
+    done = 0
+    for batch in rows.batches:
+        yield batch, fitted.inverse(batch.x) if inverse else fitted.transform(batch.x, done)
+        done += len(batch.x)
+
+
 def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:
     """The places in the input that the result's columns take, and their names."""
     schema = fitted.schema
     if fitted.reduced_names:
         return [-1] * len(fitted.reduced_names), fitted.reduced_names
-    if not schema.form.categorical:
+    if not schema.has_indicators:
         return rows.features, [rows.names[j] for j in rows.features]
     if inverse:
         firsts = np.cumsum(schema.widths) - schema.widths
@@ -74,7 +89,7 @@ def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int],
 
 def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool) -> bool:
     """A table without one gets one only for columns that it didn't have, and loses it again."""
-    has_categories = bool(fitted.schema.form.categorical)
+    has_categories = fitted.schema.has_indicators
     if inverse and has_categories:
         return header != list(map(str, range(len(header))))
     if rows.has_header or (fitted.reduced_names and rows.others):
@@ -82,45 +97,89 @@ def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool)
     return has_categories or len(header) != len(rows.names)
 
 
-def predict(request: Request) -> str:
-    """The likeliest class, and each class's probability. An array gets the probabilities alone."""
-    classes, rule = request.fitted.classes, request.fitted.as_a(Classifier)
+def predict(request: Request, level: float | None) -> str:
+    """The likeliest class and each class's probability, or a target's mean and its interval.
+
+    An array gets the numbers alone.
+    """
+    fitted = request.fitted
+    if fitted.schema.target or level is not None:
+        estimate = partial(conditional.interval, fitted, level=level or conditional.LEVEL)
+        return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
+    classes, rule = np.array(fitted.classes, dtype=object), fitted.as_a(Classifier)
 
     def probabilities(batch: Batch) -> Array:
         return np.exp(finite_in_blocks(rule.log_posterior, batch.x))
 
-    def columns(shares: Array) -> TableBlock:
-        return [np.array(classes, dtype=object)[shares.argmax(axis=1)], *shares.T]
+    def columns(_: Batch, shares: Array) -> TableBlock:
+        return [classes[shares.argmax(axis=1)], *shares.T]
 
     names = ["predicted", *(f"p_{name}" for name in classes)]
-    return _append(request, probabilities, names, columns)
+    return _append(request, names, probabilities, columns)
 
 
-def score(request: Request, stride: int) -> str:
+def score(request: Request, stride: int, explain: bool) -> str:
     """Each row's log density, or that of an image's patch at every `stride`-th position."""
-    density = request.fitted.as_a(Density)
+    fitted = request.fitted
+    density = fitted.as_a(Conditional) if explain else fitted.as_a(Density)
+    if explain and (request.is_image or writers.takes_array(request.target)):
+        raise InputError("--explain adds columns of text, so the output must be a table.")
     if request.is_image:
-        return pictures.write(
-            request, density.log_density, pictures.lines_of_patches(request, stride)
-        )
-    return _append(request, request.fitted.log_density, ["log_density"], lambda scores: [scores])
+        lines = pictures.lines_of_patches(request, stride)
+        return pictures.write(request, density.log_density, lines)
+
+    def columns(batch: Batch, scores: Array) -> TableBlock:
+        return [scores, *(conditional.explanation(fitted, batch.x) if explain else [])]
+
+    names = ["log_density", *(conditional.EXPLANATION if explain else [])]
+    return _append(request, names, fitted.log_density, columns, with_answer=explain)
 
 
 def _append(
     request: Request,
-    compute: Callable[[Batch], Array],
     names: list[str],
-    columns: Callable[[Array], TableBlock],
+    compute: Callable[[Batch], Array],
+    columns: Callable[[Batch, Array], TableBlock],
+    with_answer: bool = False,
 ) -> str:
     """Write the results as an array, or as `columns` after the input's own."""
     with request.checked():
-        rows = request.rows()
+        rows = request.rows(with_answer=with_answer)
         if writers.takes_array(request.target):
             return writers.write_array(request.target, map(compute, rows.batches))
-        if taken := [repr(name) for name in names if name in map(tidy, rows.names)]:
-            raise InputError(f"has the column {listing(taken)} already. Rename it, or remove it.")
-        tables = ([*batch.cells, *columns(compute(batch))] for batch in rows.batches)
-        return writers.write_table(request.target, [*rows.names, *names], tables, rows.decimal)
+        header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
+        tables = ([*b.columns, *columns(b, compute(b))] for b in rows.batches)
+        return writers.write_table(request.target, header, tables, rows.decimal)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    free = name
+    while free in taken:
+        free = f"gauss_{free}"
+    if free != name:
+        warn(f"has the column {name!r} already, so the new one is {free!r}.")
+    return free
+
+
+def fill(request: Request, draw: bool, seed: int) -> str:
+    """The input with the likeliest value in each gap, or with a drawn one."""
+    model, columns = request.fitted.as_a(Conditional), request.fitted.whole.columns
+    rng = np.random.default_rng(seed) if draw else None
+    with request.checked():
+        rows = request.rows(with_answer=not writers.takes_array(request.target))
+        results = ((batch, model.fill(batch.x, rng)) for batch in rows.batches)
+        if writers.takes_array(request.target):
+            return writers.write_array(request.target, (cells for _, cells in results))
+
+        def table(batch: Batch, cells: Array) -> TableBlock:
+            block = list(map(pa.array, batch.columns))
+            for i, j in enumerate(rows.features):
+                gaps = np.isnan(batch.x[:, i])
+                block[j] = with_fills(block[j], columns[i], cells[:, i], gaps, rows.decimal)
+            return block
+
+        header = rows.names if rows.has_header else None
+        return writers.write_table(request.target, header, starmap(table, results), rows.decimal)
 
 
 def sample(
@@ -128,32 +187,30 @@ def sample(
     target: Path,
     count: int,
     seed: int,
+    given: dict[str, str],
     model: str | None = None,
     only_class: str | None = None,
 ) -> str:
-    """A table with the training columns and, if the model has classes, the label."""
+    """A table with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
     fitted.as_a(Density)
     writers.check_suffix(target)
     target = atomic.named_output(target, [model_file])
-    rng, label = np.random.default_rng(seed), _class_number(fitted, only_class)
-    sizes = (
-        b.stop - b.start for b in blocks(count, min(BLOCK_VALUES // fitted.schema.width, 2**14))
-    )
-    draws = (fitted.draw(size, rng, label) for size in metered(sizes, "rows", count, int))
+    cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
+    rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
+    sizes = (block.stop - block.start for block in blocks(count, most))
+    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
-    classes = np.array(fitted.classes or [""], dtype=object)
-    tables = (fitted.columns_of(x, classes[labels]) for x, labels in draws)
-    return writers.write_table(
-        target, fitted.column_names if fitted.schema.form.named else None, tables
-    )
+    tables = (fitted.columns_of(*drawn, writers.takes_text(target)) for drawn in draws)
+    header = fitted.column_names if fitted.schema.form.named else None
+    return writers.write_table(target, header, tables)
 
 
-def _class_number(fitted: Fitted, name: str | None) -> int | None:
+def _class_given(fitted: Fitted, name: str | None) -> list[tuple[str, str]]:
     if name is not None and name not in fitted.classes:
         cause = f"has no class {name!r}. {suggestion(name, fitted.classes)}"
         raise InputError(
             f"--class: this model {cause if fitted.classes else 'was fitted without labels.'}"
         )
-    return None if name is None else fitted.classes.index(name)
+    return [] if name is None else [(fitted.whole.form.names[-1], name)]

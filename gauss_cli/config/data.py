@@ -142,6 +142,7 @@ class Dataset(TableReading, Data):
     later_keys: ClassVar = {
         "missing_marks",
         "categorical",
+        "types",
         "group",
         "relabel",
         "rare_classes",

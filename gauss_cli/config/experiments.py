@@ -128,9 +128,20 @@ class Experiment(Options):
         known = registry.MODELS | CLASSIFIERS
         return [known[name] for name in self.listed_names if name not in self.custom]
 
+    @property
+    def has_typed_model(self) -> bool:
+        """Whether a listed model takes a table's cells, so that their types are to be found."""
+        return any(isinstance(e, Spec) and e.takes is Takes.CELLS for e in self.entries())
+
     def in_table_order(self, names: list[str]) -> list[str]:
         """Ours as the registry has them, then the user's."""
-        return sorted(names, key=[*registry.MODELS, *sorted(self.custom)].index)
+        return sorted(
+            names,
+            key=[
+                *(name for name in registry.MODELS if name not in self.custom),
+                *sorted(self.custom),
+            ].index,
+        )
 
     @classmethod
     def choices(cls, key: str, experiment: str) -> list[str]:
@@ -139,7 +150,8 @@ class Experiment(Options):
 
     @model_validator(mode="after")
     def _known_names(self) -> Self:
-        reserved = {name.casefold() for name in [*registry.MODELS, *CLASSIFIERS, "PIX"]}
+        entries = (registry.MODELS | CLASSIFIERS).values()
+        reserved = {"pix", *(e.name.casefold() for e in entries if not e.yields_to_custom)}
         for name in self.custom:
             if name.casefold() in reserved or "/" in name or name.strip(". ") == "":
                 raise ValueError(

@@ -97,6 +97,14 @@ def fit_keys(spec: Spec, values: dict[str, Any], overrides: Sequence[str] = ()) 
     return checked(keys_class, with_overrides(nested, dotted, keys_class))
 
 
+def reading_keys(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
+    """Those settings of a fit that every model has, for reading a table before one is chosen."""
+    shared = FitKeys.model_fields
+    values = {key: value for key, value in values.items() if fold(key) in shared}
+    overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]
+    return checked(FitKeys, with_overrides(values, overrides, FitKeys))
+
+
 def is_saved_form(path: Path) -> bool:
     """Whether a YAML file is as `to_yaml` writes them, which no one would by hand."""
     try:

@@ -17,9 +17,14 @@ from gauss_cli.options import TableReading
 
 
 def class_numbers(table: Table, keys: TableReading) -> tuple[Array, list[str]]:
-    """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0."""
+    """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0.
+
+    A target's values stand in place of the classes.
+    """
     if table.labels is None:
         return np.zeros(len(table.features[0]), int), []
+    if table.form.target_type is not None:
+        return table.labels, []
     case = keys.label_case or ("keep" if table.label_is_declared else None)
     return encode_labels(relabelled(table.labels, keys.relabel), case)
 

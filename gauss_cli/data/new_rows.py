@@ -14,11 +14,14 @@ from gauss_cli.numerics import Array
 
 @dataclass(frozen=True)
 class Batch:
-    """The model's rows x (B, d), all the columns of their table, and their unseen categories."""
+    """The model's rows x (B, d), and all the `columns` of their table.
+
+    `cells` are those that the rows were coded from, if they came from a table.
+    """
 
     x: Array
-    cells: list[Any]
-    unseen: Array | int = 0
+    columns: list[Any]
+    cells: Array | None = None
 
 
 def batches_of(
@@ -40,9 +43,9 @@ def batches_of(
         if missing == "drop":
             block, values = block.only(whole), [column[whole] for column in values]
         if len(block.rows):
-            x, unseen = schema.encode(values)
-            yield Batch(x, block.columns, unseen)
-    if incomplete:
+            x, cells = schema.encode(values)
+            yield Batch(x, block.columns, cells)
+    if incomplete and (missing == "drop" or not schema.keeps_cells):
         rows = "1 row has" if incomplete == 1 else f"{incomplete} rows have"
         fate = "left out" if missing == "drop" else "filled in from the training rows"
         warn(f"{rows} a missing value, and {'was' if incomplete == 1 else 'were'} {fate}.")

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from gauss_cli.data.columns import UNSEEN, Number, fit_column
 from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.data.schema import Schema
@@ -20,21 +22,36 @@ Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class CodedRows:
-    """Rows (N, d) by their schema, with their class numbers (N,). Without `classes` all are 0."""
+    """Rows (N, d) by their schema, with their class numbers (N,) or their targets.
+
+    Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
+    make up, if there are any: 1 for a gap, and −1 for an unseen category.
+    """
 
     x: Array
     labels: Array
     classes: list[str]
     schema: Schema
     are_patches: bool = False
+    unknown: Array | None = None
 
     def only(self, chosen: Array) -> "CodedRows":
         """The rows where the (N,) mask is true."""
-        return self if chosen.all() else replace(self, x=self.x[chosen], labels=self.labels[chosen])
+        if chosen.all():
+            return self
+        unknown = None if self.unknown is None else self.unknown[chosen]
+        return replace(self, x=self.x[chosen], labels=self.labels[chosen], unknown=unknown)
+
+    def as_cells(self) -> "CodedRows":
+        """The same rows, for a model that takes cells."""
+        cells = self.schema.decode(self.x)
+        if self.unknown is not None:
+            cells = np.select([self.unknown > 0, self.unknown < 0], [np.nan, UNSEEN], cells)
+        return CodedRows(cells, self.labels, self.classes, self.schema.of_cells())
 
 
 def code_table(
-    table: Table, keys: TableReading, split: Splitter | None = None
+    table: Table, keys: TableReading, split: Splitter | None = None, keeps_cells: bool = False
 ) -> tuple[CodedRows, Array, Array]:
     """The rows, coded by what the training rows show; which of them train; and which are used.
 
@@ -45,12 +62,21 @@ def code_table(
     trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
     if classes and keys.rare_classes == "drop":
         used, labels, classes = without_rare_classes(used, trains, labels, classes)
-    training = [values[used & trains] for values in table.features]
-    schema = Schema.fit(table.form, training, keys.missing == "impute")
-    x, _ = schema.encode([values[used] for values in table.features])
-    rows = CodedRows(x, labels[used], classes, schema)
+    training = _only(table.features, used & trains)
+    imputes = keys.missing == "impute" or bool(table.gaps)
+    schema = Schema.fit(table.form, training, imputes, keeps_cells)
+    if table.form.target_type is not None:
+        target = fit_column(str(table.form.label), table.form.target_type, labels)
+        schema = replace(schema, target=cast(Number, target))
+    x, cells = schema.encode(_only(table.features, used))
+    unknown = None if keeps_cells else np.isnan(cells).astype(np.int8) - schema.are_unseen(cells)
+    rows = CodedRows(x, labels[used], classes, schema, unknown=unknown if np.any(unknown) else None)
     _check(rows.only(trains[used]))
     return rows, trains[used], used
+
+
+def _only(features: list[Array], chosen: Array) -> list[Array]:
+    return features if chosen.all() else [values[chosen] for values in features]
 
 
 def code_patches(data: Table | Array, keys: TableReading) -> CodedRows:
@@ -69,13 +95,14 @@ def _check(rows: CodedRows) -> None:
     classes, names = rows.classes, rows.schema.coded_names
     if len(classes) == 1:
         raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
-    counts = np.bincount(rows.labels, minlength=len(classes))
-    if lone := [repr(name) for c, name in enumerate(classes) if counts[c] < 2]:
+    if lone := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
         raise InputError(
             f"a class needs at least two training rows, and these have fewer: {listing(lone)}. "
             f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
             f"{setting('relabel')}."
         )
+    if rows.schema.keeps_cells:
+        return
     kept = informative_features(rows.x)
     if len(kept) == 0:
         raise InputError("every feature is constant.")

@@ -1,5 +1,6 @@
 """scikit-learn's conventions around a `Fitted`."""
 
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from gauss_cli import fitting, saved
+from gauss_cli import conditional, fitting, saved
 from gauss_cli.config.loading import fit_keys
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.errors import InputError, warn
@@ -20,8 +21,8 @@ from gauss_cli.estimators import frames
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.tables.reading import Table
-from gauss_cli.methods.spec import Spec
-from gauss_cli.models.base import Bijection, Classifier, Map, Model
+from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.models.base import Classifier, Invertible, Model
 from gauss_cli.numerics import Array, in_blocks
 
 Seed = int | np.random.RandomState | None
@@ -48,20 +49,20 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit to (N, d) rows."""
-        return self._fit(X, None)
+        return self._fit(X)
 
     def transform(self, X: ArrayLike) -> Array:
         """The Gaussianized rows, of shape (N, d)."""
-        return in_blocks(self._fitted.as_a(Map).forward, self._batch(X).x)
+        return self._fitted.transform(self._batch(X).x)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The rows that `transform` maps to X. Its plain array is welcome back without names."""
-        model = self._fitted.as_a(Bijection)
+        self._fitted.as_a(Invertible)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False)
         if (z := check_array(X, dtype=float)).shape[1] != self.n_features_in_:
             raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
-        return in_blocks(model.inverse, z)
+        return self._fitted.inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
@@ -72,16 +73,30 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return float(self.score_samples(X).mean())
 
     def sample(
-        self, n_samples: int = 1, random_state: Seed = None, *, as_frame: bool = False
+        self,
+        n_samples: int = 1,
+        random_state: Seed = None,
+        *,
+        given: Mapping[Any, Any] | None = None,
+        as_frame: bool = False,
     ) -> Any:
-        """Rows (n_samples, d) from the model. A frame has named categories, and any label."""
-        fitted = self._fitted
-        x, labels = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
+        """Rows (n_samples, d) from the model. A frame has typed columns, and any label or target.
+
+        `given` holds values by column, which all the rows will have. None stands for a gap.
+        """
+        fitted, rng = self._fitted, np.random.default_rng(seed_of(random_state))
+        texts = [(str(k), "" if pd.isna(v) else str(v)) for k, v in (given or {}).items()]
+        with frames.speaking_of_keywords():
+            x, answers = fitted.draw(n_samples, rng, conditional.given_cells(fitted, texts))
         if not as_frame:
             return x
-        columns = fitted.columns_of(x, fitted.labels[labels] if fitted.classes else labels)
-        names = fitted.column_names if fitted.schema.form.named else range(len(columns))
-        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+        names = fitted.column_names if fitted.schema.form.named else None
+        return frames.frame_of(names, fitted.columns_of(x, answers, as_text=False))
+
+    def fill(self, X: ArrayLike, *, draw: bool = False, random_state: Seed = None) -> pd.DataFrame:
+        """X as a data frame with the likeliest value in each gap, or with a drawn one."""
+        rng = np.random.default_rng(seed_of(random_state)) if draw else None
+        return frames.filled(pd.DataFrame(X), self._fitted, rng)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load` and the commands read."""
@@ -115,24 +130,20 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         given = self.get_params(deep=False)
         options = [key for group in spec.options.values() for key in group.model_fields]
         values = {key: given[key] for key in [*options, "remove_dc"] if key in given}
+        values["types"] = {str(name): kind for name, kind in (given.get("types") or {}).items()}
         ica = {key.removeprefix("ica_"): given[key] for key in given if key.startswith("ica_")}
         return values | {"ica": ica}
 
-    def _fit(self, X: ArrayLike, y: Array | None, label: str = "class") -> Self:
+    def _fit(self, X: ArrayLike, add_answer: Callable[[Table], Table] | None = None) -> Self:
         # A fit that fails must not leave the last one's model beside its own features.
         self.__dict__.pop("fitted_", None)
-        spec = self._spec()
+        spec, seed = self._spec(), seed_of(getattr(self, "random_state", 0))
         with frames.speaking_of_keywords():
-            reading = frames.READING if isinstance(X, pd.DataFrame) else {}
-            keys = fit_keys(spec, reading | self._settings(spec))
-            data = frames.training_data(self, X, keys)
-            if y is not None:
-                data = (data if isinstance(data, Table) else Table.of_array(data)).with_labels(
-                    y, label
-                )
-            return self._hold(
-                fitting.fit(data, spec, keys, seed_of(getattr(self, "random_state", 0)))
-            )
+            keys = fit_keys(spec, self._settings(spec))
+            data = frames.training_data(self, X, keys, is_typed=spec.takes is Takes.CELLS)
+            if add_answer:
+                data = add_answer(data if isinstance(data, Table) else Table.of_array(data))
+            return self._hold(fitting.fit(data, spec, keys, seed))
 
     def _hold(self, fitted: Fitted) -> Self:
         self.fitted_, self.converged_ = fitted, fitted.converged
@@ -144,11 +155,12 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _batch(self, X: ArrayLike) -> Batch:
         schema = self._fitted.schema
-        if isinstance(X, pd.DataFrame) and not (
-            list(X) == schema.coded_names and frames.is_plain(X)
+        if isinstance(X, pd.DataFrame) and (
+            schema.keeps_cells or list(X) != schema.coded_names or not frames.is_plain(X)
         ):
             return frames.new_rows(X, schema)
-        return Batch(validate_data(self, X, dtype=float, reset=False), [])
+        finite = "allow-nan" if schema.keeps_cells else True
+        return Batch(validate_data(self, X, dtype=float, reset=False, ensure_all_finite=finite), [])
 
 
 class ClassGaussianizer(Gaussianizer):
@@ -158,13 +170,14 @@ class ClassGaussianizer(Gaussianizer):
         """Fit to (N, d) rows and their (N,) labels."""
         check_classification_targets(labels := validate_data(self, y=y))
         check_consistent_length(X, labels)
-        self._fit(X, labels, str(getattr(y, "name", None) or "class"))
+        name = str(getattr(y, "name", None) or "class")
+        self._fit(X, lambda table: table.with_labels(labels, name))
         self.classes_ = np.unique(labels)
         self._class_order = [self.fitted_.classes.index(name) for name in self.classes_.astype(str)]
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """log p(class | row) by the model's own Gaussians, (N, C), in the order of `classes_`."""
+        """log p(class | row) by the model itself, (N, C), in the order of `classes_`."""
         rule = self._fitted.as_a(Classifier)
         return in_blocks(rule.log_posterior, self._batch(X).x)[:, self._class_order]
 
@@ -194,17 +207,18 @@ class OptionalClasses(ClassGaussianizer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit to (N, d) rows, with or without their labels. A y of quantities is ignored."""
-        if (
-            y is None
-            or type_of_target(y).startswith("continuous")
-            or not self._spec().learns_classes
-        ):
-            return self._fit(X, None)
+        if y is None or not self._spec().learns_classes:
+            return self._fit(X)
+        if type_of_target(y).startswith("continuous"):
+            return self._fit_with_quantities(X, y)
         values, counts = np.unique(np.asarray(y), return_counts=True)
         if values.dtype.kind in "iuf" and len(values) > MOST_LIKELY_CLASSES and counts.min() == 1:
             warn(
                 f"y has {len(values)} values, some of them once only, so it isn't taken for "
                 "classes."
             )
-            return self._fit(X, None)
+            return self._fit_with_quantities(X, y)
         return super().fit(X, y)
+
+    def _fit_with_quantities(self, X: ArrayLike, y: ArrayLike) -> Self:
+        return self._fit(X)

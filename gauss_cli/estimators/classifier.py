@@ -85,7 +85,7 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         """Made-up rows (n_samples, d) and their labels, as `GaussianMixture.sample` gives them."""
         fitted = self._fitted.fitted_
         x, numbers = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
-        return x, self.classes_[np.argsort(self._fitted._class_order)[numbers]]
+        return x, self.classes_[np.argsort(self._fitted._class_order)[numbers.astype(int)]]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "gaussianizer_")

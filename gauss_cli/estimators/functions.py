@@ -1,6 +1,5 @@
 """`fit` and `load`, which both give a fitted estimator."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,10 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from gauss_cli import fitting, saved
-from gauss_cli.config.loading import fit_keys
+from gauss_cli.config.loading import fit_keys, reading_keys
 from gauss_cli.estimators import frames, transformers
 from gauss_cli.estimators.base import Gaussianizer
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.reading import table_of
-from gauss_cli.io.tables.typed import open_frame
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
 
@@ -23,30 +20,28 @@ def fit(
     data: Any,
     model: str | None = None,
     label: str | int | None = None,
-    *,
+    target: str | int | None = None,
+    types: dict[str, str] | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Gaussianizer:
     """Fit a model to a data frame or to (N, d) numbers, as `gauss fit` does to a file.
 
-    `label` names the class column. `options` are what `--set` takes: the model's own, such as
-    `steps`, and a table's keys, such as `drop`. Text is taken for categories, and gaps are filled.
+    `label` names the class column, or `target` a column of numbers to predict. `types` corrects
+    those that are found, as in `{"zip": "category"}`. `options` are what `--set` takes: the model's
+    own, such as `steps`, and a table's keys, such as `drop`.
     """
-    spec = registry.find(model or registry.DEFAULT_MODEL)
+    types = {str(name): kind for name, kind in (types or {}).items()}
+    values = options | {"label": label, "target": target, "types": types}
     with frames.speaking_of_keywords():
-        keys = fit_keys(spec, frames.READING | options | {"label": label})
-        if (
-            not isinstance(data, pd.DataFrame)
-            and label is None
-            and not options.keys() & {"drop", "categorical"}
-        ):
-            return _estimator_of(fitting.fit(check_array(data), spec, keys, seed))
-        frame = pd.DataFrame(data)
-        table = table_of(open_frame(frame, keys.missing_marks), keys, labelled=False)
-        if (position := table.form.label_position) is not None:
-            is_text = isinstance(frame.iloc[:, position].dropna().iloc[0], str)
-            table = replace(table, form=replace(table.form, label_is_text=is_text))
-        return _estimator_of(fitting.fit(table, spec, keys, seed))
+        keys = reading_keys(values)
+        names_columns = keys.drop or keys.categorical or types or (label, target) != (None, None)
+        if isinstance(data, pd.DataFrame) or names_columns or keys.missing:
+            data = frames.table(pd.DataFrame(data), keys)
+        else:
+            data = check_array(data, ensure_all_finite="allow-nan")
+        spec = registry.find(model) if model else fitting.default_model(data, keys)
+        return _estimator_of(fitting.fit(data, spec, fit_keys(spec, values), seed))
 
 
 def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
@@ -65,9 +60,15 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     known = options | {
         "model": spec.name,
         "options": options,
+        "types": _declared_types(fitted) or None,
         "adaptive": spec is ADAPTIVE,
         "remove_dc": getattr(fitted.model, "removes_dc", False),
         "random_state": fitted.options.get("seed", 0),
     }
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
     return estimator._hold(fitted)
+
+
+def _declared_types(fitted: Fitted) -> dict[str, str]:
+    pairs = ((key.partition("."), value) for key, value in fitted.options.items())
+    return {name: kind for (section, _, name), kind in pairs if section == "types"}

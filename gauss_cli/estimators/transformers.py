@@ -6,12 +6,14 @@ from typing import Any, ClassVar, TypeVar
 
 from gauss_cli.errors import InputError, suggestion
 from gauss_cli.estimators.base import ClassGaussianizer, Gaussianizer, OptionalClasses, Seed
+from gauss_cli.estimators.typed import TypedGaussianizer
 from gauss_cli.methods import registry
 from gauss_cli.methods.causal import spec as causal
 from gauss_cli.methods.coupling import spec as coupling
 from gauss_cli.methods.divisive import spec as divisive
 from gauss_cli.methods.grids import spec as grids
 from gauss_cli.methods.lp import spec as lp
+from gauss_cli.methods.masked import spec as masked
 from gauss_cli.methods.plain.spec import GAUSSIAN
 from gauss_cli.methods.ridge_flow import spec as flow
 from gauss_cli.methods.spec import Spec
@@ -23,6 +25,7 @@ MEANINGS = {
     "adaptive": "accG, the adaptive grid; or else G, the static one.",
     "model": "The model's name.",
     "options": "Its options, by name.",
+    "types": 'Corrections of the types that are found, as in {"zip": "category"}.',
     "remove_dc": "Leave each row's mean out of the model, and carry it in the first output column.",
     "ica_max_iterations": "The limit for ICA.",
     "random_state": "The seed.",
@@ -65,6 +68,18 @@ class CouplingGaussianizer(OptionalClasses):
     """The kernel coupling flow. It takes class c to N(μ_c, I), or unlabelled rows to N(0, I)."""
 
     specs: ClassVar = coupling.SPECS
+    random_state: Seed = 0
+
+
+@_with_options
+class MaskedGaussianizer(TypedGaussianizer):
+    """A table with categories, counts, dates and gaps to N(0, I): each column given those before.
+
+    y may be classes or quantities. In an array, a category is its place among the categories.
+    """
+
+    specs: ClassVar = masked.SPECS
+    types: dict[str, str] | None = None
     random_state: Seed = 0
 
 

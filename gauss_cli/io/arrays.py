@@ -35,8 +35,8 @@ class StoredArray:
             raise InputError(f"the array holds {values.dtype} values, not real numbers.")
         return values
 
-    def row_blocks(self) -> Iterator[Array]:
-        """Finite float64 rows, a block at a time. Further axes are flattened, row by row."""
+    def row_blocks(self, with_gaps: bool = False) -> Iterator[Array]:
+        """Float64 rows in blocks, finite but for any gaps. Further axes are flattened in order."""
         if not self.sliceable:
             remedy = "Save them as .npy or .h5, which are read in blocks."
             limits.check(prod(self.shape), limits.IMAGE_VALUES, "values", remedy)
@@ -44,18 +44,18 @@ class StoredArray:
         for block in blocks(self.shape[0], BLOCK_VALUES // prod(self.shape[1:])):
             values = self.read(block) if whole is None else whole[block]
             rows = values.reshape(len(values), -1).astype(float)
-            if len(bad := np.argwhere(~np.isfinite(rows))):
+            if len(bad := np.argwhere(np.isinf(rows) if with_gaps else ~np.isfinite(rows))):
                 raise InputError(
                     f"row {block.start + bad[0, 0]}, column {bad[0, 1]} (from 0) is "
                     f"{rows[tuple(bad[0])]}. Remove or fill in such rows."
                 )
             yield rows
 
-    def all_rows(self, dtype: type) -> Array:
+    def all_rows(self, dtype: type, with_gaps: bool = False) -> Array:
         """The same in one array, of float64 or float32."""
         rows: Array = np.empty((self.shape[0], prod(self.shape[1:])), dtype)
         filled = 0
-        for block in self.row_blocks():
+        for block in self.row_blocks(with_gaps):
             rows[filled : filled + len(block)] = in_float32(block) if dtype is np.float32 else block
             filled += len(block)
         return rows

@@ -62,6 +62,11 @@ def takes_array(path: Path) -> bool:
     return path.suffix.lower() in ARRAY_WRITERS
 
 
+def takes_text(path: Path) -> bool:
+    """Whether this output is a table without types."""
+    return path.suffix.lower() in DELIMITERS
+
+
 def check_suffix(path: Path, suffixes: Iterable[str] = SUFFIXES) -> None:
     """Refuse an output whose format this command doesn't write."""
     if path.suffix.lower() not in suffixes or path.is_dir():
@@ -88,7 +93,9 @@ def write_table(
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
         writer.writerows([header] if header else [])
         for block in blocks:
-            writer.writerows(zip(*(_cells(column, decimal) for column in block), strict=True))
+            writer.writerows(
+                zip(*(cells_as_text(column, decimal) for column in block), strict=True)
+            )
             count += len(block[0])
         return f"{count:,} rows"
 
@@ -114,7 +121,8 @@ class _UnixLines:
         self._stream.write(f"{row[:-2]}\n".encode())
 
 
-def _cells(column: Any, decimal: str) -> list[str]:
+def cells_as_text(column: Any, decimal: str) -> list[str]:
+    """A column as a text file gets it."""
     column = pa.array(column)
     if pa.types.is_float64(column.type):
         return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]

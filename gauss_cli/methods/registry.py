@@ -15,12 +15,15 @@ MODELS.register("gauss_cli.methods.plain")
 MODELS.register("gauss_cli.methods.grids")
 MODELS.register("gauss_cli.methods.ridge_flow")
 MODELS.register("gauss_cli.methods.coupling")
+MODELS.register("gauss_cli.methods.masked")
 MODELS.register("gauss_cli.methods.per_feature")
 
 # What a transform's effect is measured from, and what a user's own density is tested against.
 AS_GIVEN, SIMPLEST_DENSITY = "O", "Gaussian"
 # What is fitted where no model is named. Scripts rely on these, so they gain no new model.
 DEFAULT_MODEL = "coupling"
+# The default for a table whose text, dates or gaps no setting speaks of.
+TYPED_MODEL = "masked"
 DEFAULT_LISTS = {
     PATCHES: list(PAPER_MODELS),
     DENSITY: ["Gaussian", "ICA", "cSYM", "cICA", "dnICA", "coupling"],

@@ -59,7 +59,8 @@ class _Version:
     def __init__(self, data: Tree, group: Tree, config: ClassificationConfig, task: Task) -> None:
         self.data, self.z, self.config, self.task = data, group["z"], config, task
         self.model = model = legacy.model(group["model"]) if "model" in group else None
-        self.reduced = model.reduced(data["x"]) if model and model.reduction else None
+        is_reduced = isinstance(model, ClassMap) and model.reduction
+        self.reduced = model.reduced(data["x"]) if model and is_reduced else None
         # The rows are taken in an order that doesn't depend on the file's.
         order = np.lexsort([*data["x"].T, data["labels"]])
         self.train, self.test = order[data["trains"][order]], order[~data["trains"][order]]

@@ -15,7 +15,7 @@ from gauss_cli.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
-from gauss_cli.models.base import Map
+from gauss_cli.models.base import Conditional, Map
 from gauss_cli.models.records import to_tree
 from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
@@ -66,7 +66,7 @@ class _EarlierFiles:
 
 def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
     with about(name):
-        data = load_table(config.datasets[name], config.holdout, config.splits, task, labelled=True)
+        data = load_table(config.datasets[name], config, task, labelled=True)
     rows, form = data.rows, data.rows.schema.form
     facts = {
         "name": name,
@@ -78,6 +78,8 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
         "guessed_label": form.label if data.label_is_guess else None,
     }
     stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.trains}
+    if rows.unknown is not None:
+        stored["unknown"] = rows.unknown
     if data.groups is not None:
         facts["groups"], stored["groups"] = len(np.unique(data.groups)), data.groups
     return {"facts": facts, "rows": stored | {"schema": rows.schema.to_tree()}}
@@ -86,7 +88,8 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
 def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
     stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
-    rows = CodedRows(stored["x"], stored["labels"], classes, Schema.from_tree(stored["schema"]))
+    schema = Schema.from_tree(stored["schema"])
+    rows = CodedRows(stored["x"], stored["labels"], classes, schema, unknown=stored.get("unknown"))
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:
@@ -99,7 +102,9 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}
     summary = fitted.summary | {"seconds": perf_counter() - start, "converged": fitted.converged}
-    z = in_blocks(fitted.as_a(Map).forward, rows.x)
+    model = fitted.as_a(Map)
+    is_typed = isinstance(model, Conditional)
+    z = model.forward(rows.as_cells().x) if is_typed else in_blocks(model.forward, rows.x)
     return {"group": {"model": to_tree(fitted.model), "z": z}, "summary": summary}
 
 

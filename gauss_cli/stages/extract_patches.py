@@ -5,8 +5,8 @@ from math import prod
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.config.data import Dataset, Images, Vectors, check_patch_values
-from gauss_cli.config.experiments import ModelsConfig, PatchConfig
+from gauss_cli.config.data import Images, Vectors, check_patch_values
+from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
 from gauss_cli.data.sampling import Positions, without_flat_rows
 from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
@@ -25,7 +25,7 @@ from gauss_cli.stages.whiten import symmetric_whitening
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     """The rows, and facts about them."""
     if config.table:
-        tree = _from_table(config.table, config, task)
+        tree = _from_table(config, task)
     elif config.vectors:
         tree = _from_vectors(config.vectors, config.holdout, task)
     else:
@@ -41,11 +41,11 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     return tree
 
 
-def _from_table(dataset: Dataset, config: ModelsConfig, task: Task) -> Tree:
+def _from_table(config: DensityConfig, task: Task) -> Tree:
     """Ties would inflate a likelihood, so all models are scored on rows with ties spread."""
     from gauss_cli.stages.tables import load_table  # Images needn't import scikit-learn.
 
-    data = load_table(dataset, config.holdout, config.splits, task, labelled=False)
+    data = load_table(config.table, config, task, labelled=False)
     x, exact = data.rows.x, data.rows.x[data.trains]
     kept, rng = informative_features(exact), task.rng("ties")
     gaps = ties.tie_gaps(exact[:, kept])
@@ -57,7 +57,8 @@ def _from_table(dataset: Dataset, config: ModelsConfig, task: Task) -> Tree:
     facts = {"data": data.description, "tied": np.count_nonzero(gaps), "source": source}
     if data.groups is not None:
         facts["groups"] = len(np.unique(data.groups))
-    return {"train": train, "test": test, "exact": exact, "about": facts}
+    unknown = {} if data.rows.unknown is None else {"unknown": data.rows.unknown[data.trains]}
+    return {"train": train, "test": test, "exact": exact, "about": facts} | unknown
 
 
 def _choose_scenes(

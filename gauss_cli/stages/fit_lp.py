@@ -1,5 +1,6 @@
 """fit-lp: each density model, its losses, and what the figures show of it."""
 
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
@@ -10,6 +11,7 @@ import numpy as np
 from gauss_cli import fitting, legacy
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.data.schema import Schema
+from gauss_cli.data.spread import SpreadCells
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, about, warn
 from gauss_cli.evaluation.entropy import column_entropies, marginal_entropy
@@ -17,12 +19,12 @@ from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.models.base import Fit, Model
+from gauss_cli.models.base import Conditional, Fit, Model
 from gauss_cli.models.linear.whitening import ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity
-from gauss_cli.numerics import Array, blocks, thinned
+from gauss_cli.numerics import Array, blocks, thinned, ties
 from gauss_cli.options import Basis, Preprocessing
 from gauss_cli.progress import metered
 from gauss_cli.stages.parts import Parts
@@ -80,6 +82,11 @@ class _Split:
             source["images"] = {key: images.plain()[key] for key in Preprocessing.model_fields}
         return source
 
+    @cached_property
+    def exact(self) -> Array:
+        """A table's training rows, before their ties were spread."""
+        return legacy.exact_rows(self.task.sibling("extract-patches").path, self.source)
+
     def measure_columns(self, _: str) -> Tree:
         """PIX: the columns' mean marginal entropy, on the scale of ALL."""
         scores = {"p": np.nan, "train": np.nan}
@@ -99,13 +106,15 @@ class _Split:
         start = perf_counter()
         with about(name):
             fit = self._fit(name)
-            model, seconds = fit.model, perf_counter() - start
+            model: Any = fit.model
+            seconds = perf_counter() - start
             scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged} | fit.summary
             groups: Tree = {"scores": scores}
             if name not in self.config.custom:
                 groups["models"] = to_tree(model)
             if gain := views.gain(model, self.train):
                 groups["gains"] = gain
+            model = self._on_spread_rows(model) if isinstance(model, Conditional) else model
             scores["train"] = self._loss(model, self.train, MAX_TRAINING_VALUES)
             if self.config.holdout != "none":
                 scores["test"] = self._loss(model, self.test)
@@ -115,17 +124,22 @@ class _Split:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
             return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng)))
-        x, path = self.train.rows, self.task.sibling("extract-patches").path
-        if self.config.table:
-            x = legacy.exact_rows(path, self.source)
+        x = self.exact if self.config.table else self.train.rows
         schema = Schema.from_tree(self.source["schema"])
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
+        if store.contains(self.task.sibling("extract-patches").path, "unknown"):
+            rows = replace(rows, unknown=self.task.read("extract-patches", "unknown"))
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
         fitted = fitting.fit(rows, spec, self.config, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.of_its_columns if isinstance(model, KeptDensity) else model
         return Fit(model, fitted.converged, fitted.summary)
+
+    def _on_spread_rows(self, model: Conditional) -> SpreadCells:
+        columns, completion = self.source["kept"], from_tree(self.source["completion"])
+        kept, gaps = KeptDensity(columns, None, completion), ties.tie_gaps(self.exact[:, columns])
+        return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
 
     def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
         """ALL = (log_scale − nats / n) / ln 2, for a mean log density `nats` in n dimensions."""

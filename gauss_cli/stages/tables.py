@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gauss_cli.config.data import Dataset
+from gauss_cli.config.experiments import ClassificationConfig, DensityConfig
 from gauss_cli.data.training import CodedRows, code_table
 from gauss_cli.errors import InputError, about, in_every_split, listing, warn
 from gauss_cli.evaluation import splits
@@ -27,11 +28,12 @@ class SplitTable:
 
 
 def load_table(
-    dataset: Dataset, holdout: str, folds: int, task: Task, labelled: bool
+    dataset: Dataset, config: DensityConfig | ClassificationConfig, task: Task, labelled: bool
 ) -> SplitTable:
     """A data set's name keys no stream, so equal tables get equal splits."""
+    holdout, folds = config.holdout, config.splits
     with in_every_split():
-        table, own_rows = _read(dataset, task, labelled)
+        table, own_rows = _read(dataset, task, labelled, config.has_typed_model)
     table = table if labelled else replace(table, labels=None)
     groups = None if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
 
@@ -100,20 +102,22 @@ def _check_test_file(
         raise InputError(f"{len(shared)} values of `group` are in both `path` and `test`.")
 
 
-def _read(dataset: Dataset, task: Task, labelled: bool) -> tuple[Table, int]:
+def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tuple[Table, int]:
     """The table with its test file's rows appended, and the number of its own rows."""
     if dataset.builtin:
         table = _builtin(dataset.builtin, dataset.rows, task)
         return table, len(table.features[0])
     assert dataset.path
     with about(dataset.path):
-        table = read_table(sources.existing_file(dataset.path), dataset, labelled)
+        table = read_table(sources.existing_file(dataset.path), dataset, labelled, finds_types)
+        table.warn_of_gaps(are_kept=False)
         if table.label_is_guess:
             warn(f"Column {table.form.label!r} was taken as the label. If it isn't, set `label`.")
     own_rows = len(table.features[0])
     if dataset.test:
         with about(dataset.test):
             test = read_test_table(sources.existing_file(dataset.test), dataset, table.form)
+            test.warn_of_gaps(are_kept=False)
         table = table.followed_by(test)
     return table, own_rows
 

@@ -37,5 +37,5 @@ def test_the_shell_completes_commands_and_configs(finished):
         words = f"COMP_WORDS='{line}' COMP_CWORD={line.count(' ')}"
         return shell(f"_GAUSS_COMPLETE=bash_complete {words} gauss").split()
 
-    assert offered("gauss fi") == ["plain,fit", "plain,fit-lp"]
+    assert offered("gauss fi") == ["plain,fit", "plain,fill", "plain,fit-lp"]
     assert offered("gauss run p") == ["plain,photos", "plain,patches.yaml"]

@@ -52,7 +52,10 @@ def test_scores_are_the_density_in_the_datas_units(frame):
     expected = stats.multivariate_normal(x.mean(axis=0), np.cov(x.T, ddof=0)).logpdf(x)
     assert np.load("out.npy") == pytest.approx(expected)
     assert pd.read_csv("out.csv")["log_density"].to_numpy() == pytest.approx(expected)
-    assert "has the column 'log_density' already" in refusal("score", "m.h5", "out.csv", "x.csv")
+    assert (
+        "has the column 'log_density' already" in gauss("score", "m.h5", "out.csv", "x.csv").stderr
+    )
+    assert list(text_of("x.csv"))[-2:] == ["log_density", "gauss_log_density"]
 
 
 def test_samples_have_the_training_columns_and_follow_their_class(frame):
@@ -85,7 +88,9 @@ def test_a_command_that_a_model_cannot_serve_names_those_that_can(frame):
     assert "power: this model has no density" in message and "coupling" in message
     assert "learns no classes" in refusal(*FIT, "--model", "cICA")
     assert "Did you mean 'steps'" in refusal(*FIT, "--set", "coupling.stpes=3")
-    assert "`--categorical`" in refusal("fit", "t.csv", "m.h5", "--drop", "id")
+    for words in (["fill"], ["score", "--explain"]):
+        assert "These models can: masked." in refusal(*words, "m.h5", "t.csv", "out.csv")
+    assert "predicts no number" in refusal("fit", "t.csv", "m.h5", "--target", "f0", "--model", "O")
 
 
 @pytest.mark.parametrize("verb", ["apply", "predict", "score"])
@@ -180,10 +185,11 @@ def test_categories_work_with_every_transform_and_classifier(coloured):
         "classifiers": ["L", "nL", "SVM", "own"],
         "peers": ["tuned-SVM", "boosting"],
         "coupling": {"steps": 80, "layers": 3},
+        "masked": {"steps": 100},
     }
     gauss("run", write_config("c.yaml", experiment="classification", **keys))
     errors = table("results/c", "errors")
-    assert len(errors) == 30 and (errors["error"] < 15).all()
+    assert len(errors) == 34 and (errors["error"] < 15).all()
 
 
 def test_a_table_of_categories_alone_and_one_without_a_header(coloured):
@@ -205,7 +211,7 @@ def test_gaps_are_filled_as_in_training(coloured):
     coloured.loc[:9, "a"], coloured.loc[5:19, "colour"] = np.nan, "?"
     coloured.to_csv("t.csv", index=False)
     words = ["fit", "t.csv", "m.h5", "--label", "kind", "--categorical", "auto"]
-    assert "`--missing impute`" in refusal(*words)
+    assert "`--missing impute`" in refusal(*words, "--missing", "refuse")
     fit(*words, "--missing", "impute", model="O")
     Path("new.csv").write_text("a,colour,b\n,,0.25\n1,red,0.5\n")
     gauss("apply", "m.h5", "new.csv", "z.npy")

@@ -21,6 +21,7 @@ from gauss_cli import (
     ElasticGaussianizer,
     FlowGaussianizer,
     GaussianizingClassifier,
+    MaskedGaussianizer,
     RadialGaussianizer,
     load,
 )
@@ -44,6 +45,7 @@ def test_the_public_api():
         "ElasticGaussianizer",
         "FlowGaussianizer",
         "GaussianizingClassifier",
+        "MaskedGaussianizer",
         "RadialGaussianizer",
         "check_model",
         "fit",
@@ -60,6 +62,7 @@ def test_the_public_api():
         ElasticGaussianizer(max_adaptive_nodes=300),
         FlowGaussianizer(max_layers=1),
         CouplingGaussianizer(steps=10, layers=2),
+        MaskedGaussianizer(steps=5, width=8),
         GaussianizingClassifier(CouplingGaussianizer(steps=30, layers=2)),
     ],
     ids=lambda estimator: type(estimator).__name__,

@@ -27,7 +27,7 @@ def frame(rng):
 
 
 def test_a_saved_fit_serves_the_commands_with_pythons_results(frame):
-    model = gauss_cli.fit(frame, label="kind", drop="id", **QUICK)
+    model = gauss_cli.fit(frame, "coupling", "kind", drop="id", **QUICK)
     model.save("m.h5")
     new = frame[["shade", "id", "f1", "f0"]].assign(shade=["mauve", *frame["shade"][1:]])
     new.to_csv("new.csv", index=False)

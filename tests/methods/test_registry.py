@@ -31,6 +31,7 @@ SMALL = {
     "coupling": {"steps": 60, "layers": 3},
     "divisive": {"steps": 50},
     "flow": {"max_layers": 3},
+    "masked": {"steps": 100},
 }
 METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sample": "sample"}
 
@@ -52,7 +53,9 @@ def test_every_model_passes_the_battery_and_can_do_what_its_spec_says(name, rng)
     )
     expected = {"save and load", "tails"}
     if entry.is_invertible:
-        expected |= {"round trip", "log-determinant"}
+        expected |= (
+            {"round trip"} if entry.takes is Takes.CELLS else {"round trip", "log-determinant"}
+        )
     if entry.is_invertible and not is_square:
         expected |= {"integral", "samples"}
     assert passed == expected

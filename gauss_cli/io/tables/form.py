@@ -1,15 +1,16 @@
 """Where a training table had its features, so that another table is read in the same way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from gauss_cli.errors import InputError
-from gauss_cli.io.tables.cells import Block
+from gauss_cli.io.tables.cells import Block, loose
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet
+from gauss_cli.io.tables.types import BOOLEAN, CATEGORY, UNDECLARED
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableLayout
 
@@ -19,7 +20,9 @@ class Form:
     """The features' `names` and `positions` in a table of `width` columns.
 
     `named` says whether that table had a header. `categorical` holds the names of the features
-    that are categories.
+    that are categories, and `types` any other type that reading settled, for each feature. `ids`
+    are the positions and names of the columns that only name the rows. With a `target_type`, the
+    `label` is a number to predict.
     """
 
     names: list[str]
@@ -31,6 +34,9 @@ class Form:
     label_position: int | None = None
     label_is_text: bool = False
     layout: KnownLayout = field(default_factory=KnownLayout)
+    types: list[str] = field(default_factory=list)
+    ids: list[tuple[int, str]] = field(default_factory=list)
+    target_type: str | None = None
 
     @classmethod
     def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
@@ -38,6 +44,38 @@ class Form:
         return cls(
             list(names or map(str, range(width))), list(range(width)), width, named=bool(names)
         )
+
+    @property
+    def kinds(self) -> list[str]:
+        """Each feature's type as reading knows it, such as `date:%d.%m.%Y`."""
+        categorical = set(self.categorical)
+        return self.types or [CATEGORY if n in categorical else UNDECLARED for n in self.names]
+
+    def with_answer(self) -> "Form":
+        """The form in which the label or the target is one more feature, the last."""
+        name, is_class = self.label or "class", self.target_type is None
+        position = self.width if self.label_position is None else self.label_position
+        return replace(
+            self,
+            names=[*self.names, name],
+            positions=[*self.positions, position],
+            categorical=self.categorical + [name] * is_class,
+            types=[*self.kinds, CATEGORY if self.target_type is None else self.target_type],
+            label=None,
+            label_position=None,
+            label_is_text=False,
+            target_type=None,
+        )
+
+    def answer_in(self, sheet: Sheet) -> int | None:
+        """Where a sheet has the label or the target, if it does."""
+        if self.label is None or self.label_position is None:
+            return None
+        if self.named and sheet.header:
+            is_there = loose(self.label) in map(loose, sheet.names)
+            return sheet.column(self.label) if is_there else None
+        places = self.aligned_with(sheet)
+        return places[self.label_position] if places else None
 
     def open(self, path: Path, layout: TableLayout) -> Sheet:
         """Another table, read as the training table was unless it or `layout` says otherwise."""
@@ -85,15 +123,17 @@ class Form:
     def read(self, sheet: Sheet, block: Block, positions: list[int]) -> tuple[list[Array], Array]:
         """A block's features, each as (B,) floats or words, and where their gaps are, (B, d).
 
-        A gap is NaN among numbers, and an empty word among categories.
+        A gap is NaN among numbers and dates, and an empty word among categories.
         """
-        numeric, features, gaps = self.numeric_among(positions), [], []
-        for j in positions:
-            if j in numeric:
-                features.append(sheet.numbers(block, j))
-                gaps.append(np.isnan(features[-1]))
-            else:
+        features, gaps = [], []
+        for j, kind in zip(positions, self.kinds, strict=True):
+            if kind in (CATEGORY, BOOLEAN):
                 words = sheet.words(block, j)
                 gaps.append(sheet.are_gaps(words))
                 features.append(np.where(gaps[-1], "", words))
+            else:
+                spelling = kind.partition(":")[2]
+                values = sheet.seconds(block, j, spelling) if spelling else sheet.numbers(block, j)
+                features.append(values)
+                gaps.append(np.isnan(values))
         return features, np.array(gaps).T

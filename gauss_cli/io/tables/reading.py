@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.io.tables.cells import Block, is_number
+from gauss_cli.io.tables import dates, types
+from gauss_cli.io.tables.cells import Block
 from gauss_cli.io.tables.form import Form
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet, as_text
@@ -17,6 +18,8 @@ from gauss_cli.numerics import Array
 from gauss_cli.options import TableReading
 
 LABEL_NAMES = {"label", "labels", "class", "target"}
+# These marks of a gap are nobody's value.
+PLAIN_MARKS = ("", "?")
 SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
 
 
@@ -25,7 +28,9 @@ class Table:
     """Each feature as (N,) floats or words, and each row's label and group as words.
 
     `label_is_guess` is set where only its being text made a column the label, and
-    `label_is_declared` where the format lists the classes.
+    `label_is_declared` where the format lists the classes. The `labels` of a target are numbers.
+    `gaps` counts the marks of the gaps that are still in it. It `is_raw` if it has text or gaps
+    that no setting spoke of.
     """
 
     features: list[Array]
@@ -34,22 +39,40 @@ class Table:
     form: Form
     label_is_guess: bool = False
     label_is_declared: bool = False
+    gaps: Counter[str] = field(default_factory=Counter)
+    is_raw: bool = False
 
     @classmethod
     def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
-        """From (N, d) numbers."""
-        return cls(
-            list(x.astype(float, copy=False).T), None, None, Form.of_numbers(x.shape[1], names)
-        )
+        """From (N, d) numbers, with NaN for gaps."""
+        form, count = Form.of_numbers(x.shape[1], names), int(np.isnan(x).sum())
+        features = list(x.astype(float, copy=False).T)
+        return cls(features, None, None, form, gaps=+Counter({"": count}), is_raw=count > 0)
+
+    def warn_of_gaps(self, are_kept: bool) -> None:
+        """Say that gaps get filled. Where they `are_kept`, name the marks that may be values."""
+        if self.gaps and not are_kept:
+            warn(f"Gaps were filled from the training rows: {described(self.gaps)}.")
+        elif doubtful := Counter({m: n for m, n in self.gaps.items() if m not in PLAIN_MARKS}):
+            warn(
+                f"These are taken for gaps: {described(doubtful)}. If a mark is a value, set "
+                f"{setting('missing_marks')}."
+            )
 
     def with_labels(self, labels: Array, name: str = "class") -> "Table":
         """This table with (N,) labels of any type as a last column."""
-        width, is_text = self.form.width, isinstance(labels[0], str)
-        form = replace(
-            self.form, width=width + 1, label=name, label_position=width, label_is_text=is_text
-        )
+        form = replace(self._widened(name), label_is_text=isinstance(labels[0], str))
         words = labels.astype(str).astype(object)
         return replace(self, labels=words, form=form, label_is_declared=True)
+
+    def with_target(self, values: Array, name: str) -> "Table":
+        """This table with (N,) numbers to predict as a last column."""
+        form = replace(self._widened(name), target_type=types.UNDECLARED)
+        return replace(self, labels=values.astype(float), form=form)
+
+    def _widened(self, name: str) -> Form:
+        width = self.form.width
+        return replace(self.form, width=width + 1, label=name, label_position=width)
 
     def followed_by(self, other: "Table") -> "Table":
         """This table with another's rows appended."""
@@ -66,26 +89,34 @@ class Table:
         )
 
 
-def read_table(path: Path, keys: TableReading, labelled: bool = True) -> Table:
-    """A training table. Gaps stay in it only if they are to be filled."""
+def read_table(
+    path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
+) -> Table:
+    """A training table. Gaps stay in it unless `missing` refuses or drops them."""
     limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
-    named = [keys.label, keys.group, *keys.drop, *_listed_categories(keys)]
+    listed = keys.categorical if isinstance(keys.categorical, list) else []
+    named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types]
     sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
-    return table_of(sheet, keys, labelled)
+    return table_of(sheet, keys, labelled, finds_types)
 
 
-def _listed_categories(keys: TableReading) -> list[int | str]:
-    return keys.categorical if isinstance(keys.categorical, list) else []
+def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool) -> Table:
+    """The training table in a sheet. Where it must be `labelled`, the label may be guessed.
 
-
-def table_of(sheet: Sheet, keys: TableReading, labelled: bool) -> Table:
-    """The training table in a sheet. Where it must be `labelled`, the label may be guessed."""
+    Unless it `finds_types`, a column of text that no setting speaks of is refused.
+    """
     group = None if keys.group is None else sheet.column(keys.group)
     left_out = sheet.ignored | {sheet.column(which) for which in keys.drop} | {group}
-    label = None if keys.label is None else sheet.column(keys.label)
+    answer = keys.label if keys.target_column is None else keys.target_column
+    label = None if answer is None else sheet.column(answer)
     if labelled and label is None:
-        label = _guess_label(sheet, left_out | set(map(sheet.column, _listed_categories(keys))))
-    positions = [j for j in range(sheet.width) if j != label and j not in left_out]
+        typed = types.listed_categories(sheet, keys)[0] | set(map(sheet.column, keys.types))
+        label = _guess_label(sheet, left_out | typed)
+    columns = [j for j in range(sheet.width) if j != label and j not in left_out]
+    declared = types.declared_types(sheet, columns, keys)
+    found = types.found_types(sheet, columns, declared) if finds_types or keys.types else {}
+    kinds = dict.fromkeys(columns, types.UNDECLARED) | declared | found
+    positions = [j for j in columns if kinds[j] != types.ID]
     if not positions:
         raise InputError(
             f"has no feature columns apart from its label. Check {setting('label')} and "
@@ -104,17 +135,39 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool) -> Table:
         positions=positions,
         width=sheet.width,
         named=sheet.header is not None,
-        categorical=[names[j] for j in _categorical(sheet, positions, keys)],
+        categorical=[names[j] for j in positions if kinds[j] in (types.CATEGORY, types.BOOLEAN)],
         label=None if label is None else names[label],
         label_position=label,
         label_is_text=label in sheet.text and label not in sheet.nominal,
         layout=KnownLayout(*marks, keys.encoding, keys.sheet, keys.missing_marks),
+        types=[kinds[j] for j in positions] if found or keys.types else [],
+        ids=[(j, names[j]) for j in columns if kinds[j] == types.ID],
+        target_type=None if keys.target_column is None else _target_type(sheet, keys),
     )
-    features, labels, groups = _Reader(sheet, form, keys, positions, label).read_all()
-    for name, values in zip(form.names, features, strict=True):
-        _check_feature(name, values)
+    table = _Reader(sheet, form, keys, positions, label).read_all()
+    chosen = found.keys() | set(map(sheet.column, keys.types))
+    for j, values in zip(positions, table.features, strict=True):
+        _check_feature(names[j], values, is_typed=j in chosen)
     is_guess = labelled and keys.label is None and str(form.label).casefold() not in LABEL_NAMES
-    return Table(features, labels, groups, form, is_guess, label in sheet.nominal)
+    return replace(
+        table,
+        label_is_guess=is_guess,
+        label_is_declared=label in sheet.nominal,
+        is_raw=table.is_raw or bool(found),
+    )
+
+
+def _target_type(sheet: Sheet, keys: TableReading) -> str:
+    assert keys.target_column is not None
+    j = sheet.column(keys.target_column)
+    given = {sheet.column(which): kind for which, kind in keys.types.items()}
+    kind = given.get(j) or types.found_types(sheet, [j], {}).get(j, types.UNDECLARED)
+    if kind not in (types.UNDECLARED, "number", "integer"):
+        raise InputError(
+            f"column {sheet.names[j]!r} is of the type {kind.partition(':')[0]}, but a target must "
+            f"hold numbers. For classes, set {setting('label')}."
+        )
+    return kind
 
 
 def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
@@ -123,7 +176,7 @@ def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
     sheet = form.open(path, keys)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    return Table(*_Reader(sheet, form, keys, positions, label).read_all(), form)
+    return _Reader(sheet, form, keys, positions, label).read_all()
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
@@ -131,8 +184,8 @@ def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
     is_only_one = len(others) == 1 and form.width - len(features) <= 1
     if form.named and sheet.header:
         return others[0] if is_only_one else sheet.column(str(form.label))
-    if places := form.aligned_with(sheet):
-        return places[form.label_position or 0]
+    if (label := form.answer_in(sheet)) is not None:
+        return label
     raise InputError(f"has no label column. Give it the training table's {form.width} columns.")
 
 
@@ -156,21 +209,6 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     return candidates[0]
 
 
-def _categorical(sheet: Sheet, features: list[int], keys: TableReading) -> list[int]:
-    """The features that are categories: those asked for, and those that the format declares."""
-    declared = [j for j in features if j in sheet.nominal]
-    like_numbers = [j for j in declared if all(map(is_number, sheet.nominal[j]))]
-    if isinstance(keys.categorical, list):
-        asked = {sheet.column(which) for which in keys.categorical}
-        return [j for j in features if j in asked or (j in declared and j not in like_numbers)]
-    if like_numbers:
-        warn(
-            f"{listing(repr(sheet.names[j]) for j in like_numbers)}: declared nominal, and so read "
-            f"as categories. To read numbers there, set {setting('categorical', [])}."
-        )
-    return [j for j in features if j in sheet.text] if keys.categorical else declared
-
-
 class _Reader:
     """One pass over a sheet, which treats its gaps as `missing` says."""
 
@@ -181,20 +219,23 @@ class _Reader:
         self.label, self.group = label, None if keys.group is None else sheet.column(keys.group)
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
+        self.keeps_gaps = keys.missing in ("impute", None)
         self.gaps_by_column: Counter[int] = Counter()
         self.marks: Counter[str] = Counter()
         self.label_marks: Counter[str] = Counter()
         self.first_gap = ""
 
-    def read_all(self) -> tuple[list[Array], Array | None, Array | None]:
-        """The features, the labels and the groups of the rows that are kept."""
+    def read_all(self) -> Table:
+        """The rows that are kept."""
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
         parts = [self._read(block) for block in blocks if len(block.rows)]
         self._judge_gaps()
         values = [np.concatenate(column) for column in zip(*parts, strict=True)]
         groups = None if self.group is None else values.pop()
         labels = None if self.label is None else values.pop()
-        return values, labels, groups
+        gaps = self.marks if self.keeps_gaps else Counter()
+        is_raw = self.keys.missing is None and bool(self.first_gap)
+        return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw)
 
     def _read(self, block: Block) -> list[Array]:
         self.count += len(block.rows)
@@ -203,6 +244,9 @@ class _Reader:
         values, gaps = self.form.read(self.sheet, block, self.features)
         words = [self.sheet.words(block, j) for j in self.roles]
         gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
+        if self.label is not None and self.form.target_type is not None:
+            words[0] = self.sheet.numbers(block, self.label)
+            gaps[:, len(values)] = np.isnan(words[0])
         if not gaps.any():
             self.kept += len(gaps)
             return values + words
@@ -215,7 +259,7 @@ class _Reader:
             marks = map(str.strip, as_text(block.columns[j].filter(own)).to_pylist())
             (self.label_marks if j == self.label else self.marks).update(marks)
         # A label or a group can't be filled in.
-        fatal = gaps[:, len(self.features) :] if self.keys.missing == "impute" else gaps
+        fatal = gaps[:, len(self.features) :] if self.keeps_gaps else gaps
         whole = ~fatal.any(axis=1)
         self.kept += int(whole.sum())
         return [column[whole] for column in values + words]
@@ -228,8 +272,9 @@ class _Reader:
             raise InputError(
                 f"no row has a value in column {listing(empty)}. List it under {setting('drop')}."
             )
-        doubtful = [mark for mark in self.label_marks if mark not in ("", "?")]
-        if doubtful and missing != "drop" and self.keys.missing_marks is None:
+        doubtful = [mark for mark in self.label_marks if mark not in PLAIN_MARKS]
+        is_class = self.form.target_type is None
+        if doubtful and is_class and missing != "drop" and self.keys.missing_marks is None:
             raise InputError(
                 f"{self.label_marks[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
                 "be a class or a gap. List the marks that mean a gap under "
@@ -237,15 +282,13 @@ class _Reader:
             )
         if not self.first_gap:
             return
-        marks = _described(self.marks + self.label_marks)
+        marks = described(self.marks + self.label_marks)
         if missing == "refuse":
             raise InputError(
                 f"{self.first_gap} has no value. In all there are {marks}. Set "
                 f"{setting('missing', 'impute')} to fill gaps, or {setting('missing', 'drop')} to "
                 f"leave such rows out. If a mark is a value, set {setting('missing_marks')}."
             )
-        if missing == "impute" and self.marks:
-            warn(f"Gaps were filled from the training rows: {_described(self.marks)}.")
         if dropped := self.count - self.kept:
             message = (
                 f"{dropped} of {self.count} rows have a missing value and were left out ({marks})."
@@ -258,7 +301,8 @@ class _Reader:
             warn(message)
 
 
-def _described(marks: Counter[str]) -> str:
+def described(marks: Counter[str]) -> str:
+    """How many gaps have each mark, in words."""
     phrases = []
     for mark, count in marks.most_common():
         cells = "cell" if count == 1 else "cells"
@@ -266,16 +310,21 @@ def _described(marks: Counter[str]) -> str:
     return listing(phrases)
 
 
-def _check_feature(name: str, values: Array) -> None:
+def _check_feature(name: str, values: Array, is_typed: bool) -> None:
     if values.dtype != object:
-        if _numbers_the_rows(values):
+        if not is_typed and _numbers_the_rows(values):
             warn(
                 f"column {name!r} only numbers the rows and can leak the label. Add it to "
                 f"{setting('drop')}."
             )
         return
     categories = set(values) - {""}
-    if len(categories) > max(len(values) / 2, 20):
+    if not is_typed and categories and all(map(dates.LIKE_A_DATE.fullmatch, categories)):
+        warn(
+            f"column {name!r} holds dates, and each is taken for a category of its own. To model "
+            f"them as dates, set {setting('types', {name: types.DATE})}."
+        )
+    if not is_typed and types.names_the_rows(len(categories), len(values)):
         raise InputError(
             f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
             f"names the rows more than it describes them. List it under {setting('drop')}."

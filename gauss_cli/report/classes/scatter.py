@@ -11,6 +11,7 @@ from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.data.schema import Schema
 from gauss_cli.methods.grids.elastic import ElasticMap
 from gauss_cli.methods.registry import AS_GIVEN
+from gauss_cli.models.base import Conditional
 from gauss_cli.models.moments import class_means, class_residuals
 from gauss_cli.models.transform import ClassMap
 from gauss_cli.numerics import Array, thinned
@@ -33,6 +34,7 @@ class View:
         self.data, self.labels, self.trains = data, data["labels"], data["trains"]
         schema = Schema.from_tree(data["schema"])
         self.features, self.is_indicator = schema.coded_names, schema.is_indicator
+        self.cell_names = schema.form.names
         fits = data["transforms"].items()
         self.models = {name: legacy.model(fit["model"]) for name, fit in fits if "model" in fit}
 
@@ -41,7 +43,9 @@ class View:
         return {
             name: model
             for name, model in self.models.items()
-            if isinstance(model.inner, ElasticMap) and len(model.inner.lattice.shape) > 1
+            if isinstance(model, ClassMap)
+            and isinstance(model.inner, ElasticMap)
+            and len(model.inner.lattice.shape) > 1
         }
 
     def classes(self, stem: str, config: ClassificationConfig) -> Picture:
@@ -51,12 +55,7 @@ class View:
         shown = self.trains if self.trains.all() else ~self.trains
         figure, axes = panels(len(versions), 3, PANEL)
         for panel, (name, z) in zip(axes, versions.items(), strict=True):
-            # A custom transform has no stored model, and its columns may mean anything.
-            reduced = name in config.custom or bool(
-                name in self.models and self.models[name].reduction
-            )
-            pair = self._best_pair(z if reduced else self.data["x"])
-            names = self._axis_names(pair, reduced, ", transformed" if name in config.maps else "")
+            pair, names = self._axes(name, z, config)
             points = z[:, pair] if len(pair) == 2 else np.column_stack([z, np.arange(len(z))])
             self._scatter(panel, points[shown], self.labels[shown], ellipses=len(pair) == 2)
             title = short(name) if name in config.custom else f"{name}: {config.spec(name).title}"
@@ -68,6 +67,17 @@ class View:
             "mark stands for several rows at one place." + self._projection(self.data["x"])
         )
         return picture(stem, f"The classes of {self.name}", caption, figure)
+
+    def _axes(self, name: str, z: Array, config: ClassificationConfig) -> tuple[Array, list[str]]:
+        """The two columns of a version of the rows to show, and their names."""
+        model, suffix = self.models.get(name), ", transformed" if name in config.maps else ""
+        if isinstance(model, Conditional):
+            pair = self._best_pair(z)
+            return pair, [short(self.cell_names[j]) + suffix for j in pair]
+        # A custom transform has no stored model, and its columns may mean anything.
+        reduced = name in config.custom or bool(model and model.reduction)
+        pair = self._best_pair(z if reduced else self.data["x"])
+        return pair, self._axis_names(pair, reduced, suffix)
 
     def fields(self, stem: str, grids: dict[str, ClassMap]) -> Picture:
         """The adaptive grid's boxes, and how each field moves points."""

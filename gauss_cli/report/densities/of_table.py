@@ -10,6 +10,7 @@ from gauss_cli import legacy
 from gauss_cli.config.experiments import DensityConfig
 from gauss_cli.data.schema import Schema
 from gauss_cli.methods.spec import Statistic
+from gauss_cli.models.base import Conditional
 from gauss_cli.numerics import Array
 from gauss_cli.report.content import Content, Picture, Section, tabulated
 from gauss_cli.report.densities.shared import MODEL, NOT_SCORED, DensityReport, samples_of
@@ -107,6 +108,8 @@ def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int)
     numeric = np.flatnonzero(~schema.is_indicator[source["kept"]])
     pair = _most_dependent(real, numeric if len(numeric) > 1 else np.arange(len(names)))
     versions = {"Real rows": real} | samples_of(models, len(real))
+    for name in (name for name in models if isinstance(models[name], Conditional)):
+        versions[name] = schema.coded(versions[name])[:, source["kept"]]
     figure, axes = panels(len(versions), 4, (2.7, 2.7))
     for panel, (name, rows) in zip(axes, versions.items(), strict=True):
         colour = colour_of(name) if name in models else "black"
