@@ -88,6 +88,36 @@ def bent_classes(rng, rows=120, features=2):
     return frame.assign(kind=np.array(["ash", "birch"])[kind])
 
 
+TOWNS = {
+    "Lyon": "France",
+    "Nice": "France",
+    "Graz": "Austria",
+    "Linz": "Austria",
+    "Bern": "Switzerland",
+}
+
+
+def sales(rng, rows=2000):
+    """A column of each type. The town fixes the country, and members skip the rating less often."""
+    age = rng.integers(18, 80, rows)
+    town = pd.Series(rng.choice(list(TOWNS), rows, p=[0.35, 0.35, 0.18, 0.1, 0.02]))
+    member = rng.random(rows) < age / 100
+    is_unrated = rng.random(rows) < np.where(member, 0.05, 0.4)
+    columns = {
+        "order": [f"A-{number}" for number in rng.permutation(rows)],
+        "age": age,
+        "town": town,
+        "country": town.map(TOWNS),
+        "member": member,
+        "refund": (rng.lognormal(3, 1, rows) * (rng.random(rows) < 0.15)).round(2),
+        "price": rng.lognormal(2 + age / 50, 0.4).round(2),
+        "rating": pd.Series(rng.integers(1, 6, rows), dtype="Int64").mask(is_unrated),
+        "day": np.datetime64("2024-01-01") + rng.integers(0, 366, rows),
+        "version": 3,
+    }
+    return pd.DataFrame(columns)
+
+
 def write_inputs():
     rng = np.random.default_rng(0)
     Path("images").mkdir()
