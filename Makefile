@@ -43,7 +43,7 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 docs: .venv/.core ## Write docs/reference.md from the commands and the config schema
 	$(BIN)/python docs/generate_reference.py > docs/reference.md
 
-bench: .venv/.bench ## Time gauss against its peers; ARGS="ica run" picks benchmarks
+bench: .venv/.bench .venv/.arf ## Time gauss against its peers; ARGS="ica run" picks benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and check that nothing is lost
@@ -57,6 +57,12 @@ clean: ## Remove the environment and caches; data and results stay
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gauss needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+# arfpy needs older libraries than gauss does.
+.venv/.arf: .venv/.core
+	$(PYTHON) -m venv .venv/arf
+	.venv/arf/bin/pip install --quiet arfpy 'numpy<2' 'pandas<2.2'
 	@touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: .venv/.core

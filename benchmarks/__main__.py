@@ -12,7 +12,7 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import causal, densities, grids, patches, tables
+from benchmarks import causal, densities, grids, patches, tables, typed
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -31,6 +31,10 @@ BENCHMARKS = {
     "long": tables.scaling,
     "flow": tables.flow_on_letter,
     "read": tables.reading,
+    "typed": typed.against_specialists,
+    "few": typed.on_few_rows,
+    "target": typed.targets,
+    "mixed": typed.scaling,
     "density": densities.against_mixtures,
     "sinflow": densities.against_sinflow,
     "information": densities.total_correlation,
