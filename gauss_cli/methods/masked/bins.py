@@ -10,8 +10,8 @@ from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 
-ROWS_PER_BIN, PRIOR_COUNT = 15, 0.1
-BUMPS, BUMP_WIDTH, HEAVY_SHARE = 6, 0.7, 0.05
+ROWS_PER_BIN, PRIOR_COUNT = 10, 0.1
+BUMPS, BUMP_WIDTH, BUMP_SCALE, HEAVY_SHARE = 6, 0.7, 0.7, 0.05
 # A place is kept this far inside its bin, so that the way back finds the same bin.
 MARGIN = 1e-8
 
@@ -177,6 +177,10 @@ def number_bins(values: Array, decimals: int | None, count: int, thresholds: Arr
     splits = np.unique(
         np.searchsorted(distinct, thresholds, "right").clip(1, len(distinct) - 1) - 1
     )
+    # A threshold takes the place of an edge that would leave a sliver beside it.
+    below = counts.cumsum()[:-1]
+    is_near = (np.abs(below[:, None] - below[splits]) < size / 2).any(axis=1)
+    is_edge &= ~is_near | is_heavy[1:] | is_heavy[:-1]
     is_edge[splits] = True
     between = borders(distinct, decimals)
     edges = between[is_edge]
@@ -187,8 +191,9 @@ def number_bins(values: Array, decimals: int | None, count: int, thresholds: Arr
     bump_count = min(BUMPS, len(means))
     offsets = (order[:, None] * bump_count - np.arange(bump_count) - 0.5) / BUMP_WIDTH
     steps = np.sign(means[:, None] - between[splits]) / 2
-    features = np.column_stack([scores, np.exp(-(offsets**2) / 2), steps])
-    indicators = np.eye(len(sizes))[:, np.r_[shares >= HEAVY_SHARE, True]]
+    features = np.column_stack([scores, BUMP_SCALE * np.exp(-(offsets**2) / 2), steps])
+    is_one_value = np.bincount(np.searchsorted(edges, distinct)) == 1
+    indicators = np.eye(len(sizes))[:, np.r_[(shares >= HEAVY_SHARE) & is_one_value, True]]
     basis = np.hstack([np.pad(features, ((0, 1), (0, 0))), indicators])
     marginal = fit_marginal(distinct, counts, decimals, edges, is_discrete=len(distinct) <= count)
     return Bins(marginal, edges, sizes, means, basis, scores)

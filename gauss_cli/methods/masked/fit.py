@@ -19,9 +19,10 @@ MAX_INPUTS = 50_000_000
 # A value on a finer step than this share of its size is taken for continuous.
 FINEST_STEP = 1e-10
 TREE_ROWS, TREE_LEAVES, TREE_LEAF_ROWS, TREE_GAIN = 20_000, 16, 5, 0.01
-# The dropout and the weight decay go from the first value to the second between these rows.
-REGULARIZED_ROWS, DROPOUTS, DECAYS = (300, 3000), (0.3, 0.1), (1.0, 0.1)
-WIDE_ROWS = 1000
+# The rate, the dropout and the weight decay go from the first values to the second between these.
+REGULARIZED_ROWS = (300, 3000)
+RATES, DROPOUTS, DECAYS = (1.5e-3, 5e-3), (0.3, 0.1), (1.0, 0.1)
+WIDE_ROWS = 4000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Fit:
@@ -42,9 +43,11 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     ]
 
     size = np.log(count), np.log(REGULARIZED_ROWS)
-    dropout, decay = np.interp(*size, DROPOUTS), np.exp(np.interp(*size, np.log(DECAYS)))
+    rate, dropout, decay = (
+        float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
+    )
     width = options.width or (256 if count >= WIDE_ROWS else 128)
-    schedule = Schedule(width, options.steps, float(dropout), float(decay))
+    schedule = Schedule(width, options.steps, rate, dropout, decay)
     networks, steps = train(
         columns, Exercises(columns, bins, order, training.has_answer), schedule, rng
     )

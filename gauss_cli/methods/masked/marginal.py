@@ -137,6 +137,8 @@ def _breaks(values: Array, counts: Array, decimals: int | None, edges: Array) ->
     size = max(ROWS_PER_PIECE, total / MAX_PIECES)
     outer = 2.0 ** np.arange(1, np.log2(size))
     ranks = np.r_[outer, np.arange(size, total - size / 2, size), total - outer]
+    at_edges = np.r_[0, counts.cumsum()][np.searchsorted(values, edges)]
+    ranks = ranks[(np.abs(ranks[:, None] - at_edges) >= ROWS_PER_PIECE / 2).all(axis=1)]
     inner = borders(values, decimals)[
         np.searchsorted(counts.cumsum(), ranks).clip(max=len(values) - 2)
     ]

@@ -19,6 +19,8 @@ from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, blocks
 
 BLOCK_ROWS = 1024
+# A gap that is at least this likely, given the rest of its row, says something about that row.
+USUAL_GAP = 0.05
 
 
 @stored("Masked")
@@ -113,18 +115,33 @@ class Masked:
         gappy = np.flatnonzero(np.isnan(x).any(axis=1))
         for block, evidence in self._blocks(len(gappy)):
             rows = gappy[block]
-            self._show_all(evidence, x[rows], _without_gaps)
-            for j in (j for j in self.order if j < x.shape[1] and np.isnan(x[rows, j]).any()):
+            are_gaps = np.isnan(x[rows])
+            shown = self._show_with_usual_gaps(evidence, x[rows])
+            for j in (j for j in self.order if j < x.shape[1] and are_gaps[:, j].any()):
+                evidence.show(j, np.full(len(rows), HIDDEN))
                 column, shares = self.columns[j], evidence.shares(j, with_gap=False)
-                values = (
-                    _likeliest(column, shares)
-                    if levels is None
-                    else _value_at(column, shares, levels[rows, j])
-                )
-                filled[rows, j] = np.where(np.isnan(x[rows, j]), values, x[rows, j])
-                # Each choice counts for the next, so that the cells of one row fit together.
-                evidence.show(j, _without_gaps(column, filled[rows, j]))
+                if levels is None:
+                    values = _likeliest(column, shares)
+                else:
+                    values = _value_at(column, shares, levels[rows, j])
+                filled[rows, j] = np.where(are_gaps[:, j], values, x[rows, j])
+                # Choices count for later ones, so that a row fits together. A median is no choice.
+                is_choice = column.is_category or levels is not None
+                evidence.show(j, _without_gaps(column, filled[rows, j]) if is_choice else shown[j])
         return filled
+
+    def _show_with_usual_gaps(self, evidence: Evidence, x: Array) -> list[Array]:
+        """Show the rows, and return their bins. A gap is evidence where training had such gaps."""
+        self._show_all(evidence, x, _without_gaps)
+        bins = []
+        for j, (column, values) in enumerate(zip(self.columns, x.T, strict=False)):
+            bins.append(_without_gaps(column, values))
+            if column.counts[column.gap] and np.isnan(values).any():
+                is_usual = evidence.shares(j, with_gap=True)[:, column.gap] > USUAL_GAP
+                bins[j][np.isnan(values) & is_usual] = column.gap
+        for j, own in enumerate(bins):
+            evidence.show(j, own)
+        return bins
 
     def surprises(self, x: Array) -> tuple[Array, Array]:
         """For each cell log π − log P(bin | the rest of its row), and the likeliest value there.

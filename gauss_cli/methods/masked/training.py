@@ -1,6 +1,6 @@
 """Training with random cells hidden. Held-out rows say when to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,14 +12,16 @@ from gauss_cli.numerics.adam import Adam
 from gauss_cli.numerics.threads import parallel_map
 from gauss_cli.progress import metered
 
-BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 256, 3e-3, 50, 1.0
+BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
-ROUND_STEPS, MIN_PATIENCE, PATIENCE_SHARE = 25, 100, 0.3
+ROUND_STEPS, ROUND_SHARE, MIN_PATIENCE, PATIENCE_SHARE = 25, 0.12, 100, 0.3
 FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
 MAX_NETWORKS = 4
+# Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
+SHOWN_POWER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
-IN_ORDER, ASKING = 0.25, 0.2
+IN_ORDER, ASKING = 0.25, 0.1
 ASKING_HIDES = 0.05
 
 
@@ -29,6 +31,7 @@ class Schedule:
 
     width: int
     steps: int
+    rate: float
     dropout: float
     decay: float
 
@@ -53,7 +56,7 @@ class Exercises:
         count, d = len(rows), len(self.ranks)
         ranks, kinds = rng.permuted(np.tile(self.ranks, (count, 1)), axis=1), rng.random(count)
         ranks[kinds < IN_ORDER] = self.ranks
-        is_hidden = ranks >= rng.integers(d, size=(count, 1))
+        is_hidden = ranks >= (d * rng.random((count, 1)) ** SHOWN_POWER).astype(int)
         weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
         if self.has_answer:
             asks, is_answer = kinds > 1 - ASKING, np.arange(d) == d - 1
@@ -105,7 +108,7 @@ class Trainer:
             self.gradient *= MAX_NORM / max(float(np.linalg.norm(self.gradient)), MAX_NORM)
             # The moments of a dead unit would decay to subnormal floats, which are slow.
             self.gradient += 1e-15
-            rate = RATE * min((self.adam.steps + 1) / WARM_UP_STEPS, 1)
+            rate = schedule.rate * min((self.adam.steps + 1) / WARM_UP_STEPS, 1)
             self.weights *= 1 - rate * schedule.decay
             self.weights -= self.adam.move(self.gradient, rate)
             self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.adam.steps)
@@ -129,13 +132,21 @@ def train(
         Trainer(exercises, held, layout, loss, schedule, own)
         for held, own in zip(folds, streams, strict=True)
     ]
-    rounds = np.diff(np.r_[0 : schedule.steps : ROUND_STEPS, schedule.steps])
     least, best_steps, done = np.inf, 0, 0
     with parallel_map() as each:
-        for steps in metered(rounds, "steps at most", schedule.steps, int):
-            done += int(steps)
-            if (total := sum(each(Trainer.advance, trainers, [steps] * len(trainers)))) < least:
+        for steps in metered(_rounds(schedule.steps), "steps at most", schedule.steps, int):
+            done += steps
+            total = sum(each(Trainer.advance, trainers, [steps] * len(trainers)))
+            if total < least:
                 least, best_steps, best = total, done, [t.average.copy() for t in trainers]
             elif done - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
                 break
     return tuple(map(layout.network, best)), best_steps
+
+
+def _rounds(total: int) -> Iterator[int]:
+    """The steps between two looks at the held rows, which grow with the steps so far."""
+    done = 0
+    while steps := min(max(ROUND_STEPS, int(ROUND_SHARE * done)), total - done):
+        yield steps
+        done += steps
