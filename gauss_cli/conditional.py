@@ -53,8 +53,10 @@ def _cell(column: Column, text: str) -> float:
         advice = f"Give a {'date such as 2024-12-31' if isinstance(column, Date) else 'number'}."
     elif column.range and not column.range[0] <= cell <= column.range[1]:
         advice = f"Its values are {column.details}."
+    elif column.rounded(np.array(cell)) != cell:
+        advice = "It has too many decimals." if column.decimals else "Give a whole number."
     else:
-        advice = "It has too many decimals." if column.rounded(np.array(cell)) != cell else ""
+        advice = ""
     if advice:
         raise InputError(f"no training row has {text!r} in column {column.name!r}. {advice}")
     return cell

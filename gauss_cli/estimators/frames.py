@@ -102,7 +102,7 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
         is_mixed = pd.api.types.infer_dtype(old) in ("mixed", "mixed-integer")
         present = batch.columns[j] if is_mixed else pa.array(old, from_pandas=True)
         new = with_fills(present, fitted.whole.columns[i], cells[:, i], gaps).to_pandas()
-        frame.isetitem(j, _like(old, new).array)
+        frame.isetitem(j, _like(old, new.set_axis(old.index)))
     return frame
 
 
