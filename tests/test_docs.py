@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from gauss_cli.io import store
-from tests.helpers import ROOT, bent_classes, gauss, shell, states, table, write_inputs
+from tests.helpers import ROOT, bent_classes, gauss, sales, shell, states, table, write_inputs
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -51,18 +51,22 @@ def test_the_readmes_commands(rng):
 
 def test_from_a_csv_to_a_verdict_and_back(rng):
     bent_classes(rng, 400, features=12).to_csv("samples.csv", index=False)
-    deploy, ask = blocks("tables.md", "sh")
+    _, deploy, ask = blocks("tables.md", "sh")
     assert re.search(
         r"On mine, coupling (helps|harms|makes no difference)", " ".join(shell(ask).split())
     )
     shell(deploy)
-    given, gaussian, back = (pd.read_csv(f"{name}.csv") for name in ("samples", "gaussian", "back"))
-    pd.testing.assert_frame_equal(back, given, atol=1e-9, rtol=0)
-    skew = [
-        frame.drop(columns="id").groupby("kind").skew().to_numpy().mean()
-        for frame in (given, gaussian)
-    ]
-    assert abs(skew[1]) < skew[0] / 3
+    predicted = pd.read_csv("predicted.csv")
+    assert (predicted["predicted"] == predicted["kind"]).mean() > 0.8
+
+
+def test_from_a_typed_table_to_all_its_answers(rng):
+    sales(rng, 400).to_csv("shop.csv", index=False)
+    shell(blocks("tables.md", "sh")[0])
+    given, back, filled = (pd.read_csv(f"{name}.csv") for name in ("shop", "back", "filled"))
+    pd.testing.assert_frame_equal(back, given)
+    assert given.isna().any(axis=None) and filled.notna().all(axis=None)
+    assert set(pd.read_csv("made-up.csv")["country"]) == {"Austria"}
 
 
 def test_from_images_to_patches_and_back():
