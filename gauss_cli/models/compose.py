@@ -1,8 +1,8 @@
 """The parts that models are put together from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
@@ -30,6 +30,26 @@ class Affine:
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
         """The mapped rows, and log |det matrix| for each."""
         return self.forward(x), np.full(len(x), np.linalg.slogdet(self.matrix).logabsdet)
+
+
+@stored("Scaling")
+class Scaling:
+    """x ↦ (x − centre) · factors, column by column."""
+
+    centre: Array
+    factors: Array
+
+    def forward(self, x: Array) -> Array:
+        """The mapped rows."""
+        return (x - self.centre) * self.factors
+
+    def inverse(self, z: Array) -> Array:
+        """z / factors + centre."""
+        return z / self.factors + self.centre
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The mapped rows, and Σ log factors for each."""
+        return self.forward(x), np.full(len(x), np.log(self.factors).sum())
 
 
 @stored("Flow")
@@ -151,6 +171,10 @@ class GaussianClasses:
         """The same classes as they look after an affine map."""
         covariances = affine.matrix.T @ self.covariances @ affine.matrix
         return GaussianClasses(self.priors, affine.forward(self.means), covariances)
+
+    def scaled(self, factor: float) -> Self:
+        """The same classes as they look after every value is multiplied by a factor."""
+        return replace(self, means=factor * self.means, covariances=factor**2 * self.covariances)
 
     def integral_of_square(self) -> float:
         """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""

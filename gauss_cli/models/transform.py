@@ -1,11 +1,12 @@
 """What surrounds a model of a table: the features that it takes, and its Gaussian classes."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gauss_cli.models.base import Bijection, Density
-from gauss_cli.models.compose import Affine, FlowDensity, GaussianClasses, OnColumns
+from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses, OnColumns, Scaling
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 
@@ -86,6 +87,13 @@ class ClassFlow(ClassMap, KeptDensity):
         return self.completed(
             self.inner.inverse(self.gaussians.sample_classes(labels, rng))
         ), labels
+
+    def scaled(self, factor: float) -> "ClassFlow":
+        """The same density, with the mapped columns multiplied by a factor."""
+        scaling = Scaling(np.zeros(len(self.columns)), np.full(len(self.columns), factor))
+        return replace(
+            self, inner=Chain((self.inner, scaling)), gaussians=self.gaussians.scaled(factor)
+        )
 
     @property
     def of_its_columns(self) -> Density:

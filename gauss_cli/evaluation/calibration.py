@@ -1,0 +1,120 @@
+"""Class probabilities that held-out rows have corrected, with a linear rule mixed in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from gauss_cli.models.base import Classifier
+from gauss_cli.models.compose import FlowDensity
+from gauss_cli.models.records import stored
+from gauss_cli.models.shrunk import fit_shrunk
+from gauss_cli.numerics import Array
+
+# This share of the priors is added to a rule's probabilities, so that a few sure mistakes don't
+# decide its weight.
+DOUBT = 0.003
+# How hard the weights are drawn to (1, 0), and the offsets to 0, in rows.
+WEIGHT_PENALTY, OFFSET_PENALTY = 3.0, 30.0
+MAX_INDICATORS, MAX_CATEGORIES, MAX_VALUES = 600, 30, 10_000_000
+
+
+@stored("LinearRule")
+class LinearRule:
+    """Shrunk linear discriminant analysis of a model's rows, which may be cells.
+
+    It takes the `numbers` among the columns, with `fills` in their gaps. Each of the (2, K)
+    `indicators` is a column and a value there, where NaN stands for a gap.
+    """
+
+    numbers: Array
+    fills: Array
+    indicators: Array
+    classes: FlowDensity
+
+    @classmethod
+    def fit(cls, x: Array, labels: Array, is_category: Array) -> "LinearRule":
+        """From (N, d) rows. Only a column's commonest categories get an indicator."""
+        most = int(np.clip(MAX_INDICATORS // max(is_category.sum(), 1), 2, MAX_CATEGORIES))
+        pairs = [(j, np.nan) for j in np.flatnonzero(np.isnan(x).any(axis=0))]
+        for j in np.flatnonzero(is_category):
+            values = np.unique(x[~np.isnan(x[:, j]), j])
+            pairs += [(j, value) for value in values[len(values) == 2 : most]]
+        numbers, indicators = np.flatnonzero(~is_category), np.array(pairs, float).reshape(-1, 2).T
+        fills = np.ma.masked_invalid(x[:, numbers]).mean(axis=0).filled(0)
+        # A long table is thinned, but each class keeps its first row.
+        step = -(-len(x) * (len(numbers) + len(pairs)) // MAX_VALUES)
+        rows = np.union1d(np.arange(0, len(x), step), np.unique(labels, return_index=True)[1])
+        coded = _coded(x[rows], numbers, fills, indicators)
+        return cls(numbers, fills, indicators, fit_shrunk(coded, labels[rows]))
+
+    def log_posterior(self, x: Array) -> Array:
+        """log p(c | x), of shape (N, C)."""
+        z = self.classes.map.forward(_coded(x, self.numbers, self.fills, self.indicators))
+        return self.classes.base.log_posterior(z)
+
+
+def _coded(x: Array, numbers: Array, fills: Array, indicators: Array) -> Array:
+    cells, values = x[:, indicators[0].astype(int)], indicators[1]
+    are_set = (cells == values) | (np.isnan(cells) & np.isnan(values))
+    return np.hstack([np.where(np.isnan(x[:, numbers]), fills, x[:, numbers]), are_set])
+
+
+@stored("Calibration")
+class Calibration:
+    """log p(c | x) = log π_c + a · mean_m e_m(c) + b · e_linear(c) + offset_c, normalized.
+
+    A rule's evidence e(c) is log(p(c | x) / π_c + 0.003). The mean is over the model and its
+    `siblings`, which were fitted without a fold each. `weights` is (a, b).
+    """
+
+    priors: Array
+    weights: Array
+    offsets: Array
+    linear: LinearRule
+    siblings: tuple[Classifier, ...]
+
+    def log_posterior(self, model: Classifier, x: Array) -> Array:
+        """Of shape (N, C)."""
+        own = [each.log_posterior(x) for each in (model, *self.siblings)]
+        return self.blended(own, self.linear.log_posterior(x))
+
+    def blended(self, own: Sequence[Array], linear: Array) -> Array:
+        """The same, from each model's and the linear rule's log probabilities."""
+        evidence = (
+            _evidence(np.array(own), self.priors).mean(axis=0),
+            _evidence(linear, self.priors),
+        )
+        logits = np.log(self.priors) + np.tensordot(self.weights, evidence, 1) + self.offsets
+        return log_softmax(logits, axis=1)
+
+
+def _evidence(log_posterior: Array, priors: Array) -> Array:
+    return np.logaddexp(log_posterior - np.log(priors), np.log(DOUBT))
+
+
+class BlendLoss:
+    """The log-loss of a blend over (a, b, offsets), summed over the rows, with its penalties."""
+
+    def __init__(self, own: Array, linear: Array, labels: Array, priors: Array) -> None:
+        self.evidence = _evidence(np.stack([own, linear]), priors)
+        self.log_priors, self.members = np.log(priors), np.eye(len(priors))[labels]
+        self.start = np.r_[1, 0, np.zeros(len(priors))]
+        self.penalties = np.r_[WEIGHT_PENALTY, WEIGHT_PENALTY, np.full(len(priors), OFFSET_PENALTY)]
+
+    def __call__(self, point: Array) -> tuple[float, Array]:
+        """The loss and its gradient."""
+        logits = self.log_priors + np.tensordot(point[:2], self.evidence, 1) + point[2:]
+        logs, pull = log_softmax(logits, axis=1), self.penalties * (point - self.start)
+        misses = np.exp(logs) - self.members
+        value = pull @ (point - self.start) / 2 - np.vdot(self.members, logs)
+        return value, pull + np.r_[np.tensordot(self.evidence, misses, 2), misses.sum(axis=0)]
+
+
+def fit_blend(own: Array, linear: Array, labels: Array, priors: Array) -> tuple[Array, Array]:
+    """The weights (2,) and offsets (C,), from both rules' (N, C) held-out log probabilities."""
+    loss = BlendLoss(own, linear, labels, priors)
+    bounds = [(0, None)] * 2 + [(None, None)] * len(priors)
+    point = minimize(loss, loss.start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return point[:2], point[2:]

@@ -1,0 +1,64 @@
+"""Which columns of new rows have moved since training.
+
+Each column is a family of events: a gap, a category, or a value up to a training quantile. Fisher's
+exact test compares an event's two shares. Bonferroni's rule corrects for the events of a column,
+and Holm's for the columns.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from gauss_cli.data.columns import Category, Column
+from gauss_cli.io.tables.sheet import as_text
+from gauss_cli.numerics import Array
+
+# The chance of naming any column of rows that are like the training rows, at most.
+RISK = 0.05
+
+
+@dataclass(frozen=True)
+class Change:
+    """The event that changed most surely in a column, with its shares in training and now."""
+
+    event: str
+    before: float
+    now: float
+    p_value: float
+
+
+def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Change:
+    """From the column's `tally` of so many new rows."""
+    counts = np.array(column.counts, int)
+    if isinstance(column, Category):
+        # New rows should have as many unseen categories as training had ones that occur once.
+        before, now = np.r_[counts, (counts == 1).sum()], tally
+    else:
+        before, now = counts.cumsum()[:-1], tally.cumsum()[:-1]
+    totals = [
+        np.r_[np.full(len(now), n), all_]
+        for n, all_ in [(counts.sum(), training_rows), (tally.sum(), rows)]
+    ]
+    before, now = np.r_[before, training_rows - counts.sum()], np.r_[now, rows - tally.sum()]
+    chance = hypergeom(totals[0] + totals[1], before + now, totals[1])
+    p_values = np.nan_to_num(2 * np.minimum(chance.cdf(now), chance.sf(now - 1)), nan=1)
+    shares = before / totals[0].clip(1), now / totals[1].clip(1)
+    # Where several p-values underflow, the largest change speaks for them.
+    best = int(np.lexsort([-np.abs(shares[0] - shares[1]), p_values])[0])
+    event = "a gap" if best == len(now) - 1 else _event(column, best)
+    return Change(event, shares[0][best], shares[1][best], min(p_values[best] * len(now), 1))
+
+
+def _event(column: Column, number: int) -> str:
+    if isinstance(column, Category):
+        return [*map(repr, column.categories), "a new category"][number]
+    mark = as_text(column.spelled(np.array([column.marks[number // 2]])))[0]
+    return f"a value {'up to' if number % 2 else 'below'} {mark}"
+
+
+def by_holm(p_values: Array) -> Array:
+    """The (d,) p-values, corrected for their number."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return corrected.clip(max=1)

@@ -1,0 +1,79 @@
+"""What `gauss check` found: in sentences, in tables, and on a page."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from gauss_cli.assessment import Assessment
+from gauss_cli.errors import listing
+from gauss_cli.fitted import Fitted
+from gauss_cli.report.content import Content, Exhibit, Line, Section
+
+# Each figure's words and format.
+FIGURES = {
+    "rows": ("Rows", ",.0f"),
+    "log_density": ("Mean log density, nats", ".3f"),
+    "false_alarms": ("Rows with p_value ≤ 0.05", ".1%"),
+    "error": ("Error, %", ".2f"),
+    "log_loss": ("Log-loss, nats", ".3f"),
+    "calibration_error": ("Calibration error", ".3f"),
+    "rms_error": ("Root mean square error", ".4g"),
+    "r2": ("R²", ".3f"),
+    "covered": ("Covered by the 90% intervals", ".1%"),
+}
+MAX_NAMED = 20
+
+
+def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
+    """All but the figures. `source` names the model and the rows."""
+    sections = [_figures(fitted, found, source)] + [_columns(found, source)] * bool(found.changes)
+    return Content(f"A check of {fitted.name}", findings(found), sections, [])
+
+
+def findings(found: Assessment) -> list[str]:
+    """Which columns moved, and how."""
+    if not found.moved:
+        return ["No column has moved since training, beyond chance."] * bool(found.changes)
+    changes = ((name, found.changes[name]) for name in found.moved[:MAX_NAMED])
+    return [f"These columns have moved since training: {listing(found.moved, MAX_NAMED)}."] + [
+        f"In {name}, {change.now:.1%} of the rows have {change.event}; in training, "
+        f"{change.before:.1%}."
+        for name, change in changes
+    ]
+
+
+def _figures(fitted: Fitted, found: Assessment, source: list[str]) -> Section:
+    sides = found.figures, fitted.held_out
+    lines = [
+        Line([words, *(f"{side[key]:{form}}" if key in side else "" for side in sides)])
+        for key, (words, form) in FIGURES.items()
+        if key in found.figures
+    ]
+    notes = ["Of rows like the training rows, about 5% have p_value ≤ 0.05."]
+    header = ["", "These rows", "Held out in training"]
+    table = Exhibit("How the model does", source, notes, header, lines)
+    return Section("figures", pd.DataFrame([found.figures]), [table], leads=True)
+
+
+def _columns(found: Assessment, source: list[str]) -> Section:
+    lines = [
+        Line(
+            [
+                name,
+                "moved" * (name in found.moved),
+                c.event,
+                f"{c.before:.1%}",
+                f"{c.now:.1%}",
+                f"{c.p_value:.2g}",
+            ]
+        )
+        for name, c in sorted(found.changes.items(), key=lambda pair: pair[1].p_value)
+    ]
+    notes = [
+        "Each column shows the event whose share changed most surely. The p-values are Fisher's, "
+        "corrected for the number of events and of columns. With very many rows, even a harmless "
+        "change is beyond chance."
+    ]
+    header = ["Column", "", "Rows with", "In training", "Now", "p"]
+    table = Exhibit("Changes since training", source, notes, header, lines, labels=3)
+    return Section("columns", pd.DataFrame(map(asdict, found.changes.values())), [table])
