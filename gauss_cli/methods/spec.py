@@ -111,6 +111,8 @@ class Spec(Entry):
         colour: Its colour in every figure. By default its name decides.
         is_invertible: Whether it has an inverse, a density and samples.
         is_extension: Whether it goes past the first paper, in that paper's table.
+        needs_checks: Whether the held-out checks are part of the method. Then experiments run them
+            too, and they set the scale of a flow's output.
     """
 
     takes: Takes
@@ -120,6 +122,7 @@ class Spec(Entry):
     colour: str | None = None
     is_invertible: bool = True
     is_extension: bool = False
+    needs_checks: bool = False
 
     @property
     def learns_classes(self) -> bool:
@@ -133,11 +136,13 @@ class ClassifierSpec(Entry):
 
     Attributes:
         is_judge: Whether Gaussianization is meant for it, so that verdicts rest on it.
+        is_yardstick: Whether findings compare with it on the rows as given, as with a peer.
         gains_from_rescaling: Whether a mere change of units can help it.
         uses_the_models_classes: Whether a transform's own classes decide, where it has any.
     """
 
     is_judge: bool = False
+    is_yardstick: bool = False
     gains_from_rescaling: bool = False
     uses_the_models_classes: bool = False
 

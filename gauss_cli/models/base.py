@@ -88,6 +88,9 @@ class Conditional(Invertible, Density, Protocol):
     def estimate(self, x: Array, level: float, /) -> Array:
         """A target's mean and the ends of its interval of this level, (N, 3)."""
 
+    def independent(self) -> Density:
+        """The model in which each column has its own distribution, whatever the others are."""
+
 
 # What else a model can do, it shows by the protocols that it has.
 Model = Map | Density
@@ -112,11 +115,17 @@ class Checkpoint:
 class LabelledRows:
     """What a class-wise fit is given: rows (N, d) and their class numbers (N,).
 
-    An unlabelled table is one class.
+    An unlabelled table is one class. The held-out checks add the rest:
+
+    Attributes:
+        spare: The rows that they hold out of this fit. It may stop or choose by them.
+        choices: Those of their first fit, which later ones needn't make again.
     """
 
     rows: Array
     labels: Array
+    spare: Array | None = None
+    choices: Any = None
 
 
 @dataclass(frozen=True)
@@ -124,19 +133,30 @@ class TypedRows:
     """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
 
     A category's cell is its place among the categories. `decimals` are a number's, if it has a
-    fixed count of them. If it `has_answer`, the last column is a label or a target.
+    fixed count of them. If it `has_answer`, the last column is a label or a target. The
+    `spare` rows are held out by the checks: a fit may stop by them.
     """
 
     cells: Array
     is_category: list[bool]
     decimals: list[int | None]
     has_answer: bool
+    spare: Array | None = None
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model. It has not `converged` if a cap cut it short. `summary` goes to reports."""
+    """A fitted model. It has not `converged` if a cap cut it short. `summary` goes to reports.
+
+    Attributes:
+        choices: Whatever it chose by its spare rows.
+        blind: The model as it was before it took in the range of its spare rows, if it did.
+        typical_size: The sd of the values, if the rows were patches.
+    """
 
     model: Model
     converged: bool = True
     summary: dict[str, float] = field(default_factory=dict)
+    choices: Any = None
+    blind: Model | None = None
+    typical_size: float = 0.0

@@ -32,10 +32,11 @@ def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
     assert_gradient(loss, network.gradient.flat.copy(), start, rng)
 
 
-def test_the_warps_loss_has_its_gradient(rng):
-    knots, widths = np.sort(rng.normal(size=(3, 7))), rng.uniform(0.3, 1, (3, 7))
-    loss = MarginalLoss(rng.exponential(size=(80, 3)), np.arange(80) % 2, knots, widths)
-    theta = np.tile(PRIOR, 3) + rng.normal(size=24)
+@pytest.mark.parametrize(("rows", "d"), [(80, 3), (6, 9)])
+def test_the_warps_loss_has_its_gradient(rows, d, rng):
+    knots, widths = np.sort(rng.normal(size=(d, 7))), rng.uniform(0.3, 1, (d, 7))
+    loss = MarginalLoss(rng.exponential(size=(rows, d)), np.arange(rows) % 2, knots, widths)
+    theta = np.tile(PRIOR, d) + rng.normal(size=8 * d)
     assert_gradient(lambda v: loss(v)[0], loss(theta)[1], theta, rng)
 
 
@@ -53,7 +54,7 @@ def test_the_teacher_is_kernel_ridge_regression(monkeypatch):
 def test_unlabelled_rows_become_a_standard_normal(rng):
     t = rng.normal(size=(3000, 3))
     x = np.column_stack([np.exp(t[:, 0]), t[:, 1] + t[:, 0] ** 2, 100 * t[:, 2]])
-    model = CouplingGaussianizer(steps=400, layers=6).fit(x[:2000])
+    model = CouplingGaussianizer(steps=400, layers=6, checks=False).fit(x[:2000])
     z = model.transform(x[:2000])
     assert z.mean(axis=0) == pytest.approx(0, abs=1e-9)
     assert np.cov(z.T, ddof=0) == pytest.approx(np.eye(3), abs=1e-9)
@@ -64,7 +65,7 @@ def test_unlabelled_rows_become_a_standard_normal(rng):
 
 def test_digits_come_back_and_are_classified():
     x, y = load_digits(return_X_y=True)
-    classifier = GaussianizingClassifier().fit(x[::2], y[::2])
+    classifier = GaussianizingClassifier(CouplingGaussianizer(checks=False)).fit(x[::2], y[::2])
     model = classifier.gaussianizer_
     errors = np.abs(model.inverse_transform(model.transform(x)) - x)
     assert (errors <= 1e-8 * np.maximum(x.std(axis=0), 1e-3)).all()

@@ -1,6 +1,6 @@
 """Fitting `coupling`: its sizes, and what differs with and without labels."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from gauss_cli.methods.coupling.marginals import fit_marginals
 from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses
+from gauss_cli.models.compose import Affine, Chain, FlowDensity, Scaling
+from gauss_cli.models.shrunk import fit_shrunk
 from gauss_cli.numerics import Array, in_blocks, ties
 from gauss_cli.numerics.threads import one_blas_thread
 
@@ -22,23 +23,44 @@ DENSITY_MOVED_SHARE, DENSITY_SHARPNESS, DENSITY_MIN_STEPS = 0.45, 2.0, 1200
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.2, 5000
 
 
+@dataclass(frozen=True)
+class Choices:
+    """What held-out rows choose for a density. Jitter leaves the `variance` of z below 1."""
+
+    schedule: Schedule
+    variance: float
+
+
 def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Fit:
     """A flow of (N, d) rows after which the classes are Gaussians with one covariance."""
-    x, labels = training.rows, training.labels
-    standardize = Affine(x.mean(axis=0), np.diag(1 / x.std(axis=0)))
-    x = standardize.forward(x)
+    labels, (count, d) = training.labels, training.rows.shape
+    standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
+    x, choices = standardize.forward(training.rows), training.choices
+    spare = x[:0] if training.spare is None else standardize.forward(training.spare)
+    table_rows = count + len(spare)
+    schedule = _schedule(table_rows, d, options)
     with one_blas_thread():
         warps = fit_marginals(x, labels, rng)
-        schedule = _schedule(len(x), x.shape[1], options)
-        if labels.any():
-            u = warps.forward(x)
+        if d > table_rows and not options.layers:
+            # So few rows can't place a layer, and each would hold a (d, d) matrix.
+            flow, schedule = (
+                fit_shrunk(warps.forward(x), labels),
+                replace(schedule, layers=0, jitter=0),
+            )
+        elif labels.any():
+            u, schedule = warps.forward(x), schedule.shortened(count / table_rows)
             flow = train(u, labels, choose_kernel(u, labels, rng), schedule, rng)
         else:
-            u = warps.forward(ties.spread(x, ties.tie_gaps(x), rng))
-            flow, schedule = _fit_unlabelled(u, schedule, options, rng)
-            flow = _standardized_on(warps.forward(x), flow)
-    summary = {"layers": schedule.layers, "jitter": schedule.jitter}
-    return Fit(FlowDensity(Chain((standardize, warps, flow.map)), flow.base), summary=summary)
+            both = np.vstack([x, spare])
+            u = warps.forward(ties.spread(both, ties.tie_gaps(both), rng))
+            flow, choices = _fit_unlabelled(u[:count], u[count:], choices, schedule, options, rng)
+            # Under the checks, it is new rows that should come out white.
+            floor = d / count if len(spare) or training.choices else 0
+            flow, schedule = (_standardized_on(warps.forward(x), flow, floor), choices.schedule)
+    model = FlowDensity(Chain((standardize, warps, flow.map)), flow.base)
+    return Fit(
+        model, summary={"layers": schedule.layers, "jitter": schedule.jitter}, choices=choices
+    )
 
 
 def _schedule(count: int, d: int, options: CouplingOptions) -> Schedule:
@@ -54,54 +76,77 @@ def _schedule(count: int, d: int, options: CouplingOptions) -> Schedule:
 
 
 def _fit_unlabelled(
-    u: Array, schedule: Schedule, options: CouplingOptions, rng: np.random.Generator
-) -> tuple[FlowDensity, Schedule]:
-    """Choose the jitter, and whether to have layers at all, on held-out rows; then fit to all."""
+    u: Array,
+    spare: Array,
+    choices: Choices | None,
+    schedule: Schedule,
+    options: CouplingOptions,
+    rng: np.random.Generator,
+) -> tuple[FlowDensity, Choices]:
+    """Train on (N, d) rows. Any choices that are open are made on the spare rows, or on a fifth."""
     count, d = u.shape
-    one_class = np.zeros(count, int)
+    table_rows = count + len(spare)
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
     schedule = replace(
         schedule,
-        steps=options.steps or max(schedule.steps, min(3 * count, DENSITY_MIN_STEPS)),
+        steps=options.steps or max(schedule.steps, min(table_rows, DENSITY_MIN_STEPS)),
         weight=d**-0.5,
         moved_share=DENSITY_MOVED_SHARE,
         least_sharpness=DENSITY_SHARPNESS,
     )
-    held_count = int(np.clip(VALIDATION_SHARE * count, 1, MAX_VALIDATION_ROWS))
-    held, rest = np.split(rng.permutation(u), [held_count])
-    seed = rng.integers(2**63)
+    if choices is None and len(spare):
+        flow, choices = _search(u, spare, kernel, schedule, options, rng)
+    else:
+        if choices is None:
+            held_count = int(np.clip(VALIDATION_SHARE * count, 1, MAX_VALIDATION_ROWS))
+            held, rest = np.split(rng.permutation(u), [held_count])
+            _, choices = _search(rest, held, kernel, schedule, options, rng)
+        flow = train(
+            u, np.zeros(count, int), kernel, choices.schedule.shortened(count / table_rows), rng
+        )
+    narrowed = replace(flow.base, covariances=choices.variance * flow.base.covariances)
+    return FlowDensity(flow.map, narrowed), choices
 
-    def validate(candidate: Schedule) -> tuple[float, float]:
-        """The held-out likelihood at the best variance of z, which jitter leaves below 1."""
+
+def _search(
+    u: Array,
+    held: Array,
+    kernel: Kernel,
+    schedule: Schedule,
+    options: CouplingOptions,
+    rng: np.random.Generator,
+) -> tuple[FlowDensity, Choices]:
+    """The jitter, and layers or none, with the best held-out likelihood at the best variance."""
+    d, seed = u.shape[1], rng.integers(2**63)
+
+    def tried(candidate: Schedule) -> tuple[float, FlowDensity, Choices]:
         # One seed for all candidates lets them differ by their schedules alone.
-        flow = train(rest, one_class[held_count:], kernel, candidate, np.random.default_rng(seed))
+        flow = train(u, np.zeros(len(u), int), kernel, candidate, np.random.default_rng(seed))
         z, log_det = flow.map.forward_with_log_det(held)
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
-        return log_det.mean() - d / 2 * np.log(variance), variance
+        return log_det.mean() - d / 2 * np.log(variance), flow, Choices(candidate, variance)
 
-    jitters = [options.jitter] if options.jitter else JITTERS
-    scores: dict[Schedule, tuple[float, float]] = {}
-    for jitter in jitters:
-        candidate = replace(schedule, jitter=jitter)
-        scores[candidate] = validate(candidate)
-        if scores[candidate] < max(scores.values()):
+    trials = []
+    for jitter in [options.jitter] if options.jitter else JITTERS:
+        trials.append(tried(replace(schedule, jitter=jitter)))
+        if len(trials) > 1 and trials[-1][0] < trials[-2][0]:
             break
     if options.layers is None:
         plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
-        scores[plain] = validate(plain)
-    best = max(scores, key=scores.__getitem__)
-    flow = train(u, one_class, kernel, best, rng)
-    base = flow.base
-    narrowed = GaussianClasses(base.priors, base.means, scores[best][1] * base.covariances)
-    return FlowDensity(flow.map, narrowed), best
+        trials.append(tried(plain))
+    return max(trials, key=lambda trial: trial[0])[1:]
 
 
-def _standardized_on(u: Array, flow: FlowDensity) -> FlowDensity:
-    """The same density, with a last affine map that gives these rows mean 0 and covariance I."""
+def _standardized_on(u: Array, flow: FlowDensity, floor: float) -> FlowDensity:
+    """The same density, with a last affine map that gives these rows mean 0 and covariance I.
+
+    Few rows look thinner in some directions than new ones will, so each variance gains `floor`
+    times their mean.
+    """
     z = in_blocks(flow.map.forward, u)
     centred = z - z.mean(axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(z))
     # With more columns than rows, the directions in which no row varies keep their scale.
-    variances = np.where(variances > 1e-8, variances, 1)
+    variances = np.where(variances > 1e-8, variances + floor * variances.mean(), 1)
     last = Affine(z.mean(axis=0), (axes / np.sqrt(variances)) @ axes.T)
     return FlowDensity(Chain((flow.map, last)), flow.base.mapped(last))

@@ -70,7 +70,8 @@ def _place_knots(column: Array) -> tuple[Array, Array]:
 class MarginalLoss:
     """½ log det(S + 10⁻³ I) − mean Σ_j log u_j′ + ‖θ − θ₀‖² / N, over log weights θ (d, K + 1).
 
-    S is the pooled within-class covariance of u, whose columns are scaled to variance 1.
+    S is the pooled within-class covariance of u, whose columns are scaled to variance 1. With
+    more columns than rows, S is singular, and its diagonal stands in for it.
     """
 
     def __init__(self, x: Array, labels: Array, knots: Array, widths: Array) -> None:
@@ -93,10 +94,13 @@ class MarginalLoss:
         d, _, count = self.residuals.shape
         a, offset = self.weights(flat), flat.reshape(self.sds.shape) - PRIOR
         u, slopes = (a[:, None] @ self.residuals)[:, 0], (a[:, None] @ self.slopes)[:, 0]
-        covariance = u @ u.T / count + RIDGE * np.eye(d)
-        value = 0.5 * np.linalg.slogdet(covariance).logabsdet
-        value += ((offset**2).sum() - np.log(slopes).sum()) / count
-        by_u = np.linalg.inv(covariance) @ u
+        if d > count:
+            variances = (u**2).mean(axis=1) + RIDGE
+            log_det, by_u = np.log(variances).sum(), u / variances[:, None]
+        else:
+            covariance = u @ u.T / count + RIDGE * np.eye(d)
+            log_det, by_u = np.linalg.slogdet(covariance).logabsdet, np.linalg.inv(covariance) @ u
+        value = 0.5 * log_det + ((offset**2).sum() - np.log(slopes).sum()) / count
         by_a = (self.residuals @ by_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[:, :, 0]
         along_scale = (by_a * a).sum(axis=1, keepdims=True)
         by_theta = a * (by_a - along_scale * (self.correlations @ a[:, :, None])[:, :, 0])

@@ -10,7 +10,11 @@ class CouplingOptions(Options):
     """The sizes and the training of `coupling`."""
 
     layers: int | None = Field(
-        None, ge=0, le=64, description="Coupling layers. By default from the number of rows."
+        None,
+        ge=0,
+        le=64,
+        description="Coupling layers. By default from the number of rows, and none if the columns "
+        "outnumber them.",
     )
     centres: int | None = Field(
         None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
@@ -40,8 +44,10 @@ SPEC = Spec(
     Takes.NUMBERS_AND_INDICATORS,
     title="kernel coupling flow",
     options={"coupling": CouplingOptions},
+    revision=2,
     summary=Summary("coupling", "The size of coupling", (LAYERS, SECONDS)),
     compared_with=("Gaussian",),
+    needs_checks=True,
     colour="#CC3311",
 )
 SPECS = [SPEC]

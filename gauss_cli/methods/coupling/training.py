@@ -1,6 +1,6 @@
 """Training the coupling layers on rows that are jittered afresh for each batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,10 @@ class Schedule:
     weight: float
     moved_share: float = 0.25
     least_sharpness: float = 0.8
+
+    def shortened(self, share: float) -> "Schedule":
+        """That for a share of the rows, which passes through them as often."""
+        return replace(self, steps=max(round(share * self.steps), 1))
 
 
 def train(
