@@ -1,6 +1,6 @@
 """Numerical tools that the methods share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,11 @@ def in_float32(values: Array) -> Array:
 def thinned(rows: Array, most: int) -> Array:
     """Evenly spaced rows, no more than `most`."""
     return rows[:: max(-(-len(rows) // most), 1)]
+
+
+def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
+    """The rows' numbers in a random order, which doesn't depend on the order that they came in."""
+    return rng.permutation(np.lexsort(columns))
 
 
 def shares_and_log_total(logs: Array, least: float = -np.inf) -> tuple[Array, Array]:

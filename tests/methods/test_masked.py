@@ -70,7 +70,7 @@ def test_all_rows_of_categories_sum_to_1_and_samples_follow_them(rng):
     first = rng.choice(3, 600, p=[0.5, 0.3, 0.2])
     second = (first + (rng.random(600) < 0.2)) % 2
     third = np.where(rng.random(600) < 0.7, first + second, rng.integers(4, size=600))
-    model = masked(np.column_stack([first, second, third]), [CATEGORY] * 3)
+    model = masked(np.column_stack([first, second, third]), [CATEGORY] * 3, width=128)
     rows = np.array(list(product(range(3), range(2), range(4))), float)
     shares = np.exp(model.log_density(rows))
     assert shares.sum() == pytest.approx(1, abs=1e-9)

@@ -69,8 +69,20 @@ class Bins:
 
     def of(self, values: Array) -> Array:
         """Each value's bin. A category that training never saw counts as a gap."""
-        is_gap = np.isnan(values) | (self.is_category & (values < 0))
+        is_gap = np.isnan(values)
+        if self.is_category:
+            knots = self.marginal.knots
+            is_gap = knots[np.searchsorted(knots, values).clip(max=len(knots) - 1)] != values
         return np.where(is_gap, self.gap, np.searchsorted(self.edges, values))
+
+    def spanning(self, values: Array) -> "Bins":
+        """The same bins, with the marginal of these (N,) values inside them."""
+        old, counted = self.marginal, _counted(values)
+        if self.is_category:
+            return replace(self, marginal=_marginal_of_categories(*counted, self.edges))
+        return replace(
+            self, marginal=fit_marginal(*counted, old.decimals, self.edges, old.is_discrete)
+        )
 
     def place(self, values: Array, noise: Array) -> Array:
         """Where in its bin each value lies, from 0 to 1. `noise` chooses inside its own share."""
@@ -155,10 +167,14 @@ def category_bins(values: Array, most: int) -> Bins:
     """A bin for each of the `most` commonest categories, and one for all the others."""
     distinct, counts = _counted(values)
     edges = distinct[: min(most, len(distinct) - 1)] + 0.5
+    marginal = _marginal_of_categories(distinct, counts, edges)
+    return Bins(marginal, edges, *_by_bin(values, edges), np.eye(len(edges) + 2), np.zeros(0))
+
+
+def _marginal_of_categories(distinct: Array, counts: Array, edges: Array) -> Marginal:
     marginal = fit_marginal(distinct, counts, 0, edges, is_discrete=True)
     # No category lies between two others, so the floor would only take from their sum.
-    marginal = replace(marginal, floored=marginal.seen)
-    return Bins(marginal, edges, *_by_bin(values, edges), np.eye(len(edges) + 2), np.zeros(0))
+    return replace(marginal, floored=marginal.seen)
 
 
 def number_bins(values: Array, decimals: int | None, count: int, thresholds: Array) -> Bins:

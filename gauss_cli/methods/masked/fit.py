@@ -1,15 +1,19 @@
 """Fitting `masked`: its bins, the order of its columns, and its sizes."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from gauss_cli.errors import UnsuitableError
 from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
 from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.model import Masked
+from gauss_cli.methods.masked.network import Layout
 from gauss_cli.methods.masked.spec import MaskedOptions
-from gauss_cli.methods.masked.training import Exercises, Schedule, train
+from gauss_cli.methods.masked.training import MAX_HELD_ROWS, Exercises, Schedule, train
 from gauss_cli.models.base import Fit, TypedRows
-from gauss_cli.numerics import Array, thinned
+from gauss_cli.numerics import Array, shuffled, thinned
 
 MIN_ROWS, MAX_COLUMNS = 5, 600
 # A wide table's columns share this many bins.
@@ -23,6 +27,8 @@ TREE_ROWS, TREE_LEAVES, TREE_LEAF_ROWS, TREE_GAIN = 20_000, 16, 5, 0.01
 REGULARIZED_ROWS = (300, 3000)
 RATES, DROPOUTS, DECAYS = (1.5e-3, 5e-3), (0.3, 0.1), (1.0, 0.1)
 WIDE_ROWS = 4000
+# The most steps go from the first number to the second, by the rows. Work is steps times weights.
+STEPS, ROWS_A_STEP, MAX_WORK = (1200, 3000), 5, 2_000_000_000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Fit:
@@ -33,10 +39,14 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
             f"masked takes {MIN_ROWS} rows or more and {MAX_COLUMNS} columns at most, not "
             f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
         )
-    rows = _shuffled(training.cells, rng)
+    rows = shuffled(list(training.cells.T), rng)
     columns = _columns(training, training.cells[rows[:TREE_ROWS]], options)
     rows = rows[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
-    bins = np.column_stack([column.of(training.cells[rows, j]) for j, column in enumerate(columns)])
+    spare = training.cells[:0] if training.spare is None else training.spare
+    bins = _binned(
+        np.vstack([training.cells[rows], thinned(spare[np.lexsort(spare.T)], MAX_HELD_ROWS)]),
+        columns,
+    )
     feature_count = d - training.has_answer
     order = np.r_[
         np.argsort([c.gap for c in columns[:feature_count]], kind="stable"), feature_count:d
@@ -47,24 +57,29 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
     )
     width = options.width or (256 if count >= WIDE_ROWS else 128)
-    schedule = Schedule(width, options.steps, rate, dropout, decay)
-    networks, steps = train(
-        columns, Exercises(columns, bins, order, training.has_answer), schedule, rng
+    most_steps = min(
+        int(np.clip(count // ROWS_A_STEP, *STEPS)), MAX_WORK // Layout(columns, width).size
     )
-    excluded = exclusions(columns, thinned(bins, 20_000_000 // d**2 + 1000))
-    model = Masked(
-        tuple(columns), networks, excluded, order, feature_count, int(rng.integers(2**63))
+    schedule = Schedule(width, options.steps or most_steps, rate, dropout, decay)
+    exercises = Exercises(columns, bins, order, training.has_answer)
+    networks, steps = train(columns, exercises, len(bins) - len(rows), schedule, rng)
+    most_rows, seed = 20_000_000 // d**2 + 1000, int(rng.integers(2**63))
+    excluded = exclusions(columns, thinned(bins[: len(rows)], most_rows))
+    model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)
+    summary: dict[str, float] = {"steps": steps, "networks": len(networks)}
+    if not len(spare):
+        return Fit(model, summary=summary)
+    # The map must give back the spare rows too, with any category that only they have.
+    pairs = zip(columns, training.cells.T, spare.T, strict=True)
+    wider = tuple(column.spanning(np.r_[own, more]) for column, own, more in pairs)
+    excluded = exclusions(
+        columns, thinned(np.vstack([bins[: len(rows)], _binned(spare, wider)]), most_rows)
     )
-    return Fit(model, summary={"steps": steps, "networks": len(networks)})
+    return Fit(replace(model, columns=wider, excluded=excluded), summary=summary, blind=model)
 
 
-def _shuffled(cells: Array, rng: np.random.Generator) -> Array:
-    """The rows' numbers in a random order, which starts from that of a hash of their cells."""
-    hashes = np.zeros(len(cells), np.uint64)
-    for values in cells.T:
-        bits = np.nan_to_num(values + 0.0, nan=np.pi).view(np.uint64)
-        hashes = (hashes ^ bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15
-    return rng.permutation(np.argsort(hashes, kind="stable"))
+def _binned(cells: Array, columns: Sequence[Bins]) -> Array:
+    return np.column_stack([column.of(own) for column, own in zip(columns, cells.T, strict=True)])
 
 
 def _columns(training: TypedRows, some_rows: Array, options: MaskedOptions) -> list[Bins]:

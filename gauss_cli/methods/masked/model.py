@@ -6,6 +6,7 @@ column. Rows may come without that, and the map and the density never use it.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -86,7 +87,7 @@ class Masked:
                     shares = evidence.shares(j, with_gap=False)
                     expected = xlogy(shares, shares).sum(axis=1) + shares @ column.usual_log_density
                     total[block] += is_gap * (
-                        expected - (x[block, j] < 0) * np.log1p(column.counts.sum())
+                        expected - ~np.isnan(x[block, j]) * np.log1p(column.counts.sum())
                     )
         return total
 
@@ -184,6 +185,11 @@ class Masked:
             for end in (0.5 - level / 2, 0.5 + level / 2)
         ]
         return np.column_stack([shares @ column.means, *ends])
+
+    def independent(self) -> "Masked":
+        """The model of the columns' own distributions: one whose network says nothing."""
+        silent = Network(*map(np.zeros_like, vars(self.networks[0]).values()))
+        return replace(self, networks=(silent,), excluded=self.excluded[:0])
 
     def _features(self) -> list[tuple[int, Bins]]:
         return [(j, self.columns[j]) for j in self.order[: self.feature_count]]

@@ -9,8 +9,11 @@ from gauss_cli.options import Options
 class MaskedOptions(Options):
     """The sizes and the training of `masked`."""
 
-    steps: int = Field(
-        4000, ge=1, description="The most training steps. Held-out rows stop it sooner."
+    steps: int | None = Field(
+        None,
+        ge=1,
+        description="The most training steps. By default from the size of the table. "
+        "Held-out rows stop it sooner.",
     )
     width: int | None = Field(
         None, ge=1, le=2048, description="The network's units. By default from the number of rows."
@@ -29,6 +32,7 @@ SPEC = Spec(
     options={"masked": MaskedOptions},
     summary=Summary("masked", "The training of masked", (STEPS, SECONDS)),
     compared_with=("Gaussian",),
+    needs_checks=True,
     colour="#44AA99",
     yields_to_custom=True,
 )

@@ -8,11 +8,13 @@ import numpy as np
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
 from gauss_cli.numerics import Array
-from gauss_cli.numerics.adam import Adam
+from gauss_cli.numerics.adam import Adam, RotatedAdam
 from gauss_cli.numerics.threads import parallel_map
 from gauss_cli.progress import metered
 
 BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
+# Adam in the gradients' eigenbases needs a third of the steps, but its cost is cubic in a side.
+MAX_ROTATED = 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
 ROUND_STEPS, ROUND_SHARE, MIN_PATIENCE, PATIENCE_SHARE = 25, 0.12, 100, 0.3
@@ -94,7 +96,13 @@ class Trainer:
         network = layout.network(self.weights)
         network.first[...] = rng.normal(0, len(exercises.ranks) ** -0.5 * 0.7, network.first.shape)
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
-        self.average, self.adam = self.weights.copy(), Adam(self.weights)
+        self.average, self.steps = self.weights.copy(), 0
+        self.optimizers = [
+            RotatedAdam(part)
+            if 1 < min(part.shape) <= max(part.shape) <= MAX_ROTATED
+            else Adam(part)
+            for part in vars(network).values()
+        ]
 
     def advance(self, steps: int) -> float:
         """Train on, and return the averaged network's loss on the held rows."""
@@ -108,26 +116,31 @@ class Trainer:
             self.gradient *= MAX_NORM / max(float(np.linalg.norm(self.gradient)), MAX_NORM)
             # The moments of a dead unit would decay to subnormal floats, which are slow.
             self.gradient += 1e-15
-            rate = schedule.rate * min((self.adam.steps + 1) / WARM_UP_STEPS, 1)
+            self.steps += 1
+            rate = schedule.rate * min(self.steps / WARM_UP_STEPS, 1)
             self.weights *= 1 - rate * schedule.decay
-            self.weights -= self.adam.move(self.gradient, rate)
-            self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.adam.steps)
+            for optimizer, part, slope in zip(
+                self.optimizers, vars(network).values(), vars(gradient).values(), strict=True
+            ):
+                part -= optimizer.move(slope, rate)
+            self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.steps)
         return self.loss(self.layout.network(self.average), *self.test)
 
 
 def train(
-    columns: Sequence[Bins], exercises: Exercises, schedule: Schedule, rng: np.random.Generator
+    columns: Sequence[Bins],
+    exercises: Exercises,
+    spare_count: int,
+    schedule: Schedule,
+    rng: np.random.Generator,
 ) -> tuple[tuple[Network, ...], int]:
     """The networks, and their steps.
 
-    A small table has too few rows to spare any, or to stop by a few. So it gets several networks,
-    each without another fold, which stop together and are then used together.
+    If the last rows are spare ones, they stop one network.
     """
     count, layout = len(exercises.bins), Layout(columns, schedule.width)
-    held_count = int(np.clip(count // FOLDS, 1, MAX_HELD_ROWS))
-    network_count = min(-(-MIN_HELD_ROWS // held_count), MAX_NETWORKS, count)
-    folds = rng.permutation(count)[: network_count * held_count].reshape(network_count, -1)
-    loss, streams = Loss(columns, layout), rng.spawn(network_count)
+    folds = np.arange(count - spare_count, count)[None] if spare_count else _folds(count, rng)
+    loss, streams = Loss(columns, layout), rng.spawn(len(folds))
     trainers = [
         Trainer(exercises, held, layout, loss, schedule, own)
         for held, own in zip(folds, streams, strict=True)
@@ -142,6 +155,17 @@ def train(
             elif done - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
                 break
     return tuple(map(layout.network, best)), best_steps
+
+
+def _folds(count: int, rng: np.random.Generator) -> Array:
+    """The rows that each network holds out.
+
+    A small table has too few rows to spare any, or to stop by a few. So it gets several networks,
+    each without another fold, which stop together and are then used together.
+    """
+    held_count = int(np.clip(count // FOLDS, 1, MAX_HELD_ROWS))
+    network_count = min(-(-MIN_HELD_ROWS // held_count), MAX_NETWORKS, count)
+    return rng.permutation(count)[: network_count * held_count].reshape(network_count, -1)
 
 
 def _rounds(total: int) -> Iterator[int]:
