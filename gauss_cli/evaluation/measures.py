@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from gauss_cli.evaluation.trial import Prediction
 from gauss_cli.numerics import Array
@@ -25,16 +24,15 @@ def measure(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any
         pairs = np.bincount(truth * classes + prediction.labels, minlength=classes**2)
         scores["confusion"] = pairs.reshape(classes, classes).tolist()
     if (probabilities := prediction.probabilities) is not None:
-        scores["log_loss"] = log_loss(probabilities, truth)
+        scores["log_loss"] = log_loss(probabilities[np.arange(len(truth)), truth])
         scores["auc"] = macro_auc(probabilities, truth)
         scores["calibration"] = calibration(probabilities, truth).tolist()
     return scores
 
 
-def log_loss(probabilities: Array, truth: Array) -> float:
-    """−mean log p(true class), in nats. As in scikit-learn, p counts as 2⁻⁵² at least."""
-    given = probabilities[np.arange(len(truth)), truth]
-    return float(-np.log(np.maximum(given, np.finfo(float).eps)).mean())
+def log_loss(of_true_classes: Array) -> float:
+    """−mean log p, in nats. As in scikit-learn, p counts as 2⁻⁵² at least."""
+    return float(-np.log(np.maximum(of_true_classes, np.finfo(float).eps)).mean())
 
 
 def macro_auc(probabilities: Array, truth: Array) -> float:
@@ -42,6 +40,8 @@ def macro_auc(probabilities: Array, truth: Array) -> float:
 
     With n rows in a class and m outside, it is (their rank sum − n (n + 1) / 2) / (n m).
     """
+    from scipy.stats import rankdata  # Slow to import.
+
     present = np.unique(truth)
     if len(present) < 2:
         return np.nan
@@ -59,3 +59,37 @@ def calibration(probabilities: Array, truth: Array) -> Array:
     bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int).ravel()
     sums = (None, probabilities.ravel(), hits.ravel())
     return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])
+
+
+def outcomes(probabilities: Array, truth: Array) -> Array:
+    """For each row: the largest probability, whether its class is right, and the true one's."""
+    true = probabilities[np.arange(len(truth)), truth]
+    return np.column_stack([probabilities.max(axis=1), probabilities.argmax(axis=1) == truth, true])
+
+
+def by_sureness(outcomes: Array) -> Array:
+    """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
+    bins = np.minimum(outcomes[:, 0] * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    sums = (None, outcomes[:, 0], outcomes[:, 1])
+    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])
+
+
+def of_classes(outcomes: Array) -> dict[str, float]:
+    """The error in %, the log-loss, and the calibration error Σ_bins |Σ (p − hit)| / N."""
+    _, sureness, hits = by_sureness(outcomes)
+    return {
+        "error": float(100 * (1 - outcomes[:, 1].mean())),
+        "log_loss": log_loss(outcomes[:, 2]),
+        "calibration_error": float(np.abs(sureness - hits).sum() / len(outcomes)),
+    }
+
+
+def of_target(estimates: Array, truth: Array) -> dict[str, float]:
+    """The root mean square error, R² and the share covered, for (N, 3) means and interval ends."""
+    mean, lower, upper = estimates.T
+    square = np.mean((mean - truth) ** 2)
+    return {
+        "rms_error": float(np.sqrt(square)),
+        "r2": float(1 - square / truth.var()) if truth.var() else np.nan,
+        "covered": float(np.mean((lower <= truth) & (truth <= upper))),
+    }

@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from gauss_cli.errors import InputError
 from gauss_cli.numerics import Array
@@ -40,6 +39,8 @@ def outside_fold(labels: Array, order: Array, folds: int, fold: int) -> Array:
 
 def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> Array:
     """Folds of whole groups, with the classes as even as the groups allow."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # Slow to import.
+
     if (count := groups.max() + 1) < folds:
         raise InputError(f"`group` has {count} values, too few for {folds} folds. Lower `splits`.")
     # The stratified search is slow on very many groups, and chance evens those out anyway.
@@ -63,3 +64,14 @@ def at_most(count: int, trains: Array, labels: Array, order: Array) -> Array:
     for label in np.flatnonzero(np.bincount(labels, kept) < 2):
         kept[rows[labels[rows] == label][:2]] = True
     return kept
+
+
+def outside_part(labels: Array, groups: Array | None, order: Array, parts: int, part: int) -> Array:
+    """A fold as in `outside_fold`, or of whole groups, that leaves each class two training rows."""
+    if groups is None:
+        trains = outside_fold(labels, order, parts, part)
+    else:
+        _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
+        trains = np.ones(len(labels), bool)
+        trains[order] = firsts.argsort().argsort()[numbers] % parts != part
+    return trains | (np.bincount(labels, trains) < 2)[labels]
