@@ -15,7 +15,6 @@ from gauss_cli.numerics import Array
 
 # Given cells don't go together if the others make one of them this many times rarer.
 IMPOSSIBLE_FACTOR = 40
-LEVEL = 0.9
 EXPLANATION, INTERVAL = ["odd_column", "expected", "surprise"], ["predicted", "lower", "upper"]
 
 

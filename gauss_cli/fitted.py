@@ -1,7 +1,7 @@
 """A fitted model with all that it needs to meet new data. Every front end holds one."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +12,8 @@ from gauss_cli.data.labels import typed_labels
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, listing, warn
-from gauss_cli.io.tables.sheet import Sheet
+from gauss_cli.evaluation.checks import Checks
+from gauss_cli.io.tables.sheet import Sheet, category_name
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.methods.spec import Takes
 from gauss_cli.models.base import (
@@ -29,8 +30,11 @@ from gauss_cli.numerics import Array, finite_in_blocks, refuse_overflow
 from gauss_cli.options import Preprocessing
 
 Ability = TypeVar("Ability")
+# The share of targets that an interval covers by default.
+LEVEL = 0.9
 # Values this many times larger or smaller than in training are on another scale.
 SCALE_FACTOR, MIN_ROWS_FOR_SCALE = 10, 20
+NO_P_VALUES = "this model was not checked on held-out rows of a table, so it gives no p-values."
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Fitted:
         options: The settings that it was fitted with, by dotted key.
         summary: What its fit said of itself.
         held_out: Its figures on rows that it was not trained on.
+        checks: What it keeps of those rows.
+        class_counts: The training rows of each class, if they are known.
         typical_size: The sd of the values in its training patches, or 0 for a table.
         images: How its images were preprocessed, if that is known.
     """
@@ -56,6 +62,8 @@ class Fitted:
     converged: bool = True
     summary: dict[str, float] = field(default_factory=dict)
     held_out: dict[str, float] = field(default_factory=dict)
+    checks: Checks | None = None
+    class_counts: list[int] = field(default_factory=list)
     typical_size: float = 0.0
     images: Preprocessing | None = None
 
@@ -68,8 +76,15 @@ class Fitted:
     def whole(self) -> Schema:
         """The schema with any label or target as a last column."""
         if self.classes:
-            name = self.schema.form.label or "class"
-            return self.schema.with_answer(Classes(name, self.classes, [], labels=self.labels))
+            name, counts = (
+                self.schema.form.label or "class",
+                self.class_counts or [1] * len(self.classes),
+            )
+            pairs = self.section("relabel").items()
+            renamed = {category_name(old): category_name(new) for old, new in pairs}
+            return self.schema.with_answer(
+                Classes(name, self.classes, counts, labels=self.labels, renamed=renamed)
+            )
         return self.schema.with_answer(self.schema.target) if self.schema.target else self.schema
 
     def columns_in(self, sheet: Sheet) -> tuple[Schema, list[int]]:
@@ -77,12 +92,16 @@ class Fitted:
         features, answer = self.schema.form.find_in(sheet), self.schema.form.answer_in(sheet)
         return (self.schema, features) if answer is None else (self.whole, [*features, answer])
 
+    def section(self, name: str) -> dict[str, Any]:
+        """The options under one name."""
+        pairs = ((dotted.partition("."), value) for dotted, value in self.options.items())
+        return {key: value for (home, _, key), value in pairs if home == name and key}
+
     @property
     def own_options(self) -> dict[str, Any]:
         """The model's own options, without their sections' names."""
-        keys = (dotted.partition(".") for dotted in self.options)
         sections = MODELS[self.name].options if self.name in MODELS else ()
-        return {key: self.options[f"{home}.{key}"] for home, _, key in keys if home in sections}
+        return {key: value for name in sections for key, value in self.section(name).items()}
 
     @property
     def reduced_names(self) -> list[str]:
@@ -139,6 +158,20 @@ class Fitted:
         counts = (sum(c.counts) for c in self.schema.columns if isinstance(c, Category))
         is_whole = ~np.isnan(cells).any(axis=1) & (unseen == 0)
         return scores - unseen * np.log1p(max(counts, default=0)) - is_whole * self._misses(batch.x)
+
+    def p_values(self, log_densities: Array) -> Array:
+        """The chance that a row like the training rows scores this low or lower, (N,)."""
+        self.as_a(Density)
+        if self.checks is None:
+            raise InputError(NO_P_VALUES)
+        return self.checks.p_values(log_densities)
+
+    def log_posterior(self, x: Array) -> Array:
+        """log p(class | row) for (N, d) coded rows, calibrated if it was checked: (N, C)."""
+        rule = self.as_a(Classifier)
+        if self.checks and self.checks.calibration:
+            return finite_in_blocks(partial(self.checks.calibration.log_posterior, rule), x)
+        return finite_in_blocks(rule.log_posterior, x)
 
     def _misses(self, x: Array) -> Array:
         """Σ log(1 + N m²) over the columns that miss what the others fix by m > 1 tolerances."""

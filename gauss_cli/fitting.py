@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli import validation
 from gauss_cli.data.columns import Category
 from gauss_cli.data.training import CodedRows, code_patches, code_table
 from gauss_cli.errors import InputError, listing, setting
@@ -37,32 +38,47 @@ def fit(
     `keys` are `FitKeys` or a config. Rows that a stage has `whitened` aren't whitened again.
     """
     rows = data if isinstance(data, CodedRows) else coded(data, spec, keys)
-    rng, typical_size = np.random.default_rng(seed), 0.0
+    rows = rows.as_cells() if spec.takes is Takes.CELLS else rows
+    rng, folds = np.random.default_rng(seed), list[validation.Fold]()
 
-    def fit_to(training: TypedRows | LabelledRows | WhitenedRows) -> Fit:
-        return spec.imported()(training, rng, *spec.options_in(keys))
+    def train(part: CodedRows, spare: CodedRows | None, choices: Any) -> Fit:
+        # The fit to all rows has the same random stream with the checks and without.
+        stream = rng if spare is None else rng.spawn(1)[0]
 
-    if spec.takes is Takes.CELLS:
-        rows = rows.as_cells()
-        result = fit_to(_typed(rows))
-    elif spec.learns_classes:
-        result = _fit_classes(rows, spec, fit_to)
-    else:
-        kept = np.arange(rows.x.shape[1]) if rows.are_patches else informative_features(rows.x)
-        whitened, converged = (whitened, True) if whitened else _whiten(rows, kept, spec, keys, rng)
-        warn_without_hadamard(spec.basis, len(whitened.basis.matrix))
-        result = fit_to(replace(whitened, checkpoint=checkpoint or Checkpoint()))
+        def fit_to(training: TypedRows | LabelledRows | WhitenedRows) -> Fit:
+            return spec.imported()(training, stream, *spec.options_in(keys))
+
+        if spec.takes is Takes.CELLS:
+            return fit_to(replace(_typed(part), spare=_typed(spare).cells if spare else None))
+        if spec.learns_classes:
+            return _fit_classes(part, spare, choices, spec, fit_to)
+        kept = np.arange(part.x.shape[1]) if part.are_patches else informative_features(part.x)
+        own, converged = (whitened, True) if whitened else _whiten(part, kept, spec, keys, stream)
+        warn_without_hadamard(spec.basis, len(own.basis.matrix))
+        # A checkpoint is of the fit to all rows.
+        result = fit_to(replace(own, checkpoint=(spare is None and checkpoint) or Checkpoint()))
         result = replace(result, converged=result.converged and converged)
-        if rows.are_patches:
-            typical_size = whitened.basis.typical_size()
-        else:
-            completion = completion_of(rows.x, kept)
-            result = replace(result, model=KeptDensity(kept, result.model, completion=completion))
+        if part.are_patches:
+            return replace(result, typical_size=own.basis.typical_size())
+        return replace(result, model=KeptDensity(kept, result.model, completion_of(part.x, kept)))
+
+    if rows.are_patches or not keys.checks:
+        result = train(rows, None, None)
+    else:
+        result, folds = validation.fit_by_folds(rows, train, rng.spawn(1)[0])
     options = flattened(keys.plain()) | ({"seed": seed} if isinstance(seed, int) else {})
     facts = len(rows.x), options, result.converged, result.summary
-    return Fitted(
-        spec.name, result.model, rows.schema, rows.classes, *facts, typical_size=typical_size
+    counts = np.bincount(rows.labels).tolist() if rows.classes else []
+    fitted = Fitted(
+        spec.name,
+        result.model,
+        rows.schema,
+        rows.classes,
+        *facts,
+        class_counts=counts,
+        typical_size=result.typical_size,
     )
+    return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
 
 
 def default_model(data: Table | Array, keys: FitKeys) -> Spec:
@@ -128,14 +144,22 @@ def _whiten(
     return WhitenedRows(Sample(x), basis_named(spec.basis, symmetric, ica.point)), ica.converged
 
 
-def _fit_classes(rows: CodedRows, spec: Spec, fit_to: Callable[[LabelledRows], Fit]) -> Fit:
+def _fit_classes(
+    rows: CodedRows,
+    spare: CodedRows | None,
+    choices: Any,
+    spec: Spec,
+    fit_to: Callable[[LabelledRows], Fit],
+) -> Fit:
     """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
     order, kept = np.lexsort([*rows.x.T, rows.labels]), informative_features(rows.x)
     x, labels = rows.x[order], rows.labels[order]
     # Indicators pass through most maps, which could raise their likelihood without bound.
     passes = rows.schema.is_indicator[kept] & (spec.takes is Takes.NUMBERS)
     mapped = np.flatnonzero(~passes)
-    result = fit_to(LabelledRows(x[:, kept[mapped]], labels)) if len(mapped) else Fit(Chain(()))
+    held = spare.x[np.lexsort(spare.x.T)][:, kept[mapped]] if spare else None
+    training = LabelledRows(x[:, kept[mapped]], labels, held, choices)
+    result = fit_to(training) if len(mapped) else Fit(Chain(()))
 
     inner: Any = result.model
     gaussians = reduction = None

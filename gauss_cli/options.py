@@ -193,6 +193,7 @@ class FitKeys(TableReading):
     missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
     target: int | str | None = None
     remove_dc: bool | None = None
+    checks: bool = True
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     @property

@@ -1,7 +1,7 @@
 """Lines on how far long work has come. The command turns them on; the Python API is quiet."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from time import monotonic
 from typing import TypeVar
 
@@ -20,6 +20,13 @@ def shown(subject: str = "") -> Iterator[None]:
         yield
     finally:
         _subjects.pop()
+
+
+@contextmanager
+def within(subject: str) -> Iterator[None]:
+    """Name a part of the work in its lines, if they are shown."""
+    with shown(subject) if _subjects else nullcontext():
+        yield
 
 
 def metered(

@@ -22,7 +22,7 @@ from gauss_cli.options import Preprocessing
 SUFFIXES = (".h5", ".hdf5")
 WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."
 FIT_STAGE = "fit"
-FACTS = ("classes", "rows", "converged", "summary", "held_out")
+FACTS = ("classes", "rows", "converged", "summary", "held_out", "class_counts")
 
 
 def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence[str] = ()) -> None:
@@ -32,6 +32,7 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
     if fitted.images:
         source["images"] = fitted.images.plain()
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
+    tree |= {"checks": to_tree(fitted.checks)} if fitted.checks else {}
     revision = MODELS[fitted.name].revision
     header = Header(
         FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), store.digest(tree)
@@ -59,6 +60,7 @@ def read(path: Path, name: str | None) -> Fitted:
         # A stage has one schema for all its models.
         schema.of_cells() if isinstance(model, Conditional) else schema,
         options=header.settings,
+        checks=from_tree(facts.get("checks")),
         typical_size=source.get("typical_size", 0.0),
         images=Preprocessing(**source["images"]) if "images" in source else None,
         **{fact: facts[fact] for fact in FACTS if fact in facts},
@@ -68,7 +70,11 @@ def read(path: Path, name: str | None) -> Fitted:
 def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
     tree = legacy.file_of_fit(store.read_all(path))
     _choose(name, [tree["about"]["model"]], path)
-    return tree["about"], _model(path, tree["model"]), tree["source"]
+    return (
+        tree["about"] | {"checks": tree.get("checks")},
+        _model(path, tree["model"]),
+        tree["source"],
+    )
 
 
 def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
@@ -86,6 +92,8 @@ def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree,
             model = KeptDensity(kept, model, completion=completion)
     held_out = {"all": scores[name]["test"]} if "test" in scores[name] else {}
     facts = {"rows": source.get("rows"), "held_out": held_out}
+    if store.contains(path, f"checks/{name}"):
+        facts["checks"] = store.read(path, f"checks/{name}")
     return _facts(name, name, scores[name], header) | facts, model, source
 
 
@@ -101,8 +109,13 @@ def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, A
     number = datasets.index(fit["dataset"])
     data, dataset = legacy.dataset(path, number, without=("x", "z")), index["datasets"][number]
     facts = _facts(fit["transform"], name, fit, header)
-    facts |= {"classes": dataset["classes"], "rows": dataset["train"]}
-    return facts, _model(path, data["transforms"][fit["transform"]].get("model")), data
+    group = data["transforms"][fit["transform"]]
+    facts |= {
+        "classes": dataset["classes"],
+        "rows": dataset["train"],
+        "checks": group.get("checks"),
+    }
+    return facts, _model(path, group.get("model")), data
 
 
 def _facts(name: str, part: str, record: Tree, header: Header) -> Tree:

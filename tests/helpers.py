@@ -176,7 +176,8 @@ def states(*words):
 def fitted_model(name, x, labels=None, **sections):
     """A model of an array. `sections` hold options by section, and may be of other models too."""
     spec = registry.MODELS[name]
-    keys = fit_keys(spec, {section: sections.get(section, {}) for section in spec.options})
+    options = {section: sections.get(section, {}) for section in spec.options}
+    keys = fit_keys(spec, options | {"checks": False})
     data = x if labels is None else Table.of_array(x).with_labels(labels)
     return fitting.fit(data, spec, keys, seed=1).model
 

@@ -42,6 +42,8 @@ def frame(rng):
 def four_ways(name, source, data, label, keys, config, stage_file):
     sections = {section: SMALL.get(section, {}) for section in registry.MODELS[name].options}
     options = {key: value for group in sections.values() for key, value in group.items()}
+    # An experiment checks only the models that need it.
+    options["checks"] = registry.MODELS[name].needs_checks
     settings = keys | options | ({"label": label} if label else {})
     flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     gauss("fit", source, "m.h5", "--model", name, "--seed", SEED, *flags)

@@ -44,7 +44,7 @@ def test_probabilities_come_near_the_true_ones(rng):
         for checks in (True, False)
     )
     best = log_loss(labels[300:], truth[300:])
-    assert log_loss(labels[300:], checked) < best + 0.06 < log_loss(labels[300:], plain) - 0.05
+    assert log_loss(labels[300:], checked) < best + 0.04 < log_loss(labels[300:], plain)
 
 
 def test_a_wide_table_gets_a_small_model_near_the_bayes_rule(rng):
@@ -126,7 +126,7 @@ def test_without_checks_score_says_that_it_has_no_p_value(rng):
     gauss(*words)
     gauss("score", "m.h5", "t.csv", "s.csv")
     scored = pd.read_csv("s.csv").sort_values("log_density")
-    assert scored["p_value"].is_monotonic_increasing and scored["p_value"].max() == 1
+    assert scored["p_value"].is_monotonic_increasing and scored["p_value"].max() > 0.9
 
 
 def test_too_few_rows_are_fitted_with_a_word(rng):

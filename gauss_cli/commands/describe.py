@@ -6,6 +6,7 @@ from math import isfinite
 
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import aligned, listing
+from gauss_cli.evaluation.checks import sentences
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.types import ID
 
@@ -38,10 +39,16 @@ def as_text(fitted: Fitted) -> str:
         "Target": fitted.schema.target.name if fitted.schema.target else "",
         "Options": ", ".join(f"{k}={json.dumps(value)}" for k, value in fitted.own_options.items()),
         "Fit": ", ".join(f"{key} {value:.4g}" for key, value in _finite(fitted.summary).items()),
-        "Held out": ", ".join(f"{key} {value:.4g}" for key, value in fitted.held_out.items()),
+        "Held out": f"all {fitted.held_out['all']:.4g}" if "all" in fitted.held_out else "",
     }
     text = aligned([[name, value] for name, value in facts.items() if value])
-    return text if fitted.typical_size else f"{text}\n\n{column_table(fitted.schema)}"
+    columns = "" if fitted.typical_size else column_table(fitted.schema)
+    return "\n\n".join(filter(None, [text, "\n".join(held_out_lines(fitted)), columns]))
+
+
+def held_out_lines(fitted: Fitted) -> list[str]:
+    """What its checks showed."""
+    return sentences(fitted.name, fitted.held_out, fitted.schema.keeps_cells)
 
 
 def column_table(schema: Schema, most: int | None = None) -> str:

@@ -60,6 +60,8 @@ def fit_file(
             warn(message)
     saved.write(target, fitted, {source.name: digest}, messages)
     checkpoint.unlink(missing_ok=True)
+    for line in describe.held_out_lines(fitted):
+        say(line)
     answer = f"in {len(fitted.classes)} classes" if fitted.classes else "without labels"
     if fitted.schema.target:
         answer = f"with the target {fitted.schema.target.name!r}"

@@ -17,13 +17,13 @@ from gauss_cli.commands import pictures
 from gauss_cli.commands.request import Input, Request
 from gauss_cli.data.filling import with_fills
 from gauss_cli.data.new_rows import Batch
-from gauss_cli.errors import InputError, listing, suggestion, warn
-from gauss_cli.fitted import Fitted
+from gauss_cli.errors import InputError, listing, say, suggestion, warn
+from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
 from gauss_cli.models.base import Classifier, Conditional, Density, Invertible, Map
-from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, finite_in_blocks
+from gauss_cli.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.progress import metered
 
 
@@ -104,12 +104,13 @@ def predict(request: Request, level: float | None) -> str:
     """
     fitted = request.fitted
     if fitted.schema.target or level is not None:
-        estimate = partial(conditional.interval, fitted, level=level or conditional.LEVEL)
+        estimate = partial(conditional.interval, fitted, level=level or LEVEL)
         return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
-    classes, rule = np.array(fitted.classes, dtype=object), fitted.as_a(Classifier)
+    fitted.as_a(Classifier)
+    classes = np.array(fitted.classes, dtype=object)
 
     def probabilities(batch: Batch) -> Array:
-        return np.exp(finite_in_blocks(rule.log_posterior, batch.x))
+        return np.exp(fitted.log_posterior(batch.x))
 
     def columns(_: Batch, shares: Array) -> TableBlock:
         return [classes[shares.argmax(axis=1)], *shares.T]
@@ -119,7 +120,7 @@ def predict(request: Request, level: float | None) -> str:
 
 
 def score(request: Request, stride: int, explain: bool) -> str:
-    """Each row's log density, or that of an image's patch at every `stride`-th position."""
+    """Each row's log density and p-value, or the log density of an image's patches."""
     fitted = request.fitted
     density = fitted.as_a(Conditional) if explain else fitted.as_a(Density)
     if explain and (request.is_image or writers.takes_array(request.target)):
@@ -129,9 +130,12 @@ def score(request: Request, stride: int, explain: bool) -> str:
         return pictures.write(request, density.log_density, lines)
 
     def columns(batch: Batch, scores: Array) -> TableBlock:
-        return [scores, *(conditional.explanation(fitted, batch.x) if explain else [])]
+        chances = [fitted.p_values(scores)] if fitted.checks else []
+        return [scores, *chances, *(conditional.explanation(fitted, batch.x) if explain else [])]
 
-    names = ["log_density", *(conditional.EXPLANATION if explain else [])]
+    if not (fitted.checks or fitted.typical_size or writers.takes_array(request.target)):
+        say(f"`p_value` is left out: {NO_P_VALUES}")
+    names = ["log_density", *["p_value"] * bool(fitted.checks), *conditional.EXPLANATION * explain]
     return _append(request, names, fitted.log_density, columns, with_answer=explain)
 
 

@@ -123,6 +123,11 @@ class Experiment(Options):
             compared_with=(registry.SIMPLEST_DENSITY,),
         )
 
+    def keys_of(self, name: str) -> Self:
+        """The settings of one model's fit. Only a method that needs the checks gets them here."""
+        is_needless = getattr(self, "checks", False) and not self.spec(name).needs_checks
+        return self.model_copy(update={"checks": False}) if is_needless else self
+
     def entries(self) -> list[Entry]:
         """All built-in models and classifiers that are asked for."""
         known = registry.MODELS | CLASSIFIERS
@@ -178,6 +183,10 @@ TABLE_HOLDOUT = (
     "`random` is stratified, and so are `folds`, of which there are `splits`. `second-half` trains "
     "on each class's first rows. `none` fits once on all rows and scores nothing."
 )
+TABLE_CHECKS = (
+    "Whether `coupling` and `masked` check and calibrate themselves on held-out training rows, as "
+    "they do in `gauss fit`."
+)
 TableHoldout = Literal["random", "folds", "second-half", "none"]
 
 
@@ -191,6 +200,7 @@ class PatchConfig(Experiment):
 
     report = "gauss_cli.report.densities.of_patches:PatchReport"
     table: ClassVar[None] = None
+    checks: ClassVar[bool] = False
 
     experiment: Literal["patches"] = Field(description="The kind of experiment.")
     splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
@@ -261,6 +271,7 @@ class DensityConfig(Experiment):
     models: Distinct[str] = Field(
         DEFAULT_LISTS[DENSITY], min_length=1, description="The models to fit."
     )
+    checks: bool = Field(True, description=TABLE_CHECKS)
     table: Dataset
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
@@ -302,6 +313,7 @@ class ClassificationConfig(Experiment):
         "the Bayes rule of the transform's own Gaussian classes.",
     )
     peers: Distinct[str] = Field([], description="Further classifiers, which run on O alone.")
+    checks: bool = Field(True, description=TABLE_CHECKS)
     compare_to: Literal["condurache-mertins-2013"] | None = Field(
         None, description="Show this paper's figures beside the results on its three data sets."
     )

@@ -20,6 +20,7 @@ from gauss_cli.numerics import Array
 UNSEEN = -1
 # With more digits than this, every float would count as rounded.
 MAX_DIGITS, MAX_DECIMALS = 14, 10
+MARKS = 21
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
 TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
@@ -29,6 +30,7 @@ class Number:
     """Its `median` fills its gaps, and the scale of new rows is checked against its `sd`.
 
     Samples keep to its training `range`, and to the `decimals` that all its values had, if any.
+    Its `counts` are the training rows below, at and between its `marks`, which are quantiles.
     """
 
     type: ClassVar = "number"
@@ -39,6 +41,8 @@ class Number:
     range: list[float] | None = None
     decimals: int | None = None
     has_gaps: bool = False
+    marks: list[float] = field(default_factory=list)
+    counts: list[int] = field(default_factory=list)
 
     @classmethod
     def fit(cls, name: str, values: Array) -> Self:
@@ -46,7 +50,20 @@ class Number:
         if not len(present := np.sort(values[~np.isnan(values)])):
             return cls(name, has_gaps=True)
         median, sd, ends = float(np.median(present)), float(present.std()), present[[0, -1]]
-        return cls(name, median, sd, ends.tolist(), _decimals(present), len(present) < len(values))
+        number = cls(
+            name, median, sd, ends.tolist(), _decimals(present), len(present) < len(values)
+        )
+        marks = np.unique(present[np.linspace(0, len(present) - 1, MARKS).astype(int)])
+        number = replace(number, marks=marks.tolist())
+        return replace(number, counts=number.tally(present).tolist())
+
+    def tally(self, cells: Array) -> Array:
+        """The `counts` of other (N,) cells, without their gaps."""
+        present = cells[~np.isnan(cells)]
+        places = np.searchsorted(self.marks, present) + np.searchsorted(
+            self.marks, present, "right"
+        )
+        return np.bincount(places, minlength=2 * len(self.marks) + 1)
 
     @property
     def details(self) -> str:
@@ -170,6 +187,11 @@ class Category:
         common = sorted(counts, key=lambda word: (-counts[word], word))
         return cls(name, common, [counts[word] for word in common], bool((words == "").any()))
 
+    def tally(self, cells: Array) -> Array:
+        """The `counts` of other (N,) cells without their gaps, and last that of unseen ones."""
+        size = len(self.categories) + 1
+        return np.bincount(cells[~np.isnan(cells)].astype(int) % size, minlength=size)
+
     @property
     def details(self) -> str:
         """The commonest categories."""
@@ -277,9 +299,13 @@ class Boolean(Category):
 
 @dataclass(frozen=True)
 class Classes(Category):
-    """A label column. `labels` (C,) are its classes in their own type."""
+    """A label column. `labels` (C,) are its classes in their own type, after any were `renamed`."""
 
     labels: Array = field(kw_only=True)
+    renamed: dict[str, str] = field(kw_only=True)
+
+    def _place(self, word: str) -> float:
+        return super()._place(self.renamed.get(word, word))
 
     def typed(self, cells: Array) -> pa.Array:
         """In the label's own type."""

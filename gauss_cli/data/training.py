@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,7 +25,8 @@ class CodedRows:
     """Rows (N, d) by their schema, with their class numbers (N,) or their targets.
 
     Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
-    make up, if there are any: 1 for a gap, and −1 for an unseen category.
+    make up, if there are any: 1 for a gap, and −1 for an unseen category. Rows of one of the
+    (N,) `groups` are held out together.
     """
 
     x: Array
@@ -34,20 +35,28 @@ class CodedRows:
     schema: Schema
     are_patches: bool = False
     unknown: Array | None = None
+    groups: Array | None = None
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "CodedRows":
+        """From a data set in a stage's file."""
+        schema, optional = Schema.from_tree(tree["schema"]), map(tree.get, ("unknown", "groups"))
+        return cls(tree["x"], tree["labels"], classes, schema, False, *optional)
 
     def only(self, chosen: Array) -> "CodedRows":
         """The rows where the (N,) mask is true."""
         if chosen.all():
             return self
-        unknown = None if self.unknown is None else self.unknown[chosen]
-        return replace(self, x=self.x[chosen], labels=self.labels[chosen], unknown=unknown)
+        unknown, groups = (None if a is None else a[chosen] for a in (self.unknown, self.groups))
+        x, labels = self.x[chosen], self.labels[chosen]
+        return replace(self, x=x, labels=labels, unknown=unknown, groups=groups)
 
     def as_cells(self) -> "CodedRows":
         """The same rows, for a model that takes cells."""
         cells = self.schema.decode(self.x)
         if self.unknown is not None:
             cells = np.select([self.unknown > 0, self.unknown < 0], [np.nan, UNSEEN], cells)
-        return CodedRows(cells, self.labels, self.classes, self.schema.of_cells())
+        return replace(self, x=cells, schema=self.schema.of_cells(), unknown=None)
 
 
 def code_table(
@@ -71,6 +80,8 @@ def code_table(
     x, cells = schema.encode(_only(table.features, used))
     unknown = None if keeps_cells else np.isnan(cells).astype(np.int8) - schema.are_unseen(cells)
     rows = CodedRows(x, labels[used], classes, schema, unknown=unknown if np.any(unknown) else None)
+    if table.groups is not None:
+        rows = replace(rows, groups=np.unique(table.groups, return_inverse=True)[1][used])
     _check(rows.only(trains[used]))
     return rows, trains[used], used
 
@@ -111,7 +122,8 @@ def _check(rows: CodedRows) -> None:
             f"These features are constant or repeat others: {listing(redundant)}. "
             "The transforms pass them through unchanged, and densities and classifiers ignore them."
         )
-    if not classes:
+    # A wide table's covariances are all singular, and would take long to find so.
+    if not classes or len(kept) > len(rows.x):
         return
     moments = Moments(rows.x[:, kept], rows.labels)
     if moments.pooled_is_singular:

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from gauss_cli import conditional, fitting, saved
+from gauss_cli import assessment, conditional, fitting, saved
 from gauss_cli.config.loading import fit_keys
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.errors import InputError, warn
@@ -23,7 +23,7 @@ from gauss_cli.io import atomic, writers
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models.base import Classifier, Invertible, Model
-from gauss_cli.numerics import Array, in_blocks
+from gauss_cli.numerics import Array
 
 Seed = int | np.random.RandomState | None
 MOST_LIKELY_CLASSES = 20
@@ -41,6 +41,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     converged_ : bool, false if a limit on iterations cut the fit short.
+    held_out_ : dict, its figures on rows that were held out of its training.
     n_features_in_, feature_names_in_ : as in scikit-learn, with categories as columns of 0 and 1.
     """
 
@@ -67,6 +68,10 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
         return self._fitted.log_density(self._batch(X))
+
+    def p_values(self, X: ArrayLike) -> Array:
+        """For each row (N,), the chance that one like the training rows scores no higher."""
+        return self._fitted.p_values(self.score_samples(X))
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The mean of `score_samples`. It is no accuracy, even where the model has classes."""
@@ -97,6 +102,12 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """X as a data frame with the likeliest value in each gap, or with a drawn one."""
         rng = np.random.default_rng(seed_of(random_state)) if draw else None
         return frames.filled(pd.DataFrame(X), self._fitted, rng)
+
+    def check(self, X: ArrayLike) -> dict[str, Any]:
+        """What `gauss check --json` says of these rows. A frame may have the label or target."""
+        is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.coded_names
+        batch = frames.with_any_answer(X, self._fitted)[0] if is_frame else self._batch(X)
+        return assessment.assess(self._fitted, [batch]).plain()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load` and the commands read."""
@@ -129,7 +140,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Our parameters as the keys of a fit."""
         given = self.get_params(deep=False)
         options = [key for group in spec.options.values() for key in group.model_fields]
-        values = {key: given[key] for key in [*options, "remove_dc"] if key in given}
+        values = {key: given[key] for key in [*options, "remove_dc", "checks"] if key in given}
         values["types"] = {str(name): kind for name, kind in (given.get("types") or {}).items()}
         ica = {key.removeprefix("ica_"): given[key] for key in given if key.startswith("ica_")}
         return values | {"ica": ica}
@@ -146,7 +157,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return self._hold(fitting.fit(data, spec, keys, seed))
 
     def _hold(self, fitted: Fitted) -> Self:
-        self.fitted_, self.converged_ = fitted, fitted.converged
+        self.fitted_, self.converged_, self.held_out_ = fitted, fitted.converged, fitted.held_out
         self.n_features_in_ = fitted.schema.width
         self.__dict__.pop("feature_names_in_", None)
         if fitted.schema.form.named:
@@ -177,9 +188,9 @@ class ClassGaussianizer(Gaussianizer):
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """log p(class | row) by the model itself, (N, C), in the order of `classes_`."""
-        rule = self._fitted.as_a(Classifier)
-        return in_blocks(rule.log_posterior, self._batch(X).x)[:, self._class_order]
+        """log p(class | row), of shape (N, C), in the order of `classes_`."""
+        self._fitted.as_a(Classifier)
+        return self._fitted.log_posterior(self._batch(X).x)[:, self._class_order]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """p(class | row), of shape (N, C)."""

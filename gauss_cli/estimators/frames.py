@@ -110,7 +110,8 @@ def _like(old: pd.Series, new: pd.Series) -> pd.Series:
     """The new values in the old dtype, as far as that holds them."""
     if isinstance(old.dtype, pd.CategoricalDtype):
         return new.astype(old.dtype if new.isin(old.cat.categories).all() else "category")
-    return new.astype(old.dtype) if old.dtype.kind in (new.dtype.kind, "O") else new
+    is_alike = old.dtype.kind == new.dtype.kind or pd.api.types.is_string_dtype(old.dtype)
+    return new.astype(old.dtype) if is_alike else new
 
 
 def frame_of(names: list[str] | None, columns: list[pa.Array]) -> pd.DataFrame:

@@ -60,15 +60,11 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     known = options | {
         "model": spec.name,
         "options": options,
-        "types": _declared_types(fitted) or None,
+        "types": fitted.section("types") or None,
         "adaptive": spec is ADAPTIVE,
         "remove_dc": getattr(fitted.model, "removes_dc", False),
+        "checks": fitted.options.get("checks", True),
         "random_state": fitted.options.get("seed", 0),
     }
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
     return estimator._hold(fitted)
-
-
-def _declared_types(fitted: Fitted) -> dict[str, str]:
-    pairs = ((key.partition("."), value) for key, value in fitted.options.items())
-    return {name: kind for (section, _, name), kind in pairs if section == "types"}

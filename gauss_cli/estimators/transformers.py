@@ -28,6 +28,7 @@ MEANINGS = {
     "types": 'Corrections of the types that are found, as in {"zip": "category"}.',
     "remove_dc": "Leave each row's mean out of the model, and carry it in the first output column.",
     "ica_max_iterations": "The limit for ICA.",
+    "checks": "Check a fit to a table on held-out rows, which calibrate it and give it p-values.",
     "random_state": "The seed.",
 }
 
@@ -50,6 +51,7 @@ class ElasticGaussianizer(ClassGaussianizer):
 
     specs: ClassVar = grids.SPECS
     adaptive: bool = True
+    checks: bool = True
 
     def _spec(self) -> Spec:
         return grids.ADAPTIVE if self.adaptive else grids.STATIC
@@ -60,6 +62,7 @@ class FlowGaussianizer(ClassGaussianizer):
     """The ridge flow, which makes each class Gaussian with a covariance of its own."""
 
     specs: ClassVar = flow.SPECS
+    checks: bool = True
     random_state: Seed = 0
 
 
@@ -68,6 +71,7 @@ class CouplingGaussianizer(OptionalClasses):
     """The kernel coupling flow. It takes class c to N(μ_c, I), or unlabelled rows to N(0, I)."""
 
     specs: ClassVar = coupling.SPECS
+    checks: bool = True
     random_state: Seed = 0
 
 
@@ -80,6 +84,7 @@ class MaskedGaussianizer(TypedGaussianizer):
 
     specs: ClassVar = masked.SPECS
     types: dict[str, str] | None = None
+    checks: bool = True
     random_state: Seed = 0
 
 
@@ -94,6 +99,7 @@ class RadialGaussianizer(Gaussianizer):
     model: str = lp.YARDSTICK
     remove_dc: bool = False
     ica_max_iterations: int = ICA_ITERATIONS
+    checks: bool = True
     random_state: Seed = 0
 
     def _spec(self) -> Spec:
@@ -110,6 +116,7 @@ class DivisiveNormalizer(Gaussianizer):
     specs: ClassVar = divisive.SPECS
     remove_dc: bool = False
     ica_max_iterations: int = ICA_ITERATIONS
+    checks: bool = True
     random_state: Seed = 0
 
 
@@ -130,10 +137,11 @@ class AnyGaussianizer(OptionalClasses):
 
     model: str = registry.DEFAULT_MODEL
     options: dict[str, Any] | None = None
+    checks: bool = True
     random_state: Seed = 0
 
     def _spec(self) -> Spec:
         return registry.find(self.model)
 
     def _settings(self, spec: Spec) -> dict[str, Any]:
-        return self.options or {}
+        return {"checks": self.checks} | (self.options or {})

@@ -11,6 +11,7 @@ from gauss_cli import conditional
 from gauss_cli.data.columns import Category, Date
 from gauss_cli.estimators import frames
 from gauss_cli.estimators.base import OptionalClasses
+from gauss_cli.fitted import LEVEL
 from gauss_cli.numerics import Array
 
 
@@ -28,10 +29,10 @@ class TypedGaussianizer(OptionalClasses):
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest label of each row, or its target's mean: (N,)."""
         if self._fitted.schema.target:
-            return conditional.interval(self._fitted, self._batch(X).x, conditional.LEVEL)[:, 0]
+            return conditional.interval(self._fitted, self._batch(X).x, LEVEL)[:, 0]
         return super().predict(X)
 
-    def predict_interval(self, X: ArrayLike, level: float = conditional.LEVEL) -> Array:
+    def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Array:
         """The lower and upper ends (N, 2) of intervals that hold this share of the targets."""
         with frames.speaking_of_keywords():
             return conditional.interval(self._fitted, self._batch(X).x, level)[:, 1:]

@@ -98,8 +98,13 @@ def read_header(path: Path) -> Header:
 def contains(path: Path, name: str) -> bool:
     """Whether the file has a group or an array of this name."""
     with _opened(path) as file:
-        parent, _, last = name.rpartition("/")
-        return last in list(file[parent or "/"])
+        node = file
+        # Unlike `in`, listing and indexing raise where a group is damaged.
+        for part in name.split("/"):
+            if part not in list(node):
+                return False
+            node = node[part]
+        return True
 
 
 def read(path: Path, name: str, without: Collection[str] = ()) -> Any:

@@ -9,15 +9,19 @@ import numpy as np
 from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.data.schema import Schema
+from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import about
+from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.normality import class_normality
 from gauss_cli.evaluation.trial import Prediction, Trial, classify
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
+from gauss_cli.methods.registry import from_tree
+from gauss_cli.models.base import Conditional
 from gauss_cli.models.transform import ClassMap
-from gauss_cli.numerics import Array
+from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name
 from gauss_cli.stages.task import Task
@@ -59,6 +63,7 @@ class _Version:
     def __init__(self, data: Tree, group: Tree, config: ClassificationConfig, task: Task) -> None:
         self.data, self.z, self.config, self.task = data, group["z"], config, task
         self.model = model = legacy.model(group["model"]) if "model" in group else None
+        self.checks: Checks | None = from_tree(group.get("checks"))
         is_reduced = isinstance(model, ClassMap) and model.reduction
         self.reduced = model.reduced(data["x"]) if model and is_reduced else None
         # The rows are taken in an order that doesn't depend on the file's.
@@ -84,10 +89,18 @@ class _Version:
             fitted = custom.fitted(*own, trial.train, trial.labels)
             prediction = Prediction.from_estimator(fitted, trial.test)
         elif spec.uses_the_models_classes and model:
-            prediction = Prediction.from_logs(model.log_posterior_after(trial.test))
+            prediction = Prediction.from_logs(self._own_log_posterior(model))
         else:
             prediction = classify(spec, trial, *spec.options_in(self.config))
         return measure(prediction, labels[self.test], labels.max() + 1)
+
+    def _own_log_posterior(self, model: ClassMap) -> Array:
+        """What `gauss predict` would say of the test rows."""
+        if not (self.checks and self.checks.calibration):
+            return model.log_posterior_after(self.z[self.test])
+        rows = CodedRows.from_tree(self.data, [])
+        x = rows.as_cells().x if isinstance(model, Conditional) else rows.x
+        return in_blocks(partial(self.checks.calibration.log_posterior, model), x[self.test])
 
     @cached_property
     def _gaussianity(self) -> Tree:

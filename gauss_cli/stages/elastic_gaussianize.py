@@ -9,7 +9,6 @@ from scipy import sparse
 
 from gauss_cli import fitting, legacy
 from gauss_cli.config.experiments import ClassificationConfig
-from gauss_cli.data.schema import Schema
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.io import store
@@ -80,16 +79,15 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
     stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.trains}
     if rows.unknown is not None:
         stored["unknown"] = rows.unknown
-    if data.groups is not None:
-        facts["groups"], stored["groups"] = len(np.unique(data.groups)), data.groups
+    if rows.groups is not None:
+        facts["groups"], stored["groups"] = len(np.unique(rows.groups)), rows.groups
     return {"facts": facts, "rows": stored | {"schema": rows.schema.to_tree()}}
 
 
 def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
     stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
-    schema = Schema.from_tree(stored["schema"])
-    rows = CodedRows(stored["x"], stored["labels"], classes, schema, unknown=stored.get("unknown"))
+    rows = CodedRows.from_tree(stored, classes)
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:
@@ -97,7 +95,7 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
             z = _dense(custom.fitted(*own, training.x, training.labels).transform(rows.x))
             return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
         try:
-            fitted = fitting.fit(training, config.spec(name), config, task.rng(name))
+            fitted = fitting.fit(training, config.spec(name), config.keys_of(name), task.rng(name))
         except UnsuitableError as error:
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}
@@ -105,7 +103,8 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
     model = fitted.as_a(Map)
     is_typed = isinstance(model, Conditional)
     z = model.forward(rows.as_cells().x) if is_typed else in_blocks(model.forward, rows.x)
-    return {"group": {"model": to_tree(fitted.model), "z": z}, "summary": summary}
+    checks = {"checks": to_tree(fitted.checks)} if fitted.checks else {}
+    return {"group": {"model": to_tree(fitted.model), "z": z} | checks, "summary": summary}
 
 
 def _dense(output: Array) -> Array:

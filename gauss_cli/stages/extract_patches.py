@@ -55,10 +55,12 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
     completion = to_tree(completion_of(exact, kept))
     source = {"schema": data.rows.schema.to_tree(), "kept": kept, "completion": completion}
     facts = {"data": data.description, "tied": np.count_nonzero(gaps), "source": source}
-    if data.groups is not None:
-        facts["groups"] = len(np.unique(data.groups))
-    unknown = {} if data.rows.unknown is None else {"unknown": data.rows.unknown[data.trains]}
-    return {"train": train, "test": test, "exact": exact, "about": facts} | unknown
+    training = data.rows.only(data.trains)
+    if data.rows.groups is not None:
+        facts["groups"] = len(np.unique(data.rows.groups))
+    marks = {"unknown": training.unknown, "groups": training.groups}
+    tree = {"train": train, "test": test, "exact": exact, "about": facts}
+    return tree | {name: mark for name, mark in marks.items() if mark is not None}
 
 
 def _choose_scenes(

@@ -14,6 +14,7 @@ from gauss_cli.data.schema import Schema
 from gauss_cli.data.spread import SpreadCells
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, about, warn
+from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.entropy import column_entropies, marginal_entropy
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
@@ -31,13 +32,13 @@ from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
 from gauss_cli.stages.task import Task
 
-GROUPS = ("models", "scores", "gains")
+GROUPS = ("models", "scores", "gains", "checks")
 # A model that is slow to score has its training loss taken on this many values.
 MAX_TRAINING_VALUES, SCORED_VALUES = 500_000, 2**20
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
-    """The file's content: a group for each model under `models`, `scores` and `gains`."""
+    """The file's content: a group for each model under each of GROUPS."""
     split = _Split(config, task, parts)
     # Models of one basis follow each other, and so share its norms. The slow ones come last.
     ordered = config.in_table_order(config.models)
@@ -105,13 +106,15 @@ class _Split:
         """A model's groups."""
         start = perf_counter()
         with about(name):
-            fit = self._fit(name)
+            fit, checks = self._fit(name)
             model: Any = fit.model
             seconds = perf_counter() - start
             scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged} | fit.summary
             groups: Tree = {"scores": scores}
             if name not in self.config.custom:
                 groups["models"] = to_tree(model)
+            if checks:
+                groups["checks"] = to_tree(checks)
             if gain := views.gain(model, self.train):
                 groups["gains"] = gain
             model = self._on_spread_rows(model) if isinstance(model, Conditional) else model
@@ -120,21 +123,23 @@ class _Split:
                 scores["test"] = self._loss(model, self.test)
         return groups
 
-    def _fit(self, name: str) -> Fit:
+    def _fit(self, name: str) -> tuple[Fit, Checks | None]:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
-            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng)))
+            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), None
         x = self.exact if self.config.table else self.train.rows
         schema = Schema.from_tree(self.source["schema"])
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
-        if store.contains(self.task.sibling("extract-patches").path, "unknown"):
-            rows = replace(rows, unknown=self.task.read("extract-patches", "unknown"))
+        for mark in ("unknown", "groups"):
+            if store.contains(self.task.sibling("extract-patches").path, mark):
+                rows = replace(rows, **{mark: self.task.read("extract-patches", mark)})
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
-        fitted = fitting.fit(rows, spec, self.config, rng, self.parts.checkpoint(name), whitened)
+        keys = self.config.keys_of(name)
+        fitted = fitting.fit(rows, spec, keys, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.of_its_columns if isinstance(model, KeptDensity) else model
-        return Fit(model, fitted.converged, fitted.summary)
+        return Fit(model, fitted.converged, fitted.summary), fitted.checks
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
         columns, completion = self.source["kept"], from_tree(self.source["completion"])

@@ -8,7 +8,7 @@ from typing import Any
 
 from gauss_cli.config.experiments import ClassificationConfig, Config, ModelsConfig, PatchConfig
 from gauss_cli.io.store import Part
-from gauss_cli.methods.spec import Entry
+from gauss_cli.methods.spec import Entry, Spec
 from gauss_cli.options import Options
 
 Settings = dict[str, Any]
@@ -38,6 +38,8 @@ def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) ->
         sections = {f"custom.{entry.name}": config.custom[entry.name]}
     for prefix, section in sections.items():
         settings = settings | dotted(prefix, section)
+    if isinstance(entry, Spec) and entry.needs_checks and not config.checks:
+        settings = settings | {"checks": False}
     return Part(entry.revision, settings, inputs)
 
 

@@ -18,11 +18,10 @@ from gauss_cli.stages.task import Task
 
 @dataclass(frozen=True)
 class SplitTable:
-    """A table's rows, which of them train (N,), and any groups' numbers (N,)."""
+    """A table's rows, and which of them train (N,)."""
 
     rows: CodedRows
     trains: Array
-    groups: Array | None
     description: str
     label_is_guess: bool
 
@@ -60,11 +59,10 @@ def load_table(
         order = task.rng("training rows").permutation(in_order)
         return trains, ~trains | splits.at_most(dataset.max_train, trains, labels, order)
 
-    rows, trains, used = code_table(table, dataset, split)
+    rows, trains, _ = code_table(table, dataset, split)
     if holdout != "none" and trains.all():
         raise InputError("no class has enough rows to spare one for testing.")
-    groups = None if groups is None else groups[used]
-    return SplitTable(rows, trains, groups, _describe(dataset, table), table.label_is_guess)
+    return SplitTable(rows, trains, _describe(dataset, table), table.label_is_guess)
 
 
 def _split(

@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import TOWNS, gauss, refusal, sales, table, text_of, write_config
 
 pytestmark = pytest.mark.xdist_group("typed")
-QUICK = ("--set", "steps=30")
+QUICK = ("--set", "steps=30", "--set", "checks=false")
 FEATURES = ["age", "town", "country", "member", "refund", "price", "rating", "day", "version"]
 
 
@@ -96,7 +96,7 @@ def test_explain_names_the_cell_and_its_likeliest_value(real):
     rows.to_csv("new.csv", index=False)
     gauss("score", "m.h5", "new.csv", "out.csv", "--explain")
     out = text_of("out.csv")
-    assert list(out) == [*real, "log_density", "odd_column", "expected", "surprise"]
+    assert list(out) == [*real, "log_density", "p_value", "odd_column", "expected", "surprise"]
     assert out["odd_column"].tolist() == ["price", "version", "town"]
     price, version, town = out["expected"]
     assert 5 < float(price) < 50 and version == "3" and TOWNS[town] == "France"

@@ -57,10 +57,10 @@ def test_the_public_api():
 @pytest.mark.parametrize(
     "estimator",
     [
-        RadialGaussianizer(),
+        RadialGaussianizer(checks=False),
         DivisiveNormalizer(steps=20),
-        ElasticGaussianizer(max_adaptive_nodes=300),
-        FlowGaussianizer(max_layers=1),
+        ElasticGaussianizer(max_adaptive_nodes=300, checks=False),
+        FlowGaussianizer(max_layers=1, checks=False),
         CouplingGaussianizer(steps=10, layers=2),
         MaskedGaussianizer(steps=5, width=8),
         GaussianizingClassifier(CouplingGaussianizer(steps=30, layers=2)),
@@ -78,9 +78,9 @@ def test_scikit_learns_contract(estimator):
 @pytest.mark.parametrize(
     ("estimator", "share"),
     [
-        (ElasticGaussianizer(alpha=0.05), 0.9),
-        (FlowGaussianizer(), 0.3),
-        (CouplingGaussianizer(), 0.3),
+        (ElasticGaussianizer(alpha=0.05, checks=False), 0.9),
+        (FlowGaussianizer(checks=False), 0.3),
+        (CouplingGaussianizer(checks=False), 0.3),
     ],
 )
 def test_in_a_pipeline_it_removes_a_share_of_qdas_mistakes(estimator, share):
