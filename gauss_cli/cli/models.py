@@ -1,6 +1,7 @@
 """The commands that fit one model, and that use a saved one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from shlex import quote
@@ -105,7 +106,8 @@ def fit(**flags: Any) -> None:
 
     It finds each column's type, and prints it. With --label the model classifies, and with
     --target it predicts a number. A column goes by its name or, in a table without a header, by
-    its position from 0.
+    its position from 0. A fit to a table checks itself on held-out rows, and says what they
+    showed. --set checks=false skips that: it is faster, but leaves no calibration and no p-values.
 
     \b
     Examples:
@@ -185,7 +187,8 @@ def score(stride: int, explain: bool, **flags: Any) -> None:
     """Give the log density of new rows, or of an image's patches.
 
     A table gains `log_density`, in nats and in the data's own units: the lowest are the outliers.
-    An array as OUTPUT holds just that. An image gives a map, as an array or as a .png.
+    Its `p_value` is the chance that a row like the training rows scores that low or lower. An
+    array as OUTPUT holds the log density alone. An image gives a map, as an array or as a .png.
 
     \b
     Examples:
@@ -264,7 +267,29 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
     click.echo((describe.as_json if as_json else describe.as_text)(saved.read(model_file, model)))
 
 
-COMMANDS = [fit, describe, apply, predict, score, fill, sample]
+@click.command()
+@together(model_file, source, model_name)
+@click.option("--page", metavar="FILE.html", type=FILE, help="Also write a page with figures.")
+@as_json
+@reading_options
+def check(page: Path | None, as_json: bool, **flags: Any) -> None:
+    """Show how a model does on new rows, and which columns moved since training.
+
+    If the rows have the label or the target, it judges the predictions too. The page works offline.
+    It shows each column beside samples, the dependence between pairs, and the calibration.
+
+    \b
+    Example:
+      gauss check model.h5 test.csv --page check.html
+    """
+    from gauss_cli.commands.check import check_file
+    from gauss_cli.commands.request import Source
+
+    with _speaking_of_flags():
+        click.echo(check_file(Source(**_given(flags)), page, as_json))
+
+
+COMMANDS = [fit, describe, check, apply, predict, score, fill, sample]
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -282,7 +307,13 @@ def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:
 
 
 def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) -> None:
-    """Do the work with progress shown, and with this command's flags in its messages."""
+    with _speaking_of_flags():
+        say(f"Wrote {work(**arguments)} to {target}")
+
+
+@contextmanager
+def _speaking_of_flags() -> Iterator[None]:
+    """Show the progress of the work inside, with this command's flags in its messages."""
     command = click.get_current_context().command
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
@@ -297,4 +328,4 @@ def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) ->
         return f"--set {key}={'…' if value is None else value}" if "--set" in flags else key
 
     with progress.shown(), settings_worded_by(as_flag):
-        say(f"Wrote {work(**arguments)} to {target}")
+        yield

@@ -34,30 +34,27 @@ class Input:
         return sorted(set(range(len(self.names))) - set(self.features))
 
 
-class Request:
-    """From a command's arguments and flags."""
+class Source:
+    """A model, and a file of new rows for it. From a command's arguments and flags."""
 
     def __init__(
-        self, model_file: Path, source: Path, target: Path, model: str | None = None, **flags: Any
+        self, model_file: Path, source: Path, model: str | None = None, **flags: Any
     ) -> None:
-        self.fitted = saved.read(model_file, model)
-        self.model_file, self.source, self.target = model_file, source, target
+        self.fitted, self.model_file, self.source = (
+            saved.read(model_file, model),
+            model_file,
+            source,
+        )
         self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
         is_picture = source.suffix.lower() in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
         self.is_image = flags.pop("image", False) or is_picture or source.is_dir()
         self.layout = checked(TableLayout, flags)
+        if not (self.is_image and source.is_dir()):
+            self.source = sources.existing_file(str(source))
 
-    @contextmanager
-    def checked(self, suffixes: tuple[str, ...] = writers.SUFFIXES) -> Iterator[None]:
-        """Check both paths, and name the input in the messages inside."""
-        if not (self.is_image and self.source.is_dir()):
-            self.source = sources.existing_file(str(self.source))
-        writers.check_suffix(self.target, suffixes)
-        self.target = atomic.named_output(
-            self.target, [self.model_file, *sources.files_of(self.source)]
-        )
-        with about(self.source):
-            yield
+    def output(self, target: Path) -> Path:
+        """The real place of an output, which must be neither the model nor the rows."""
+        return atomic.named_output(target, [self.model_file, *sources.files_of(self.source)])
 
     def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
         """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
@@ -95,3 +92,19 @@ class Request:
             if number == 0 and not mapped:
                 self.fitted.check_scale(batch.x[:, : self.fitted.schema.width])
             yield batch
+
+
+class Request(Source):
+    """The same, with a file to write."""
+
+    def __init__(self, target: Path, **flags: Any) -> None:
+        super().__init__(**flags)
+        self.target = target
+
+    @contextmanager
+    def checked(self, suffixes: tuple[str, ...] = writers.SUFFIXES) -> Iterator[None]:
+        """Check the output's path, and name the input in the messages inside."""
+        writers.check_suffix(self.target, suffixes)
+        self.target = self.output(self.target)
+        with about(self.source):
+            yield

@@ -43,7 +43,7 @@ def _content(results: Results, with_figures: bool) -> Content:
 
 
 def _files(content: Content, runs: list[Results]) -> dict[str, bytes]:
-    texts = {PAGE: _page(content, runs), TEXT: _text(content)}
+    texts = {PAGE: page(content, runs), TEXT: _text(content)}
     for section in content.sections:
         stem = f"tables/{section.name}"
         texts[f"{stem}.csv"] = formats.as_csv(section.frame)
@@ -71,7 +71,8 @@ def _text(content: Content) -> str:
     return "\n\n".join(parts)
 
 
-def _page(content: Content, runs: list[Results]) -> str:
+def page(content: Content, runs: list[Results]) -> str:
+    """One HTML file that works offline, with the provenance of any runs."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gauss_cli.report", ""),
         autoescape=True,
