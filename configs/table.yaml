@@ -11,4 +11,4 @@ datasets:
     # group: patient      # keep each patient's rows on one side of a split
 transforms: [O, flow, coupling]       # with up to 6 features, G and accG work too
 classifiers: [W, L, nL, SVM, P, own]  # L is LDA, nL is QDA, and own is the transform's own rule
-# peers: [tuned-SVM, boosting]        # strong classifiers, on the data as given
+# peers: [logistic, tuned-SVM, boosting]  # strong classifiers, on the data as given

@@ -27,4 +27,4 @@ datasets:
   letter: {<<: *uci, path: data/uci/letter.arff}
 transforms: [O, coupling]
 classifiers: [L, nL, own]      # L is LDA, nL is QDA, and own is the transform's own rule
-peers: [tuned-SVM, boosting]   # on the data as given
+peers: [tuned-SVM, boosting, logistic]   # on the data as given

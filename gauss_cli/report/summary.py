@@ -33,6 +33,14 @@ class Paired:
         """Whether the interval leaves out 0."""
         return abs(self.mean) > self.margin
 
+    def is_within(self, tolerance: float) -> bool:
+        """Whether the whole interval is this near to 0. Only then are two things level."""
+        return abs(self.mean) + self.margin <= tolerance
+
+    def interval(self, digits: int) -> str:
+        """Its two ends."""
+        return f"{self.mean - self.margin:+z.{digits}f} to {self.mean + self.margin:+z.{digits}f}"
+
 
 def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) -> Paired:
     """For (J,) differences, with the variance of the mean taken as (1/J + overlap) s².

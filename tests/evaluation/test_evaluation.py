@@ -1,5 +1,6 @@
 """Splits, measures and verdicts that can be trusted."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,11 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 
+from gauss_cli.evaluation.classifiers.peers import fit_logistic
 from gauss_cli.evaluation.entropy import column_entropies
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.trial import Prediction
@@ -152,7 +157,7 @@ def test_a_density_experiment_finds_the_total_correlation(rng):
     assert best["entropy"] == pytest.approx((law.entropy() + np.log(10)) / np.log(2), abs=0.1)
     shared = (3 * stats.t(5).entropy() - law.entropy()) / np.log(2)
     assert best["total_correlation"] == pytest.approx(shared, abs=0.05)
-    assert not any(word in text.lower() for word in ("pix", "patch", "image", "filter", "gain"))
+    assert not re.search(r"\b(pix|patch|image|filter|gain)", text.lower())
 
     for model in ("cSYM", "coupling"):
         words = ["results/c/split-000/fit-lp.h5", "--model", model]
@@ -160,3 +165,21 @@ def test_a_density_experiment_finds_the_total_correlation(rng):
         assert np.load("s.npy").mean() == pytest.approx(-law.entropy() - np.log(10), abs=0.15)
         gauss("sample", *words, "s.csv")
         assert (pd.read_csv("s.csv")["fixed"] == 1).all()
+
+
+def test_a_model_worse_than_independence_shows_no_total_correlation(rng):
+    pd.DataFrame(rng.exponential(size=(600, 3))).add_prefix("x").to_csv("t.csv", index=False)
+    keys = {"splits": 2, "table": {"path": "t.csv"}, "models": ["Gaussian"]}
+    text = gauss("run", write_config("c.yaml", experiment="density", **keys)).stdout
+    assert table("results/c", "information")["total_correlation"].tolist() == [0]
+    assert "none shows a total correlation" in " ".join(text.split())
+
+
+def test_the_logistic_peer_is_as_good_as_scikit_learns_search(rng):
+    x = rng.normal(size=(2100, 40))
+    labels = (x[:, 0] + rng.logistic(size=2100) > 0).astype(int)
+    costs = np.geomspace(1e-3, 1e3, 13)
+    search = GridSearchCV(LogisticRegression(max_iter=1000), {"C": costs}, scoring="neg_log_loss")
+    rules = fit_logistic(x[:100], labels[:100], 0), search.fit(x[:100], labels[:100])
+    ours, theirs = (log_loss(labels[100:], rule.predict_proba(x[100:])) for rule in rules)
+    assert ours < theirs + 0.02

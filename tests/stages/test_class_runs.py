@@ -1,5 +1,6 @@
 """Classification experiments, from files to tables."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from scipy import stats
 
 from gauss_cli.io import store
-from tests.helpers import bent_classes, gauss, refusal, table, write_config
+from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, write_config
 
 MINE = {"path": "t.csv", "label": "kind", "drop": ["id"]}
 
@@ -34,7 +35,7 @@ def test_the_papers_experiment():
     assert max(nonlinear["G"], nonlinear["accG"]) <= 0.65 * nonlinear["O"]
     nodes = table("out", "grids").pivot(index="dataset", columns="transform", values="nodes")
     assert len(nodes) == 3 and (nodes["accG"] <= 0.6 * nodes["G"]).all()
-    assert "On nonlinear, G helps L" in text and "On iris, G and accG make no difference" in text
+    assert "On nonlinear, G helps L" in text and "On iris, G's effect is inconclusive" in text
     assert text.count("\n  paper") == 9 and "no independent confirmation" in " ".join(text.split())
 
 
@@ -130,3 +131,13 @@ def test_faults_in_the_classes_are_named(rng):
     assert "these have fewer: 'yew'" in refusal("run", config_for(stray))
     stray.to_csv("test.csv", index=False)
     assert "no training row has: 'yew'" in refusal("run", config_for(frame, {"test": "test.csv"}))
+
+
+def test_a_wide_interval_is_inconclusive_and_log_loss_is_judged_beside_lda_and_logistic(rng):
+    keys = {"transforms": ["O", "power"], "classifiers": ["L", "nL"], "peers": ["logistic"]}
+    text = in_one_line(gauss("run", config_for(bent_classes(rng, 60), splits=3, **keys)).stdout)
+    assert re.search(
+        r"In error, power \+ nL is inconclusive against L \(-[\d.]+ to \+[\d.]+ points", text
+    )
+    assert re.search(r"In log-loss, power \+ nL is .* L .* logistic", text)
+    assert "level with" not in text and "no difference" not in text

@@ -1,1 +1,1 @@
-"""The second paper's five classifiers, the majority baseline and two strong peers."""
+"""The second paper's five classifiers, the majority baseline and three strong peers."""

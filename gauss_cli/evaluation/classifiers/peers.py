@@ -6,16 +6,21 @@ from itertools import product
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gauss_cli.evaluation.measures import log_loss
+from gauss_cli.evaluation.splits import outside_part
 from gauss_cli.evaluation.trial import Prediction, Trial
 from gauss_cli.numerics import Array
 
 COSTS, GAMMAS_TIMES_D = (1, 10, 100), (0.1, 0.3, 1, 3, 10)
+LOGISTIC_COSTS = np.geomspace(1e-3, 1e3, 13)
 # The search holds a kernel matrix of this many rows at most.
 MAX_SEARCH_ROWS = 5000
 
@@ -52,6 +57,28 @@ def tuned_svm(trial: Trial) -> Prediction:
     """What that SVM says of the test rows."""
     return Prediction.from_estimator(
         fit_tuned_svm(trial.train, trial.labels, trial.seed), trial.test
+    )
+
+
+def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
+    """Logistic regression on standardized features, with its ridge by held-out log-loss."""
+    z, order = StandardScaler().fit_transform(x), np.random.default_rng(seed).permutation(len(x))
+    losses, folds = np.zeros(len(LOGISTIC_COSTS)), min(5, len(x))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for trains in (outside_part(labels, None, order, folds, fold) for fold in range(folds)):
+            model = LogisticRegression(max_iter=300, warm_start=True)
+            for i, cost in enumerate(LOGISTIC_COSTS if not trains.all() else ()):
+                model.set_params(C=cost).fit(z[trains], labels[trains])
+                given = model.predict_proba(z[~trains])
+                losses[i] += len(given) * log_loss(given[np.arange(len(given)), labels[~trains]])
+        best = LogisticRegression(C=LOGISTIC_COSTS[losses.argmin()], max_iter=1000)
+        return make_pipeline(StandardScaler(), best).fit(x, labels)
+
+
+def logistic(trial: Trial) -> Prediction:
+    """What that regression says of the test rows."""
+    return Prediction.from_estimator(
+        fit_logistic(trial.train, trial.labels, trial.seed), trial.test
     )
 
 

@@ -81,7 +81,9 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
             look = _look(frames, pair) | {"markersize": 4, "linewidth": 1}
             panel.plot(predicted[shown] / rows[shown], hits[shown] / rows[shown], **look)
         panel.set(title="Calibration", xlabel="Predicted probability", ylabel="Share that is true")
-        panel.legend(fontsize=7)
+        figure.legend(
+            loc="outside lower right", ncols=min(len(curves), 2 * len(axes), 4), fontsize=8
+        )
     caption = (
         f"Test rows, summed over {frames.results.extent}. In a confusion matrix, shades are shares "
         "of the true class. The calibration pools all classes' probabilities into ten bins; honest "

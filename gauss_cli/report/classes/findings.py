@@ -1,5 +1,6 @@
 """The verdicts of a classification experiment, in sentences."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,13 @@ import pandas as pd
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.report.classes.frames import ClassFrames
 from gauss_cli.report.content import in_words
+from gauss_cli.report.summary import Paired
 
 # Mardia's skewness, as a multiple of a Gaussian sample's, up to which each word holds.
 DISTANCES = {1.5: "close to Gaussian", 3: "still not Gaussian", np.inf: "still far from Gaussian"}
+# Each measure's words, unit and digits, and the largest difference that still counts as level.
+MEASURES = {"error": ("In error", "points", 2, 1.0), "log_loss": ("In log-loss", "nats", 3, 0.02)}
+LEVEL_ERROR = MEASURES["error"][-1]
 
 
 def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
@@ -29,11 +34,14 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
     judges = frames.judges()
     for dataset in frames.config.datasets:
         parts = _verdicts(frames, dataset, judges or frames.config.classifiers)
-        parts += _against_peers(frames, dataset) + _baseline(frames, dataset)
+        parts += _against_rivals(frames, dataset) + _baseline(frames, dataset)
         parts += _skewness(frames.gaussianity[frames.gaussianity["dataset"] == dataset])
         parts += _node_share(grids[grids["dataset"] == dataset])
         sentences.append(f"On {dataset}, {' '.join(parts)}")
-    basis = "A change counts where its 95% interval leaves out 0, and it is more than one test row."
+    basis = (
+        "A change counts where its 95% interval leaves out 0, and it is more than one test row. "
+        "Two results are level only if the interval stays within 1 point of error, or 0.02 nats."
+    )
     if judges and any(
         frames.config.classifier(n).gains_from_rescaling for n in frames.config.classifiers
     ):
@@ -50,7 +58,7 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
     lines = errors[
         is_judged & (errors["splits"] > 0) & errors["transform"].isin(frames.config.maps)
     ]
-    sentences, unclear = [], []
+    sentences, unclear, level = [], [], []
     for transform, own in lines.groupby("transform", sort=False):
         clauses: dict[str, list[str]] = {"helps": [], "harms": [], "has a mixed effect on": []}
         for line in own.itertuples():
@@ -61,14 +69,31 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
             transform = f"{transform}, against the reduced rows that it got,"
         if said:
             sentences.append(f"{transform} {', but '.join(said)}.")
-        else:
+        elif own["change_ci95"].isna().all():
             unclear.append(transform)
-    if unclear and lines["change_ci95"].isna().all():
+        elif wide := _wide_intervals(frames, own):
+            sentences.append(f"{transform}'s effect is inconclusive: {in_words(wide)}.")
+        else:
+            level.append(transform)
+    if unclear:
         sentences.append(f"one split can't tell the effect of {in_words(unclear)} from noise.")
-    elif unclear:
-        verb = "make" if len(unclear) > 1 else "makes"
-        sentences.append(f"{in_words(unclear)} {verb} no difference beyond noise.")
+    if level:
+        verb = "make" if len(level) > 1 else "makes"
+        sentences.append(f"{in_words(level)} {verb} no difference beyond noise.")
     return sentences or ["no transform was scored."]
+
+
+def _wide_intervals(frames: ClassFrames, lines: pd.DataFrame) -> list[str]:
+    """The changes in error that could still be large."""
+    changes = {
+        name: frames.change(dataset, transform, name, "error")
+        for dataset, transform, name in lines[["dataset", "transform", "classifier"]].to_numpy()
+    }
+    return [
+        f"{change.interval(2)} points for {classifier}"
+        for classifier, change in changes.items()
+        if not change.is_within(LEVEL_ERROR)
+    ]
 
 
 def _verdict(frames: ClassFrames, line: Any) -> tuple[str, str] | None:
@@ -108,20 +133,29 @@ def _rare_recall(frames: ClassFrames, line: Any) -> tuple[str, float, float]:
     return counts["class"].iloc[rarest], recalls[0], recalls[1]
 
 
-def _against_peers(frames: ClassFrames, dataset: str) -> list[str]:
-    sentences, one_row = [], 100 / frames.facts[dataset]["test"]
-    for pair in (pair for pair in frames.headline_pairs() if not pair.is_plain):
-        clauses = []
-        for peer in frames.peers():
-            test = frames.against(dataset, pair, peer)
-            if test.is_clear and abs(test.mean) > one_row:
-                side = "ahead of" if test.mean < 0 else "behind"
-                clauses.append(f"{abs(test.mean):.2f} points {side} {peer.title}")
-            elif np.isfinite(test.margin):
-                clauses.append(f"level with {peer.title} within noise")
-        if clauses:
-            sentences.append(f"{pair.title} is {in_words(clauses)}.")
+def _against_rivals(frames: ClassFrames, dataset: str) -> list[str]:
+    sentences = []
+    for pair, measure in product(frames.headline_pairs(), MEASURES):
+        tests = {r.title: frames.against(dataset, pair, r, measure) for r in frames.rivals()}
+        least = 100 / frames.facts[dataset]["test"] if measure == "error" else 0
+        clauses = [
+            _comparison(test, rival, measure, least)
+            for rival, test in tests.items()
+            if np.isfinite(test.margin)
+        ]
+        if clauses and not pair.is_plain:
+            sentences.append(f"{MEASURES[measure][0]}, {pair.title} is {in_words(clauses)}.")
     return sentences
+
+
+def _comparison(test: Paired, rival: str, measure: str, least: float) -> str:
+    _, unit, digits, tolerance = MEASURES[measure]
+    if test.is_clear and abs(test.mean) > max(least, 10**-digits):
+        side = "ahead of" if test.mean < 0 else "behind"
+        return f"{abs(test.mean):.{digits}f} {unit} {side} {rival}"
+    if test.is_within(tolerance):
+        return f"level with {rival}"
+    return f"inconclusive against {rival} ({test.interval(digits)} {unit})"
 
 
 def _baseline(frames: ClassFrames, dataset: str) -> list[str]:

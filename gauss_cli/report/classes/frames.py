@@ -81,6 +81,12 @@ class ClassFrames:
         """They run on the rows as given."""
         return [Pair(AS_GIVEN, peer) for peer in self.config.peers]
 
+    def rivals(self) -> list[Pair]:
+        """What the transforms are held against: plain LDA or else the lead one, and the peers."""
+        own = [n for n in self.config.classifiers if self.config.classifier(n).is_yardstick]
+        plain = [Pair(AS_GIVEN, name) for name in own or [self.lead_classifier()]]
+        return list(dict.fromkeys(plain + self.peers()))
+
     def judges(self) -> list[str]:
         """The classifiers on which verdicts rest."""
         return [name for name in self.config.classifiers if self.config.classifier(name).is_judge]
@@ -116,10 +122,10 @@ class ClassFrames:
         rows = self._scores.get((dataset, transform, classifier), {})
         return [(row, row.get("reduced", given[split])) for split, row in rows.items()]
 
-    def against(self, dataset: str, ours: Pair, theirs: Pair) -> Paired:
-        """The paired difference in error between two transforms, each with a classifier."""
+    def against(self, dataset: str, ours: Pair, theirs: Pair, measure: str) -> Paired:
+        """The paired difference between two transforms, each with a classifier."""
         first, second = (self._scores.get((dataset, *pair), {}) for pair in (ours, theirs))
-        return self._paired(dataset, [(first[s], second[s]) for s in first if s in second], "error")
+        return self._paired(dataset, [(first[s], second[s]) for s in first if s in second], measure)
 
     def _paired(self, dataset: str, pairs: list[tuple[dict, dict]], measure: str) -> Paired:
         gaps = np.array([a.get(measure, np.nan) - b.get(measure, np.nan) for a, b in pairs])

@@ -78,7 +78,7 @@ def _gain(gains: dict, split: int) -> Picture:
         axis.set_major_formatter(FormatStrFormatter("%g"))
         axis.set_minor_formatter(NullFormatter())
     axes.set(xlabel="Radius r: the p-norm of the whitened responses", ylabel="Gain (a factor)")
-    axes.legend(handlelength=3)
+    figure.legend(loc="outside right center", handlelength=3)
     caption = (
         f"The factor by which radial factorization scales a patch, in split {split}, over 99.8% of "
         "the training radii, as in Figure 3 of Sinz & Bethge. A straight line is a power law. Each "

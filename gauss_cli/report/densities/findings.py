@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
-from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport
+from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport, in_doubt
 
 
 def findings(report: DensityReport, gains: pd.DataFrame, beside_paper: bool) -> list[str]:
@@ -44,7 +44,8 @@ def _contrasts(report: DensityReport) -> list[str]:
         side = "below" if line.difference < 0 else "above"
         sentence = f"{line.model} is {abs(line.difference):.3f} bits {side} {line.baseline}"
         if line.p_value >= 0.05:
-            sentence += ", which is within noise"
+            test = report.difference(line.model, line.baseline)
+            sentence = f"{line.model} is {in_doubt(test, line.baseline)}"
         if np.isfinite(line.p_value):
             sentence += f" (paired t-test, p = {line.p_value:.1e})"
         sentences.append(f"{sentence}.")

@@ -27,6 +27,7 @@ INFORMATION = [
     Statistic("entropy", "Entropy", 2, with_sd=True),
     Statistic("total_correlation", "Total correlation", 2, with_sd=True),
 ]
+SHARED = ["total_correlation", "total_correlation_sd"]
 
 
 class TableReport(DensityReport):
@@ -77,13 +78,16 @@ class TableReport(DensityReport):
         ]
         columns = ["model", "entropy", "total_correlation"]
         frame = over_splits(pd.DataFrame(rows, columns=columns), ["model"])
+        is_found = frame["total_correlation"] > 0
+        shown = frame.assign(**{key: frame[key].where(is_found) for key in SHARED})
+        frame = shown.assign(total_correlation=frame["total_correlation"].clip(lower=0))
         notes = [
             "Each model's test loss is an upper bound on the entropy. The total correlation is the "
             "sum of the features' own entropies minus that bound, so read it from the row with the "
-            "lowest entropy."
+            "lowest entropy. It is empty for a model that is no better than independent features."
         ]
         table = tabulated(
-            "Information in bits a row", self.source, notes, frame, MODEL, INFORMATION
+            "Information in bits a row", self.source, notes, shown, MODEL, INFORMATION
         )
         return Section("information", frame, [table])
 
@@ -94,10 +98,14 @@ class TableReport(DensityReport):
             self.verdict(f"{self.nats(name).mean():.3f} nats a row"),
             f"By {name}, the entropy is at most {best['entropy']:.2f} bits a row.",
         ]
-        if np.isfinite(total := best["total_correlation"]):
+        if (total := best["total_correlation"]) > 0:
             sentences.append(
                 "The total correlation, which is the information that the features share, is at "
-                f"least about {max(total, 0):.2f} bits a row."
+                f"least about {total:.2f} bits a row."
+            )
+        elif total == 0:
+            sentences.append(
+                "No model is better than independent features, so none shows a total correlation."
             )
         return sentences
 

@@ -28,6 +28,8 @@ from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Paired, over_splits, paired
 
 MODEL = {"Model": "model"}
+# Two models are level if their difference in ALL is surely less than this.
+LEVEL_BITS = 0.01
 NOT_SCORED = "The models were fitted to all the data, for `gauss apply`. Nothing was scored."
 
 
@@ -117,11 +119,11 @@ class DensityReport:
             return f"{start} {best} reaches {figure}."
         if not np.isfinite(tests[0].margin):
             return f"{start} {best} has the lowest loss, at {figure}. One split gives no interval."
-        if level := [name for name, test in zip(others, tests, strict=True) if not test.is_clear]:
-            return (
-                f"{start} {in_words([best, *level])} are level within noise; {best} has {figure}."
-            )
-        return f"{start} the best model is {best}, at {figure}."
+        unclear = {name: t for name, t in zip(others, tests, strict=True) if not t.is_clear}
+        if not unclear:
+            return f"{start} the best model is {best}, at {figure}."
+        clauses = [in_doubt(test, name) for name, test in unclear.items()]
+        return f"{start} {best} has the lowest loss, at {figure}. It is {in_words(clauses)}."
 
     def warnings(self) -> list[str]:
         """What limits the figures."""
@@ -167,3 +169,10 @@ class DensityReport:
 def samples_of(models: dict[str, Any], count: int) -> dict[str, Array]:
     """Each model's rows, always from one seed."""
     return {name: model.sample(count, np.random.default_rng(0)) for name, model in models.items()}
+
+
+def in_doubt(test: Paired, rival: str) -> str:
+    """A few words on a difference in ALL whose interval holds 0."""
+    if test.is_within(LEVEL_BITS):
+        return f"level with {rival}"
+    return f"inconclusive against {rival} ({test.interval(3)} bits per component)"
