@@ -12,7 +12,7 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import causal, densities, grids, patches, tables, typed
+from benchmarks import causal, checks, densities, grids, patches, tables, typed
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -35,6 +35,10 @@ BENCHMARKS = {
     "few": typed.on_few_rows,
     "target": typed.targets,
     "mixed": typed.scaling,
+    "calibration": checks.calibration,
+    "alarms": checks.alarms,
+    "wide": checks.wide,
+    "checks": checks.cost,
     "density": densities.against_mixtures,
     "sinflow": densities.against_sinflow,
     "information": densities.total_correlation,

@@ -93,7 +93,7 @@ def alarms() -> None:
 
 
 def wide() -> None:
-    """100 rows in which 15 columns are shifted by 1 in one class: coupling / logistic regression."""
+    """100 rows in which 15 columns are shifted by 1 in one class: coupling / logistic."""
     warnings.simplefilter("ignore")
     for d in (300, 1999):
         figures = []
