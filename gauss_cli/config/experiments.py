@@ -310,7 +310,7 @@ class ClassificationConfig(Experiment):
         list(PAPER_CLASSIFIERS),
         min_length=1,
         description="W is the nearest mean, L is LDA, nL is QDA and P is a perceptron. `own` is "
-        "the Bayes rule of the transform's own Gaussian classes.",
+        "the transform's own rule, as `gauss predict` applies it.",
     )
     peers: Distinct[str] = Field([], description="Further classifiers, which run on O alone.")
     checks: bool = Field(True, description=TABLE_CHECKS)
