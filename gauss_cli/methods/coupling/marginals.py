@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from gauss_cli.models.moments import class_residuals
 from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.numerics.roots import invert_increasing
 
 KNOT_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
@@ -27,44 +27,50 @@ class MarginalWarps:
 
     def forward(self, x: Array) -> Array:
         """The warped rows, (N, d)."""
-        return np.column_stack([self._warp(j, column) for j, column in enumerate(x.T)])
+        return in_blocks(lambda rows: self._weighted(_basis(rows, self.knots, self.widths)), x)
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
         """The warped rows, and Σ_j log u_j′, of shape (N,)."""
-        log_det = np.zeros(len(x))
-        for j, column in enumerate(x.T):
-            log_det += np.log(self.weights[j] @ _slopes(column, self.knots[j], self.widths[j]))
-        return self.forward(x), log_det
+        slopes = in_blocks(lambda rows: self._weighted(_slopes(rows, self.knots, self.widths)), x)
+        return self.forward(x), np.log(slopes).sum(axis=1)
 
     def inverse(self, u: Array) -> Array:
         """The rows that warp to u."""
         return np.column_stack([self._unwarp(j, column) for j, column in enumerate(u.T)])
 
-    def _warp(self, j: int, column: Array) -> Array:
-        return self.weights[j] @ _basis(column, self.knots[j], self.widths[j])
-
     def _unwarp(self, j: int, column: Array) -> Array:
+        def warp(x: Array) -> Array:
+            return self.weights[j] @ _basis(x[:, None], self.knots[[j]], self.widths[[j]])[0]
+
         # The slope never falls below a_j0, which bounds the distance from 0.
-        reach = np.abs(column - self._warp(j, np.zeros(1))) / self.weights[j, 0] + 1
-        return invert_increasing(lambda x: self._warp(j, x), column, -reach, reach)
+        reach = np.abs(column - warp(np.zeros(1))) / self.weights[j, 0] + 1
+        return invert_increasing(warp, column, -reach, reach)
+
+    def _weighted(self, terms: Array) -> Array:
+        return (self.weights[:, None] @ terms)[:, 0].T
 
 
-def _basis(column: Array, knots: Array, widths: Array) -> Array:
-    """The K + 1 functions at (N,) values, of shape (K + 1, N)."""
-    return np.vstack([column, np.arcsinh((column - knots[:, None]) / widths[:, None])])
+def _basis(x: Array, knots: Array, widths: Array) -> Array:
+    """Each column's K + 1 functions at (N, d) rows, of shape (d, K + 1, N)."""
+    columns = x.T[:, None]
+    return np.hstack([columns, np.arcsinh((columns - knots[:, :, None]) / widths[:, :, None])])
 
 
-def _slopes(column: Array, knots: Array, widths: Array) -> Array:
-    distances = np.sqrt((column - knots[:, None]) ** 2 + widths[:, None] ** 2)
-    return np.vstack([np.ones(len(column)), 1 / distances])
+def _slopes(x: Array, knots: Array, widths: Array) -> Array:
+    columns = x.T[:, None]
+    distances = np.sqrt((columns - knots[:, :, None]) ** 2 + widths[:, :, None] ** 2)
+    return np.hstack([np.ones(columns.shape), 1 / distances])
 
 
-def _place_knots(column: Array) -> tuple[Array, Array]:
+def _place_knots(x: Array) -> tuple[Array, Array]:
     """Knots go by the distinct values, and are as wide as their gaps, so ties give no spike."""
-    distinct = np.unique(column)
-    knots = np.quantile(distinct, KNOT_QUANTILES)
-    gaps = np.pad(np.diff(knots), 1, mode="edge")
-    return knots, np.maximum(np.minimum(gaps[:-1], gaps[1:]), np.median(np.diff(distinct)))
+    knots, least = np.empty((x.shape[1], len(KNOT_QUANTILES))), np.empty((x.shape[1], 1))
+    for j, column in enumerate(x.T):
+        distinct = np.unique(column)
+        knots[j] = np.interp(KNOT_QUANTILES, np.linspace(0, 1, len(distinct)), distinct)
+        least[j] = np.sort(np.diff(distinct))[(len(distinct) - 1) // 2]
+    gaps = np.pad(np.diff(knots), ((0, 0), (1, 1)), mode="edge")
+    return knots, np.maximum(np.minimum(gaps[:, :-1], gaps[:, 1:]), least)
 
 
 class MarginalLoss:
@@ -75,14 +81,15 @@ class MarginalLoss:
     """
 
     def __init__(self, x: Array, labels: Array, knots: Array, widths: Array) -> None:
-        features = list(zip(x.T, knots, widths, strict=True))
-        values = np.stack([_basis(*feature) for feature in features])
+        values = _basis(x, knots, widths)
         values -= values.mean(axis=2, keepdims=True)
         self.sds = np.maximum(values.std(axis=2), 1e-12)
         values /= self.sds[:, :, None]
-        self.slopes = np.stack([_slopes(*feature) for feature in features]) / self.sds[:, :, None]
+        self.slopes = _slopes(x, knots, widths) / self.sds[:, :, None]
         self.correlations = values @ values.mT / len(x) + 1e-12 * np.eye(len(PRIOR))
-        self.residuals = np.stack([class_residuals(own.T, labels).T for own in values])
+        self.residuals: Array = class_residuals(values.reshape(-1, len(x)).T, labels).T.reshape(
+            values.shape
+        )
 
     def weights(self, flat: Array) -> Array:
         """a ∝ exp θ, scaled so that each u_j has variance 1."""
@@ -109,7 +116,7 @@ class MarginalLoss:
 
 def fit_marginals(x: Array, labels: Array, rng: np.random.Generator) -> MarginalWarps:
     """Warps of standardized (N, d) rows, after which each column has a variance of about 1."""
-    knots, widths = np.array([_place_knots(column) for column in x.T]).transpose(1, 0, 2)
+    knots, widths = _place_knots(x)
     # Each column's extremes stay among the rows, so that none becomes constant.
     chosen = np.unique(np.r_[rng.permutation(len(x))[:MAX_ROWS], x.argmin(0), x.argmax(0)])
     loss = MarginalLoss(x[chosen], labels[chosen], knots, widths)
