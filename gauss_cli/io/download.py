@@ -1,15 +1,14 @@
 """`gauss fetch`: the built-in configs' data, from pinned commits of public repositories."""
 
-import logging
-import tempfile
+import hashlib
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import pooch
 import requests
 import yaml
+from requests.adapters import HTTPAdapter, Retry
 from rich.console import Console
 from rich.progress import track
 
@@ -18,7 +17,8 @@ from gauss_cli.io import atomic
 from gauss_cli.io.sources import file_digest
 
 HOST = "https://raw.githubusercontent.com"
-TIMEOUT_SECONDS = 60
+TIMEOUT_SECONDS, BACKOFF_SECONDS, RETRIES = 60, 0.5, 3
+BUSY = (429, 500, 502, 503, 504)
 
 
 def catalogue() -> dict[str, Any]:
@@ -43,27 +43,40 @@ def download(name: str, into: Path, mirror: str | None) -> str:
         warn(
             f"These differ from the published files, and were left as they are: {listing(others)}."
         )
-    pooch.get_logger().setLevel(logging.ERROR)
     console = Console(stderr=True)
     for url, checksum, target in track(wanted, name, console=console, disable=not wanted):
-        _download_file(url, checksum, target, into)
+        _download_file(url, checksum, target)
     say(f"Fetched {len(wanted)} files into {into / name}.")
     return f"Terms: {entry['terms']}\nCite: {entry['citation']}"
 
 
-def _download_file(url: str, checksum: str, target: Path, into: Path) -> None:
-    """The file waits outside the data set's folder until it is known to be whole."""
-    into.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=into) as scratch:
+def _download_file(url: str, checksum: str, target: Path) -> None:
+    """Nothing is written until the content is known to be whole."""
+    try:
+        content = _content_of(url)
+        if hashlib.sha256(content).hexdigest() != checksum:
+            raise requests.RequestException("its checksum is wrong")
+    except requests.RequestException as error:
+        raise RunError(
+            f"{url} could not be fetched ({error}). Run the command again to go on. To place "
+            f"the files by hand, save that one as {target}, and the others beside it."
+        ) from error
+    if not target.exists():
+        atomic.write(target, content)
+
+
+def _content_of(url: str, retries: int = RETRIES) -> bytes:
+    """urllib3 retries a busy server, and waits as its Retry-After says."""
+    retry = Retry(RETRIES, backoff_factor=BACKOFF_SECONDS, status_forcelist=BUSY)
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
         try:
-            downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-            whole = pooch.retrieve(url, checksum, target.name, scratch, downloader=downloader)
-        except (requests.RequestException, ValueError) as error:
-            is_network = isinstance(error, requests.RequestException)
-            cause = f"{type(error).__name__}: {error}" if is_network else "its checksum is wrong"
-            raise RunError(
-                f"{url} could not be fetched ({cause}). Run the command again to go on. To place "
-                f"the files by hand, save that one as {target}, and the others beside it."
-            ) from error
-        if not target.exists():
-            atomic.copy(Path(whole), target)
+            response = session.get(url, timeout=TIMEOUT_SECONDS)
+        except requests.exceptions.ChunkedEncodingError:
+            # A body that is cut off comes too late for urllib3.
+            if retries:
+                return _content_of(url, retries - 1)
+            raise
+    response.raise_for_status()
+    return response.content

@@ -19,8 +19,12 @@ class Handler(BaseHTTPRequestHandler):
         name = self.path.rpartition("/")[2]
         self.server.asked.append(self.path)
         content, fault = FILES[name], self.server.fault if name == "b.csv" else None
-        if fault == "404":
-            return self.send_error(404)
+        if fault and self.server.times == self.server.asked.count(self.path) - 1:
+            fault = self.server.fault = None
+        if fault in ("404", "429", "503"):
+            self.send_response(int(fault))
+            self.send_header("Retry-After", "7")
+            return self.end_headers()
         self.send_response(200)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
@@ -38,7 +42,8 @@ def server(monkeypatch):
     monkeypatch.setattr(download, "catalogue", lambda: {"uci": entry})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.fault, running.asked = None, []
+        running.fault, running.times, running.asked, running.slept = None, None, [], []
+        monkeypatch.setattr("urllib3.util.retry.time.sleep", running.slept.append)
         monkeypatch.setattr(download, "HOST", f"http://127.0.0.1:{running.server_port}")
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         yield running
@@ -65,7 +70,16 @@ def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause
     assert fetched() == {"a.csv": FILES["a.csv"]}
     server.fault = None
     gauss("fetch", "uci", "--mirror", download.HOST)
-    assert fetched() == FILES and server.asked[2:] == ["/uci/b.csv"]
+    assert fetched() == FILES and server.asked[-1] == "/uci/b.csv"
+    assert len(server.asked) == (6 if fault == "cut" else 3)
+
+
+@pytest.mark.parametrize("fault", ["429", "503", "cut"])
+def test_a_passing_fault_is_retried_after_the_time_that_the_server_names(server, fault):
+    server.fault, server.times = fault, 2
+    gauss("fetch", "uci")
+    assert fetched() == FILES and len(server.asked) == 4
+    assert server.slept.count(7) == (0 if fault == "cut" else 2)
 
 
 def test_the_checksums_are_those_of_the_real_files(third_party):
