@@ -20,9 +20,30 @@ SPLITS = 1_000
 VARIANTS = 200
 YAML_BYTES = 1_000_000
 YAML_NODES = 100_000
+MIN_TABLE_ROWS = 3
+# The squares of numbers past these sizes would overflow or vanish.
+SMALLEST_SCALE, LARGEST_SCALE = 1e-140, 1e140
+
+SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
 
 
 def check(count: int, limit: int, what: str, remedy: str) -> None:
     """Refuse a count that is over its limit."""
     if count > limit:
         raise InputError(f"{count:,} {what} are over the limit of {limit:,}. {remedy}")
+
+
+def check_table(rows: int, columns: int) -> None:
+    """Refuse a table to train on that has so many rows, or more."""
+    check(columns, TABLE_COLUMNS, "columns", "Is the table transposed?")
+    check(rows, TABLE_ROWS, "rows or more", SMALLER)
+    check(rows * columns, TABLE_CELLS, "cells or more", SMALLER)
+
+
+def check_patches(rows: int, values: int) -> None:
+    """The same for patches of so many values each."""
+    check(
+        values, PATCH_DIMENSIONS, "values a patch", "Use smaller ones. Are the samples in columns?"
+    )
+    remedy = f"They would take {4e-9 * rows * values:,.0f} GB. Use fewer or smaller patches."
+    check(rows * values, PATCH_VALUES, "patch values", remedy)

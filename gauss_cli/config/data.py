@@ -108,14 +108,8 @@ class Patches(Data):
             raise ValueError(
                 f"{self.train} training patches are fewer than their {self.size**2} dimensions"
             )
-        check_patch_values((self.train + self.test) * self.size**2)
+        limits.check_patches(self.train + self.test, self.size**2)
         return self
-
-
-def check_patch_values(count: int) -> None:
-    """Refuse more values than a split may hold."""
-    remedy = f"They would take {4e-9 * count:,.0f} GB. Use fewer or smaller patches."
-    limits.check(count, limits.PATCH_VALUES, "patch values", remedy)
 
 
 class Vectors(Data):

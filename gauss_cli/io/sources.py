@@ -12,7 +12,8 @@ ARRAY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5"}
 IMAGE_SUFFIXES = PICTURE_SUFFIXES | ARRAY_SUFFIXES | {".iml", ".imc", ".hdr"}
 TAGGED_SUFFIXES = {".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".hdr", ".h5", ".hdf5"}
 RELATIVE_PATHS = "Relative paths start at the working directory."
-ENVI_DATA_SUFFIXES = {"", ".img", ".dat", ".raw", ".bin", ".bil", ".bip", ".bsq"}
+ENVI_DATA_SUFFIXES = {"", ".img", ".dat", ".raw", ".bin", ".bil", ".bip", ".bsq", ".hyspex"}
+PARQUET_SUFFIXES = (".parquet", ".pq")
 BRISTOL_SUFFIXES = [f".{wavelength}" for wavelength in range(400, 701, 10)]
 
 
@@ -43,7 +44,9 @@ def _may_be_image(path: Path) -> bool:
 
 
 def files_of(image: Path) -> list[Path]:
-    """Every file that reading this image may open."""
+    """Every file that reading this image or table may open."""
+    if parts := parquet_parts(image):
+        return parts
     if image.is_dir():
         suffixes = PICTURE_SUFFIXES.union(BRISTOL_SUFFIXES)
         visible = (path for path in image.iterdir() if not path.name.startswith("."))
@@ -51,6 +54,16 @@ def files_of(image: Path) -> list[Path]:
     if image.suffix.lower() == ".hdr":
         return [image, envi_data_file(image)]
     return [image]
+
+
+def parquet_parts(path: Path) -> list[Path]:
+    """The parts of a Parquet table that is a folder, in the order of their names and numbers."""
+    if not path.is_dir():
+        return []
+    names = (file.relative_to(path) for file in path.rglob("*") if file.suffix in PARQUET_SUFFIXES)
+    shown = [name for name in names if not any(part.startswith((".", "_")) for part in name.parts)]
+    shown.sort(key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name)))
+    return [path / name for name in shown if (path / name).is_file()]
 
 
 def envi_data_file(header: Path) -> Path:
@@ -69,7 +82,7 @@ def numbered_family(path: Path) -> str:
 def existing_file(name: str, hint: str = "") -> Path:
     """The path of a file that a user named. `hint` says what to do if it isn't there."""
     path = Path(name).expanduser()
-    if not path.is_file():
+    if not (path.is_file() or parquet_parts(path)):
         raise InputError(f"No file is at {name}. {hint or RELATIVE_PATHS}")
     return path
 
@@ -79,17 +92,28 @@ def has_metadata(path: Path) -> bool:
     if path.suffix.lower() == ".png":
         with path.open("rb") as stream:
             start = stream.read(2**20)
-        return any(name in start for name in (b"eXIf", b"Raw profile type exif", b"Orientation"))
+        # The byte at 25 is the colour type, which tells of an alpha channel.
+        return start[25:26] in (b"\4", b"\6") or b"tRNS" in start or names_exif(start)
     return path.suffix.lower() in TAGGED_SUFFIXES
+
+
+def names_exif(png: bytes) -> bool:
+    """Whether a PNG's bytes may hold an orientation."""
+    return any(name in png for name in (b"eXIf", b"Raw profile type exif", b"Orientation"))
 
 
 def stamp(path: Path) -> str:
     """What changes whenever a file is written to or replaced."""
+    if path.is_dir():
+        return " ".join(map(stamp, files_of(path)))
     stat = path.stat()
     return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 def file_digest(path: Path) -> str:
-    """SHA-256 of the content."""
+    """SHA-256 of the content. A folder's is that of its files' names and digests."""
+    if path.is_dir():
+        parts = [(file.relative_to(path).as_posix(), file_digest(file)) for file in files_of(path)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

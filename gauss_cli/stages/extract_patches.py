@@ -5,7 +5,7 @@ from math import prod
 import numpy as np
 
 from gauss_cli import limits
-from gauss_cli.config.data import Images, Vectors, check_patch_values
+from gauss_cli.config.data import Images, Vectors
 from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
 from gauss_cli.data.sampling import Positions, without_flat_rows
 from gauss_cli.errors import InputError, about, in_every_split, listing
@@ -150,9 +150,7 @@ def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
     path = sources.existing_file(getattr(vectors, part))
     with about(path):
         stored = open_rows(path, getattr(vectors, f"{part}_key"), f"vectors.{part}_key")
-        width = prod(stored.shape[1:])
-        limits.check(width, limits.PATCH_DIMENSIONS, "columns", "Are the samples in columns?")
-        check_patch_values(prod(stored.shape))
+        limits.check_patches(stored.shape[0], prod(stored.shape[1:]))
         rows = stored.all_rows(np.float32)
     kept = without_flat_rows(rows) if vectors.remove_dc else rows
     return kept, len(rows) - len(kept)

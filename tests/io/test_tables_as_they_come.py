@@ -30,7 +30,9 @@ def save(frame, name="t.csv", **options):
 
 def fit(name, *flags):
     """The identity, so that `apply` shows how a file was read."""
-    return gauss("fit", name, "m.h5", "--model", "O", "--label", "kind", *flags)
+    return gauss(
+        "fit", name, "m.h5", "--model", "O", "--label", "kind", "--set=checks=false", *flags
+    )
 
 
 def applied(name, *flags):
@@ -83,7 +85,7 @@ def test_an_index_an_empty_label_and_ids_with_a_hash_change_nothing():
 
 def test_a_row_that_is_commented_out_is_counted():
     Path("t.csv").write_text(CLEAN.to_csv(index=False) + "#1,2,3,cat\n")
-    with pytest.warns(GaussWarning, match="1 rows start with # and were skipped as remarks: 62"):
+    with pytest.warns(GaussWarning, match="start with # .*: row 62"):
         assert len(read_numbers(Path("t.csv")).x) == 60
 
 
@@ -279,7 +281,7 @@ def test_accountants_negatives_are_not_taken_for_categories(form):
 
 
 def test_full_width_digits_are_digits():
-    wide = str.maketrans("0123456789", "０１２３４５６７８９")
+    wide = str.maketrans("0123456789.", "０１２３４５６７８９．")
     Path("wide.csv").write_text(save(CLEAN).read_text().translate(wide), encoding="utf-8")
     fit("t.csv")
     assert applied("wide.csv") == pytest.approx(X)

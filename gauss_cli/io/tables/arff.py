@@ -12,7 +12,7 @@ import pyarrow as pa
 from gauss_cli.errors import InputError
 from gauss_cli.io.tables.cells import BLOCK_CELLS, Block
 from gauss_cli.io.tables.sheet import Sheet
-from gauss_cli.io.tables.text import lines_of, open_stream
+from gauss_cli.io.tables.text import count_lines, lines_of, open_stream
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 REMARK = re.compile(rf"({QUOTED})|(?:^|\s)%.*")
@@ -21,6 +21,7 @@ ATTRIBUTE = re.compile(
 )
 # A value may have several words without the quotes that the format asks for.
 BETWEEN_COMMAS = re.compile(rf"(?:^|,)((?:\s*(?:\d+\s+)?(?:{QUOTED}))?[^,]*)")
+NUMERIC = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.I)
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 # A nominal attribute's values, or the name of another type.
 Kind = list[str] | str
@@ -36,13 +37,18 @@ def open_arff(path: Path, encoding: str) -> Sheet:
             _attributes(lines := _lines(stream))
             while chunk := list(islice(lines, BLOCK_CELLS // len(kinds) + 1)):
                 columns = zip(*(_record(*line, kinds) for line in chunk), strict=True)
-                types = [pa.float64() if kind == "numeric" else pa.string() for kind in kinds]
-                yield Block(np.array([n for n, _ in chunk]), list(map(pa.array, columns, types)))
+                arrays = [pa.array(column, pa.string()) for column in columns]
+                yield Block(np.array([n for n, _ in chunk]), arrays)
+
+    def count(most: int) -> int:
+        with open_stream(path, encoding) as stream:
+            _attributes(_lines(stream))
+            return count_lines(stream, most, shorter_than=3, remark="%")
 
     numeric = {j for j, kind in enumerate(kinds) if kind == "numeric"}
     nominal = {j: kind for j, kind in enumerate(kinds) if isinstance(kind, list)}
     text = set(range(len(kinds))) - numeric
-    return Sheet(names, len(kinds), read, numeric, text, nominal=nominal, marks=())
+    return Sheet(names, len(kinds), read, count, numeric, text, nominal=nominal, marks=())
 
 
 def _lines(stream: IO[str]) -> Iterator[tuple[int, str]]:
@@ -80,7 +86,7 @@ def _unquoted(value: str) -> str:
     return re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), value[1:-1])
 
 
-def _record(number: int, line: str, kinds: list[Kind]) -> list[float | str | None]:
+def _record(number: int, line: str, kinds: list[Kind]) -> list[str | None]:
     def fault(cause: str) -> InputError:
         return InputError(f"row {number} {cause}: {line[:60]!r}.")
 
@@ -98,13 +104,12 @@ def _record(number: int, line: str, kinds: list[Kind]) -> list[float | str | Non
             values[int(found[1])] = found[2]
     if len(values) != len(kinds):
         raise fault("has more or fewer values than there are attributes")
-    record: list[float | str | None] = []
+    record = []
     for value, kind in zip(values, kinds, strict=True):
         cell = None if value in ("?", "") else _unquoted(value)
         if cell is not None and isinstance(kind, list) and cell not in kind:
             raise fault("has a value that its attribute doesn't declare")
-        try:
-            record.append(float(cell) if cell and kind == "numeric" else cell)
-        except ValueError:
-            raise fault("has text in a numeric attribute") from None
+        if cell and kind == "numeric" and not NUMERIC.fullmatch(cell):
+            raise fault("has text in a numeric attribute")
+        record.append(None if kind == "numeric" and str(cell).lower() == "nan" else cell)
     return record

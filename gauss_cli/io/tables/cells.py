@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +14,9 @@ from gauss_cli.numerics import Array
 
 # A row's number in its file, from 1, and its cells.
 Row = tuple[int, list[str]]
+Item = TypeVar("Item")
 
-SAMPLE_ROWS = 300
+SAMPLE_ROWS, SAMPLE_CHARACTERS = 300, 2**24
 BLOCK_CELLS = 200_000
 DEFAULT_MISSING_MARKS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
 # Any spelling of a number, including those that need a key before they are read.
@@ -21,9 +24,10 @@ NUMBER = re.compile(
     r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
 )
 DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(\d\d)?|\d{4}\.\d\d?\.\d\d?")
+WIDE_MARKS = str.maketrans("．，＋－", ".,+-")
 UNIT_MARKS = "%$€£ \u00a0"
-# What a spreadsheet saves for a failed formula, such as #DIV/0!, #WERT! or #NV.
-FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|N/[A-Z])")
+# What a spreadsheet saves for a failed formula, such as #DIV/0! or #NV, or for a narrow column.
+FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|[^\W\da-z]/[^\W\da-z]|#+)")
 UNSAVED_FORMULA = "#UNCOMPUTED!"
 # A cell that is empty or only draws a line. A lone dash is a value, or the mark of a gap.
 LINE = re.compile(r"\s*([-=_+|:*][-=_+|:*\s]{2,})?")
@@ -31,16 +35,21 @@ LINE = re.compile(r"\s*([-=_+|:*][-=_+|:*\s]{2,})?")
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of a table: their numbers in the file (B,), and an Arrow array for each column."""
+    """Some rows of a table: their numbers in the file (B,), and an Arrow array for each column.
+
+    `left_out` are the numbers of the rows among or before them that were empty, or were dropped.
+    """
 
     rows: Array
     columns: list[pa.Array]
+    left_out: tuple[int, ...] = ()
 
     def only(self, kept: Array) -> "Block":
         """The rows where the (B,) mask is true."""
         if kept.all():
             return self
-        return Block(self.rows[kept], [column.filter(kept) for column in self.columns])
+        columns = [column.filter(kept) for column in self.columns]
+        return Block(self.rows[kept], columns, (*self.left_out, *self.rows[~kept].tolist()))
 
     @classmethod
     def of_text(cls, rows: list[Row]) -> "Block":
@@ -54,13 +63,25 @@ class Block:
 class Cells:
     """A file of untyped cells, before any row is taken for a header or for data.
 
-    `rows()` starts a pass. So does `chunks(first, width)`, which may give whole blocks where the
-    rows from `first` on are plain and of that width. A workbook has no `delimiter`.
+    `rows()` starts a pass over every row. So does `chunks(first, width)`, which may give whole
+    blocks where the rows from `first` on are plain and of that width. `count(first, width, most)`
+    quickly finds how many data rows it has at least. A workbook has no `delimiter`.
     """
 
     rows: Callable[[], Iterator[Row]]
     chunks: Callable[[int, int], Iterator[Block | list[Row]]]
+    count: Callable[[int, int, int], int]
     delimiter: str | None = None
+
+
+def sample_of(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
+    """The first rows or lines, and fewer of them if they are very long."""
+    sample, total = [], 0
+    for item in islice(items, SAMPLE_ROWS):
+        sample.append(item)
+        if (total := total + size(item)) > SAMPLE_CHARACTERS:
+            break
+    return sample
 
 
 def tidy(text: str) -> str:
@@ -83,7 +104,7 @@ def trimmed(cells: list[str]) -> list[str]:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number in any spelling."""
-    return bool(NUMBER.fullmatch(cell.strip())) and not _is_dotted_date(cell)
+    return bool(NUMBER.fullmatch(cell.strip().translate(WIDE_MARKS))) and not _is_dotted_date(cell)
 
 
 def _is_dotted_date(cell: str) -> bool:
@@ -92,7 +113,7 @@ def _is_dotted_date(cell: str) -> bool:
 
 def with_ascii_digits(cell: str) -> str:
     """The cell with 0 to 9 in place of full-width digits, and those of other scripts."""
-    return re.sub(r"\d", lambda digit: str(int(digit[0])), cell)
+    return re.sub(r"\d", lambda digit: str(int(digit[0])), cell.translate(WIDE_MARKS))
 
 
 def has_unit(cell: str) -> bool:
@@ -131,6 +152,7 @@ def is_data(cells: list[str], numeric: set[int]) -> bool:
 
 
 def starts_with_remark(cells: list[str]) -> bool:
-    """Whether a row starts with a # that is no spreadsheet's error."""
+    """Whether a row starts with a # that is no spreadsheet's error. A line of them is a remark."""
     first = cells[0].strip()
-    return first.startswith("#") and not FORMULA_ERROR.fullmatch(first) and not looks_missing(first)
+    is_value = FORMULA_ERROR.fullmatch(first) and (first.strip("#") or len(trimmed(cells)) > 1)
+    return first.startswith("#") and not is_value and not looks_missing(first)

@@ -1,6 +1,6 @@
 """Where a training table had its features, so that another table is read in the same way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from gauss_cli.errors import InputError
 from gauss_cli.io.tables.cells import Block, loose
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet
-from gauss_cli.io.tables.types import BOOLEAN, CATEGORY, UNDECLARED
+from gauss_cli.io.tables.types import BOOLEAN, CATEGORY, UNDECLARED, respelled
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableLayout
 
@@ -115,6 +115,11 @@ class Form:
         if self.label_is_text and places[self.label_position or 0] in sheet.numeric:
             return None
         return places
+
+    def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> "Form":
+        """The form that reads another sheet, whose dates may be spelled in another way."""
+        kinds = respelled(sheet, dict(zip(positions, self.kinds, strict=True)), given)
+        return replace(self, types=list(kinds.values()))
 
     def numeric_among(self, positions: list[int]) -> set[int]:
         """Those of the features' positions in some sheet that are read as numbers."""

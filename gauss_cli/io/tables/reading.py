@@ -9,18 +9,19 @@ import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.io import sources
 from gauss_cli.io.tables import dates, types
-from gauss_cli.io.tables.cells import Block
+from gauss_cli.io.tables.cells import Block, loose
 from gauss_cli.io.tables.form import Form
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet, as_text
+from gauss_cli.io.tables.summaries import summary_rows, warn_of_summaries
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableReading
 
 LABEL_NAMES = {"label", "labels", "class", "target"}
 # These marks of a gap are nobody's value.
 PLAIN_MARKS = ("", "?")
-SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Table:
     `label_is_guess` is set where only its being text made a column the label, and
     `label_is_declared` where the format lists the classes. The `labels` of a target are numbers.
     `gaps` counts the marks of the gaps that are still in it. It `is_raw` if it has text or gaps
-    that no setting spoke of.
+    that no setting spoke of. `rows` (N,) are the rows' numbers in their file.
     """
 
     features: list[Array]
@@ -41,6 +42,7 @@ class Table:
     label_is_declared: bool = False
     gaps: Counter[str] = field(default_factory=Counter)
     is_raw: bool = False
+    rows: Array | None = None
 
     @classmethod
     def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
@@ -86,6 +88,7 @@ class Table:
             features=[np.concatenate(pair) for pair in pairs],
             labels=joined(self.labels, other.labels),
             groups=joined(self.groups, other.groups),
+            rows=joined(self.rows, other.rows),
         )
 
 
@@ -93,11 +96,16 @@ def read_table(
     path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
 ) -> Table:
     """A training table. Gaps stay in it unless `missing` refuses or drops them."""
-    limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
+    _check_size(path)
     listed = keys.categorical if isinstance(keys.categorical, list) else []
     named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types]
     sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
     return table_of(sheet, keys, labelled, finds_types)
+
+
+def _check_size(path: Path) -> None:
+    size = sum(file.stat().st_size for file in sources.files_of(path))
+    limits.check(size, limits.TABLE_BYTES, "bytes", limits.SMALLER)
 
 
 def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool) -> Table:
@@ -148,7 +156,7 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
     chosen = found.keys() | set(map(sheet.column, keys.types))
     for j, values in zip(positions, table.features, strict=True):
         _check_feature(names[j], values, is_typed=j in chosen)
-    is_guess = labelled and keys.label is None and str(form.label).casefold() not in LABEL_NAMES
+    is_guess = labelled and keys.label is None and loose(str(form.label)) not in LABEL_NAMES
     return replace(
         table,
         label_is_guess=is_guess,
@@ -172,11 +180,11 @@ def _target_type(sheet: Sheet, keys: TableReading) -> str:
 
 def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
     """A second table, whose columns are found as `apply` finds them."""
-    limits.check(path.stat().st_size, limits.TABLE_BYTES, "bytes", SMALLER)
+    _check_size(path)
     sheet = form.open(path, keys)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    return _Reader(sheet, form, keys, positions, label).read_all()
+    return _Reader(sheet, form.as_in(sheet, positions, {}), keys, positions, label).read_all()
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
@@ -191,7 +199,7 @@ def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
 
 def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     free = [j for j in range(sheet.width) if j not in left_out]
-    names = [name.casefold() for name in sheet.names]
+    names = list(map(loose, sheet.names))
     named, text = [j for j in free if names[j] in LABEL_NAMES], [j for j in free if j in sheet.text]
     candidates = (
         [j for j in named if j in text]
@@ -224,23 +232,29 @@ class _Reader:
         self.marks: Counter[str] = Counter()
         self.label_marks: Counter[str] = Counter()
         self.first_gap = ""
+        self.dropped: list[int] = []
+        self.summaries: list[int] = []
 
     def read_all(self) -> Table:
         """The rows that are kept."""
+        most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // len(self.features))
+        limits.check_table(self.sheet.count(most), len(self.features))
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
         parts = [self._read(block) for block in blocks if len(block.rows)]
         self._judge_gaps()
         values = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        rows = values.pop()
         groups = None if self.group is None else values.pop()
         labels = None if self.label is None else values.pop()
         gaps = self.marks if self.keeps_gaps else Counter()
         is_raw = self.keys.missing is None and bool(self.first_gap)
-        return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw)
+        warn_of_summaries(values, rows, self.summaries)
+        return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw, rows=rows)
 
     def _read(self, block: Block) -> list[Array]:
         self.count += len(block.rows)
-        limits.check(self.count, limits.TABLE_ROWS, "rows or more", SMALLER)
-        limits.check(self.count * len(self.features), limits.TABLE_CELLS, "cells or more", SMALLER)
+        limits.check_table(self.count, len(self.features))
+        self.summaries += summary_rows(self.sheet, block)
         values, gaps = self.form.read(self.sheet, block, self.features)
         words = [self.sheet.words(block, j) for j in self.roles]
         gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
@@ -249,7 +263,7 @@ class _Reader:
             gaps[:, len(values)] = np.isnan(words[0])
         if not gaps.any():
             self.kept += len(gaps)
-            return values + words
+            return [*values, *words, block.rows]
 
         places = self.features + self.roles
         row, column = np.argwhere(gaps)[0]
@@ -262,7 +276,8 @@ class _Reader:
         fatal = gaps[:, len(self.features) :] if self.keeps_gaps else gaps
         whole = ~fatal.any(axis=1)
         self.kept += int(whole.sum())
-        return [column[whole] for column in values + words]
+        self.dropped += block.rows[~whole].tolist()
+        return [column[whole] for column in [*values, *words, block.rows]]
 
     def _judge_gaps(self) -> None:
         if not self.count:
@@ -291,7 +306,8 @@ class _Reader:
             )
         if dropped := self.count - self.kept:
             message = (
-                f"{dropped} of {self.count} rows have a missing value and were left out ({marks})."
+                f"{dropped} of {self.count} rows have a missing value and were left out ({marks}): "
+                f"row {listing(self.dropped)}."
             )
             if missing == "drop" and 2 * dropped > self.count:
                 message += f" {setting('missing', 'impute')} would keep them."

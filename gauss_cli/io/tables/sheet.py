@@ -22,17 +22,20 @@ class Sheet:
     Attributes:
         header: The columns' names as typed, or None where no row names them.
         blocks: Starts a pass over the data rows, given the columns that will be read as numbers.
+        count: Quickly finds how many rows it has at least. It may stop at the number given.
         numeric: The columns that hold mostly numbers.
         text: The columns that hold mostly text. One that starts with gaps alone is in neither.
         ignored: The columns that hold row names, or nothing at all.
         with_units: The numeric columns whose cells have a per cent or currency sign.
-        nominal: The columns that the format declares as categories, with their values.
+        nominal: The columns that the format declares as categories, with any values that it lists.
+        stored: A Parquet file's own schema.
         marks: What means a gap besides an empty cell, in lower case.
     """
 
     header: list[str] | None
     width: int
     blocks: Callable[[set[int]], Iterator[Block]]
+    count: Callable[[int], int]
     numeric: set[int]
     text: set[int]
     ignored: set[int] = field(default_factory=set)
@@ -42,6 +45,7 @@ class Sheet:
     delimiter: str | None = None
     decimal: str = "."
     thousands: str | None = None
+    stored: pa.Schema | None = None
 
     @property
     def names(self) -> list[str]:
@@ -123,7 +127,9 @@ class Sheet:
             return pc.cast(array, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if is_text and self.decimal == "." and not self.thousands:
             with suppress(pa.ArrowInvalid):
-                values = pc.cast(array, pa.float64()).to_numpy(zero_copy_only=False)
+                is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
+                bare = pc.ascii_ltrim_whitespace(array) if is_padded else array
+                values = pc.cast(bare, pa.float64()).to_numpy(zero_copy_only=False)
                 if not np.isnan(values).any():
                     return values
 
@@ -183,6 +189,13 @@ def as_text(array: pa.Array) -> pa.Array:
     """Any column as strings, with an empty one for each null."""
     if pa.types.is_boolean(array.type):
         array = pc.if_else(array, "True", "False")
+    if pa.types.is_duration(array.type):
+        # Arrow would give a bare count, of an unnamed unit.
+        array = pa.array(
+            [str(span) for span in array.to_pandas()],
+            pa.string(),
+            mask=array.is_null().to_numpy(zero_copy_only=False),
+        )
     try:
         return pc.fill_null(pc.cast(array, pa.string()), "")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -5,9 +5,10 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -20,14 +21,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.io.tables.cells import SAMPLE_ROWS, Block, Cells, Row, is_filler, stands_for_number
+from gauss_cli.io.tables.cells import (
+    LINE,
+    Block,
+    Cells,
+    Row,
+    is_filler,
+    sample_of,
+    stands_for_number,
+)
 from gauss_cli.options import TableLayout
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
 CHUNK_CHARACTERS = 2**21
 # No table has a line this long, and a compressed file could hold one of any length.
 MAX_LINE = 2**24
+PADDED_QUOTE = re.compile(' +"')
+
+
+class EncodingError(InputError):
+    """A file's bytes are no text in the encoding that was tried."""
 
 
 def _open_zipped(path: Path) -> IO[bytes]:
@@ -54,17 +69,27 @@ def open_stream(path: Path, encoding: str) -> Iterator[IO[str]]:
         with unpack(path) if unpack else path.open("rb") as stream:
             yield io.TextIOWrapper(stream, encoding, newline="")
     except (UnicodeError, LookupError) as error:
-        raise InputError(
+        raise EncodingError(
             f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set "
             f"{setting('encoding')} (Windows programs write cp1252 or utf-16)."
         ) from error
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        NotImplementedError,
+        RuntimeError,
+    ) as error:
         raise InputError(f"can't be read to its end ({error}).") from error
 
 
 def lines_of(stream: IO[str]) -> Iterator[str]:
     """The lines that are left, with their endings."""
-    return iter(partial(stream.readline, MAX_LINE), "")
+    for line in iter(partial(stream.readline, MAX_LINE + 1), ""):
+        limits.check(len(line), MAX_LINE, "characters in one line", "Is this a table?")
+        yield line
 
 
 def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> Cells:
@@ -72,20 +97,59 @@ def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> 
     delimiter = {"tab": "\t", "whitespace": " "}.get(layout.delimiter or "", layout.delimiter)
     if delimiter is None:
         with open_stream(path, layout.encoding) as stream:
-            sample = list(islice(lines_of(stream), SAMPLE_ROWS))
+            sample = sample_of(lines_of(stream), len)
         delimiter = _find_delimiter(sample, likely_delimiter)
 
     def rows() -> Iterator[Row]:
         with open_stream(path, layout.encoding) as stream:
-            yield from (
-                row for row in _records(lines_of(stream), delimiter, 0) if not is_filler(row[1])
-            )
+            yield from _records(lines_of(stream), delimiter, 0)
 
     def chunks(first: int, width: int) -> Iterator[Block | list[Row]]:
         with open_stream(path, layout.encoding) as stream:
             yield from _chunks(stream, delimiter, first, width)
 
-    return Cells(rows, chunks, delimiter)
+    def count(first: int, width: int, most: int) -> int:
+        with open_stream(path, layout.encoding) as stream:
+            deque(islice(lines_of(stream), first - 1), maxlen=0)
+            return count_lines(stream, most, shorter_than=width + 2, remark="#")
+
+    return Cells(rows, chunks, count, delimiter)
+
+
+def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
+    """How many of the lines that are left are surely rows of data. It stops once past `most`."""
+    count = size = quotes = 0
+    while count <= most and (text := _next_chunk(stream)):
+        content = np.frombuffer(text.encode(), np.uint8)
+        limits.check(
+            size := size + len(content), limits.TABLE_BYTES, "bytes or more", limits.SMALLER
+        )
+        ends, marks = (np.flatnonzero(content == ord(mark)) for mark in '\n"')
+        starts = np.r_[0, ends + 1][:-1]
+        is_closed = (quotes + np.searchsorted(marks, ends)) % 2 == 0
+        count += np.sum(
+            is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(remark))
+        )
+        quotes += len(marks)
+    return int(count)
+
+
+def _next_chunk(stream: IO[str]) -> str:
+    return stream.read(CHUNK_CHARACTERS) + next(lines_of(stream), "")
+
+
+def _next_record(reader: Iterator[list[str]]) -> list[str]:
+    """The limit on a cell's length is the whole process's, so it is raised only for the moment."""
+    usual = csv.field_size_limit(MAX_LINE)
+    try:
+        return next(reader)
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _split_line(line: str, delimiter: str) -> list[str]:
+    """Leniently: spaces may stand around quotes."""
+    return _next_record(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
 
 
 def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]:
@@ -97,11 +161,13 @@ def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]
         for latest in lines:
             yield latest.replace("\t", " ").strip() + "\n" if delimiter == " " else latest
 
-    reader = csv.reader(watched(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        watched(), delimiter=delimiter, skipinitialspace=delimiter == " ", strict=True
+    )
     while True:
         start = reader.line_num + 1
         try:
-            cells = next(reader)
+            cells = _next_record(reader)
         except StopIteration:
             return
         except csv.Error as error:
@@ -112,7 +178,9 @@ def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]
                     "remove it."
                 ) from error
             # Text after a closing quote, such as a space, can swallow no other row.
-            cells = next(csv.reader([latest.strip()], delimiter=delimiter, skipinitialspace=True))
+            cells = _split_line(latest.strip(), delimiter)
+        if reader.line_num == start and ' "' in latest and any(map(PADDED_QUOTE.match, cells)):
+            cells = _split_line(latest, delimiter)
         if reader.line_num > start and any(c.count(delimiter) >= len(cells) - 1 for c in cells):
             warn(
                 f"rows {before + start} to {before + reader.line_num} are read as one, since a "
@@ -127,19 +195,18 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
     while text:
         count = text.count("\n") + (not text.endswith("\n"))
         if done >= first and (columns := _split_plain(text, delimiter, width, count)):
-            yield _without_fillers(Block(done + 1 + np.arange(count), columns))
+            yield Block(done + 1 + np.arange(count), columns)
             done += count
         else:
             lines = io.StringIO(text, newline="").readlines()
             rows, end = [], done + len(lines)
             # The chunk's last record may go on into the lines after it.
             for done, cells in _records(chain(lines, lines_of(stream)), delimiter, done):  # noqa: B020
-                if not is_filler(cells):
-                    rows.append((done, cells))
+                rows.append((done, cells))
                 if done >= end:
                     break
             yield rows
-        text = stream.read(CHUNK_CHARACTERS) + stream.readline(MAX_LINE)
+        text = _next_chunk(stream)
 
 
 def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.Array] | None:
@@ -148,7 +215,7 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
         return None
     content, mark = text.encode(), rf"\x{ord(delimiter):02x}"
     # Arrow isn't strict about quotes, so it gets only those that enclose a whole cell on one line.
-    cell = rf'(?:"(?:[^"\r\n ](?:[^"\r\n]|"")*)?"|[^"\r\n{mark}]*)'
+    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{mark}]*)'
     pattern = rf"\A(?:{cell}[{mark}\r\n])*{cell}\z"
     if '"' in text and not pc.match_substring_regex(pa.scalar(content), pattern).as_py():
         return None
@@ -167,38 +234,40 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     if "#" in text and pc.any(pc.match_substring(columns[0], "#")).as_py():
         return None
-    if " " in text:
-        columns = [pc.ascii_ltrim(column, " ") for column in columns]
-    return columns if len(table) == count else None
+    return columns if len(table) == count and not _has_fillers(columns) else None
 
 
-def _without_fillers(block: Block) -> Block:
-    kept = np.ones(len(block.rows), bool)
-    suspects = pc.equal(pc.binary_length(pc.ascii_trim(block.columns[0], "-=_+|:* \t")), 0)
-    for i in pc.indices_nonzero(suspects).to_pylist():
-        kept[i] = not is_filler([column[i].as_py() for column in block.columns])
-    return block.only(kept)
+def _has_fillers(columns: list[pa.Array]) -> bool:
+    suspects = pc.equal(pc.binary_length(pc.ascii_trim(columns[0], "-=_+|:* \t")), 0)
+    for column in columns[1:] if pc.any(suspects).as_py() else ():
+        suspects = pc.and_(suspects, pc.match_substring_regex(column, f"^{LINE.pattern}$"))
+    return pc.any(suspects).as_py()
 
 
 def _find_delimiter(lines: list[str], likely: str | None) -> str:
     """The delimiter under which the largest share of the cells are numbers."""
 
+    even_rows: Counter[str] = Counter()
+
     def share_of_numbers(delimiter: str) -> float:
         # Each line is split alone, so that a faulty quote doesn't hide the delimiter.
         body = (line.strip(" ") if delimiter != " " else " ".join(line.split()) for line in lines)
         try:
-            rows = [next(csv.reader([n], delimiter=delimiter, skipinitialspace=True)) for n in body]
+            rows = [_split_line(line, delimiter) for line in body]
         except csv.Error:
             return 0
         rows = [cells for cells in rows if not is_filler(cells)]
         if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
             return 0
+        even_rows[delimiter] = max(Counter(map(len, rows)).values())
         filled = [cell for cells in rows[len(rows) // 2 :] for cell in cells if cell.strip()]
         # A delimiter that splits the rows at all beats one that doesn't, even without numbers.
         return sum(map(stands_for_number, filled)) / len(filled) + 1e-6
 
     others = [*DELIMITERS[2:], *([likely] if likely else [])]
     shares = {delimiter: share_of_numbers(delimiter) for delimiter in [*DELIMITERS[:2], *others]}
+    # Spaces inside text may cut out numbers too, but they seldom split the header to match.
+    shares[" "] *= even_rows[" "] == max(even_rows.values(), default=0)
     # Decimal commas, or spaces inside text, split a tabbed or semicolon file into more numbers.
     for delimiter in DELIMITERS[:2]:
         if shares[delimiter] > 0.5 * max(shares.values()):

@@ -1,7 +1,7 @@
 """The type of each column: as the user or the format declares it, or as its cells show."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import pyarrow.compute as pc
 
@@ -51,6 +51,28 @@ def found_types(sheet: Sheet, columns: Collection[int], declared: dict[int, str]
     counts = _counted_cells(sheet, open_columns) if open_columns else {}
     types = {j: _type_of(sheet.names[j], own, j in declared) for j, own in counts.items()}
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
+
+
+def respelled(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
+    """The types of a model's columns, with each date in the spelling that this sheet has.
+
+    That is the one `given`, or else that of training unless another fits better.
+    """
+    told = {sheet.column(name): kind for name, kind in given.items()}
+    dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
+    if wrong := [
+        sheet.names[j] for j in told if j not in dated or not told[j].startswith(f"{DATE}:")
+    ]:
+        raise InputError(
+            f"{setting('types')} can only respell the model's dates here, not {wrong[0]!r}."
+        )
+    kinds, dated = kinds | told, [j for j in dated if j not in told]
+    for j, counts in (_counted_cells(sheet, dated) if dated else {}).items():
+        cells = [cell for cell in list(counts)[:MAX_DATES] if dates.LIKE_A_DATE.fullmatch(cell)]
+        misfits = sum(dates.seconds_of(cell, kinds[j].partition(":")[2]) is None for cell in cells)
+        if misfits and dates.spellings_of(cells):
+            kinds[j] = f"{DATE}:{_spelling(sheet.names[j], cells)}"
+    return kinds
 
 
 def names_the_rows(distinct: int, count: int) -> bool:
