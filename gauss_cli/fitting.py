@@ -87,11 +87,18 @@ def default_model(data: Table | Array, keys: FitKeys) -> Spec:
     return MODELS[TYPED_MODEL if is_raw or keys.types or keys.target is not None else DEFAULT_MODEL]
 
 
+def takes_patches(spec: Spec | None, keys: FitKeys) -> bool:
+    """Whether the rows are patches. They are a table's, unless the model or the keys say so."""
+    if keys.remove_dc is None:
+        return spec is not None and spec.takes is Takes.SQUARE_PATCHES
+    return keys.remove_dc
+
+
 def coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
     """The rows as the model will get them, with their schema."""
     if isinstance(data, Table) and data.labels is not None:
         _check_answer(data, spec)
-    if spec.takes is Takes.SQUARE_PATCHES if keys.remove_dc is None else keys.remove_dc:
+    if takes_patches(spec, keys):
         if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
             raise InputError(
                 f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli import fitting, saved
+from gauss_cli import fitting, limits, saved
 from gauss_cli.commands import describe
-from gauss_cli.config.data import check_patch_values
 from gauss_cli.config.loading import fit_keys, reading_keys
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, RunError, about, collected_warnings, say, setting, warn
 from gauss_cli.io import atomic, sources, store, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.checkpoint import FileCheckpoint
+from gauss_cli.io.tables.cells import loose
 from gauss_cli.io.tables.reading import LABEL_NAMES, Table, read_table
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
@@ -42,7 +42,7 @@ def fit_file(
     checkpoint = target.with_name(f".{target.name}.checkpoint")
     with about(source):
         with collected_warnings() as messages:
-            data = _read(source, keys, key)
+            data = _read(source, keys, key, fitting.takes_patches(spec, keys))
             if sources.stamp(source) != stamp:
                 raise RunError(
                     f"{source} changed while it was being read. Run again once it is at rest."
@@ -83,11 +83,15 @@ def _show_columns(rows: CodedRows, spec: Spec) -> None:
         )
 
 
-def _read(source: Path, keys: FitKeys, key: str | None) -> Table | Array:
+def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Table | Array:
     suffix = source.suffix.lower()
-    if suffix not in sources.ARRAY_SUFFIXES or (suffix == ".npz" and key is None):
+    if (
+        source.is_dir()
+        or suffix not in sources.ARRAY_SUFFIXES
+        or (suffix == ".npz" and key is None)
+    ):
         table = read_table(source, keys, labelled=False, finds_types=True)
-        likely = [name for name in table.form.names if name.casefold() in LABEL_NAMES]
+        likely = [name for name in table.form.names if loose(name) in LABEL_NAMES]
         if likely and table.labels is None:
             warn(
                 f"column {likely[0]!r} is modelled as a feature. If it holds the classes, set "
@@ -97,5 +101,9 @@ def _read(source: Path, keys: FitKeys, key: str | None) -> Table | Array:
     if (keys.label, keys.target) != (None, None) or keys.drop or keys.categorical or keys.types:
         raise InputError("an array holds numeric features alone. For labels, use a table or .npz.")
     stored = open_rows(source, key, "--key")
-    check_patch_values(prod(stored.shape))
-    return stored.all_rows(np.float64, with_gaps=keys.missing in (None, "impute"))
+    (limits.check_patches if are_patches else limits.check_table)(
+        stored.shape[0], prod(stored.shape[1:])
+    )
+    return stored.all_rows(
+        np.float32 if are_patches else np.float64, with_gaps=keys.missing in (None, "impute")
+    )

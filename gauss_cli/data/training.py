@@ -6,13 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
+from gauss_cli import limits
 from gauss_cli.data.columns import UNSEEN, Number, fit_column
+from gauss_cli.data.extremes import tamed
 from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
 from gauss_cli.io.tables.reading import Table
-from gauss_cli.models.moments import Moments, informative_features
+from gauss_cli.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
 from gauss_cli.numerics import Array, in_float32
 from gauss_cli.options import TableReading
 
@@ -71,6 +73,11 @@ def code_table(
     trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
     if classes and keys.rare_classes == "drop":
         used, labels, classes = without_rare_classes(used, trains, labels, classes)
+    if (count := np.count_nonzero(used & trains)) < limits.MIN_TABLE_ROWS:
+        raise InputError(
+            f"{count} sample(s) are too few: a fit takes {limits.MIN_TABLE_ROWS} rows at least."
+        )
+    table = tamed(table, used & trains)
     training = _only(table.features, used & trains)
     imputes = keys.missing == "impute" or bool(table.gaps)
     schema = Schema.fit(table.form, training, imputes, keeps_cells)
@@ -97,6 +104,7 @@ def code_patches(data: Table | Array, keys: TableReading) -> CodedRows:
         x, _ = schema.encode(data.features)
     else:
         schema, x = Schema.of_numbers(data.shape[1]), data
+    limits.check_patches(*x.shape)
     x = without_flat_rows(in_float32(x))
     return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True)
 
@@ -122,8 +130,8 @@ def _check(rows: CodedRows) -> None:
             f"These features are constant or repeat others: {listing(redundant)}. "
             "The transforms pass them through unchanged, and densities and classifiers ignore them."
         )
-    # A wide table's covariances are all singular, and would take long to find so.
-    if not classes or len(kept) > len(rows.x):
+    # So few rows leave every class singular, which would take long to find.
+    if not classes or len(kept) > len(rows.x) or len(classes) * len(kept) ** 2 > MAX_SCATTER_VALUES:
         return
     moments = Moments(rows.x[:, kept], rows.labels)
     if moments.pooled_is_singular:

@@ -1,14 +1,18 @@
 """Class means and covariances, made invertible where the data leave them singular."""
 
+from functools import cached_property, reduce
+
 import numpy as np
 from scipy import sparse
 
+from gauss_cli.errors import UnsuitableError
 from gauss_cli.models.compose import GaussianClasses
 from gauss_cli.numerics import Array
 
 # Variances below this fraction of a feature's total variance count as none.
 SINGULAR = 1e-10
 RIDGE = 1e-4
+MAX_SCATTER_VALUES = 40_000_000
 
 
 def class_means(x: Array, labels: Array) -> Array:
@@ -30,16 +34,27 @@ class Moments:
         self.priors = self.counts / len(labels)
         members = [x[labels == label] for label in range(len(self.counts))]
         self.means = np.stack([rows.mean(axis=0) for rows in members])
-        centred = [rows - mean for rows, mean in zip(members, self.means, strict=True)]
-        self.scatters = np.stack([rows.T @ rows for rows in centred])
+        self._centred = [rows - mean for rows, mean in zip(members, self.means, strict=True)]
         self.pooled_count = max(len(x) - len(members), 1)
         spread = x.std(axis=0)
         self._sds = np.where(spread > 0, spread, 1.0)
 
-        self.pooled = self.scatters.sum(axis=0) / self.pooled_count
+        self.pooled: Array = (
+            reduce(np.add, (rows.T @ rows for rows in self._centred)) / self.pooled_count
+        )
         self.pooled_is_singular = bool(self._singular(self.pooled))
         if self.pooled_is_singular:
             self.pooled = self.pooled + RIDGE * np.diag(self._sds**2)
+
+    @cached_property
+    def scatters(self) -> Array:
+        """Σ (x − μ_c)(x − μ_c)ᵀ over each class, (C, d, d)."""
+        if len(self.means) * self.pooled.size > MAX_SCATTER_VALUES:
+            raise UnsuitableError(
+                f"{len(self.means):,} classes of {len(self.pooled):,} features are too many for a "
+                "covariance each. Use fewer, or a model whose classes share one."
+            )
+        return np.stack([rows.T @ rows for rows in self._centred])
 
     def shrunk(self) -> Array:
         """S_c = (scatter_c + d · S_pooled) / (n_c + d), of shape (C, d, d)."""

@@ -5,10 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.models.base import Bijection, Density
+from gauss_cli.models.base import Bijection, Density, Map
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses, OnColumns, Scaling
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
+
+
+@stored("Copies")
+class Copies:
+    """Each of d columns from one of the kept ones: x[`sources`] · `slopes` + `offsets`."""
+
+    sources: Array
+    slopes: Array
+    offsets: Array
+
+    def forward(self, x: Array) -> Array:
+        """All columns, (N, d)."""
+        return x[:, self.sources] * self.slopes + self.offsets
 
 
 @stored("KeptDensity")
@@ -18,7 +31,7 @@ class KeptDensity(OnColumns):
     They pass through the map, and `completion` gives them to samples.
     """
 
-    completion: Affine | None
+    completion: Map | None
 
     def log_density(self, x: Array) -> Array:
         """log p(x) of the modelled columns, of shape (N,)."""
@@ -106,7 +119,7 @@ def class_model(
     inner: Any,
     gaussians: GaussianClasses,
     reduction: Affine | None,
-    completion: Affine | None,
+    completion: Map | None,
 ) -> ClassMap:
     """The model that can do all that its parts allow."""
     innermost = inner.inner if isinstance(inner, OnColumns) else inner
@@ -115,7 +128,7 @@ def class_model(
     return ClassFlow(kept, inner, gaussians=gaussians, reduction=None, completion=completion)
 
 
-def completion_of(x: Array, kept: Array) -> Affine | None:
+def completion_of(x: Array, kept: Array) -> Map | None:
     """The least-squares map from [kept features, 1] to all of (N, d) rows, if any is left out."""
     if len(kept) == x.shape[1]:
         return None
@@ -124,8 +137,9 @@ def completion_of(x: Array, kept: Array) -> Affine | None:
     standard = (x[:, kept] - centre) / sds
     if len(x) > len(kept) + 1:
         slopes = np.linalg.lstsq(standard, x - means)[0]
-    else:
-        # So few rows fit any sum of columns. What was left out is a copy of one.
-        slopes = standard.T @ (x - means) / len(x)
-        slopes *= np.arange(len(kept))[:, None] == np.abs(slopes).argmax(axis=0)
-    return Affine(np.r_[centre, 0], np.vstack([slopes / sds[:, None], means]))
+        return Affine(np.r_[centre, 0], np.vstack([slopes / sds[:, None], means]))
+    # So few rows fit any sum of columns. What was left out is a copy of one.
+    products = standard.T @ (x - means) / len(x)
+    sources = np.abs(products).argmax(axis=0)
+    slopes = products[sources, np.arange(x.shape[1])] / sds[sources]
+    return Copies(sources, slopes, means - slopes * centre[sources])
