@@ -29,7 +29,7 @@ def holds_tiles(request: Request) -> bool:
 
 def lines_of_tiles(request: Request) -> Iterator[Array]:
     """The (across, pixels) tiles of each row of such an input."""
-    for block in open_rows(request.source, request.key, "--key").row_blocks():
+    for block in open_rows(request.source, request.key, "--key").row_blocks(with_gaps=True):
         yield from block.reshape(len(block), -1, request.fitted.schema.width)
 
 
@@ -43,33 +43,50 @@ def lines_of_patches(request: Request, stride: int | None) -> Iterator[Array]:
             "`images`, or keep its patches.h5 beside it."
         )
     settings = settings.model_copy(update={"key": request.key or settings.key})
-    pixels, side = read_image(request.source, settings), isqrt(request.fitted.schema.width)
+    (pixels, missing), side = (
+        read_image(request.source, settings),
+        isqrt(request.fitted.schema.width),
+    )
     if min(pixels.shape[:2]) < side:
         raise InputError(f"is {pixels.shape[0]}×{pixels.shape[1]} pixels, smaller than a patch.")
     if stride is None and (pixels.shape[0] % side or pixels.shape[1] % side):
         warn(f"the last rows and columns fill no whole tile of {side}×{side}, and are left out.")
     # The dither is the same on every call, so that results repeat.
     rng = np.random.default_rng(0)
-    image = prepare(pixels, np.zeros(pixels.shape[:2], bool), settings, rng)
+    image = prepare(pixels, missing, settings, rng)
     step = stride or side
-    windows = sliding_window_view(image.values, (side, side))[::step, ::step]
-    request.fitted.check_scale(image.finish(thinned(windows, 16).reshape(-1, side**2), rng))
+    windows = sliding_window_view(np.where(missing, np.nan, image.values), (side, side))[
+        ::step, ::step
+    ]
+    some = image.finish(thinned(windows, 16).reshape(-1, side**2), rng)
+    if len(some := some[~np.isnan(some).any(axis=1)]):
+        request.fitted.check_scale(some)
     for line in metered(windows, "rows of patches", len(windows)):
         yield image.finish(line.reshape(-1, side**2), rng)
+
+
+def _where_whole(function: Callable[[Array], Array], patches: Array) -> Array:
+    """A patch with a missing pixel gets NaN."""
+    results = finite_in_blocks(function, np.nan_to_num(patches))
+    results[np.isnan(patches).any(axis=1)] = np.nan
+    return results
 
 
 def write(request: Request, function: Callable[[Array], Array], lines: Iterator[Array]) -> str:
     """Write the function of each line as an array or a picture, and say what was written."""
     with request.checked((*writers.ARRAY_WRITERS, PICTURE)):
-        results = (finite_in_blocks(function, line) for line in lines)
+        results = (_where_whole(function, line) for line in lines)
         if writers.takes_array(request.target):
             return f"{writers.write_array(request.target, (r[None] for r in results))} of patches"
         values = np.stack(list(results))
     if values.ndim == 3:
         side, (down, across, _) = isqrt(values.shape[2]), values.shape
         values = values.reshape(down, across, side, side).swapaxes(1, 2).reshape(down * side, -1)
-    low, high = np.quantile(values, [0.005, 0.995])
-    grey = np.rint(255 * ((values - low) / (high - low or 1)).clip(0, 1)).astype(np.uint8)
+    low, high = np.nanquantile(values, [0.005, 0.995])
+    # Where pixels are missing, the picture is white, like all that is ordinary.
+    grey = np.rint(
+        255 * ((np.nan_to_num(values, nan=high) - low) / (high - low or 1)).clip(0, 1)
+    ).astype(np.uint8)
     with atomic.replacing(request.target) as stream:
         PIL.Image.fromarray(grey).save(stream, "PNG")
     return f"a picture from {low:.4g} (black) to {high:.4g} (white)"

@@ -45,7 +45,6 @@ def prepare(
     if count := np.count_nonzero(~np.isfinite(grey) & ~masked):
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
-            " A file's own no-data value counts as NaN."
         )
     noise: Array | float = 0.0
     is_whole = sampling.is_whole(pixels)

@@ -1,5 +1,6 @@
 """The images of a config, ready to draw patches from."""
 
+import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -41,9 +42,10 @@ class Scene:
         """The cropped image, where it is masked, and how many bands it had."""
         if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
+            missing = np.zeros(pixels.shape[:2], bool)
         else:
-            pixels = read_image(self.path, self.settings)
-        masked = central_square(self._masked(pixels.shape[:2]), self.settings.crop)
+            pixels, missing = read_image(self.path, self.settings)
+        masked = central_square(missing | self._masked(pixels.shape[:2]), self.settings.crop)
         pixels = central_square(pixels, self.settings.crop)
         if self.settings.grey == "mean" and _bands_are_unrelated(pixels, masked):
             warn(
@@ -89,8 +91,8 @@ def find_scenes(settings: Images) -> list[Scene]:
     paths = sources.expand(settings.paths) if settings.paths else list(map(Path, PHOTOS))
     scenes = [Scene(path, settings, is_bundled=not settings.paths) for path in paths]
     tests = sources.expand(settings.test_paths or [])
-    training = {path.resolve() for path in paths}
-    if shared := [path.name for path in tests if path.resolve() in training]:
+    training = set(map(os.path.realpath, paths))
+    if shared := [path.name for path in tests if os.path.realpath(path) in training]:
         raise InputError(f"images.test_paths: {listing(shared)} would train too, by images.paths.")
     scenes += [Scene(path, settings, only_tests=True) for path in tests]
     patterns = [*settings.exclude, *settings.masks]

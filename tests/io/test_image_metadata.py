@@ -11,11 +11,12 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
+import spectral
 import tifffile
 from scipy.io import savemat
 
-from gauss_cli.errors import InputError
-from gauss_cli.io import sources
+from gauss_cli.errors import GaussWarning, InputError
+from gauss_cli.io import sources, store
 from gauss_cli.io.images.reading import read_mask
 from tests.helpers import GAUSS, gauss, in_one_line, scene, states, write_config
 from tests.io.test_images import CUBE, assert_is, read
@@ -173,3 +174,52 @@ def test_results_from_before_the_tags_were_read_are_stale(suffix, state, rng, mo
         earlier.setattr(sources, "has_metadata", lambda path: False)
         gauss("extract-patches", config(f"a.{suffix}"))
     assert states("c.yaml")["extract-patches", 0] == state
+
+
+def test_a_fourth_band_that_is_no_alpha_is_named_and_can_be_kept(rng):
+    bands = rng.integers(1, 9000, (20, 30, 4)).astype(np.uint16)
+    tifffile.imwrite("four.tif", bands, photometric="rgb")
+    with pytest.warns(GaussWarning, match="band 4 .* `images.band_axis: 2`"):
+        assert (read("four.tif") == bands[:, :, :3]).all()
+    assert (read("four.tif", band_axis=2) == bands).all()
+
+
+@pytest.mark.parametrize("name", ["cut.png", "cut.tif"])
+def test_no_patch_touches_a_transparent_pixel(name, rng):
+    pixels = rng.integers(100, 256, (40, 40, 4)).astype(np.uint8)
+    pixels[:, :, 3], pixels[:, :15] = 255, 0
+    PIL.Image.fromarray(pixels).save(name)
+    images = {"paths": [name], "standardize": False}
+    keys = {"splits": 1, "images": images, "patches": {"size": 3, "train": 500, "test": 100}}
+    gauss(
+        "run", write_config("c.yaml", experiment="patches", models=["SYM"], sweep={"p": []}, **keys)
+    )
+    assert store.read(Path("results/c/split-000/patches.h5"), "train").min() >= 100
+    gauss("score", "results/c/split-000/fit-lp.h5", name, "map.npy")
+    assert (np.isnan(np.load("map.npy")) == (np.arange(38) < 15)).all()
+
+
+@pytest.mark.parametrize(("kind", "name"), [("JPEG", "x.png"), ("PNG", "x.jpg"), ("TIFF", "x.bmp")])
+def test_a_picture_is_read_as_what_it_is(kind, name, rng):
+    PIL.Image.fromarray(rng.integers(256, size=(20, 30), dtype=np.uint8)).save(name, kind)
+    with PIL.Image.open(name) as image:
+        assert (read(name)[:, :, 0] == np.asarray(image)).all()
+
+
+def test_envi_as_spectral_reads_it(rng):
+    cube, factor = (
+        rng.integers(10_000, size=(6, 7, 5), dtype=np.int16),
+        {"reflectance scale factor": 1e4},
+    )
+    spectral.envi.save_image("c.hdr", cube, ext=".hyspex", metadata=factor)
+    expected = np.asarray(spectral.envi.open("c.hdr").load())
+    with Path("c.hdr").open("a", encoding="latin-1") as header:
+        header.write("description = {Grün, in µm}\n")
+    assert read("c.hdr") == pytest.approx(expected) and expected.max() < 1
+
+
+def test_pillows_limit_stays_the_callers(monkeypatch):
+    assert PIL.Image.MAX_IMAGE_PIXELS
+    PIL.Image.new("L", (30, 20)).save("x.jpg")
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)
+    assert read("x.jpg").shape == (20, 30, 1)

@@ -18,7 +18,8 @@ CUBE = np.random.default_rng(0).integers(0, 2**16, (20, 30, 5), dtype=np.uint16)
 
 
 def read(name, **layout):
-    return read_image(Path(name), ImageLayout(**layout))
+    pixels, missing = read_image(Path(name), ImageLayout(**layout))
+    return np.where(missing[:, :, None], np.nan, pixels) if missing.any() else pixels
 
 
 def assert_is(found, expected):
@@ -37,7 +38,7 @@ def write_bristol(folder, cube):
 @pytest.mark.parametrize(("channels", "kept"), [(1, 1), (2, 1), (3, 3), (4, 3)])
 @pytest.mark.parametrize("dtype", ["u1", "u2"])
 def test_png_at_full_depth_without_alpha(channels, kept, dtype):
-    pixels = np.ascontiguousarray(CUBE[:, :, :channels].astype(dtype))
+    pixels = np.ascontiguousarray(CUBE[:, :, :channels].astype(dtype) | 1)
     Path("a.PNG").write_bytes(imagecodecs.png_encode(pixels))
     assert_is(read("a.PNG"), pixels[:, :, :kept])
 

@@ -32,7 +32,7 @@ def test_van_hateren_losses_match_the_reference(third_party):
 
 def test_images(third_party):
     def read(name, **layout):
-        return read_image(third_party / "formats" / name, ImageLayout(**layout))
+        return read_image(third_party / "formats" / name, ImageLayout(**layout))[0]
 
     formats = third_party / "formats"
     cave = read("chart_and_stuffed_toy_ms")
@@ -60,7 +60,7 @@ def test_images(third_party):
     scenes = sorted((third_party / "vanhateren").glob("*.iml"))
     assert len(scenes) == 8
     for path in scenes:
-        pixels = read_image(path, ImageLayout())[:, :, 0].astype(float)
+        pixels = read_image(path, ImageLayout())[0][:, :, 0].astype(float)
         assert pixels.shape == (1024, 1536)
         # Swapped bytes or a wrong width would leave neighbouring rows unrelated.
         assert np.corrcoef(pixels[1:].ravel(), pixels[:-1].ravel())[0, 1] > 0.7

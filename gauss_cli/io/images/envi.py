@@ -2,22 +2,35 @@
 
 from math import prod
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from spectral.io import envi
 
+from gauss_cli import limits
 from gauss_cli.errors import InputError
 from gauss_cli.io import sources
 from gauss_cli.io.images import pixels as common
 from gauss_cli.numerics import Array
 
+MAX_HEADER_BYTES = 10_000_000
 INTERLEAVES = {"bil": envi.BilFile, "bip": envi.BipFile, "bsq": envi.BsqFile}
 
 
+def _header(path: Path) -> dict[str, Any]:
+    """spectral decodes by the locale. Only descriptions go beyond ASCII, so it gets the rest."""
+    limits.check(path.stat().st_size, MAX_HEADER_BYTES, "bytes of header", "Is it one?")
+    with TemporaryDirectory() as folder:
+        plain = Path(folder, path.name)
+        plain.write_text(path.read_bytes().decode("ascii", "ignore"))
+        return envi.read_envi_header(str(plain))
+
+
 def read_envi(path: Path) -> Array:
-    """The good bands, with the header's gains and offsets applied."""
+    """The good bands, with the header's gains, offsets and scale factor applied."""
     # `envi.open` insists on a byte order, which cameras often leave out. These are its steps.
-    header = {"byte order": 0} | envi.read_envi_header(str(path))
+    header: dict[str, Any] = {"byte order": 0} | _header(path)
     envi.check_compatibility(header)
     kind = header.get("file type", "").lower()
     if any(word in kind for word in ("library", "classification", "meta", "tiff")):
@@ -47,6 +60,8 @@ def read_envi(path: Path) -> Array:
     if "data ignore value" in header:
         pixels = common.without_value(pixels, float(header["data ignore value"]))
     gains, offsets = by_band("data gain values", 1), by_band("data offset values", 0)
+    if (factor := float(header.get("reflectance scale factor", 1))) > 0:
+        gains, offsets = gains / factor, offsets / factor
     if (gains != 1).any() or offsets.any():
         pixels = pixels * gains + offsets
     if not (good := by_band("bbl", 1) != 0).any():

@@ -22,6 +22,14 @@ def upright(pixels: Array, orientation: int) -> Array:
     return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
+def where_opaque(pixels: Array) -> Array:
+    """Pixels whose last band is alpha, without it and masked where it is 0."""
+    colours = pixels[:, :, :-1]
+    return np.ma.masked_array(
+        colours, np.broadcast_to(pixels[:, :, -1:] == 0, colours.shape).copy()
+    )
+
+
 def without_value(pixels: Array, no_data: float) -> Array:
     """The pixels, masked where they hold the file's no-data value."""
     if pixels.dtype.kind != "f":

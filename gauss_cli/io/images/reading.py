@@ -3,6 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
+from io import BytesIO
 from math import prod
 from pathlib import Path
 
@@ -11,33 +13,41 @@ import netpbmfile
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
+from PIL.BmpImagePlugin import BmpImageFile
 from PIL.ExifTags import Base
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
 from gauss_cli.errors import InputError, listing, reading, suggestion, warn
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in, choose_array
 from gauss_cli.io.images.envi import read_envi
-from gauss_cli.io.images.pixels import check_size, may_have_bands_first, unclear_bands, upright
+from gauss_cli.io.images.pixels import (
+    check_size,
+    may_have_bands_first,
+    unclear_bands,
+    upright,
+    where_opaque,
+)
 from gauss_cli.io.images.tiff import read_tiff
 from gauss_cli.numerics import Array
 from gauss_cli.options import ImageLayout
 
-# Pillow's own limit would hide an image's size from ours, which names the way out.
-PIL.Image.MAX_IMAGE_PIXELS = None
 # libpng remarks on every interlaced file, which it reads rightly.
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)
 
+SIGNATURES = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"BM": ".bmp", b"II": ".tif", b"MM": ".tif"}
 VAN_HATEREN_SHAPE = (1024, 1536)
 BRISTOL_SHAPE, BRISTOL_HEADER, BRISTOL_MAGIC = (256, 256), 32, b"DFIMAG10"
 # An array with a shorter side than this, or a longer aspect than that, is not taken for an image.
 MIN_SIDE, MAX_ASPECT = 4, 100
 
 
-def read_image(path: Path, layout: ImageLayout) -> Array:
-    """The pixels as a viewer shows them, with NaN where the file says that it has no data."""
+def read_image(path: Path, layout: ImageLayout) -> tuple[Array, Array]:
+    """The pixels as a viewer shows them, and where (height, width) the file says it has none."""
     pixels = _read(path, layout)
-    is_masked = np.ma.is_masked(pixels)
-    return np.ma.filled(pixels.astype(float), np.nan) if is_masked else np.asarray(pixels)
+    missing = np.broadcast_to(np.ma.getmask(pixels), pixels.shape).any(axis=2)
+    return np.asarray(pixels), np.asarray(missing)
 
 
 def read_mask(path: Path) -> Array:
@@ -53,14 +63,23 @@ def _read(path: Path, layout: ImageLayout) -> Array:
         return _band_folder(path)
     if suffix in sources.ARRAY_SUFFIXES:
         return _array(path, layout)
-    if suffix not in READERS:
+    if suffix not in sources.IMAGE_SUFFIXES:
         raise InputError(
             f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
         )
     with reading(f"a {suffix} image"):
-        if suffix in (".tif", ".tiff"):
-            return read_tiff(path, layout.band_axis)
-        return np.atleast_3d(READERS[suffix](path))
+        return _picture(path, layout.band_axis)
+
+
+def _picture(path: Path, band_axis: int | None = None) -> Array:
+    """A picture's first bytes say what it is. Programs often save one under another suffix."""
+    suffix = path.suffix.lower()
+    if suffix in sources.PICTURE_SUFFIXES:
+        with path.open("rb") as stream:
+            suffix = SIGNATURES.get(stream.read(2), suffix)
+    if suffix in (".tif", ".tiff"):
+        return read_tiff(path, band_axis)
+    return np.ma.atleast_3d(READERS[suffix](path))
 
 
 def is_bristol(path: Path) -> bool:
@@ -72,15 +91,17 @@ def is_bristol(path: Path) -> bool:
 
 def _png(path: Path) -> Array:
     # Pillow reads the size and the tags, but would cut 16-bit colour to 8 bits.
-    with PIL.Image.open(path) as image:
+    content = path.read_bytes()
+    with PngImageFile(BytesIO(content)) as image:
         check_size(image.height, image.width, len(image.getbands()))
-        orientation = image.getexif().get(Base.Orientation, 1) if sources.has_metadata(path) else 1
-    pixels = np.atleast_3d(imagecodecs.png_decode(path.read_bytes()))
-    return upright(pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels, orientation)
+        orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
+    pixels = np.atleast_3d(imagecodecs.png_decode(content))
+    return upright(where_opaque(pixels) if pixels.shape[2] in (2, 4) else pixels, orientation)
 
 
-def _photo(path: Path) -> Array:
-    with PIL.Image.open(path) as image:
+def _photo(kind: type[PIL.Image.Image], path: Path) -> Array:
+    # Unlike `open`, a format's own class leaves the limit on sizes to us.
+    with kind(path) as image:  # type: ignore[call-arg]
         check_size(image.height, image.width, len(image.getbands()))
         shown = PIL.ImageOps.exif_transpose(image)
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
@@ -94,7 +115,7 @@ def _netpbm(path: Path) -> Array:
         # In a bitmap, 1 is black.
         if file.magicnumber in ("P1", "P4"):
             return pixels == 0
-        return pixels[:, :, :-1] if file.tupltype.endswith("_ALPHA") else pixels
+        return where_opaque(pixels) if file.tupltype.endswith("_ALPHA") else pixels
 
 
 def _van_hateren(path: Path) -> Array:
@@ -106,8 +127,8 @@ def _van_hateren(path: Path) -> Array:
 READERS: dict[str, Callable[[Path], Array]] = {
     ".png": _png,
     ".hdr": read_envi,
-    **dict.fromkeys([".tif", ".tiff"], lambda path: read_tiff(path, None)),
-    **dict.fromkeys([".jpg", ".jpeg", ".bmp"], _photo),
+    ".bmp": partial(_photo, BmpImageFile),
+    **dict.fromkeys([".jpg", ".jpeg"], partial(_photo, JpegImageFile)),
     **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),
     **dict.fromkeys([".iml", ".imc"], _van_hateren),
 }
@@ -141,7 +162,7 @@ def _band_folder(folder: Path) -> Array:
     bands: list[Array] = []
     for path in series[0]:
         with reading(f"a folder of bands, at {path.name}"):
-            band = np.atleast_3d(READERS[path.suffix.lower()](path))
+            band = _picture(path)
         if (band != band[:, :, :1]).any() and band.shape[2] > 1:
             continue
         if bands and band.shape[:2] != bands[0].shape:

@@ -9,7 +9,7 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from gauss_cli.errors import InputError
+from gauss_cli.errors import InputError, warn
 from gauss_cli.io.images import pixels as common
 from gauss_cli.numerics import Array
 
@@ -31,7 +31,9 @@ def read_tiff(path: Path, band_axis: int | None) -> Array:
             raise InputError("its pages differ in size, so they aren't bands of one scene.")
         ((height, width),) = sizes
         common.check_size(height, width, sum(prod(s.shape) for s in main) // (height * width))
-        pixels = np.ma.concatenate(list(map(_bands, main, axes)), axis=2)
+        pixels = np.ma.concatenate(
+            [_bands(*both, band_axis) for both in zip(main, axes, strict=True)], axis=2
+        )
         for series in file.series:
             if series.keyframe.is_mask and series.shape == (height, width):
                 pixels[series.asarray() == 0] = np.ma.masked
@@ -58,7 +60,9 @@ def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple
     return axes.index("Y"), axes.index("X")
 
 
-def _bands(series: tifffile.TiffPageSeries, image_axes: tuple[int, int]) -> Array:
+def _bands(
+    series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
+) -> Array:
     """One series as a viewer shows it, without alpha."""
     page, values = series.keyframe, series.asarray()
     if values.dtype.kind not in "biuf":
@@ -66,8 +70,18 @@ def _bands(series: tifffile.TiffPageSeries, image_axes: tuple[int, int]) -> Arra
     extras = enumerate(page.extrasamples, start=page.samplesperpixel - len(page.extrasamples))
     alpha = [sample for sample, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
     if alpha and "S" in series.axes:
-        values = np.delete(values, alpha, axis=series.axes.index("S"))
-    values = np.moveaxis(values, image_axes, (0, 1))
+        axis = series.axes.index("S")
+        opacity = np.take(values, alpha[:1], axis)
+        if _is_plainly_alpha(opacity, page.bitspersample):
+            values = np.delete(values, alpha, axis)
+            values = np.ma.masked_array(values, np.broadcast_to(opacity == 0, values.shape).copy())
+        elif band_axis is None:
+            values = np.delete(values, alpha, axis)
+            warn(
+                f"its band {alpha[0] + 1} is marked as alpha, and is left out, but doesn't look "
+                "like it. To keep it as a band, set `images.band_axis: 2`."
+            )
+    values = values.transpose(*image_axes, *np.setdiff1d(range(values.ndim), image_axes))
     values = values.reshape(*values.shape[:2], -1)
     if (no_data := page.tags.valueof(GDAL_NODATA)) is not None:
         values = common.without_value(values, float(no_data.replace(",", ".")))
@@ -90,6 +104,12 @@ def _bands(series: tifffile.TiffPageSeries, image_axes: tuple[int, int]) -> Arra
     name = str(getattr(space, "name", space))
     plainly = {"SEPARATED": "CMYK", "MINISWHITE": "white-is-zero, with no greatest value"}
     raise InputError(f"its colour space is {plainly.get(name, name)}. Save it as grey or RGB.")
+
+
+def _is_plainly_alpha(values: Array, bits: int) -> bool:
+    """tifffile marks any fourth band as alpha. A true one is mostly clear or opaque."""
+    opaque = 1 if values.dtype.kind == "f" else 2**bits - 1
+    return (values == opaque).any() and np.isin(values, [0, opaque]).mean() > 0.5
 
 
 def _calibrated(pixels: Array, metadata: str | None) -> Array:
