@@ -26,10 +26,12 @@ class UnsuitableError(InputError):
 
 
 class DamagedFileError(InputError):
-    """A stage's file is truncated or fails a checksum."""
+    """A stored file is truncated or fails a checksum."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged. `gauss run CONFIG --verify` computes it again.")
+    def __init__(
+        self, path: Path, remedy: str = "`gauss run CONFIG --verify` computes it again"
+    ) -> None:
+        super().__init__(f"{path} is damaged. {remedy}.")
         self.path = path
 
 

@@ -234,8 +234,15 @@ class Fitted:
         odd = []
         for column, cells in zip(self.schema.columns, self.schema.decode(x).T, strict=True):
             if isinstance(column, Number) and len(values := cells[~np.isnan(cells)]):
-                is_far = np.median(np.abs(values - column.median)) > SCALE_FACTOR * column.sd > 0
-                if is_far or (are_many and 0 < np.ptp(values) < column.sd / SCALE_FACTOR**2):
+                low, high = np.quantile(values, [0.05, 0.95])
+                # Of rows like the training rows, a hundredth at most lie ten sds out.
+                share = 0.8 if are_many else 0.5
+                is_far = (
+                    np.quantile(np.abs(values - column.median), share)
+                    > SCALE_FACTOR * column.sd
+                    > 0
+                )
+                if is_far or (are_many and 0 < high - low < column.usual_spread / SCALE_FACTOR**2):
                     odd.append(repr(column.name))
         if odd:
             warn(f"{listing(odd)} may be on another scale than in training. Check the units.")

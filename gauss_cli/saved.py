@@ -8,7 +8,7 @@ import h5py
 
 from gauss_cli import legacy
 from gauss_cli.data.schema import Schema
-from gauss_cli.errors import InputError, about, suggestion
+from gauss_cli.errors import DamagedFileError, InputError, about, suggestion
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import store
 from gauss_cli.io.store import Header, Tree
@@ -22,6 +22,7 @@ from gauss_cli.options import Preprocessing
 SUFFIXES = (".h5", ".hdf5")
 WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."
 FIT_STAGE = "fit"
+STAGE_FILES = ("fit-lp.h5", "elastic.h5")
 FACTS = ("classes", "rows", "converged", "summary", "held_out", "class_counts")
 
 
@@ -42,8 +43,17 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
 
 def read(path: Path, name: str | None) -> Fitted:
     """`name` is `cICA`, `iris/G` and so on. What the file leaves no doubt about may be left out."""
-    if not h5py.is_hdf5(path):
+    if not path.is_file() or (path.suffix.lower() not in SUFFIXES and not h5py.is_hdf5(path)):
         raise InputError(f"No result file is at {path}. {WHERE}")
+    try:
+        return _read(path, name)
+    except DamagedFileError as error:
+        if path.name in STAGE_FILES:
+            raise
+        raise DamagedFileError(path, "Fit the model again with `gauss fit`") from error
+
+
+def _read(path: Path, name: str | None) -> Fitted:
     header = store.read_header(path)
     readers = {
         FIT_STAGE: _from_fit,

@@ -63,6 +63,19 @@ def _pairs(split: Callable[[str, str], tuple[str, str, str]]) -> Callable[..., d
     return read
 
 
+new_rows_options = together(
+    click.option(
+        "--type",
+        "types",
+        metavar="COLUMN=date:SPELLING",
+        multiple=True,
+        callback=_pairs(str.rpartition),
+        help="The spelling of a column's dates, such as date:%d/%m/%Y, if unclear. Repeatable.",
+    ),
+    reading_options,
+)
+
+
 @click.command()
 @source
 @model_file
@@ -126,7 +139,7 @@ def fit(**flags: Any) -> None:
 @model_input_output
 @click.option("--inverse", is_flag=True, help="Go back from Gaussianized rows to the data.")
 @image
-@reading_options
+@new_rows_options
 def apply(inverse: bool, **flags: Any) -> None:
     """Send new data through a fitted transform.
 
@@ -153,7 +166,7 @@ def apply(inverse: bool, **flags: Any) -> None:
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="The share of rows that a target's interval should cover. Default: 0.9.",
 )
-@reading_options
+@new_rows_options
 def predict(level: float | None, **flags: Any) -> None:
     """Classify new rows, or predict their target.
 
@@ -182,7 +195,7 @@ def predict(level: float | None, **flags: Any) -> None:
     help="Add `odd_column`, the cell that fits its row worst; `expected`, its likeliest value; "
     "and its `surprise`. It takes a masked model.",
 )
-@reading_options
+@new_rows_options
 def score(stride: int, explain: bool, **flags: Any) -> None:
     """Give the log density of new rows, or of an image's patches.
 
@@ -204,7 +217,7 @@ def score(stride: int, explain: bool, **flags: Any) -> None:
 @model_input_output
 @click.option("--draw", is_flag=True, help="Draw each value, in place of the likeliest.")
 @seed
-@reading_options
+@new_rows_options
 def fill(draw: bool, seed: int, **flags: Any) -> None:
     """Fill the gaps of a table, each from the rest of its row.
 
@@ -271,7 +284,7 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
 @together(model_file, source, model_name)
 @click.option("--page", metavar="FILE.html", type=FILE, help="Also write a page with figures.")
 @as_json
-@reading_options
+@new_rows_options
 def check(page: Path | None, as_json: bool, **flags: Any) -> None:
     """Show how a model does on new rows, and which columns moved since training.
 

@@ -1,19 +1,25 @@
 """What a command on new rows was asked for: the model, its input and its output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from gauss_cli import saved
 from gauss_cli.config.loading import checked
 from gauss_cli.data.new_rows import Batch, batches_of
-from gauss_cli.errors import InputError, about
+from gauss_cli.errors import InputError, about, listing, warn
+from gauss_cli.fitted import MIN_ROWS_FOR_SCALE
 from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.arrays import open_rows
-from gauss_cli.options import TableLayout
+from gauss_cli.io.writers import TableBlock
+from gauss_cli.numerics import Array
+from gauss_cli.options import TableLayout, TableReading
 from gauss_cli.progress import metered
 
 
@@ -27,6 +33,7 @@ class Input:
     features: list[int]
     ignored: frozenset[int] = frozenset()
     decimal: str = "."
+    stored: pa.Schema | None = None
 
     @property
     def others(self) -> list[int]:
@@ -46,8 +53,13 @@ class Source:
             source,
         )
         self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
+        self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
         is_picture = source.suffix.lower() in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
-        self.is_image = flags.pop("image", False) or is_picture or source.is_dir()
+        self.is_image = (
+            flags.pop("image", False)
+            or is_picture
+            or (source.is_dir() and not sources.parquet_parts(source))
+        )
         self.layout = checked(TableLayout, flags)
         if not (self.is_image and source.is_dir()):
             self.source = sources.existing_file(str(source))
@@ -74,9 +86,13 @@ class Source:
         features = schema.form.find_in(sheet)
         if with_answer:
             schema, features = self.fitted.columns_in(sheet)
-        batches = self._watched(batches_of(sheet, features, schema, self.missing), mapped)
+        batches = self._watched(
+            batches_of(sheet, features, schema, self.missing, self.types), mapped
+        )
         names, ignored = sheet.header or sheet.names, frozenset(sheet.ignored)
-        return Input(batches, names, bool(sheet.header), features, ignored, sheet.decimal)
+        return Input(
+            batches, names, bool(sheet.header), features, ignored, sheet.decimal, sheet.stored
+        )
 
     def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
         stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
@@ -88,10 +104,16 @@ class Source:
         return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
-        for number, batch in enumerate(metered(batches, "rows", size=lambda b: len(b.x))):
-            if number == 0 and not mapped:
-                self.fitted.check_scale(batch.x[:, : self.fitted.schema.width])
+        """Each batch is checked for its scale, and small ones together."""
+        waiting, is_first = list[Array](), True
+        for batch in metered(batches, "rows", size=lambda b: len(b.x)):
+            waiting += [] if mapped else [batch.x[:, : self.fitted.schema.width]]
+            if sum(map(len, waiting)) >= MIN_ROWS_FOR_SCALE:
+                self.fitted.check_scale(np.vstack(waiting))
+                waiting, is_first = [], False
             yield batch
+        if waiting and is_first:
+            self.fitted.check_scale(np.vstack(waiting))
 
 
 class Request(Source):
@@ -108,3 +130,18 @@ class Request(Source):
         self.target = self.output(self.target)
         with about(self.source):
             yield
+
+    def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
+        """An array has no ids that would show where rows are missing."""
+        left_out: list[int] = []
+        for batch in super()._watched(batches, mapped):
+            left_out += batch.left_out
+            yield batch
+        if left_out and writers.takes_array(self.target):
+            warn(f"the array has no result for row {listing(left_out)}, so later ones move up.")
+
+    def write_table(
+        self, rows: Input, header: list[str] | None, blocks: Iterable[TableBlock]
+    ) -> str:
+        """Write a table in the manner of the input."""
+        return writers.write_table(self.target, header, blocks, rows.decimal, rows.stored)

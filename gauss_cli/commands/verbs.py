@@ -60,9 +60,7 @@ def apply(request: Request, inverse: bool) -> str:
             for b, z in results
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
-        return writers.write_table(
-            request.target, header if needs_header else None, tables, rows.decimal
-        )
+        return request.write_table(rows, header if needs_header else None, tables)
 
 
 def _mapped(fitted: Fitted, rows: Input, inverse: bool) -> Iterator[tuple[Batch, Array]]:
@@ -107,15 +105,16 @@ def predict(request: Request, level: float | None) -> str:
         estimate = partial(conditional.interval, fitted, level=level or LEVEL)
         return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
     fitted.as_a(Classifier)
-    classes = np.array(fitted.classes, dtype=object)
+    label = fitted.whole.columns[-1]
+    shown = label.spelled if writers.takes_text(request.target) else label.typed
 
     def probabilities(batch: Batch) -> Array:
         return np.exp(fitted.log_posterior(batch.x))
 
     def columns(_: Batch, shares: Array) -> TableBlock:
-        return [classes[shares.argmax(axis=1)], *shares.T]
+        return [shown(shares.argmax(axis=1)), *shares.T]
 
-    names = ["predicted", *(f"p_{name}" for name in classes)]
+    names = ["predicted", *(f"p_{name}" for name in fitted.classes)]
     return _append(request, names, probabilities, columns)
 
 
@@ -153,7 +152,7 @@ def _append(
             return writers.write_array(request.target, map(compute, rows.batches))
         header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
         tables = ([*b.columns, *columns(b, compute(b))] for b in rows.batches)
-        return writers.write_table(request.target, header, tables, rows.decimal)
+        return request.write_table(rows, header, tables)
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -183,7 +182,7 @@ def fill(request: Request, draw: bool, seed: int) -> str:
             return block
 
         header = rows.names if rows.has_header else None
-        return writers.write_table(request.target, header, starmap(table, results), rows.decimal)
+        return request.write_table(rows, header, starmap(table, results))
 
 
 def sample(

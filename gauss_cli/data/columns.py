@@ -57,6 +57,11 @@ class Number:
         number = replace(number, marks=marks.tolist())
         return replace(number, counts=number.tally(present).tolist())
 
+    @property
+    def usual_spread(self) -> float:
+        """Its sd, or the range of its inner marks where a long tail makes that the smaller."""
+        return min(self.sd, self.marks[-2] - self.marks[1]) if len(self.marks) > 3 else self.sd
+
     def tally(self, cells: Array) -> Array:
         """The `counts` of other (N,) cells, without their gaps."""
         present = cells[~np.isnan(cells)]

@@ -15,6 +15,9 @@ from gauss_cli.io.tables.sheet import category_name
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableReading
 
+# A number would lose the zeros of a code such as 007.
+PADDED = re.compile(r"0\d")
+
 
 def class_numbers(table: Table, keys: TableReading) -> tuple[Array, list[str]]:
     """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0.
@@ -81,7 +84,8 @@ def typed_labels(classes: list[str], is_text: bool) -> Array:
         return np.array(classes) == "True"
     for kind in () if is_text else (int, float):
         with suppress(ValueError):
-            if len(set(values := list(map(kind, classes)))) == len(classes):
+            values = list(map(kind, classes))
+            if len(set(values)) == len(classes) and not any(map(PADDED.match, classes)):
                 return np.array(values)
     return np.array(classes)
 

@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -51,24 +52,40 @@ def copy(source: Path, target: Path) -> None:
 
 
 def named_output(target: Path, inputs: Iterable[Path]) -> Path:
-    """The real place of an output named on the command line. It may be anything but an input."""
-    # Resolving also sees through a folder that doesn't exist yet, as in new/../data.csv.
-    place = target.expanduser().resolve()
+    """The real place of an output named on the command line, once it is known to be writable.
+
+    It may be any file but an input. What killed commands left in its folder is removed.
+    """
+    # This also sees through a folder that doesn't exist yet, as in new/../data.csv.
+    place = Path(os.path.realpath(target.expanduser()))
     if place.exists() and any(map(place.samefile, inputs)):
         raise InputError(f"{target} is an input too. Give the output another name.")
+    if os.path.lexists(place) and not place.is_file():
+        raise InputError(f"{target} is a pipe, a device or a loop of links, and no plain file.")
+    folder = next(parent for parent in place.parents if os.path.lexists(parent))
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{target} can't be written in {folder}: {error.strerror}.") from error
+    clear_abandoned(place.parent, places=[""])
     return place if place.suffix == target.suffix else target
 
 
-def clear_abandoned(folder: Path) -> None:
-    """Delete the temporary files under `folder` whose writers are dead."""
-    patterns = [f"{place}.*@*{PARTIAL}" for place in ("", "*/", "tables/*/")]
-    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
+def clear_abandoned(folder: Path, places: Iterable[str] = ("", "*/", "tables/*/")) -> None:
+    """Delete the temporary files whose writers are dead, in some places under `folder`."""
+    # A writer that died early left its lock alone.
+    found = [path for place in places for path in folder.glob(f"{place}.*@*{PARTIAL}*")]
+    for path in found:
+        temporary = path.with_name(path.name.removesuffix(".lock"))
         with suppress(OSError):
-            held = locks.is_held(_lock_of(path))
-            is_old = time.time() - path.stat().st_mtime > ABANDONED_SECONDS
-            if (path.name.endswith(_own_suffix()) and held is False) or (is_old and not held):
-                path.unlink()
-                _lock_of(path).unlink(missing_ok=True)
+            held, age = locks.is_held(_lock_of(temporary)), time.time() - path.stat().st_mtime
+            # A lock is made a moment before it is taken.
+            is_dead = held is False and (temporary.exists() or age > 1)
+            if (temporary.name.endswith(_own_suffix()) and is_dead) or (
+                age > ABANDONED_SECONDS and not held and path == temporary
+            ):
+                temporary.unlink(missing_ok=True)
+                _lock_of(temporary).unlink(missing_ok=True)
 
 
 def _lock_of(temporary: Path) -> Path:

@@ -1,6 +1,7 @@
 """Writing rows that arrive in blocks, to an array file or a table."""
 
 import csv
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from gauss_cli.errors import InputError, listing, warn
@@ -23,6 +25,8 @@ TableBlock = list[Any]
 HDF5_NAME = "data"
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 PARQUET = ".parquet"
+FORMULA = r"^\s*[=+@-].*[^\s-]"
+SIGNED_NUMBER = r"(?i)^\s*[-+]([\d.,' ]+(e[-+]?\d+)?%?|inf(inity)?)\s*$"
 
 
 def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
@@ -81,17 +85,24 @@ def write_array(path: Path, blocks: Iterable[Array]) -> str:
 
 
 def write_table(
-    path: Path, header: list[str] | None, blocks: Iterable[TableBlock], decimal: str = "."
+    path: Path,
+    header: list[str] | None,
+    blocks: Iterable[TableBlock],
+    decimal: str = ".",
+    like: pa.Schema | None = None,
 ) -> str:
-    """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons."""
+    """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons.
+
+    Parquet columns that are as in the schema `like` keep what pandas noted of their types.
+    """
     first, blocks = _with_first(blocks)
     with replacing(path) as stream:
         if path.suffix.lower() == PARQUET:
             names = [name or str(j) for j, name in enumerate(header or [""] * len(first))]
-            return f"{_parquet(stream, names, first, blocks):,} rows"
+            return f"{_parquet(stream, names, first, blocks, like):,} rows"
         delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
-        writer.writerows([header] if header else [])
+        writer.writerows([cells_as_text(header, decimal)] if header else [])
         for block in blocks:
             writer.writerows(
                 zip(*(cells_as_text(column, decimal) for column in block), strict=True)
@@ -101,10 +112,20 @@ def write_table(
 
 
 def _parquet(
-    stream: BinaryIO, names: list[str], first: TableBlock, blocks: Iterator[TableBlock]
+    stream: BinaryIO,
+    names: list[str],
+    first: TableBlock,
+    blocks: Iterator[TableBlock],
+    like: pa.Schema | None,
 ) -> int:
-    count = 0
-    with pyarrow.parquet.ParquetWriter(stream, pa.table(first, names).schema) as writer:
+    count, schema = 0, pa.table(first, names).schema
+    if like and like.pandas_metadata:
+        # Without them, pandas would read integers with gaps as floats, and lose digits.
+        same = {f.name for f in like if (f.name, f.type) in zip(names, schema.types, strict=True)}
+        notes = [note for note in like.pandas_metadata["columns"] if note["name"] in same]
+        pandas = {"columns": notes, "index_columns": [], "column_indexes": []}
+        schema = schema.with_metadata({"pandas": json.dumps(pandas)})
+    with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
         for block in blocks:
             writer.write_table(pa.table(block, names))
             count += len(block[0])
@@ -126,10 +147,14 @@ def cells_as_text(column: Any, decimal: str) -> list[str]:
     column = pa.array(column)
     if pa.types.is_float64(column.type):
         return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]
-    cells = as_text(column).to_pylist()
-    if any(cell.startswith("=") for cell in cells):
-        warn("cells that start with = are unchanged; a spreadsheet may take them for formulas.")
-    return cells
+    cells = as_text(column)
+    suspects = cells.filter(pc.match_substring_regex(cells, FORMULA))
+    if not pc.all(pc.match_substring_regex(suspects, SIGNED_NUMBER), min_count=0).as_py():
+        warn(
+            "cells that start with =, +, - or @ are unchanged; "
+            "a spreadsheet may take them for formulas."
+        )
+    return cells.to_pylist()
 
 
 def _with_first(blocks: Iterable[Item]) -> tuple[Item, Iterator[Item]]:

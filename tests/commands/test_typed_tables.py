@@ -216,6 +216,21 @@ def test_dates_come_back_in_their_own_spelling(spelling, small):
     assert drawn.between(small["day"].min(), small["day"].max()).all()
 
 
+def test_new_rows_may_spell_their_dates_in_another_way(real):
+    gauss("score", "m.h5", "sales.csv", "expected.npy")
+    days = pd.to_datetime(real["day"])
+    for spelling in ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y"]:
+        real.assign(day=days.dt.strftime(spelling)).to_csv("new.csv", index=False)
+        gauss("score", "m.h5", "new.csv", "s.npy")
+        assert np.load("s.npy") == pytest.approx(np.load("expected.npy"))
+    early = days.dt.day <= 12
+    real.assign(day=days.dt.strftime("%d/%m/%Y"))[early].to_csv("new.csv", index=False)
+    assert "--type day=date:%d/%m/%Y" in refusal("score", "m.h5", "new.csv", "s.npy")
+    gauss("score", "m.h5", "new.csv", "s.npy", "--type", "day=date:%d/%m/%Y")
+    assert np.load("s.npy") == pytest.approx(np.load("expected.npy")[early])
+    assert "only respell" in refusal("score", "m.h5", "new.csv", "s.npy", "--type", "age=id")
+
+
 def test_an_ambiguous_date_gets_a_message(small):
     small.assign(day=["03/04/2024", "05/04/2024"] * 150).to_csv("t.csv", index=False)
     assert "--type day=date:%d/%m/%Y" in refusal("fit", "t.csv", "m.h5")
