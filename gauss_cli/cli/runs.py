@@ -82,17 +82,20 @@ def status(verify: bool, as_json: bool, **place: Any) -> None:
     """Show the state of each stage and split.
 
     A state is done, stale (and why), missing, queued, running or failed (with its reason and log).
+    A sweep's folder shows each variant.
 
     \b
     Examples:
       gauss status quick
       gauss status results/quick --verify --json
     """
-    from gauss_cli.runner import status
+    from gauss_cli.runner import status, sweep
     from gauss_cli.runner.plan import Plan
 
-    plan, show = Plan(**place), status.as_json if as_json else status.as_text
-    click.echo(show(plan, status.survey(plan, verify)))
+    if plans := sweep.variants_in(place["config"]):
+        click.echo(status.of_sweep(place["config"], plans, verify, as_json))
+    else:
+        click.echo(status.of_run(Plan(**place), verify, as_json))
 
 
 @click.command(epilog=f"Built-in configs: {', '.join(builtin.names())}.")
@@ -148,16 +151,19 @@ def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -
     """Write and print the tables, or compare several runs.
 
     Several results folders are stacked into --out, with a column for each setting that differs.
+    A sweep's folder gives its comparison.
 
     \b
     Examples:
       gauss report quick
       gauss report results/quick results/quick_patches.size-5 --out results/sizes
     """
-    from gauss_cli.runner import reporting
+    from gauss_cli.runner import reporting, sweep
     from gauss_cli.runner.plan import Plan
 
-    if len(configs) == 1:
+    if len(configs) == 1 and not place["overrides"] and (plans := sweep.variants_in(configs[0])):
+        text = reporting.write_comparison(plans, place["out"] or Path(configs[0]), partial, force)
+    elif len(configs) == 1:
         text = reporting.write_report(Plan(configs[0], **place), partial, force, touch=True)
     elif place["out"] is None or place["overrides"]:
         raise click.UsageError("To compare runs, give their folders and --out, but no --set.")

@@ -128,6 +128,17 @@ def run_commands(commands: list[Command]) -> None:
         raise RunError("A command of this job failed; its message is above.")
 
 
+def minutes_of(time: str) -> int:
+    """A time limit as Slurm writes it, rounded up. Slurm takes 0 for none, and we a year."""
+    days, dash, clock = time.rpartition("-")
+    numbers = list(map(int, clock.split(":")))
+    units = (3600, 60, 1) if dash or len(numbers) == 3 else (60, 1)
+    seconds = 86_400 * int(days or 0) + sum(
+        n * unit for n, unit in zip(numbers, units, strict=False)
+    )
+    return -(-seconds // 60) or 365 * 24 * 60
+
+
 def _queue(
     commands: list[list[Command]], slurm: Slurm, folder: Path, after: list[str]
 ) -> list[submitit.Job]:
@@ -140,6 +151,8 @@ def _queue(
     executor = submitit.SlurmExecutor(folder.resolve() / LOGS)
     executor.update_parameters(
         job_name=_job_name(folder),
+        # submitit requeues a job that is signalled well before this time, as a preempted one.
+        time=minutes_of(slurm.time),
         partition=slurm.partition,
         account=slurm.account,
         mem=None if has_other_memory else slurm.memory,

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from gauss_cli.errors import aligned, listing
 from gauss_cli.io import locks
@@ -81,8 +82,8 @@ def reasons(rows: list[TaskStatus]) -> list[str]:
     return lines
 
 
-def as_json(plan: Plan, rows: list[TaskStatus]) -> str:
-    """The same for scripts."""
+def as_plain(plan: Plan, rows: list[TaskStatus]) -> dict[str, Any]:
+    """The same for scripts, in JSON's types."""
     tasks = [
         {
             "stage": row.stage,
@@ -94,4 +95,19 @@ def as_json(plan: Plan, rows: list[TaskStatus]) -> str:
         for row in rows
     ]
     done = all(row.state.is_done for row in rows)
-    return json.dumps({"folder": str(plan.folder.path), "done": done, "tasks": tasks}, indent=2)
+    return {"folder": str(plan.folder.path), "done": done, "tasks": tasks}
+
+
+def of_run(plan: Plan, verify: bool, as_json: bool) -> str:
+    """What `gauss status` prints for one run."""
+    rows = survey(plan, verify)
+    return json.dumps(as_plain(plan, rows), indent=2) if as_json else as_text(plan, rows)
+
+
+def of_sweep(folder: str, plans: list[Plan], verify: bool, as_json: bool) -> str:
+    """The same for each variant of a sweep."""
+    if not as_json:
+        return "\n\n".join(f"{plan.folder.path}:\n{of_run(plan, verify, False)}" for plan in plans)
+    variants = [as_plain(plan, survey(plan, verify)) for plan in plans]
+    done = all(variant["done"] for variant in variants)
+    return json.dumps({"folder": folder, "done": done, "variants": variants}, indent=2)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gauss_cli import limits
 from gauss_cli.config import loading
+from gauss_cli.config.spelling import fold
 from gauss_cli.errors import InputError, say
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner import local, ownership
@@ -25,7 +26,7 @@ def plan_variants(
         return [plan := Plan(source, overrides, out)], plan.folder.path
     axes = [_settings(sweep) for sweep in sweeps]
     keys = [sweep.partition("=")[0].strip() for sweep in sweeps]
-    if len(set(keys)) < len(keys):
+    if len(set(map(fold, keys))) < len(keys):
         raise InputError("--sweep names a key twice. Give all its values at once.")
     limits.check(prod(map(len, axes)), limits.VARIANTS, "variants", "Sweep fewer values.")
     path = loading.locate(source)
@@ -38,6 +39,14 @@ def plan_variants(
     if len({plan.folder.path.name.casefold() for plan in plans}) < len(plans):
         raise InputError("--sweep gives a value twice.")
     return plans, folder
+
+
+def variants_in(source: str) -> list[Plan]:
+    """The plans in a sweep's folder. Any other CONFIG has none."""
+    folder = Path(source)
+    names = Folder(folder).read_note(SWEEP).get("variants", []) if folder.is_dir() else []
+    places = (folder / Path(name).name for name in names)
+    return [Plan(str(place)) for place in places if Folder(place).config_path.is_file()]
 
 
 def open_folder(plans: list[Plan], folder: Path) -> None:

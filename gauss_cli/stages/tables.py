@@ -54,6 +54,13 @@ def load_table(
                 np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
             )
             trains = _split(dataset, holdout, folds, task, labels, groups, order)
+            if holdout == "folds" and classes and dataset.rare_classes == "drop":
+                # A class that any fold can't train on trains in none, so all drop the same ones.
+                for fold in range(folds):
+                    other = _split(
+                        dataset, holdout, folds, replace(task, split=fold), labels, groups, order
+                    )
+                    trains &= (np.bincount(labels, other) >= 2)[labels]
         if not dataset.max_train:
             return trains, everyone
         order = task.rng("training rows").permutation(in_order)
