@@ -46,8 +46,9 @@ docs: .venv/.core ## Write docs/reference.md from the commands and the config sc
 bench: .venv/.bench .venv/.arf ## Time gauss against its peers; ARGS="ica run" picks benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and check that nothing is lost
+soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and read mutated files
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+	$(BIN)/python -m benchmarks.fuzz $(ARGS)
 
 clean: ## Remove the environment and caches; data and results stay
 	rm -rf .venv dist .*_cache .hypothesis

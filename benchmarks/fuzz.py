@@ -1,0 +1,146 @@
+"""Read mutated tables and images: python -m benchmarks.fuzz [--count N] [--seed N].
+
+Each must give a result or an `InputError`, within 2 GB of memory and 20 seconds.
+"""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import logging
+import resource
+import shutil
+import signal
+import tempfile
+import traceback
+import warnings
+import zipfile
+from collections import Counter
+from contextlib import chdir
+from io import BytesIO
+from pathlib import Path
+
+import click
+import numpy as np
+import PIL.Image
+import spectral
+import tifffile
+
+from gauss_cli.data.training import code_table
+from gauss_cli.errors import InputError
+from gauss_cli.io import sources, writers
+from gauss_cli.io.images.reading import read_image
+from gauss_cli.io.tables.layout import open_sheet
+from gauss_cli.io.tables.reading import read_table
+from gauss_cli.options import FitKeys, ImageLayout
+from tests.helpers import sales
+from tests.io.test_every_row_counts import write_as
+
+MEMORY, SECONDS, HEADER_BYTES = 2 * 2**30, 20, 300
+TOKENS = [bytes([mark]) for mark in b"\"',;#%{}?-\n\r\t \0\xff"]
+TOKENS += [b"99999999", b"1e999", b"nan", b"@data", b"\xff\xff\xff\x7f", b"0000-00-00", b"\n\n,,"]
+
+
+class Hang(BaseException):
+    """No reader may take this for a fault of the file."""
+
+
+def write_originals(rng: np.random.Generator) -> list[Path]:
+    """A small file of each kind."""
+    frame = sales(rng, 25)
+    for name in ("t.csv", "t.csv.gz", "t.txt", "t.parquet"):
+        write_as(frame, name)
+    write_as(frame, "german.csv", sep=";", decimal=",", quoting=1)
+    frame.to_excel("t.xlsx", index=False)
+    write_as(frame[["town", "price", "refund"]], "t.arff")
+    head = "@relation r\n@attribute a real\n@attribute k {x,'y z'}\n@data\n"
+    Path("sparse.arff").write_text(head + "{0 1.5, 1 'y z'}\n2,x\n{0 3}\n" * 5)
+    np.savez("t.npz", X=rng.random((9, 3)), y=list("abcabcabc"))
+    pixels = rng.integers(256, size=(12, 16, 4), dtype=np.uint8)
+    for name in ("i.jpg", "i.bmp", "i.ppm"):
+        PIL.Image.fromarray(pixels[:, :, :3]).save(name)
+    PIL.Image.fromarray(pixels).save("i.png")
+    tifffile.imwrite("i.tif", pixels, photometric="rgb")
+    np.save("i.npy", pixels)
+    spectral.envi.save_image("i.hdr", pixels)
+    return sorted(path for path in Path().iterdir() if path.suffix != ".img")
+
+
+def mutated(content: bytes, reach: int, rng: np.random.Generator) -> bytes:
+    """With a few bytes among the first changed, removed, repeated or added."""
+    for _ in range(rng.integers(1, 5)):
+        place, size = rng.integers(min(len(content), reach) + 1), rng.geometric(0.2)
+        token, rest = TOKENS[rng.integers(len(TOKENS))], content[place:]
+        ends = [
+            token + rest,
+            token + rest[len(token) :],
+            rng.bytes(1) + rest[1:],
+            rest[size:],
+            rest[:size] + rest,
+            b"",
+        ]
+        content = content[:place] + ends[rng.choice(6, p=[0.25, 0.25, 0.25, 0.12, 0.1, 0.03])]
+    return content
+
+
+def mutant_of(original: Path, rng: np.random.Generator) -> bytes:
+    """A workbook's checksums would catch nearly all, so its sheet is changed inside it."""
+    if original.suffix != ".xlsx":
+        return mutated(original.read_bytes(), HEADER_BYTES if original.stem == "i" else 10**9, rng)
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(stream := BytesIO(), "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            new.writestr(name, mutated(content, 10**9, rng) if "sheet1" in name else content)
+    return stream.getvalue()
+
+
+def read(path: Path) -> None:
+    """A table is read to train on, and passed through."""
+    if path.stem == "i":
+        sources.files_of(path)
+        read_image(path, ImageLayout())
+        return
+    sheet = open_sheet(path, keys := FitKeys())
+    writers.write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
+    code_table(read_table(path, keys, labelled=False, finds_types=True), keys, keeps_cells=True)
+
+
+def _hang(*_: object) -> None:
+    raise Hang
+
+
+@click.command()
+@click.option("--count", default=5000, help="Mutated files in all.")
+@click.option("--seed", default=0)
+def main(count: int, seed: int) -> None:
+    """Print how they ended. Any failure is shown with the seed that repeats it."""
+    warnings.simplefilter("ignore")
+    logging.disable()
+    signal.signal(signal.SIGALRM, _hang)
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    tally: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        originals = write_originals(np.random.default_rng(0))
+        Path("mutants").mkdir()
+        shutil.copy("i.img", "mutants")
+        for number in range(seed, seed + count):
+            original = originals[number % len(originals)]
+            (path := "mutants" / original).write_bytes(
+                mutant_of(original, np.random.default_rng(number))
+            )
+            signal.alarm(SECONDS)
+            try:
+                read(path)
+                tally["read"] += 1
+            except InputError:
+                tally["refused"] += 1
+            except (Exception, Hang):
+                tally["failed"] += 1
+                click.echo(f"{original}, with --seed {number}:\n{traceback.format_exc(-2)}")
+            signal.alarm(0)
+    click.echo(", ".join(f"{n} {what}" for what, n in tally.items()))
+    raise SystemExit(tally["failed"] > 0)
+
+
+if __name__ == "__main__":
+    main()
