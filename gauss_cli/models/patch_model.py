@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import scipy
 
 from gauss_cli.models.base import Checkpoint, Map
-from gauss_cli.models.linear.norms import Norms, bits_per_component
+from gauss_cli.models.linear.norms import Norms
 from gauss_cli.models.linear.whitening import Whitening
 from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array, in_blocks
 
 
@@ -18,8 +20,8 @@ class OfNorm(Protocol):
 
     p: float
 
-    def loss(self, log_r: Array, /) -> float:
-        """ALL, from the (N,) rows' log norms."""
+    def log_density_at(self, log_r: Array, /) -> Array:
+        """The log density, from the (N,) rows' log norms."""
 
 
 class Sample:
@@ -104,9 +106,13 @@ class PatchModel:
         dc = rng.normal(0, self.filters.dc_sd, (count, int(self.removes_dc)))
         return self.filters.join(dc, self.density.sample(count, rng))
 
-    def loss(self, sample: Sample) -> float:
-        """ALL, in bits per component, by way of the sample's float32 responses."""
+    def output_laws(self) -> Laws:
+        """DC's Gaussian, and then the density's own."""
+        dc = [(1, scipy.stats.norm(scale=self.filters.dc_sd or 1))] if self.removes_dc else []
+        return dc + self.density.output_laws()
+
+    def of_responses(self, sample: Sample) -> Array:
+        """The log density (N,) of the sample's float32 responses."""
         if isinstance(self.density, OfNorm):
-            return self.density.loss(sample.norms(self.filters)(self.density.p))
-        y = sample.responses(self.filters)
-        return bits_per_component(in_blocks(self.density.log_density, y), y.shape[1])
+            return self.density.log_density_at(sample.norms(self.filters)(self.density.p))
+        return in_blocks(self.density.log_density, sample.responses(self.filters))

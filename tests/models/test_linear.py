@@ -122,6 +122,10 @@ def test_other_sizes_mix_with_the_dct_and_say_so():
     assert matrix @ matrix.T == pytest.approx(np.eye(15))
 
 
+def loss(model, rows):
+    return -model.of_responses(Sample(rows)).mean() / rows.shape[1] / np.log(2)
+
+
 @pytest.mark.parametrize("prefix", ["", "c"])
 def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
     rows, _ = mixed_sources(rng, rows=5000)
@@ -131,8 +135,7 @@ def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
     def losses(p):
         bases = {name: basis_named(name, whitening, rotation) for name in Basis}
         return [
-            fit(prefix + name, rows, basis, rng, p).loss(Sample(rows))
-            for name, basis in bases.items()
+            loss(fit(prefix + name, rows, basis, rng, p), rows) for name, basis in bases.items()
         ]
 
     assert np.ptp(losses(2)) < 1e-5
@@ -145,6 +148,6 @@ def test_optimised_filters_find_the_axes_of_an_l1_spherical_law(rng):
     symmetric = fit_whitening(rows, False)
     ica = symmetric.rotated(fit_ica(symmetric.responses(rows), IcaOptions(), rng).point)
     optimised, from_random = fit("cOPT", rows, ica, rng), fit("cOPT-random", rows, symmetric, rng)
-    assert optimised.loss(Sample(rows)) <= fit("cICA", rows, ica, rng).loss(Sample(rows)) + 1e-6
-    assert from_random.loss(Sample(rows)) == pytest.approx(optimised.loss(Sample(rows)), abs=0.005)
+    assert loss(optimised, rows) <= loss(fit("cICA", rows, ica, rng), rows) + 1e-6
+    assert loss(from_random, rows) == pytest.approx(loss(optimised, rows), abs=0.005)
     assert_unmixes(from_random.filters.matrix, mixing)

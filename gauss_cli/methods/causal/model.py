@@ -3,11 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from gauss_cli.methods.causal.context import INPUTS, Context, View
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
 from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array, blocks
 from gauss_cli.numerics.threads import parallel_map
 
@@ -64,6 +66,11 @@ class Causal:
         z = rng.standard_normal((count, len(self.context.gains)))
         z[:, 0] *= self.dc_sd
         return self.inverse(z)
+
+    def output_laws(self) -> Laws:
+        """Only DC is not standard."""
+        dc = scipy.stats.norm(scale=self.dc_sd or 1)
+        return [(1, dc), (len(self.context.gains) - 1, scipy.stats.norm())]
 
     def _predict(self, network: Network, rows: Array) -> tuple[View, Array, Mixtures]:
         view, targets = self.context.view_with_targets(rows)

@@ -1,6 +1,7 @@
 """Learned divisive normalization (dnICA), which gives each response a pool of its own."""
 
 import numpy as np
+import scipy
 from scipy.special import digamma, gammaln
 
 from gauss_cli.methods.divisive.spec import DivisiveOptions
@@ -8,6 +9,7 @@ from gauss_cli.models.base import Fit
 from gauss_cli.models.linear.rotation import by_contrast
 from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import Adam
 from gauss_cli.progress import metered
@@ -71,6 +73,10 @@ class DivisiveMap:
         """(count, n) responses, from Student's t through the inverse."""
         size = (count, len(self.degrees))
         return self.inverse(rng.standard_t(self.degrees, size))
+
+    def output_laws(self) -> Laws:
+        """Student's t."""
+        return [(len(self.degrees), scipy.stats.t(self.degrees))]
 
     def _scales(self, y: Array) -> Array:
         return (self.offsets + np.abs(y) ** self.exponent @ self.weights.T) ** (1 / self.exponent)

@@ -13,6 +13,7 @@ from scipy.special import gammaln
 from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
 from gauss_cli.models.linear.norms import Norms, bits_per_component
 from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array
 from gauss_cli.options import P_RANGE
 
@@ -25,6 +26,11 @@ def log_norm(y: Array, p: float) -> Array:
     sizes = np.maximum(np.abs(y, dtype=float), TINY)
     peaks = sizes.max(axis=1)
     return np.log(peaks) + np.log(((sizes / peaks[:, None]) ** p).sum(axis=1)) / p
+
+
+def log_surface(n: int, p: float) -> float:
+    """log S, where S = 2ⁿ Γ(1/p)ⁿ / (p^(n−1) Γ(n/p)) measures the p-sphere."""
+    return n * (np.log(2) + gammaln(1 / p)) - (n - 1) * np.log(p) - gammaln(n / p)
 
 
 def unit_variance_scale(p: float | Array) -> Array:
@@ -70,13 +76,16 @@ class GeneralizedNormal(LpDistribution):
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count, n) responses."""
-        scale = self.s ** (1 / self.p)
-        return scipy.stats.gennorm.rvs(self.p, scale=scale, size=(count, self.n), random_state=rng)
+        return self.output_laws()[0][1].rvs(size=(count, self.n), random_state=rng)
+
+    def output_laws(self) -> Laws:
+        """That of each response."""
+        return [(self.n, scipy.stats.gennorm(self.p, scale=self.s ** (1 / self.p)))]
 
 
 @stored("LpSpherical")
 class LpSpherical(LpDistribution):
-    """mixture(log r) / (rⁿ S), where S = 2ⁿ Γ(1/p)ⁿ / (p^(n−1) Γ(n/p)) measures the p-sphere."""
+    """mixture(log r) / (rⁿ S), where S measures the p-sphere."""
 
     mixture: Mixture
 
@@ -87,9 +96,7 @@ class LpSpherical(LpDistribution):
 
     def log_density_at(self, log_r: Array) -> Array:
         """The log density at (N,) log radii: that of r, over the sphere's area."""
-        n, p = self.n, self.p
-        log_surface = n * (np.log(2) + gammaln(1 / p)) - (n - 1) * np.log(p) - gammaln(n / p)
-        return self.mixture.log_density(log_r) - n * log_r - log_surface
+        return self.mixture.log_density(log_r) - self.n * log_r - log_surface(self.n, self.p)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count, n) responses: a radius times a uniform direction on the Lp sphere."""

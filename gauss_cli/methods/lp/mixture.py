@@ -5,6 +5,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, shares_and_log_total
+from gauss_cli.numerics.roots import invert_increasing
 
 BINS = 512
 MAX_STEPS = 2000
@@ -37,6 +38,13 @@ class Mixture:
     def log_survival(self, t: Array) -> Array:
         """log P(T > t), of shape (N,)."""
         return logsumexp(log_ndtr(-self._scores(t)), b=self.weights[:, None], axis=0)
+
+    def ends(self, log_tail: float) -> Array:
+        """The two values beyond each of which lies this log probability."""
+        reach, tail = 40 * self.sds.max(), np.array([log_tail])
+        bracket = self.means.min() - reach, self.means.max() + reach
+        low = invert_increasing(self.log_cdf, tail, *bracket)
+        return np.r_[low, invert_increasing(lambda t: -self.log_survival(t), -tail, *bracket)]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count,) values."""

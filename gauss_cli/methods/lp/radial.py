@@ -7,8 +7,14 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import gammainccinv, gammaincinv, gammaln
 
-from gauss_cli.methods.lp.distributions import LpSpherical, log_norm, unit_variance_scale
+from gauss_cli.methods.lp.distributions import (
+    GeneralizedNormal,
+    LpSpherical,
+    log_norm,
+    unit_variance_scale,
+)
 from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.roots import invert_increasing
 
@@ -33,9 +39,9 @@ class RadialMap:
         """The exponent of the norm."""
         return self.source.p
 
-    def loss(self, log_r: Array) -> float:
-        """The source's ALL."""
-        return self.source.loss(log_r)
+    def log_density_at(self, log_r: Array) -> Array:
+        """The source's log density at (N,) log radii."""
+        return self.source.log_density_at(log_r)
 
     def log_density(self, y: Array) -> Array:
         """The source's log density of (N, n) responses, of shape (N,)."""
@@ -51,7 +57,10 @@ class RadialMap:
 
     def inverse(self, z: Array) -> Array:
         """y = z · F₁⁻¹(F₂(r)) / r, for (N, n) rows z."""
-        target = log_norm(z, self.source.p)
+        return z * np.exp(self.log_gain_back(log_norm(z, self.p)))[:, None]
+
+    def log_gain_back(self, target: Array) -> Array:
+        """log (r / ‖z‖_p), from (N,) values of log ‖z‖_p."""
         # Beyond the ends the map stays within 1 of a line of slope 1.
         low, high = self._ends
         mapped_low, mapped_high = self._curve(self._ends)[0]
@@ -61,7 +70,7 @@ class RadialMap:
             low + np.minimum(target - mapped_low, 0) - 2,
             high + np.maximum(target - mapped_high, 0) + 2,
         )
-        return z * np.exp(log_r - target)[:, None]
+        return log_r - target
 
     def log_gain(self, log_r: Array) -> Array:
         """log (‖z‖_p / r)."""
@@ -69,20 +78,22 @@ class RadialMap:
 
     def log_determinant(self, y: Array) -> Array:
         """log |det ∂z/∂y| = n log gain + log (d log ‖z‖_p / d log r), of shape (N,)."""
-        log_r = log_norm(y, self.p)
+        return self.log_determinant_at(log_norm(y, self.p))
+
+    def log_determinant_at(self, log_r: Array) -> Array:
+        """The same, from (N,) log radii."""
         mapped, slope = self._curve(log_r)
         return self.source.n * (mapped - log_r) + np.log(slope)
 
+    def output_laws(self) -> Laws:
+        """The p-generalized Normal of variance 1."""
+        return GeneralizedNormal(
+            self.source.n, self.p, float(unit_variance_scale(self.p))
+        ).output_laws()
+
     @cached_property
     def _ends(self) -> Array:
-        mixture = self.source.mixture
-        reach = 40 * mixture.sds.max()
-        bracket = mixture.means.min() - reach, mixture.means.max() + reach
-        low = invert_increasing(mixture.log_cdf, np.array([LOG_TAIL]), *bracket)
-        high = invert_increasing(
-            lambda t: -mixture.log_survival(t), -np.array([LOG_TAIL]), *bracket
-        )
-        return np.concatenate([low, high])
+        return self.source.mixture.ends(LOG_TAIL)
 
     def _curve(self, log_r: Array) -> tuple[Array, Array]:
         """log ‖z‖_p and its derivative in log r."""

@@ -44,7 +44,7 @@ SPECS = [
     _spec("ICA", "factorial", Basis.ICA, "#66C2A5"),
     _spec("cHAD", "spherical", Basis.HAD, "#0072B2"),
     _spec("cSYM", "spherical", Basis.SYM, "#D55E00"),
-    _spec("cICA", "spherical", Basis.ICA, "#009E73", "cSYM", "ICA"),
+    _spec("cICA", "spherical", Basis.ICA, "#009E73", "cSYM", "ICA", "cHAD"),
     _spec("cOPT", "optimised", Basis.ICA, "#882255", "cICA"),
     _spec("cOPT-random", "from_random", Basis.SYM, "#999933", "cICA"),
 ]

@@ -1,0 +1,54 @@
+"""A model whose outputs are independent, with each of them taken on to N(0, 1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from gauss_cli.models.base import Invertible
+from gauss_cli.numerics import Array
+
+# Runs of columns: how many, and their symmetric scipy distribution.
+Laws = list[tuple[int, Any]]
+# Beyond this tail probability the map goes on as a logarithm, so that it inverts everywhere.
+TAIL = 1e-20
+
+
+@runtime_checkable
+class WithLaws(Invertible, Protocol):
+    """A map that knows the distributions of its outputs."""
+
+    def output_laws(self) -> Laws:
+        """Those of all its columns, in their order."""
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """g_j = Φ⁻¹(F_j(z_j)), for the `model`'s outputs z and their CDFs F."""
+
+    model: WithLaws
+
+    def forward(self, x: Array) -> Array:
+        """(N, D) rows to N(0, I)."""
+        return self._by_law(_to_normal, self.model.forward(x))
+
+    def inverse(self, g: Array) -> Array:
+        """The rows that map to g."""
+        return self.model.inverse(self._by_law(_from_normal, g))
+
+    def _by_law(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
+        counts, laws = zip(*self.model.output_laws(), strict=True)
+        parts = np.hsplit(np.abs(rows), np.cumsum(counts)[:-1])
+        return np.sign(rows) * np.hstack(list(map(function, laws, parts)))
+
+
+def _to_normal(law: Any, sizes: Array) -> Array:
+    end = law.isf(TAIL)
+    return np.log(np.maximum(sizes / end, 1)) - ndtri(law.sf(np.minimum(sizes, end)))
+
+
+def _from_normal(law: Any, sizes: Array) -> Array:
+    end = -ndtri(TAIL)
+    return law.isf(ndtr(-np.minimum(sizes, end))) * np.exp(np.maximum(sizes - end, 0))
