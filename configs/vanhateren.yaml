@@ -12,6 +12,6 @@ images:
     results use imk00405, imk01151, imk01154, imk01192, imk01769, imk01829, imk02281 and imk03584.
 patches: {size: 15, train: 40000, test: 50000}
 holdout: patches     # as in the paper; `images` tests on images that no model has seen
-models: [HAD, SYM, ICA, cHAD, cSYM, cICA, cOPT, cOPT-random, dnICA, causal]
+models: [HAD, SYM, ICA, cHAD, cSYM, cICA, cOPT, cOPT-random, ISA, nested, dnICA, causal]
 causal: {steps: 1000, width: 64}
 compare_to: sinz-bethge-2008

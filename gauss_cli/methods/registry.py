@@ -9,6 +9,7 @@ from gauss_cli.models.records import SEQUENCE, STORED_CLASSES
 
 MODELS: Registry[Spec] = Registry()
 MODELS.register("gauss_cli.methods.lp")
+MODELS.register("gauss_cli.methods.subspaces")
 MODELS.register("gauss_cli.methods.divisive")
 MODELS.register("gauss_cli.methods.causal")
 MODELS.register("gauss_cli.methods.plain")

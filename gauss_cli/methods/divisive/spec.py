@@ -23,7 +23,7 @@ SPEC = Spec(
     title="learned divisive normalization",
     options={"divisive": DivisiveOptions},
     basis=Basis.ICA,
-    compared_with=("cICA",),
+    compared_with=("cICA", "nested"),
     is_extension=True,
     colour="#CC79A7",
 )

@@ -1,0 +1,179 @@
+"""Fitting `ISA` and `nested`: the groups, their exponents, and then the filters, in turns."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.optimize import minimize, minimize_scalar
+from scipy.spatial.distance import squareform
+from scipy.special import digamma
+
+from gauss_cli.methods.lp.distributions import LpSpherical, log_surface
+from gauss_cli.methods.lp.mixture import fit_mixture
+from gauss_cli.methods.lp.radial import RadialMap
+from gauss_cli.methods.subspaces.densities import Nested, Subspaces, log_root_surface
+from gauss_cli.methods.subspaces.spec import SubspaceOptions
+from gauss_cli.models.base import Fit
+from gauss_cli.models.linear.norms import Norms
+from gauss_cli.models.linear.rotation import by_contrast, descend
+from gauss_cli.models.linear.whitening import BLOCK
+from gauss_cli.models.patch_model import PatchModel, WhitenedRows
+from gauss_cli.numerics import Array, blocks, shares_and_log_total, thinned
+from gauss_cli.numerics.descent import Objective
+from gauss_cli.options import P_RANGE
+from gauss_cli.progress import metered
+
+Density = Subspaces | Nested
+# From the groups' sizes and exponents (K,), their log norms (N, K), and a mixture's components.
+Joiner = Callable[[Array, Array, Array, int], Density]
+Groups = tuple[tuple[int, ...], ...]
+
+GROUP_COUNTS, USUAL_GROUPS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16), 4
+# Groups are compared on some of the rows, by the Bayesian information criterion.
+SEARCH_ROWS, SEARCH_COMPONENTS, GROUP_PARAMETERS = 8000, 3, 10
+COMPONENTS, ROUND_ITERATIONS, SMOOTHING = 5, 20, 0.003
+
+
+def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Fit:
+    """Independent groups. One group would be the first paper's model."""
+    return _fit(training, _independent, options, least_groups=2)
+
+
+def fit_nested(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Fit:
+    """A norm of the groups' norms."""
+    return _fit(training, _nested, options, least_groups=1)
+
+
+def _fit(training: WhitenedRows, join: Joiner, options: SubspaceOptions, least_groups: int) -> Fit:
+    whitened = training.sample.responses(training.basis)
+    whitened = whitened[by_contrast(whitened)]
+    rotation, groups = np.eye(whitened.shape[1]), list[Groups]()
+    for number in metered(range(options.rounds + 1), "rounds", options.rounds + 1):
+        y = whitened @ rotation.T.astype(np.float32)
+        # Turning the filters sharpens the groups, so they are sought once more after it.
+        if number < 2:
+            found = _best_groups(
+                thinned(y, SEARCH_ROWS), groups, join, options.groups, least_groups
+            )
+            order, sizes = np.concatenate(found), list(map(len, found))
+            rotation, y = rotation[order], y[:, order]
+            groups = [tuple(map(tuple, np.split(np.arange(len(order)), np.cumsum(sizes)[:-1])))]
+        density = _density(groups[0], partial(_spherical, y), join, COMPONENTS)[0]
+        if number < options.rounds:
+            rotation = descend(objective(whitened, density), rotation, 0.0, ROUND_ITERATIONS).point
+    exponents = density.exponents
+    summary = {"groups": len(exponents), "least_p": exponents.min(), "greatest_p": exponents.max()}
+    summary |= {"p": density.p} if isinstance(density, Nested) else {}
+    return Fit(PatchModel(training.basis.rotated(rotation), density), summary=summary)
+
+
+def _best_groups(
+    y: Array, known: list[Groups], join: Joiner, count: int | None, least: int
+) -> Groups:
+    spherical = cache(partial(_spherical, y))
+
+    def criterion(groups: Groups) -> float:
+        density, t = _density(groups, spherical, join, SEARCH_COMPONENTS)
+        return density.cost(t)[0].sum() + len(groups) * GROUP_PARAMETERS * np.log(len(y)) / 2
+
+    def best_of(counts: tuple[int, ...]) -> Groups:
+        return min(dict.fromkeys([*known, *_clusterings(y, counts)]), key=criterion)
+
+    best = best_of((count,) if count else GROUP_COUNTS)
+    if count is None and len(best) < least:
+        return known[0] if known else best_of((USUAL_GROUPS,))
+    return best
+
+
+def _clusterings(y: Array, counts: tuple[int, ...]) -> Iterator[Groups]:
+    """Ward's, by the correlations of |y|. Those inside a group may be the higher or the lower."""
+    if (n := y.shape[1]) == 1:
+        yield ((0,),)
+        return
+    correlations = np.corrcoef(np.log(np.abs(y) + 0.1).T)
+    if n > 8:
+        # Some responses correlate more with all others, which says nothing of groups.
+        means = (correlations.sum(axis=0) - 1) / (n - 1)
+        correlations -= means + means[:, None]
+    for sign in (1, -1):
+        likeness = sign * squareform(correlations, checks=False)
+        tree = linkage(np.sqrt(likeness.max() - likeness), "ward")
+        for count in np.unique(np.minimum(counts, n)):
+            labels = cut_tree(tree, count)[:, 0]
+            yield tuple(tuple(np.flatnonzero(labels == k).tolist()) for k in np.unique(labels))
+
+
+def _density(
+    groups: Groups,
+    spherical: Callable[[tuple[int, ...]], tuple[float, Array]],
+    join: Joiner,
+    components: int,
+) -> tuple[Density, Array]:
+    exponents, t = map(np.array, zip(*map(spherical, groups), strict=True))
+    return join(np.array(list(map(len, groups))), exponents, t.T, components), t.T
+
+
+def _spherical(y: Array, group: tuple[int, ...]) -> tuple[float, Array]:
+    """The p under which the directions of a group's n responses are likeliest, and their log norms.
+
+    That p minimises n · mean log ‖y‖_p + log S, whatever the law of the radius is.
+    """
+    norms, n, p = Norms(y.take(group, axis=1)), len(group), 2.0
+    if n > 1:
+        search = {"bounds": np.log(P_RANGE), "options": {"xatol": 5e-3}}
+        found = minimize_scalar(
+            lambda u: n * norms(np.exp(u)).mean() + log_surface(n, np.exp(u)), **search
+        )
+        p = float(np.exp(found.x))
+    return p, norms(p)
+
+
+def _independent(sizes: Array, exponents: Array, t: Array, components: int) -> Subspaces:
+    triples = zip(t.T, sizes.tolist(), exponents.tolist(), strict=True)
+    return Subspaces(tuple(RadialMap(LpSpherical.fit(*each, components)) for each in triples))
+
+
+def _nested(sizes: Array, exponents: Array, t: Array, components: int) -> Nested:
+    """The root's p and the offsets, likewise by the directions alone."""
+    p, offsets = exponents[0], np.zeros(1)
+    if len(sizes) > 1:
+        centres = t.mean(axis=0) - np.log(sizes)
+        bounds = [np.log(P_RANGE), *[(None, None)] * len(sizes)]
+        start, given = np.zeros(len(sizes) + 1), (sizes, (t - centres).T.copy())
+        point = minimize(root_loss, start, given, jac=True, method="L-BFGS-B", bounds=bounds).x
+        p, offsets = np.exp(point[0]), point[1:] - centres
+    f = shares_and_log_total(p * (t + offsets).T)[1] / p
+    return Nested(sizes, exponents, offsets, float(p), fit_mixture(f, components))
+
+
+def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
+    """n · mean f − Σ n_g b_g + log S_root and its gradient in (log p, b), for (K, N) t."""
+    p, shifted, n = np.exp(point[0]), t + point[1:, None], sizes.sum()
+    shares, total = shares_and_log_total(p * shifted)
+    value = n * total.mean() / p - sizes @ point[1:] + log_root_surface(sizes, p)
+    by_surface = (n * digamma(n / p) - sizes @ digamma(sizes / p)) / p - (len(sizes) - 1)
+    by_p = n * np.mean((shares * shifted).sum(axis=0) - total / p) + by_surface
+    return value, np.r_[by_p, n * shares.mean(axis=1) - sizes]
+
+
+def objective(rows: Array, density: Density) -> Objective:
+    """V ↦ the mean cost of y = V x with its cusps rounded, and its skew-symmetric gradient."""
+    n, sizes, exponents = rows.shape[1], density.sizes, density.exponents
+    members = np.repeat(np.eye(len(sizes), dtype=rows.dtype), sizes, axis=0)
+    powers = np.repeat(exponents / 2 - 1, sizes).astype(rows.dtype)
+    epsilon = SMOOTHING * (np.mean(rows**2, axis=1, keepdims=True) + SMOOTHING)
+
+    def at(rotation: Array) -> tuple[float, Array]:
+        total, gradient = 0.0, np.zeros((n, n))
+        for block in blocks(len(rows), 4 * BLOCK):
+            y = rows[block] @ rotation.T.astype(rows.dtype)
+            squares = y * y + epsilon[block]
+            slopes = np.exp(powers * np.log(squares))
+            sums = (squares * slopes) @ members
+            costs, by_t = density.cost(np.log(sums, dtype=float) / exponents)
+            total += costs.sum()
+            gradient += (slopes * y * ((by_t / sums).astype(rows.dtype) @ members.T)).T @ y
+        return total / len(rows), (gradient - gradient.T) / (2 * len(rows))
+
+    return at

@@ -1,0 +1,48 @@
+"""The entries and the options of `ISA` and `nested`."""
+
+from pydantic import Field
+
+from gauss_cli.methods.spec import Spec, Statistic, Summary, Takes
+from gauss_cli.options import Basis, Options
+
+
+class SubspaceOptions(Options):
+    """The groups of `ISA` and `nested`, and the turning of their filters."""
+
+    groups: int | None = Field(
+        None,
+        ge=1,
+        description="How many groups. By default the likeliest number; but where that is 1, as in "
+        "natural images, `ISA` takes 4.",
+    )
+    rounds: int = Field(4, ge=0, description="Rounds of turning the filters and fitting again.")
+
+
+SHOWN = (
+    Statistic("groups", "Groups", 1),
+    Statistic("least_p", "Least p", 2),
+    Statistic("greatest_p", "Greatest p", 2),
+)
+
+
+def _spec(name: str, title: str, colour: str, *compared_with: str) -> Spec:
+    return Spec(
+        name,
+        f"{__package__}.fit:fit_{name.lower()}",
+        Takes.WHITENED_ROWS,
+        title=title,
+        options={"subspaces": SubspaceOptions},
+        summary=SUMMARY,
+        basis=Basis.ICA,
+        compared_with=compared_with,
+        is_extension=True,
+        colour=colour,
+        yields_to_custom=True,
+    )
+
+
+SUMMARY = Summary("subspaces", "The groups of responses", SHOWN)
+SPECS = [
+    _spec("ISA", "independent Lp-spherical groups", "#117733", "ICA", "cICA"),
+    _spec("nested", "a norm of the groups' norms", "#AA4499", "cICA"),
+]
