@@ -12,7 +12,7 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import causal, checks, densities, grids, patches, tables, typed
+from benchmarks import causal, checks, densities, grids, maps, patches, tables, typed
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "cores": patches.cores_and_start_up,
     "patches": patches.scaling,
     "apply": patches.apply_memory,
+    "maps": maps.pasted_textures,
     "causal": causal.step_and_score,
     "mixture": causal.against_mixtures,
     "rows": grids.scaling,

@@ -1,7 +1,8 @@
 """A fitted model with all that it needs to meet new data. Every front end holds one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from math import isqrt
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,8 +12,9 @@ from gauss_cli.data.columns import Category, Classes, Number
 from gauss_cli.data.labels import typed_labels
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.data.schema import Schema
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.evaluation.checks import Checks
+from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.io.tables.sheet import Sheet, category_name
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.methods.spec import Takes
@@ -25,11 +27,15 @@ from gauss_cli.models.base import (
     Map,
     Model,
 )
+from gauss_cli.models.compose import OnColumns
+from gauss_cli.models.records import to_tree
+from gauss_cli.models.standardized import Standardized, WithLaws
 from gauss_cli.models.transform import ClassMap, KeptDensity
 from gauss_cli.numerics import Array, finite_in_blocks, refuse_overflow
 from gauss_cli.options import Preprocessing
 
 Ability = TypeVar("Ability")
+KEPT = ("checks", "by_contrast")
 # The share of targets that an interval covers by default.
 LEVEL = 0.9
 # Values this many times larger or smaller than in training are on another scale.
@@ -51,6 +57,7 @@ class Fitted:
         class_counts: The training rows of each class, if they are known.
         typical_size: The sd of the values in its training patches, or 0 for a table.
         images: How its images were preprocessed, if that is known.
+        by_contrast: How its training patches scored.
     """
 
     name: str
@@ -66,6 +73,11 @@ class Fitted:
     class_counts: list[int] = field(default_factory=list)
     typical_size: float = 0.0
     images: Preprocessing | None = None
+    by_contrast: ByContrast | None = None
+
+    def kept_trees(self) -> dict[str, Any]:
+        """The stored forms of what it keeps of its rows, by the names in KEPT."""
+        return {name: to_tree(getattr(self, name)) for name in KEPT if getattr(self, name)}
 
     @property
     def labels(self) -> Array:
@@ -125,6 +137,25 @@ class Fitted:
         else:
             cause = "has no inverse" if protocol is Invertible else "has no density"
         raise InputError(f"{self.name}: this model {cause}. These models can: {listing(able, 30)}.")
+
+    @property
+    def side(self) -> int:
+        """That of its patches. Only square rows without DC are patches; for others it is 0."""
+        side = isqrt(self.schema.width)
+        return side * (side**2 == self.schema.width and getattr(self.model, "removes_dc", False))
+
+    def with_gaussian_output(self) -> "Fitted":
+        """The same, but its map goes on until every output is N(0, 1)."""
+        if isinstance(self.model, KeptDensity) and isinstance(self.model.inner, WithLaws):
+            return replace(
+                self, model=OnColumns(self.model.columns, Standardized(self.model.inner))
+            )
+        if not isinstance(self.model, WithLaws):
+            raise InputError(
+                f"{setting('gaussian')} is for the models of patches. The output of {self.name} "
+                "is as Gaussian as it can make it."
+            )
+        return replace(self, model=Standardized(self.model))
 
     def transform(self, x: Array, first_row: int = 0) -> Array:
         """The Gaussianized rows of (N, d) coded ones, the first of which has this number."""

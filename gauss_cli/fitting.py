@@ -10,11 +10,12 @@ from gauss_cli import validation
 from gauss_cli.data.columns import Category
 from gauss_cli.data.training import CodedRows, code_patches, code_table
 from gauss_cli.errors import InputError, listing, setting
+from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.models.base import Checkpoint, Fit, LabelledRows, TypedRows
+from gauss_cli.models.base import Checkpoint, Density, Fit, LabelledRows, TypedRows
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
@@ -78,6 +79,8 @@ def fit(
         class_counts=counts,
         typical_size=result.typical_size,
     )
+    if fitted.side:
+        return replace(fitted, by_contrast=ByContrast.fit(fitted.as_a(Density), rows.x))
     return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
 
 

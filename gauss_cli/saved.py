@@ -9,7 +9,7 @@ import h5py
 from gauss_cli import legacy
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import DamagedFileError, InputError, about, suggestion
-from gauss_cli.fitted import Fitted
+from gauss_cli.fitted import KEPT, Fitted
 from gauss_cli.io import store
 from gauss_cli.io.store import Header, Tree
 from gauss_cli.methods.registry import MODELS, from_tree
@@ -33,7 +33,7 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
     if fitted.images:
         source["images"] = fitted.images.plain()
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
-    tree |= {"checks": to_tree(fitted.checks)} if fitted.checks else {}
+    tree |= fitted.kept_trees()
     revision = MODELS[fitted.name].revision
     header = Header(
         FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), store.digest(tree)
@@ -70,7 +70,7 @@ def _read(path: Path, name: str | None) -> Fitted:
         # A stage has one schema for all its models.
         schema.of_cells() if isinstance(model, Conditional) else schema,
         options=header.settings,
-        checks=from_tree(facts.get("checks")),
+        **{name: from_tree(facts.get(name)) for name in KEPT},
         typical_size=source.get("typical_size", 0.0),
         images=Preprocessing(**source["images"]) if "images" in source else None,
         **{fact: facts[fact] for fact in FACTS if fact in facts},
@@ -81,7 +81,7 @@ def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, 
     tree = legacy.file_of_fit(store.read_all(path))
     _choose(name, [tree["about"]["model"]], path)
     return (
-        tree["about"] | {"checks": tree.get("checks")},
+        tree["about"] | {name: tree.get(name) for name in KEPT},
         _model(path, tree["model"]),
         tree["source"],
     )
@@ -102,8 +102,8 @@ def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree,
             model = KeptDensity(kept, model, completion=completion)
     held_out = {"all": scores[name]["test"]} if "test" in scores[name] else {}
     facts = {"rows": source.get("rows"), "held_out": held_out}
-    if store.contains(path, f"checks/{name}"):
-        facts["checks"] = store.read(path, f"checks/{name}")
+    for group in (group for group in KEPT if store.contains(path, f"{group}/{name}")):
+        facts[group] = store.read(path, f"{group}/{name}")
     return _facts(name, name, scores[name], header) | facts, model, source
 
 

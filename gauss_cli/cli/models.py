@@ -138,9 +138,14 @@ def fit(**flags: Any) -> None:
 @click.command()
 @model_input_output
 @click.option("--inverse", is_flag=True, help="Go back from Gaussianized rows to the data.")
+@click.option(
+    "--gaussian",
+    is_flag=True,
+    help="For a model of patches: make every output N(0, 1), DC too, whatever p is.",
+)
 @image
 @new_rows_options
-def apply(inverse: bool, **flags: Any) -> None:
+def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
     """Send new data through a fitted transform.
 
     MODEL.h5 is a file of `gauss fit`, or a split's fit-lp.h5 or elastic.h5. INPUT is a table, an
@@ -156,7 +161,7 @@ def apply(inverse: bool, **flags: Any) -> None:
     """
     from gauss_cli.commands import verbs
 
-    _stream(partial(verbs.apply, inverse=inverse), flags)
+    _stream(partial(verbs.apply, inverse=inverse, gaussian=gaussian), flags)
 
 
 @click.command()
@@ -190,13 +195,18 @@ def predict(level: float | None, **flags: Any) -> None:
     "--stride", type=click.IntRange(1), default=1, help="Pixels between an image's patches."
 )
 @click.option(
+    "--by-contrast",
+    is_flag=True,
+    help="Map how many sds each patch of an image scores above training patches of like contrast.",
+)
+@click.option(
     "--explain",
     is_flag=True,
     help="Add `odd_column`, the cell that fits its row worst; `expected`, its likeliest value; "
     "and its `surprise`. It takes a masked model.",
 )
 @new_rows_options
-def score(stride: int, explain: bool, **flags: Any) -> None:
+def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
     """Give the log density of new rows, or of an image's patches.
 
     A table gains `log_density`, in nats and in the data's own units: the lowest are the outliers.
@@ -210,7 +220,7 @@ def score(stride: int, explain: bool, **flags: Any) -> None:
     """
     from gauss_cli.commands import verbs
 
-    _stream(partial(verbs.score, stride=stride, explain=explain), flags)
+    _stream(partial(verbs.score, stride=stride, explain=explain, by_contrast=by_contrast), flags)
 
 
 @click.command()
@@ -251,7 +261,7 @@ def sample(**flags: Any) -> None:
     """Draw made-up rows from a model.
 
     A table has the training table's features, and its label or target. An array holds the
-    features alone. Samples carry no guarantee of privacy.
+    features alone, and a .png shows patches. Samples carry no guarantee of privacy.
 
     \b
     Examples:

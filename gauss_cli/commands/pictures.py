@@ -2,20 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from math import isqrt
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gauss_cli import limits
 from gauss_cli.commands.request import Request
+from gauss_cli.data.mosaic import mosaic
 from gauss_cli.data.preprocessing import prepare
 from gauss_cli.errors import InputError, about, warn
+from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.arrays import open_rows
+from gauss_cli.models.base import Density
 from gauss_cli.numerics import Array, finite_in_blocks, thinned
 from gauss_cli.progress import metered
 
 PICTURE = ".png"
+MIN_BAR_HEIGHT, MAX_DRAWN_PATCHES = 100, 10_000
 
 
 def holds_tiles(request: Request) -> bool:
@@ -72,8 +79,13 @@ def _where_whole(function: Callable[[Array], Array], patches: Array) -> Array:
     return results
 
 
-def write(request: Request, function: Callable[[Array], Array], lines: Iterator[Array]) -> str:
-    """Write the function of each line as an array or a picture, and say what was written."""
+def write(
+    request: Request, function: Callable[[Array], Array], lines: Iterator[Array], unit: str = ""
+) -> str:
+    """Write the function of each line as an array or a picture, and say what was written.
+
+    A map, whose values have a `unit`, gets a colour bar.
+    """
     with request.checked((*writers.ARRAY_WRITERS, PICTURE)):
         results = (_where_whole(function, line) for line in lines)
         if writers.takes_array(request.target):
@@ -87,6 +99,53 @@ def write(request: Request, function: Callable[[Array], Array], lines: Iterator[
     grey = np.rint(
         255 * ((np.nan_to_num(values, nan=high) - low) / (high - low or 1)).clip(0, 1)
     ).astype(np.uint8)
-    with atomic.replacing(request.target) as stream:
-        PIL.Image.fromarray(grey).save(stream, "PNG")
+    picture = PIL.Image.fromarray(grey)
+    _save(_with_bar(picture, low, high, unit) if unit else picture, request.target)
     return f"a picture from {low:.4g} (black) to {high:.4g} (white)"
+
+
+def _with_bar(picture: PIL.Image.Image, low: float, high: float, unit: str) -> PIL.Image.Image:
+    """The bar stands to the right, so that each pixel of the map keeps its place."""
+    height = max(picture.height, MIN_BAR_HEIGHT)
+    size = max(height // 30, 11)
+    whole = PIL.Image.new("L", (picture.width + 7 * size, height), "white")
+    whole.paste(picture)
+    left, top, bottom = picture.width + size, 2 * size, height - size
+    bar = PIL.Image.linear_gradient("L").rotate(180).resize((size, bottom - top))
+    whole.paste(bar, (left, top))
+    pen = PIL.ImageDraw.Draw(whole)
+    pen.rectangle((left, top, left + size, bottom), outline="black")
+    pen.text((left, size // 3), unit, font_size=size, fill="black")
+    for place, value in zip(np.linspace(bottom, top, 3), np.linspace(low, high, 3), strict=True):
+        pen.text(
+            (left + 1.4 * size, place), f"{value:.3g}", anchor="lm", font_size=size, fill="black"
+        )
+    return whole
+
+
+def by_contrast(fitted: Fitted) -> Callable[[Array], Array]:
+    """From patches to their scores, in sds above those of training patches of like contrast."""
+    usual, density = fitted.by_contrast, fitted.as_a(Density)
+    if usual is None:
+        raise InputError(
+            "this model's file lacks its training patches' scores, which --by-contrast needs. "
+            "Fit it again; in an experiment, with --force."
+        )
+    return lambda patches: usual.standard_scores(patches, density.log_density(patches))
+
+
+def write_patches(target: Path, count: int, blocks: Iterator[Array]) -> str:
+    """A square of patches, each without its mean and scaled to its own peak."""
+    limits.check(count, MAX_DRAWN_PATCHES, "patches in one picture", "Lower --count.")
+    patches = np.vstack(list(blocks))
+    tiles = mosaic(patches - patches.mean(axis=1, keepdims=True), isqrt(count - 1) + 1)
+    _save(
+        PIL.Image.fromarray(np.rint(127.5 * (np.nan_to_num(tiles, nan=1) + 1)).astype(np.uint8)),
+        target,
+    )
+    return f"a picture of {count:,} patches"
+
+
+def _save(picture: PIL.Image.Image, target: Path) -> None:
+    with atomic.replacing(target) as stream:
+        picture.save(stream, "PNG")

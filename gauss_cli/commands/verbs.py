@@ -27,9 +27,9 @@ from gauss_cli.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.progress import metered
 
 
-def apply(request: Request, inverse: bool) -> str:
+def apply(request: Request, inverse: bool, gaussian: bool) -> str:
     """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
-    fitted = request.fitted
+    fitted = request.fitted.with_gaussian_output() if gaussian else request.fitted
     mapping = fitted.as_a(Invertible).inverse if inverse else fitted.as_a(Map).forward
     if inverse and pictures.holds_tiles(request):
         return pictures.write(request, mapping, pictures.lines_of_tiles(request))
@@ -118,15 +118,18 @@ def predict(request: Request, level: float | None) -> str:
     return _append(request, names, probabilities, columns)
 
 
-def score(request: Request, stride: int, explain: bool) -> str:
+def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> str:
     """Each row's log density and p-value, or the log density of an image's patches."""
     fitted = request.fitted
     density = fitted.as_a(Conditional) if explain else fitted.as_a(Density)
     if explain and (request.is_image or writers.takes_array(request.target)):
         raise InputError("--explain adds columns of text, so the output must be a table.")
     if request.is_image:
-        lines = pictures.lines_of_patches(request, stride)
-        return pictures.write(request, density.log_density, lines)
+        scorer = pictures.by_contrast(fitted) if by_contrast else density.log_density
+        unit = "sds" if by_contrast else "nats"
+        return pictures.write(request, scorer, pictures.lines_of_patches(request, stride), unit)
+    if by_contrast:
+        raise InputError("--by-contrast is for the map of an image.")
 
     def columns(batch: Batch, scores: Array) -> TableBlock:
         chances = [fitted.p_values(scores)] if fitted.checks else []
@@ -197,12 +200,14 @@ def sample(
     """A table with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
     fitted.as_a(Density)
-    writers.check_suffix(target)
+    writers.check_suffix(target, [*writers.SUFFIXES, *[pictures.PICTURE] * bool(fitted.side)])
     target = atomic.named_output(target, [model_file])
     cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
     rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
     draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
+    if target.suffix.lower() == pictures.PICTURE:
+        return pictures.write_patches(target, count, (x for x, _ in draws))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
     tables = (fitted.columns_of(*drawn, writers.takes_text(target)) for drawn in draws)

@@ -103,8 +103,10 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
     model = fitted.as_a(Map)
     is_typed = isinstance(model, Conditional)
     z = model.forward(rows.as_cells().x) if is_typed else in_blocks(model.forward, rows.x)
-    checks = {"checks": to_tree(fitted.checks)} if fitted.checks else {}
-    return {"group": {"model": to_tree(fitted.model), "z": z} | checks, "summary": summary}
+    return {
+        "group": {"model": to_tree(fitted.model), "z": z} | fitted.kept_trees(),
+        "summary": summary,
+    }
 
 
 def _dense(output: Array) -> Array:

@@ -14,13 +14,14 @@ from gauss_cli.data.schema import Schema
 from gauss_cli.data.spread import SpreadCells
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, about, warn
-from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.entropy import column_entropies, marginal_entropy
+from gauss_cli.fitted import KEPT
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.models.base import Conditional, Fit, Model
+from gauss_cli.models.linear.norms import bits_per_component
 from gauss_cli.models.linear.whitening import ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.models.records import to_tree
@@ -32,7 +33,7 @@ from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
 from gauss_cli.stages.task import Task
 
-GROUPS = ("models", "scores", "gains", "checks")
+GROUPS = ("models", "scores", "gains", *KEPT)
 # A model that is slow to score has its training loss taken on this many values.
 MAX_TRAINING_VALUES, SCORED_VALUES = 500_000, 2**20
 
@@ -106,27 +107,35 @@ class _Split:
         """A model's groups."""
         start = perf_counter()
         with about(name):
-            fit, checks = self._fit(name)
+            fit, kept = self._fit(name)
             model: Any = fit.model
             seconds = perf_counter() - start
-            scores = {"p": np.nan, "seconds": seconds, "converged": fit.converged} | fit.summary
-            groups: Tree = {"scores": scores}
+            scores: Tree = {
+                "p": np.nan,
+                "seconds": seconds,
+                "converged": fit.converged,
+            } | fit.summary
+            groups: Tree = {"scores": scores} | kept
             if name not in self.config.custom:
                 groups["models"] = to_tree(model)
-            if checks:
-                groups["checks"] = to_tree(checks)
             if gain := views.gain(model, self.train):
                 groups["gains"] = gain
             model = self._on_spread_rows(model) if isinstance(model, Conditional) else model
-            scores["train"] = self._loss(model, self.train, MAX_TRAINING_VALUES)
+            n = len(self.bases[Basis.SYM].matrix)
+            scores["train"] = bits_per_component(
+                self._whitened(model, self.train, MAX_TRAINING_VALUES), n
+            )
             if self.config.holdout != "none":
-                scores["test"] = self._loss(model, self.test)
+                scores["test"] = bits_per_component(tested := self._whitened(model, self.test), n)
+                if counts := self.task.read("extract-patches", "about").get("test_patches"):
+                    parts = np.split(tested, np.cumsum([count for _, count in counts])[:-1])
+                    scores["by_image"] = [bits_per_component(part, n) for part in parts]
         return groups
 
-    def _fit(self, name: str) -> tuple[Fit, Checks | None]:
+    def _fit(self, name: str) -> tuple[Fit, Tree]:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
-            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), None
+            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
         x = self.exact if self.config.table else self.train.rows
         schema = Schema.from_tree(self.source["schema"])
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
@@ -139,23 +148,24 @@ class _Split:
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.of_its_columns if isinstance(model, KeptDensity) else model
-        return Fit(model, fitted.converged, fitted.summary), fitted.checks
+        return Fit(model, fitted.converged, fitted.summary), fitted.kept_trees()
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
         columns, completion = self.source["kept"], from_tree(self.source["completion"])
         kept, gaps = KeptDensity(columns, None, completion), ties.tie_gaps(self.exact[:, columns])
         return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
 
-    def _loss(self, model: Any, sample: Sample, most_values: int | None = None) -> float:
-        """ALL = (log_scale − nats / n) / ln 2, for a mean log density `nats` in n dimensions."""
+    def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:
+        """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
         if isinstance(model, PatchModel):
-            return model.loss(sample)
+            return model.of_responses(sample)
         rows, symmetric = sample.rows, self.bases[Basis.SYM]
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
-        scored = metered(pieces, "rows scored", len(rows), len)
-        total = sum(model.log_density(piece).sum(dtype=float) for piece in scored)
-        return float((symmetric.log_scale - total / len(rows) / len(symmetric.matrix)) / np.log(2))
+        nats = [
+            model.log_density(piece) for piece in metered(pieces, "rows scored", len(rows), len)
+        ]
+        return np.concatenate(nats, dtype=float) - len(symmetric.matrix) * symmetric.log_scale
 
 
 class _CustomDensity:
