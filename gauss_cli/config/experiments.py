@@ -123,6 +123,11 @@ class Experiment(Options):
             compared_with=(registry.SIMPLEST_DENSITY,),
         )
 
+    @property
+    def has_folds(self) -> bool:
+        """Whether the splits share out one set of tests, so that each depends on their number."""
+        return getattr(self, "holdout", "").endswith("folds")
+
     def keys_of(self, name: str) -> Self:
         """The settings of one model's fit. Only a method that needs the checks gets them here."""
         is_needless = getattr(self, "checks", False) and not self.spec(name).needs_checks
@@ -204,11 +209,12 @@ class PatchConfig(Experiment):
 
     experiment: Literal["patches"] = Field(description="The kind of experiment.")
     splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
-    holdout: Literal["patches", "images", "validation", "none"] = Field(
+    holdout: Literal["patches", "images", "image-folds", "validation", "none"] = Field(
         "patches",
         description="`patches` draws both sets from all images, as the paper does, unless there "
         "are `images.test_paths`. `images` tests on those, or else on a seeded quarter of the "
-        "images. `validation` tests on those that `images.validate_every` withholds. `none` fits "
+        "images. `image-folds` deals the images into `splits` test sets, 5 by default. "
+        "`validation` tests on those that `images.validate_every` withholds. `none` fits "
         "once and scores nothing.",
     )
     models: Distinct[str] = Field(
@@ -250,8 +256,14 @@ class PatchConfig(Experiment):
     @model_validator(mode="after")
     def _fitting_keys(self) -> Self:
         exactly_one(self, "images", "vectors")
-        if self.vectors and self.holdout == "images":
-            raise ValueError("`holdout: images` needs images; for rows, give `vectors.test`")
+        if self.vectors and self.holdout in ("images", "image-folds"):
+            raise ValueError(
+                f"`holdout: {self.holdout}` needs images; for rows, give `vectors.test`"
+            )
+        if self.holdout == "image-folds" and self.images and self.images.test_paths:
+            raise ValueError(
+                "`holdout: image-folds` tests on every image, so list all under `paths`"
+            )
         if self.holdout == "validation" and not (self.images and self.images.validate_every):
             raise ValueError("`holdout: validation` needs `images.validate_every`")
         if self.images and self.patches.flat == "keep" and not self.images.dither:

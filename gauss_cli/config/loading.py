@@ -65,10 +65,10 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     config = checked(keys_class, data)
     if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
         return config.model_copy(update={"splits": 1})
-    if config.holdout == "folds" and "splits" not in data:
+    if config.has_folds and "splits" not in data:
         return config.model_copy(update={"splits": DEFAULT_FOLDS})
-    if config.holdout == "folds" and config.splits < 2 and not config.splits_are_alike:
-        raise InputError("`holdout: folds` needs `splits` of 2 or more.")
+    if config.has_folds and config.splits < 2 and not config.splits_are_alike:
+        raise InputError(f"`holdout: {config.holdout}` needs `splits` of 2 or more.")
     return config
 
 

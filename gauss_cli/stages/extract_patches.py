@@ -1,5 +1,6 @@
 """extract-patches: a split's training and test rows, from images, arrays or a table."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -17,7 +18,7 @@ from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import completion_of
 from gauss_cli.numerics import Array, ties
 from gauss_cli.stages.parts import Parts
-from gauss_cli.stages.scenes import Scene, describe, find_scenes
+from gauss_cli.stages.scenes import Scene, describe, distinct_names, find_scenes
 from gauss_cli.stages.task import Task
 from gauss_cli.stages.whiten import symmetric_whitening
 
@@ -64,10 +65,10 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
 
 
 def _choose_scenes(
-    scenes: list[Scene], images: Images, holdout: str, task: Task
+    scenes: list[Scene], images: Images, config: PatchConfig, task: Task
 ) -> tuple[Array, Array]:
     """The numbers of the scenes that train, and of those that test."""
-    numbers = np.arange(len(scenes))
+    numbers, holdout = np.arange(len(scenes)), config.holdout
     only_tests = np.array([scene.only_tests for scene in scenes])
     is_withheld = ~only_tests & ((numbers + 1) % (images.validate_every or len(scenes) + 1) == 0)
     trains = numbers[~only_tests & ~is_withheld]
@@ -77,6 +78,16 @@ def _choose_scenes(
         return trains, numbers[is_withheld]
     if only_tests.any():
         return trains, numbers[only_tests]
+    if holdout == "image-folds":
+        if len(trains) < config.splits:
+            with in_every_split():
+                raise InputError(
+                    f"{len(trains)} images are too few for {config.splits} folds. Lower `splits`."
+                )
+        # All folds come from one shuffle.
+        order = replace(task, split=0).rng("image folds").permutation(trains)
+        tests = order[task.split :: config.splits]
+        return np.setdiff1d(trains, tests), tests
     if holdout != "images":
         return trains, trains
     if len(trains) < 2:
@@ -88,7 +99,7 @@ def _choose_scenes(
 
 def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     scenes = find_scenes(images)
-    trains, tests = _choose_scenes(scenes, images, config.holdout, task)
+    trains, tests = _choose_scenes(scenes, images, config, task)
     size = config.patches.size
     totals = config.patches.train, 0 if config.holdout == "none" else config.patches.test
     train, test = (np.empty((total, size**2), np.float32) for total in totals)
@@ -106,12 +117,14 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
                     flat += positions.draw(image.values, rows[number], task.rng(part, number))
                     rows[number][:] = image.finish(rows[number], task.rng("noise", part, number))
         band_counts.add(bands)
+    names = distinct_names(scenes)
     held_out = sorted(set(tests) - set(trains))
     facts = {
         "data": describe(scenes),
         "bristol_layout": all(scene.in_bristol_layout for scene in scenes),
         "images": len(scenes),
         "held_out": [scenes[number].path.name for number in held_out],
+        "test_patches": [[names[n], len(rows)] for n, rows in shares["test"].items() if len(rows)],
         "flat": flat,
         "bands": sorted(band_counts),
     }

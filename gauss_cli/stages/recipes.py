@@ -45,7 +45,7 @@ def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) ->
 
 def _splitting(config: Config) -> Settings:
     settings = {"seed": config.seed, "holdout": config.holdout}
-    return settings | ({"splits": config.splits} if config.holdout == "folds" else {})
+    return settings | ({"splits": config.splits} if config.has_folds else {})
 
 
 def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:

@@ -1,6 +1,7 @@
 """The images of a config, ready to draw patches from."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -105,6 +106,12 @@ def find_scenes(settings: Images) -> list[Scene]:
         if bare := [scene.path.name for scene in bristol if not any(map(scene.matches, patterns))]:
             warn(f"The grey card is not masked in {listing(bare)}. Use images.exclude to do so.")
     return scenes
+
+
+def distinct_names(scenes: list[Scene]) -> list[str]:
+    """The files' names. Those that are alike also get their places in the list, from 1."""
+    counts = Counter(names := [scene.path.name for scene in scenes])
+    return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 
 
 def describe(scenes: list[Scene]) -> str:
