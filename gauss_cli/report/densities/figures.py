@@ -5,21 +5,18 @@ from math import ceil, isqrt, sqrt
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+import pandas as pd
 
-from gauss_cli.config.experiments import ModelsConfig
-from gauss_cli.methods import registry
-from gauss_cli.methods.lp.spec import PAPER_MODELS
+from gauss_cli.data.mosaic import mosaic
 from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
 from gauss_cli.numerics import Array
 from gauss_cli.options import Basis
 from gauss_cli.report.content import Picture
+from gauss_cli.report.densities.paper_figures import loss_against_p, radial_map
 from gauss_cli.report.densities.shared import DensityReport, samples_of
-from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture
-from gauss_cli.report.results import Results
+from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
-MAX_FILTERS, SHOWN_PATCHES = 225, 16
-LINE_STYLES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
+MAX_FILTERS, SHOWN_PATCHES, RADII, MAX_NAMED_IMAGES = 225, 16, 10_000, 30
 
 
 def patch_figures(report: DensityReport) -> Iterator[Picture]:
@@ -27,11 +24,11 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
     results, config, fit = report.results, report.config, report.results.files("fit-lp")[0]
     split, models = fit.header.split, report.first_models()
     if results.has_every("sweep-p"):
-        yield _sweep(results, config)
+        yield loss_against_p(results, config)
     if gains := fit.read("gains"):
-        yield _gain(gains, split)
+        yield radial_map(gains, models, report.real_rows(RADII), split)
     real = report.real_rows(SHOWN_PATCHES)
-    if isqrt(size := real.shape[1]) ** 2 == size > 1:
+    if config.removes_dc and isqrt(size := real.shape[1]) ** 2 == size > 1:
         yield _sampled_patches(real, models, split)
         whitening = results.files("whiten")[0]
         bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in Basis}
@@ -41,50 +38,39 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
         yield _redundancy(histograms, split)
 
 
-def _sweep(results: Results, config: ModelsConfig) -> Picture:
-    files = results.files("sweep-p")
-    grid, sweeps = files[0].read("p"), [file.read("losses") for file in files]
+def gains_by_image(by_image: pd.DataFrame, models: list[str], are_unseen: bool) -> Picture:
+    """Each model's saving over the first, on each image."""
+    losses = by_image.pivot(index="image", columns="model", values="all")
+    gains = losses[models[1:]].rsub(losses[models[0]], axis=0)
+    gains = gains.loc[gains.mean(axis=1).sort_values().index]
     figure, (axes,) = panels(1, 1, (6.6, 4.0))
-    asked = {config.spec(name).basis for name in config.models if name not in config.custom}
-    for name in PAPER_MODELS:
-        basis = registry.MODELS[name].basis
-        if asked and basis not in asked:
-            continue
-        look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
-        look |= {
+    for number, name in enumerate(gains):
+        look = {
             "color": colour_of(name),
-            "marker": MARKERS[list(Basis).index(basis)],
-            "label": name,
+            "marker": MARKERS[number % len(MARKERS)],
+            "label": short(name),
         }
-        axes.plot(grid, np.mean([sweep[name] for sweep in sweeps], axis=0), markersize=4, **look)
-    axes.set(xlabel="p", ylabel="Test ALL (bits per component)")
-    figure.legend(loc="outside right center", handlelength=3)
-    caption = (
-        f"Mean test loss over {results.extent}, as in Figure 2 of Sinz & Bethge. Dashed lines are "
-        "the factorial models, and solid ones have contrast gain control. At p = 2 the models "
-        "are spherical, so all bases coincide."
+        axes.plot(gains[name].to_numpy(), linestyle="none", markersize=5, **look)
+    if len(gains) <= MAX_NAMED_IMAGES:
+        axes.set_xticks(
+            range(len(gains)), map(short, gains.index), rotation=60, ha="right", fontsize=8
+        )
+    axes.axhline(0, color="0.8", linewidth=1)
+    axes.set(
+        xlabel="Images, by their mean gain", ylabel=f"Bits per component saved over {models[0]}"
     )
-    return picture("sweep", "Loss against p", caption, figure)
-
-
-def _gain(gains: dict, split: int) -> Picture:
-    figure, (axes,) = panels(1, 1, (6.6, 4.0))
-    for look, (name, gain) in enumerate(gains.items()):
-        style = {"color": colour_of(name), "linestyle": LINE_STYLES[look % len(LINE_STYLES)]}
-        label = f"{name}: κ = {gain['kappa']:.2f}"
-        axes.loglog(np.exp(gain["log_r"]), np.exp(gain["log_gain"]), label=label, **style)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axis.set_major_formatter(FormatStrFormatter("%g"))
-        axis.set_minor_formatter(NullFormatter())
-    axes.set(xlabel="Radius r: the p-norm of the whitened responses", ylabel="Gain (a factor)")
-    figure.legend(loc="outside right center", handlelength=3)
-    caption = (
-        f"The factor by which radial factorization scales a patch, in split {split}, over 99.8% of "
-        "the training radii, as in Figure 3 of Sinz & Bethge. A straight line is a power law. Each "
-        "model has its own p, and so its own range of radii."
+    figure.legend(loc="outside right center")
+    origin = (
+        "No model was trained on the image that it is tested on."
+        if are_unseen
+        else "The models were trained on other patches of the same images."
     )
-    return picture("gain", "The gain function", caption, figure)
+    return picture(
+        "images",
+        "The gains by image",
+        f"Each image's test patches, over all splits. {origin}",
+        figure,
+    )
 
 
 def _filters_in_use(bases: dict[str, Array], models: dict[str, Any]) -> dict[str, Array]:
@@ -100,14 +86,15 @@ def _filters_in_use(bases: dict[str, Array], models: dict[str, Any]) -> dict[str
 def _filters(filters: dict[str, Array], split: int) -> Picture:
     figure, axes = panels(2 * len(filters), 2, (3.4, 3.6))
     for left, right, (name, matrix) in zip(axes[::2], axes[1::2], filters.items(), strict=True):
+        matrix = np.vstack([np.ones(matrix.shape[1]), matrix])
         across = ceil(sqrt(min(len(matrix), MAX_FILTERS)))
         _show_tiles(left, matrix[:MAX_FILTERS], across, f"{name}: filters")
         functions = np.linalg.pinv(matrix).T[:MAX_FILTERS]
         _show_tiles(right, functions, across, f"{name}: basis functions")
     caption = (
         f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; at most {MAX_FILTERS} of "
-        "each. A filter gives a response, and its basis function is the patch that this response "
-        "stands for. Each is scaled to its own peak; mid-grey is 0."
+        "each, DC first. A filter gives a response, and its basis function is the patch that this "
+        "response stands for. Each is scaled to its own peak; mid-grey is 0."
     )
     return picture("filters", "The filters and their basis functions", caption, figure)
 
@@ -125,14 +112,7 @@ def _sampled_patches(real: Array, models: dict[str, Any], split: int) -> Picture
 
 
 def _show_tiles(panel: Any, rows: Array, across: int, title: str) -> None:
-    """(n, side²) rows as square tiles, with a blank pixel between them."""
-    side, down = isqrt(rows.shape[1]), ceil(len(rows) / across)
-    tiles = np.full((down * across, side + 1, side + 1), np.nan)
-    scaled = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-30)
-    tiles[: len(rows), :side, :side] = scaled.reshape(-1, side, side)
-    lines = tiles.reshape(down, across, side + 1, side + 1).transpose(0, 2, 1, 3)
-    mosaic = lines.reshape(down * (side + 1), -1)
-    panel.imshow(mosaic, cmap="gray", vmin=-1, vmax=1, interpolation="none")
+    panel.imshow(mosaic(rows, across), cmap="gray", vmin=-1, vmax=1, interpolation="none")
     panel.set_title(title, loc="left", pad=2)
     panel.set_axis_off()
 

@@ -1,0 +1,121 @@
+"""Figures 2 and 3 of Sinz & Bethge (2008)."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+
+from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.methods import registry
+from gauss_cli.methods.lp.distributions import log_norm
+from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
+from gauss_cli.numerics import Array
+from gauss_cli.options import Basis
+from gauss_cli.report.content import Picture
+from gauss_cli.report.drawing import MARKERS, colour_of, picture
+from gauss_cli.report.results import Results
+
+LINE_STYLES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
+RADIUS_BINS, SHOWN_QUANTILE = 50, 0.995
+
+
+def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
+    """Figure 2: the six models' losses over the grid of p, and as bars at the best p."""
+    files = results.files("sweep-p")
+    grid, sweeps = files[0].read("p"), [file.read("losses") for file in files]
+    scores = [file.read("scores") for file in results.files("fit-lp")]
+    figure = Figure((8.6, 4.0), layout="constrained")
+    curves, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.3))
+    asked = {config.spec(name).basis for name in config.models if name not in config.custom}
+    names = [name for name in PAPER_MODELS if not asked or registry.MODELS[name].basis in asked]
+    for name in names:
+        basis, colour = registry.MODELS[name].basis, colour_of(name)
+        losses = np.array([sweep[name] for sweep in sweeps])
+        mean, half = losses.mean(axis=0), _sd(losses) / 2
+        look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
+        marker = MARKERS[list(Basis).index(basis)]
+        curves.plot(
+            grid, mean, color=colour, marker=marker, markersize=3, linewidth=0.6, label=name, **look
+        )
+        curves.fill_between(grid, mean - half, mean + half, color=colour, linewidth=0)
+        # A model that wasn't asked for has no fit, so the grid's best stands in.
+        best = (
+            np.array([own[name]["test"] for own in scores])
+            if name in scores[0]
+            else losses.min(axis=1)
+        )
+        curves.hlines(best.mean(), grid[0], grid[-1], color=colour, linewidth=0.5, linestyle=":")
+        bars.bar(name, best.mean(), yerr=_sd(best), color=colour, capsize=2)
+    lowest, highest = (f([line.get_ydata() for line in curves.lines]) for f in (np.min, np.max))
+    curves.set(
+        xlabel="p",
+        ylabel="Test ALL (bits per component)",
+        ylim=(lowest - 0.15 * (highest - lowest), highest),
+    )
+    bars.set(title="At the best p")
+    bars.tick_params(axis="x", rotation=90)
+    figure.legend(loc="outside right center", handlelength=3)
+    caption = (
+        f"Mean test loss over {results.extent}, as in Figure 2 of Sinz & Bethge. A line is as wide "
+        "as the sd over splits, where that is more than a hair. Dashed lines are the factorial "
+        "models, and solid ones have contrast gain control. At p = 2 the models are spherical, so "
+        "all bases coincide. Dotted lines mark the bars' heights."
+    )
+    return picture("sweep", "Loss against p", caption, figure)
+
+
+def _sd(values: Array) -> Array:
+    return values.std(axis=0, ddof=int(len(values) > 1))
+
+
+def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split: int) -> Picture:
+    """Figure 3: one model's radial map between its two radial distributions, and all gains."""
+    name = YARDSTICK if YARDSTICK in gains else next(iter(gains))
+    radial, colour = models[name].density, colour_of(name)
+    log_r = log_norm(models[name].filters.split(rows)[1], radial.p)
+    before, after = np.exp(log_r), np.exp(log_r + radial.log_gain(log_r))
+    r = np.linspace(0, np.quantile(before, SHOWN_QUANTILE), 400)[1:]
+    mapped = r * np.exp(radial.log_gain(np.log(r)))
+    density = np.exp(radial.source.mixture.log_density(np.log(r))) / r
+
+    figure = Figure((6.9, 5.2), layout="constrained")
+    sizes: dict[str, Any] = {"width_ratios": (1, 4), "height_ratios": (4, 1)}
+    (left, main), (corner, below) = figure.subplots(2, 2, sharex="col", sharey="row", **sizes)
+    corner.set_axis_off()
+    main.plot(r, mapped, color=colour)
+    main.set(
+        title=f"The radial map of {name}, at p = {radial.p:.2f}",
+        xlim=(0, r[-1]),
+        ylim=(0, 1.1 * mapped[-1]),
+    )
+    bars: dict[str, Any] = {"density": True, "color": "0.75"}
+    below.hist(before, np.linspace(0, r[-1], RADIUS_BINS), **bars)
+    below.plot(r, density, color=colour)
+    below.set(xlabel="Radius r: the p-norm of the whitened responses", yticks=[])
+    left.hist(after, RADIUS_BINS // 2, orientation="horizontal", **bars)
+    left.plot(density / np.gradient(mapped, r).clip(1e-12), mapped, color=colour)
+    left.set(ylabel="Radius after gain control", xticks=[])
+    left.invert_xaxis()
+    _draw_gains(main.inset_axes((0.36, 0.1, 0.4, 0.45)), gains)
+    caption = (
+        f"Split {split}, as in Figure 3 of Sinz & Bethge. The curve takes the radii below it to "
+        "those of the p-generalized Normal on its left. Bars are real patches, and lines the "
+        "model. The inset has each model's gain, the factor by which it scales a patch, over 99.8% "
+        "of its training radii. A straight line there is a power law."
+    )
+    return picture("gain", "The radial map and its gain", caption, figure)
+
+
+def _draw_gains(axes: Any, gains: dict[str, Any]) -> None:
+    for look, (name, gain) in enumerate(gains.items()):
+        style = {"color": colour_of(name), "linestyle": LINE_STYLES[look % len(LINE_STYLES)]}
+        label = f"{name}\nκ = {gain['kappa']:.2f}"
+        axes.loglog(np.exp(gain["log_r"]), np.exp(gain["log_gain"]), label=label, **style)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator())
+        axis.set_major_formatter(FormatStrFormatter("%g"))
+        axis.set_minor_formatter(NullFormatter())
+    axes.tick_params(labelsize=7)
+    axes.set_ylabel("Gain", fontsize=8)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7)
