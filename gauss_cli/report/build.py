@@ -31,6 +31,7 @@ def _content(results: Results, with_figures: bool) -> Content:
     config = results.config
     report = resolve_name(config.report)(results, config)
     content = report.content()
+    content.evidence = report.all_evidence()
     if with_figures:
         content.pictures += report.figures()
     if results.is_partial:

@@ -1,6 +1,7 @@
 """The tables of several runs, stacked, with a column for each setting that differs."""
 
 import json
+from math import isfinite
 from typing import Any
 
 import pandas as pd
@@ -8,11 +9,12 @@ import pandas as pd
 from gauss_cli.errors import listing
 from gauss_cli.options import flattened
 from gauss_cli.report.comparison_figure import figure_across
-from gauss_cli.report.content import Content, Exhibit, Line, Section
+from gauss_cli.report.content import Content, Exhibit, Line, Section, with_interval
 from gauss_cli.report.results import Results
 
 # These change no result, or show in the rows themselves.
 NOT_COMPARED = {"slurm", "note", "compare_to", "models", "transforms", "classifiers", "peers"}
+KEYS = ["dataset", "transform", "classifier"]
 
 
 def stacked(runs: list[Results], contents: list[Content]) -> Content:
@@ -47,9 +49,45 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
 
     differing = [key for key in labels[0] if key != "run"]
     opening = f"The {len(runs)} runs differ in {listing(differing) or 'no compared setting'}."
-    findings = [opening, *named("findings")]
+    changes, said = _changes(labels, contents)
+    findings = [opening, *said, *named("findings")]
     pictures = list(figure_across(sections, differing))
-    return Content(contents[0].title, findings, sections, named("warnings"), pictures)
+    return Content(contents[0].title, findings, [*changes, *sections], named("warnings"), pictures)
+
+
+def _changes(
+    labels: list[dict[str, Any]], contents: list[Content]
+) -> tuple[list[Section], list[str]]:
+    """changes.csv: the later runs' paired differences from the first; and those in words."""
+    first, rows, lines, sentences = contents[0].evidence, [], [], []
+    is_error = any(len(key) > 1 for key in first)
+    keys, unit, digits = (
+        (KEYS, "points of error", 2) if is_error else (["model"], "bits per component", 4)
+    )
+    for label, content in zip(labels[1:], contents[1:], strict=True):
+        tests = {k: own.minus(first[k]) for k, own in content.evidence.items() if k in first}
+        for key, test in tests.items():
+            measures = {
+                "difference": test.mean,
+                "difference_ci95": test.margin,
+                "p_value": test.p_value,
+            }
+            rows.append(label | dict(zip(keys, key, strict=True)) | measures)
+            lines.append(Line([label["run"], *key, with_interval(test.mean, test.margin, digits)]))
+        clear = [
+            f"{'/'.join(k)} by {with_interval(t.mean, t.margin, digits)}"
+            for k, t in tests.items()
+            if t.is_clear
+        ]
+        if any(isfinite(test.margin) for test in tests.values()):
+            said = f"changes {listing(clear)} {unit}" if clear else "changes no result clearly"
+            sentences.append(f"From {labels[0]['run']}, {label['run']} {said}.")
+    notes = [
+        f"In {unit}, paired over splits or held-out images; ± is the 95% interval. Lower is better."
+    ]
+    header = ["Run", *map(str.capitalize, keys), "Difference"]
+    table = Exhibit(f"Changes from {labels[0]['run']}", [], notes, header, lines, len(header) - 1)
+    return [Section("changes", pd.DataFrame(rows), [table])] * bool(rows), sentences
 
 
 def _labels(runs: list[Results]) -> list[dict[str, Any]]:

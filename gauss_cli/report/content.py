@@ -8,6 +8,7 @@ from math import isfinite, nan
 import pandas as pd
 
 from gauss_cli.methods.spec import Statistic
+from gauss_cli.report.summary import Evidence
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,14 @@ class Picture:
 
 @dataclass
 class Content:
-    """A whole report."""
+    """A whole report. `evidence` has its main measure, by the labels of each row of that table."""
 
     title: str
     findings: list[str]
     sections: list[Section]
     warnings: list[str]
     pictures: list[Picture] = field(default_factory=list)
+    evidence: dict[tuple[str, ...], Evidence] = field(default_factory=dict)
 
 
 def safe_name(text: str, number: int) -> str:

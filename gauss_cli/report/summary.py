@@ -56,3 +56,27 @@ def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) 
         return Paired(mean, 0.0)
     t, freedom = mean / error, min(count, groups or count) - 1
     return Paired(mean, stdtrit(freedom, 0.975) * error, t, 2 * stdtr(freedom, -abs(t)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A measure's `values` by their independent units: splits, or images with their `weights`."""
+
+    values: pd.Series
+    overlap: float = 0.0
+    groups: int | None = None
+    weights: pd.Series | None = None
+
+    def minus(self, other: "Evidence") -> Paired:
+        """The paired difference, over the units that both have.
+
+        Over m images with shares w, the variance of the mean is s² Σ w², which is s² / m if they
+        weigh alike.
+        """
+        if (gaps := (self.values - other.values).dropna()).empty:
+            return Paired(np.nan)
+        if self.weights is None:
+            return paired(gaps.to_numpy(), self.overlap, self.groups)
+        shares = (self.weights[gaps.index] / self.weights[gaps.index].sum()).to_numpy()
+        centred = gaps.to_numpy() - gaps.mean() + shares @ gaps
+        return paired(centred, overlap=shares @ shares - 1 / len(shares))

@@ -14,7 +14,7 @@ from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.methods.spec import Summary
 from gauss_cli.numerics import Array
 from gauss_cli.report.results import Results
-from gauss_cli.report.summary import Paired, over_splits, paired
+from gauss_cli.report.summary import Evidence, Paired, over_splits, paired
 
 KEYS = ["dataset", "transform"]
 GAUSSIANITY_COLUMNS = ["henze_zirkler", "mardia_skew", "mardia_kurtosis"]
@@ -124,8 +124,16 @@ class ClassFrames:
 
     def against(self, dataset: str, ours: Pair, theirs: Pair, measure: str) -> Paired:
         """The paired difference between two transforms, each with a classifier."""
-        first, second = (self._scores.get((dataset, *pair), {}) for pair in (ours, theirs))
-        return self._paired(dataset, [(first[s], second[s]) for s in first if s in second], measure)
+        return self.evidence(dataset, *ours, measure).minus(
+            self.evidence(dataset, *theirs, measure)
+        )
+
+    def evidence(self, dataset: str, transform: str, classifier: str, measure: str) -> Evidence:
+        """One measure by split."""
+        rows = self._scores.get((dataset, transform, classifier), {})
+        numbers = list(self.results.splits)
+        values = pd.Series({numbers[i]: row.get(measure) for i, row in rows.items()}, dtype=float)
+        return Evidence(values, self.overlap(dataset), self.facts[dataset].get("groups"))
 
     def _paired(self, dataset: str, pairs: list[tuple[dict, dict]], measure: str) -> Paired:
         gaps = np.array([a.get(measure, np.nan) - b.get(measure, np.nan) for a, b in pairs])

@@ -28,6 +28,7 @@ from gauss_cli.report.content import (
 )
 from gauss_cli.report.published import published
 from gauss_cli.report.results import Results
+from gauss_cli.report.summary import Evidence
 
 LABELS = {"Data set": "dataset", "Transform": "transform", "Classifier": "classifier"}
 MEASURES = [
@@ -69,6 +70,13 @@ class ClassReport:
         from gauss_cli.report.classes.figures import class_figures  # Slow to import.
 
         return class_figures(self.frames)
+
+    def all_evidence(self) -> dict[tuple[str, ...], Evidence]:
+        """The test error of each classifier after each transform, on each data set."""
+        keys = ((name, *pair) for name in self.config.datasets for pair in self.frames.pairs())
+        return {
+            key: self.frames.evidence(*key, "error") for key in keys if self.frames.scores_of(*key)
+        }
 
     def _summaries(self) -> Iterator[Section]:
         for summary in summaries(self.config.entries()):

@@ -1,6 +1,8 @@
 """The report on patches."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,10 +12,10 @@ from gauss_cli.errors import listing
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.report.content import Content, Exhibit, Picture, Section, tabulated, with_rule_over
-from gauss_cli.report.densities.figures import patch_figures
+from gauss_cli.report.densities.figures import gains_by_image, patch_figures
 from gauss_cli.report.densities.findings import findings
 from gauss_cli.report.densities.shared import MODEL, DensityReport
-from gauss_cli.report.summary import over_splits
+from gauss_cli.report.summary import Evidence, over_splits
 
 LOSSES = [
     Statistic("p", "p", 2),
@@ -54,6 +56,31 @@ class PatchReport(DensityReport):
         held = len(self.facts["held_out"])
         return held / (self.facts["images"] - held)
 
+    @cached_property
+    def by_image(self) -> pd.DataFrame:
+        """images.csv: means over all of an image's test patches. Older results may have none."""
+        rows = []
+        for facts, scores in zip(self._facts, self.scores, strict=True):
+            if not all("by_image" in scores[name] for name in self.models):
+                return pd.DataFrame()
+            for name in self.models:
+                pairs = zip(facts["test_patches"], scores[name]["by_image"], strict=True)
+                rows += [[image, name, loss * count, count] for (image, count), loss in pairs]
+        frame = pd.DataFrame(rows, columns=["image", "model", "all", "patches"])
+        sums = frame.groupby(["image", "model"], sort=False, as_index=False).sum()
+        return sums.assign(all=sums["all"] / sums["patches"]).sort_values("image", kind="stable")
+
+    def evidence(self, model: str) -> Evidence:
+        """Where images are held out, they are the units."""
+        if not self.facts["held_out"] or self.by_image.empty:
+            return super().evidence(model)
+        own = self.by_image[self.by_image["model"] == model].set_index("image")
+        return Evidence(own["all"], weights=own["patches"])
+
+    @cached_property
+    def _facts(self) -> list[dict[str, Any]]:
+        return [file.read("about") for file in self.results.files("extract-patches")]
+
     def content(self) -> Content:
         """All but the figures."""
         losses, gains = self.losses(["PIX", *self.models]), self._gains()
@@ -67,11 +94,15 @@ class PatchReport(DensityReport):
             )
         if len(gains):
             sections.append(Section("gain", gains, [self._gain_table(gains)]))
+        if len(self.by_image):
+            sections.append(Section("images", self.by_image, []))
         return Content("Models of image patches", sentences, sections, self.warnings())
 
     def figures(self) -> Iterator[Picture]:
         """The paper's, and samples."""
-        return patch_figures(self)
+        yield from patch_figures(self)
+        if len(self.by_image) and len(self.models) > 1:
+            yield gains_by_image(self.by_image, self.models, bool(self.facts["held_out"]))
 
     def _sizes(self) -> list[str]:
         is_unseen = self.facts["held_out"]
@@ -169,8 +200,14 @@ class PatchReport(DensityReport):
             is_luma = config.images and config.images.grey == "luma"
             how = "turned into luma" if is_luma else "averaged"
             warnings.append(f"Some images have {listing(bands)} bands, which were {how}.")
-        splits = [file.read("about") for file in results.files("extract-patches")]
-        if flat := np.mean([facts["flat"] for facts in splits]):
+        tested = [image for facts in self._facts for image in facts["held_out"]]
+        is_drawn = config.holdout == "images" and config.images and not config.images.test_paths
+        if is_drawn and (distinct := len(set(tested))) < len(tested):
+            warnings.append(
+                f"The splits shared test images: their {len(tested)} tests are of {distinct} "
+                "images. `holdout: image-folds` tests each image once."
+            )
+        if flat := np.mean([facts["flat"] for facts in self._facts]):
             fate = "dropped" if config.vectors else "drawn again"
             warnings.append(
                 f"Flat patches, which have no density, were {fate}: {flat:,.6g} a split."

@@ -25,7 +25,7 @@ from gauss_cli.report.content import (
 )
 from gauss_cli.report.published import published
 from gauss_cli.report.results import Results
-from gauss_cli.report.summary import Paired, over_splits, paired
+from gauss_cli.report.summary import Evidence, Paired, over_splits
 
 MODEL = {"Model": "model"}
 # Two models are level if their difference in ALL is surely less than this.
@@ -75,8 +75,16 @@ class DensityReport:
 
     def difference(self, model: str, baseline: str) -> Paired:
         """The paired difference of two models' ALL."""
-        gaps = [scores[model]["test"] - scores[baseline]["test"] for scores in self.scores]
-        return paired(np.array(gaps), self.overlap, self.facts.get("groups"))
+        return self.evidence(model).minus(self.evidence(baseline))
+
+    def evidence(self, model: str) -> Evidence:
+        """A model's test ALL, by split."""
+        losses = pd.Series([own[model]["test"] for own in self.scores], list(self.results.splits))
+        return Evidence(losses, self.overlap, self.facts.get("groups"))
+
+    def all_evidence(self) -> dict[tuple[str, ...], Evidence]:
+        """That of every model."""
+        return {(name,): self.evidence(name) for name in self.models if self.is_scored}
 
     def contrasts(self) -> pd.DataFrame:
         """significance.csv: each model against those that its spec names."""
@@ -156,6 +164,8 @@ class DensityReport:
         notes = ["Two-sided t-tests, paired over splits; ± is the 95% interval."]
         if tests["t"].isna().all():
             notes = ["One split gives no interval."]
+        elif (images := self.evidence(self.models[0]).weights) is not None:
+            notes = [f"Two-sided t-tests, paired over {len(images)} images; ± is the 95% interval."]
         elif self.overlap > 0:
             notes.append("It allows for the overlap between splits (Nadeau & Bengio's correction).")
         else:
