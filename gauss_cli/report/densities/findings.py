@@ -46,7 +46,7 @@ def _contrasts(report: DensityReport) -> list[str]:
         if line.p_value >= 0.05:
             test = report.difference(line.model, line.baseline)
             sentence = f"{line.model} is {in_doubt(test, line.baseline)}"
-        if np.isfinite(line.p_value):
+        elif np.isfinite(line.p_value):
             sentence += f" (paired t-test, p = {line.p_value:.1e})"
         sentences.append(f"{sentence}.")
     return sentences

@@ -36,9 +36,9 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
         look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
         marker = MARKERS[list(Basis).index(basis)]
         curves.plot(
-            grid, mean, color=colour, marker=marker, markersize=3, linewidth=0.6, label=name, **look
+            grid, mean, color=colour, marker=marker, markersize=3, linewidth=0.8, label=name, **look
         )
-        curves.fill_between(grid, mean - half, mean + half, color=colour, linewidth=0)
+        curves.fill_between(grid, mean - half, mean + half, color=colour, linewidth=0, alpha=0.3)
         # A model that wasn't asked for has no fit, so the grid's best stands in.
         best = (
             np.array([own[name]["test"] for own in scores])
