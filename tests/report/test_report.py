@@ -73,7 +73,7 @@ def test_latex_tables_compile(awkward, finished):
 @pytest.mark.parametrize(
     ("name", "figures"),
     [
-        ("patches", ["filters", "gain", "redundancy", "samples", "sweep"]),
+        ("patches", ["filters", "gain", "images", "redundancy", "samples", "sweep"]),
         ("tables", ["classes-mine", "confusion-calibration-mine", "fields-mine"]),
     ],
 )

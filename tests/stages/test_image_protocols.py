@@ -84,7 +84,8 @@ def test_an_image_gets_a_map_of_log_density_and_tiles_that_invert(model, name):
     windows = sliding_window_view(values, (3, 3))
     expected = load(path, name).score_samples(windows.reshape(-1, 9)).reshape(18, 12)
     assert np.load("map.npy") == pytest.approx(expected, abs=0.01)
-    assert stats.spearmanr(iio.imread("map.png"), expected[::2, ::2], axis=None).statistic > 0.99
+    beside_the_bar = iio.imread("map.png")[:9, :6]
+    assert stats.spearmanr(beside_the_bar, expected[::2, ::2], axis=None).statistic > 0.99
 
     assert "fill no whole tile" in gauss("apply", path, "new.png", "z.npy", "--model", name).stderr
     gauss("apply", path, "z.npy", "back.npy", "--model", name, "--inverse")

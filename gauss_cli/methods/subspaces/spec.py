@@ -44,5 +44,5 @@ def _spec(name: str, title: str, colour: str, *compared_with: str) -> Spec:
 SUMMARY = Summary("subspaces", "The groups of responses", SHOWN)
 SPECS = [
     _spec("ISA", "independent Lp-spherical groups", "#117733", "ICA", "cICA"),
-    _spec("nested", "a norm of the groups' norms", "#AA4499", "cICA"),
+    _spec("nested", "a norm of the groups' norms", "#661100", "cICA"),
 ]
