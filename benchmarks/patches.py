@@ -37,7 +37,7 @@ def whitened() -> tuple[Array, Array]:
     one_split()
     path = Path("results/one/split-000/patches.h5")
     train, test = store.read(path, "train"), store.read(path, "test")
-    whitening = fit_whitening(train, remove_dc=True)
+    whitening = fit_whitening(train, dc_count=1)
     return whitening.responses(train), whitening.responses(test)
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import isqrt
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,8 +25,10 @@ from gauss_cli.models.base import (
     Invertible,
     Map,
     Model,
+    Restorer,
 )
 from gauss_cli.models.compose import OnColumns
+from gauss_cli.models.patch_shape import PatchShape, without_dc
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.standardized import Standardized, WithLaws
 from gauss_cli.models.transform import ClassMap, KeptDensity
@@ -56,6 +57,7 @@ class Fitted:
         checks: What it keeps of those rows.
         class_counts: The training rows of each class, if they are known.
         typical_size: The sd of the values in its training patches, or 0 for a table.
+        shape: That of its patches, if it is known.
         images: How its images were preprocessed, if that is known.
         by_contrast: How its training patches scored.
     """
@@ -72,6 +74,7 @@ class Fitted:
     checks: Checks | None = None
     class_counts: list[int] = field(default_factory=list)
     typical_size: float = 0.0
+    shape: PatchShape | None = None
     images: Preprocessing | None = None
     by_contrast: ByContrast | None = None
 
@@ -132,17 +135,14 @@ class Fitted:
         elif protocol is Conditional:
             able = [name for name, spec in MODELS.items() if spec.takes is Takes.CELLS]
             cause = "can't tell a cell from the rest of its row"
+        elif protocol is Restorer:
+            able = [name for name, spec in MODELS.items() if spec.restores]
+            cause = "can't denoise or fill an image"
         elif self.reduced_names:
             cause = "reduces the dimension, so it has no inverse and no density"
         else:
             cause = "has no inverse" if protocol is Invertible else "has no density"
         raise InputError(f"{self.name}: this model {cause}. These models can: {listing(able, 30)}.")
-
-    @property
-    def side(self) -> int:
-        """That of its patches. Only square rows without DC are patches; for others it is 0."""
-        side = isqrt(self.schema.width)
-        return side * (side**2 == self.schema.width and getattr(self.model, "removes_dc", False))
 
     def with_gaussian_output(self) -> "Fitted":
         """The same, but its map goes on until every output is N(0, 1)."""
@@ -255,7 +255,9 @@ class Fitted:
         are_many = len(x) >= MIN_ROWS_FOR_SCALE
         if self.typical_size:
             with np.errstate(over="ignore"):
-                ratio = np.sqrt(x.var(axis=1).mean()) / self.typical_size
+                ratio = (
+                    without_dc(x, self.shape.bands if self.shape else 1).std() / self.typical_size
+                )
             if ratio > SCALE_FACTOR or (ratio < 1 / SCALE_FACTOR and are_many):
                 warn(
                     f"these rows vary {ratio:.2g} times as much as the training patches. They may "

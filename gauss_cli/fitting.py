@@ -13,14 +13,15 @@ from gauss_cli.errors import InputError, listing, setting
 from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.reading import Table
-from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, TYPED_MODEL
+from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.models.base import Checkpoint, Density, Fit, LabelledRows, TypedRows
+from gauss_cli.models.base import Checkpoint, Density, Fit, LabelledRows, TypedRows, dc_count
 from gauss_cli.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.models.moments import Moments, informative_features
 from gauss_cli.models.patch_model import Sample, WhitenedRows
+from gauss_cli.models.patch_shape import shape_of_rows
 from gauss_cli.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.numerics import Array, in_blocks, ties
 from gauss_cli.options import Basis, FitKeys, flattened
@@ -57,7 +58,8 @@ def fit(
         own, converged = (whitened, True) if whitened else _whiten(part, kept, spec, keys, stream)
         warn_without_hadamard(spec.basis, len(own.basis.matrix))
         # A checkpoint is of the fit to all rows.
-        result = fit_to(replace(own, checkpoint=(spare is None and checkpoint) or Checkpoint()))
+        saves = (spare is None and checkpoint) or Checkpoint()
+        result = fit_to(replace(own, shape=part.shape, checkpoint=saves))
         result = replace(result, converged=result.converged and converged)
         if part.are_patches:
             return replace(result, typical_size=own.basis.typical_size())
@@ -78,14 +80,18 @@ def fit(
         *facts,
         class_counts=counts,
         typical_size=result.typical_size,
+        shape=rows.shape,
     )
-    if fitted.side:
-        return replace(fitted, by_contrast=ByContrast.fit(fitted.as_a(Density), rows.x))
+    if rows.shape and dc_count(fitted.model):
+        usual = ByContrast.fit(fitted.as_a(Density), rows.x, rows.shape.bands)
+        return replace(fitted, by_contrast=usual)
     return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
 
 
 def default_model(data: Table | Array, keys: FitKeys) -> Spec:
     """The typed model for a table that only it takes as it is."""
+    if keys.shape:
+        return MODELS[PATCH_MODEL]
     is_raw = data.is_raw if isinstance(data, Table) else np.isnan(data).any()
     return MODELS[TYPED_MODEL if is_raw or keys.types or keys.target is not None else DEFAULT_MODEL]
 
@@ -93,7 +99,7 @@ def default_model(data: Table | Array, keys: FitKeys) -> Spec:
 def takes_patches(spec: Spec | None, keys: FitKeys) -> bool:
     """Whether the rows are patches. They are a table's, unless the model or the keys say so."""
     if keys.remove_dc is None:
-        return spec is not None and spec.takes is Takes.SQUARE_PATCHES
+        return bool(keys.shape) or (spec is not None and spec.takes is Takes.PATCHES)
     return keys.remove_dc
 
 
@@ -104,7 +110,8 @@ def coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
     if takes_patches(spec, keys):
         if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
             raise InputError(
-                f"{setting('remove_dc')} is for patches of numbers, and for the models of patches."
+                f"{setting('shape' if keys.shape else 'remove_dc')} is for patches of numbers, and "
+                "for the models of patches."
             )
         if (data.gaps if isinstance(data, Table) else np.isnan(data).any()) and not keys.missing:
             raise InputError("has gaps, which patches may not have. Remove or fill in such rows.")
@@ -112,7 +119,8 @@ def coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows:
     table = data if isinstance(data, Table) else Table.of_array(data)
     keeps_cells = spec.takes is Takes.CELLS
     table.warn_of_gaps(are_kept=keeps_cells)
-    return code_table(table, keys, keeps_cells=keeps_cells)[0]
+    rows = code_table(table, keys, keeps_cells=keeps_cells)[0]
+    return replace(rows, shape=shape_of_rows(rows.x.shape[1:], keys.shape)) if keys.shape else rows
 
 
 def _check_answer(table: Table, spec: Spec) -> None:
@@ -143,7 +151,7 @@ def _whiten(
 ) -> tuple[WhitenedRows, bool]:
     """The rows with the spec's basis, and whether the search for that converged."""
     if rows.are_patches:
-        x, symmetric = rows.x, fit_whitening(rows.x, remove_dc=True)
+        x, symmetric = rows.x, fit_whitening(rows.x, rows.shape.bands if rows.shape else 1)
     else:
         # Ties would inflate a likelihood.
         x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), rng)

@@ -9,6 +9,7 @@ from gauss_cli.errors import setting, suggestion
 
 P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
+Sides = Annotated[list[PositiveInt], Field(min_length=2, max_length=3)]
 TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "id")
 
 
@@ -76,6 +77,9 @@ class ImageLayout(Options):
 class Preprocessing(ImageLayout):
     """How an image's pixels become the values of its patches. A model keeps this."""
 
+    bands: Literal["mean", "keep"] = Field(
+        "mean", description="Whether patches keep their colours or bands, or are made grey."
+    )
     grey: Literal["mean", "luma"] = Field(
         "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
     )
@@ -87,7 +91,19 @@ class Preprocessing(ImageLayout):
     offset: float = Field(0.0, description="Added to every pixel before the log.")
     scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
     intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
-    standardize: bool = Field(True, description="Give each image mean 0 and variance 1.")
+    standardize: bool = Field(
+        True, description="Give each image mean 0 and variance 1, over all its bands."
+    )
+
+    @model_validator(mode="after")
+    def _grey_or_not(self) -> Self:
+        if self.bands == "keep" and self.grey == "luma":
+            raise ValueError("give `bands: keep` or `grey: luma`, not both")
+        return self
+
+    def kept(self) -> "Preprocessing":
+        """These keys alone, of a section that has more."""
+        return Preprocessing(**{key: getattr(self, key) for key in Preprocessing.model_fields})
 
 
 class TableLayout(Options):
@@ -193,6 +209,7 @@ class FitKeys(TableReading):
     missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
     target: int | str | None = None
     remove_dc: bool | None = None
+    shape: Sides | None = None
     checks: bool = True
     ica: IcaOptions = Field(default_factory=IcaOptions)
 

@@ -13,8 +13,9 @@ from gauss_cli.fitted import KEPT, Fitted
 from gauss_cli.io import store
 from gauss_cli.io.store import Header, Tree
 from gauss_cli.methods.registry import MODELS, from_tree
-from gauss_cli.models.base import Conditional
+from gauss_cli.models.base import Conditional, dc_count
 from gauss_cli.models.compose import FlowDensity
+from gauss_cli.models.patch_shape import shape_of_rows
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity, class_model
 from gauss_cli.options import Preprocessing
@@ -30,6 +31,8 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
     """`inputs` are the digests of the files that it was fitted to."""
     facts = {"model": fitted.name} | {fact: getattr(fitted, fact) for fact in FACTS}
     source = {"schema": fitted.schema.to_tree(), "typical_size": fitted.typical_size}
+    if fitted.shape:
+        source["shape"] = list(fitted.shape.sides)
     if fitted.images:
         source["images"] = fitted.images.plain()
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
@@ -64,6 +67,7 @@ def _read(path: Path, name: str | None) -> Fitted:
         raise InputError(f"{path} holds no model. {WHERE}")
     facts, model, source = readers[header.stage](path, name, header)
     schema = Schema.from_tree(source["schema"])
+    is_patch = "shape" in source or dc_count(model)
     return Fitted(
         facts["model"],
         model,
@@ -72,6 +76,7 @@ def _read(path: Path, name: str | None) -> Fitted:
         options=header.settings,
         **{name: from_tree(facts.get(name)) for name in KEPT},
         typical_size=source.get("typical_size", 0.0),
+        shape=shape_of_rows([schema.width], source.get("shape")) if is_patch else None,
         images=Preprocessing(**source["images"]) if "images" in source else None,
         **{fact: facts[fact] for fact in FACTS if fact in facts},
     )

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from gauss_cli import limits
 from gauss_cli.io import sources
-from gauss_cli.options import Options, Preprocessing, TableReading
+from gauss_cli.options import FitKeys, Options, Preprocessing, Sides, TableReading
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
@@ -45,11 +45,11 @@ class Images(Preprocessing, Data):
     """Which images to draw patches from, and which parts of them."""
 
     place_keys: ClassVar = {"paths", "test_paths", "masks", "if_missing"}
-    later_keys: ClassVar = {"grey", "scale", "validate_every"}
+    later_keys: ClassVar = {"bands", "grey", "scale", "validate_every"}
 
     paths: list[str] | None = Field(None, description="Files, globs, or folders of bands.")
-    builtin: Literal["photos"] | None = Field(
-        None, description="In place of `paths`: six photographs that scikit-image ships."
+    builtin: Literal["photos", "colour-photos"] | None = Field(
+        None, description="In place of `paths`: photographs that scikit-image ships, six or four."
     )
     test_paths: list[str] | None = Field(None, description="Images that only test.")
     validate_every: int | None = Field(
@@ -112,10 +112,18 @@ class Patches(Data):
         return self
 
 
+class ImageFitKeys(FitKeys):
+    """The settings of one fit to images. The `patches` keys that are left out follow the images."""
+
+    images: Images
+    patches: Patches = Field(default_factory=Patches)
+
+
 class Vectors(Data):
     """Ready-made rows, in place of images."""
 
     place_keys: ClassVar = {"train", "test"}
+    later_keys: ClassVar = {"shape"}
 
     train: str = Field(description="A `.npy`, `.npz`, `.mat` or `.h5` file with one sample a row.")
     test: str | None = Field(None, description="The same for testing. By default, part of `train`.")
@@ -123,6 +131,11 @@ class Vectors(Data):
     test_key: str | None = Field(None, description="The array's name, if `test` has several.")
     train_fraction: Fraction = Field(0.5, description="The share that trains, without `test`.")
     remove_dc: bool = Field(True, description="Leave each row's mean out of the models.")
+    shape: Sides | None = Field(
+        None,
+        description="[height, width] or [height, width, bands], if the rows are patches. Square "
+        "rows with `remove_dc` count as grey patches without it.",
+    )
 
     def files(self) -> dict[str, list[NamedFile]]:
         """One file or two."""

@@ -29,6 +29,7 @@ from gauss_cli.methods.spec import (
     Spec,
     Takes,
 )
+from gauss_cli.models.patch_shape import PatchShape, shape_of_rows
 from gauss_cli.options import CustomModel, Exponent, IcaOptions, Options
 
 Item = TypeVar("Item")
@@ -248,6 +249,18 @@ class PatchConfig(Experiment):
         """Whether each row's mean is left out of the models."""
         return self.vectors is None or self.vectors.remove_dc
 
+    def patch_shape(self, size: int) -> PatchShape | None:
+        """The shape of rows of so many values, if they are patches."""
+        if self.vectors is None:
+            return PatchShape(side := self.patches.size, side, size // side**2)
+        is_known = self.vectors.shape or self.removes_dc
+        return shape_of_rows([size], self.vectors.shape) if is_known else None
+
+    def dc_count(self, size: int) -> int:
+        """How many DC coefficients such rows lose."""
+        shape = self.patch_shape(size)
+        return self.removes_dc * (shape.bands if shape else 1)
+
     @property
     def splits_are_alike(self) -> bool:
         """Whether every split has the same rows."""
@@ -296,6 +309,14 @@ class DensityConfig(Experiment):
     def data(self) -> dict[str, Data]:
         """The one table."""
         return {"table": self.table}
+
+    def patch_shape(self, size: int) -> PatchShape | None:
+        """A table's rows are no patches."""
+        return None
+
+    def dc_count(self, size: int) -> int:
+        """They keep their means."""
+        return 0
 
     @property
     def splits_are_alike(self) -> bool:

@@ -83,9 +83,11 @@ def with_overrides(
     return data
 
 
-def fit_keys(spec: Spec, values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
+def fit_keys(
+    spec: Spec, values: dict[str, Any], overrides: Sequence[str] = (), base: type[FitKeys] = FitKeys
+) -> Any:
     """The settings of one fit. An option may be given with or without its section's name."""
-    keys_class = with_options_of([spec], FitKeys)
+    keys_class = with_options_of([spec], base)
     homes = {key: name for name, group in spec.options.items() for key in group.model_fields}
     nested = {key: value for key, value in values.items() if key not in homes}
     for key in values.keys() & homes:

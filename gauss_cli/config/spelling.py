@@ -48,6 +48,7 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
         given = {k: v for k, v in value.items() if v is not None or item is Any}
         return {k: respell(v, item, f"{place}.{k}") for k, v in given.items()}
     if origin is list:
+        value = list(value) if isinstance(value, tuple) else value
         item = get_args(kind)[0]
         one_tuple = get_origin(item) is tuple and value and not isinstance(_first(value), list)
         values = value if isinstance(value, list) and not one_tuple else [value]

@@ -15,8 +15,9 @@ from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
+from gauss_cli.models.patch_shape import PatchShape, shape_of_rows
 from gauss_cli.numerics import Array, in_float32
-from gauss_cli.options import TableReading
+from gauss_cli.options import FitKeys, TableReading
 
 # From the rows' classes (N,) and their names, which rows train and which are used at all.
 Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
@@ -28,7 +29,7 @@ class CodedRows:
 
     Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
     make up, if there are any: 1 for a gap, and −1 for an unseen category. Rows of one of the
-    (N,) `groups` are held out together.
+    (N,) `groups` are held out together. Patches may have a `shape`.
     """
 
     x: Array
@@ -38,6 +39,7 @@ class CodedRows:
     are_patches: bool = False
     unknown: Array | None = None
     groups: Array | None = None
+    shape: PatchShape | None = None
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "CodedRows":
@@ -97,7 +99,7 @@ def _only(features: list[Array], chosen: Array) -> list[Array]:
     return features if chosen.all() else [values[chosen] for values in features]
 
 
-def code_patches(data: Table | Array, keys: TableReading) -> CodedRows:
+def code_patches(data: Table | Array, keys: FitKeys) -> CodedRows:
     """Patches as float32 rows, without the flat ones."""
     if isinstance(data, Table):
         schema = Schema.fit(data.form, data.features, keys.missing == "impute")
@@ -105,8 +107,9 @@ def code_patches(data: Table | Array, keys: TableReading) -> CodedRows:
     else:
         schema, x = Schema.of_numbers(data.shape[1]), data
     limits.check_patches(*x.shape)
-    x = without_flat_rows(in_float32(x))
-    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True)
+    shape = shape_of_rows(x.shape[1:], keys.shape)
+    x = without_flat_rows(in_float32(x), shape.bands if shape else 1)
+    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
 
 
 def _check(rows: CodedRows) -> None:

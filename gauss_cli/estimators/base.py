@@ -140,7 +140,9 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Our parameters as the keys of a fit."""
         given = self.get_params(deep=False)
         options = [key for group in spec.options.values() for key in group.model_fields]
-        values = {key: given[key] for key in [*options, "remove_dc", "checks"] if key in given}
+        values = {
+            key: given[key] for key in [*options, "remove_dc", "shape", "checks"] if key in given
+        }
         values["types"] = {str(name): kind for name, kind in (given.get("types") or {}).items()}
         ica = {key.removeprefix("ica_"): given[key] for key in given if key.startswith("ica_")}
         return values | {"ica": ica}

@@ -14,6 +14,7 @@ from gauss_cli.estimators.base import Gaussianizer
 from gauss_cli.fitted import Fitted
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
+from gauss_cli.models.base import dc_count
 
 
 def fit(
@@ -57,14 +58,19 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     spec, options = registry.find(fitted.name), fitted.own_options
     kinds = (kind for kind in vars(transformers).values() if spec in getattr(kind, "specs", ()))
     estimator = next(kinds, transformers.AnyGaussianizer)()
-    known = options | {
-        "model": spec.name,
-        "options": options,
-        "types": fitted.section("types") or None,
-        "adaptive": spec is ADAPTIVE,
-        "remove_dc": getattr(fitted.model, "removes_dc", False),
-        "checks": fitted.options.get("checks", True),
-        "random_state": fitted.options.get("seed", 0),
-    }
+    shape = fitted.shape and fitted.shape.sides
+    patches = {"remove_dc": dc_count(fitted.model) > 0, "shape": shape}
+    known = (
+        options
+        | patches
+        | {
+            "model": spec.name,
+            "options": options | (patches if any(patches.values()) else {}),
+            "types": fitted.section("types") or None,
+            "adaptive": spec is ADAPTIVE,
+            "checks": fitted.options.get("checks", True),
+            "random_state": fitted.options.get("seed", 0),
+        }
+    )
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
     return estimator._hold(fitted)

@@ -27,6 +27,7 @@ MEANINGS = {
     "options": "Its options, by name.",
     "types": 'Corrections of the types that are found, as in {"zip": "category"}.',
     "remove_dc": "Leave each row's mean out of the model, and carry it in the first output column.",
+    "shape": "(height, width) or (height, width, bands) of patches. Each band has its own mean.",
     "ica_max_iterations": "The limit for ICA.",
     "checks": "Check a fit to a table on held-out rows, which calibrate it and give it p-values.",
     "random_state": "The seed.",
@@ -98,6 +99,7 @@ class RadialGaussianizer(Gaussianizer):
     specs: ClassVar = [*lp.SPECS, GAUSSIAN]
     model: str = lp.YARDSTICK
     remove_dc: bool = False
+    shape: tuple[int, ...] | None = None
     ica_max_iterations: int = ICA_ITERATIONS
     checks: bool = True
     random_state: Seed = 0
@@ -115,6 +117,7 @@ class DivisiveNormalizer(Gaussianizer):
 
     specs: ClassVar = divisive.SPECS
     remove_dc: bool = False
+    shape: tuple[int, ...] | None = None
     ica_max_iterations: int = ICA_ITERATIONS
     checks: bool = True
     random_state: Seed = 0
@@ -122,12 +125,14 @@ class DivisiveNormalizer(Gaussianizer):
 
 @_with_options
 class CausalGaussianizer(Gaussianizer):
-    """Square patches, flattened row by row, to N(0, I): each pixel given those before it.
+    """Patches, flattened row by row, to N(0, I): each pixel given those before it.
 
     Each patch's mean stays out of the model, and is carried in the first output column.
+    Without a `shape`, patches are grey squares.
     """
 
     specs: ClassVar = causal.SPECS
+    shape: tuple[int, ...] | None = None
     random_state: Seed = 0
 
 

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from gauss_cli.io import store
 from gauss_cli.methods.registry import from_tree
+from gauss_cli.models.base import dc_count
+from gauss_cli.models.patch_shape import ac_basis
 from gauss_cli.models.records import to_tree
 from gauss_cli.numerics import Array, in_blocks
 
@@ -32,10 +34,8 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     x = np.asarray(X, float)
     own = getattr(model, "model_", model)
     subject = _as_model(own) if hasattr(own, "get_params") else own
-    # Where DC is removed, the density has one dimension fewer than the rows.
-    axes = np.eye(x.shape[1])
-    if getattr(subject, "removes_dc", False):
-        axes = np.linalg.svd(axes - 1 / len(axes)).U[:, :-1]
+    # Where DC is removed, the density has fewer dimensions than the rows.
+    axes = ac_basis(x.shape[1], dc_count(subject))
     checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
     has = partial(hasattr, subject)
     has_plane_density = has("log_density") and axes.shape[1] == 2

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gauss_cli.models.base import Density
+from gauss_cli.models.patch_shape import without_dc
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, in_blocks, thinned
 
@@ -13,30 +14,32 @@ BINS, MIN_BIN_ROWS, MOST_VALUES = 20, 20, 500_000
 class ByContrast:
     """The `means` and `sds` of the training patches' shape scores, at some log `contrasts`.
 
-    A patch's contrast is the sd of its D values. Its shape score is its log density plus
-    (D − 1) log contrast, which takes off what a mere scaling would do.
+    A patch's contrast is the sd of its D values without DC. Its shape score is its log density plus
+    (D − bands) log contrast, which takes off what a mere scaling would do.
     """
 
     contrasts: Array
     means: Array
     sds: Array
+    bands: int = 1
 
     @classmethod
-    def fit(cls, density: Density, patches: Array) -> "ByContrast":
+    def fit(cls, density: Density, patches: Array, bands: int) -> "ByContrast":
         """From some of the (N, D) training patches, in bins of equal counts."""
         patches = thinned(patches, max(MOST_VALUES // patches.shape[1], BINS * MIN_BIN_ROWS))
-        contrasts, shapes = _shape_scores(patches, in_blocks(density.log_density, patches))
+        contrasts, shapes = _shape_scores(patches, in_blocks(density.log_density, patches), bands)
         bins = np.array_split(np.argsort(contrasts), np.clip(len(shapes) // MIN_BIN_ROWS, 1, BINS))
         triples = [(np.median(contrasts[b]), shapes[b].mean(), shapes[b].std() or 1) for b in bins]
-        return cls(*np.array(triples).T.copy())
+        middles, means, sds = np.array(triples).T.copy()
+        return cls(middles, means, sds, bands)
 
     def standard_scores(self, patches: Array, log_densities: Array) -> Array:
         """How many sds each of (N, D) patches scores above those of its contrast, (N,)."""
-        contrasts, shapes = _shape_scores(patches, log_densities)
+        contrasts, shapes = _shape_scores(patches, log_densities, self.bands)
         mean, sd = (np.interp(contrasts, self.contrasts, own) for own in (self.means, self.sds))
         return (shapes - mean) / sd
 
 
-def _shape_scores(patches: Array, log_densities: Array) -> tuple[Array, Array]:
-    contrasts = np.log(np.maximum(patches.std(axis=1, dtype=float), 1e-30))
-    return contrasts, log_densities + (patches.shape[1] - 1) * contrasts
+def _shape_scores(patches: Array, log_densities: Array, bands: int) -> tuple[Array, Array]:
+    contrasts = np.log(np.maximum(without_dc(patches.astype(float), bands).std(axis=1), 1e-30))
+    return contrasts, log_densities + (patches.shape[1] - bands) * contrasts

@@ -23,8 +23,8 @@ class Takes(Enum):
     NUMBERS_AND_INDICATORS = auto()
     # `WhitenedRows`, of patches or of a table without classes.
     WHITENED_ROWS = auto()
-    # The same, but only of square patches without DC.
-    SQUARE_PATCHES = auto()
+    # The same, but only of patches without DC.
+    PATCHES = auto()
     # `TypedRows`: a cell for each feature, with its gaps.
     CELLS = auto()
 
@@ -34,7 +34,7 @@ EXPERIMENTS = {
     Takes.NUMBERS: (CLASSIFICATION,),
     Takes.NUMBERS_AND_INDICATORS: (CLASSIFICATION, DENSITY),
     Takes.WHITENED_ROWS: (PATCHES, DENSITY),
-    Takes.SQUARE_PATCHES: (PATCHES,),
+    Takes.PATCHES: (PATCHES,),
     Takes.CELLS: (CLASSIFICATION, DENSITY),
 }
 
@@ -111,6 +111,7 @@ class Spec(Entry):
         colour: Its colour in every figure. By default its name decides.
         is_invertible: Whether it has an inverse, a density and samples.
         is_extension: Whether it goes past the first paper, in that paper's table.
+        restores: Whether it can denoise and fill images.
         needs_checks: Whether the held-out checks are part of the method. Then experiments run them
             too, and they set the scale of a flow's output.
     """
@@ -122,12 +123,13 @@ class Spec(Entry):
     colour: str | None = None
     is_invertible: bool = True
     is_extension: bool = False
+    restores: bool = False
     needs_checks: bool = False
 
     @property
     def learns_classes(self) -> bool:
         """Whether it can be fitted with labels."""
-        return self.takes not in (Takes.WHITENED_ROWS, Takes.SQUARE_PATCHES)
+        return self.takes not in (Takes.WHITENED_ROWS, Takes.PATCHES)
 
 
 @dataclass(frozen=True, kw_only=True)

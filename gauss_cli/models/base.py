@@ -92,8 +92,34 @@ class Conditional(Invertible, Density, Protocol):
         """The model in which each column has its own distribution, whatever the others are."""
 
 
+class NoisyDensity(Protocol):
+    """The distribution of (N, D) patches after noise."""
+
+    def log_density(self, y: Array, /) -> Array:
+        """log p(y), of shape (N,)."""
+
+    def posterior(self, y: Array, /) -> tuple[Array, Array]:
+        """The clean patches' means, and how uncertain each value is, as a variance."""
+
+    def completion(self, y: Array, is_known: Array, /) -> tuple[Array, Array]:
+        """The same, if the (N, D) known values are exact, and the others are noisy guesses."""
+
+
+@runtime_checkable
+class Restorer(Protocol):
+    """A prior that can take noise off patches."""
+
+    def under_noise(self, variance: float, /) -> NoisyDensity:
+        """Its patches after white Gaussian noise of this variance."""
+
+
 # What else a model can do, it shows by the protocols that it has.
 Model = Map | Density
+
+
+def dc_count(model: Model) -> int:
+    """How many DC coefficients the model's density leaves out."""
+    return len(getattr(model, "dc_spread", ()))
 
 
 class Checkpoint:

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-import scipy
 
 from gauss_cli.models.base import Checkpoint, Map
 from gauss_cli.models.linear.norms import Norms
 from gauss_cli.models.linear.whitening import Whitening
+from gauss_cli.models.patch_shape import PatchShape
 from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array, in_blocks
@@ -45,10 +45,14 @@ class Sample:
 
 @dataclass(frozen=True)
 class WhitenedRows:
-    """What the fit of a density is given: its training rows, and the basis that its spec names."""
+    """What the fit of a density is given: its training rows, and the basis that its spec names.
+
+    Rows that are patches have a `shape`.
+    """
 
     sample: Sample
     basis: Whitening
+    shape: PatchShape | None = None
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
     @property
@@ -62,16 +66,16 @@ class PatchModel:
     """Filters, then a `density` on their responses.
 
     If the density is also a bijection, that is the gain control which makes it factorial. The
-    map's rows keep their length: where DC is removed, its coefficient is the first column.
+    map's rows keep their length: where DC is removed, its coefficients are the first columns.
     """
 
     filters: Whitening
     density: Any
 
     @property
-    def removes_dc(self) -> bool:
-        """Whether the density leaves out each row's mean."""
-        return self.filters.removes_dc
+    def dc_spread(self) -> Array:
+        """The square root of the covariance of DC, which the density leaves out."""
+        return self.filters.dc_spread
 
     @property
     def has_gain_control(self) -> bool:
@@ -93,7 +97,7 @@ class PatchModel:
 
     def inverse(self, rows: Array) -> Array:
         """The rows that `forward` maps to these."""
-        dc, z = np.hsplit(rows, [int(self.removes_dc)])
+        dc, z = np.hsplit(rows, [self.filters.dc_count])
         return self.filters.join(dc, self.density.inverse(z) if self.has_gain_control else z)
 
     def log_density(self, rows: Array) -> Array:
@@ -102,14 +106,13 @@ class PatchModel:
         return self.density.log_density(y) + y.shape[1] * self.filters.log_scale
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """DC, which no model covers, is drawn from a Gaussian with its training variance."""
-        dc = rng.normal(0, self.filters.dc_sd, (count, int(self.removes_dc)))
+        """DC, which no model covers, is drawn from a Gaussian with its training covariance."""
+        dc = rng.standard_normal((count, self.filters.dc_count)) @ self.dc_spread
         return self.filters.join(dc, self.density.sample(count, rng))
 
     def output_laws(self) -> Laws:
-        """DC's Gaussian, and then the density's own."""
-        dc = [(1, scipy.stats.norm(scale=self.filters.dc_sd or 1))] if self.removes_dc else []
-        return dc + self.density.output_laws()
+        """The density's own."""
+        return self.density.output_laws()
 
     def of_responses(self, sample: Sample) -> Array:
         """The log density (N,) of the sample's float32 responses."""

@@ -20,23 +20,35 @@ TAIL = 1e-20
 class WithLaws(Invertible, Protocol):
     """A map that knows the distributions of its outputs."""
 
+    @property
+    def dc_spread(self) -> Array:
+        """The square root of the covariance of its first columns, which are Gaussian."""
+
     def output_laws(self) -> Laws:
-        """Those of all its columns, in their order."""
+        """Those of the other columns, in their order."""
 
 
 @dataclass(frozen=True)
 class Standardized:
-    """g_j = Φ⁻¹(F_j(z_j)), for the `model`'s outputs z and their CDFs F."""
+    """g_j = Φ⁻¹(F_j(z_j)), for the `model`'s outputs z and their CDFs F. DC is whitened."""
 
     model: WithLaws
 
     def forward(self, x: Array) -> Array:
         """(N, D) rows to N(0, I)."""
-        return self._by_law(_to_normal, self.model.forward(x))
+        dc, z = np.hsplit(self.model.forward(x), [len(self._spread)])
+        return np.hstack([dc @ np.linalg.inv(self._spread), self._by_law(_to_normal, z)])
 
     def inverse(self, g: Array) -> Array:
         """The rows that map to g."""
-        return self.model.inverse(self._by_law(_from_normal, g))
+        dc, g = np.hsplit(g, [len(self._spread)])
+        return self.model.inverse(np.hstack([dc @ self._spread, self._by_law(_from_normal, g)]))
+
+    @property
+    def _spread(self) -> Array:
+        """It inverts even where some DC never varied."""
+        spread = self.model.dc_spread
+        return spread + np.eye(len(spread)) * (1e-9 * np.trace(spread) or 1)
 
     def _by_law(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
         counts, laws = zip(*self.model.output_laws(), strict=True)

@@ -22,12 +22,12 @@ from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.models.base import Conditional, Fit, Model
 from gauss_cli.models.linear.norms import bits_per_component
-from gauss_cli.models.linear.whitening import ac_basis
 from gauss_cli.models.patch_model import PatchModel, Sample, WhitenedRows
+from gauss_cli.models.patch_shape import ac_basis
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import KeptDensity
 from gauss_cli.numerics import Array, blocks, thinned, ties
-from gauss_cli.options import Basis, Preprocessing
+from gauss_cli.options import Basis
 from gauss_cli.progress import metered
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
@@ -80,8 +80,10 @@ class _Split:
         facts, images = self.task.read("extract-patches", "about"), self.config.images
         sizes = {"width": facts["dimensions"], "typical_size": self.bases[Basis.SYM].typical_size()}
         source = legacy.with_schema(facts.get("source", sizes)) | {"rows": facts["train"]}
+        if shape := self.config.patch_shape(facts["dimensions"]):
+            source["shape"] = list(shape.sides)
         if images:
-            source["images"] = {key: images.plain()[key] for key in Preprocessing.model_fields}
+            source["images"] = images.kept().plain()
         return source
 
     @cached_property
@@ -139,6 +141,7 @@ class _Split:
         x = self.exact if self.config.table else self.train.rows
         schema = Schema.from_tree(self.source["schema"])
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
+        rows = replace(rows, shape=self.config.patch_shape(x.shape[1]))
         for mark in ("unknown", "groups"):
             if store.contains(self.task.sibling("extract-patches").path, mark):
                 rows = replace(rows, **{mark: self.task.read("extract-patches", mark)})
@@ -176,7 +179,7 @@ class _CustomDensity:
     ) -> None:
         from gauss_cli.methods import custom  # scikit-learn is slow to import.
 
-        self._axes = ac_basis(rows.shape[1]) if config.removes_dc else np.eye(rows.shape[1])
+        self._axes = ac_basis(rows.shape[1], config.dc_count(rows.shape[1]))
         self._estimator = custom.fitted(config.custom[name], "models", rng, rows @ self._axes)
 
     def log_density(self, rows: Array) -> Array:

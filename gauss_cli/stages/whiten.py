@@ -13,7 +13,9 @@ from gauss_cli.stages.task import Task
 
 def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:
     """A table's columns may differ in their units, and the pixels of a patch don't."""
-    return fit_table_whitening(rows) if config.table else fit_whitening(rows, config.removes_dc)
+    if config.table:
+        return fit_table_whitening(rows)
+    return fit_whitening(rows, config.dc_count(rows.shape[1]))
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:

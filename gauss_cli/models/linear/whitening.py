@@ -3,6 +3,7 @@
 import numpy as np
 
 from gauss_cli.errors import InputError
+from gauss_cli.models.patch_shape import ac_basis, dc_axes, without_dc
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, blocks, inverse_square_root
 
@@ -16,24 +17,30 @@ ROUNDING_MARGIN = 4.0
 class Whitening:
     """y = matrix · (x − mean), with unit covariance on the training rows.
 
-    `matrix` is (n, D): n = D − 1 where DC is removed, else D. `log_scale` is −½ mean log λ over the
-    AC eigenvalues λ; whitening has determinant 1 on data multiplied by its exponential.
+    `matrix` is (n, D): n = D − bands where DC is removed, else D. `log_scale` is −½ mean log λ over
+    the AC eigenvalues λ; whitening has determinant 1 on data multiplied by its exponential. `dc_sd`
+    is the square root of the DC coefficients' covariance: a number, if there is one band.
     """
 
     mean: Array
     matrix: Array
     log_scale: float
-    dc_sd: float
+    dc_sd: float | Array
 
     @property
-    def removes_dc(self) -> bool:
-        """Whether the filters are blind to a row's mean."""
-        return self.matrix.shape[0] < self.matrix.shape[1]
+    def dc_count(self) -> int:
+        """How many DC coefficients the filters are blind to: one for each band, or none."""
+        return self.matrix.shape[1] - self.matrix.shape[0]
+
+    @property
+    def dc_spread(self) -> Array:
+        """`dc_sd` as a (dc_count, dc_count) matrix."""
+        return np.atleast_2d(self.dc_sd)[: self.dc_count, : self.dc_count]
 
     def typical_size(self) -> float:
-        """The RMS difference between a training row's values and that row's own mean."""
-        colouring = np.linalg.pinv(self.matrix)
-        return float(np.sqrt((colouring.var(axis=0).sum()) + self.mean.var()))
+        """The RMS difference between a training row's values and their band's mean in that row."""
+        patterns = np.vstack([np.linalg.pinv(self.matrix).T, self.mean])
+        return float(np.sqrt(without_dc(patterns, max(self.dc_count, 1)).var(axis=1).sum()))
 
     def rotated(self, rotation: Array) -> "Whitening":
         """The whitening whose responses are these, turned by an (n, n) rotation."""
@@ -48,40 +55,34 @@ class Whitening:
         return responses
 
     def split(self, rows: Array) -> tuple[Array, Array]:
-        """(N, D) rows to the DC coefficient (N, 1), or (N, 0) if it stays in, and y (N, n)."""
+        """(N, D) rows to the DC coefficients (N, dc_count) and y (N, n)."""
         centred = rows - self.mean
-        return centred @ self._dc_axis(), centred @ self.matrix.T
+        return centred @ self.dc_axes, centred @ self.matrix.T
 
     def join(self, dc: Array, responses: Array) -> Array:
         """The inverse of `split`."""
-        return self.mean + dc @ self._dc_axis().T + responses @ np.linalg.pinv(self.matrix).T
+        return self.mean + dc @ self.dc_axes.T + responses @ np.linalg.pinv(self.matrix).T
 
-    def _dc_axis(self) -> Array:
-        size = len(self.mean)
-        return np.full((size, int(self.removes_dc)), size**-0.5)
-
-
-def ac_basis(size: int) -> Array:
-    """(size, size − 1): Q without its DC column, from the QR of I with a first column of ones."""
-    seed = np.eye(size)
-    seed[:, 0] = 1
-    return np.linalg.qr(seed).Q[:, 1:]
+    @property
+    def dc_axes(self) -> Array:
+        """(D, dc_count)."""
+        return dc_axes(len(self.mean), self.dc_count)
 
 
 def fit_table_whitening(rows: Array) -> Whitening:
     """Symmetric whitening of the standardized columns of (N, D) rows, whose units may differ."""
     centre, sds = rows.mean(axis=0), rows.std(axis=0)
-    standard = fit_whitening((rows - centre) / np.where(sds > 0, sds, 1), remove_dc=False)
+    standard = fit_whitening((rows - centre) / np.where(sds > 0, sds, 1), dc_count=0)
     log_scale = standard.log_scale - float(np.log(sds).mean())
     return Whitening(centre, standard.matrix / sds, log_scale, dc_sd=0.0)
 
 
-def fit_whitening(rows: Array, remove_dc: bool) -> Whitening:
-    """Symmetric whitening C^(−1/2) of (N, D) rows, in the AC space if `remove_dc`."""
+def fit_whitening(rows: Array, dc_count: int) -> Whitening:
+    """Symmetric whitening C^(−1/2) of (N, D) rows, without the DC of so many bands."""
     count, size = rows.shape
-    basis = ac_basis(size) if remove_dc else np.eye(size)
+    basis = ac_basis(size, dc_count)
     if basis.shape[1] == 0:
-        raise InputError("rows with 1 feature(s) have nothing left once DC is removed.")
+        raise InputError(f"rows with {size} feature(s) have nothing left once DC is removed.")
     if count <= basis.shape[1]:
         raise InputError(
             f"{count} sample(s) can't be whitened in {basis.shape[1]} dimensions: "
@@ -97,9 +98,8 @@ def fit_whitening(rows: Array, remove_dc: bool) -> Whitening:
     variances, axes = np.linalg.eigh(ac_covariance)
     rounding = (basis @ axes).T ** 2 @ (np.diag(covariance) + mean**2) * np.finfo("f4").eps ** 2
     empty = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
-    dc_variance = max(covariance.sum() / size, 0.0)
     if empty.any():
-        rows_sum_to_zero = not remove_dc and dc_variance < 1e-9 * np.trace(covariance)
+        rows_sum_to_zero = not dc_count and covariance.sum() / size < 1e-9 * np.trace(covariance)
         cause = (
             "Each row seems to have had its own mean removed: set remove_dc to true."
             if rows_sum_to_zero
@@ -110,9 +110,12 @@ def fit_whitening(rows: Array, remove_dc: bool) -> Whitening:
             f"the training rows are rank-deficient: {empty.sum()} of their {len(empty)} directions "
             f"don't vary. {cause}"
         )
+    dc = dc_axes(size, max(dc_count, 1))
+    dc_variances, turn = np.linalg.eigh(dc.T @ covariance @ dc)
+    spread = (turn * np.sqrt(dc_variances.clip(min=0))) @ turn.T
     return Whitening(
         mean=mean,
         matrix=inverse_square_root(ac_covariance) @ basis.T,
         log_scale=float(-0.5 * np.log(variances).mean()),
-        dc_sd=float(np.sqrt(dc_variance)),
+        dc_sd=spread if dc_count > 1 else spread.item(),
     )
