@@ -14,7 +14,7 @@ from gauss_cli.methods.causal.context import fit_context
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.training import loss_gradients
-from gauss_cli.models.linear.whitening import ac_basis
+from gauss_cli.models.patch_shape import PatchShape, ac_basis
 from tests.helpers import (
     PATCHES,
     assert_gradient,
@@ -28,36 +28,41 @@ from tests.helpers import (
 SMALL = {"steps": 200, "width": 16, "batch_pixels": 1024}
 
 
-def patches(rng, side, count=2000):
-    """Smooth patches whose contrast varies."""
-    noise = rng.normal(size=(count, side, side)).cumsum(axis=1).cumsum(axis=2)
+SHAPES = [(2, 2, 1), (3, 3, 1), (8, 8, 1), (2, 5, 1), (4, 3, 3), (2, 2, 7)]
+
+
+def patches(rng, *sides, count=2000):
+    """Smooth patches whose contrast varies. One side makes them grey squares."""
+    noise = rng.normal(size=(count, *np.resize(sides, max(len(sides), 2)))).cumsum(1).cumsum(2)
     return noise.reshape(count, -1) * rng.lognormal(0, 1, (count, 1))
 
 
-def untrained(rng, rows):
+def untrained(rng, rows, *sides):
     """A model whose every weight is in play, so that any leak would show."""
-    layers = Network.start(8, 2, rng).layers
+    context = fit_context(rows, shape := PatchShape(*sides))
+    layers = Network.start(context.geometry(rows.dtype).inputs, 8, 2, rng).layers
     network = Network(tuple(layer + rng.normal(0, 0.05, layer.shape) for layer in layers))
-    return Causal(fit_context(rows), network, 0.0, 1.0)
+    return Causal(context, network, np.zeros(shape.bands), np.eye(shape.bands))
 
 
-@pytest.mark.parametrize("side", [2, 3, 8])
-def test_a_numerical_jacobian_gives_the_score(side, rng):
-    rows = patches(rng, side)
-    model = untrained(rng, rows)
+@pytest.mark.parametrize("sides", SHAPES)
+def test_a_numerical_jacobian_gives_the_score(sides, rng):
+    rows, bands = patches(rng, *sides), sides[2]
+    model = untrained(rng, rows, *sides)
     for row in rows[:3]:
         jacobian = numerical_jacobian(model.forward, row, 1e-7)
-        normal = stats.norm.logpdf(model.forward(row[None])[0, 1:]).sum()
+        normal = stats.norm.logpdf(model.forward(row[None])[0, bands:]).sum()
         expected = normal + np.linalg.slogdet(jacobian).logabsdet
         assert model.log_density(row[None])[0] == pytest.approx(expected, abs=1e-4)
         # The i-th output sees pixels 0 to i, and none after.
-        assert not np.triu(jacobian, 1)[1:].any()
+        assert not np.triu(jacobian, 1)[bands:].any()
 
 
-@pytest.mark.parametrize("side", [2, 5, 15])
-def test_round_trips(side, rng):
-    rows = patches(rng, side)
-    model, x = untrained(rng, rows), np.vstack([rows[:10], 100 * rows[:2], np.ones(side**2)])
+@pytest.mark.parametrize("sides", [*SHAPES, (15, 15, 1)])
+def test_round_trips(sides, rng):
+    rows = patches(rng, *sides)
+    model = untrained(rng, rows, *sides)
+    x = np.vstack([rows[:10], 100 * rows[:2], np.ones(rows.shape[1])])
     assert np.abs(model.inverse(model.forward(x)) - x).max() < 1e-6
     assert model.log_density(rows[:50].astype("f4")) == pytest.approx(
         model.log_density(rows[:50]), abs=0.02
@@ -67,7 +72,7 @@ def test_round_trips(side, rng):
 @pytest.mark.parametrize("layer", range(6))
 def test_the_gradient_matches_finite_differences(layer, rng):
     rows = patches(rng, 4)
-    model, batch = untrained(rng, rows), rows[np.argsort(rows.std(axis=1))[:6]]
+    model, batch = untrained(rng, rows, 4, 4), rows[np.argsort(rows.std(axis=1))[:6]]
     layers = model.network.layers
 
     def loss(weights):
@@ -132,4 +137,4 @@ def test_fit_resumes_only_from_the_same_seed_and_data(change, rng, monkeypatch):
 
 def test_rows_that_are_no_square_are_refused(rng):
     np.save("x.npy", rng.normal(size=(100, 6)))
-    assert "square patches" in refusal("fit", "x.npy", "m.h5", "--model", "causal")
+    assert "need `--shape`" in refusal("fit", "x.npy", "m.h5", "--model", "causal")

@@ -1,20 +1,24 @@
 """The fixed stage of `causal`: each pixel's linear innovation, its gain control and its inputs.
 
-Arrays are (B, D) for B patches of D pixels. The P = D − 1 pixels after the first are predicted.
+Arrays are (B, D) for B patches of D values. A pixel's bands are taken in turn, and each counts as a
+pixel below. The P = D − bands values after the first pixel's are predicted.
 """
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from math import isqrt
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from gauss_cli.models.patch_shape import PatchShape, without_dc
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array, thinned
 
-NEIGHBOURS, CLOSE_NEIGHBOURS, PLACES = 24, 12, 14
-INPUTS = NEIGHBOURS + 2 * CLOSE_NEIGHBOURS + 5 + PLACES
+NEIGHBOURS, CLOSE_NEIGHBOURS = 24, 12
+# The next band of a pixel counts as this many pixels away.
+BAND_STEP = 0.7
 POOL_POWERS, POOL_FLOOR = (2, 4, 0), 0.02
 # The mean of |squashed(a)|, roughly. Subtracting it centres an input.
 TYPICAL_SIZE = 0.8
@@ -33,38 +37,53 @@ def squash(values: Array) -> Array:
 
 
 class Geometry:
-    """What follows from a patch's side alone, in one precision.
+    """What follows from a patch's shape alone, in one precision.
 
     Attributes:
         neighbours: (24, P), the nearest earlier pixels. Those outside the patch point at pixel 0.
+        close: (12, P), the same within a pixel's own band.
         inside: (12, 1, P), 1 where a close neighbour lies in the patch.
         pools: (3, D, P), the weights of three means over the earlier pixels.
         memories: (2, P, P), the weights of the network's far and near memory.
         places: (14, 1, P), indicators of the first rows, and of the first and the last columns.
+            With several bands four more follow, of the first three and the last.
     """
 
-    def __init__(self, side: int, dtype: np.dtype) -> None:
-        row, column = np.divmod(np.arange(1, side**2), side)
-        offsets = [(up, right) for up in range(5) for right in range(-4, 5) if up or right < 0]
-        offsets.sort(key=lambda offset: offset[0] ** 2 + offset[1] ** 2)
-        up, right = np.array(offsets[:NEIGHBOURS]).T[:, :, None]
-        inside = (row >= up) & (column + right >= 0) & (column + right < side)
-        self.neighbours = np.where(inside, (row - up) * side + column + right, 0)
-        self.inside = inside[:CLOSE_NEIGHBOURS, None].astype(dtype)
+    def __init__(self, shape: PatchShape, dtype: np.dtype) -> None:
+        _, width, bands = shape.sides
+        row, column, band = np.unravel_index(np.arange(bands, shape.size), shape.sides)
 
-        distances = np.hypot(row[:, None] - row, column[:, None] - column).astype(dtype)
+        def nearest(count: int, reach: int) -> tuple[Array, Array]:
+            steps = product(range(-4, 1), range(-4, 5), range(-reach, reach + 1))
+            offsets = np.array([step for step in steps if step < (0, 0, 0)])
+            distances = offsets**2 @ [1, 1, BAND_STEP**2]
+            chosen = offsets[np.lexsort([-offsets[:, 0], distances])[:count]]
+            there = chosen.T[:, :, None] + np.array([row, column, band])[:, None]
+            inside = ((there >= 0) & (there < np.reshape(shape.sides, (3, 1, 1)))).all(axis=0)
+            return inside * np.ravel_multi_index(tuple(there), shape.sides, "clip"), inside
+
+        self.neighbours, _ = nearest(NEIGHBOURS, min(bands - 1, 2))
+        self.close, inside = nearest(CLOSE_NEIGHBOURS, 0)
+        self.inside = inside[:, None].astype(dtype)
+
+        distances = np.hypot(row[:, None] - row, column[:, None] - column)
+        distances = np.hypot(distances, BAND_STEP * (band[:, None] - band)).astype(dtype)
         np.fill_diagonal(distances, 1)
 
         def weights(power: float, extra: float) -> Array:
             earlier = np.triu(distances**-power, 1)
             return earlier / (earlier.sum(axis=0) + extra)
 
-        self.pools = np.stack([np.pad(weights(p, 1e-30), ((1, 0), (0, 0))) for p in POOL_POWERS])
+        self.pools = np.stack(
+            [np.pad(weights(p, 1e-30), ((bands, 0), (0, 0))) for p in POOL_POWERS]
+        )
         self.floors = (POOL_FLOOR + (np.arange(len(row)) == 0)).astype(dtype)
         self.memories = np.stack([3 * weights(0.5, 1), 3 * weights(3, 1)])
         places = [row == r for r in range(7)]
-        places += [column == c for c in (0, 1, 2, 3, side - 3, side - 2, side - 1)]
+        places += [column == c for c in (0, 1, 2, 3, width - 3, width - 2, width - 1)]
+        places += [band == b for b in (0, 1, 2, bands - 1) if bands > 1]
         self.places = np.array(places, dtype)[:, None]
+        self.inputs = NEIGHBOURS + 2 * CLOSE_NEIGHBOURS + 5 + len(places)
 
 
 _geometry = lru_cache(maxsize=4)(Geometry)
@@ -72,7 +91,7 @@ _geometry = lru_cache(maxsize=4)(Geometry)
 
 @dataclass(frozen=True)
 class View:
-    """What the network sees of some pixels: `inputs` (67, B, P), and σ / s as `factors` (B, P)."""
+    """What the network sees of some pixels: `inputs` (I, B, P), and σ / s as `factors` (B, P)."""
 
     inputs: Array
     factors: Array
@@ -80,24 +99,26 @@ class View:
 
 @stored("CausalContext")
 class Context:
-    """Innovations e = (x / unit) · `innovation`, which are blind to a patch's mean.
+    """Innovations e = (x / unit) · `innovation`, which are blind to a patch's DC.
 
     `innovation` is (D, D) and upper triangular with a unit diagonal, but for its empty first
-    column. E = e · `gains` has about the same size at every pixel.
+    `bands` columns. E = e · `gains` has about the same size at every pixel. Without a `patch`,
+    patches are grey squares.
     """
 
     innovation: Array
     gains: Array
     unit: float
+    patch: PatchShape | None = None
 
     @property
-    def side(self) -> int:
-        """The patch's side in pixels."""
-        return isqrt(len(self.gains))
+    def shape(self) -> PatchShape:
+        """That of the patches."""
+        return self.patch or PatchShape(side := isqrt(len(self.gains)), side)
 
     def geometry(self, dtype: np.dtype) -> Geometry:
         """The patch's geometry in this precision."""
-        return _geometry(self.side, np.dtype(dtype))
+        return _geometry(self.shape, np.dtype(dtype))
 
     def view(self, x: Array, scaled: Array, predicted: Array, pixels: slice = slice(None)) -> View:
         """The inputs of the predicted `pixels`, from earlier pixels alone.
@@ -108,12 +129,12 @@ class Context:
         neighbours = geometry.neighbours[:, pixels]
         pools = np.abs(scaled) @ geometry.pools[:, :, pixels] + geometry.floors[pixels]
         around = scaled.take(neighbours, axis=1).transpose(1, 0, 2)
-        close = x.take(neighbours[:CLOSE_NEIGHBOURS], axis=1).transpose(1, 0, 2)
+        close = x.take(geometry.close[:, pixels], axis=1).transpose(1, 0, 2)
         # The sign of the left and the upper innovation makes a patch and its negative look alike.
         signs = np.where(around[0] + around[1] < SIGN_THRESHOLD, -1, 1).astype(x.dtype)
         factors = signs / pools[0]
 
-        inputs = np.empty((INPUTS, *factors.shape), x.dtype)
+        inputs = np.empty((geometry.inputs, *factors.shape), x.dtype)
         squashed = NEIGHBOURS + CLOSE_NEIGHBOURS
         differences, sizes = inputs[NEIGHBOURS:squashed], inputs[squashed:][:CLOSE_NEIGHBOURS]
         np.multiply(around, factors, out=inputs[:NEIGHBOURS])
@@ -130,38 +151,43 @@ class Context:
 
     def view_with_targets(self, rows: Array) -> tuple[View, Array]:
         """The view of whole (B, D) patches, and the targets t = σ E / s, of shape (B, P)."""
-        x = (rows - rows[:, :1]) / self.unit
+        bands = self.shape.bands
+        x = from_first_pixel(rows, bands) / self.unit
         innovations = x @ self.innovation.astype(x.dtype, copy=False)
         scaled = innovations * self.gains.astype(x.dtype, copy=False)
-        view = self.view(x, scaled, (x - innovations)[:, 1:])
-        return view, scaled[:, 1:] * view.factors
+        view = self.view(x, scaled, (x - innovations)[:, bands:])
+        return view, scaled[:, bands:] * view.factors
 
     def log_det(self, view: View) -> Array:
-        """log |det ∂t/∂a| for orthonormal AC coordinates a: Σ log(g / (s · unit)) + ½ log D."""
-        constant = np.log(self.gains[1:] / self.unit).sum() + np.log(self.side)
+        """log |det ∂t/∂a| for orthonormal AC coordinates a.
+
+        It is Σ log(g / (s · unit)) + ½ bands · log(height · width).
+        """
+        height, width, bands = self.shape.sides
+        constant = np.log(self.gains[bands:] / self.unit).sum() + bands * np.log(height * width) / 2
         return np.log(np.abs(view.factors)).sum(axis=1, dtype=float) + constant
 
 
-def mirrored(rows: Array) -> Array:
-    """(B, D) patches flipped from left to right."""
-    side = isqrt(rows.shape[1])
-    return rows.reshape(-1, side, side)[:, :, ::-1].reshape(rows.shape)
+def from_first_pixel(rows: Array, bands: int) -> Array:
+    """(B, D) patches, each band less its first value."""
+    pixels = rows.reshape(len(rows), -1, bands)
+    return (pixels - pixels[:, :1]).reshape(rows.shape)
 
 
-def fit_context(rows: Array) -> Context:
+def fit_context(rows: Array, shape: PatchShape) -> Context:
     """The linear prediction of (N, D) patches, each weighted as if it had the same contrast."""
-    rows = thinned(rows, MAX_ROWS).astype(float)
-    rows -= rows.mean(axis=1, keepdims=True)
+    bands = shape.bands
+    rows = without_dc(thinned(rows, MAX_ROWS).astype(float), bands)
     sds = rows.std(axis=1, keepdims=True)
     levelled = rows / (sds + 0.1 * np.median(sds[sds > 0]))
     moments = 0.0
-    for patches in (levelled, mirrored(levelled)):
-        differences = patches[:, 1:] - patches[:, :1]
+    for patches in (levelled, shape.mirrored(levelled)):
+        differences = from_first_pixel(patches, bands)[:, bands:]
         moments = moments + differences.T @ differences
     factor = np.linalg.cholesky(moments)
     diagonal = np.diag(factor)
     of_differences = diagonal[:, None] * solve_triangular(factor, np.eye(len(factor)), lower=True)
-    innovation = np.pad(of_differences.T, ((1, 0), (1, 0)))
-    innovation[0] = -innovation.sum(axis=0)
-    unit = float(np.abs(rows @ innovation)[:, 1:].mean())
-    return Context(innovation, np.r_[0, np.median(diagonal) / diagonal], unit)
+    innovation = np.pad(of_differences.T, (bands, 0))
+    innovation[:bands] = -innovation.reshape(-1, bands, shape.size).sum(axis=0)
+    unit = float(np.abs(rows @ innovation)[:, bands:].mean())
+    return Context(innovation, np.pad(np.median(diagonal) / diagonal, (bands, 0)), unit, shape)

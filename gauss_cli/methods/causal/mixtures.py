@@ -3,10 +3,9 @@
 from functools import partial
 
 import numpy as np
-from scipy.optimize.elementwise import find_root
-from scipy.special import log_ndtr, ndtri_exp
 
 from gauss_cli.numerics import Array, shares_and_log_total
+from gauss_cli.numerics.scalar_mixtures import ScalarMixtures
 
 MAX_LOG_SD = 7.0
 # Smaller exponents give subnormal floats, which are many times slower to work with.
@@ -34,25 +33,10 @@ class Mixtures:
         by_means = -shares * scores * self.precisions
         return np.concatenate([self.weights - shares, by_means, by_log_sds])
 
-    def to_normal(self, t: Array, which: Array | slice = slice(None)) -> Array:
-        """Φ⁻¹(F(t)) for the mixtures `which`. It starts from the smaller tail, to stay exact."""
-        scores = (t - self.means[:, which]) * self.precisions[:, which]
-        log_weights = self.log_weights[:, which]
-        log_tail = _softmax(log_weights + log_ndtr(scores))[1]
-        upper = log_tail > np.log(0.5)
-        log_tail[upper] = _softmax(log_weights[:, upper] + log_ndtr(-scores[:, upper]))[1]
-        return np.where(upper, -1, 1) * ndtri_exp(log_tail)
-
-    def from_normal(self, z: Array) -> Array:
-        """The t with to_normal(t) = z. It lies between the components' own quantiles."""
-        quantiles = self.means + z / self.precisions
-        margin = 1e-6 * (1 + np.abs(quantiles).max(axis=0))
-        return find_root(
-            lambda t, which: self.to_normal(t, which) - z[which],
-            (quantiles.min(axis=0) - margin, quantiles.max(axis=0) + margin),
-            args=(np.arange(len(z)),),
-            tolerances={"xatol": 1e-14, "fatol": 1e-14},
-        ).x
+    @property
+    def scalars(self) -> ScalarMixtures:
+        """The same, as maps to N(0, 1)."""
+        return ScalarMixtures(self.log_weights, self.means, self.precisions)
 
     def _posterior(self, t: Array) -> tuple[Array, Array, Array]:
         scores = (t - self.means) * self.precisions

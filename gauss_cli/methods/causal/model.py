@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from gauss_cli.methods.causal.context import INPUTS, Context, View
+from gauss_cli.methods.causal.context import Context, View
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
+from gauss_cli.models.patch_shape import dc_axes, without_dc
 from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array, blocks
@@ -22,15 +23,19 @@ class Causal:
     """z_i = σ_i Φ⁻¹(F_i(t_i)), where the mixture F_i sees only the pixels before i.
 
     The density is that of a patch's orthonormal AC coordinates. As in the other patch models, the
-    map's first column is the DC coefficient, which no density covers.
+    map's first columns are the DC coefficients, which no density covers. With one band,
+    `mean_pixel` and `dc_sd` may be plain numbers.
     """
 
     context: Context
     network: Network
-    mean_pixel: float
-    dc_sd: float
+    mean_pixel: float | Array
+    dc_sd: float | Array
 
-    removes_dc = True
+    @property
+    def dc_spread(self) -> Array:
+        """The square root of the DC coefficients' covariance, (bands, bands)."""
+        return np.atleast_2d(self.dc_sd)
 
     def log_density(self, rows: Array) -> Array:
         """Σ_i log mixture_i(t_i) + log |det ∂t/∂a|, (N,). float32 rows are scored in float32."""
@@ -39,7 +44,7 @@ class Causal:
         return _in_parallel(lambda part: self._log_density(*self._predict(network, part)), rows)
 
     def forward(self, rows: Array) -> Array:
-        """(N, D) patches to their DC coefficient and D − 1 standard normal values."""
+        """(N, D) patches to their DC coefficients and D − bands standard normal values."""
         return self.forward_with_log_det(rows)[0]
 
     def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
@@ -48,29 +53,38 @@ class Causal:
 
         def of_block(part: Array) -> Array:
             view, targets, mixtures = self._predict(network, part)
-            z = mixtures.to_normal(targets.ravel()).reshape(targets.shape) * np.sign(view.factors)
+            z = mixtures.scalars.to_normal(targets.ravel()).reshape(targets.shape)
+            z *= np.sign(view.factors)
             log_normal = -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=1)
             return np.column_stack([z, self._log_density(view, targets, mixtures) - log_normal])
 
         both = _in_parallel(of_block, rows)
-        dc = (rows.mean(axis=1) - self.mean_pixel) * self.context.side
+        dc = (rows - self._mean) @ self._dc_axes
         return np.column_stack([dc, both[:, :-1]]), both[:, -1]
 
     def inverse(self, z: Array) -> Array:
         """The patches (N, D) that map to z."""
-        x = _in_parallel(self._decode, z[:, 1:].astype(float), INVERSE_BLOCK_PIXELS)
-        return x - x.mean(axis=1, keepdims=True) + self.mean_pixel + z[:, :1] / self.context.side
+        dc, z = np.hsplit(z.astype(float), [bands := self.context.shape.bands])
+        x = _in_parallel(self._decode, z, INVERSE_BLOCK_PIXELS)
+        return without_dc(x, bands) + self._mean + dc @ self._dc_axes.T
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Patches (count, D). DC is drawn from a Gaussian with its training variance."""
-        z = rng.standard_normal((count, len(self.context.gains)))
-        z[:, 0] *= self.dc_sd
+        """Patches (count, D). DC is drawn from a Gaussian with its training covariance."""
+        z, bands = rng.standard_normal((count, self.context.shape.size)), self.context.shape.bands
+        z[:, :bands] = z[:, :bands] @ self.dc_spread
         return self.inverse(z)
 
     def output_laws(self) -> Laws:
-        """Only DC is not standard."""
-        dc = scipy.stats.norm(scale=self.dc_sd or 1)
-        return [(1, dc), (len(self.context.gains) - 1, scipy.stats.norm())]
+        """All are standard."""
+        return [(self.context.shape.size - self.context.shape.bands, scipy.stats.norm())]
+
+    @property
+    def _mean(self) -> Array:
+        return np.resize(self.mean_pixel, self.context.shape.size)
+
+    @property
+    def _dc_axes(self) -> Array:
+        return dc_axes(self.context.shape.size, self.context.shape.bands)
 
     def _predict(self, network: Network, rows: Array) -> tuple[View, Array, Mixtures]:
         view, targets = self.context.view_with_targets(rows)
@@ -86,20 +100,21 @@ class Causal:
         context, network = self.context, self.network.astype(np.dtype(float))
         count, pixels = z.shape
         memories = context.geometry(z.dtype).memories
-        x, scaled = np.zeros((2, count, pixels + 1))
+        x, scaled = np.zeros((2, count, context.shape.size))
         sent = np.zeros((len(network.blocks), 2, pixels, MESSAGES // 2 * count))
-        for i in range(pixels):
-            predicted = -x[:, : i + 1] @ context.innovation[: i + 1, i + 1]
+        for i, place in enumerate(range(context.shape.bands, context.shape.size)):
+            predicted = -x[:, :place] @ context.innovation[:place, place]
             view = context.view(x, scaled, predicted[:, None], slice(i, i + 1))
-            states = [network.advance(network.layers[0], view.inputs.reshape(INPUTS, -1), None, [])]
+            states = [network.advance(network.layers[0], view.inputs[:, :, 0], None, [])]
             for (_, updating), earlier in zip(network.blocks, sent, strict=True):
                 memory = memories[:, None, :i, i] @ earlier[:, :i]
                 states[-1][network.width + 1 :] = memory.reshape(MESSAGES, count)
                 states.append(network.advance(updating, states[-1], states[-1], []))
             factors = view.factors[:, 0]
-            targets = Mixtures(network.output(states.pop())).from_normal(z[:, i] * np.sign(factors))
-            scaled[:, i + 1] = targets / factors
-            x[:, i + 1] = predicted + scaled[:, i + 1] / context.gains[i + 1]
+            mixtures = Mixtures(network.output(states.pop()))
+            targets = mixtures.scalars.from_normal(z[:, i] * np.sign(factors))
+            scaled[:, place] = targets / factors
+            x[:, place] = predicted + scaled[:, place] / context.gains[place]
             for (writing, _), state, earlier in zip(network.blocks, states, sent, strict=True):
                 earlier[:, i] = network.messages(writing, state, cues_of(targets)).reshape(2, -1)
         return x * context.unit

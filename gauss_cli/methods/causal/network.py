@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gauss_cli.methods.causal.context import INPUTS, TYPICAL_SIZE, squash
+from gauss_cli.methods.causal.context import TYPICAL_SIZE, squash
 from gauss_cli.models.records import stored
 from gauss_cli.numerics import Array
 
@@ -34,13 +34,13 @@ class Network:
     layers: tuple[Array, ...]
 
     @classmethod
-    def start(cls, width: int, depth: int, rng: np.random.Generator) -> "Network":
+    def start(cls, inputs: int, width: int, depth: int, rng: np.random.Generator) -> "Network":
         """Random float32 weights, whose output is one fixed mixture."""
 
         def normal(rows: int, columns: int, size: float) -> Array:
             return rng.normal(0, size / np.sqrt(columns), (rows, columns))
 
-        layers = [normal(2 * width, INPUTS, 0.7)]
+        layers = [normal(2 * width, inputs, 0.7)]
         for _ in range(depth):
             layers.append(normal(2 * MESSAGES, width + 1, 1.0))
             layers.append(normal(2 * width, width + 1 + MESSAGES, 0.7))
@@ -63,8 +63,8 @@ class Network:
         return Network(tuple(layer.astype(dtype, copy=False) for layer in self.layers))
 
     def run(self, inputs: Array, targets: Array, memories: Array) -> tuple[Array, Trace]:
-        """The mixtures' parameters (15, N), for inputs (67, B, P) and targets (B, P)."""
-        trace = Trace(inputs.reshape(INPUTS, -1), cues_of(targets.ravel()), memories)
+        """The mixtures' parameters (15, N), for inputs (I, B, P) and targets (B, P)."""
+        trace = Trace(inputs.reshape(len(inputs), -1), cues_of(targets.ravel()), memories)
         state = self.advance(self.layers[0], trace.inputs, None, trace.halves)
         for writing, updating in self.blocks:
             messages = self.messages(writing, state, trace.cues)

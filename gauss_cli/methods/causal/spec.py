@@ -21,7 +21,7 @@ class CausalOptions(Options):
 SPEC = Spec(
     "causal",
     f"{__package__}.training:fit",
-    Takes.SQUARE_PATCHES,
+    Takes.PATCHES,
     title="a pixel-by-pixel Gaussianizer",
     options={"causal": CausalOptions},
     compared_with=("cICA", "dnICA"),

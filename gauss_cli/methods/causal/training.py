@@ -1,19 +1,19 @@
 """Training `causal` by maximum likelihood, on several cores and from checkpoints."""
 
 from collections.abc import Callable
-from math import isqrt
 from typing import Any
 
 import numpy as np
 
-from gauss_cli.errors import UnsuitableError
-from gauss_cli.methods.causal.context import Context, fit_context, mirrored
+from gauss_cli.errors import UnsuitableError, setting
+from gauss_cli.methods.causal.context import Context, fit_context, from_first_pixel
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.spec import CausalOptions
 from gauss_cli.models.base import Fit
 from gauss_cli.models.patch_model import WhitenedRows
+from gauss_cli.models.patch_shape import PatchShape
 from gauss_cli.numerics import Array
 from gauss_cli.numerics.adam import RotatedAdam
 from gauss_cli.numerics.threads import parallel_map
@@ -35,10 +35,13 @@ def loss_gradients(context: Context, network: Network, rows: Array) -> list[Arra
 class Trainer:
     """A training under way. A step's batch depends on the seed and the step's number alone."""
 
-    def __init__(self, rows: Array, options: CausalOptions, rng: np.random.Generator) -> None:
+    def __init__(
+        self, rows: Array, shape: PatchShape, options: CausalOptions, rng: np.random.Generator
+    ) -> None:
         self.rows, self.options = rows, options
-        self.context = fit_context(rows)
-        self.network = Network.start(options.width, options.depth, rng)
+        self.context = fit_context(rows, shape)
+        inputs = self.context.geometry(np.dtype("f4")).inputs
+        self.network = Network.start(inputs, options.width, options.depth, rng)
         self.optimisers = [RotatedAdam(layer) for layer in self.network.layers]
         self.seed, self.steps, self.usual_norm = int(rng.integers(2**63)), 0, 0.0
 
@@ -79,8 +82,8 @@ class Trainer:
         count = max(round(self.options.batch_pixels / self.rows.shape[1]), 2)
         batch = self.rows[rng.integers(len(self.rows), size=count)]
         # The mean goes first, since float32 would lose a faint patch on a large offset.
-        batch = (batch - batch[:, :1]).astype(np.float32)
-        batch[::2] = mirrored(batch[::2])
+        batch = from_first_pixel(batch, self.context.shape.bands).astype(np.float32)
+        batch[::2] = self.context.shape.mirrored(batch[::2])
         pairs = -(-self.options.batch_pixels // (2 * SHARD_PIXELS))
         return np.array_split(batch, min(2 * pairs, count))
 
@@ -89,19 +92,20 @@ class Trainer:
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Fit:
-    """Train on (N, D) square patches."""
-    rows, checkpoint = training.rows, training.checkpoint
-    if isqrt(rows.shape[1]) ** 2 != rows.shape[1] or not training.basis.removes_dc:
+    """Train on (N, D) patches."""
+    rows, shape, checkpoint = training.rows, training.shape, training.checkpoint
+    if shape is None or not training.basis.dc_count:
         raise UnsuitableError(
-            f"causal takes square patches with DC removed, not rows of {rows.shape[1]} feature(s)."
+            f"causal takes patches with DC removed, not rows of {rows.shape[1]} feature(s). "
+            f"Patches that aren't grey squares need {setting('shape')}."
         )
     with parallel_map() as each:
-        trainer = Trainer(rows, options, rng)
+        trainer = Trainer(rows, shape, options, rng)
         if state := checkpoint.load():
             trainer.restore(state)
         for _ in metered(left := range(trainer.steps, options.steps), "steps", len(left)):
             trainer.step(each)
             if checkpoint.is_due():
                 checkpoint.save(trainer.state())
-    basis = training.basis
-    return Fit(Causal(trainer.context, trainer.network, float(basis.mean.mean()), basis.dc_sd))
+    mean_pixel = training.basis.mean.reshape(-1, shape.bands).mean(axis=0)
+    return Fit(Causal(trainer.context, trainer.network, mean_pixel, training.basis.dc_sd))
