@@ -34,7 +34,9 @@ def as_text(fitted: Fitted) -> str:
     facts = {
         "Model": fitted.name + ("" if fitted.converged else ", cut short by a limit"),
         "Rows": "unknown" if fitted.rows is None else f"{fitted.rows:,}",
-        "Patches": f"of {fitted.schema.width} values" if fitted.typical_size else "",
+        "Patches": f"of {fitted.shape or fitted.schema.width} values"
+        if fitted.typical_size
+        else "",
         "Classes": f"{label}: {listing(fitted.classes, 30)}" if fitted.classes else "",
         "Target": fitted.schema.target.name if fitted.schema.target else "",
         "Options": ", ".join(f"{k}={json.dumps(value)}" for k, value in fitted.own_options.items()),

@@ -11,14 +11,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gauss_cli import limits
 from gauss_cli.commands.request import Request
-from gauss_cli.data.mosaic import mosaic
+from gauss_cli.data.mosaic import GREY_OR_RGB, joined, mosaic
 from gauss_cli.data.preprocessing import prepare
 from gauss_cli.errors import InputError, about, warn
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.arrays import open_rows
+from gauss_cli.io.images.pixels import Picture
 from gauss_cli.models.base import Density
+from gauss_cli.models.patch_shape import PatchShape, without_dc
 from gauss_cli.numerics import Array, finite_in_blocks, thinned
+from gauss_cli.options import Preprocessing
 from gauss_cli.progress import metered
 
 PICTURE = ".png"
@@ -40,36 +43,46 @@ def lines_of_tiles(request: Request) -> Iterator[Array]:
         yield from block.reshape(len(block), -1, request.fitted.schema.width)
 
 
-def lines_of_patches(request: Request, stride: int | None) -> Iterator[Array]:
-    """The same of an image, preprocessed as in training. Without a stride, they don't overlap."""
-    from gauss_cli.io.images.reading import read_image  # Tables needn't import its libraries.
+def read(request: Request) -> tuple[Picture, Preprocessing, PatchShape]:
+    """The input, and the model's preprocessing and shape of patches."""
+    from gauss_cli.io.images.reading import read_picture  # Tables needn't import its libraries.
 
-    if (settings := request.fitted.images) is None:
+    settings, shape = request.fitted.images, request.fitted.shape
+    if settings is None or shape is None:
         raise InputError(
             "this model holds no preprocessing of images, so it takes rows only. Fit it with "
             "`images`, or keep its patches.h5 beside it."
         )
     settings = settings.model_copy(update={"key": request.key or settings.key})
-    (pixels, missing), side = (
-        read_image(request.source, settings),
-        isqrt(request.fitted.schema.width),
-    )
-    if min(pixels.shape[:2]) < side:
-        raise InputError(f"is {pixels.shape[0]}×{pixels.shape[1]} pixels, smaller than a patch.")
+    picture = read_picture(request.source, settings)
+    height, width, bands = picture.pixels.shape
+    if height < shape.height or width < shape.width:
+        raise InputError(f"is {height}×{width} pixels, smaller than a patch.")
+    if shape.bands not in (1, bands):
+        raise InputError(f"has {bands} band(s), but the model's patches have {shape.bands}.")
+    return picture, settings, shape
+
+
+def lines_of_patches(request: Request, stride: int | None) -> Iterator[Array]:
+    """The same of an image, preprocessed as in training. Without a stride, they don't overlap."""
+    picture, settings, shape = read(request)
+    pixels, missing = np.asarray(picture.pixels), picture.missing
+    if settings.bands == "keep" and pixels.shape[2] != shape.bands:
+        raise InputError(f"has {pixels.shape[2]} bands, but the model's patches have one.")
+    side = shape.height
     if stride is None and (pixels.shape[0] % side or pixels.shape[1] % side):
         warn(f"the last rows and columns fill no whole tile of {side}×{side}, and are left out.")
     # The dither is the same on every call, so that results repeat.
     rng = np.random.default_rng(0)
     image = prepare(pixels, missing, settings, rng)
     step = stride or side
-    windows = sliding_window_view(np.where(missing, np.nan, image.values), (side, side))[
-        ::step, ::step
-    ]
-    some = image.finish(thinned(windows, 16).reshape(-1, side**2), rng)
+    values = np.where(missing[:, :, None], np.nan, image.values)
+    windows = sliding_window_view(values, shape.sides)[::step, ::step]
+    some = image.finish(thinned(windows, 16).reshape(-1, shape.size), rng)
     if len(some := some[~np.isnan(some).any(axis=1)]):
         request.fitted.check_scale(some)
     for line in metered(windows, "rows of patches", len(windows)):
-        yield image.finish(line.reshape(-1, side**2), rng)
+        yield image.finish(line.reshape(-1, shape.size), rng)
 
 
 def _where_whole(function: Callable[[Array], Array], patches: Array) -> Array:
@@ -92,8 +105,10 @@ def write(
             return f"{writers.write_array(request.target, (r[None] for r in results))} of patches"
         values = np.stack(list(results))
     if values.ndim == 3:
-        side, (down, across, _) = isqrt(values.shape[2]), values.shape
-        values = values.reshape(down, across, side, side).swapaxes(1, 2).reshape(down * side, -1)
+        shape = request.fitted.shape
+        if shape is None or shape.bands not in GREY_OR_RGB:
+            raise InputError("only grey and RGB tiles make a picture. Write an array.")
+        values = joined(values.reshape(*values.shape[:2], *shape.sides))
     low, high = np.nanquantile(values, [0.005, 0.995])
     # Where pixels are missing, the picture is white, like all that is ordinary.
     grey = np.rint(
@@ -134,15 +149,11 @@ def by_contrast(fitted: Fitted) -> Callable[[Array], Array]:
     return lambda patches: usual.standard_scores(patches, density.log_density(patches))
 
 
-def write_patches(target: Path, count: int, blocks: Iterator[Array]) -> str:
+def write_patches(target: Path, shape: PatchShape, count: int, blocks: Iterator[Array]) -> str:
     """A square of patches, each without its mean and scaled to its own peak."""
     limits.check(count, MAX_DRAWN_PATCHES, "patches in one picture", "Lower --count.")
-    patches = np.vstack(list(blocks))
-    tiles = mosaic(patches - patches.mean(axis=1, keepdims=True), isqrt(count - 1) + 1)
-    _save(
-        PIL.Image.fromarray(np.rint(127.5 * (np.nan_to_num(tiles, nan=1) + 1)).astype(np.uint8)),
-        target,
-    )
+    patches = without_dc(np.vstack(list(blocks)), shape.bands)
+    _save(PIL.Image.fromarray(mosaic(patches, shape, isqrt(count - 1) + 1)), target)
     return f"a picture of {count:,} patches"
 
 

@@ -18,6 +18,7 @@ from gauss_cli.fitted import MIN_ROWS_FOR_SCALE
 from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.writers import TableBlock
+from gauss_cli.models.patch_shape import shape_of_rows
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableLayout, TableReading
 from gauss_cli.progress import metered
@@ -101,6 +102,8 @@ class Source:
             raise InputError(
                 f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
             )
+        if (shape := self.fitted.shape) and shape.bands > 1:
+            shape_of_rows(stored.shape[1:], shape.sides)
         return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:

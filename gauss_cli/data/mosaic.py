@@ -1,17 +1,51 @@
 """Patches side by side in one picture."""
 
-from math import ceil, isqrt
+from math import ceil
 
 import numpy as np
 
+from gauss_cli.models.patch_shape import PatchShape
 from gauss_cli.numerics import Array
 
+# Patches with so many bands are shown as they are.
+GREY_OR_RGB = (1, 3)
+SPECTRUM_PIXELS = 24
 
-def mosaic(rows: Array, across: int) -> Array:
-    """(n, side²) rows as square tiles, each scaled to a peak of ±1, with NaN between them."""
-    side, down = isqrt(rows.shape[1]), ceil(len(rows) / across)
-    tiles = np.full((down * across, side + 1, side + 1), np.nan)
-    scaled = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-30)
-    tiles[: len(rows), :side, :side] = scaled.reshape(-1, side, side)
-    lines = tiles.reshape(down, across, side + 1, side + 1).transpose(0, 2, 1, 3)
-    return lines.reshape(down * (side + 1), -1)
+
+def mosaic(rows: Array, shape: PatchShape, across: int) -> Array:
+    """(n, D) patches as an 8-bit picture, grey or RGB. Each is scaled to its peak."""
+    patches = rows.reshape(-1, *shape.sides)
+    tiles = _to_peak(patches) if shape.bands in GREY_OR_RGB else _maps_and_spectra(patches)
+    gap, down = ceil(tiles.shape[1] / 16), ceil(len(rows) / across)
+    framed = np.pad(
+        tiles, [(0, down * across - len(rows)), (0, gap), (0, gap), (0, 0)], constant_values=1
+    )
+    picture = np.rint(127.5 * (joined(framed.reshape(down, across, *framed.shape[1:])) + 1))
+    return picture.astype(np.uint8)
+
+
+def joined(tiles: Array) -> Array:
+    """(down, across, height, width, bands) tiles as one image. A single band loses its axis."""
+    down, _, height, _, bands = tiles.shape
+    image = tiles.swapaxes(1, 2).reshape(down * height, -1, bands)
+    return image[:, :, 0] if bands == 1 else image
+
+
+def _to_peak(items: Array) -> Array:
+    peaks = np.abs(items).max(axis=tuple(range(1, items.ndim)), keepdims=True)
+    return items / np.maximum(peaks, 1e-30)
+
+
+def _maps_and_spectra(patches: Array) -> Array:
+    """Grey tiles of the map and the spectrum whose product is nearest to each patch."""
+    count, height, width, bands = patches.shape
+    left, _, right = np.linalg.svd(patches.reshape(count, -1, bands), full_matrices=False)
+    signs = np.where(right[:, 0].sum(axis=1, keepdims=True) < 0, -1, 1)
+    zoom = ceil(SPECTRUM_PIXELS / height)
+    maps = _to_peak(signs * left[:, :, 0]).reshape(count, height, width)
+    spectra = _to_peak(signs * right[:, 0]).repeat(ceil(SPECTRUM_PIXELS / bands), axis=1)[:, None]
+    # Bars rise or fall from the middle line.
+    levels = np.linspace(1, -1, zoom * height)[:, None]
+    is_bar = (levels * spectra >= 0) & (np.abs(levels) <= np.abs(spectra) + 1 / (zoom * height))
+    both = [maps.repeat(zoom, axis=1).repeat(zoom, axis=2), np.where(is_bar, -0.7, 0.8)]
+    return np.concatenate(both, axis=2)[..., None]

@@ -15,12 +15,12 @@ LATTICE_GAP = 2
 
 @dataclass(frozen=True)
 class PreparedImage:
-    """An (H, W) image before any noise, and after all that is done to it as a whole.
+    """An (H, W, bands) image: its `levels` before any noise, and its `values` for a model.
 
     With `dither: patches` the noise, and all that follows it, waits for `finish`.
     """
 
-    grey: Array
+    levels: Array
     values: Array
     settings: Preprocessing
     noise_is_due: bool
@@ -38,32 +38,47 @@ class PreparedImage:
 def prepare(
     pixels: Array, masked: Array, settings: Preprocessing, rng: np.random.Generator
 ) -> PreparedImage:
-    """Make (H, W, bands) pixels grey, then dither, scale, log and standardize them."""
+    """Make (H, W, bands) pixels grey or keep their bands; dither, scale, log and standardize."""
     if settings.grey == "luma":
         pixels = sampling.luma(pixels)
-    grey = pixels.mean(axis=2, dtype=float)
-    if count := np.count_nonzero(~np.isfinite(grey) & ~masked):
+    is_kept = settings.bands == "keep"
+    # The bands of a group are averaged.
+    groups = np.dsplit(pixels, pixels.shape[2] if is_kept else 1)
+    levels = pixels if is_kept else pixels.mean(axis=2, dtype=float, keepdims=True)
+    if count := np.count_nonzero(~np.isfinite(levels).all(axis=2) & ~masked):
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
         )
-    noise: Array | float = 0.0
-    is_whole = sampling.is_whole(pixels)
-    if settings.dither == "gaps":
-        noise = sampling.gap_dither(pixels, masked, rng)
-    elif settings.dither and is_whole:
-        noise = sampling.unit_dither(pixels, rng)
-        if pixels.shape[2] == 1 and sampling.usual_gap(pixels) >= LATTICE_GAP:
-            warn(
-                "the grey levels lie several counts apart, so U[0, 1) noise leaves a lattice that "
-                "a strong model can learn. Set `images.dither: gaps`."
-            )
-    values = _intensities(np.where(masked, 1.0, grey + (settings.offset + noise)), settings)
-    mean, sd = 0.0, 1.0
-    if settings.standardize and not masked.all():
-        mean, sd = values.mean(where=~masked), values.std(where=~masked) or 1.0
+    is_whole, values = sampling.is_whole(pixels), np.empty(levels.shape)
+    for band, group in enumerate(groups):
+        noise = _dither(group, masked, is_whole, settings, rng)
+        shifted = levels[:, :, band].astype(float) + (settings.offset + noise)
+        values[:, :, band] = _intensities(np.where(masked, 1.0, shifted), settings)
+    mean, sd, usable = 0.0, 1.0, ~masked[:, :, None]
+    if settings.standardize and usable.any():
+        mean, sd = values.mean(where=usable), values.std(where=usable) or 1.0
     if settings.dither == "patches" and is_whole:
-        return PreparedImage(grey, grey + settings.offset, settings, True, mean, sd)
-    return PreparedImage(grey, ((values - mean) / sd).astype(np.float32), settings, False, mean, sd)
+        return PreparedImage(
+            levels, levels.astype(float) + settings.offset, settings, True, mean, sd
+        )
+    values -= mean
+    values /= sd
+    return PreparedImage(levels, values.astype(np.float32), settings, False, mean, sd)
+
+
+def _dither(
+    pixels: Array, masked: Array, is_whole: bool, settings: Preprocessing, rng: np.random.Generator
+) -> Array | float:
+    if settings.dither == "gaps":
+        return sampling.gap_dither(pixels, masked, rng)
+    if not (settings.dither and is_whole):
+        return 0.0
+    if pixels.shape[2] == 1 and sampling.usual_gap(pixels) >= LATTICE_GAP:
+        warn(
+            "the grey levels lie several counts apart, so U[0, 1) noise leaves a lattice that "
+            "a strong model can learn. Set `images.dither: gaps`."
+        )
+    return sampling.unit_dither(pixels, rng)
 
 
 def _intensities(values: Array, settings: Preprocessing) -> Array:

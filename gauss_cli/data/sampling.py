@@ -69,10 +69,10 @@ def usual_gap(pixels: Array) -> float:
     return float(np.quantile(gaps, 0.5, weights=counts[:-1], method="inverted_cdf"))
 
 
-def without_flat_rows(rows: Array) -> Array:
-    """Once DC is removed, constant rows would be one point, of unbounded likelihood."""
-    varies = np.ptp(rows, axis=1) > 0
-    return rows if varies.all() or rows.shape[1] == 1 else rows[varies]
+def without_flat_rows(rows: Array, bands: int) -> Array:
+    """Once DC is removed, rows of one colour would be one point, of unbounded likelihood."""
+    varies = np.ptp(rows.reshape(len(rows), -1, bands), axis=1).any(axis=1)
+    return rows if varies.all() or rows.shape[1] == bands else rows[varies]
 
 
 @dataclass(frozen=True)
@@ -84,27 +84,28 @@ class Positions:
     is_flat: Array
 
     @classmethod
-    def find(cls, grey: Array, masked: Array, size: int, keep_flat: bool) -> "Positions":
-        """`grey` is the (H, W) image before any noise, in which flat patches are constant."""
-        height, width = grey.shape
+    def find(cls, levels: Array, masked: Array, size: int, keep_flat: bool) -> "Positions":
+        """`levels` is the (H, W, bands) image before any noise. A flat patch has one colour."""
+        height, width = masked.shape
         if size > min(height, width):
             raise InputError(f"is {height}×{width} pixels, too small for patches.size {size}.")
         inside = np.s_[: height - size + 1, : width - size + 1]
         window = {"size": size, "origin": -(size // 2)}
         corners = np.flatnonzero(~maximum_filter(masked, **window)[inside])
-        finite = np.nan_to_num(grey)
-        is_flat = maximum_filter(finite, **window) == minimum_filter(finite, **window)
+        is_flat = np.ones_like(masked)
+        for band in map(np.nan_to_num, np.moveaxis(levels, 2, 0)):
+            is_flat &= maximum_filter(band, **window) == minimum_filter(band, **window)
         is_flat = is_flat[inside].ravel()[corners]
         if is_flat.all():
             raise InputError("has no patch that is neither flat nor masked. Leave this image out.")
         return cls(size, corners, is_flat & (not keep_flat))
 
     def draw(self, image: Array, out: Array, rng: np.random.Generator) -> int:
-        """Fill (N, size²) `out` with uniform draws. Flat ones are drawn again, and counted."""
+        """Fill (N, D) `out` with uniform draws. Flat ones are drawn again, and counted."""
         chosen = rng.integers(len(self.corners), size=len(out))
         again = self.is_flat[chosen]
         chosen[again] = rng.choice(np.flatnonzero(~self.is_flat), again.sum())
-        windows = sliding_window_view(image, (self.size, self.size))
+        windows = sliding_window_view(image, (self.size, self.size, image.shape[2]))
         for block in blocks(len(out), 4096):
             places = np.unravel_index(self.corners[chosen[block]], windows.shape[:2])
             out[block] = windows[places].reshape(-1, out.shape[1])

@@ -8,17 +8,18 @@ import numpy as np
 from gauss_cli import limits
 from gauss_cli.config.data import Images, Vectors
 from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
-from gauss_cli.data.sampling import Positions, without_flat_rows
+from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
 from gauss_cli.models.moments import informative_features
+from gauss_cli.models.patch_shape import shape_of_rows
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import completion_of
 from gauss_cli.numerics import Array, ties
 from gauss_cli.stages.parts import Parts
-from gauss_cli.stages.scenes import Scene, describe, distinct_names, find_scenes
+from gauss_cli.stages.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.stages.task import Task
 from gauss_cli.stages.whiten import symmetric_whitening
 
@@ -100,23 +101,9 @@ def _choose_scenes(
 def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     scenes = find_scenes(images)
     trains, tests = _choose_scenes(scenes, images, config, task)
-    size = config.patches.size
-    totals = config.patches.train, 0 if config.holdout == "none" else config.patches.test
-    train, test = (np.empty((total, size**2), np.float32) for total in totals)
-    shares = {
-        "train": _share_out(train, trains, task.rng("training shares")),
-        "test": _share_out(test, tests, task.rng("test shares")),
-    }
-    flat, band_counts = 0, set()
-    for number in np.union1d(trains, tests).tolist():
-        with about(scenes[number].path), in_every_split():
-            image, masked, bands = scenes[number].load(task.rng("dither", number))
-            positions = Positions.find(image.grey, masked, size, config.patches.flat == "keep")
-            for part, rows in shares.items():
-                if number in rows:
-                    flat += positions.draw(image.values, rows[number], task.rng(part, number))
-                    rows[number][:] = image.finish(rows[number], task.rng("noise", part, number))
-        band_counts.add(bands)
+    test_count = 0 if config.holdout == "none" else config.patches.test
+    parts = {"train": (config.patches.train, trains), "test": (test_count, tests)}
+    drawn = draw(scenes, config.patches, parts, task.rng)
     names = distinct_names(scenes)
     held_out = sorted(set(tests) - set(trains))
     facts = {
@@ -124,16 +111,11 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
         "bristol_layout": all(scene.in_bristol_layout for scene in scenes),
         "images": len(scenes),
         "held_out": [scenes[number].path.name for number in held_out],
-        "test_patches": [[names[n], len(rows)] for n, rows in shares["test"].items() if len(rows)],
-        "flat": flat,
-        "bands": sorted(band_counts),
+        "test_patches": [[names[n], count] for n, count in drawn.counts["test"].items() if count],
+        "flat": drawn.flat,
+        "bands": drawn.bands,
     }
-    return {"train": train, "test": test, "about": facts}
-
-
-def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
-    """Even parts of `rows`, as views. Chance decides which scenes get one row more."""
-    return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
+    return drawn.rows | {"about": facts}
 
 
 def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> Tree:
@@ -164,6 +146,7 @@ def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
     with about(path):
         stored = open_rows(path, getattr(vectors, f"{part}_key"), f"vectors.{part}_key")
         limits.check_patches(stored.shape[0], prod(stored.shape[1:]))
+        shape = shape_of_rows(stored.shape[1:], vectors.shape)
         rows = stored.all_rows(np.float32)
-    kept = without_flat_rows(rows) if vectors.remove_dc else rows
+    kept = without_flat_rows(rows, shape.bands if shape else 1) if vectors.remove_dc else rows
     return kept, len(rows) - len(kept)

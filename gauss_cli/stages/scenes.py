@@ -1,7 +1,8 @@
-"""The images of a config, ready to draw patches from."""
+"""The images of a config, and drawing patches from them."""
 
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,15 +10,20 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from gauss_cli.config.data import Images
+from gauss_cli import limits
+from gauss_cli.config.data import Images, Patches
 from gauss_cli.data.preprocessing import PreparedImage, prepare
-from gauss_cli.data.sampling import central_square
-from gauss_cli.errors import InputError, about, listing, suggestion, warn
+from gauss_cli.data.sampling import Positions, central_square
+from gauss_cli.errors import InputError, about, in_every_split, listing, suggestion, warn
 from gauss_cli.io import sources
 from gauss_cli.io.images.reading import is_bristol, read_image, read_mask
 from gauss_cli.numerics import Array
 
-PHOTOS = ("grass", "gravel", "brick", "camera", "chelsea", "coffee")
+PHOTOS = {
+    "photos": ("grass", "gravel", "brick", "camera", "chelsea", "coffee"),
+    "colour-photos": ("astronaut", "chelsea", "coffee", "rocket"),
+}
+SHARES = {"train": "training shares", "test": "test shares"}
 
 
 @dataclass(frozen=True)
@@ -39,16 +45,21 @@ class Scene:
         names = (self.path.name, self.path.stem)
         return pattern in names or any(fnmatchcase(name, pattern) for name in names)
 
-    def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
-        """The cropped image, where it is masked, and how many bands it had."""
+    def read(self) -> tuple[Array, Array]:
+        """The cropped pixels, and where they are masked."""
         if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
             missing = np.zeros(pixels.shape[:2], bool)
         else:
             pixels, missing = read_image(self.path, self.settings)
         masked = central_square(missing | self._masked(pixels.shape[:2]), self.settings.crop)
-        pixels = central_square(pixels, self.settings.crop)
-        if self.settings.grey == "mean" and _bands_are_unrelated(pixels, masked):
+        return central_square(pixels, self.settings.crop), masked
+
+    def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
+        """The prepared image, where it is masked, and how many bands it had."""
+        pixels, masked = self.read()
+        is_averaged = self.settings.bands == self.settings.grey == "mean"
+        if is_averaged and _bands_are_unrelated(pixels, masked):
             warn(
                 f"its {pixels.shape[2]} bands barely correlate, yet they are averaged. If they are "
                 "separate images, save them as separate files."
@@ -89,7 +100,8 @@ def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
 
 def find_scenes(settings: Images) -> list[Scene]:
     """The images of `paths` or the bundled ones, then those that only test."""
-    paths = sources.expand(settings.paths) if settings.paths else list(map(Path, PHOTOS))
+    bundled = [Path(name) for name in PHOTOS.get(settings.builtin or "", ())]
+    paths = bundled or sources.expand(settings.paths or [])
     scenes = [Scene(path, settings, is_bundled=not settings.paths) for path in paths]
     tests = sources.expand(settings.test_paths or [])
     training = set(map(os.path.realpath, paths))
@@ -106,6 +118,64 @@ def find_scenes(settings: Images) -> list[Scene]:
         if bare := [scene.path.name for scene in bristol if not any(map(scene.matches, patterns))]:
             warn(f"The grey card is not masked in {listing(bare)}. Use images.exclude to do so.")
     return scenes
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Patches by part, such as `train`, and how many of them each scene gave, by its number.
+
+    `flat` ones were drawn again, and `bands` are the counts that the files have.
+    """
+
+    rows: dict[str, Array]
+    counts: dict[str, dict[int, int]]
+    flat: int
+    bands: list[int]
+
+
+def draw(
+    scenes: list[Scene],
+    patches: Patches,
+    parts: dict[str, tuple[int, Array]],
+    stream: Callable[..., np.random.Generator],
+) -> Drawn:
+    """Each part has a count, and the numbers of its scenes. `stream` gives each purpose its own."""
+    rows: dict[str, Array] = {}
+    shares: dict[str, dict[int, Array]] = {}
+    flat, bands_by_scene = 0, dict[Path, int]()
+    for number in np.unique(np.concatenate([own for _, own in parts.values()])).tolist():
+        scene = scenes[number]
+        with about(scene.path), in_every_split():
+            image, masked, bands_by_scene[scene.path] = scene.load(stream("dither", number))
+            if scene.settings.bands == "keep":
+                _check_same_bands(bands_by_scene)
+            if not rows:
+                size = patches.size**2 * image.values.shape[2]
+                limits.check_patches(sum(count for count, _ in parts.values()), size)
+                for part, (count, own) in parts.items():
+                    rows[part] = np.empty((count, size), np.float32)
+                    shares[part] = _share_out(rows[part], own, stream(SHARES[part]))
+            positions = Positions.find(image.levels, masked, patches.size, patches.flat == "keep")
+            for part in (part for part in parts if number in shares[part]):
+                share = shares[part][number]
+                flat += positions.draw(image.values, share, stream(part, number))
+                share[:] = image.finish(share, stream("noise", part, number))
+    counts = {part: {n: len(share) for n, share in shares[part].items()} for part in parts}
+    return Drawn(rows, counts, flat, sorted(set(bands_by_scene.values())))
+
+
+def _check_same_bands(bands_by_scene: dict[Path, int]) -> None:
+    (first, usual), own = next(iter(bands_by_scene.items())), [*bands_by_scene.values()][-1]
+    if own != usual:
+        raise InputError(
+            f"has {own} band(s), but {first.name} has {usual}. With `images.bands: keep` all "
+            "images need the same bands."
+        )
+
+
+def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
+    """Even parts of `rows`, as views. Chance decides which scenes get one row more."""
+    return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
 
 
 def distinct_names(scenes: list[Scene]) -> list[str]:

@@ -47,6 +47,10 @@ class Task:
 
     def rng(self, *purpose: str | int) -> np.random.Generator:
         """A stream that depends on the seed, the split and its purpose, and on nothing else."""
-        key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
-        sequence = np.random.SeedSequence(self.seed, spawn_key=(self.split, *key))
-        return np.random.default_rng(sequence)
+        return stream(self.seed, self.split, *purpose)
+
+
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """The random stream of one purpose."""
+    key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

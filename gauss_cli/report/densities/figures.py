@@ -1,14 +1,15 @@
 """The figures of an experiment on patches."""
 
 from collections.abc import Iterator
-from math import ceil, isqrt, sqrt
+from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gauss_cli.data.mosaic import mosaic
+from gauss_cli.data.mosaic import GREY_OR_RGB, mosaic
 from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
+from gauss_cli.models.patch_shape import PatchShape, dc_axes, without_dc
 from gauss_cli.numerics import Array
 from gauss_cli.options import Basis
 from gauss_cli.report.content import Picture
@@ -16,6 +17,7 @@ from gauss_cli.report.densities.paper_figures import loss_against_p, radial_map
 from gauss_cli.report.densities.shared import DensityReport, samples_of
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
+MAX_SPECTRA = 50
 MAX_FILTERS, SHOWN_PATCHES, RADII, MAX_NAMED_IMAGES = 225, 16, 10_000, 30
 
 
@@ -28,12 +30,12 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
     if gains := fit.read("gains"):
         yield radial_map(gains, models, report.real_rows(RADII), split)
     real = report.real_rows(SHOWN_PATCHES)
-    if config.removes_dc and isqrt(size := real.shape[1]) ** 2 == size > 1:
-        yield _sampled_patches(real, models, split)
+    if shape := config.patch_shape(real.shape[1]):
+        yield _sampled_patches(real, shape, models, split)
         whitening = results.files("whiten")[0]
         bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in Basis}
         if filters := _filters_in_use(bases, models):
-            yield _filters(filters, split)
+            yield _filters(filters, shape, split)
     if histograms := fit.read("redundancy"):
         yield _redundancy(histograms, split)
 
@@ -83,36 +85,45 @@ def _filters_in_use(bases: dict[str, Array], models: dict[str, Any]) -> dict[str
     return found
 
 
-def _filters(filters: dict[str, Array], split: int) -> Picture:
+def _filters(filters: dict[str, Array], shape: PatchShape, split: int) -> Picture:
     figure, axes = panels(2 * len(filters), 2, (3.4, 3.6))
     for left, right, (name, matrix) in zip(axes[::2], axes[1::2], filters.items(), strict=True):
-        matrix = np.vstack([np.ones(matrix.shape[1]), matrix])
-        across = ceil(sqrt(min(len(matrix), MAX_FILTERS)))
-        _show_tiles(left, matrix[:MAX_FILTERS], across, f"{name}: filters")
-        functions = np.linalg.pinv(matrix).T[:MAX_FILTERS]
-        _show_tiles(right, functions, across, f"{name}: basis functions")
+        matrix = np.vstack([dc_axes(shape.size, shape.size - len(matrix)).T, matrix])
+        # Many bands have many DC filters, which all look alike.
+        shown = np.s_[:MAX_FILTERS] if shape.bands in GREY_OR_RGB else np.s_[-MAX_SPECTRA:]
+        across = ceil(sqrt(len(matrix[shown]) / (1 if shape.bands in GREY_OR_RGB else 2)))
+        _show_tiles(left, mosaic(matrix[shown], shape, across), f"{name}: filters")
+        functions = np.linalg.pinv(matrix).T[shown]
+        _show_tiles(right, mosaic(functions, shape, across), f"{name}: basis functions")
     caption = (
-        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; at most {MAX_FILTERS} of "
-        "each, DC first. A filter gives a response, and its basis function is the patch that this "
-        "response stands for. Each is scaled to its own peak; mid-grey is 0."
+        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; some of each, if "
+        "there are many. Any DC comes first. A filter gives a response, and its basis function is "
+        "the patch that this response stands for. Each is scaled to its own peak; mid-grey is 0."
+        + _legend(shape)
     )
     return picture("filters", "The filters and their basis functions", caption, figure)
 
 
-def _sampled_patches(real: Array, models: dict[str, Any], split: int) -> Picture:
+def _sampled_patches(real: Array, shape: PatchShape, models: dict[str, Any], split: int) -> Picture:
     patches = {"Real patches": real} | samples_of(models, len(real))
     figure, axes = panels(len(patches), 1, (6.6, 0.68))
     for panel, (name, rows) in zip(axes, patches.items(), strict=True):
-        _show_tiles(panel, rows - rows.mean(axis=1, keepdims=True), len(rows), name)
+        _show_tiles(panel, mosaic(without_dc(rows, shape.bands), shape, len(rows)), name)
     caption = (
         f"Patches of split {split}, and samples from each model, none of them chosen. Each is "
-        "shown without its mean, and scaled to its own peak."
+        "shown without its mean, and scaled to its own peak." + _legend(shape)
     )
     return picture("samples", "Samples beside real patches", caption, figure)
 
 
-def _show_tiles(panel: Any, rows: Array, across: int, title: str) -> None:
-    panel.imshow(mosaic(rows, across), cmap="gray", vmin=-1, vmax=1, interpolation="none")
+def _legend(shape: PatchShape) -> str:
+    if shape.bands in GREY_OR_RGB:
+        return ""
+    return " A map stands beside a spectrum: the pair whose product comes nearest."
+
+
+def _show_tiles(panel: Any, tiles: Array, title: str) -> None:
+    panel.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
     panel.set_title(title, loc="left", pad=2)
     panel.set_axis_off()
 

@@ -150,7 +150,9 @@ class PatchReport(DensityReport):
     def _benchmark(self, losses: pd.DataFrame) -> Section:
         """The literature drops a patch's last pixel, where we take orthonormal coordinates."""
         frame = losses.loc[losses["model"] != "PIX", ["model", "nats", "nats_sd", "splits"]]
-        frame = frame.assign(nats=frame["nats"] + np.log(self.facts["dimensions"]) / 2)
+        size = self.facts["dimensions"]
+        bands = max(self.config.dc_count(size), 1)
+        frame = frame.assign(nats=frame["nats"] + bands * np.log(size / bands) / 2)
         frame = frame.sort_values("nats", kind="stable")
         theirs = self.paper["nats"]
         others = [name for name in theirs if name not in self.models]
@@ -196,9 +198,9 @@ class PatchReport(DensityReport):
                 "Stand-in data: the paper's figures come from the Bristol scenes, and ours don't. "
                 "Compare the order of the models, not the values."
             )
-        if bands := [count for count in self.facts.get("bands", ()) if count > 1]:
-            is_luma = config.images and config.images.grey == "luma"
-            how = "turned into luma" if is_luma else "averaged"
+        bands = [count for count in self.facts.get("bands", ()) if count > 1]
+        if bands and config.images and config.images.bands == "mean":
+            how = "turned into luma" if config.images.grey == "luma" else "averaged"
             warnings.append(f"Some images have {listing(bands)} bands, which were {how}.")
         tested = [image for facts in self._facts for image in facts["held_out"]]
         is_drawn = config.holdout == "images" and config.images and not config.images.test_paths
