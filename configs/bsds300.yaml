@@ -14,7 +14,7 @@ images:
   if_missing: Run `gauss fetch bsds300`, which downloads the 300 photographs into data/bsds300/.
 patches: {size: 8, train: 1000000, test: 250000, flat: keep}
 holdout: images
-models: [Gaussian, ICA, cICA, dnICA, causal]
+models: [Gaussian, ICA, cICA, dnICA, GMM, causal]
 causal: {steps: 20000}
 sweep: {p: []}
 compare_to: bsds300

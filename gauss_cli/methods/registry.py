@@ -11,6 +11,7 @@ MODELS: Registry[Spec] = Registry()
 MODELS.register("gauss_cli.methods.lp")
 MODELS.register("gauss_cli.methods.subspaces")
 MODELS.register("gauss_cli.methods.divisive")
+MODELS.register("gauss_cli.methods.mixture")
 MODELS.register("gauss_cli.methods.causal")
 MODELS.register("gauss_cli.methods.plain")
 MODELS.register("gauss_cli.methods.grids")
@@ -25,6 +26,8 @@ AS_GIVEN, SIMPLEST_DENSITY = "O", "Gaussian"
 DEFAULT_MODEL = "coupling"
 # The default for a table whose text, dates or gaps no setting speaks of.
 TYPED_MODEL = "masked"
+# The default for images, and for rows with a shape.
+PATCH_MODEL = "GMM"
 DEFAULT_LISTS = {
     PATCHES: list(PAPER_MODELS),
     DENSITY: ["Gaussian", "ICA", "cSYM", "cICA", "dnICA", "coupling"],

@@ -1,0 +1,1 @@
+"""`GMM`: a mixture of Gaussians with full covariances."""

@@ -1,0 +1,130 @@
+"""A mixture of Gaussians: its density, and its map to N(0, I)."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from gauss_cli.models.records import stored
+from gauss_cli.models.standardized import Laws
+from gauss_cli.numerics import Array, blocks, shares_and_log_total
+from gauss_cli.numerics.scalar_mixtures import ScalarMixtures
+from gauss_cli.numerics.threads import parallel_map
+
+# Work space, in values: the products of a block's coordinates, and its K weights for each row.
+PRODUCT_VALUES, WEIGHT_VALUES = 2**21, 2**17
+# Smaller shares would be subnormal in float32, and slow.
+LEAST_LOG_SHARE = -60.0
+
+
+@stored("GaussianMixture")
+class Mixture:
+    """p(y) = Σₖ πₖ N(y; μₖ, Σₖ), with `weights` (K,), `means` (K, n) and `covariances` (K, n, n).
+
+    With Σₖ = LₖLₖᵀ and eₖ = Lₖ⁻¹(y − μₖ), its map is Rosenblatt's:
+    zⱼ = Φ⁻¹(Σₖ wₖⱼ Φ(eₖⱼ)), where wₖⱼ ∝ πₖ Π_{i<j} φ(eₖᵢ) / Lₖ[i, i].
+    """
+
+    weights: Array
+    means: Array
+    covariances: Array
+
+    def log_joint(self, y: Array) -> Array:
+        """log πₖ N(y; μₖ, Σₖ) for (N, n) rows, of shape (K, N) and in their precision.
+
+        It is linear in the products of pairs from (y, 1), so one matrix product serves all k.
+        """
+        coefficients = self._coefficients_32 if y.dtype == np.float32 else self._coefficients
+        size, pairs = y.shape[1] + 1, coefficients.shape[1]
+        logs = np.empty((len(coefficients), len(y)), coefficients.dtype)
+        for block in blocks(len(y), min(PRODUCT_VALUES // pairs, 2048)):
+            rows = np.ones((size, block.stop - block.start), logs.dtype)
+            rows[:-1] = y[block].T
+            products, start = np.empty((pairs, rows.shape[1]), logs.dtype), 0
+            for i in range(size):
+                np.multiply(rows[i], rows[i:], out=products[start : (start := start + size - i)])
+            np.matmul(coefficients, products, out=logs[:, block])
+        return logs
+
+    def shares(self, y: Array) -> Array:
+        """P(k | y), of shape (K, N)."""
+        return shares_and_log_total(self.log_joint(y), LEAST_LOG_SHARE)[0]
+
+    def log_density(self, y: Array) -> Array:
+        """log p(y), of shape (N,)."""
+        return shares_and_log_total(self.log_joint(y.astype(float)), LEAST_LOG_SHARE)[1]
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Rows (count, n)."""
+        chosen = rng.choice(len(self.weights), count, p=self.weights)
+        y = rng.standard_normal((count, self.means.shape[1]))
+        for k in np.unique(chosen):
+            y[chosen == k] = self.means[k] + y[chosen == k] @ self._factors[k].T
+        return y
+
+    def forward(self, y: Array) -> Array:
+        """z (N, n)."""
+        return self._in_parallel(lambda part: self._walk(part, is_forward=True), y)
+
+    def inverse(self, z: Array) -> Array:
+        """y (N, n)."""
+        return self._in_parallel(lambda part: self._walk(part, is_forward=False), z)
+
+    def log_determinant(self, y: Array) -> Array:
+        """log |det ∂z/∂y| = log p(y) − log N(z), of shape (N,)."""
+        return self.log_density(y) - scipy.stats.norm.logpdf(self.forward(y)).sum(axis=1)
+
+    def output_laws(self) -> Laws:
+        """All are standard."""
+        return [(self.means.shape[1], scipy.stats.norm())]
+
+    @property
+    def precisions(self) -> Array:
+        """Σₖ⁻¹, of shape (K, n, n)."""
+        return self._unmixing.mT @ self._unmixing
+
+    def _walk(self, given: Array, is_forward: bool) -> Array:
+        """Coordinate by coordinate, each under its mixture given those before it."""
+        found = np.empty(given.shape)
+        y = given if is_forward else found
+        scales = np.diagonal(self._unmixing, axis1=1, axis2=2)
+        offsets = (self._unmixing @ self.means[:, :, None])[:, :, 0]
+        logs = np.log(self.weights)[:, None] + np.zeros(len(given))
+        for j in range(given.shape[1]):
+            precision = np.broadcast_to(scales[:, j, None], logs.shape)
+            means = (offsets[:, j, None] - self._unmixing[:, j, :j] @ y[:, :j].T) / precision
+            logs = logs - shares_and_log_total(logs, LEAST_LOG_SHARE)[1]
+            mixtures = ScalarMixtures(logs, means, precision)
+            found[:, j] = (mixtures.to_normal if is_forward else mixtures.from_normal)(given[:, j])
+            logs = logs + np.log(scales[:, j, None]) - 0.5 * ((y[:, j] - means) * precision) ** 2
+        return found
+
+    def _in_parallel(self, function: Callable[[Array], Array], rows: Array) -> Array:
+        parts = (rows[block] for block in blocks(len(rows), WEIGHT_VALUES // len(self.weights)))
+        with parallel_map() as each:
+            return np.concatenate(list(each(function, parts)))
+
+    @cached_property
+    def _factors(self) -> Array:
+        return np.linalg.cholesky(self.covariances)
+
+    @cached_property
+    def _unmixing(self) -> Array:
+        """Lₖ⁻¹, of shape (K, n, n)."""
+        return np.array([scipy.linalg.lapack.dtrtri(own, lower=True)[0] for own in self._factors])
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        """Those of the products of pairs, in the order of an upper triangle."""
+        n = self.means.shape[1]
+        affine = np.concatenate([self._unmixing, -self._unmixing @ self.means[:, :, None]], axis=2)
+        first, second = np.triu_indices(n + 1)
+        coefficients = (affine.mT @ affine)[:, first, second] * np.where(first == second, -0.5, -1)
+        log_dets = np.log(np.diagonal(self._unmixing, axis1=1, axis2=2)).sum(axis=1)
+        coefficients[:, -1] += np.log(self.weights) + log_dets - n / 2 * np.log(2 * np.pi)
+        return np.ascontiguousarray(coefficients)
+
+    @cached_property
+    def _coefficients_32(self) -> Array:
+        return self._coefficients.astype(np.float32)

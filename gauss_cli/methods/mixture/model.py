@@ -1,0 +1,133 @@
+"""`GMM` as a model of patches, and what it says of patches under white noise."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from gauss_cli.methods.mixture.density import Mixture
+from gauss_cli.models.patch_model import PatchModel
+from gauss_cli.models.patch_shape import ac_basis, without_dc
+from gauss_cli.models.records import stored
+from gauss_cli.numerics import Array, blocks
+
+# A patch's estimate leaves out the components that are less probable than this.
+LEAST_SHARE = 0.03
+# A completion weighs the components that fit the guessed patch best, this many.
+CANDIDATES, WORK_VALUES = 8, 2**21
+# In units of the mean variance of AC: DC's wide prior, and the noise that known values may have.
+DC_VARIANCE, KNOWN_VARIANCE = 20.0, 0.001
+
+
+@stored("MixtureModel")
+class MixtureModel(PatchModel):
+    """Whitening, and a `Mixture` as the density of its responses."""
+
+    def under_noise(self, variance: float) -> "NoisyPatches":
+        """The distribution of its patches after white noise of this variance."""
+        return NoisyPatches(self._in_pixels, self._axes, variance)
+
+    @cached_property
+    def _axes(self) -> Array:
+        return ac_basis(len(self.filters.mean), self.filters.dc_count)
+
+    @cached_property
+    def _in_pixels(self) -> Mixture:
+        """The mixture of orthonormal AC coordinates, in which noise stays white."""
+        colouring = np.linalg.inv(self.filters.matrix @ self._axes)
+        means = self.density.means @ colouring.T + self.filters.mean @ self._axes
+        covariances = colouring @ self.density.covariances @ colouring.T
+        return Mixture(self.density.weights, means, covariances)
+
+
+class NoisyPatches:
+    """y = x + N(0, σ²I), where the AC part of x on the (D, n) `axes` follows the `clean` mixture.
+
+    DC has a flat prior, and so passes unchanged.
+    """
+
+    def __init__(self, clean: Mixture, axes: Array, variance: float) -> None:
+        noise = variance * np.eye(axes.shape[1])
+        self._noisy = Mixture(clean.weights, clean.means, clean.covariances + noise)
+        self._clean, self._axes, self._variance = clean, axes, variance
+
+    def log_density(self, y: Array) -> Array:
+        """That of the AC part of (N, D) patches, (N,)."""
+        return self._noisy.log_density(y @ self._axes)
+
+    def posterior(self, y: Array) -> tuple[Array, Array]:
+        """The mean of x, and its variance within a component, both (N, D) in float32.
+
+        x̂ = y − Σₖ P(k | y) σ² (Σₖ + σ²I)⁻¹ (y − μₖ).
+        """
+        axes = self._axes.astype(np.float32)
+        ac = y @ axes
+        shares = self._noisy.shares(ac)
+        shares *= shares >= np.minimum(LEAST_SHARE, shares.max(axis=0))
+        shares /= shares.sum(axis=0)
+        noise, means = np.zeros_like(ac), self._noisy.means.astype(np.float32)
+        for k in np.flatnonzero(shares.any(axis=1)):
+            members = np.flatnonzero(shares[k])
+            noise[members] += shares[k, members, None] * ((ac[members] - means[k]) @ self._gains[k])
+        return y - noise @ axes.T, shares.T @ self._variances
+
+    def completion(self, y: Array, is_known: Array) -> tuple[Array, Array]:
+        """The mean and the variance of x given its known values o, both (N, D).
+
+        Under component k the mean is μₖ + Σₖ[:, o] Σₖ[o, o]⁻¹ (y_o − μₖ[o]).
+        """
+        logs = self._noisy.log_joint(y @ self._axes.astype(np.float32))
+        candidates = np.argsort(-logs.T, axis=1)[:, :CANDIDATES]
+        means, variances = y.copy(), np.full_like(y, self._usual_variance * DC_VARIANCE)
+        counts = is_known.sum(axis=1)
+        # Patches with equally many known values are solved together.
+        for count in np.unique(counts[counts > 0]):
+            alike = np.flatnonzero(counts == count)
+            for block in blocks(len(alike), WORK_VALUES // (CANDIDATES * count * y.shape[1])):
+                own = alike[block]
+                known = np.nonzero(is_known[own])[1].reshape(-1, count)
+                means[own], variances[own] = self._conditional(y[own], known, candidates[own])
+        return means, variances
+
+    def _conditional(self, y: Array, known: Array, k: Array) -> tuple[Array, Array]:
+        """From the places (N, m) of the known values, and the components (N, C) to weigh."""
+        bands = y.shape[1] - self._axes.shape[1]
+        dc = y - without_dc(y, bands)
+        prior_means = (self._clean.means @ self._axes.T)[k] + dc[:, None]
+        residuals = np.take_along_axis(y[:, None] - prior_means, known[:, None], 2)[:, :, None]
+        across = self._covariances[k[:, :, None], known[:, None]]
+        among = np.take_along_axis(across, known[:, None, None], 3)
+        among += KNOWN_VARIANCE * self._usual_variance * np.eye(known.shape[1])
+        inverse = np.linalg.inv(among)
+        distances = (residuals @ inverse @ residuals.mT)[:, :, 0, 0]
+        logs = np.log(self._clean.weights)[k] - (distances + np.linalg.slogdet(among)[1]) / 2
+        shares, slopes = softmax(logs, axis=1)[:, None], inverse @ across
+        means = prior_means + (residuals @ slopes)[:, :, 0]
+        variances = np.diagonal(self._covariances, axis1=1, axis2=2)[k]
+        variances = variances - np.einsum("ncmd,ncmd->ncd", slopes, across)
+        mean = shares @ means
+        return mean[:, 0], (shares @ (variances + (means - mean) ** 2))[:, 0]
+
+    @cached_property
+    def _usual_variance(self) -> float:
+        variances = np.diagonal(self._clean.covariances, axis1=1, axis2=2).mean(axis=1)
+        return float(self._clean.weights @ variances)
+
+    @cached_property
+    def _covariances(self) -> Array:
+        """Those of whole clean patches, with a wide prior on DC: (K, D, D)."""
+        size, n = self._axes.shape
+        dc = (np.eye(size) - self._axes @ self._axes.T) * size / (size - n)
+        ac = self._axes @ self._clean.covariances @ self._axes.T
+        return ac + DC_VARIANCE * self._usual_variance * dc
+
+    @cached_property
+    def _gains(self) -> Array:
+        """σ² (Σₖ + σ²I)⁻¹, of shape (K, n, n)."""
+        return (self._variance * self._noisy.precisions).astype(np.float32)
+
+    @cached_property
+    def _variances(self) -> Array:
+        """Each pixel's under each component, (K, D)."""
+        removed = ((self._axes @ self._gains) * self._axes).sum(axis=2)
+        return (self._variance * (1 - removed)).astype(np.float32)

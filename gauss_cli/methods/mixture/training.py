@@ -1,0 +1,114 @@
+"""Training `GMM`: EM on minibatches, which grows the mixture by splitting its components."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gauss_cli import limits
+from gauss_cli.methods.mixture.density import Mixture
+from gauss_cli.methods.mixture.model import MixtureModel
+from gauss_cli.methods.mixture.spec import MixtureOptions
+from gauss_cli.models.base import Fit
+from gauss_cli.models.patch_model import WhitenedRows
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.numerics.threads import parallel_map
+from gauss_cli.progress import metered
+
+# By default there are no more components than this, nor more values in their covariances.
+MOST_COMPONENTS, MOST_VALUES = 200, 1_500_000
+GROWTH = 1.5
+# Rows for each component and dimension: in the default K, and in a minibatch.
+ROWS_FOR_DEFAULT, ROWS_IN_BATCH = 20, 10
+MIN_BATCH, SHARD_ROWS = 10_000, 4096
+# A covariance is shrunk toward a sphere as if by this many rows.
+PRIOR_ROWS = 3
+LEAST_SHARE = 0.01
+
+
+def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOptions) -> Fit:
+    """A mixture on the whitened rows."""
+    y = training.sample.responses(training.basis)
+    count, n = y.shape
+    wanted = options.components or _usual_size(count, n)
+    limits.check(wanted * n**2, limits.MIXTURE_VALUES, "covariances", "Use fewer components.")
+    mixture = Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
+    plan, order, used = _plan(wanted, y.shape, options.steps), rng.permutation(count), 0
+    with parallel_map() as each:
+        for size, rows in metered(plan, "components × rows", sum(map(_work, plan)), _work):
+            batch = y if rows == count else y[order.take(np.arange(used, used + rows), mode="wrap")]
+            used += rows
+            mixture = em_step(_split(mixture, size, rng), batch, options.ridge, each)
+    summary = {"components": float(len(mixture.weights))}
+    return Fit(MixtureModel(training.basis, mixture), summary=summary)
+
+
+def _usual_size(count: int, n: int) -> int:
+    most = min(MOST_COMPONENTS, MOST_VALUES // n**2)
+    return max(min(count // (ROWS_FOR_DEFAULT * n), most), 1)
+
+
+def _plan(wanted: int, shape: tuple[int, ...], steps: int) -> list[tuple[int, int]]:
+    """Each step's components and rows. At the full size the batches grow until they hold all."""
+    (count, n), sizes = shape, [wanted]
+    while sizes[0] > 2:
+        sizes.insert(0, int(sizes[0] / GROWTH))
+    batches = [min(max(ROWS_IN_BATCH * size * n, MIN_BATCH), count) for size in sizes]
+    plan = [step for step in zip(sizes, batches, strict=True) for _ in range(steps)]
+    last_batches = np.geomspace(batches[-1], count, 2 * steps)
+    return plan + [(wanted, round(rows)) for rows in last_batches]
+
+
+def _work(step: tuple[int, int]) -> int:
+    return step[0] * step[1]
+
+
+def _split(mixture: Mixture, size: int, rng: np.random.Generator) -> Mixture:
+    """The heaviest components give way to two each, a little apart in their means and sizes."""
+    if len(mixture.weights) == size:
+        return mixture
+    weights, means, covariances = map(list, (mixture.weights, mixture.means, mixture.covariances))
+    while len(weights) < size:
+        k = int(np.argmax(weights))
+        shift = 0.3 * np.linalg.cholesky(covariances[k]) @ rng.standard_normal(len(means[k]))
+        stretch = 1 + len(shift) ** -0.5
+        weights[k : k + 1] = weights[k] / 2, weights[k] / 2
+        means[k : k + 1] = means[k] + shift, means[k] - shift
+        covariances[k : k + 1] = covariances[k] * stretch, covariances[k] / stretch
+    return Mixture(np.array(weights), np.array(means), np.array(covariances))
+
+
+def em_step(mixture: Mixture, y: Array, ridge: float, each: Callable[..., Any] = map) -> Mixture:
+    """The likeliest mixture for (N, n) rows, with their shares under this one.
+
+    A component that holds less than one row is dropped. `each` is a `map`, which may use threads.
+    """
+
+    def shares_of(block: slice) -> sparse.csr_array:
+        shares = mixture.shares(y[block])
+        return sparse.csr_array(shares * (shares >= min(LEAST_SHARE, 0.5 / len(shares))))
+
+    shares = sparse.hstack(list(each(shares_of, blocks(len(y), SHARD_ROWS))), format="csr")
+    counts = shares.sum(axis=1, dtype=float)
+    alive = np.flatnonzero(counts >= min(1, counts.max()))
+    parts = [slice(*shares.indptr[k : k + 2]) for k in alive]
+    members = (shares.indices[part] for part in parts), (shares.data[part] for part in parts)
+    means, covariances = zip(*each(partial(_moments, y, ridge), *members), strict=True)
+    return Mixture(counts[alive] / counts[alive].sum(), np.array(means), np.array(covariances))
+
+
+def _moments(y: Array, ridge: float, members: Array, shares: Array) -> tuple[Array, Array]:
+    """One component's mean and shrunk covariance."""
+    rows, count = y[members], shares.sum(dtype=float)
+    mean = shares @ rows / np.float32(count)
+    rows -= mean
+    rows *= np.sqrt(shares)[:, None]
+    scatter = (rows.T @ rows).astype(float)
+    sphere = np.trace(scatter) / count / len(mean)
+    identity = np.eye(len(mean))
+    covariance = (scatter + PRIOR_ROWS * sphere * identity) / (
+        count + PRIOR_ROWS
+    ) + ridge * identity
+    return mean.astype(float), covariance
