@@ -1,10 +1,30 @@
 """What the image readers share. Pixels are (height, width, bands), masked where data is missing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError
 from gauss_cli.numerics import Array
+
+
+class Picture(NamedTuple):
+    """The pixels, and any alpha (height, width, 1)."""
+
+    pixels: Array
+    alpha: Array | None = None
+
+    @property
+    def missing(self) -> Array:
+        """Where (height, width) the file says that it has no data."""
+        by_band = np.broadcast_to(np.ma.getmask(self.pixels), self.pixels.shape)
+        return np.asarray(by_band.any(axis=2))
+
+    def turned(self, orientation: int) -> "Picture":
+        """As a viewer shows it."""
+        alpha = None if self.alpha is None else _upright(self.alpha, orientation)
+        return Picture(_upright(self.pixels, orientation), alpha)
 
 
 def check_size(height: int, width: int, bands: int = 1) -> None:
@@ -13,7 +33,7 @@ def check_size(height: int, width: int, bands: int = 1) -> None:
     limits.check(height * width * bands, limits.IMAGE_VALUES, "values", "Use fewer bands.")
 
 
-def upright(pixels: Array, orientation: int) -> Array:
+def _upright(pixels: Array, orientation: int) -> Array:
     """The pixels as a viewer shows them, by the orientation tag of TIFF and Exif."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
@@ -22,12 +42,11 @@ def upright(pixels: Array, orientation: int) -> Array:
     return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
-def where_opaque(pixels: Array) -> Array:
-    """Pixels whose last band is alpha, without it and masked where it is 0."""
-    colours = pixels[:, :, :-1]
-    return np.ma.masked_array(
-        colours, np.broadcast_to(pixels[:, :, -1:] == 0, colours.shape).copy()
-    )
+def with_alpha(samples: Array) -> Picture:
+    """From pixels whose last band is alpha. They are masked where it is 0."""
+    colours, alpha = samples[:, :, :-1], samples[:, :, -1:]
+    is_clear = np.broadcast_to(alpha == 0, colours.shape).copy()
+    return Picture(np.ma.masked_array(colours, is_clear), alpha)
 
 
 def without_value(pixels: Array, no_data: float) -> Array:

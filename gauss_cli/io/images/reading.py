@@ -1,4 +1,4 @@
-"""From a path to (height, width, bands) pixels, at the file's full depth and without alpha."""
+"""From a path to (height, width, bands) pixels, at the file's full depth."""
 
 import logging
 from collections import defaultdict
@@ -23,11 +23,11 @@ from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in, choose_array
 from gauss_cli.io.images.envi import read_envi
 from gauss_cli.io.images.pixels import (
+    Picture,
     check_size,
     may_have_bands_first,
     unclear_bands,
-    upright,
-    where_opaque,
+    with_alpha,
 )
 from gauss_cli.io.images.tiff import read_tiff
 from gauss_cli.numerics import Array
@@ -45,24 +45,24 @@ MIN_SIDE, MAX_ASPECT = 4, 100
 
 def read_image(path: Path, layout: ImageLayout) -> tuple[Array, Array]:
     """The pixels as a viewer shows them, and where (height, width) the file says it has none."""
-    pixels = _read(path, layout)
-    missing = np.broadcast_to(np.ma.getmask(pixels), pixels.shape).any(axis=2)
-    return np.asarray(pixels), np.asarray(missing)
+    picture = read_picture(path, layout)
+    return np.asarray(picture.pixels), picture.missing
 
 
 def read_mask(path: Path) -> Array:
     """Where an image is not zero, (height, width). A no-data value counts as the value it is."""
-    return np.count_nonzero(np.asarray(_read(path, ImageLayout())), axis=2) > 0
+    return np.count_nonzero(np.asarray(read_picture(path, ImageLayout()).pixels), axis=2) > 0
 
 
-def _read(path: Path, layout: ImageLayout) -> Array:
+def read_picture(path: Path, layout: ImageLayout) -> Picture:
+    """The pixels, masked where the file has none, and their alpha."""
     suffix = path.suffix.lower()
     if is_bristol(path):
-        return _bristol(path)
+        return Picture(_bristol(path))
     if path.is_dir():
-        return _band_folder(path)
+        return Picture(_band_folder(path))
     if suffix in sources.ARRAY_SUFFIXES:
-        return _array(path, layout)
+        return Picture(_array(path, layout))
     if suffix not in sources.IMAGE_SUFFIXES:
         raise InputError(
             f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
@@ -71,7 +71,7 @@ def _read(path: Path, layout: ImageLayout) -> Array:
         return _picture(path, layout.band_axis)
 
 
-def _picture(path: Path, band_axis: int | None = None) -> Array:
+def _picture(path: Path, band_axis: int | None = None) -> Picture:
     """A picture's first bytes say what it is. Programs often save one under another suffix."""
     suffix = path.suffix.lower()
     if suffix in sources.PICTURE_SUFFIXES:
@@ -79,7 +79,8 @@ def _picture(path: Path, band_axis: int | None = None) -> Array:
             suffix = SIGNATURES.get(stream.read(2), suffix)
     if suffix in (".tif", ".tiff"):
         return read_tiff(path, band_axis)
-    return np.ma.atleast_3d(READERS[suffix](path))
+    pixels, alpha = READERS[suffix](path)
+    return Picture(np.ma.atleast_3d(pixels), alpha)
 
 
 def is_bristol(path: Path) -> bool:
@@ -89,44 +90,44 @@ def is_bristol(path: Path) -> bool:
     )
 
 
-def _png(path: Path) -> Array:
+def _png(path: Path) -> Picture:
     # Pillow reads the size and the tags, but would cut 16-bit colour to 8 bits.
     content = path.read_bytes()
     with PngImageFile(BytesIO(content)) as image:
         check_size(image.height, image.width, len(image.getbands()))
         orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
     pixels = np.atleast_3d(imagecodecs.png_decode(content))
-    return upright(where_opaque(pixels) if pixels.shape[2] in (2, 4) else pixels, orientation)
+    return (with_alpha if pixels.shape[2] in (2, 4) else Picture)(pixels).turned(orientation)
 
 
-def _photo(kind: type[PIL.Image.Image], path: Path) -> Array:
+def _photo(kind: type[PIL.Image.Image], path: Path) -> Picture:
     # Unlike `open`, a format's own class leaves the limit on sizes to us.
     with kind(path) as image:  # type: ignore[call-arg]
         check_size(image.height, image.width, len(image.getbands()))
         shown = PIL.ImageOps.exif_transpose(image)
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
-        return np.asarray(shown if is_grey else shown.convert("RGB"))
+        return Picture(np.asarray(shown if is_grey else shown.convert("RGB")))
 
 
-def _netpbm(path: Path) -> Array:
+def _netpbm(path: Path) -> Picture:
     with netpbmfile.NetpbmFile(path) as file:
         check_size(file.height, file.width, file.depth * file.frames)
         pixels = file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
         # In a bitmap, 1 is black.
         if file.magicnumber in ("P1", "P4"):
-            return pixels == 0
-        return where_opaque(pixels) if file.tupltype.endswith("_ALPHA") else pixels
+            return Picture(pixels == 0)
+        return with_alpha(pixels) if file.tupltype.endswith("_ALPHA") else Picture(pixels)
 
 
-def _van_hateren(path: Path) -> Array:
+def _van_hateren(path: Path) -> Picture:
     if (size := path.stat().st_size) != 2 * prod(VAN_HATEREN_SHAPE):
         raise InputError(f"has {size:,} bytes, but a van Hateren image has 3,145,728.")
-    return np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE)
+    return Picture(np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE))
 
 
-READERS: dict[str, Callable[[Path], Array]] = {
+READERS: dict[str, Callable[[Path], Picture]] = {
     ".png": _png,
-    ".hdr": read_envi,
+    ".hdr": lambda path: Picture(read_envi(path)),
     ".bmp": partial(_photo, BmpImageFile),
     **dict.fromkeys([".jpg", ".jpeg"], partial(_photo, JpegImageFile)),
     **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),
@@ -162,7 +163,7 @@ def _band_folder(folder: Path) -> Array:
     bands: list[Array] = []
     for path in series[0]:
         with reading(f"a folder of bands, at {path.name}"):
-            band = _picture(path)
+            band = _picture(path).pixels
         if (band != band[:, :, :1]).any() and band.shape[2] > 1:
             continue
         if bands and band.shape[:2] != bands[0].shape:

@@ -20,7 +20,7 @@ JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
-def read_tiff(path: Path, band_axis: int | None) -> Array:
+def read_tiff(path: Path, band_axis: int | None) -> common.Picture:
     """All planes and samples are bands. Previews are left out, and a mask marks missing data."""
     with tifffile.TiffFile(path) as file:
         is_main = [not (s.keyframe.is_reduced or s.keyframe.is_mask) for s in file.series]
@@ -31,15 +31,14 @@ def read_tiff(path: Path, band_axis: int | None) -> Array:
             raise InputError("its pages differ in size, so they aren't bands of one scene.")
         ((height, width),) = sizes
         common.check_size(height, width, sum(prod(s.shape) for s in main) // (height * width))
-        pixels = np.ma.concatenate(
-            [_bands(*both, band_axis) for both in zip(main, axes, strict=True)], axis=2
-        )
+        parts = [_bands(*both, band_axis) for both in zip(main, axes, strict=True)]
+        pixels = np.ma.concatenate([part.pixels for part in parts], axis=2)
         for series in file.series:
             if series.keyframe.is_mask and series.shape == (height, width):
                 pixels[series.asarray() == 0] = np.ma.masked
         tags = main[0].keyframe.tags
         pixels = _calibrated(pixels, tags.valueof(GDAL_METADATA))
-        return common.upright(pixels, int(tags.valueof(ORIENTATION, 1)))
+        return common.Picture(pixels, parts[0].alpha).turned(int(tags.valueof(ORIENTATION, 1)))
 
 
 def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
@@ -62,13 +61,14 @@ def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple
 
 def _bands(
     series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
-) -> Array:
-    """One series as a viewer shows it, without alpha."""
+) -> common.Picture:
+    """One series as a viewer shows it."""
     page, values = series.keyframe, series.asarray()
     if values.dtype.kind not in "biuf":
         raise InputError(f"it holds {values.dtype} values, not real numbers.")
     extras = enumerate(page.extrasamples, start=page.samplesperpixel - len(page.extrasamples))
     alpha = [sample for sample, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
+    opacity = None
     if alpha and "S" in series.axes:
         axis = series.axes.index("S")
         opacity = np.take(values, alpha[:1], axis)
@@ -81,11 +81,23 @@ def _bands(
                 f"its band {alpha[0] + 1} is marked as alpha, and is left out, but doesn't look "
                 "like it. To keep it as a band, set `images.band_axis: 2`."
             )
-    values = values.transpose(*image_axes, *np.setdiff1d(range(values.ndim), image_axes))
-    values = values.reshape(*values.shape[:2], -1)
+        else:
+            opacity = None
+
+    def bands_last(samples: Array) -> Array:
+        samples = samples.transpose(*image_axes, *np.setdiff1d(range(samples.ndim), image_axes))
+        return samples.reshape(*samples.shape[:2], -1)
+
+    values = bands_last(values)
     if (no_data := page.tags.valueof(GDAL_NODATA)) is not None:
         values = common.without_value(values, float(no_data.replace(",", ".")))
+    return common.Picture(
+        _shown(values, page), None if opacity is None else bands_last(opacity)[:, :, :1]
+    )
 
+
+def _shown(values: Array, page: tifffile.TiffPage) -> Array:
+    """The values in grey or RGB, from the page's colour space."""
     space = page.photometric
     is_decoded_to_rgb = page.compression in JPEG and page.planarconfig == PLANARCONFIG.CONTIG
     if space in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
