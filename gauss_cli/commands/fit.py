@@ -1,5 +1,7 @@
-"""`gauss fit`: one model of one file's rows, saved in a file of its own."""
+"""`gauss fit`: one model of a file's rows or of images, saved in a file of its own."""
 
+from contextlib import nullcontext
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -7,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from gauss_cli import fitting, limits, saved
-from gauss_cli.commands import describe
+from gauss_cli.commands import describe, fit_images
+from gauss_cli.config.data import ImageFitKeys
 from gauss_cli.config.loading import fit_keys, reading_keys
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, RunError, about, collected_warnings, say, setting, warn
@@ -18,6 +21,7 @@ from gauss_cli.io.tables.cells import loose
 from gauss_cli.io.tables.reading import LABEL_NAMES, Table, read_table
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
+from gauss_cli.models.patch_shape import shape_of_rows
 from gauss_cli.numerics import Array
 from gauss_cli.options import FitKeys
 
@@ -25,41 +29,53 @@ SHOWN_COLUMNS = 60
 
 
 def fit_file(
-    source: Path,
+    inputs: list[Path],
     model_file: Path,
     seed: int,
     overrides: list[str],
     model: str | None = None,
-    key: str | None = None,
     **flags: Any,
 ) -> str:
     """Fit a model and write it. Returns a line on what was fitted."""
-    spec, source = registry.find(model) if model else None, sources.existing_file(str(source))
-    keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
+    spec, key = registry.find(model) if model else None, flags.get("key")
     writers.check_suffix(model_file, saved.SUFFIXES)
-    target = atomic.named_output(model_file, [source])
-    stamp, digest = sources.stamp(source), sources.file_digest(source)
+    are_images = fit_images.are_images(inputs, overrides)
+    if are_images:
+        files = [
+            file
+            for image in sources.expand(list(map(str, inputs)))
+            for file in sources.files_of(image)
+        ]
+    else:
+        files = [sources.existing_file(str(inputs[0]))]
+    target = atomic.named_output(model_file, files)
     checkpoint = target.with_name(f".{target.name}.checkpoint")
-    with about(source):
-        with collected_warnings() as messages:
-            data = _read(source, keys, key, fitting.takes_patches(spec, keys))
-            if sources.stamp(source) != stamp:
-                raise RunError(
-                    f"{source} changed while it was being read. Run again once it is at rest."
-                )
-            spec = spec or fitting.default_model(data, keys)
-            keys = fit_keys(spec, flags, overrides)
-            rows = fitting.coded(data, spec, keys)
-            _show_columns(rows, spec)
-            del data
-            training = store.fingerprint(
-                [spec.name, spec.revision, keys.plain(), seed, key, digest]
+    stamps = list(map(sources.stamp, files))
+    digests = list(map(sources.file_digest, files))
+    with collected_warnings() as messages:
+        if are_images:
+            spec = spec or registry.MODELS[registry.PATCH_MODEL]
+            rows, keys = fit_images.patches_of(
+                fit_images.keys_for(inputs, spec, flags, overrides), seed
             )
+        else:
+            rows, spec, keys = _rows_of(files[0], spec, flags, overrides)
+        for file, stamp in zip(files, stamps, strict=True):
+            if sources.stamp(file) != stamp:
+                raise RunError(
+                    f"{file} changed while it was being read. Run again once it is at rest."
+                )
+        training = store.fingerprint([spec.name, spec.revision, keys.plain(), seed, key, *digests])
+        with nullcontext() if are_images else about(files[0]):
             fitted = fitting.fit(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))
-        for message in messages:
-            warn(message)
-    saved.write(target, fitted, {source.name: digest}, messages)
+    for message in messages:
+        warn(message)
+    if isinstance(keys, ImageFitKeys):
+        fitted = replace(fitted, images=keys.images.kept())
+    saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
     checkpoint.unlink(missing_ok=True)
+    if are_images:
+        return f"{spec.name} on {fitted.rows:,} patches of {fitted.shape},"
     for line in describe.held_out_lines(fitted):
         say(line)
     answer = f"in {len(fitted.classes)} classes" if fitted.classes else "without labels"
@@ -67,6 +83,21 @@ def fit_file(
         answer = f"with the target {fitted.schema.target.name!r}"
     features = len(fitted.schema.columns)
     return f"{spec.name} on {fitted.rows:,} rows of {features} features, {answer},"
+
+
+def _rows_of(
+    source: Path, spec: Spec | None, flags: dict[str, Any], overrides: list[str]
+) -> tuple[CodedRows, Spec, Any]:
+    """The rows of a table or an array, with the model that suits them and its settings."""
+    key = flags.pop("key", None)
+    keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
+    with about(source):
+        data = _read(source, keys, key, fitting.takes_patches(spec, keys))
+        spec = spec or fitting.default_model(data, keys)
+        keys = fit_keys(spec, flags, overrides)
+        rows = fitting.coded(data, spec, keys)
+    _show_columns(rows, spec)
+    return rows, spec, keys
 
 
 def _show_columns(rows: CodedRows, spec: Spec) -> None:
@@ -101,6 +132,7 @@ def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Ta
     if (keys.label, keys.target) != (None, None) or keys.drop or keys.categorical or keys.types:
         raise InputError("an array holds numeric features alone. For labels, use a table or .npz.")
     stored = open_rows(source, key, "--key")
+    shape_of_rows(stored.shape[1:], keys.shape)
     (limits.check_patches if are_patches else limits.check_table)(
         stored.shape[0], prod(stored.shape[1:])
     )
