@@ -1,8 +1,10 @@
 """The commands that fit one model, and that use a saved one."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from math import isnan
 from pathlib import Path
 from shlex import quote
 from typing import Any
@@ -27,8 +29,11 @@ seed = click.option(
 image = click.option(
     "--image", is_flag=True, help="Take an array file for one image, not for rows."
 )
+array_key = click.option(
+    "--key", metavar="NAME", help="The array to read, in a file that has several."
+)
 reading_options = together(
-    click.option("--key", metavar="NAME", help="The array to read, in a file that has several."),
+    array_key,
     click.option(
         "--missing",
         type=click.Choice(["refuse", "drop", "impute"], case_sensitive=False),
@@ -77,7 +82,7 @@ new_rows_options = together(
 
 
 @click.command()
-@source
+@click.argument("inputs", metavar="INPUT...", type=FILE, nargs=-1, required=True)
 @model_file
 @click.option(
     "--label", metavar="COLUMN", help="The class column. Without it there are no classes."
@@ -87,7 +92,7 @@ new_rows_options = together(
     "--model",
     metavar="NAME",
     help="Default: masked with --type or --target, and for text, dates or gaps that no flag "
-    "speaks of. Otherwise coupling.",
+    "speaks of. GMM for images and with --shape. Otherwise coupling.",
 )
 @click.option(
     "--type",
@@ -106,6 +111,12 @@ new_rows_options = together(
     help="A column of categories, or auto for every text column. Repeatable.",
 )
 @click.option(
+    "--shape",
+    metavar="H,W[,BANDS]",
+    callback=lambda _, __, text: text and re.split(r"[^\w.-]+|[xX]", text.strip("[]() ")),
+    help="The rows are patches of this shape, as in 8,8,3 or 8x8x3.",
+)
+@click.option(
     "--set",
     "overrides",
     multiple=True,
@@ -115,17 +126,21 @@ new_rows_options = together(
 @seed
 @reading_options
 def fit(**flags: Any) -> None:
-    """Fit one model to a table or an array, and save it.
+    """Fit one model to a table, an array or images, and save it.
 
     It finds each column's type, and prints it. With --label the model classifies, and with
     --target it predicts a number. A column goes by its name or, in a table without a header, by
     its position from 0. A fit to a table checks itself on held-out rows, and says what they
     showed. --set checks=false skips that: it is faster, but leaves no calibration and no p-values.
 
+    Images are files or globs. --set takes the keys of `images` and `patches` for them. By default
+    a million grey patches of 8×8 are drawn, or fewer from few pixels or with bands.
+
     \b
     Examples:
       gauss fit train.csv model.h5 --label kind --drop id
       gauss fit shop.csv model.h5 --target price --type zip=category
+      gauss fit 'photos/*.jpg' prior.h5 --set images.bands=keep
       gauss fit patches.npy model.h5 --model causal --set steps=500
     """
     from gauss_cli.commands.fit import fit_file
@@ -226,21 +241,56 @@ def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
 @click.command()
 @model_input_output
 @click.option("--draw", is_flag=True, help="Draw each value, in place of the likeliest.")
+@click.option(
+    "--mask", metavar="IMAGE", type=FILE, help="Non-zero where an image's pixels are missing."
+)
 @seed
 @new_rows_options
-def fill(draw: bool, seed: int, **flags: Any) -> None:
-    """Fill the gaps of a table, each from the rest of its row.
+def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
+    """Fill the gaps of a table, or the missing pixels of an image.
 
-    A gap gets the likeliest category, or the median. All other cells stay as they are. It takes a
-    masked model.
+    A table takes a masked model: a gap gets the likeliest category, or the median, given the rest
+    of its row. An image takes a GMM: without --mask, its NaN and no-data pixels are filled. All
+    else stays as it is.
 
     \b
-    Example:
+    Examples:
       gauss fill model.h5 gappy.csv filled.csv
+      gauss fill prior.h5 photo.png mended.png --mask scratches.png
     """
     from gauss_cli.commands import verbs
 
-    _stream(partial(verbs.fill, draw=draw, seed=seed), flags)
+    _stream(partial(verbs.fill, draw=draw, seed=seed, mask=mask), flags)
+
+
+@click.command()
+@model_input_output
+@click.option(
+    "--sigma",
+    type=click.FloatRange(0, 1e30),
+    help="The noise's sd, in the file's own units. By default it is estimated.",
+)
+@click.option(
+    "--prior-only",
+    is_flag=True,
+    help="Leave out the rounds with similar patches, so as to judge the model alone.",
+)
+@array_key
+def denoise(sigma: float | None, prior_only: bool, **flags: Any) -> None:
+    """Take white noise off an image, with a GMM of patches.
+
+    OUTPUT is .png, .tif, .jpg or .npy, with the input's size, depth and alpha. A grey model takes
+    colour too.
+
+    \b
+    Example:
+      gauss denoise prior.h5 noisy.png clean.png --sigma 25
+    """
+    from gauss_cli.commands import restore
+
+    if sigma is not None and isnan(sigma):
+        raise click.BadParameter("nan is no sd.", param_hint="--sigma")
+    _stream(partial(restore.denoise, sigma=sigma, prior_only=prior_only), flags)
 
 
 @click.command()
@@ -312,7 +362,7 @@ def check(page: Path | None, as_json: bool, **flags: Any) -> None:
         click.echo(check_file(Source(**_given(flags)), page, as_json))
 
 
-COMMANDS = [fit, describe, check, apply, predict, score, fill, sample]
+COMMANDS = [fit, describe, check, apply, predict, score, fill, denoise, sample]
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -167,8 +167,14 @@ def _free_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def fill(request: Request, draw: bool, seed: int) -> str:
+def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
     """The input with the likeliest value in each gap, or with a drawn one."""
+    if request.is_image or mask or request.fitted.images:
+        from gauss_cli.commands import restore  # Tables needn't import its libraries.
+
+        if draw:
+            raise InputError("--draw is for tables. An image's pixels get their means.")
+        return restore.fill(request, mask)
     model, columns = request.fitted.as_a(Conditional), request.fitted.whole.columns
     rng = np.random.default_rng(seed) if draw else None
     with request.checked():
@@ -200,14 +206,14 @@ def sample(
     """A table with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
     fitted.as_a(Density)
-    writers.check_suffix(target, [*writers.SUFFIXES, *[pictures.PICTURE] * bool(fitted.side)])
+    writers.check_suffix(target, [*writers.SUFFIXES, *[pictures.PICTURE] * bool(fitted.shape)])
     target = atomic.named_output(target, [model_file])
     cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
     rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
     draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
-    if target.suffix.lower() == pictures.PICTURE:
-        return pictures.write_patches(target, count, (x for x, _ in draws))
+    if fitted.shape and target.suffix.lower() == pictures.PICTURE:
+        return pictures.write_patches(target, fitted.shape, count, (x for x, _ in draws))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
     tables = (fitted.columns_of(*drawn, writers.takes_text(target)) for drawn in draws)

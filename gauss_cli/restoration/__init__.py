@@ -1,0 +1,1 @@
+"""Putting a prior of patches to work on whole images: denoising and filling."""

@@ -1,0 +1,66 @@
+"""An image's own levels: its type's range, its holes, and the way back from floats."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+from scipy.special import ndtr
+from skimage.transform import resize
+
+from gauss_cli.numerics import Array
+
+SAMPLED_PIXELS = 1_000_000
+
+
+def range_of(pixels: Array) -> tuple[float, float]:
+    """The least and the greatest value of the pixels' type."""
+    if pixels.dtype.kind == "f":
+        return -np.inf, np.inf
+    return float(np.iinfo(pixels.dtype).min), float(np.iinfo(pixels.dtype).max)
+
+
+def in_type_of(pixels: Array, values: Array) -> Array:
+    """Rounded and clipped, if that type is whole."""
+    is_whole = pixels.dtype.kind != "f"
+    return (np.rint(values).clip(*range_of(pixels)) if is_whole else values).astype(pixels.dtype)
+
+
+def some_known(pixels: Array, unknown: Array) -> Array:
+    """Evenly spaced known pixels, (N, bands)."""
+    places = np.flatnonzero(~unknown)
+    return pixels[np.divmod(places[:: -(-len(places) // SAMPLED_PIXELS)], unknown.shape[1])]
+
+
+def unclipped(means: Array, sd: float, low: float, high: float) -> Array:
+    """The x whose noisy values have these means, once they are clipped to [low, high].
+
+    E clip(x + σε) = low + σ (ψ((x − low) / σ) − ψ((x − high) / σ)), with ψ(t) = t Φ(t) + φ(t).
+    """
+    if not np.isfinite(low):
+        return means
+    steps = np.minimum(np.linspace(0, 6 * sd, 100), (high - low) / 2)
+    x = np.unique(np.r_[low + steps, high - steps])
+    above, beyond = (
+        t * ndtr(t) + np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi)
+        for t in ((x - low) / sd, (x - high) / sd)
+    )
+    return np.interp(means, low + sd * (above - beyond), x)
+
+
+def smoothly_filled(pixels: Array, unknown: Array) -> Array:
+    """The image, with a blur of the pixels around in each hole. It goes from coarse to fine."""
+    if not unknown.any():
+        return pixels
+    filled = pixels.astype(np.result_type(pixels.dtype, np.float32))
+    weights = (~unknown).astype(np.float32)
+    for band in np.moveaxis(filled, 2, 0):
+        band[unknown] = 0
+        band[unknown] = _blurred(band, weights)[unknown]
+    return filled
+
+
+def _blurred(sums: Array, weights: Array) -> Array:
+    """The weighted blur. Where little weight is near, that of half the size takes over."""
+    if max(sums.shape) <= 2:
+        return np.full_like(sums, sums.sum() / weights.sum())
+    sums, weights = gaussian_filter(sums, 1.0), gaussian_filter(weights, 1.0)
+    coarse = resize(_blurred(sums[::2, ::2], weights[::2, ::2]), sums.shape, order=1)
+    return (sums + 0.01 * coarse) / (weights + 0.01)

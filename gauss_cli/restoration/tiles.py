@@ -1,0 +1,70 @@
+"""An image worked in tiles, and a tile in overlapping patches. Images are (H, W, bands)."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gauss_cli.numerics import Array, blocks
+from gauss_cli.numerics.threads import parallel_map
+from gauss_cli.progress import metered
+
+TILE_VALUES, MIN_TILE_SIDE = 800_000, 64
+# A tile is worked with this many pixels around it, which are then cut off, so that no seam shows.
+MARGIN = 24
+Region = tuple[slice, slice]
+
+
+def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
+    """The image whose tiles `work` makes, with the shape and the type of another."""
+    side = max(int(np.sqrt(TILE_VALUES / max(like.shape[2], 3))), MIN_TILE_SIDE)
+    margin, result = max(MARGIN, 2 * patch_side), np.empty_like(like)
+    # Tiles of even sizes leave no sliver.
+    spans = (blocks(length, -(-length // -(-length // side))) for length in like.shape[:2])
+    tiles = list(product(*spans))
+
+    def finish(tile: tuple[slice, ...]) -> None:
+        rows, columns = (slice(max(own.start - margin, 0), own.stop + margin) for own in tile)
+        inside = work((rows, columns))[
+            tile[0].start - rows.start :, tile[1].start - columns.start :
+        ]
+        result[tile] = inside[: result[tile].shape[0], : result[tile].shape[1]]
+
+    with parallel_map() as each:
+        list(metered(each(finish, tiles), "tiles", len(tiles)))
+    return result
+
+
+def patches_of(image: Array, side: int) -> Array:
+    """A view (rows, columns, side, side, bands) of the patch at every top left corner."""
+    return sliding_window_view(image, (side, side, image.shape[2]))[:, :, 0]
+
+
+def lattice(count: int, stride: int, shift: int = 0) -> Array:
+    """Every `stride`-th of `count` places, with the first and the last."""
+    return np.unique(np.r_[0, shift:count:stride, count - 1])
+
+
+class Canvas:
+    """The weighted mean of overlapping patches."""
+
+    def __init__(self, shape: tuple[int, ...], side: int) -> None:
+        self._shape = shape
+        self._sums, self._weights = np.zeros((2, np.prod(shape)), np.float32)
+        places = np.arange(side * shape[1] * shape[2]).reshape(side, *shape[1:])
+        self._offsets = places[:, :side].ravel()
+
+    def add(
+        self, rows: Array, columns: Array, patches: Array, weights: Array | None = None
+    ) -> None:
+        """(N, D) patches, whose top left corners are at (N,) rows and columns."""
+        corners = (rows * self._shape[1] + columns) * self._shape[2]
+        places = (corners[:, None] + self._offsets).ravel()
+        shares = np.float32(1) if weights is None else weights.ravel()
+        np.add.at(self._sums, places, patches.ravel() * shares)
+        np.add.at(self._weights, places, shares)
+
+    def image(self) -> Array:
+        """It is 0 where no patch lies."""
+        return (self._sums / np.where(self._weights > 0, self._weights, 1)).reshape(self._shape)
