@@ -12,7 +12,7 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import causal, checks, densities, grids, maps, patches, tables, typed
+from benchmarks import causal, checks, densities, grids, maps, patches, restoration, tables, typed
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -23,6 +23,11 @@ BENCHMARKS = {
     "maps": maps.pasted_textures,
     "causal": causal.step_and_score,
     "mixture": causal.against_mixtures,
+    "gmm": restoration.against_scikit_learn,
+    "denoise": restoration.denoising,
+    "colour": restoration.in_colour,
+    "inpaint": restoration.filling,
+    "large": restoration.large_image,
     "rows": grids.scaling,
     "solver": grids.solvers,
     "small": grids.on_the_papers_sets,
