@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations_with_replacement
+from math import prod
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrs
 from scipy.stats import qmc
 
 from gauss_cli.methods.grids.grid import Boxes, Grid
@@ -26,7 +27,7 @@ class AdaptiveStiffness:
     """The static grid's A restricted to the hats, assembled from factors along each axis.
 
     `_products[j, k]` holds Σ_nodes ∂_j hat_a · ∂_k hat_b, which is symmetric in j, k and in a, b.
-    So only its lower triangle is kept, with half its diagonal.
+    So only its lower triangle is kept, with half its diagonal, beside a transposed view of that.
     """
 
     def __init__(self, levels: tuple[Level, ...], mu: float, lam: float) -> None:
@@ -34,21 +35,22 @@ class AdaptiveStiffness:
         # A large matrix is bound by memory, and float32 is far finer than the solver's tolerance.
         is_large = sum(len(level.keys) for level in levels) > FACTORED_HATS
         self._dtype = np.dtype(np.float32 if is_large else float)
-        self._products = _assemble(levels, self._dtype)
+        triangles = _assemble(levels, self._dtype)
+        self._products = {axes: (triangle, triangle.T) for axes, triangle in triangles.items()}
         d = len(levels[0].knots)
-        triangle = sum((self._products[j, j] for j in range(1, d)), self._products[0, 0])
+        triangle = sum((triangles[j, j] for j in range(1, d)), triangles[0, 0])
         self._laplacian = (triangle + triangle.T).tocsr()
         self._diagonal = self._laplacian.diagonal()[:, None]
         coarsest = self._laplacian[:FACTORED_HATS, :FACTORED_HATS]
-        self._factor = cho_factor(coarsest.toarray().astype(float))
+        self._factor = np.asfortranarray(np.linalg.cholesky(coarsest.toarray().astype(float)).T)
 
     def __call__(self, u: Array) -> Array:
         # scipy multiplies by one contiguous vector several times faster than by a few columns.
         components = np.ascontiguousarray(u.T, self._dtype)
         result = np.stack([self._mu * (self._laplacian @ component) for component in components])
-        for (j, k), triangle in self._products.items():
+        for (j, k), (lower, upper) in self._products.items():
             for into, of in {(j, k), (k, j)}:
-                product = triangle @ components[of] + triangle.T @ components[of]
+                product = lower @ components[of] + upper @ components[of]
                 result[into] += (self._lam + self._mu) * product
         return np.ascontiguousarray(result.T, float)
 
@@ -59,7 +61,7 @@ class AdaptiveStiffness:
     def solve_roughly(self, force: Array) -> Array:
         """The Laplacian's inverse on the coarsest hats, and its diagonal's on the others."""
         u = force / self.diagonal()
-        u[:FACTORED_HATS] = cho_solve(self._factor, force[:FACTORED_HATS], check_finite=False)
+        u[:FACTORED_HATS] = dpotrs(self._factor, force[:FACTORED_HATS])[0]
         return u / (self._mu + (self._lam + self._mu) / u.shape[1])
 
 
@@ -124,8 +126,10 @@ def _assemble(
             half_on_diagonal = np.where(pairs[0] == pairs[1], 0.5, 1.0)
             for j, k in combinations_with_replacement(range(d), 2):
                 values = stiffness[j] if j == k else -difference[j] * difference[k]
-                values = values * half_on_diagonal * np.delete(mass, [j, k], axis=0).prod(axis=0)
-                entries[j, k].append((values[values != 0].astype(dtype), pairs[:, values != 0]))
+                others = (mass[axis] for axis in range(d) if axis not in (j, k))
+                values = prod(others, start=values * half_on_diagonal)
+                kept = np.flatnonzero(values)
+                entries[j, k].append((values[kept].astype(dtype), pairs.take(kept, axis=1)))
 
     products = {}
     for axes in list(entries):

@@ -21,6 +21,8 @@ BARRIER_GROWTH = 4.0
 BARRIER_ROUNDS = 8
 # The barrier only repairs a field that has converged, so a looser tolerance does.
 BARRIER_SLACK = 10.0
+# A coarse level only gives the next its start.
+COARSE_SLACK = 3000.0
 
 
 @dataclass
@@ -62,6 +64,7 @@ class Registration:
         self.grid, self.source, self.target = grid, source, target
         self.options, self.max_step = options, max_step
         self.weights = grid.weights / level**2
+        self._from_points = grid.at_points.T
         self.barrier: folding.Barrier | None = None
         self.effort, self.converged = Effort(), True
 
@@ -71,7 +74,7 @@ class Registration:
         residual = density - self.target
         tension = self.options.alpha * self.grid.stiffness(u)
         value = 0.5 * (self.weights @ residual**2 + np.vdot(u, tension))
-        gradient = tension - self.grid.at_points.T @ ((self.weights * residual)[:, None] * slopes)
+        gradient = tension - self._from_points @ ((self.weights * residual)[:, None] * slopes)
         if self.barrier:
             penalty, push = self.barrier(u)
             return value + penalty, gradient + push
@@ -83,7 +86,7 @@ class Registration:
         u = np.zeros((len(levels), self.grid.points.shape[1]))
         if self.options.coarse_to_fine:
             for level in range(levels.max()):
-                u = self._descend(u, levels <= level)
+                u = self._descend(u, levels <= level, COARSE_SLACK)
         coarse_iterations = self.effort.iterations
         u = self._descend(u)
         self.effort.finest_iterations = self.effort.iterations - coarse_iterations
