@@ -126,12 +126,10 @@ class Sheet:
         if not is_text and column in self.numeric:
             return pc.cast(array, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if is_text and self.decimal == "." and not self.thousands:
-            with suppress(pa.ArrowInvalid):
-                is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
-                bare = pc.ascii_ltrim_whitespace(array) if is_padded else array
-                values = pc.cast(bare, pa.float64()).to_numpy(zero_copy_only=False)
-                if not np.isnan(values).any():
-                    return values
+            is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
+            bare = pc.ascii_ltrim_whitespace(array) if is_padded else array
+            if (values := _plain_floats(bare, self.marks)) is not None:
+                return values
 
         text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(array)))
         gaps = pc.is_in(text, pa.array(["", *self.marks]))
@@ -175,6 +173,21 @@ class Sheet:
                 f"Correct the cell. If it marks a gap, list it under {setting('missing_marks')}."
             )
         return InputError(f"{place}: {cell[:40]!r} is not a finite number. {advice}")
+
+
+def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
+    """The quick way, for a column in which Arrow reads every cell but the plainly marked gaps."""
+    # A failing cast is slow, so the first cells say whether to look for gaps first.
+    gaps = pa.array(["", *marks, *map(str.upper, marks)])
+    ways = [True] if pc.any(pc.is_in(text[:100], gaps)).as_py() else [False, True]
+    for has_gaps in ways:
+        with suppress(pa.ArrowInvalid):
+            values = pc.cast(
+                pc.if_else(pc.is_in(text, gaps), None, text) if has_gaps else text, pa.float64()
+            )
+            if not pc.any(pc.is_nan(values)).as_py():
+                return values.to_numpy(zero_copy_only=False)
+    return None
 
 
 def number_pattern(decimal: str, thousands: str | None) -> str:

@@ -213,11 +213,8 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
     """The columns of `count` lines by Arrow's parser, unless one is in any way irregular."""
     if delimiter == " " or not delimiter.isascii():
         return None
-    content, mark = text.encode(), rf"\x{ord(delimiter):02x}"
-    # Arrow isn't strict about quotes, so it gets only those that enclose a whole cell on one line.
-    cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"\r\n{mark}]*)'
-    pattern = rf"\A(?:{cell}[{mark}\r\n])*{cell}\z"
-    if '"' in text and not pc.match_substring_regex(pa.scalar(content), pattern).as_py():
+    content = text.encode()
+    if b'"' in content and not _has_plain_quotes(content, delimiter):
         return None
     names = [str(j) for j in range(width)]
     try:
@@ -235,6 +232,19 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
     if "#" in text and pc.any(pc.match_substring(columns[0], "#")).as_py():
         return None
     return columns if len(table) == count and not _has_fillers(columns) else None
+
+
+def _has_plain_quotes(content: bytes, delimiter: str) -> bool:
+    """Whether each quote encloses a whole cell on one line. Arrow isn't strict about others."""
+    codes = np.frombuffer(b"\n%b\n" % content, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # A doubled quote closes and opens again.
+    outside = np.r_[codes[quotes[::2] - 1], codes[quotes[1::2] + 1]]
+    ends = np.flatnonzero((codes == ord("\n")) | (codes == ord("\r")))
+    is_open_at_an_end = (np.searchsorted(quotes, ends) % 2).any()
+    return (
+        not is_open_at_an_end and np.isin(outside, list(f'"\r\n{delimiter}'.encode())).all().item()
+    )
 
 
 def _has_fillers(columns: list[pa.Array]) -> bool:
