@@ -22,6 +22,7 @@ from benchmarks.measure import DATA, GAUSS, cost_of, show
 from gauss_cli.models.patch_shape import ac_basis
 
 IMAGES, COLOUR_IMAGES = 20, 6
+TWO_CORES = ["env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2"]
 # BM3D's licence allows no dependency on it. This may name a Python that has the package `bm3d`.
 BM3D_PYTHON = os.environ.get("BM3D_PYTHON")
 BM3D = """
@@ -36,9 +37,8 @@ print(time.process_time() - start)
 def prior(bands: str) -> str:
     """The default fit to the training images, on two cores."""
     words = ["fit", f"{DATA}/bsds300/train/*.jpg", f"{bands}.h5", "--set", f"images.bands={bands}"]
-    if not os.access(f"{bands}.h5", os.R_OK):
-        cost = cost_of("env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2", *GAUSS, *words)
-        show(f"fit with bands: {bands}", f"{cost.seconds:.0f} s  {cost.megabytes:.0f} MB")
+    cost = cost_of(*TWO_CORES, *GAUSS, *words)
+    show(f"fit with bands: {bands}", f"{cost.seconds:.0f} s  {cost.megabytes:.0f} MB")
     return f"{bands}.h5"
 
 
@@ -119,7 +119,7 @@ def large_image() -> None:
     noisy += 20 * np.random.default_rng(0).standard_normal(noisy.shape, np.float32)
     iio.imwrite("large.tif", noisy.clip(0, 255).astype(np.uint8))
     words = ["denoise", prior("keep"), "large.tif", "large.png"]
-    cost = cost_of("env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2", *GAUSS, *words)
+    cost = cost_of(*TWO_CORES, *GAUSS, *words)
     show("4000×6000, on two cores", f"{cost.seconds:.0f} s  {cost.megabytes:.0f} MB")
 
 
