@@ -2,6 +2,8 @@ import os
 
 # Tests run in parallel, and their matrices are small. This must precede numpy's import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Without bytecode, each command that a test starts would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 import shutil
 from contextlib import chdir
@@ -21,6 +23,13 @@ THIRD_PARTY = os.environ.get("GAUSS_TEST_DATA") and Path(os.environ["GAUSS_TEST_
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def unrendered_figures(request, monkeypatch):
+    """Figures are built, but only tests marked `figures` wait for them to be rendered."""
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr("gauss_cli.report.drawing._rendered", lambda _: (b"png", b"pdf"))
 
 
 @pytest.fixture

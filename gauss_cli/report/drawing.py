@@ -66,6 +66,10 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
 
 def picture(name: str, title: str, caption: str, figure: Figure, leads: bool = False) -> Picture:
     """A figure saved in both formats."""
+    return Picture(name, title, caption, *_rendered(figure), figure.get_figwidth() < 7, leads)
+
+
+def _rendered(figure: Figure) -> tuple[bytes, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
     # Left to savefig, the layout would be solved for each format, with an extra drawing each.
     figure.set_dpi(DPI)
@@ -74,6 +78,4 @@ def picture(name: str, title: str, caption: str, figure: Figure, leads: bool = F
     figure.set_layout_engine(None)
     figure.savefig(png, format="png", dpi=DPI, metadata={"Software": None})
     figure.savefig(pdf, format="pdf", metadata={"Creator": None, "CreationDate": None})
-    return Picture(
-        name, title, caption, png.getvalue(), pdf.getvalue(), figure.get_figwidth() < 7, leads
-    )
+    return png.getvalue(), pdf.getvalue()

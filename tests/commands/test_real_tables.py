@@ -49,10 +49,11 @@ def test_adult_with_its_test_file(third_party):
     dataset = {"test": str(test), "label": 14, "categorical": "auto", "missing": "impute"}
     assert "`relabel`" in refusal("run", config(train, dataset))
     dataset["relabel"] = {">50K.": ">50K", "<=50K.": "<=50K"}
-    keys = {"transforms": ["coupling"]}
+    keys = {"transforms": ["coupling"], "coupling": {"steps": 500, "layers": 6}}
     error, predicted = run_and_predict(config(train, dataset, **keys), test, "coupling")
     assert error < 15.5 and len(predicted) == 16_281
-    assert 100 * np.mean(predicted["predicted"] + "." != predicted["14"]) == pytest.approx(error)
+    is_wrong = predicted["predicted"] != predicted["14"].str.strip(" .")
+    assert 100 * is_wrong.mean() == pytest.approx(error)
 
 
 def test_refusals_name_their_cause(third_party):

@@ -77,6 +77,7 @@ def test_latex_tables_compile(awkward, finished):
         ("tables", ["classes-mine", "confusion-calibration-mine", "fields-mine"]),
     ],
 )
+@pytest.mark.figures
 def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
     folder = Path("results", name)
     page = (folder / "report.html").read_text()

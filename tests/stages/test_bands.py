@@ -23,6 +23,7 @@ def coloured_rows(rng, count=4000):
     return (rng.normal(size=(count, 6, 3)) @ [[2, 1, 1], [0, 1, 0.5], [0, 0, 0.3]]).reshape(-1, 18)
 
 
+@pytest.mark.figures
 def test_colour_runs_and_its_models_read_images():
     gauss("run", "colour", *SMALL, "--out", "r")
     losses = pd.read_csv("r/tables/all.csv").set_index("model")["all"]
@@ -106,6 +107,7 @@ def test_rows_of_another_shape_are_refused(rng):
     assert "a patch is 4×4" in refusal("fit", "x.npy", "m.h5", "--shape", "4,4")
 
 
+@pytest.mark.figures
 def test_vectors_with_a_shape_are_drawn(rng):
     np.save("x.npy", rng.laplace(size=(2000, 20)))
     Path("v.yaml").write_text(
