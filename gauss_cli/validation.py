@@ -30,6 +30,8 @@ FOLDS, ENOUGH_ROWS = 5, 1500
 PARTS, MAX_HELD_ROWS = 10, 5000
 # No wild row may decide the output's scale.
 MAX_DEVIATION = 10
+# A column's held-out variance counts for half when it rests on this many rows.
+TRUSTED_ROWS = 200
 
 # From training rows, any spare rows, and the first fit's choices.
 Trainer = Callable[[CodedRows, CodedRows | None, Any], Fit]
@@ -108,6 +110,8 @@ def checked(fitted: Fitted, rows: CodedRows, folds: list[Fold], sets_scale: bool
     if sets_scale and isinstance(model, ClassFlow):
         # Overfitting falls as 1 / N, and the model has seen more rows than those of the folds.
         model = model.scaled(_spread(folds) ** -share)
+    elif sets_scale and isinstance(model, Conditional):
+        model = model.scaled(_column_spreads(folds) ** -share)
     checks = Checks(scores, calibration)
     return replace(fitted, model=model, held_out=figures, checks=checks)
 
@@ -209,3 +213,10 @@ def _spread(folds: list[Fold]) -> float:
         counts[columns] += len(deviations)
     # Most columns may be rare indicators, of which the held-out rows show too little.
     return max(float(np.median(np.sqrt(squares[counts > 0] / counts[counts > 0]))), 0.5)
+
+
+def _column_spreads(folds: list[Fold]) -> Array:
+    """Each column's sd for the held-out rows, drawn toward 1 if they are few."""
+    z = np.vstack([fold.model.forward(fold.held.x[np.lexsort(fold.held.x.T)]) for fold in folds])
+    squares = (z.clip(-MAX_DEVIATION, MAX_DEVIATION) ** 2).sum(axis=0)
+    return np.sqrt((squares + TRUSTED_ROWS) / (len(z) + TRUSTED_ROWS))

@@ -91,6 +91,9 @@ class Conditional(Invertible, Density, Protocol):
     def independent(self) -> Density:
         """The model in which each column has its own distribution, whatever the others are."""
 
+    def scaled(self, gains: Array, /) -> "Conditional":
+        """The same density, with the columns of its map's output multiplied by these."""
+
 
 class NoisyDensity(Protocol):
     """The distribution of (N, D) patches after noise."""

@@ -29,6 +29,7 @@ class Masked:
     """p(row) = Π_j p(cell_j | the cells before it in `order`). Any answer comes last.
 
     `excluded` holds the pairs of bins that never go together, and `seed` keys the map's noise.
+    The map's output is multiplied by `gains`.
     """
 
     columns: tuple[Bins, ...]
@@ -37,6 +38,7 @@ class Masked:
     order: Array
     feature_count: int
     seed: int
+    gains: Array | float = 1.0
 
     def forward(self, x: Array, first_row: int = 0) -> Array:
         """z_j = Φ⁻¹(P(bins below) + place · P(bin)), of shape (N, d). A gap is a value here.
@@ -53,11 +55,11 @@ class Masked:
                 rest = (1 - column.place(values, noise[block, j])) * shares[rows, bins]
                 z[block, j] = _to_normal(column, values, shares.cumsum(axis=1)[rows, bins] - rest)
                 evidence.show(j, bins)
-        return z
+        return z * self.gains
 
     def inverse(self, z: Array) -> Array:
         """The rows that map to z, whatever their noise was."""
-        x = np.empty(z.shape)
+        x, z = np.empty(z.shape), z / self.gains
         for block, evidence in self._blocks(len(z)):
             for j, column in self._features():
                 x[block, j] = _from_normal(column, z[block, j], evidence.shares(j, with_gap=True))
@@ -190,6 +192,10 @@ class Masked:
         """The model of the columns' own distributions: one whose network says nothing."""
         silent = Network(*map(np.zeros_like, vars(self.networks[0]).values()))
         return replace(self, networks=(silent,), excluded=self.excluded[:0])
+
+    def scaled(self, gains: Array) -> "Masked":
+        """The same density, with the columns of its map's output multiplied by these (d,)."""
+        return replace(self, gains=self.gains * gains)
 
     def _features(self) -> list[tuple[int, Bins]]:
         return [(j, self.columns[j]) for j in self.order[: self.feature_count]]
