@@ -362,7 +362,21 @@ def check(page: Path | None, as_json: bool, **flags: Any) -> None:
         click.echo(check_file(Source(**_given(flags)), page, as_json))
 
 
-COMMANDS = [fit, describe, check, apply, predict, score, fill, denoise, sample]
+@click.command()
+@target
+def example(target: Path) -> None:
+    """Write a small table of made-up orders, to try the other commands on.
+
+    \b
+    Example:
+      gauss example shop.csv
+    """
+    from gauss_cli.commands import example
+
+    _write(example.write, {"target": target}, target)
+
+
+COMMANDS = [example, fit, describe, check, apply, predict, score, fill, denoise, sample]
 
 
 def _given(flags: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,42 @@
+"""`gauss example`: a small made-up table to try the commands on."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.errors import InputError
+from gauss_cli.io import atomic, writers
+
+ROWS = 500
+COUNTRIES = {"Lyon": "France", "Nice": "France", "Graz": "Austria", "Bern": "Switzerland"}
+
+
+def orders(rng: np.random.Generator, count: int) -> pd.DataFrame:
+    """A town fixes its country. Older customers are more often members, who rate more often."""
+    age = rng.integers(18, 80, count)
+    town = pd.Series(rng.choice(list(COUNTRIES), count, p=[0.35, 0.3, 0.25, 0.1]))
+    member = rng.random(count) < age / 100
+    items = 1 + rng.poisson(1 + member)
+    is_unrated = rng.random(count) < np.where(member, 0.05, 0.4)
+    columns = {
+        "day": np.datetime64("2024-01-01") + np.sort(rng.integers(0, 366, count)),
+        "town": town,
+        "country": town.map(COUNTRIES),
+        "age": age,
+        "member": member,
+        "items": items,
+        "price": (items * rng.lognormal(2 + age / 50, 0.2)).round(2),
+        "rating": pd.Series(rng.integers(1, 6, count), dtype="Int64").mask(is_unrated),
+    }
+    return pd.DataFrame(columns)
+
+
+def write(target: Path) -> str:
+    """Write the table, and say what it is."""
+    writers.check_suffix(target, [".csv"])
+    if target.exists():
+        raise InputError(f"{target} exists already, and may be yours. Give another name.")
+    table = orders(np.random.default_rng(0), ROWS)
+    atomic.write(atomic.named_output(target, []), table.to_csv(index=False))
+    return f"{ROWS} made-up orders"
