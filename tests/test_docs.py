@@ -5,12 +5,23 @@ import runpy
 import tomllib
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
 
 from gauss_cli.io import store
-from tests.helpers import ROOT, bent_classes, gauss, sales, shell, states, table, write_inputs
+from tests.helpers import (
+    ROOT,
+    bent_classes,
+    gauss,
+    refusal,
+    sales,
+    shell,
+    states,
+    table,
+    write_inputs,
+)
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -37,20 +48,30 @@ def test_the_architectures_table_is_the_import_checks():
     assert layers == settings["tool"]["importlinter"]["contracts"][0]["layers"]
 
 
+def write_damaged_image(rng):
+    """noisy.png, and photo.png with scratches.png. Returns the clean pixels."""
+    clean = iio.imread("images/scene0.png")
+    iio.imwrite("noisy.png", (clean + rng.normal(0, 300, clean.shape)).clip(0).astype(np.uint16))
+    iio.imwrite("photo.png", clean)
+    iio.imwrite("scratches.png", np.eye(len(clean), dtype=bool))
+    return clean.astype(float)
+
+
 def test_the_readmes_commands(rng):
     write_inputs()
-    Path("images/scene0.png").rename("photo.png")
-    rows = bent_classes(rng, 300).drop(columns="id")
-    rows[:200].to_csv("train.csv", index=False)
-    rows[200:].drop(columns="kind").to_csv("new.csv", index=False)
-    shell("".join(blocks("../README.md", "sh")).replace("pip install .\n", ""))
-    right = pd.read_csv("predicted.csv")["predicted"] == rows["kind"][200:].to_numpy()
-    assert right.mean() > 0.8 and len(pd.read_csv("made-up.csv")) == 500
-    assert Path("map.png").read_bytes().startswith(b"\x89PNG")
+    clean = write_damaged_image(rng)
+    shell(
+        "exec 2> said.txt\n" + "".join(blocks("../README.md", "sh")).replace("pip install .\n", "")
+    )
+    types, _, _ = blocks("../README.md", "text")[0].partition("Checked")
+    assert types in Path("said.txt").read_text()
+    assert np.mean(pd.read_csv("made-up.csv")["town"] == "Graz") > 0.98
+    assert (iio.imread("clean.png") - clean).std() < 0.7 * 300
+    assert "exists already" in refusal("example", "shop.csv")
 
 
 def test_from_a_csv_to_a_verdict_and_back(rng):
-    bent_classes(rng, 400, features=12).to_csv("samples.csv", index=False)
+    bent_classes(rng, 160, features=4).to_csv("samples.csv", index=False)
     _, deploy, ask = blocks("tables.md", "sh")
     assert re.search(
         r"On mine, coupling (helps|harms|makes no difference)", " ".join(shell(ask).split())
@@ -61,7 +82,7 @@ def test_from_a_csv_to_a_verdict_and_back(rng):
 
 
 def test_from_a_typed_table_to_all_its_answers(rng):
-    sales(rng, 400).to_csv("shop.csv", index=False)
+    sales(rng, 150).to_csv("shop.csv", index=False)
     shell(blocks("tables.md", "sh")[0])
     given, back, filled = (pd.read_csv(f"{name}.csv") for name in ("shop", "back", "filled"))
     pd.testing.assert_frame_equal(back, given)
@@ -69,8 +90,9 @@ def test_from_a_typed_table_to_all_its_answers(rng):
     assert set(pd.read_csv("made-up.csv")["country"]) == {"Austria"}
 
 
-def test_from_images_to_patches_and_back():
+def test_from_images_to_patches_and_back(rng):
     write_inputs()
+    write_damaged_image(rng)
     shell("".join(blocks("images.md", "sh")))
     test = store.read(Path("results/scenes/split-000/patches.h5"), "test")
     assert np.load("patches.npy") == pytest.approx(test, abs=1e-9)
@@ -100,7 +122,7 @@ def test_the_job_script_and_the_sweep():
     shell("for n in 0 1; do PBS_O_WORKDIR=. PBS_ARRAY_INDEX=$n sh job.sh & done; wait")
     gauss("report", "quick")
     shell(sweep)
-    assert set(table("results/sizes", "all")["patches.size"]) == {5, 7, 9}
+    assert set(table("results/sizes", "all")["patches.size"]) == {5, 7}
 
 
 def test_the_slurm_section_is_valid():

@@ -1,3 +1,6 @@
+import json
+
+import h5py
 import numpy as np
 import pytest
 from scipy import stats
@@ -77,3 +80,15 @@ def test_a_completion_is_the_mean_under_the_density(mixture, rng):
     found = NoisyPatches(mixture, axes, 0.1).completion(y.astype("f4"), np.arange(4)[None] != 2)
     assert found[0][0, 2] == pytest.approx(mean, abs=0.05)
     assert found[1][0, 2] == pytest.approx(np.average((grid - mean) ** 2, weights=density), rel=0.1)
+
+
+def test_its_file_gives_the_density_as_the_manual_says(rng):
+    x = rng.laplace(size=(2000, 4))
+    (model := gauss_cli.fit(x, shape=(2, 2), components=2)).save("m.h5")
+    with h5py.File("m.h5") as file:
+        filters, density = file["model/filters"], file["model/density"]
+        y = (x - filters["mean"]) @ filters["matrix"][()].T
+        parts = zip(density["weights"], density["means"], density["covariances"], strict=True)
+        of_y = sum(w * stats.multivariate_normal(m, c).pdf(y) for w, m, c in parts)
+        expected = np.log(of_y) + 3 * json.loads(filters.attrs["log_scale"])
+    assert model.score_samples(x) == pytest.approx(expected, abs=1e-5)
