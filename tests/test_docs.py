@@ -1,9 +1,10 @@
-"""The manual's commands and code run as they are printed."""
+"""The manual's commands and code run as they are printed, from the built wheel."""
 
 import re
 import runpy
 import tomllib
 from pathlib import Path
+from shlex import quote
 
 import imageio.v3 as iio
 import numpy as np
@@ -24,6 +25,24 @@ from tests.helpers import (
 )
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """A folder with the wheel installed in it."""
+    folder = tmp_path_factory.mktemp("wheel")
+    shell(f"cd {quote(str(ROOT))} && python -m hatchling build -t wheel -d {quote(str(folder))}")
+    shell(f"cd {quote(str(folder))} && python -m pip install --no-deps --no-index -t site *.whl")
+    return folder / "site"
+
+
+@pytest.fixture(autouse=True)
+def from_the_wheel(wheel, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(wheel))
+
+
+def test_commands_come_from_the_wheel(wheel):
+    assert shell("python -c 'import gauss_cli; print(gauss_cli.__file__)'").startswith(str(wheel))
 
 
 def blocks(page, language):
@@ -108,12 +127,10 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     shell("make -j4 && make --question")
 
     Path("results/mine").rename("results/quick")
-    printed = []
-    for code in blocks("python.md", "python"):
-        exec(code, {"print": printed.append})
-    accuracy, made_up, round_trip_error = printed
-    assert made_up.shape == (3, 5)
-    assert accuracy > 0.95 and round_trip_error < 1e-9
+    Path("examples.py").write_text("".join(blocks("python.md", "python")))
+    accuracy, *made_up, round_trip_error = shell("python examples.py").splitlines()
+    assert sum(line[0].isdigit() for line in made_up) == 3
+    assert float(accuracy) > 0.95 and float(round_trip_error) < 1e-9
 
 
 def test_the_job_script_and_the_sweep():
