@@ -32,6 +32,7 @@ BENCHMARKS = {
     "solver": grids.solvers,
     "small": grids.on_the_papers_sets,
     "grids": grids.grids_in_four_dimensions,
+    "cells": grids.by_cell_size,
     "6d": grids.six_dimensions,
     "svm": tables.against_the_svm,
     "long": tables.scaling,

@@ -1,5 +1,6 @@
 """Benchmarks of the two grids, and of how the class-wise transforms scale."""
 
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -12,8 +13,10 @@ from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
+from gauss_cli.report.drawing import colour_of, house_style, panels
 
 DRAWS = 4
+CELL_SIZES = {2: [0.125, 0.25, 0.5, 1, 2], 3: [0.35, 0.5, 1, 2, 3], 4: [1, 1.5, 2, 3, 4]}
 PAPERS_SETS = {"linear": 400, "nonlinear": 400, "iris": 75}
 
 
@@ -38,7 +41,7 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
         return field
 
     spec = registry.MODELS[name]
-    keys = fit_keys(spec, options)
+    keys = fit_keys(spec, options | {"checks": False})
     spec.imported()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
@@ -84,6 +87,28 @@ def on_the_papers_sets() -> None:
                 f"{dataset}, {terms}",
                 f"{adaptive:.3f} s / {static:.3f} s = {adaptive / static:.2f}",
             )
+
+
+def by_cell_size() -> None:
+    """Each grid's time by cell size, in 2 to 4 dimensions. It draws docs/grid-times.png."""
+    with house_style():
+        figure, axes = panels(len(CELL_SIZES), 3, (3.2, 3.0))
+        for panel, (d, sizes) in zip(axes, CELL_SIZES.items(), strict=True):
+            x, labels = SYNTHETIC["nonlinear-4d"][0](np.random.default_rng(0), 400)
+            rows = Table.of_array(x[:, :d]).with_labels(labels)
+            for name in ("G", "accG"):
+                spec, seconds = registry.MODELS[name], []
+                for size in sizes:
+                    options = {"cell_size": size, "max_nodes": 10**6, "checks": False}
+                    keys = fit_keys(spec, options)
+                    seconds.append(min(timed(fitting.fit, rows, spec, keys, 0)[0] for _ in "ab"))
+                show(f"{d} dimensions: {name}", "  ".join(f"{own:.2f}" for own in seconds))
+                panel.loglog(sizes, seconds, "o-", color=colour_of(name), label=name)
+            panel.set(title=f"{d} dimensions", xlabel="Cell size c", ylabel="Seconds")
+            panel.set_xticks(sizes, map(str, sizes))
+            panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+        axes[0].legend()
+        figure.savefig(Path(__file__).parent.parent / "docs/grid-times.png", dpi=100)
 
 
 def _on_grids(dataset: str, splits: int, transforms: list[str]) -> None:

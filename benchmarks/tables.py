@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import DATA, GAUSS, cost_of, medians, run, show, table, timed, versions
-from gauss_cli import GaussianizingClassifier
+from gauss_cli import CouplingGaussianizer, GaussianizingClassifier
 from gauss_cli.config import loading
 from gauss_cli.config.data import Dataset
 from gauss_cli.evaluation.classifiers.peers import fit_tuned_svm
@@ -44,8 +44,9 @@ def against_the_svm() -> None:
         x, labels = data.rows.x[data.trains], data.rows.labels[data.trains]
         test = data.rows.x[~data.trains]
         ours, model = timed(GaussianizingClassifier().fit, x, labels)
+        unchecked, _ = timed(CouplingGaussianizer(checks=False).fit, x, labels)
         theirs, svm = timed(fit_tuned_svm, x, labels, 0)
-        times[name] = len(x), ours, theirs
+        times[name] = len(x), ours, unchecked, theirs
         mapping, sds = model.gaussianizer_, np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
         error = np.abs((mapping.inverse_transform(mapping.transform(test)) - test) / sds).max()
         show(name, f"{ours:5.1f} s / {theirs:5.1f} s  round trip {error:.0e} sd")
@@ -56,8 +57,10 @@ def against_the_svm() -> None:
             show("  predicting its test rows", f"{slow / quick:.0f} times faster")
     by_rows = sorted(times.values())
     for label, part in [("all sixteen", by_rows), ("the five largest", by_rows[-5:])]:
-        _, ours, theirs = np.sum(part, axis=0)
-        show(label, f"{ours:5.1f} s / {theirs:5.1f} s = {ours / theirs:.2f}")
+        _, ours, unchecked, theirs = np.sum(part, axis=0)
+        show(
+            label, f"{ours / theirs:.2f} of {theirs:.1f} s; without checks {unchecked / theirs:.2f}"
+        )
 
 
 def scaling() -> None:
