@@ -69,6 +69,7 @@ class Network:
         self._terms, self._gates, self._moves = room(seen + 2), room(centres), room(2 * moved + 1)
         self._scales, self._scaled = room(moved), room(moved)
         self._by_moves, self._by_logits = room(2 * moved + 1), room(centres)
+        self._least_logits: Array = np.full((centres, batch), -30, dtype)
         self._outputs = np.ones((layers, 2 * moved + 1, centres), dtype)
 
     def head(self) -> Array:
@@ -120,7 +121,7 @@ class Network:
             weights[i].dot(terms, out=gates)
             gates -= np.maximum.reduce(gates, axis=0)
             # Smaller exponents would give subnormal floats, which are slow.
-            np.exp(gates.clip(-30, 0, out=gates), out=gates)
+            np.exp(np.maximum(gates, self._least_logits, out=gates), out=gates)
             # The last row of `_outputs` is all ones, so that of `moves` is the gates' sum.
             self._outputs[i].dot(gates, out=moves)
             moves[:-1] /= moves[-1]

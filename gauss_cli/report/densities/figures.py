@@ -31,7 +31,9 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
         yield radial_map(gains, models, report.real_rows(RADII), split)
     real = report.real_rows(SHOWN_PATCHES)
     if shape := config.patch_shape(real.shape[1]):
-        yield _sampled_patches(real, shape, models, split)
+        yield _sampled_patches(
+            real[:: 1 if shape.bands in GREY_OR_RGB else 2], shape, models, split
+        )
         whitening = results.files("whiten")[0]
         bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in Basis}
         if filters := _filters_in_use(bases, models):
