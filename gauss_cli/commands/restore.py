@@ -36,15 +36,27 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
     with _opened(request, (*writing.EXACT_SUFFIXES, *writing.LOSSY_SUFFIXES)) as opened:
         prior, (pixels, alpha), missing = opened
         _check_known(request, prior, pixels, missing)
+        bands = pixels.shape[2]
+        if bands > 1 and (pixels == pixels[:, :, :1]).all(axis=2)[~missing].all():
+            # Its bands share their noise, which would pass for detail.
+            if prior.shape.bands > 1:
+                raise InputError("is grey, though saved with bands. Use a grey model.")
+            pixels = pixels[:, :, :1]
         patches = denoising.telling_patches(prior, pixels, missing)
         rough = denoising.rough_noise_sd(patches)
         if sigma is None:
             sigma = denoising.likeliest_noise_sd(prior, patches)
             say(f"The noise has an sd of about {sigma:.3g}.")
+            if sigma < rough / 2:
+                warn(
+                    f"its finest detail has an sd of {rough:.2g}. If that is noise, it isn't white, "
+                    "as after JPEG compression. Then give --sigma, and try larger values."
+                )
         elif not rough / ODD_FACTOR < sigma < rough * ODD_FACTOR:
             warn(f"its noise seems to have an sd near {rough:.2g}. --sigma is in the file's units.")
         if sigma:
             pixels = denoising.denoise(prior, pixels, missing, sigma, refines=not prior_only)
+    pixels = np.broadcast_to(pixels, (*missing.shape, bands))
     writing.write_picture(request.target, Picture(pixels, alpha))
     return f"{pixels.shape[0]}×{pixels.shape[1]} pixels"
 
@@ -54,7 +66,8 @@ def fill(request: Request, mask: Path | None) -> str:
     if mask:
         atomic.named_output(request.target, [mask := sources.existing_file(str(mask))])
         with about(mask):
-            wanted = read_mask(mask)
+            if not (wanted := read_mask(mask)).any():
+                warn("is zero everywhere, apart from any alpha, so it marks no pixel.")
     with _opened(request, writing.EXACT_SUFFIXES) as (prior, (pixels, alpha), missing):
         if mask is None:
             if alpha is not None or not (wanted := missing).any():

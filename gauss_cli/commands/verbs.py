@@ -19,7 +19,7 @@ from gauss_cli.data.filling import with_fills
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.errors import InputError, listing, say, suggestion, warn
 from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
-from gauss_cli.io import atomic, writers
+from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
 from gauss_cli.models.base import Classifier, Conditional, Density, Invertible, Map
@@ -169,7 +169,8 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
     """The input with the likeliest value in each gap, or with a drawn one."""
-    if request.is_image or mask or request.fitted.images:
+    is_array = request.source.suffix.lower() in sources.ARRAY_SUFFIXES
+    if request.is_image or mask or (request.fitted.images and is_array):
         from gauss_cli.commands import restore  # Tables needn't import its libraries.
 
         if draw:
