@@ -49,8 +49,8 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
             say(f"The noise has an sd of about {sigma:.3g}.")
             if sigma < rough / 2:
                 warn(
-                    f"its finest detail has an sd of {rough:.2g}. If that is noise, it isn't white, "
-                    "as after JPEG compression. Then give --sigma, and try larger values."
+                    f"its finest detail has an sd of {rough:.2g}. If that is noise, it isn't "
+                    "white, as after JPEG compression. Then give --sigma, and try larger values."
                 )
         elif not rough / ODD_FACTOR < sigma < rough * ODD_FACTOR:
             warn(f"its noise seems to have an sd near {rough:.2g}. --sigma is in the file's units.")
