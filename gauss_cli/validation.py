@@ -93,6 +93,9 @@ def checked(fitted: Fitted, rows: CodedRows, folds: list[Fold], sets_scale: bool
     """The fitted model with all that its folds showed."""
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
     scores = calibration = None
+    if isinstance(fitted.model, Conditional):
+        fits = (replace(f.fit, blind=f.model.in_units_of(fitted.model)) for f in folds)
+        folds = [replace(fold, fit=fit) for fold, fit in zip(folds, fits, strict=True)]
     share = 1.0 if folds[0].fit.model is fitted.model else len(folds[0].training.x) / len(rows.x)
     with np.errstate(over="ignore", invalid="ignore"):
         if isinstance(fitted.model, Density):

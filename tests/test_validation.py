@@ -142,3 +142,12 @@ def test_an_undertrained_masked_model_is_scaled_and_still_inverts(rng):
     checked, plain = (np.median(model.transform(x[1000:]).std(axis=0)) for model in models)
     assert abs(checked - 1) < 0.6 * abs(plain - 1)
     assert models[0].inverse_transform(models[0].transform(x)) == pytest.approx(x, abs=1e-6)
+
+
+def test_p_values_hold_where_folds_see_few_enough_values_to_call_them_discrete(rng):
+    x = rng.integers(0, 40, (3400, 6)).astype(float)
+    # 40 bins hold each column's 40 values, but not the one more that a single row has.
+    x[np.arange(6), np.arange(6)] = 40
+    fitted = gauss_cli.fit(x[:400] / 100, "masked", steps=5, bins=40)
+    assert np.ptp(np.quantile(fitted.p_values(x[400:] / 100), [0.1, 0.9])) > 0.7
+    assert fitted.held_out_["log_density"] == pytest.approx(fitted.score(x[400:] / 100), abs=0.3)

@@ -4,7 +4,7 @@ Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -90,6 +90,9 @@ class Conditional(Invertible, Density, Protocol):
 
     def independent(self) -> Density:
         """The model in which each column has its own distribution, whatever the others are."""
+
+    def in_units_of(self, other: Self, /) -> Self:
+        """The same model, whose scores compare with those of another of the same columns."""
 
     def scaled(self, gains: Array, /) -> "Conditional":
         """The same density, with the columns of its map's output multiplied by these."""
