@@ -16,6 +16,7 @@ from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels
 
 DRAWS = 4
+SECONDS = [0.01, 0.1, 1, 10]
 CELL_SIZES = {2: [0.125, 0.25, 0.5, 1, 2], 3: [0.35, 0.5, 1, 2, 3], 4: [1, 1.5, 2, 3, 4]}
 PAPERS_SETS = {"linear": 400, "nonlinear": 400, "iris": 75}
 
@@ -106,7 +107,8 @@ def by_cell_size() -> None:
                 panel.loglog(sizes, seconds, "o-", color=colour_of(name), label=name)
             panel.set(title=f"{d} dimensions", xlabel="Cell size c", ylabel="Seconds")
             panel.set_xticks(sizes, map(str, sizes))
-            panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+            panel.set_yticks(SECONDS, map(str, SECONDS))
+            panel.minorticks_off()
         axes[0].legend()
         figure.savefig(Path(__file__).parent.parent / "docs/grid-times.png", dpi=100)
 

@@ -93,7 +93,8 @@ def test_from_a_csv_to_a_verdict_and_back(rng):
     bent_classes(rng, 160, features=4).to_csv("samples.csv", index=False)
     _, deploy, ask = blocks("tables.md", "sh")
     assert re.search(
-        r"On mine, coupling (helps|harms|makes no difference)", " ".join(shell(ask).split())
+        r"On mine, coupling( helps| harms| makes no difference|'s effect is)",
+        " ".join(shell(ask).split()),
     )
     shell(deploy)
     predicted = pd.read_csv("predicted.csv")
@@ -129,7 +130,7 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     Path("results/mine").rename("results/quick")
     Path("examples.py").write_text("".join(blocks("python.md", "python")))
     accuracy, *made_up, round_trip_error = shell("python examples.py").splitlines()
-    assert sum(line[0].isdigit() for line in made_up) == 3
+    assert sum(line[:1].isdigit() for line in made_up) == 3
     assert float(accuracy) > 0.95 and float(round_trip_error) < 1e-9
 
 

@@ -39,7 +39,7 @@ METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sam
 @pytest.mark.parametrize("name", registry.MODELS)
 def test_every_model_passes_the_battery_and_can_do_what_its_spec_says(name, rng):
     entry = registry.MODELS[name]
-    is_square = entry.takes is Takes.SQUARE_PATCHES
+    is_square = entry.takes is Takes.PATCHES
     if not entry.learns_classes:
         width = 4 if is_square else 2
         x = stats.multivariate_t(shape=np.eye(width) + 1, df=6).rvs(1000, random_state=rng)
@@ -127,6 +127,7 @@ def drawn(monkeypatch):
     return titles
 
 
+@pytest.mark.figures
 def test_a_new_density_needs_its_folder_and_one_line(finished, toys, drawn):
     gauss("run", PATCHES, "--set", "models=[SYM, cauchy]", "--set", "toy.scale=0.5", "--out", "o")
     test = store.read(Path("o/split-000/patches.h5"), "test")
@@ -143,6 +144,7 @@ def test_a_new_density_needs_its_folder_and_one_line(finished, toys, drawn):
     assert np.load("z.npy") == pytest.approx(model.transform(test))
 
 
+@pytest.mark.figures
 def test_a_new_transform_needs_its_folder_and_one_line(finished, toys, drawn):
     gauss("run", TABLES, "--set", "transforms=[O, asinh]", "--set", "toy.scale=2", "--out", "o")
     assert table("o", "errors").query("transform == 'asinh'")["error"].notna().sum() == 5

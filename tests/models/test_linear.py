@@ -42,7 +42,7 @@ def fit(name, rows, basis, rng, p=None):
 @pytest.mark.parametrize("remove_dc", [True, False])
 def test_whitening_has_unit_covariance_and_conserves_volume(remove_dc, rng):
     rows, _ = mixed_sources(rng)
-    whitening = fit_whitening(rows, remove_dc)
+    whitening = fit_whitening(rows, int(remove_dc))
     dc, y = whitening.split(rows)
     assert np.cov(y.T, ddof=0) == pytest.approx(np.eye(8 - remove_dc), abs=1e-9)
     gains = np.linalg.svd(whitening.matrix, compute_uv=False) / np.exp(whitening.log_scale)
@@ -54,24 +54,24 @@ def test_whitening_has_unit_covariance_and_conserves_volume(remove_dc, rng):
 def test_rows_without_their_means_need_dc_removal(rng):
     rows, _ = mixed_sources(rng)
     centred = rows - rows.mean(axis=1, keepdims=True)
-    assert fit_whitening(centred, True).matrix == pytest.approx(
-        fit_whitening(rows, True).matrix, abs=1e-3
+    assert fit_whitening(centred, 1).matrix == pytest.approx(
+        fit_whitening(rows, 1).matrix, abs=1e-3
     )
     with pytest.raises(InputError, match=r"rank-deficient.*own mean removed"):
-        fit_whitening(centred, False)
+        fit_whitening(centred, 0)
 
 
 def test_too_few_rows_and_repeated_columns_are_refused(rng):
     with pytest.raises(InputError, match="more training rows than dimensions"):
-        fit_whitening(rng.normal(size=(5, 9)), True)
+        fit_whitening(rng.normal(size=(5, 9)), 1)
     with pytest.raises(InputError, match=r"rank-deficient.*duplicated"):
-        fit_whitening(rng.normal(size=(500, 4))[:, [0, 1, 2, 3, 3]], True)
+        fit_whitening(rng.normal(size=(500, 4))[:, [0, 1, 2, 3, 3]], 1)
 
 
 @pytest.mark.parametrize("start", ["SYM", "fastica"])
 def test_ica_unmixes_known_sources_in_few_iterations(start, rng):
     rows, mixing = mixed_sources(rng)
-    whitening = fit_whitening(rows, False)
+    whitening = fit_whitening(rows, 0)
     ica = fit_ica(whitening.responses(rows), IcaOptions(start=start), rng)
     assert_unmixes(ica.point @ whitening.matrix, mixing)
     assert ica.point @ ica.point.T == pytest.approx(np.eye(8), abs=1e-9)
@@ -82,7 +82,7 @@ def test_ica_unmixes_known_sources_in_few_iterations(start, rng):
 def test_ica_unmixes_sources_with_light_tails_too(heavy, rng):
     sources = np.hstack([rng.uniform(size=(5000, 4)), rng.laplace(size=(5000, heavy))])
     rows = (sources @ rng.normal(size=(4 + heavy, 4 + heavy))).astype("f4")
-    whitening = fit_whitening(rows, False)
+    whitening = fit_whitening(rows, 0)
     y = whitening.responses(rows)
     found = y @ fit_ica(y, IcaOptions(), rng).point.T
     correlations = np.corrcoef(sources.T, found.T)[: 4 + heavy, 4 + heavy :]
@@ -129,7 +129,7 @@ def loss(model, rows):
 @pytest.mark.parametrize("prefix", ["", "c"])
 def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
     rows, _ = mixed_sources(rng, rows=5000)
-    whitening = fit_whitening(rows, False)
+    whitening = fit_whitening(rows, 0)
     rotation = fit_ica(whitening.responses(rows), IcaOptions(), rng).point
 
     def losses(p):
@@ -145,7 +145,7 @@ def test_bases_coincide_at_p_2_and_only_there(prefix, rng):
 def test_optimised_filters_find_the_axes_of_an_l1_spherical_law(rng):
     mixing = stats.ortho_group.rvs(6, random_state=rng)
     rows = (rng.laplace(size=(8000, 6)) * rng.lognormal(0, 0.5, (8000, 1)) @ mixing.T).astype("f4")
-    symmetric = fit_whitening(rows, False)
+    symmetric = fit_whitening(rows, 0)
     ica = symmetric.rotated(fit_ica(symmetric.responses(rows), IcaOptions(), rng).point)
     optimised, from_random = fit("cOPT", rows, ica, rng), fit("cOPT-random", rows, symmetric, rng)
     assert loss(optimised, rows) <= loss(fit("cICA", rows, ica, rng), rows) + 1e-6
