@@ -17,7 +17,7 @@ from gauss_cli.errors import InputError, about, warn
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.images.pixels import Picture
+from gauss_cli.io.images.pixels import Raster
 from gauss_cli.models.base import Density
 from gauss_cli.models.patch_shape import PatchShape, without_dc
 from gauss_cli.numerics import Array, finite_in_blocks, thinned
@@ -43,7 +43,7 @@ def lines_of_tiles(request: Request) -> Iterator[Array]:
         yield from block.reshape(len(block), -1, request.fitted.schema.width)
 
 
-def read(request: Request) -> tuple[Picture, Preprocessing, PatchShape]:
+def read(request: Request) -> tuple[Raster, Preprocessing, PatchShape]:
     """The input, and the model's preprocessing and shape of patches."""
     from gauss_cli.io.images.reading import read_picture  # Tables needn't import its libraries.
 

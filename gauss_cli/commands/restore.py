@@ -12,7 +12,7 @@ from gauss_cli.errors import InputError, about, say, warn
 from gauss_cli.fitted import SCALE_FACTOR
 from gauss_cli.io import atomic, sources
 from gauss_cli.io.images import writing
-from gauss_cli.io.images.pixels import Picture
+from gauss_cli.io.images.pixels import Raster
 from gauss_cli.io.images.reading import read_mask
 from gauss_cli.models.base import Restorer
 from gauss_cli.numerics import Array
@@ -57,7 +57,7 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
         if sigma:
             pixels = denoising.denoise(prior, pixels, missing, sigma, refines=not prior_only)
     pixels = np.broadcast_to(pixels, (*missing.shape, bands))
-    writing.write_picture(request.target, Picture(pixels, alpha))
+    writing.write_picture(request.target, Raster(pixels, alpha))
     return f"{pixels.shape[0]}×{pixels.shape[1]} pixels"
 
 
@@ -76,12 +76,12 @@ def fill(request: Request, mask: Path | None) -> str:
             raise InputError(f"has the shape {missing.shape}, but its mask has {wanted.shape}.")
         _check_known(request, prior, pixels, wanted | missing)
         mended = filling.fill(prior, pixels, wanted, missing)
-    writing.write_picture(request.target, Picture(mended, alpha))
+    writing.write_picture(request.target, Raster(mended, alpha))
     return f"an image with {np.count_nonzero(wanted):,} pixels filled"
 
 
 @contextmanager
-def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior, Picture, Array]]:
+def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior, Raster, Array]]:
     """The prior, the picture and its missing pixels, once the output is known to suit them."""
     model = request.fitted.as_a(Restorer)
     with request.checked(suffixes):
@@ -91,7 +91,7 @@ def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior
             raise InputError("has only black and white, and so no levels to restore.")
         writing.check_fits(request.target, picture)
         missing = picture.missing | ~np.isfinite(pixels).all(axis=2)
-        yield Prior(model, shape, settings), Picture(pixels, picture.alpha), missing
+        yield Prior(model, shape, settings), Raster(pixels, picture.alpha), missing
 
 
 def _check_known(request: Request, prior: Prior, pixels: Array, unknown: Array) -> None:

@@ -9,7 +9,7 @@ from gauss_cli.errors import InputError
 from gauss_cli.numerics import Array
 
 
-class Picture(NamedTuple):
+class Raster(NamedTuple):
     """The pixels, and any alpha (height, width, 1)."""
 
     pixels: Array
@@ -21,10 +21,10 @@ class Picture(NamedTuple):
         by_band = np.broadcast_to(np.ma.getmask(self.pixels), self.pixels.shape)
         return np.asarray(by_band.any(axis=2))
 
-    def turned(self, orientation: int) -> "Picture":
+    def turned(self, orientation: int) -> "Raster":
         """As a viewer shows it."""
         alpha = None if self.alpha is None else _upright(self.alpha, orientation)
-        return Picture(_upright(self.pixels, orientation), alpha)
+        return Raster(_upright(self.pixels, orientation), alpha)
 
 
 def check_size(height: int, width: int, bands: int = 1) -> None:
@@ -42,11 +42,11 @@ def _upright(pixels: Array, orientation: int) -> Array:
     return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
-def with_alpha(samples: Array) -> Picture:
+def with_alpha(samples: Array) -> Raster:
     """From pixels whose last band is alpha. They are masked where it is 0."""
     colours, alpha = samples[:, :, :-1], samples[:, :, -1:]
     is_clear = np.broadcast_to(alpha == 0, colours.shape).copy()
-    return Picture(np.ma.masked_array(colours, is_clear), alpha)
+    return Raster(np.ma.masked_array(colours, is_clear), alpha)
 
 
 def without_value(pixels: Array, no_data: float) -> Array:

@@ -23,7 +23,7 @@ from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in, choose_array
 from gauss_cli.io.images.envi import read_envi
 from gauss_cli.io.images.pixels import (
-    Picture,
+    Raster,
     check_size,
     may_have_bands_first,
     unclear_bands,
@@ -54,15 +54,15 @@ def read_mask(path: Path) -> Array:
     return np.count_nonzero(np.asarray(read_picture(path, ImageLayout()).pixels), axis=2) > 0
 
 
-def read_picture(path: Path, layout: ImageLayout) -> Picture:
+def read_picture(path: Path, layout: ImageLayout) -> Raster:
     """The pixels, masked where the file has none, and their alpha."""
     suffix = path.suffix.lower()
     if is_bristol(path):
-        return Picture(_bristol(path))
+        return Raster(_bristol(path))
     if path.is_dir():
-        return Picture(_band_folder(path))
+        return Raster(_band_folder(path))
     if suffix in sources.ARRAY_SUFFIXES:
-        return Picture(_array(path, layout))
+        return Raster(_array(path, layout))
     if suffix not in sources.IMAGE_SUFFIXES:
         raise InputError(
             f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
@@ -71,7 +71,7 @@ def read_picture(path: Path, layout: ImageLayout) -> Picture:
         return _picture(path, layout.band_axis)
 
 
-def _picture(path: Path, band_axis: int | None = None) -> Picture:
+def _picture(path: Path, band_axis: int | None = None) -> Raster:
     """A picture's first bytes say what it is. Programs often save one under another suffix."""
     suffix = path.suffix.lower()
     if suffix in sources.PICTURE_SUFFIXES:
@@ -80,7 +80,7 @@ def _picture(path: Path, band_axis: int | None = None) -> Picture:
     if suffix in (".tif", ".tiff"):
         return read_tiff(path, band_axis)
     pixels, alpha = READERS[suffix](path)
-    return Picture(np.ma.atleast_3d(pixels), alpha)
+    return Raster(np.ma.atleast_3d(pixels), alpha)
 
 
 def is_bristol(path: Path) -> bool:
@@ -90,44 +90,44 @@ def is_bristol(path: Path) -> bool:
     )
 
 
-def _png(path: Path) -> Picture:
+def _png(path: Path) -> Raster:
     # Pillow reads the size and the tags, but would cut 16-bit colour to 8 bits.
     content = path.read_bytes()
     with PngImageFile(BytesIO(content)) as image:
         check_size(image.height, image.width, len(image.getbands()))
         orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
     pixels = np.atleast_3d(imagecodecs.png_decode(content))
-    return (with_alpha if pixels.shape[2] in (2, 4) else Picture)(pixels).turned(orientation)
+    return (with_alpha if pixels.shape[2] in (2, 4) else Raster)(pixels).turned(orientation)
 
 
-def _photo(kind: type[PIL.Image.Image], path: Path) -> Picture:
+def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
     # Unlike `open`, a format's own class leaves the limit on sizes to us.
     with kind(path) as image:  # type: ignore[call-arg]
         check_size(image.height, image.width, len(image.getbands()))
         shown = PIL.ImageOps.exif_transpose(image)
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
-        return Picture(np.asarray(shown if is_grey else shown.convert("RGB")))
+        return Raster(np.asarray(shown if is_grey else shown.convert("RGB")))
 
 
-def _netpbm(path: Path) -> Picture:
+def _netpbm(path: Path) -> Raster:
     with netpbmfile.NetpbmFile(path) as file:
         check_size(file.height, file.width, file.depth * file.frames)
         pixels = file.asarray().reshape(-1, file.height, file.width, file.depth)[0]
         # In a bitmap, 1 is black.
         if file.magicnumber in ("P1", "P4"):
-            return Picture(pixels == 0)
-        return with_alpha(pixels) if file.tupltype.endswith("_ALPHA") else Picture(pixels)
+            return Raster(pixels == 0)
+        return with_alpha(pixels) if file.tupltype.endswith("_ALPHA") else Raster(pixels)
 
 
-def _van_hateren(path: Path) -> Picture:
+def _van_hateren(path: Path) -> Raster:
     if (size := path.stat().st_size) != 2 * prod(VAN_HATEREN_SHAPE):
         raise InputError(f"has {size:,} bytes, but a van Hateren image has 3,145,728.")
-    return Picture(np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE))
+    return Raster(np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE))
 
 
-READERS: dict[str, Callable[[Path], Picture]] = {
+READERS: dict[str, Callable[[Path], Raster]] = {
     ".png": _png,
-    ".hdr": lambda path: Picture(read_envi(path)),
+    ".hdr": lambda path: Raster(read_envi(path)),
     ".bmp": partial(_photo, BmpImageFile),
     **dict.fromkeys([".jpg", ".jpeg"], partial(_photo, JpegImageFile)),
     **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),

@@ -20,7 +20,7 @@ JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
-def read_tiff(path: Path, band_axis: int | None) -> common.Picture:
+def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
     """All planes and samples are bands. Previews are left out, and a mask marks missing data."""
     with tifffile.TiffFile(path) as file:
         is_main = [not (s.keyframe.is_reduced or s.keyframe.is_mask) for s in file.series]
@@ -38,7 +38,7 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Picture:
                 pixels[series.asarray() == 0] = np.ma.masked
         tags = main[0].keyframe.tags
         pixels = _calibrated(pixels, tags.valueof(GDAL_METADATA))
-        return common.Picture(pixels, parts[0].alpha).turned(int(tags.valueof(ORIENTATION, 1)))
+        return common.Raster(pixels, parts[0].alpha).turned(int(tags.valueof(ORIENTATION, 1)))
 
 
 def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
@@ -61,7 +61,7 @@ def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple
 
 def _bands(
     series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
-) -> common.Picture:
+) -> common.Raster:
     """One series as a viewer shows it."""
     page, values = series.keyframe, series.asarray()
     if values.dtype.kind not in "biuf":
@@ -91,7 +91,7 @@ def _bands(
     values = bands_last(values)
     if (no_data := page.tags.valueof(GDAL_NODATA)) is not None:
         values = common.without_value(values, float(no_data.replace(",", ".")))
-    return common.Picture(
+    return common.Raster(
         _shown(values, page), None if opacity is None else bands_last(opacity)[:, :, :1]
     )
 

@@ -9,13 +9,13 @@ import tifffile
 
 from gauss_cli.errors import InputError
 from gauss_cli.io.atomic import replacing
-from gauss_cli.io.images.pixels import Picture
+from gauss_cli.io.images.pixels import Raster
 
 EXACT_SUFFIXES, LOSSY_SUFFIXES = (".png", ".tif", ".tiff", ".npy"), (".jpg", ".jpeg")
 JPEG_QUALITY = 95
 
 
-def check_fits(path: Path, picture: Picture) -> None:
+def check_fits(path: Path, picture: Raster) -> None:
     """Refuse a format that would lose the picture's depth, bands or alpha."""
     suffix, (pixels, alpha) = path.suffix.lower(), picture
     depths = {".png": ("uint8", "uint16")} | dict.fromkeys(LOSSY_SUFFIXES, ("uint8",))
@@ -30,7 +30,7 @@ def check_fits(path: Path, picture: Picture) -> None:
         raise InputError(f"has alpha, which a {suffix} file can't hold. Write a .png or a .tif.")
 
 
-def write_picture(path: Path, picture: Picture) -> None:
+def write_picture(path: Path, picture: Raster) -> None:
     """Alpha is the last band, and a single band has no axis of its own."""
     suffix, (pixels, alpha) = path.suffix.lower(), picture
     samples = pixels if alpha is None else np.dstack([pixels, alpha])
