@@ -28,7 +28,7 @@ from gauss_cli.models.base import (
     Restorer,
 )
 from gauss_cli.models.compose import OnColumns
-from gauss_cli.models.patch_shape import PatchShape, without_dc
+from gauss_cli.models.patch_shape import PatchShape, bands_of, without_dc
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.standardized import Standardized, WithLaws
 from gauss_cli.models.transform import ClassMap, KeptDensity
@@ -255,9 +255,7 @@ class Fitted:
         are_many = len(x) >= MIN_ROWS_FOR_SCALE
         if self.typical_size:
             with np.errstate(over="ignore"):
-                ratio = (
-                    without_dc(x, self.shape.bands if self.shape else 1).std() / self.typical_size
-                )
+                ratio = without_dc(x, bands_of(self.shape)).std() / self.typical_size
             if ratio > SCALE_FACTOR or (ratio < 1 / SCALE_FACTOR and are_many):
                 warn(
                     f"these rows vary {ratio:.2g} times as much as the training patches. They may "

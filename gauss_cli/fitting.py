@@ -21,7 +21,7 @@ from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_had
 from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.models.moments import Moments, informative_features
 from gauss_cli.models.patch_model import Sample, WhitenedRows
-from gauss_cli.models.patch_shape import shape_of_rows
+from gauss_cli.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.numerics import Array, in_blocks, ties
 from gauss_cli.options import Basis, FitKeys, flattened
@@ -151,7 +151,7 @@ def _whiten(
 ) -> tuple[WhitenedRows, bool]:
     """The rows with the spec's basis, and whether the search for that converged."""
     if rows.are_patches:
-        x, symmetric = rows.x, fit_whitening(rows.x, rows.shape.bands if rows.shape else 1)
+        x, symmetric = rows.x, fit_whitening(rows.x, bands_of(rows.shape))
     else:
         # Ties would inflate a likelihood.
         x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), rng)

@@ -35,8 +35,7 @@ def are_images(inputs: list[Path], overrides: list[str]) -> bool:
     if len(inputs) > 1 or any(map(_is_of_images, overrides)):
         return True
     if first.exists():
-        is_scene = first.is_dir() and not sources.parquet_parts(first)
-        return is_scene or suffix in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
+        return sources.is_surely_image(first)
     return suffix in sources.PICTURE_SUFFIXES or glob.has_magic(str(first))
 
 

@@ -55,12 +55,7 @@ class Source:
         )
         self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
         self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
-        is_picture = source.suffix.lower() in sources.IMAGE_SUFFIXES - sources.ARRAY_SUFFIXES
-        self.is_image = (
-            flags.pop("image", False)
-            or is_picture
-            or (source.is_dir() and not sources.parquet_parts(source))
-        )
+        self.is_image = flags.pop("image", False) or sources.is_surely_image(source)
         self.layout = checked(TableLayout, flags)
         if not (self.is_image and source.is_dir()):
             self.source = sources.existing_file(str(source))

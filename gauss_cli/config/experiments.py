@@ -29,7 +29,7 @@ from gauss_cli.methods.spec import (
     Spec,
     Takes,
 )
-from gauss_cli.models.patch_shape import PatchShape, shape_of_rows
+from gauss_cli.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.options import CustomModel, Exponent, IcaOptions, Options
 
 Item = TypeVar("Item")
@@ -259,7 +259,7 @@ class PatchConfig(Experiment):
     def dc_count(self, size: int) -> int:
         """How many DC coefficients such rows lose."""
         shape = self.patch_shape(size)
-        return self.removes_dc * (shape.bands if shape else 1)
+        return self.removes_dc * bands_of(shape)
 
     @property
     def splits_are_alike(self) -> bool:

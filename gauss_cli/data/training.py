@@ -15,7 +15,7 @@ from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
 from gauss_cli.io.tables.reading import Table
 from gauss_cli.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
-from gauss_cli.models.patch_shape import PatchShape, shape_of_rows
+from gauss_cli.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.numerics import Array, in_float32
 from gauss_cli.options import FitKeys, TableReading
 
@@ -108,7 +108,7 @@ def code_patches(data: Table | Array, keys: FitKeys) -> CodedRows:
         schema, x = Schema.of_numbers(data.shape[1]), data
     limits.check_patches(*x.shape)
     shape = shape_of_rows(x.shape[1:], keys.shape)
-    x = without_flat_rows(in_float32(x), shape.bands if shape else 1)
+    x = without_flat_rows(in_float32(x), bands_of(shape))
     return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
 
 

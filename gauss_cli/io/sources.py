@@ -43,6 +43,12 @@ def _may_be_image(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES
 
 
+def is_surely_image(path: Path) -> bool:
+    """Whether it is a picture or a folder of bands. An array file may hold rows instead."""
+    is_scene = path.is_dir() and not parquet_parts(path)
+    return is_scene or path.suffix.lower() in IMAGE_SUFFIXES - ARRAY_SUFFIXES
+
+
 def files_of(image: Path) -> list[Path]:
     """Every file that reading this image or table may open."""
     if parts := parquet_parts(image):

@@ -52,6 +52,11 @@ def shape_of_rows(stored: Sequence[int], given: Sequence[int] | None) -> PatchSh
     return shape
 
 
+def bands_of(shape: PatchShape | None) -> int:
+    """Rows of no known shape have one mean, as grey patches do."""
+    return shape.bands if shape else 1
+
+
 def without_dc(rows: Array, bands: int) -> Array:
     """(N, D) patches, each band less its own mean."""
     pixels = rows.reshape(len(rows), -1, bands)

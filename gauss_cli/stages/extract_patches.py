@@ -14,7 +14,7 @@ from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
 from gauss_cli.models.moments import informative_features
-from gauss_cli.models.patch_shape import shape_of_rows
+from gauss_cli.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.models.records import to_tree
 from gauss_cli.models.transform import completion_of
 from gauss_cli.numerics import Array, ties
@@ -148,5 +148,5 @@ def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
         limits.check_patches(stored.shape[0], prod(stored.shape[1:]))
         shape = shape_of_rows(stored.shape[1:], vectors.shape)
         rows = stored.all_rows(np.float32)
-    kept = without_flat_rows(rows, shape.bands if shape else 1) if vectors.remove_dc else rows
+    kept = without_flat_rows(rows, bands_of(shape)) if vectors.remove_dc else rows
     return kept, len(rows) - len(kept)
