@@ -10,7 +10,6 @@ import numpy as np
 
 from gauss_cli import fitting, limits, saved
 from gauss_cli.commands import describe, fit_images
-from gauss_cli.config.data import ImageFitKeys
 from gauss_cli.config.loading import fit_keys, reading_keys
 from gauss_cli.data.training import CodedRows
 from gauss_cli.errors import InputError, RunError, about, collected_warnings, say, setting, warn
@@ -34,13 +33,16 @@ def fit_file(
     seed: int,
     overrides: list[str],
     model: str | None = None,
+    key: str | None = None,
     **flags: Any,
 ) -> str:
     """Fit a model and write it. Returns a line on what was fitted."""
-    spec, key = registry.find(model) if model else None, flags.get("key")
+    spec = registry.find(model) if model else None
     writers.check_suffix(model_file, saved.SUFFIXES)
     are_images = fit_images.are_images(inputs, overrides)
     if are_images:
+        spec = spec or registry.MODELS[registry.PATCH_MODEL]
+        keys: Any = fit_images.keys_for(inputs, spec, key, flags, overrides)
         files = [
             file
             for image in sources.expand(list(map(str, inputs)))
@@ -48,29 +50,32 @@ def fit_file(
         ]
     else:
         files = [sources.existing_file(str(inputs[0]))]
+        keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
     target = atomic.named_output(model_file, files)
     checkpoint = target.with_name(f".{target.name}.checkpoint")
     stamps = list(map(sources.stamp, files))
     digests = list(map(sources.file_digest, files))
-    with collected_warnings() as messages:
-        if are_images:
-            spec = spec or registry.MODELS[registry.PATCH_MODEL]
-            rows, keys = fit_images.patches_of(
-                fit_images.keys_for(inputs, spec, flags, overrides), seed
+    # Messages about images name their own files. Stored warnings hold no table's path.
+    with nullcontext() if are_images else about(files[0]):
+        with collected_warnings() as messages:
+            if are_images:
+                rows, keys = fit_images.patches_of(keys, seed)
+            else:
+                data = _read(files[0], keys, key, fitting.takes_patches(spec, keys))
+                spec = spec or fitting.default_model(data, keys)
+                keys = fit_keys(spec, flags, overrides)
+                rows = fitting.coded(data, spec, keys)
+                _show_columns(rows, spec)
+                del data
+            _refuse_changed(files, stamps)
+            assert spec
+            training = store.fingerprint(
+                [spec.name, spec.revision, keys.plain(), seed, key, *digests]
             )
-        else:
-            rows, spec, keys = _rows_of(files[0], spec, flags, overrides)
-        for file, stamp in zip(files, stamps, strict=True):
-            if sources.stamp(file) != stamp:
-                raise RunError(
-                    f"{file} changed while it was being read. Run again once it is at rest."
-                )
-        training = store.fingerprint([spec.name, spec.revision, keys.plain(), seed, key, *digests])
-        with nullcontext() if are_images else about(files[0]):
             fitted = fitting.fit(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))
-    for message in messages:
-        warn(message)
-    if isinstance(keys, ImageFitKeys):
+        for message in messages:
+            warn(message)
+    if are_images:
         fitted = replace(fitted, images=keys.images.kept())
     saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
     checkpoint.unlink(missing_ok=True)
@@ -85,19 +90,10 @@ def fit_file(
     return f"{spec.name} on {fitted.rows:,} rows of {features} features, {answer},"
 
 
-def _rows_of(
-    source: Path, spec: Spec | None, flags: dict[str, Any], overrides: list[str]
-) -> tuple[CodedRows, Spec, Any]:
-    """The rows of a table or an array, with the model that suits them and its settings."""
-    key = flags.pop("key", None)
-    keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
-    with about(source):
-        data = _read(source, keys, key, fitting.takes_patches(spec, keys))
-        spec = spec or fitting.default_model(data, keys)
-        keys = fit_keys(spec, flags, overrides)
-        rows = fitting.coded(data, spec, keys)
-    _show_columns(rows, spec)
-    return rows, spec, keys
+def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
+    for file, stamp in zip(files, stamps, strict=True):
+        if sources.stamp(file) != stamp:
+            raise RunError(f"{file} changed while it was being read. Run again once it is at rest.")
 
 
 def _show_columns(rows: CodedRows, spec: Spec) -> None:
@@ -132,6 +128,7 @@ def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Ta
     if (keys.label, keys.target) != (None, None) or keys.drop or keys.categorical or keys.types:
         raise InputError("an array holds numeric features alone. For labels, use a table or .npz.")
     stored = open_rows(source, key, "--key")
+    # Once the rows are flat, bands that come first could no longer be refused.
     shape_of_rows(stored.shape[1:], keys.shape)
     (limits.check_patches if are_patches else limits.check_table)(
         stored.shape[0], prod(stored.shape[1:])

@@ -44,7 +44,7 @@ def _is_of_images(override: str) -> bool:
 
 
 def keys_for(
-    inputs: list[Path], spec: Spec, flags: dict[str, Any], overrides: list[str]
+    inputs: list[Path], spec: Spec, key: str | None, flags: dict[str, Any], overrides: list[str]
 ) -> ImageFitKeys:
     """The checked settings. Those of tables and of experiments are refused."""
     if spec.name not in names(PATCHES):
@@ -57,7 +57,7 @@ def keys_for(
         raise InputError(
             f"{tables[0]} is no image. Only images may be several: a table is one file."
         )
-    if key := flags.pop("key", None):
+    if key:
         overrides = [*overrides, f"images.key={json.dumps(key)}"]
     values = with_overrides({}, [o for o in overrides if _is_of_images(o)], ImageFitKeys)
     images = (values.get("images") or {}) | {"paths": list(map(str, inputs))}

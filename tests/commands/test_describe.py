@@ -1,5 +1,9 @@
 import json
+from pathlib import Path
 
+import numpy as np
+
+from gauss_cli.io import store
 from tests.helpers import ROOT, gauss, table
 
 
@@ -22,3 +26,11 @@ def test_the_models_of_experiments():
     words = ["describe", folder / "classification/split-000/elastic.h5", "--model", "G", "--json"]
     nodes = table(folder / "classification", "grids")["nodes"][0]
     assert json.loads(gauss(*words).stdout)["summary"]["nodes"] == nodes
+
+
+def test_a_models_file_holds_its_warnings_without_the_tables_path(rng):
+    rows = np.column_stack([rng.normal(size=(60, 2)), np.ones(60)])
+    np.savetxt("private.csv", rows, delimiter=",")
+    assert "private.csv: These" in gauss("fit", "private.csv", "m.h5", "--model", "SYM").stderr
+    (warning,) = store.read_header(Path("m.h5")).warnings
+    assert warning.startswith("These features are constant")
