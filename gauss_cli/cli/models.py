@@ -68,6 +68,11 @@ def _pairs(split: Callable[[str, str], tuple[str, str, str]]) -> Callable[..., d
     return read
 
 
+def _sides(_: click.Context, __: click.Option, text: str | None) -> list[str] | str | None:
+    """The numbers in 8,8,3 or 8x8x3 or [8, 8, 3], for the config's checks."""
+    return text and re.split(r"[^\w.-]+|[xX]", text.strip("[]() "))
+
+
 new_rows_options = together(
     click.option(
         "--type",
@@ -113,7 +118,7 @@ new_rows_options = together(
 @click.option(
     "--shape",
     metavar="H,W[,BANDS]",
-    callback=lambda _, __, text: text and re.split(r"[^\w.-]+|[xX]", text.strip("[]() ")),
+    callback=_sides,
     help="The rows are patches of this shape, as in 8,8,3 or 8x8x3.",
 )
 @click.option(

@@ -42,7 +42,7 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
             if prior.shape.bands > 1:
                 raise InputError("is grey, though saved with bands. Use a grey model.")
             pixels = pixels[:, :, :1]
-        patches = denoising.telling_patches(prior, pixels, missing)
+        patches = denoising.patches_to_measure(prior, pixels, missing)
         rough = denoising.rough_noise_sd(patches)
         if sigma is None:
             sigma = denoising.likeliest_noise_sd(prior, patches)
@@ -64,13 +64,16 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
 def fill(request: Request, mask: Path | None) -> str:
     """Write the image with its masked pixels made up. Without a mask, those that the file lacks."""
     if mask:
-        atomic.named_output(request.target, [mask := sources.existing_file(str(mask))])
+        mask = sources.existing_file(str(mask))
+        # The mask is an input too, which the output may not replace.
+        atomic.named_output(request.target, [mask])
         with about(mask):
             if not (wanted := read_mask(mask)).any():
                 warn("is zero everywhere, apart from any alpha, so it marks no pixel.")
     with _opened(request, writing.EXACT_SUFFIXES) as (prior, (pixels, alpha), missing):
         if mask is None:
-            if alpha is not None or not (wanted := missing).any():
+            wanted = missing
+            if alpha is not None or not wanted.any():
                 raise InputError("give --mask, an image that is non-zero where pixels are missing.")
         elif wanted.shape != missing.shape:
             raise InputError(f"has the shape {missing.shape}, but its mask has {wanted.shape}.")

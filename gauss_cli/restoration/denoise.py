@@ -31,7 +31,7 @@ def denoise(prior: Prior, pixels: Array, missing: Array, sd: float, refines: boo
         for shift, (beta, density) in enumerate(zip(BETAS, densities, strict=True)):
             clean = prior.denoised(pulled, density, shift % 2)
             pulled = (noisy + beta * clean) / (1 + beta)
-        for _ in range(REFINEMENTS * refines):
+        for _ in range(REFINEMENTS if refines else 0):
             clean = refined(noisy, clean, variance)
         values = levels.unclipped(clean.astype(float) * unit + centre, sd, *levels.range_of(pixels))
         return np.where(
@@ -41,7 +41,7 @@ def denoise(prior: Prior, pixels: Array, missing: Array, sd: float, refines: boo
     return by_tiles(work, pixels, prior.shape.height)
 
 
-def telling_patches(prior: Prior, pixels: Array, missing: Array) -> Array:
+def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
     """Whole patches (N, side, side, bands) that vary, and lie far from where noise is clipped."""
     side = prior.shape.height
     holes = patches_of(missing[:, :, None], side)

@@ -97,7 +97,8 @@ def _png(path: Path) -> Raster:
         check_size(image.height, image.width, len(image.getbands()))
         orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
     pixels = np.atleast_3d(imagecodecs.png_decode(content))
-    return (with_alpha if pixels.shape[2] in (2, 4) else Raster)(pixels).turned(orientation)
+    raster = with_alpha(pixels) if pixels.shape[2] in (2, 4) else Raster(pixels)
+    return raster.turned(orientation)
 
 
 def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
