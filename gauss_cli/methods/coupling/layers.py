@@ -35,8 +35,8 @@ class Coupling:
         return np.hstack([s, (v - shift) * np.exp(-log_scale)])
 
     def _moves(self, s: Array) -> tuple[Array, Array]:
-        terms = np.vstack([s.T, np.einsum("nk,nk->n", s, s), np.ones(len(s))])
-        gates = logit_weights(self.centres, self.sharpness) @ terms
+        terms = np.vstack([np.ones(len(s)), np.einsum("nk,nk->n", s, s), s.T])
+        gates = logit_weights(self.centres.T, self.sharpness).T @ terms
         gates -= gates.max(axis=0)
         # Smaller exponents change nothing, and exp is slow on them.
         np.exp(gates.clip(-60, 0, out=gates), out=gates)
@@ -45,8 +45,8 @@ class Coupling:
 
 
 def logit_weights(centres: Array, sharpness: Array) -> Array:
-    """W (…, H, k + 2) with W · [s, ‖s‖², 1] = −sharpness ‖s − centre‖²: one product gives all."""
-    squares = np.einsum("...k,...k->...", centres, centres)[..., None]
-    weights = np.concatenate([2 * centres, np.full_like(squares, -1), -squares], axis=-1)
-    weights *= sharpness[..., None]
+    """W (…, k + 2, H) with [1, ‖s‖², s] · W = −sharpness ‖s − centre‖², for centres (…, k, H)."""
+    squares = np.einsum("...kh,...kh->...h", centres, centres)[..., None, :]
+    weights = np.concatenate([-squares, np.full_like(squares, -1), 2 * centres], axis=-2)
+    weights *= sharpness[..., None, :]
     return weights

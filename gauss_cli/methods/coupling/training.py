@@ -108,6 +108,6 @@ def _start(
     network = Network(turns, schedule.centres, seen, log_priors, BATCH, np.float32)
     for centres, basis in zip(network.parameters.centres, bases, strict=True):
         rows = rng.choice(count, schedule.centres, replace=count < schedule.centres)
-        centres[...] = z[rows] @ basis[:seen].T
+        centres[...] = basis[:seen] @ z[rows].T
     network.parameters.means[...] = class_means(z, labels)
     return network
