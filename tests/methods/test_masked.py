@@ -46,7 +46,7 @@ def model():
     return masked(mixed(np.random.default_rng(5), 2000), MIXED)
 
 
-def test_the_gradient_is_that_of_the_loss(rng):
+def test_the_gradient_is_that_of_the_loss_with_dropout(rng):
     cells = mixed(rng, 200)
     columns = [category_bins(cells[:, 0], 10)]
     columns += [number_bins(cells[:, j], MIXED[j], 8, np.array([0.5])) for j in (1, 2, 3)]
@@ -55,15 +55,19 @@ def test_the_gradient_is_that_of_the_loss(rng):
     loss, point = Loss(columns, layout, np.float64), rng.normal(0, 0.2, layout.size)
     x, true, weights = Exercises(columns, bins, np.arange(4), True).draw(np.arange(40), rng)
     batch = x.astype(float), true, weights.astype(float)
-    kept, gradient = (rng.random((2, 6, 40)) > 0.2) / 0.8, np.zeros(layout.size)
+    kept, gradient = np.array([[1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 1, 0]]) / 0.8, np.zeros(layout.size)
 
-    def value(flat, kept=kept, into=None):
-        into = np.zeros(layout.size) if into is None else into
-        return loss.differentiate(layout.network(flat), *batch, kept, layout.network(into))
+    def value(flat):
+        # Dropping a unit in all rows is scaling its weights.
+        network = layout.network(flat.copy())
+        layers = (network.first, network.first_bias), (network.second, network.second_bias)
+        for (matrix, bias), scales in zip(layers, kept[:, :, None], strict=True):
+            matrix *= scales
+            bias *= scales
+        return loss(network, *batch)
 
-    value(point, into=gradient)
+    loss.differentiate(layout.network(point), *batch, kept[:, :, None], layout.network(gradient))
     assert_gradient(value, gradient, point, rng)
-    assert value(point, np.ones(kept.shape)) == pytest.approx(loss(layout.network(point), *batch))
 
 
 def test_all_rows_of_categories_sum_to_1_and_samples_follow_them(rng):

@@ -17,8 +17,8 @@ from gauss_cli.numerics import Array
 # W₄ grows with the square of the inputs, so a wide table does without it.
 MAX_DIRECT_INPUTS = 1000
 MAX_LOG_PRECISION = 4.0
-# The logit of a bin that is only there to fill an array.
-NEVER = -1e4
+# Smaller exponents would give subnormal floats, which are slow.
+LEAST_LOGIT = -40
 
 
 @stored("MaskedNetwork")
@@ -69,10 +69,8 @@ class Layout:
 
 def coefficients_of(output: Array) -> tuple[Array, Array]:
     """(…, 2 + f, B) outputs as the weights (…, 3 + f, B) of `Bins.outputs`; and e^{2s}."""
-    mean, log_precision = (
-        output[..., :1, :],
-        output[..., 1:2, :].clip(-MAX_LOG_PRECISION, MAX_LOG_PRECISION),
-    )
+    mean = output[..., :1, :]
+    log_precision = output[..., 1:2, :].clip(-MAX_LOG_PRECISION, MAX_LOG_PRECISION)
     squared = np.exp(2 * log_precision)
     of_powers = squared * mean, (1 - squared) / 2, log_precision - squared * mean**2 / 2
     return np.concatenate([*of_powers, output[..., 2:, :]], axis=-2), squared
@@ -87,42 +85,52 @@ class Heads:
         self.numbers = numbers
         bins, features = np.max([columns[j].outputs.shape for j in numbers], axis=0)
         self._bases: Array = np.zeros((len(numbers), bins, features), dtype)
-        self._log_shares: Array = np.full((len(numbers), bins, 1), NEVER, dtype)
+        self._shares: Array = np.zeros((len(numbers), bins), dtype)
         self._rows = np.zeros((len(numbers), features - 1), int)
         self._is_real = np.zeros(self._rows.shape, bool)
         for i, j in enumerate(numbers):
             own_bins, own_features = columns[j].outputs.shape
+            # The padding repeats the last bin with a share of 0, so it never has the highest logit.
+            self._bases[i, :, :own_features] = columns[j].outputs[-1]
             self._bases[i, :own_bins, :own_features] = columns[j].outputs
-            self._log_shares[i, :own_bins, 0] = np.log(columns[j].shares)
+            self._shares[i, :own_bins] = columns[j].shares
             self._rows[i, : own_features - 1] = np.r_[layout.outputs[j]]
             self._is_real[i, : own_features - 1] = True
+        self._weighted_bases = (self._bases * self._shares[:, :, None]).mT.copy()
 
-    def loss(self, output: Array, bins: Array, weights: Array, by_output: Array | None) -> float:
-        """Σ weight · cross-entropy over (d, B) cells. Its gradient goes into `by_output`."""
-        own, bins, weights = output[self._rows], bins[self.numbers], weights[self.numbers]
+    def loss(self, output: Array, bins: Array, weights: Array) -> float:
+        """Σ weight · cross-entropy over (d, B) cells."""
+        true, weights = self._true_bins(bins), weights[self.numbers]
+        odds, totals = self._odds(coefficients_of(output[self._rows])[0])
+        return float(np.vdot(weights, -np.log(odds[true] * self._shares[true[:2]] / totals)))
+
+    def differentiate(self, output: Array, bins: Array, weights: Array, by_output: Array) -> None:
+        """Put the loss's gradient into these columns' rows of `by_output`."""
+        own, true = output[self._rows], self._true_bins(bins)
         coefficients, squared = coefficients_of(own)
+        odds, totals = self._odds(coefficients)
+        odds[true] -= totals / self._shares[true[:2]]
+        by = self._weighted_bases @ odds
+        by *= (weights[self.numbers] / totals)[:, None]
+
+        by_z, by_square, by_one = by[:, :3].swapaxes(0, 1)
+        mean, squared, is_free = own[:, 0], squared[:, 0], np.abs(own[:, 1]) < MAX_LOG_PRECISION
+        by_log_precision = by_one + squared * (2 * mean * by_z - by_square - mean**2 * by_one)
+        by[:, 1] = squared * (by_z - mean * by_one)
+        by[:, 2] = by_log_precision * is_free
+        by_output[self._rows[self._is_real]] = by[:, 1:][self._is_real]
+
+    def _odds(self, coefficients: Array) -> tuple[Array, Array]:
+        """(n, K, B) odds and their (n, B) totals, such that P(bin) = π · odds / total."""
         logits = self._bases @ coefficients
-        logits += self._log_shares
-        logits -= logits.max(axis=1, keepdims=True)
-        true = np.arange(len(bins))[:, None], bins, np.arange(bins.shape[1])
-        true_logits = logits[true]
-        # Smaller exponents would give subnormal floats, which are slow.
-        shares = np.exp(np.maximum(logits, -40, out=logits), out=logits)
-        totals = shares.sum(axis=1)
-        if by_output is not None:
-            shares *= (weights / totals)[:, None]
-            shares[true] -= weights
-            by = self._bases.mT @ shares
-            mean, squared, (by_z, by_square, by_one) = (
-                own[:, 0],
-                squared[:, 0],
-                by[:, :3].swapaxes(0, 1),
-            )
-            by_log_precision = by_one + squared * (2 * mean * by_z - by_square - mean**2 * by_one)
-            by[:, 1] = squared * (by_z - mean * by_one)
-            by[:, 2] = by_log_precision * (np.abs(own[:, 1]) < MAX_LOG_PRECISION)
-            by_output[self._rows[self._is_real]] = by[:, 1:][self._is_real]
-        return float(np.vdot(weights, np.log(totals) - true_logits))
+        peaks = logits.max(axis=1, keepdims=True)
+        np.maximum(logits, peaks + LEAST_LOGIT, out=logits)
+        logits -= peaks
+        odds = np.exp(logits, out=logits)
+        return odds, (self._shares[:, None] @ odds)[:, 0]
+
+    def _true_bins(self, bins: Array) -> tuple[Array, Array, Array]:
+        return np.arange(len(self.numbers))[:, None], bins[self.numbers], np.arange(bins.shape[1])
 
 
 class Loss:
@@ -137,7 +145,7 @@ class Loss:
     def __call__(self, network: Network, x: Array, bins: Array, weights: Array) -> float:
         """For inputs x (F, B), and the cells' true bins and weights (d, B)."""
         output = network.output(x, network.first @ x, slice(None))
-        return sum(heads.loss(output, bins, weights, None) for heads in self._heads)
+        return sum(heads.loss(output, bins, weights) for heads in self._heads)
 
     def differentiate(
         self,
@@ -147,8 +155,8 @@ class Loss:
         weights: Array,
         kept: Array,
         gradient: Network,
-    ) -> float:
-        """The same with dropout, filling `gradient`. `kept` (2, width, B) scales the two relus."""
+    ) -> None:
+        """Fill the loss's `gradient`, with dropout: `kept` (2, width, B) scales the two relus."""
         direct = x[: network.direct.shape[1]]
         first = network.first @ x + network.first_bias
         first_slope = kept[0] * (first > 0)
@@ -159,7 +167,8 @@ class Loss:
         output = network.last @ hidden + network.direct @ direct + network.last_bias
 
         by_output = np.empty_like(output)
-        loss = sum(heads.loss(output, bins, weights, by_output) for heads in self._heads)
+        for heads in self._heads:
+            heads.differentiate(output, bins, weights, by_output)
         by_hidden = network.last.T @ by_output
         by_second = by_hidden * second_slope
         by_first = (by_hidden + network.second.T @ by_second) * first_slope
@@ -171,4 +180,3 @@ class Loss:
         ]:
             np.matmul(by, given.T, out=matrix)
             by.sum(axis=1, keepdims=True, out=bias)
-        return loss
