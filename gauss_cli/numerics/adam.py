@@ -1,4 +1,4 @@
-"""Adam, which every training loop shares, and its variant in the gradients' own eigenbases."""
+"""Adam, which every training loop shares, and its variants in the gradients' own eigenbases."""
 
 from typing import Any
 
@@ -30,28 +30,46 @@ class Adam:
 
 
 class RotatedAdam(Adam):
-    """SOAP: Adam on Lᵀ G R for a matrix G, with L and R the eigenvectors of GGᵀ and GᵀG."""
+    """Adam on G R for a matrix G, with R the eigenvectors of GᵀG: one side of SOAP."""
 
     def __init__(self, like: Array) -> None:
         super().__init__(like)
-        self.left, self.right = (np.eye(side, dtype=like.dtype) for side in like.shape)
-        self.left_covariance, self.right_covariance = 0 * self.left, 0 * self.right
+        self.right = np.eye(like.shape[1], dtype=like.dtype)
+        self.right_covariance = 0 * self.right
 
     def move(self, gradient: Array, rate: float) -> Array:
-        """Adam's move in the eigenbases, turned back."""
-        self.left_covariance *= COVARIANCE_MEMORY
-        self.left_covariance += gradient @ gradient.T
+        """Adam's move in the eigenbasis, turned back."""
         self.right_covariance *= COVARIANCE_MEMORY
         self.right_covariance += gradient.T @ gradient
-        # The bases change quickly at first, and are costly to find.
-        if self.steps % (10 if self.steps < 100 else 50) == 5:
-            self._refresh_bases()
-        return self.left @ super().move(self.left.T @ gradient @ self.right, rate) @ self.right.T
+        if self._is_due():
+            old, self.right = self.right, _eigenvectors(self.right_covariance)
+            turn = old.T @ self.right
+            self.mean, self.square = self.mean @ turn, self.square @ turn**2
+        return super().move(gradient @ self.right, rate) @ self.right.T
 
-    def _refresh_bases(self) -> None:
-        left = np.ascontiguousarray(np.linalg.eigh(self.left_covariance).eigenvectors)
-        right = np.ascontiguousarray(np.linalg.eigh(self.right_covariance).eigenvectors)
-        turn_left, turn_right = left.T @ self.left, self.right.T @ right
-        self.mean = turn_left @ self.mean @ turn_right
-        self.square = turn_left**2 @ self.square @ turn_right**2
-        self.left, self.right = left, right
+    def _is_due(self) -> bool:
+        """The bases change quickly at first, and are costly to find."""
+        return self.steps % (10 if self.steps < 100 else 50) == 5
+
+
+class TwiceRotatedAdam(RotatedAdam):
+    """SOAP: Adam on Lᵀ G R, with L the eigenvectors of GGᵀ too."""
+
+    def __init__(self, like: Array) -> None:
+        super().__init__(like)
+        self.left = np.eye(len(like), dtype=like.dtype)
+        self.left_covariance = 0 * self.left
+
+    def move(self, gradient: Array, rate: float) -> Array:
+        """Adam's move in both eigenbases, turned back."""
+        self.left_covariance *= COVARIANCE_MEMORY
+        self.left_covariance += gradient @ gradient.T
+        if self._is_due():
+            old, self.left = self.left, _eigenvectors(self.left_covariance)
+            turn = self.left.T @ old
+            self.mean, self.square = turn @ self.mean, turn**2 @ self.square
+        return self.left @ super().move(self.left.T @ gradient, rate)
+
+
+def _eigenvectors(covariance: Array) -> Array:
+    return np.ascontiguousarray(np.linalg.eigh(covariance).eigenvectors)

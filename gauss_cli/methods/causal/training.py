@@ -15,7 +15,7 @@ from gauss_cli.models.base import Fit
 from gauss_cli.models.patch_model import WhitenedRows
 from gauss_cli.models.patch_shape import PatchShape
 from gauss_cli.numerics import Array
-from gauss_cli.numerics.adam import RotatedAdam
+from gauss_cli.numerics.adam import TwiceRotatedAdam
 from gauss_cli.numerics.threads import parallel_map
 from gauss_cli.progress import metered
 
@@ -42,7 +42,7 @@ class Trainer:
         self.context = fit_context(rows, shape)
         inputs = self.context.geometry(np.dtype("f4")).inputs
         self.network = Network.start(inputs, options.width, options.depth, rng)
-        self.optimisers = [RotatedAdam(layer) for layer in self.network.layers]
+        self.optimisers = [TwiceRotatedAdam(layer) for layer in self.network.layers]
         self.seed, self.steps, self.usual_norm = int(rng.integers(2**63)), 0, 0.0
 
     def step(self, each: Callable[..., Any] = map) -> None:
@@ -58,7 +58,7 @@ class Trainer:
         self.steps += 1
         rate = self.options.rate * min(self.steps / WARM_UP_STEPS, 1) * left
 
-        def update(layer: Array, optimiser: RotatedAdam, gradient: Array) -> None:
+        def update(layer: Array, optimiser: TwiceRotatedAdam, gradient: Array) -> None:
             layer *= 1 - rate * WEIGHT_DECAY
             layer -= optimiser.move(scale * gradient, rate)
 

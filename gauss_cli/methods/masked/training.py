@@ -13,7 +13,7 @@ from gauss_cli.numerics.threads import parallel_map
 from gauss_cli.progress import metered
 
 BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
-# Adam in the gradients' eigenbases needs a third of the steps, but its cost is cubic in a side.
+# Adam in the eigenbasis of a layer's inputs needs a third of the steps. Its cost is cubic in them.
 MAX_ROTATED = 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
@@ -98,9 +98,7 @@ class Trainer:
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
         self.average, self.steps = self.weights.copy(), 0
         self.optimizers = [
-            RotatedAdam(part)
-            if 1 < min(part.shape) <= max(part.shape) <= MAX_ROTATED
-            else Adam(part)
+            RotatedAdam(part) if 1 < part.shape[1] <= MAX_ROTATED else Adam(part)
             for part in vars(network).values()
         ]
 
