@@ -51,7 +51,8 @@ def fit(
             return spec.imported()(training, stream, *spec.options_in(keys))
 
         if spec.takes is Takes.CELLS:
-            return fit_to(replace(_typed(part), spare=_typed(spare).cells if spare else None))
+            held = _typed(spare).cells if spare else None
+            return fit_to(replace(_typed(part), spare=held, choices=choices))
         if spec.learns_classes:
             return _fit_classes(part, spare, choices, spec, fit_to)
         kept = np.arange(part.x.shape[1]) if part.are_patches else informative_features(part.x)

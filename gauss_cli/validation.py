@@ -33,7 +33,7 @@ MAX_DEVIATION = 10
 # A column's held-out variance counts for half when it rests on this many rows.
 TRUSTED_ROWS = 200
 
-# From training rows, any spare rows, and the first fit's choices.
+# From training rows, any spare rows, and the latest fit's choices.
 Trainer = Callable[[CodedRows, CodedRows | None, Any], Fit]
 
 
@@ -61,7 +61,7 @@ def fit_by_folds(
         for number, trains in enumerate(masks, 1):
             training, held = rows.only(trains), rows.only(~trains)
             with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
-                fit = train(training, held, folds[0].fit.choices if folds else None)
+                fit = train(training, held, folds[-1].fit.choices if folds else None)
             folds.append(Fold(training, held, fit))
     except InputError as error:
         fit = train(rows, None, None)
@@ -69,7 +69,7 @@ def fit_by_folds(
         return fit, []
     # Groups can make the part too large to do without.
     if len(rows.x) < LARGE_ROWS or len(held.x) > 1.5 * len(rows.x) / PARTS:
-        return train(rows, None, folds[0].fit.choices), folds
+        return train(rows, None, folds[-1].fit.choices), folds
     for message in said:
         warn(message)
     return fit, folds

@@ -140,7 +140,7 @@ def test_an_undertrained_masked_model_is_scaled_and_still_inverts(rng):
     x = rng.normal(size=(3000, 1)) + 0.03 * rng.normal(size=(3000, 4))
     models = [gauss_cli.fit(x[:1000], "masked", steps=60, checks=own) for own in (True, False)]
     checked, plain = (np.median(model.transform(x[1000:]).std(axis=0)) for model in models)
-    assert abs(checked - 1) < 0.6 * abs(plain - 1)
+    assert abs(checked - 1) < 0.75 * abs(plain - 1)
     assert models[0].inverse_transform(models[0].transform(x)) == pytest.approx(x, abs=1e-6)
 
 

@@ -151,7 +151,7 @@ class LabelledRows:
 
     Attributes:
         spare: The rows that they hold out of this fit. It may stop or choose by them.
-        choices: Those of their first fit, which later ones needn't make again.
+        choices: Those of their latest fit, which this one needn't make again.
     """
 
     rows: Array
@@ -165,8 +165,8 @@ class TypedRows:
     """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
 
     A category's cell is its place among the categories. `decimals` are a number's, if it has a
-    fixed count of them. If it `has_answer`, the last column is a label or a target. The
-    `spare` rows are held out by the checks: a fit may stop by them.
+    fixed count of them. If it `has_answer`, the last column is a label or a target. `spare` and
+    `choices` are as for `LabelledRows`.
     """
 
     cells: Array
@@ -174,6 +174,7 @@ class TypedRows:
     decimals: list[int | None]
     has_answer: bool
     spare: Array | None = None
+    choices: Any = None
 
 
 @dataclass(frozen=True)

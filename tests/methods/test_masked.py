@@ -1,5 +1,6 @@
 """`masked` against closed forms, finite differences and counting."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -173,3 +174,12 @@ def test_the_order_of_the_rows_changes_nothing(rng):
 def test_too_few_rows_or_too_many_columns_are_refused(shape, rng):
     with pytest.raises(UnsuitableError, match="5 rows or more and 600 columns at most"):
         masked(rng.normal(size=shape), [None] * shape[1])
+
+
+def test_the_fit_to_all_rows_passes_through_them_as_often_as_the_folds_did(rng):
+    rows = TypedRows(mixed(rng, 200), [True, False, False, False], [None, 0, 2, None], False)
+    options = MaskedOptions(width=8)
+    fold = fit(replace(rows, cells=rows.cells[:160], spare=rows.cells[160:]), rng, options)
+    assert fold.choices == [fold.summary["steps"] / 160]
+    whole = fit(replace(rows, choices=[0.1, 0.3]), rng, options)
+    assert whole.summary == {"steps": 40, "networks": 2}

@@ -11,7 +11,13 @@ from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.model import Masked
 from gauss_cli.methods.masked.network import Layout
 from gauss_cli.methods.masked.spec import MaskedOptions
-from gauss_cli.methods.masked.training import MAX_HELD_ROWS, Exercises, Schedule, train
+from gauss_cli.methods.masked.training import (
+    MAX_HELD_ROWS,
+    Exercises,
+    Schedule,
+    train_on_all,
+    train_until_best,
+)
 from gauss_cli.models.base import Fit, TypedRows
 from gauss_cli.numerics import Array, shuffled, thinned
 
@@ -32,7 +38,10 @@ STEPS, ROWS_A_STEP, MAX_WORK = (1200, 3000), 5, 2_000_000_000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Fit:
-    """Train on (N, d) cells. The result doesn't depend on the order of the rows."""
+    """Train on (N, d) cells. The result doesn't depend on the order of the rows.
+
+    Its `choices` are the steps for each row at which the folds of the checks did best.
+    """
     count, d = training.cells.shape
     if count < MIN_ROWS or d > MAX_COLUMNS:
         raise UnsuitableError(
@@ -52,17 +61,14 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         np.argsort([c.gap for c in columns[:feature_count]], kind="stable"), feature_count:d
     ]
 
-    size = np.log(count), np.log(REGULARIZED_ROWS)
-    rate, dropout, decay = (
-        float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
-    )
-    width = options.width or (256 if count >= WIDE_ROWS else 128)
-    most_steps = min(
-        int(np.clip(count // ROWS_A_STEP, *STEPS)), MAX_WORK // Layout(columns, width).size
-    )
-    schedule = Schedule(width, options.steps or most_steps, rate, dropout, decay)
     exercises = Exercises(columns, bins, order, training.has_answer)
-    networks, steps = train(columns, exercises, len(bins) - len(rows), schedule, rng)
+    schedule, earlier = _schedule(count, columns, options), training.choices or []
+    if earlier and not len(spare):
+        # The rows are passed through as often as the folds' were at their best.
+        steps = min(round(count * float(np.mean(earlier))), schedule.steps)
+        networks, steps = train_on_all(exercises, replace(schedule, steps=steps), rng)
+    else:
+        networks, steps = train_until_best(exercises, len(bins) - len(rows), schedule, rng)
     most_rows, seed = 20_000_000 // d**2 + 1000, int(rng.integers(2**63))
     excluded = exclusions(columns, thinned(bins[: len(rows)], most_rows))
     model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)
@@ -75,7 +81,20 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     excluded = exclusions(
         columns, thinned(np.vstack([bins[: len(rows)], _binned(spare, wider)]), most_rows)
     )
-    return Fit(replace(model, columns=wider, excluded=excluded), summary=summary, blind=model)
+    whole = replace(model, columns=wider, excluded=excluded)
+    return Fit(whole, summary=summary, choices=[*earlier, steps / count], blind=model)
+
+
+def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Schedule:
+    size = np.log(count), np.log(REGULARIZED_ROWS)
+    rate, dropout, decay = (
+        float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
+    )
+    width = options.width or (256 if count >= WIDE_ROWS else 128)
+    most_steps = min(
+        int(np.clip(count // ROWS_A_STEP, *STEPS)), MAX_WORK // Layout(columns, width).size
+    )
+    return Schedule(width, options.steps or most_steps, rate, dropout, decay)
 
 
 def _binned(cells: Array, columns: Sequence[Bins]) -> Array:

@@ -1,7 +1,8 @@
 """Training with random cells hidden. Held-out rows say when to stop."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,8 @@ AVERAGED_SHARE = 0.12
 ROUND_STEPS, ROUND_SHARE, MIN_PATIENCE, PATIENCE_SHARE = 25, 0.12, 100, 0.3
 FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
 MAX_NETWORKS = 4
+# Networks that hold out no rows differ less, so a third would add little.
+FULL_NETWORKS = 2
 # Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
 SHOWN_POWER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
@@ -44,7 +47,8 @@ class Exercises:
     def __init__(
         self, columns: Sequence[Bins], bins: Array, order: Array, has_answer: bool
     ) -> None:
-        self.bins, self.ranks, self.has_answer = bins, np.argsort(order), has_answer
+        self.columns, self.bins = columns, bins
+        self.ranks, self.has_answer = np.argsort(order), has_answer
         inputs = [column.inputs.astype(np.float32) for column in columns]
         self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
         self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
@@ -72,25 +76,14 @@ class Trainer:
     """One network, which never sees its `held` rows."""
 
     def __init__(
-        self,
-        exercises: Exercises,
-        held: Array,
-        layout: Layout,
-        loss: Loss,
-        schedule: Schedule,
-        rng: np.random.Generator,
+        self, exercises: Exercises, held: Array, schedule: Schedule, rng: np.random.Generator
     ) -> None:
-        self.exercises, self.layout, self.loss, self.schedule, self.rng = (
-            exercises,
-            layout,
-            loss,
-            schedule,
-            rng,
-        )
+        self.exercises, self.schedule, self.rng = exercises, schedule, rng
+        self.layout = layout = Layout(exercises.columns, schedule.width)
+        self.loss = Loss(exercises.columns, layout)
         self.rows = np.setdiff1d(np.arange(len(exercises.bins)), held)
-        self.test = exercises.draw(
-            np.resize(held, max(len(held), min(HELD_DRAWS, 20 * len(held)))), rng
-        )
+        draws = max(len(held), min(HELD_DRAWS, 20 * len(held)))
+        self.test = exercises.draw(np.resize(held, draws), rng)
         self.weights, self.gradient = np.zeros((2, layout.size), np.float32)
         # W₃ and W₄ start at 0, so the start is independence.
         network = layout.network(self.weights)
@@ -102,8 +95,8 @@ class Trainer:
             for part in vars(network).values()
         ]
 
-    def advance(self, steps: int) -> float:
-        """Train on, and return the averaged network's loss on the held rows."""
+    def advance(self, steps: int) -> None:
+        """Train on."""
         network, gradient = self.layout.network(self.weights), self.layout.network(self.gradient)
         schedule, rng = self.schedule, self.rng
         for _ in range(steps):
@@ -122,37 +115,41 @@ class Trainer:
             ):
                 part -= optimizer.move(slope, rate)
             self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.steps)
-        return self.loss(self.layout.network(self.average), *self.test)
+
+    def network(self) -> Network:
+        """A copy of the running average."""
+        return self.layout.network(self.average.copy())
+
+    def held_loss(self) -> float:
+        """That of the running average."""
+        return self.loss(self.network(), *self.test)
 
 
-def train(
-    columns: Sequence[Bins],
-    exercises: Exercises,
-    spare_count: int,
-    schedule: Schedule,
-    rng: np.random.Generator,
+def train_until_best(
+    exercises: Exercises, spare_count: int, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[tuple[Network, ...], int]:
-    """The networks, and their steps.
-
-    If the last rows are spare ones, they stop one network.
-    """
-    count, layout = len(exercises.bins), Layout(columns, schedule.width)
+    """The networks, and their steps. If the last rows are spare ones, they stop one network."""
+    count = len(exercises.bins)
     folds = np.arange(count - spare_count, count)[None] if spare_count else _folds(count, rng)
-    loss, streams = Loss(columns, layout), rng.spawn(len(folds))
-    trainers = [
-        Trainer(exercises, held, layout, loss, schedule, own)
-        for held, own in zip(folds, streams, strict=True)
-    ]
-    least, best_steps, done = np.inf, 0, 0
+    trainers = [Trainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
+    least, best_steps = np.inf, 0
     with parallel_map() as each:
-        for steps in metered(_rounds(schedule.steps), "steps at most", schedule.steps, int):
-            done += steps
-            total = sum(each(Trainer.advance, trainers, [steps] * len(trainers)))
-            if total < least:
-                least, best_steps, best = total, done, [t.average.copy() for t in trainers]
-            elif done - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
+        for steps in _rounds(trainers, schedule.steps, each):
+            if (loss := sum(each(Trainer.held_loss, trainers))) < least:
+                least, best_steps, best = loss, steps, tuple(map(Trainer.network, trainers))
+            elif steps - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
                 break
-    return tuple(map(layout.network, best)), best_steps
+    return best, best_steps
+
+
+def train_on_all(
+    exercises: Exercises, schedule: Schedule, rng: np.random.Generator
+) -> tuple[tuple[Network, ...], int]:
+    """The same where the steps are known, so that no row is held out."""
+    trainers = [Trainer(exercises, np.arange(0), schedule, own) for own in rng.spawn(FULL_NETWORKS)]
+    with parallel_map() as each:
+        *_, steps = _rounds(trainers, schedule.steps, each)
+    return tuple(map(Trainer.network, trainers)), steps
 
 
 def _folds(count: int, rng: np.random.Generator) -> Array:
@@ -166,9 +163,11 @@ def _folds(count: int, rng: np.random.Generator) -> Array:
     return rng.permutation(count)[: network_count * held_count].reshape(network_count, -1)
 
 
-def _rounds(total: int) -> Iterator[int]:
-    """The steps between two looks at the held rows, which grow with the steps so far."""
-    done = 0
-    while steps := min(max(ROUND_STEPS, int(ROUND_SHARE * done)), total - done):
-        yield steps
-        done += steps
+def _rounds(trainers: list[Trainer], total: int, each: Callable[..., Any]) -> Iterator[int]:
+    """Train in rounds that grow with the steps so far, and yield those after each."""
+    sizes: list[int] = []
+    while size := min(max(ROUND_STEPS, int(ROUND_SHARE * sum(sizes))), total - sum(sizes)):
+        sizes.append(size)
+    for size in metered(sizes, "steps at most", total, int):
+        list(each(Trainer.advance, trainers, [size] * len(trainers)))
+        yield trainers[0].steps
