@@ -39,6 +39,7 @@ BENCHMARKS = {
     "flow": tables.flow_on_letter,
     "read": tables.reading,
     "typed": typed.against_specialists,
+    "arf": typed.against_arfpy,
     "few": typed.on_few_rows,
     "target": typed.targets,
     "mixed": typed.scaling,

@@ -30,7 +30,7 @@ TABLES = {
     "phoneme": ("uci/phoneme.csv", -1),
 }
 TARGETS = {"abalone": ("tables/abalone.csv", -1), "winequality-red": TABLES["winequality-red"]}
-DRAWS = 3
+DRAWS, SAMPLES = 3, 100_000
 
 
 def fit(train: Cells, seed: int) -> TypedGaussianizer:
@@ -96,7 +96,7 @@ def judge_classes(shares: np.ndarray, test: Cells) -> dict[str, float]:
 
 
 def of_masked(train: Cells, test: Cells, seed: int) -> dict[str, float]:
-    seconds, model = timed(fit, train, seed)
+    model = fit(train, seed)
     x, swapped = with_swaps(test, np.random.default_rng(seed))
     found = model.explain(pd.DataFrame(x))
     shares = model.predict_proba(pd.DataFrame(test.x))[:, np.argsort(model.classes_)]
@@ -106,12 +106,11 @@ def of_masked(train: Cells, test: Cells, seed: int) -> dict[str, float]:
         "swaps named": np.mean((found["odd_column"].astype(int) == swapped)[swapped >= 0]),
         "fills": fill_ratio(lambda x, j: model.fill(x)[j].to_numpy(float), train, test),
         **judge_classes(shares, test),
-        "seconds to fit": seconds,
     }
 
 
 def of_peers(train: Cells, test: Cells, seed: int) -> dict[str, float]:
-    samples, seconds = peers.arf_samples(train, len(test.x), seed)
+    samples, _ = peers.arf_samples(train, len(test.x), seed)
     x, swapped = with_swaps(test, np.random.default_rng(seed))
     boosting = HistGradientBoostingClassifier(
         categorical_features=train.is_category[:-1], early_stopping=True, random_state=seed
@@ -124,7 +123,6 @@ def of_peers(train: Cells, test: Cells, seed: int) -> dict[str, float]:
         "swaps by isolation, AUC": roc_auc_score(swapped >= 0, peers.isolation(train, x)),
         "fills": fill_ratio(lambda x, j: peers.forest_fills(train, x, j), train, test),
         **judge_classes(shares, test),
-        "seconds to fit": seconds[0],
     }
 
 
@@ -136,6 +134,24 @@ def against_specialists() -> None:
         results = pd.DataFrame({name: measure(*pair, 0) for name, pair in halves.items()})
         show(measure.__name__.removeprefix("of_"), "")
         print(results.assign(mean=results.mean(axis=1)).round(3).to_string(), flush=True)
+
+
+def against_arfpy() -> None:
+    """Seconds to fit halves of seven tables, and to sample 100,000 rows: masked / arfpy."""
+    warnings.simplefilter("ignore")
+
+    def show_times(label: str, ours: np.ndarray, theirs: np.ndarray) -> None:
+        pairs = zip(ours, theirs, ours / theirs, strict=True)
+        show(label, "   ".join("{:5.1f} / {:5.1f} = {:.2f}".format(*pair) for pair in pairs))
+
+    times = []
+    for name, source in TABLES.items():
+        train, _ = read_cells(*source).halves(0)
+        fitting, model = timed(fit, train, 0)
+        sampling, _ = timed(model.sample, SAMPLES, 0, as_frame=True)
+        times.append([[fitting, sampling], peers.arf_samples(train, SAMPLES, 0)[1]])
+        show_times(f"{name}, {len(train.x):,} rows", *times[-1])
+    show_times("all seven", *np.sum(times, axis=0))
 
 
 def on_few_rows() -> None:
