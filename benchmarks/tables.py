@@ -1,7 +1,9 @@
 """Benchmarks on labelled tables, and of reading them."""
 
 import warnings
+from functools import partial
 from pathlib import Path
+from time import process_time
 
 import numpy as np
 import pandas as pd
@@ -91,7 +93,7 @@ def flow_on_letter() -> None:
 
 
 def reading() -> None:
-    """A million rows of 20 columns, against pandas' own readers."""
+    """A million rows of 20 columns, against pandas' own readers. Both may use threads."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(10**6, 19)).round(5)).add_prefix("x")
     frame["kind"] = rng.choice(["ash", "birch"], len(frame))
@@ -103,9 +105,10 @@ def reading() -> None:
         ("quoted.csv", pd.read_csv),
         ("big.parquet", pd.read_parquet),
     ]:
-        ours, pandas = medians(
-            3,
-            lambda name=name: timed(read_table, Path(name), TableReading(label="kind"))[0],
-            lambda name=name, theirs=theirs: timed(theirs, name)[0],
-        )
-        show(name, f"{ours:.2f} s / {pandas:.2f} s = {ours / pandas:.1f}")
+        times = []
+        for read in [partial(read_table, keys=TableReading(label="kind")), theirs] * 5:
+            start = process_time()
+            times.append([timed(read, Path(name))[0], process_time() - start])
+        ours, pandas = np.median(np.reshape(times, (5, 2, 2)), axis=0)
+        wall, cpu = ours / pandas
+        show(name, f"{ours[0]:.2f} s / {pandas[0]:.2f} s = {wall:.1f}; in CPU time {cpu:.1f}")

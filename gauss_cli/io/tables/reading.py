@@ -1,7 +1,7 @@
 """A whole table for training or testing: its features, its labels and its groups."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -240,9 +240,8 @@ class _Reader:
         most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // len(self.features))
         limits.check_table(self.sheet.count(most), len(self.features))
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
-        parts = [self._read(block) for block in blocks if len(block.rows)]
+        values = _joined(self._read(block) for block in blocks if len(block.rows))
         self._judge_gaps()
-        values = [np.concatenate(column) for column in zip(*parts, strict=True)]
         rows = values.pop()
         groups = None if self.group is None else values.pop()
         labels = None if self.label is None else values.pop()
@@ -315,6 +314,20 @@ class _Reader:
             if self.kept < max(self.count / 20, 1) and self.kept < 20:
                 raise InputError(message)
             warn(message)
+
+
+def _joined(parts: Iterable[list[Array]]) -> list[Array]:
+    """Each column of the parts, end to end. It grows in place, so that no row is held twice."""
+    columns: list[Array] = []
+    count = 0
+    for part in parts:
+        columns = columns or [np.empty(0, piece.dtype) for piece in part]
+        start, count = count, count + len(part[0])
+        for column, piece in zip(columns, part, strict=True):
+            if len(column) < count:
+                column.resize(count + count // 8, refcheck=False)
+            column[start:count] = piece
+    return [column[:count] for column in columns]
 
 
 def described(marks: Counter[str]) -> str:

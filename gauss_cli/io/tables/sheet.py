@@ -178,15 +178,14 @@ class Sheet:
 def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
     """The quick way, for a column in which Arrow reads every cell but the plainly marked gaps."""
     # A failing cast is slow, so the first cells say whether to look for gaps first.
-    gaps = pa.array(["", *marks, *map(str.upper, marks)])
-    ways = [True] if pc.any(pc.is_in(text[:100], gaps)).as_py() else [False, True]
-    for has_gaps in ways:
+    gaps = ["", *marks, *map(str.upper, marks)]
+    for has_gaps in [False, True] if set(gaps).isdisjoint(text[:100].tolist()) else [True]:
         with suppress(pa.ArrowInvalid):
-            values = pc.cast(
-                pc.if_else(pc.is_in(text, gaps), None, text) if has_gaps else text, pa.float64()
-            )
-            if not pc.any(pc.is_nan(values)).as_py():
-                return values.to_numpy(zero_copy_only=False)
+            filled = pc.if_else(pc.is_in(text, pa.array(gaps)), None, text) if has_gaps else text
+            values = pc.cast(filled, pa.float64())
+            floats = values.to_numpy(zero_copy_only=False)
+            if np.count_nonzero(np.isnan(floats)) == values.null_count:
+                return floats
     return None
 
 

@@ -10,11 +10,12 @@ import zipfile
 import zlib
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -62,7 +63,7 @@ COMPRESSIONS: dict[str, Any] = {
 
 
 @contextmanager
-def open_stream(path: Path, encoding: str) -> Iterator[IO[str]]:
+def open_stream(path: Path, encoding: str) -> Iterator[TextIO]:
     """A file's text, with its line endings as they are."""
     unpack = COMPRESSIONS.get(path.suffix.lower())
     try:
@@ -110,10 +111,23 @@ def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> 
 
     def count(first: int, width: int, most: int) -> int:
         with open_stream(path, layout.encoding) as stream:
+            if _is_short(stream.buffer, most):
+                return 0
+        with open_stream(path, layout.encoding) as stream:
             deque(islice(lines_of(stream), first - 1), maxlen=0)
             return count_lines(stream, most, shorter_than=width + 2, remark="#")
 
     return Cells(rows, chunks, count, delimiter)
+
+
+def _is_short(stream: IO[bytes], most: int) -> bool:
+    """Whether a file has at most so many lines, and not too many bytes. It needs no decoding."""
+    lines = size = 0
+    while content := stream.read(CHUNK_CHARACTERS // 8):
+        lines, size = lines + _line_feeds(content), size + len(content)
+        if lines > most or size > limits.TABLE_BYTES:
+            return False
+    return True
 
 
 def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
@@ -190,28 +204,36 @@ def _records(lines: Iterable[str], delimiter: str, before: int) -> Iterator[Row]
 
 
 def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator[Block | list[Row]]:
-    """The lines up to `first`, then the others in chunks."""
-    done, text = 0, "".join(islice(lines_of(stream), first))
-    while text:
-        count = text.count("\n") + (not text.endswith("\n"))
-        if done >= first and (columns := _split_plain(text, delimiter, width, count)):
-            yield Block(done + 1 + np.arange(count), columns)
-            done += count
-        else:
-            lines = io.StringIO(text, newline="").readlines()
-            rows, end = [], done + len(lines)
-            # The chunk's last record may go on into the lines after it.
-            for done, cells in _records(chain(lines, lines_of(stream)), delimiter, done):  # noqa: B020
-                rows.append((done, cells))
-                if done >= end:
-                    break
-            yield rows
-        text = _next_chunk(stream)
+    """The lines up to `first`, then the others in chunks. A thread splits one chunk ahead."""
+    done, text, columns = 0, "".join(islice(lines_of(stream), first)), None
+    chunk: Block | list[Row]
+    with ThreadPoolExecutor(1) as helper:
+        while text:
+            if columns:
+                chunk = Block(done + 1 + np.arange(len(columns[0])), columns)
+                done += len(columns[0])
+            else:
+                chunk = _split_strictly(text, stream, delimiter, done)
+                done = chunk[-1][0]
+            text = _next_chunk(stream)
+            splitting = helper.submit(_split_plain, text, delimiter, width)
+            yield chunk
+            columns = splitting.result()
 
 
-def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.Array] | None:
-    """The columns of `count` lines by Arrow's parser, unless one is in any way irregular."""
-    if delimiter == " " or not delimiter.isascii():
+def _split_strictly(text: str, rest: IO[str], delimiter: str, before: int) -> list[Row]:
+    """The records that start in a text. The last may go on into the `rest` of the file."""
+    lines, rows = io.StringIO(text, newline="").readlines(), []
+    for number, cells in _records(chain(lines, lines_of(rest)), delimiter, before):
+        rows.append((number, cells))
+        if number >= before + len(lines):
+            break
+    return rows
+
+
+def _split_plain(text: str, delimiter: str, width: int) -> list[pa.Array] | None:
+    """The columns of some lines by Arrow's parser, unless one is in any way irregular."""
+    if not text or delimiter == " " or not delimiter.isascii():
         return None
     content = text.encode()
     if b'"' in content and not _has_plain_quotes(content, delimiter):
@@ -224,14 +246,22 @@ def _split_plain(text: str, delimiter: str, width: int, count: int) -> list[pa.A
                 column_names=names, use_threads=False, block_size=len(content) + 1
             ),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
         )
     except pa.ArrowInvalid:
         return None
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     if "#" in text and pc.any(pc.match_substring(columns[0], "#")).as_py():
         return None
+    count = _line_feeds(content) + (not text.endswith("\n"))
     return columns if len(table) == count and not _has_fillers(columns) else None
+
+
+def _line_feeds(content: bytes) -> int:
+    """Several times faster than the count of Python's own."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
 
 def _has_plain_quotes(content: bytes, delimiter: str) -> bool:
