@@ -16,8 +16,9 @@ from gauss_cli.numerics.threads import one_blas_thread
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)
-# Without labels, the jitter falls through these while the held-out likelihood rises.
-JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
+# Without labels, the jitter falls through these while the held-out likelihood rises. Each is tried
+# for a share of the steps.
+JITTERS, SEARCH_SHARE = (0.56, 0.28, 0.14, 0.07, 0.035), 0.25
 # A density needs finer detail than a boundary between classes does.
 DENSITY_MOVED_SHARE, DENSITY_SHARPNESS, DENSITY_MIN_STEPS = 0.45, 2.0, 1200
 VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.2, 5000
@@ -126,11 +127,16 @@ def _search(
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
         return log_det.mean() - d / 2 * np.log(variance), flow, Choices(candidate, variance)
 
-    trials = []
-    for jitter in [options.jitter] if options.jitter else JITTERS:
-        trials.append(tried(replace(schedule, jitter=jitter)))
-        if len(trials) > 1 and trials[-1][0] < trials[-2][0]:
-            break
+    def best_jitter() -> float:
+        best = -np.inf, JITTERS[0]
+        for jitter in JITTERS:
+            score = tried(replace(schedule.shortened(SEARCH_SHARE), jitter=jitter))[0]
+            if score < best[0]:
+                break
+            best = score, jitter
+        return best[1]
+
+    trials = [tried(replace(schedule, jitter=options.jitter or best_jitter()))]
     if options.layers is None:
         plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
         trials.append(tried(plain))
