@@ -18,6 +18,7 @@ BENCHMARKS = {
     "ica": patches.ica,
     "run": patches.whole_run,
     "cores": patches.cores_and_start_up,
+    "report": patches.report,
     "patches": patches.scaling,
     "apply": patches.apply_memory,
     "maps": maps.pasted_textures,

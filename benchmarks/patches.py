@@ -9,7 +9,18 @@ import numpy as np
 from picard import picard
 from sklearn.decomposition import FastICA
 
-from benchmarks.measure import DATA, GAUSS, Cost, cost_of, medians, run, show, table, timed
+from benchmarks.measure import (
+    DATA,
+    GAUSS,
+    Cost,
+    cost_of,
+    medians,
+    run,
+    show,
+    table,
+    timed,
+    versions,
+)
 from gauss_cli.io import store
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, fit_best_p
 from gauss_cli.models.linear.bases import FINE_SMOOTHING, ROUGH_ITERATIONS, fit_ica
@@ -114,6 +125,18 @@ def cores_and_start_up() -> None:
     )
     for label, seconds in zip(commands, times, strict=True):
         show(label, f"{seconds:6.2f} s  {seconds / times[0]:.2f} of the import")
+
+
+def report() -> None:
+    """The report of `photos` in two splits, start-up included. Times are medians of five."""
+    timers = {}
+    for number, (version, command) in enumerate(versions().items()):
+        cost_of(*command, "run", "photos", "--set", "splits=2", "--out", f"photos-{number}")
+        words = [*command, "report", f"photos-{number}", "--force"]
+        timers[version] = lambda words=words: cost_of(*words).seconds
+    times = medians(5, *timers.values())
+    for version, seconds in zip(timers, times, strict=True):
+        show(version, f"{seconds:.1f} s  {seconds / times[-1]:.2f}")
 
 
 def scaling() -> None:

@@ -75,8 +75,9 @@ class GeneralizedNormal(LpDistribution):
         return self.n * log_height - np.exp(self.p * log_r) / self.s
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses."""
-        return self.output_laws()[0][1].rvs(size=(count, self.n), random_state=rng)
+        """(count, n) responses. |y|^p / s has the law Gamma(1 / p)."""
+        sizes = (self.s * rng.gamma(1 / self.p, size=(count, self.n))) ** (1 / self.p)
+        return np.where(rng.random(sizes.shape) < 0.5, -sizes, sizes)
 
     def output_laws(self) -> Laws:
         """That of each response."""
