@@ -1,4 +1,4 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that the commands of experiments share."""
 
 from collections.abc import Callable
 from functools import reduce
