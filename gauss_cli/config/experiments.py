@@ -1,20 +1,13 @@
 """The three kinds of experiment. Each key has its default, its check and its line of reference."""
 
-import re
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    create_model,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, NonNegativeInt, create_model, model_validator
 
 from gauss_cli import limits
 from gauss_cli.config.data import Data, Dataset, Images, Patches, Vectors, exactly_one
+from gauss_cli.config.slurm import Slurm
 from gauss_cli.errors import suggestion
 from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods import registry
@@ -36,11 +29,6 @@ Item = TypeVar("Item")
 Keys = TypeVar("Keys", bound=Options)
 Distinct = Annotated[list[Item], AfterValidator(lambda items: list(dict.fromkeys(items)))]
 DEFAULT_FOLDS = 5
-# gauss needs these for itself, or has a key for them.
-RESERVED_DIRECTIVES = (
-    "array dependency job-name output error open-mode wrap wait signal kill-on-invalid-dep chdir "
-    "partition account time mem cpus-per-task"
-)
 
 
 class Sweep(Options):
@@ -50,43 +38,6 @@ class Sweep(Options):
         [0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0],
         description="The grid of p. An empty list leaves the sweep out of `run`.",
     )
-
-
-class Slurm(Options):
-    """What a Slurm job asks for."""
-
-    partition: str | None = Field(None, pattern=r"^\S+$", description="The partition.")
-    account: str | None = Field(None, pattern=r"^\S+$", description="The account to charge.")
-    time: str = Field(
-        "2:00:00",
-        pattern=r"^(\d+-)?\d+(:\d+){0,2}$",
-        description="A job's time limit as Slurm writes it: `90` (minutes), `12:00:00`, `2-0`.",
-    )
-    memory: str | None = Field(
-        "4G",
-        pattern=r"^\d+([KMGTkmgt][Bb]?)?$",
-        description="A job's memory: `4G`, `500M`. `null` leaves it to the cluster.",
-    )
-    cores: PositiveInt = Field(1, description="Cores for each job.")
-    throttle: PositiveInt = Field(256, description="The most splits that run at once.")
-    setup: list[str] = Field([], description="Shell lines to run first, such as `module load`.")
-    directives: dict[str, Literal[True] | int | str] = Field(
-        {},
-        description="Further options of sbatch, as in `{qos: long}`; `true` for one with no value. "
-        "No shell sees them.",
-    )
-
-    @model_validator(mode="after")
-    def _plain_directives(self) -> Self:
-        for name, value in self.directives.items():
-            if not re.fullmatch(r"[a-z][a-z_-]*", name) or not str(value).isprintable():
-                raise ValueError(
-                    f"the directive {name!r} must be a long option without its dashes, with a "
-                    "value on one line"
-                )
-            if name.replace("_", "-") in RESERVED_DIRECTIVES.split():
-                raise ValueError(f"the directive {name!r} is set by gauss, or by a key of `slurm`")
-        return self
 
 
 class Experiment(Options):
