@@ -10,7 +10,7 @@ from benchmarks.measure import run, show, table, timed, versions
 from gauss_cli import fitting
 from gauss_cli.config.loading import fit_keys
 from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
-from gauss_cli.io.tables.reading import Table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels

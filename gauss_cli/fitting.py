@@ -12,7 +12,7 @@ from gauss_cli.data.training import CodedRows, code_patches, code_table
 from gauss_cli.errors import InputError, listing, setting
 from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.reading import Table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models.base import Checkpoint, Density, Fit, LabelledRows, TypedRows, dc_count

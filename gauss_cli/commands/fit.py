@@ -17,7 +17,8 @@ from gauss_cli.io import atomic, sources, store, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.checkpoint import FileCheckpoint
 from gauss_cli.io.tables.cells import loose
-from gauss_cli.io.tables.reading import LABEL_NAMES, Table, read_table
+from gauss_cli.io.tables.reading import LABEL_NAMES, read_table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
 from gauss_cli.models.patch_shape import shape_of_rows

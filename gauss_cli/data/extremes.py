@@ -6,7 +6,7 @@ import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, warn
-from gauss_cli.io.tables.reading import Table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.numerics import Array
 
 # A few cells are wild if they lie this many times further from the median than all others do.

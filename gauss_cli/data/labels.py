@@ -10,8 +10,8 @@ import numpy as np
 
 from gauss_cli import limits
 from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.io.tables.reading import Table
 from gauss_cli.io.tables.sheet import category_name
+from gauss_cli.io.tables.table import Table
 from gauss_cli.numerics import Array
 from gauss_cli.options import TableReading
 

@@ -13,7 +13,7 @@ from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
-from gauss_cli.io.tables.reading import Table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
 from gauss_cli.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.numerics import Array, in_float32

@@ -20,7 +20,7 @@ from gauss_cli.errors import InputError, warn
 from gauss_cli.estimators import frames
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
-from gauss_cli.io.tables.reading import Table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.models.base import Classifier, Invertible, Model
 from gauss_cli.numerics import Array

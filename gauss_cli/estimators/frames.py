@@ -14,8 +14,9 @@ from gauss_cli.data.new_rows import Batch, batches_of
 from gauss_cli.data.schema import Schema
 from gauss_cli.errors import InputError, about, settings_worded_by
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.reading import Table, table_of
+from gauss_cli.io.tables.reading import table_of
 from gauss_cli.io.tables.sheet import Sheet
+from gauss_cli.io.tables.table import Table
 from gauss_cli.io.tables.typed import open_frame
 from gauss_cli.io.tables.types import CATEGORY
 from gauss_cli.models.base import Conditional

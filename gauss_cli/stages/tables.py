@@ -11,7 +11,8 @@ from gauss_cli.errors import InputError, about, in_every_split, listing, warn
 from gauss_cli.evaluation import splits
 from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
 from gauss_cli.io import sources
-from gauss_cli.io.tables.reading import Table, read_table, read_test_table
+from gauss_cli.io.tables.reading import read_table, read_test_table
+from gauss_cli.io.tables.table import Table
 from gauss_cli.numerics import Array
 from gauss_cli.stages.task import Task
 
