@@ -135,10 +135,8 @@ def against_scikit_learn() -> None:
             f"GMM, steps={steps}",
             f"{process_time() - start:.1f} s  {ours.score(held) + OFFSET:.2f}",
         )
-    theirs, seconds = (
-        GaussianMixture(32, reg_covar=1e-8, max_iter=1, warm_start=True, random_state=0),
-        0.0,
-    )
+    theirs = GaussianMixture(32, reg_covar=1e-8, max_iter=1, warm_start=True, random_state=0)
+    seconds = 0.0
     for iterations in (1, 2, 4, 8, 16, 32):
         start = process_time()
         theirs.set_params(max_iter=iterations - iterations // 2).fit(train @ axes)

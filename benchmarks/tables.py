@@ -85,10 +85,8 @@ def flow_on_letter() -> None:
     config = {"experiment": "classification", "splits": 2, "datasets": {"letter": dataset}}
     for version, command in versions().items():
         run("letter", command=command, transforms=["flow"], classifiers=["nL"], **config)
-        seconds, error = (
-            table("letter", "flow")["seconds"][0],
-            table("letter", "errors")["error"][0],
-        )
+        seconds = table("letter", "flow")["seconds"][0]
+        error = table("letter", "errors")["error"][0]
         show(version, f"{seconds:.1f} s  nL {error:.2f}%")
 
 

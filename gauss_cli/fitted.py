@@ -91,10 +91,8 @@ class Fitted:
     def whole(self) -> Schema:
         """The schema with any label or target as a last column."""
         if self.classes:
-            name, counts = (
-                self.schema.form.label or "class",
-                self.class_counts or [1] * len(self.classes),
-            )
+            name = self.schema.form.label or "class"
+            counts = self.class_counts or [1] * len(self.classes)
             pairs = self.section("relabel").items()
             renamed = {category_name(old): category_name(new) for old, new in pairs}
             return self.schema.with_answer(

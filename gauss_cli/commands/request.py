@@ -48,11 +48,9 @@ class Source:
     def __init__(
         self, model_file: Path, source: Path, model: str | None = None, **flags: Any
     ) -> None:
-        self.fitted, self.model_file, self.source = (
-            saved.read(model_file, model),
-            model_file,
-            source,
-        )
+        self.fitted = saved.read(model_file, model)
+        self.model_file = model_file
+        self.source = source
         self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
         self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
         self.is_image = flags.pop("image", False) or sources.is_surely_image(source)

@@ -33,10 +33,8 @@ def sentences(name: str, figures: dict[str, float], is_typed: bool) -> list[str]
     """The held-out `figures` of a model, beside its baselines'."""
     if "rows" not in figures:
         return []
-    lines, baselines = (
-        [f"Checked on {figures['rows']:,.0f} rows that were held out of training:"],
-        {},
-    )
+    lines = [f"Checked on {figures['rows']:,.0f} rows that were held out of training:"]
+    baselines = {}
     if "error" in figures:
         baselines = {
             "majority": "always naming the commonest class",

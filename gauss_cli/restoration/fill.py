@@ -25,10 +25,8 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     def intensities(values: Array) -> Array:
         return np.log(values.astype(float) + settings.offset) if is_log else values
 
-    known, guesses = (
-        intensities(levels.some_known(pixels, unknown)),
-        levels.smoothly_filled(pixels, unknown),
-    )
+    known = intensities(levels.some_known(pixels, unknown))
+    guesses = levels.smoothly_filled(pixels, unknown)
     unit, centre = prior.unit(known), known.mean(dtype=float)
     spread = known.std(dtype=float) / unit or 1
     densities = [prior.model.under_noise((doubt * spread) ** 2) for doubt in DOUBTS]

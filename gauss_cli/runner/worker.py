@@ -97,10 +97,8 @@ def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
         inputs |= part.inputs
         warnings = warnings + part.warnings
     digests = {name: part.digest for name, part in done.items()}
-    digest, warnings = (
-        digests.get(WHOLE) or store.fingerprint(digests),
-        list(dict.fromkeys(warnings)),
-    )
+    digest = digests.get(WHOLE) or store.fingerprint(digests)
+    warnings = list(dict.fromkeys(warnings))
     identity = task.stage.name, task.stage.revision, task.split
     return store.Header(*identity, settings, inputs, warnings, digest, parts=done)
 

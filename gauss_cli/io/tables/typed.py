@@ -104,10 +104,8 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
         ):
             numeric.add(j)
     is_numbered = list(frame) == list(range(frame.shape[1]))
-    header, block = (
-        None if is_numbered else list(map(str, frame)),
-        Block(np.arange(len(frame)), columns),
-    )
+    header = None if is_numbered else list(map(str, frame))
+    block = Block(np.arange(len(frame)), columns)
     text = set(range(len(columns))) - numeric
     return Sheet(
         header, len(columns), lambda _: iter([block]), lambda _: len(frame), numeric, text

@@ -44,10 +44,8 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
         warps = fit_marginals(x, labels, rng)
         if d > table_rows and not options.layers:
             # So few rows can't place a layer, and each would hold a (d, d) matrix.
-            flow, schedule = (
-                fit_shrunk(warps.forward(x), labels),
-                replace(schedule, layers=0, jitter=0),
-            )
+            flow = fit_shrunk(warps.forward(x), labels)
+            schedule = replace(schedule, layers=0, jitter=0)
         elif labels.any():
             u, schedule = warps.forward(x), schedule.shortened(count / table_rows)
             flow = train(u, labels, choose_kernel(u, labels, rng), schedule, rng)

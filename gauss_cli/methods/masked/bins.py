@@ -115,11 +115,9 @@ class Bins:
         It is a probability if the column is discrete, and else a density: a step's probability
         over its length. With a `width`, it is the mean density over that width around the value.
         """
-        marginal, rows, bins = (
-            self.marginal,
-            np.arange(len(values)),
-            self.of(values).clip(max=self.gap - 1),
-        )
+        marginal = self.marginal
+        rows = np.arange(len(values))
+        bins = self.of(values).clip(max=self.gap - 1)
         heights = shares / np.diff(self._cuts(marginal.floored))
         before, after = marginal.span(values, marginal.floored, width)
         masses = heights[rows, bins] * (after - before)

@@ -112,10 +112,8 @@ class PatchReport(DensityReport):
         return self.source_with_sizes("values", origin if self.config.images else "")
 
     def _patch_table(self, losses: pd.DataFrame) -> Exhibit:
-        lines, paper = (
-            losses[losses["model"].ne("PIX") | self.is_scored].set_index("model"),
-            self.paper,
-        )
+        lines = losses[losses["model"].ne("PIX") | self.is_scored].set_index("model")
+        paper = self.paper
         lines.loc[lines.index == "PIX", ["diff_pix", "diff_pix_sd", "percent", "percent_sd"]] = (
             np.nan
         )
