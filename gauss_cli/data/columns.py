@@ -65,10 +65,9 @@ class Number:
     def tally(self, cells: Array) -> Array:
         """The `counts` of other (N,) cells, without their gaps."""
         present = cells[~np.isnan(cells)]
-        places = np.searchsorted(self.marks, present) + np.searchsorted(
-            self.marks, present, "right"
-        )
-        return np.bincount(places, minlength=2 * len(self.marks) + 1)
+        below = np.searchsorted(self.marks, present)
+        at_or_below = np.searchsorted(self.marks, present, "right")
+        return np.bincount(below + at_or_below, minlength=2 * len(self.marks) + 1)
 
     @property
     def details(self) -> str:

@@ -60,17 +60,14 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     estimator = next(kinds, transformers.AnyGaussianizer)()
     shape = fitted.shape and fitted.shape.sides
     patches = {"remove_dc": dc_count(fitted.model) > 0, "shape": shape}
-    known = (
-        options
-        | patches
-        | {
-            "model": spec.name,
-            "options": options | (patches if any(patches.values()) else {}),
-            "types": fitted.section("types") or None,
-            "adaptive": spec is ADAPTIVE,
-            "checks": fitted.options.get("checks", True),
-            "random_state": fitted.options.get("seed", 0),
-        }
-    )
+    others = {
+        "model": spec.name,
+        "options": options | (patches if any(patches.values()) else {}),
+        "types": fitted.section("types") or None,
+        "adaptive": spec is ADAPTIVE,
+        "checks": fitted.options.get("checks", True),
+        "random_state": fitted.options.get("seed", 0),
+    }
+    known = options | patches | others
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
     return estimator._hold(fitted)

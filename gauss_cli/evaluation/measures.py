@@ -56,9 +56,7 @@ def macro_auc(probabilities: Array, truth: Array) -> float:
 def calibration(probabilities: Array, truth: Array) -> Array:
     """For bins of predicted probability, (3, bins): the count, the sum of p, and the hits."""
     hits = truth[:, None] == np.arange(probabilities.shape[1])
-    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int).ravel()
-    sums = (None, probabilities.ravel(), hits.ravel())
-    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])
+    return _binned(probabilities.ravel(), hits.ravel())
 
 
 def outcomes(probabilities: Array, truth: Array) -> Array:
@@ -69,8 +67,12 @@ def outcomes(probabilities: Array, truth: Array) -> Array:
 
 def by_sureness(outcomes: Array) -> Array:
     """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
-    bins = np.minimum(outcomes[:, 0] * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    sums = (None, outcomes[:, 0], outcomes[:, 1])
+    return _binned(outcomes[:, 0], outcomes[:, 1])
+
+
+def _binned(probabilities: Array, hits: Array) -> Array:
+    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    sums = (None, probabilities, hits)
     return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])
 
 

@@ -97,9 +97,8 @@ class ClassFlow(ClassMap, KeptDensity):
         labels = (
             rng.choice(len(priors), count, p=priors) if label is None else np.full(count, label)
         )
-        return self.completed(
-            self.inner.inverse(self.gaussians.sample_classes(labels, rng))
-        ), labels
+        z = self.gaussians.sample_classes(labels, rng)
+        return self.completed(self.inner.inverse(z)), labels
 
     def scaled(self, factor: float) -> "ClassFlow":
         """The same density, with the mapped columns multiplied by a factor."""

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from gauss_cli.numerics import Array, blocks
 
 
 @cache
@@ -31,3 +34,10 @@ def parallel_map() -> Iterator[Callable[..., Any]]:
         else:
             with ThreadPoolExecutor(threads) as pool:
                 yield pool.map
+
+
+def in_parallel(function: Callable[[Array], Array], rows: Array, block_rows: int) -> Array:
+    """A function that treats each row alone, applied to blocks of rows side by side."""
+    parts = (rows[block] for block in blocks(len(rows), block_rows))
+    with parallel_map() as each:
+        return np.concatenate(list(each(function, parts)))

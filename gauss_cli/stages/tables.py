@@ -1,6 +1,7 @@
 """A config's tables, each split into training and test rows, and encoded as numbers."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -54,13 +55,12 @@ def load_table(
             order = (
                 np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
             )
-            trains = _split(dataset, holdout, folds, task, labels, groups, order)
+            of_split = partial(_split, dataset, holdout, folds, labels, groups, order)
+            trains = of_split(task)
             if holdout == "folds" and classes and dataset.rare_classes == "drop":
                 # A class that any fold can't train on trains in none, so all drop the same ones.
                 for fold in range(folds):
-                    other = _split(
-                        dataset, holdout, folds, replace(task, split=fold), labels, groups, order
-                    )
+                    other = of_split(replace(task, split=fold))
                     trains &= (np.bincount(labels, other) >= 2)[labels]
         if not dataset.max_train:
             return trains, everyone
@@ -77,10 +77,10 @@ def _split(
     dataset: Dataset,
     holdout: str,
     folds: int,
-    task: Task,
     labels: Array,
     groups: Array | None,
     order: Array,
+    task: Task,
 ) -> Array:
     if groups is None:
         if holdout == "folds":

@@ -14,13 +14,13 @@ from gauss_cli.methods.lp.distributions import (
     log_norm,
     unit_variance_scale,
 )
-from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
+from gauss_cli.methods.lp.mixture import RadiusMixture, fit_mixture
 from gauss_cli.methods.lp.radial import RadialMap, fit_gain
 from gauss_cli.models.linear.norms import Norms
 from tests.helpers import numerical_jacobian
 
 FITS = {"factorial": GeneralizedNormal.fit, "spherical": partial(LpSpherical.fit, components=5)}
-MIXTURE = Mixture(np.array([0.3, 0.7]), np.array([-0.6, 0.5]), np.array([0.5, 0.3]))
+MIXTURE = RadiusMixture(np.array([0.3, 0.7]), np.array([-0.6, 0.5]), np.array([0.5, 0.3]))
 
 
 @pytest.mark.parametrize("p", [0.7, 1.0, 2.0, 3.0])

@@ -6,7 +6,7 @@ from scipy import stats
 
 from gauss_cli import check_model
 from gauss_cli.methods.lp.distributions import LpSpherical
-from gauss_cli.methods.lp.mixture import Mixture
+from gauss_cli.methods.lp.mixture import RadiusMixture
 from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.subspaces import fit
 from gauss_cli.methods.subspaces.densities import Nested, Subspaces, log_norms
@@ -14,7 +14,7 @@ from gauss_cli.models.linear.rotation import cayley
 from tests.helpers import assert_gradient, fitted_model
 
 SIZES, EXPONENTS = np.array([3, 4, 5]), np.array([1.0, 2.0, 1.4])
-RADII = Mixture(np.array([0.4, 0.6]), np.array([-0.6, 0.3]), np.array([0.5, 0.4]))
+RADII = RadiusMixture(np.array([0.4, 0.6]), np.array([-0.6, 0.3]), np.array([0.5, 0.4]))
 TRUTHS = {
     "ISA": Subspaces(
         tuple(RadialMap(LpSpherical(n, p, RADII)) for n, p in zip(SIZES, EXPONENTS, strict=True))

@@ -97,9 +97,8 @@ def _record(number: int, line: str, kinds: list[Kind]) -> list[str | None]:
         # What a sparse row leaves out is 0, or its attribute's first value.
         values = [kind[0] if isinstance(kind, list) else "0" for kind in kinds]
         for entry in filter(str.strip, BETWEEN_COMMAS.findall(line.strip("{}"))):
-            if not (found := re.fullmatch(r"\s*(\d+)\s+(.+?)\s*", entry)) or int(found[1]) >= len(
-                kinds
-            ):
+            found = re.fullmatch(r"\s*(\d+)\s+(.+?)\s*", entry)
+            if not found or int(found[1]) >= len(kinds):
                 raise fault("is no valid sparse row")
             values[int(found[1])] = found[2]
     if len(values) != len(kinds):

@@ -123,10 +123,7 @@ def _find_table(
     had_none = bool(known.delimiter) and not wanted
     chosen, start = find_header(sample, numeric, len(filled), layout.header, wanted, had_none)
     above, data = [row for row in sample[:start] if row is not chosen], sample[start:]
-    if not data:
-        raise InputError("holds no rows of data.")
-
-    if not filled:
+    if not (data and filled):
         raise InputError("holds no rows of data.")
     header, width = None, max(filled) + 1
     if chosen:

@@ -1,7 +1,5 @@
 """The fitted `causal` model: its density, its map to N(0, I), and the way back."""
 
-from collections.abc import Callable
-
 import numpy as np
 import scipy
 
@@ -11,8 +9,8 @@ from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
 from gauss_cli.models.patch_shape import dc_axes, without_dc
 from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array, blocks
-from gauss_cli.numerics.threads import parallel_map
+from gauss_cli.numerics import Array
+from gauss_cli.numerics.threads import in_parallel
 
 # A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
 BLOCK_PIXELS, INVERSE_BLOCK_PIXELS = 2**11, 2**17
@@ -41,7 +39,11 @@ class Causal:
         """Σ_i log mixture_i(t_i) + log |det ∂t/∂a|, (N,). float32 rows are scored in float32."""
         rows = rows if rows.dtype == np.float32 else rows.astype(float, copy=False)
         network = self.network.astype(rows.dtype)
-        return _in_parallel(lambda part: self._log_density(*self._predict(network, part)), rows)
+
+        def of_block(part: Array) -> Array:
+            return self._log_density(*self._predict(network, part))
+
+        return in_parallel(of_block, rows, BLOCK_PIXELS // rows.shape[1])
 
     def forward(self, rows: Array) -> Array:
         """(N, D) patches to their DC coefficients and D − bands standard normal values."""
@@ -58,14 +60,14 @@ class Causal:
             log_normal = -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=1)
             return np.column_stack([z, self._log_density(view, targets, mixtures) - log_normal])
 
-        both = _in_parallel(of_block, rows)
+        both = in_parallel(of_block, rows, BLOCK_PIXELS // rows.shape[1])
         dc = (rows - self._mean) @ self._dc_axes
         return np.column_stack([dc, both[:, :-1]]), both[:, -1]
 
     def inverse(self, z: Array) -> Array:
         """The patches (N, D) that map to z."""
         dc, z = np.hsplit(z.astype(float), [bands := self.context.shape.bands])
-        x = _in_parallel(self._decode, z, INVERSE_BLOCK_PIXELS)
+        x = in_parallel(self._decode, z, INVERSE_BLOCK_PIXELS // z.shape[1])
         return without_dc(x, bands) + self._mean + dc @ self._dc_axes.T
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -118,11 +120,3 @@ class Causal:
             for (writing, _), state, earlier in zip(network.blocks, states, sent, strict=True):
                 earlier[:, i] = network.messages(writing, state, cues_of(targets)).reshape(2, -1)
         return x * context.unit
-
-
-def _in_parallel(
-    function: Callable[[Array], Array], rows: Array, pixels: int = BLOCK_PIXELS
-) -> Array:
-    parts = [rows[block] for block in blocks(len(rows), pixels // rows.shape[1])]
-    with parallel_map() as each:
-        return np.concatenate(list(each(function, parts)))

@@ -87,9 +87,8 @@ class MarginalLoss:
         values /= self.sds[:, :, None]
         self.slopes = _slopes(x, knots, widths) / self.sds[:, :, None]
         self.correlations = values @ values.mT / len(x) + 1e-12 * np.eye(len(PRIOR))
-        self.residuals: Array = class_residuals(values.reshape(-1, len(x)).T, labels).T.reshape(
-            values.shape
-        )
+        residuals = class_residuals(values.reshape(-1, len(x)).T, labels)
+        self.residuals: Array = residuals.T.reshape(values.shape)
 
     def weights(self, flat: Array) -> Array:
         """a ∝ exp θ, scaled so that each u_j has variance 1."""

@@ -10,7 +10,7 @@ import scipy
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
-from gauss_cli.methods.lp.mixture import Mixture, fit_mixture
+from gauss_cli.methods.lp.mixture import RadiusMixture, fit_mixture
 from gauss_cli.models.linear.norms import Norms, bits_per_component
 from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
@@ -88,7 +88,7 @@ class GeneralizedNormal(LpDistribution):
 class LpSpherical(LpDistribution):
     """mixture(log r) / (rⁿ S), where S measures the p-sphere."""
 
-    mixture: Mixture
+    mixture: RadiusMixture
 
     @classmethod
     def fit(cls, log_r: Array, n: int, p: float, components: int) -> "LpSpherical":

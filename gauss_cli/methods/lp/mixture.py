@@ -16,7 +16,7 @@ MIN_SD = 0.02
 
 
 @stored("Mixture")
-class Mixture:
+class RadiusMixture:
     """Σ_k weights_k N(t; means_k, sds_k²), with parameters of shape (K,)."""
 
     weights: Array
@@ -60,7 +60,7 @@ class Mixture:
         return shares_and_log_total(log_heights[:, None] - 0.5 * self._scores(t) ** 2)
 
 
-def fit_mixture(values: Array, components: int) -> Mixture:
+def fit_mixture(values: Array, components: int) -> RadiusMixture:
     """Maximum likelihood by EM on a histogram of (N,) values, so a step's cost is free of N."""
     centre, spread = values.mean(), max(values.std(), 1e-6)
     counts, edges = np.histogram((values - centre) / spread, BINS)
@@ -69,7 +69,9 @@ def fit_mixture(values: Array, components: int) -> Mixture:
     moments = np.stack([shares, shares * t, shares * t**2], axis=1)
 
     quantiles = np.interp((np.arange(components) + 0.5) / components, shares.cumsum(), t)
-    mixture = Mixture(np.full(components, 1 / components), quantiles, np.full(components, 0.5))
+    mixture = RadiusMixture(
+        np.full(components, 1 / components), quantiles, np.full(components, 0.5)
+    )
     previous = -np.inf
     for _ in range(MAX_STEPS):
         responsibilities, log_density = mixture._posterior(t)
@@ -77,9 +79,9 @@ def fit_mixture(values: Array, components: int) -> Mixture:
         mass = np.maximum(mass, 1e-12)
         means = first / mass
         sds = np.sqrt(np.maximum(second / mass - means**2, MIN_SD**2))
-        mixture = Mixture(mass / mass.sum(), means, sds)
+        mixture = RadiusMixture(mass / mass.sum(), means, sds)
         likelihood = shares @ log_density
         if likelihood - previous < TOLERANCE:
             break
         previous = likelihood
-    return Mixture(mixture.weights, centre + spread * mixture.means, spread * mixture.sds)
+    return RadiusMixture(mixture.weights, centre + spread * mixture.means, spread * mixture.sds)

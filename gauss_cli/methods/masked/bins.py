@@ -224,6 +224,5 @@ def _by_bin(values: Array, edges: Array) -> tuple[Array, Array]:
     present = values[~np.isnan(values)]
     bins = np.searchsorted(edges, present)
     counts = np.bincount(bins, minlength=len(edges) + 1)
-    return np.r_[counts, len(values) - len(present)], np.bincount(
-        bins, present, len(counts)
-    ) / counts.clip(1)
+    sums = np.bincount(bins, present, len(counts))
+    return np.r_[counts, len(values) - len(present)], sums / counts.clip(1)

@@ -100,9 +100,8 @@ class Evidence:
             n.output(self._x, s, of.layout.outputs[j])
             for n, s in zip(of.networks, self._sums, strict=True)
         ]
-        logits = coefficients_of(np.stack(outputs))[0].mean(axis=0).T @ column.outputs.T + np.log(
-            column.shares
-        )
+        coefficients = coefficients_of(np.stack(outputs))[0].mean(axis=0)
+        logits = coefficients.T @ column.outputs.T + np.log(column.shares)
         is_excluded = np.zeros(logits.shape, bool)
         for i in of.partners[j]:
             shown = np.where(self._bins[i] == HIDDEN, HIDDEN, self._bins[i] + of.places[i].start)

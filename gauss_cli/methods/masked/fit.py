@@ -52,14 +52,11 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     columns = _columns(training, training.cells[rows[:TREE_ROWS]], options)
     rows = rows[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
     spare = training.cells[:0] if training.spare is None else training.spare
-    bins = _binned(
-        np.vstack([training.cells[rows], thinned(spare[np.lexsort(spare.T)], MAX_HELD_ROWS)]),
-        columns,
-    )
+    judges = thinned(spare[np.lexsort(spare.T)], MAX_HELD_ROWS)
+    bins = _binned(np.vstack([training.cells[rows], judges]), columns)
     feature_count = d - training.has_answer
-    order = np.r_[
-        np.argsort([c.gap for c in columns[:feature_count]], kind="stable"), feature_count:d
-    ]
+    bin_counts = [column.gap for column in columns[:feature_count]]
+    order = np.r_[np.argsort(bin_counts, kind="stable"), feature_count:d]
 
     exercises = Exercises(columns, bins, order, training.has_answer)
     schedule, earlier = _schedule(count, columns, options), training.choices or []
@@ -68,7 +65,7 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         steps = min(round(count * float(np.mean(earlier))), schedule.steps)
         networks, steps = train_on_all(exercises, replace(schedule, steps=steps), rng)
     else:
-        networks, steps = train_until_best(exercises, len(bins) - len(rows), schedule, rng)
+        networks, steps = train_until_best(exercises, len(judges), schedule, rng)
     most_rows, seed = 20_000_000 // d**2 + 1000, int(rng.integers(2**63))
     excluded = exclusions(columns, thinned(bins[: len(rows)], most_rows))
     model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)

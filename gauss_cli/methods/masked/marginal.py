@@ -57,9 +57,8 @@ class Marginal:
         """The floored density between the point masses."""
         piece = np.searchsorted(self.knots, values, "right").clip(1, len(self.knots) - 1)
         lengths = self.knots[piece] - self.knots[piece - 1]
-        return (self.floored[piece] - self.floored[piece - 1]) / np.where(
-            lengths > 0, lengths, np.inf
-        )
+        rises = self.floored[piece] - self.floored[piece - 1]
+        return rises / np.where(lengths > 0, lengths, np.inf)
 
     def beyond(self, values: Array) -> tuple[Array, Array]:
         """Each value's side (0 below, 1 above), and log(1 + distance from the range / scale)."""

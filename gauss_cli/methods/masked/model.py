@@ -160,10 +160,8 @@ class Masked:
                 known, rows = _without_gaps(column, values), np.arange(len(values))
                 evidence.show(j, np.full(len(values), HIDDEN))
                 shares, prior = evidence.shares(j, with_gap=False), column.shares[:-1]
-                ratios = np.log(prior[known] / prior.sum() / shares[rows, known]) * (
-                    known != HIDDEN
-                )
-                own = ratios + column.novelty(np.nan_to_num(values))
+                ratios = np.log(prior[known] / prior.sum() / shares[rows, known])
+                own = ratios * (known != HIDDEN) + column.novelty(np.nan_to_num(values))
                 surprises[block, j] = np.where(np.isnan(values), -np.inf, own)
                 expected[block, j] = _likeliest(column, shares)
                 evidence.show(j, known)

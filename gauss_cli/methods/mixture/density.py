@@ -1,7 +1,6 @@
 """A mixture of Gaussians: its density, and its map to N(0, I)."""
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy
@@ -10,7 +9,7 @@ from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
 from gauss_cli.numerics import Array, blocks, shares_and_log_total
 from gauss_cli.numerics.scalar_mixtures import ScalarMixtures
-from gauss_cli.numerics.threads import parallel_map
+from gauss_cli.numerics.threads import in_parallel
 
 # Work space, in values: the products of a block's coordinates, and its K weights for each row.
 PRODUCT_VALUES, WEIGHT_VALUES = 2**21, 2**17
@@ -65,11 +64,11 @@ class Mixture:
 
     def forward(self, y: Array) -> Array:
         """z (N, n)."""
-        return self._in_parallel(lambda part: self._walk(part, is_forward=True), y)
+        return in_parallel(partial(self._walk, is_forward=True), y, self._block_rows)
 
     def inverse(self, z: Array) -> Array:
         """y (N, n)."""
-        return self._in_parallel(lambda part: self._walk(part, is_forward=False), z)
+        return in_parallel(partial(self._walk, is_forward=False), z, self._block_rows)
 
     def log_determinant(self, y: Array) -> Array:
         """log |det ∂z/∂y| = log p(y) − log N(z), of shape (N,)."""
@@ -100,10 +99,9 @@ class Mixture:
             logs = logs + np.log(scales[:, j, None]) - 0.5 * ((y[:, j] - means) * precision) ** 2
         return found
 
-    def _in_parallel(self, function: Callable[[Array], Array], rows: Array) -> Array:
-        parts = (rows[block] for block in blocks(len(rows), WEIGHT_VALUES // len(self.weights)))
-        with parallel_map() as each:
-            return np.concatenate(list(each(function, parts)))
+    @property
+    def _block_rows(self) -> int:
+        return WEIGHT_VALUES // len(self.weights)
 
     @cached_property
     def _factors(self) -> Array:

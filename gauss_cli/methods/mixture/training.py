@@ -108,7 +108,5 @@ def _moments(y: Array, ridge: float, members: Array, shares: Array) -> tuple[Arr
     scatter = (rows.T @ rows).astype(float)
     sphere = np.trace(scatter) / count / len(mean)
     identity = np.eye(len(mean))
-    covariance = (scatter + PRIOR_ROWS * sphere * identity) / (
-        count + PRIOR_ROWS
-    ) + ridge * identity
-    return mean.astype(float), covariance
+    shrunk = (scatter + PRIOR_ROWS * sphere * identity) / (count + PRIOR_ROWS)
+    return mean.astype(float), shrunk + ridge * identity

@@ -26,7 +26,7 @@ from gauss_cli.methods.lp.distributions import (
     log_surface,
     unit_variance_scale,
 )
-from gauss_cli.methods.lp.mixture import Mixture
+from gauss_cli.methods.lp.mixture import RadiusMixture
 from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.models.records import stored
 from gauss_cli.models.standardized import Laws
@@ -111,7 +111,7 @@ class Nested:
     exponents: Array
     offsets: Array
     p: float
-    mixture: Mixture
+    mixture: RadiusMixture
 
     def log_density(self, y: Array) -> Array:
         """Of shape (N,)."""

@@ -34,7 +34,8 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
     judges = frames.judges()
     for dataset in frames.config.datasets:
         parts = _verdicts(frames, dataset, judges or frames.config.classifiers)
-        parts += _against_rivals(frames, dataset) + _baseline(frames, dataset)
+        parts += _against_rivals(frames, dataset)
+        parts.append(f"The majority baseline errs on {frames.majority_error(dataset):.2f}%.")
         parts += _skewness(frames.gaussianity[frames.gaussianity["dataset"] == dataset])
         parts += _node_share(grids[grids["dataset"] == dataset])
         sentences.append(f"On {dataset}, {' '.join(parts)}")
@@ -156,10 +157,6 @@ def _comparison(test: Paired, rival: str, measure: str, least: float) -> str:
     if test.is_within(tolerance):
         return f"level with {rival}"
     return f"inconclusive against {rival} ({test.interval(digits)} {unit})"
-
-
-def _baseline(frames: ClassFrames, dataset: str) -> list[str]:
-    return [f"The majority baseline errs on {frames.majority_error(dataset):.2f}%."]
 
 
 def _skewness(gaussianity: pd.DataFrame) -> list[str]:

@@ -38,7 +38,7 @@ def _contrasts(report: DensityReport) -> list[str]:
     sentences = []
     for line in report.contrasts().itertuples():
         spec = report.config.spec(line.model)
-        is_the_papers = line.model == YARDSTICK and line.baseline not in (spec.basis,)
+        is_the_papers = line.model == YARDSTICK and line.baseline != spec.basis
         if not (is_the_papers or spec.is_extension):
             continue
         side = "below" if line.difference < 0 else "above"
