@@ -14,8 +14,9 @@ from gauss_cli.numerics.threads import parallel_map
 from gauss_cli.progress import metered
 
 BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
-# Adam in the eigenbasis of a layer's inputs needs a third of the steps. Its cost is cubic in them.
-MAX_ROTATED = 600
+# Adam in the eigenbasis of a layer's inputs needs a third of the steps. But a step costs the
+# weights times the inputs, and finding the basis costs the inputs' cube.
+MAX_ROTATION_WORK, MAX_ROTATED_INPUTS = 50_000_000, 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
 ROUND_STEPS, ROUND_SHARE, MIN_PATIENCE, PATIENCE_SHARE = 25, 0.12, 100, 0.3
@@ -90,10 +91,7 @@ class Trainer:
         network.first[...] = rng.normal(0, len(exercises.ranks) ** -0.5 * 0.7, network.first.shape)
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
         self.average, self.steps = self.weights.copy(), 0
-        self.optimizers = [
-            RotatedAdam(part) if 1 < part.shape[1] <= MAX_ROTATED else Adam(part)
-            for part in vars(network).values()
-        ]
+        self.optimizers = list(map(_optimizer, vars(network).values()))
 
     def advance(self, steps: int) -> None:
         """Train on."""
@@ -123,6 +121,12 @@ class Trainer:
     def held_loss(self) -> float:
         """That of the running average."""
         return self.loss(self.network(), *self.test)
+
+
+def _optimizer(weights: Array) -> Adam:
+    inputs = weights.shape[1]
+    pays = 1 < inputs <= MAX_ROTATED_INPUTS and weights.size * inputs <= MAX_ROTATION_WORK
+    return RotatedAdam(weights) if pays else Adam(weights)
 
 
 def train_until_best(
