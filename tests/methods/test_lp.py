@@ -139,3 +139,10 @@ def test_gain_fits_recover_known_curves(rng):
     assert fit_gain(log_r, 1 - 0.9 * log_r).sigma_share < 1e-3
     fit = fit_gain(log_r, np.log(3 / (2 + np.exp(0.8 * log_r))))
     assert (fit.sigma, fit.saturating_kappa) == pytest.approx((2, 0.8), rel=1e-4)
+
+
+def test_samples_of_the_generalized_normal_follow_scipys_law(rng):
+    samples = GeneralizedNormal(4, 0.7, 1.5).sample(5000, rng)
+    assert (
+        stats.kstest(samples.ravel(), stats.gennorm(0.7, scale=1.5 ** (1 / 0.7)).cdf).pvalue > 0.01
+    )
