@@ -73,7 +73,8 @@ class Network:
         steps: list[Affine | Coupling] = []
         for i, turn in enumerate(self.turns[:-1].astype(float)):
             arrays = parameters.centres[i].T, parameters.sharpness[i], parameters.outputs[i].T
-            centres, sharpness, outputs = (array.astype(float) for array in arrays)
+            # In the order that a file gives them back, so that a saved model rounds alike.
+            centres, sharpness, outputs = (array.astype(float, order="C") for array in arrays)
             steps += [Affine(origin, turn.T), Coupling(centres, sharpness, OUTPUT_GAIN * outputs)]
         return [*steps, Affine(origin, (self.head().astype(float) @ self.turns[-1]).T)]
 
