@@ -187,7 +187,7 @@ def test_a_table_over_the_limit_is_refused_before_its_rows_are_parsed(suffix, mo
     monkeypatch.setattr(limits, "TABLE_ROWS", 60)
     fit(path)
     monkeypatch.setattr(limits, "TABLE_ROWS", 59)
-    monkeypatch.setattr("gauss_cli.io.tables.reading._Reader._read", None)
+    monkeypatch.setattr("gauss_cli.io.tables.rows.RowReader._read", None)
     assert "60 rows or more are over the limit of 59" in refusal("fit", path, "m.h5")
 
 
