@@ -1,5 +1,6 @@
 """Fitting `coupling`: its sizes, and what differs with and without labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,8 +17,8 @@ from gauss_cli.numerics.threads import one_blas_thread
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)
-# Without labels, the jitter falls through these while the held-out likelihood rises. Each is tried
-# for a share of the steps.
+# Without labels, the jitter falls through these while the held-out likelihood rises. They are first
+# tried for a share of the steps.
 JITTERS, SEARCH_SHARE = (0.56, 0.28, 0.14, 0.07, 0.035), 0.25
 # A density needs finer detail than a boundary between classes does.
 DENSITY_MOVED_SHARE, DENSITY_SHARPNESS, DENSITY_MIN_STEPS = 0.45, 2.0, 1200
@@ -125,16 +126,20 @@ def _search(
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
         return log_det.mean() - d / 2 * np.log(variance), flow, Choices(candidate, variance)
 
-    def best_jitter() -> float:
-        best = -np.inf, JITTERS[0]
-        for jitter in JITTERS:
-            score = tried(replace(schedule.shortened(SEARCH_SHARE), jitter=jitter))[0]
-            if score < best[0]:
+    def descended(base: Schedule, jitters: Sequence[float]) -> tuple[float, FlowDensity, Choices]:
+        best = tried(replace(base, jitter=jitters[0]))
+        for jitter in jitters[1:]:
+            if (trial := tried(replace(base, jitter=jitter)))[0] < best[0]:
                 break
-            best = score, jitter
-        return best[1]
+            best = trial
+        return best
 
-    trials = [tried(replace(schedule, jitter=options.jitter or best_jitter()))]
+    if options.jitter:
+        trials = [tried(schedule)]
+    else:
+        # A short training can't use fine detail, so its best jitter is only an upper bound.
+        most = descended(schedule.shortened(SEARCH_SHARE), JITTERS)[2].schedule.jitter
+        trials = [descended(schedule, [jitter for jitter in JITTERS if jitter <= most])]
     if options.layers is None:
         plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
         trials.append(tried(plain))
