@@ -7,10 +7,12 @@ from sklearn.kernel_ridge import KernelRidge
 
 from gauss_cli import CouplingGaussianizer, GaussianizingClassifier
 from gauss_cli.evaluation.normality import normality
-from gauss_cli.methods.coupling import teacher
+from gauss_cli.methods.coupling import fit, teacher
 from gauss_cli.methods.coupling.marginals import PRIOR, MarginalLoss
 from gauss_cli.methods.coupling.network import Network
-from gauss_cli.models.compose import Chain
+from gauss_cli.methods.coupling.spec import CouplingOptions
+from gauss_cli.models.base import LabelledRows
+from gauss_cli.models.compose import Chain, FlowDensity, GaussianClasses, Scaling
 from tests.helpers import assert_gradient
 
 
@@ -61,6 +63,18 @@ def test_unlabelled_rows_become_a_standard_normal(rng):
     assert normality(model.transform(x[2000:])).mardia_skew < normality(x[2000:]).mardia_skew / 30
     truth = (stats.norm.logpdf(t).sum(axis=1) - t[:, 0] - np.log(100))[2000:].mean()
     assert truth - 0.2 < model.score(x[2000:]) < truth + 0.02
+
+
+def test_full_trainings_have_the_last_word_on_the_jitter(rng, monkeypatch):
+    def train(u, labels, kernel, schedule, rng):
+        """A flow that lies further off the rows, the further the jitter is from the best."""
+        best = 0.07 if schedule.steps == 400 else 0.28
+        off = Scaling(np.full(2, np.log(schedule.jitter / best)), np.ones(2))
+        return FlowDensity(off, GaussianClasses(np.ones(1), np.zeros((1, 2)), np.eye(2)[None]))
+
+    monkeypatch.setattr(fit, "train", train)
+    rows = LabelledRows(rng.normal(size=(500, 2)), np.zeros(500, int))
+    assert fit.fit(rows, rng, CouplingOptions(steps=400, layers=2)).summary["jitter"] == 0.07
 
 
 def test_digits_come_back_and_are_classified():
