@@ -19,7 +19,10 @@ BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
 MAX_ROTATION_WORK, MAX_ROTATED_INPUTS = 50_000_000, 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
-ROUND_STEPS, ROUND_SHARE, MIN_PATIENCE, PATIENCE_SHARE = 25, 0.12, 100, 0.3
+ROUND_STEPS, ROUND_SHARE = 25, 0.12
+# Training goes on past its best for this many steps, this share of them, and this many passes
+# through the rows. On a long table a shorter standstill is noise, and not yet overfitting.
+MIN_PATIENCE, PATIENCE_SHARE, PATIENCE_PASSES = 100, 0.3, 5
 FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
 MAX_NETWORKS = 4
 # Networks that hold out no rows differ less, so a third would add little.
@@ -137,11 +140,12 @@ def train_until_best(
     folds = np.arange(count - spare_count, count)[None] if spare_count else _folds(count, rng)
     trainers = [Trainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
     least, best_steps = np.inf, 0
+    patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
             if (loss := sum(each(Trainer.held_loss, trainers))) < least:
                 least, best_steps, best = loss, steps, tuple(map(Trainer.network, trainers))
-            elif steps - best_steps >= max(MIN_PATIENCE, PATIENCE_SHARE * best_steps):
+            elif steps - best_steps >= max(patience, PATIENCE_SHARE * best_steps):
                 break
     return best, best_steps
 
