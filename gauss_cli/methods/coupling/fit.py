@@ -33,6 +33,15 @@ class Choices:
     variance: float
 
 
+@dataclass(frozen=True)
+class Trial:
+    """One training of the search, whose `score` is its held-out likelihood less a constant."""
+
+    score: float
+    flow: FlowDensity
+    choices: Choices
+
+
 def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Fit:
     """A flow of (N, d) rows after which the classes are Gaussians with one covariance."""
     labels, (count, d) = training.labels, training.rows.shape
@@ -119,17 +128,19 @@ def _search(
     """The jitter, and layers or none, with the best held-out likelihood at the best variance."""
     d, seed = u.shape[1], rng.integers(2**63)
 
-    def tried(candidate: Schedule) -> tuple[float, FlowDensity, Choices]:
+    def tried(candidate: Schedule) -> Trial:
         # One seed for all candidates lets them differ by their schedules alone.
         flow = train(u, np.zeros(len(u), int), kernel, candidate, np.random.default_rng(seed))
         z, log_det = flow.map.forward_with_log_det(held)
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
-        return log_det.mean() - d / 2 * np.log(variance), flow, Choices(candidate, variance)
+        score = log_det.mean() - d / 2 * np.log(variance)
+        return Trial(score, flow, Choices(candidate, variance))
 
-    def descended(base: Schedule, jitters: Sequence[float]) -> tuple[float, FlowDensity, Choices]:
+    def last_to_improve(base: Schedule, jitters: Sequence[float]) -> Trial:
         best = tried(replace(base, jitter=jitters[0]))
         for jitter in jitters[1:]:
-            if (trial := tried(replace(base, jitter=jitter)))[0] < best[0]:
+            trial = tried(replace(base, jitter=jitter))
+            if trial.score < best.score:
                 break
             best = trial
         return best
@@ -138,12 +149,14 @@ def _search(
         trials = [tried(schedule)]
     else:
         # A short training can't use fine detail, so its best jitter is only an upper bound.
-        most = descended(schedule.shortened(SEARCH_SHARE), JITTERS)[2].schedule.jitter
-        trials = [descended(schedule, [jitter for jitter in JITTERS if jitter <= most])]
+        short = last_to_improve(schedule.shortened(SEARCH_SHARE), JITTERS)
+        jitters = [jitter for jitter in JITTERS if jitter <= short.choices.schedule.jitter]
+        trials = [last_to_improve(schedule, jitters)]
     if options.layers is None:
         plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
         trials.append(tried(plain))
-    return max(trials, key=lambda trial: trial[0])[1:]
+    best = max(trials, key=lambda trial: trial.score)
+    return best.flow, best.choices
 
 
 def _standardized_on(u: Array, flow: FlowDensity, floor: float) -> FlowDensity:

@@ -20,8 +20,8 @@ MAX_ROTATION_WORK, MAX_ROTATED_INPUTS = 50_000_000, 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
 ROUND_STEPS, ROUND_SHARE = 25, 0.12
-# Training goes on past its best for this many steps, this share of them, and this many passes
-# through the rows. On a long table a shorter standstill is noise, and not yet overfitting.
+# Training goes on past its best for the longest of: some steps, a share of the steps to the best,
+# and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
 MIN_PATIENCE, PATIENCE_SHARE, PATIENCE_PASSES = 100, 0.3, 5
 FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
 MAX_NETWORKS = 4
