@@ -12,8 +12,8 @@ from sklearn.preprocessing import QuantileTransformer
 from benchmarks.measure import run, show, table, timed
 from benchmarks.tables import first_split, uci
 from gauss_cli import CouplingGaussianizer
+from gauss_cli.core.numerics import Array, ties
 from gauss_cli.evaluation.normality import class_normality
-from gauss_cli.numerics import Array, ties
 
 SIX = ("phoneme", "vowel", "breast-cancer", "diabetes", "winequality-red", "pendigits")
 

@@ -19,7 +19,7 @@ from sklearn.mixture import GaussianMixture
 import gauss_cli
 from benchmarks.causal import OFFSET, patches
 from benchmarks.measure import DATA, GAUSS, cost_of, show
-from gauss_cli.models.patch_shape import ac_basis
+from gauss_cli.core.models.patch_shape import ac_basis
 
 IMAGES, COLOUR_IMAGES = 20, 6
 TWO_CORES = ["env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2"]

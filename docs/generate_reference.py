@@ -10,8 +10,8 @@ from pydantic.fields import FieldInfo
 from gauss_cli.cli import main
 from gauss_cli.config.experiments import KINDS, config_class
 from gauss_cli.config.slurm import Slurm
-from gauss_cli.config.spelling import alternatives, is_section
-from gauss_cli.options import Options
+from gauss_cli.core.settings.options import Options
+from gauss_cli.core.settings.spelling import alternatives, is_section
 
 INTRODUCTION = """# Commands and config keys
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.protocols import Conditional, Density
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.columns import Column
 from gauss_cli.data.new_rows import Batch
-from gauss_cli.errors import InputError, warn
 from gauss_cli.evaluation import drift, measures
 from gauss_cli.evaluation.checks import ALARM
 from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
-from gauss_cli.models.base import Conditional, Density
-from gauss_cli.numerics import Array
 
 KEPT_ROWS = 5000
 

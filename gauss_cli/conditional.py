@@ -5,13 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
+from gauss_cli.core.errors import InputError, listing, setting, suggestion
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.columns import Category, Column, Date
-from gauss_cli.errors import InputError, listing, setting, suggestion
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.cells import loose
 from gauss_cli.io.tables.sheet import as_text
-from gauss_cli.models.base import Conditional
-from gauss_cli.numerics import Array
 
 # Given cells don't go together if the others make one of them this many times rarer.
 IMPOSSIBLE_FACTOR = 40

@@ -7,17 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.data.columns import Category, Classes, Number
-from gauss_cli.data.labels import typed_labels
-from gauss_cli.data.new_rows import Batch
-from gauss_cli.data.schema import Schema
-from gauss_cli.errors import InputError, listing, setting, warn
-from gauss_cli.evaluation.checks import Checks
-from gauss_cli.evaluation.contrast import ByContrast
-from gauss_cli.io.tables.sheet import Sheet, category_name
-from gauss_cli.methods.registry import MODELS
-from gauss_cli.methods.spec import Takes
-from gauss_cli.models.base import (
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.models.compose import OnColumns
+from gauss_cli.core.models.patch_shape import PatchShape, bands_of, without_dc
+from gauss_cli.core.models.protocols import (
     ClassDensity,
     Classifier,
     Conditional,
@@ -27,13 +20,20 @@ from gauss_cli.models.base import (
     Model,
     Restorer,
 )
-from gauss_cli.models.compose import OnColumns
-from gauss_cli.models.patch_shape import PatchShape, bands_of, without_dc
-from gauss_cli.models.records import to_tree
-from gauss_cli.models.standardized import Standardized, WithLaws
-from gauss_cli.models.transform import ClassMap, KeptDensity
-from gauss_cli.numerics import Array, finite_in_blocks, refuse_overflow
-from gauss_cli.options import Preprocessing
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.standardized import Standardized, WithLaws
+from gauss_cli.core.models.transform import ClassMap, KeptDensity
+from gauss_cli.core.numerics import Array, finite_in_blocks, refuse_overflow
+from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.data.columns import Category, Classes, Number
+from gauss_cli.data.labels import typed_labels
+from gauss_cli.data.new_rows import Batch
+from gauss_cli.data.schema import Schema
+from gauss_cli.evaluation.checks import Checks
+from gauss_cli.evaluation.contrast import ByContrast
+from gauss_cli.io.tables.sheet import Sheet, category_name
+from gauss_cli.methods.registry import MODELS
+from gauss_cli.methods.spec import Takes
 
 Ability = TypeVar("Ability")
 KEPT = ("checks", "by_contrast")

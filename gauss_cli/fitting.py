@@ -7,24 +7,31 @@ from typing import Any
 import numpy as np
 
 from gauss_cli import validation
+from gauss_cli.core.errors import InputError, listing, setting
+from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
+from gauss_cli.core.models.moments import Moments, informative_features
+from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
+from gauss_cli.core.models.protocols import (
+    Checkpoint,
+    Density,
+    Fit,
+    LabelledRows,
+    TypedRows,
+    dc_count,
+)
+from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
+from gauss_cli.core.models.whitening import fit_table_whitening, fit_whitening
+from gauss_cli.core.numerics import Array, in_blocks, ties
+from gauss_cli.core.settings.options import Basis, FitKeys, flattened
 from gauss_cli.data.columns import Category
 from gauss_cli.data.training import CodedRows, code_patches, code_table
-from gauss_cli.errors import InputError, listing, setting
 from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.table import Table
+from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
+from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.models.base import Checkpoint, Density, Fit, LabelledRows, TypedRows, dc_count
-from gauss_cli.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
-from gauss_cli.models.linear.bases import basis_named, fit_ica, warn_without_hadamard
-from gauss_cli.models.linear.whitening import fit_table_whitening, fit_whitening
-from gauss_cli.models.moments import Moments, informative_features
-from gauss_cli.models.patch_model import Sample, WhitenedRows
-from gauss_cli.models.patch_shape import bands_of, shape_of_rows
-from gauss_cli.models.transform import KeptDensity, class_model, completion_of
-from gauss_cli.numerics import Array, in_blocks, ties
-from gauss_cli.options import Basis, FitKeys, flattened
 
 
 def fit(

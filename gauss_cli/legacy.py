@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.io import store
 from gauss_cli.io.store import Header, Part, Tree, fingerprint
 from gauss_cli.methods.registry import AS_GIVEN, MODELS, from_tree
-from gauss_cli.models.records import to_tree
-from gauss_cli.options import Preprocessing
 
 
 def model(tree: Tree) -> Any:
     """The model of a tree. Every model of a table had the one kind `Transform`."""
-    from gauss_cli.models.compose import Chain
-    from gauss_cli.models.transform import KeptDensity, class_model
+    from gauss_cli.core.models.compose import Chain
+    from gauss_cli.core.models.transform import KeptDensity, class_model
 
     if tree["kind"] != "Transform":
         return from_tree(tree)
@@ -69,10 +69,10 @@ def file_of_fit(tree: Tree) -> Tree:
 
 def dataset(path: Path, number: int, without: Collection[str] = ()) -> Tree:
     """A data set of elastic.h5. Format 1 has no encoding and no classes, but their rows."""
+    from gauss_cli.core.models.moments import Moments
+    from gauss_cli.core.models.transform import completion_of
     from gauss_cli.data.schema import Schema
     from gauss_cli.io.tables.form import Form
-    from gauss_cli.models.moments import Moments
-    from gauss_cli.models.transform import completion_of
 
     data = store.read(path, f"datasets/{number}", without)
     if "schema" in data:
@@ -110,7 +110,7 @@ def source_of_densities(path: Path, header: Header) -> Tree:
 
 def exact_rows(path: Path, source: Tree) -> np.ndarray:
     """A table's training rows in patches.h5. Format 2 has them only with their ties spread."""
-    from gauss_cli.models.transform import KeptDensity
+    from gauss_cli.core.models.transform import KeptDensity
 
     if store.contains(path, "exact"):
         return store.read(path, "exact")

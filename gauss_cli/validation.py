@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli import progress
+from gauss_cli.core import progress
+from gauss_cli.core.errors import InputError, collected_warnings, warn
+from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Fit
+from gauss_cli.core.models.shrunk import fit_shrunk
+from gauss_cli.core.models.transform import ClassFlow, KeptDensity
+from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
 from gauss_cli.data.new_rows import Batch
 from gauss_cli.data.training import CodedRows
-from gauss_cli.errors import InputError, collected_warnings, warn
-from gauss_cli.evaluation import measures, splits
+from gauss_cli.evaluation import measures
 from gauss_cli.evaluation.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.evaluation.checks import Checks, advantage
 from gauss_cli.fitted import LEVEL, Fitted
-from gauss_cli.models.base import Classifier, Conditional, Density, Fit
-from gauss_cli.models.shrunk import fit_shrunk
-from gauss_cli.models.transform import ClassFlow, KeptDensity
-from gauss_cli.numerics import Array, in_blocks, shuffled
 
 MIN_ROWS, LARGE_ROWS = 20, 5000
 # A small table's folds are fitted until this many rows have been held out.

@@ -12,9 +12,9 @@ from sklearn.metrics import log_loss
 
 import gauss_cli
 from gauss_cli import CouplingGaussianizer, validation
-from gauss_cli.errors import GaussWarning
+from gauss_cli.core.errors import GaussWarning
+from gauss_cli.core.numerics.splits import outside_part
 from gauss_cli.evaluation.calibration import BlendLoss
-from gauss_cli.evaluation.splits import outside_part
 from tests.helpers import assert_gradient, bent_classes, gauss, sales
 
 QUICK = {"steps": 150, "layers": 4}

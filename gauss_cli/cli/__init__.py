@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from gauss_cli.cli import models, runs
-from gauss_cli.errors import GaussWarning, InputError, RunError, explain, say
+from gauss_cli.core.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from gauss_cli import progress
 from gauss_cli.cli.parameters import together
-from gauss_cli.errors import settings_worded_by
+from gauss_cli.core import progress
+from gauss_cli.core.errors import settings_worded_by
 
 FILE = click.Path(path_type=Path)
 model_file = click.argument("model_file", metavar="MODEL.h5", type=FILE)

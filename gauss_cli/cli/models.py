@@ -26,7 +26,7 @@ from gauss_cli.cli.flags import (
     target,
 )
 from gauss_cli.cli.parameters import as_json, together
-from gauss_cli.errors import say
+from gauss_cli.core.errors import say
 
 
 @click.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gauss_cli import assessment
 from gauss_cli.commands.request import Source
-from gauss_cli.errors import about, collected_warnings, say, warn
+from gauss_cli.core.errors import about, collected_warnings, say, warn
 from gauss_cli.io import atomic, writers
 from gauss_cli.report import check, formats
 

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from math import isfinite
 
+from gauss_cli.core.errors import aligned, listing
 from gauss_cli.data.schema import Schema
-from gauss_cli.errors import aligned, listing
 from gauss_cli.evaluation.checks import sentences
 from gauss_cli.fitted import Fitted
 from gauss_cli.io.tables.types import ID

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from gauss_cli.io import atomic, writers
 
 ROWS = 500

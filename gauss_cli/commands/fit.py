@@ -8,11 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli import fitting, limits, saved
+from gauss_cli import fitting, saved
 from gauss_cli.commands import describe, fit_images
 from gauss_cli.config.loading import fit_keys, reading_keys
+from gauss_cli.core import limits
+from gauss_cli.core.errors import (
+    InputError,
+    RunError,
+    about,
+    collected_warnings,
+    say,
+    setting,
+    warn,
+)
+from gauss_cli.core.models.patch_shape import shape_of_rows
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import FitKeys
 from gauss_cli.data.training import CodedRows
-from gauss_cli.errors import InputError, RunError, about, collected_warnings, say, setting, warn
 from gauss_cli.io import atomic, sources, store, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.checkpoint import FileCheckpoint
@@ -21,9 +33,6 @@ from gauss_cli.io.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
-from gauss_cli.models.patch_shape import shape_of_rows
-from gauss_cli.numerics import Array
-from gauss_cli.options import FitKeys
 
 SHOWN_COLUMNS = 60
 

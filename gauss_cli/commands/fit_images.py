@@ -10,16 +10,16 @@ import numpy as np
 
 from gauss_cli.config.data import ImageFitKeys, Patches
 from gauss_cli.config.loading import checked, fit_keys, with_overrides
-from gauss_cli.config.spelling import fold
+from gauss_cli.core.errors import InputError, about, listing, setting
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import FitKeys
+from gauss_cli.core.settings.spelling import fold
 from gauss_cli.data.schema import Schema
 from gauss_cli.data.training import CodedRows
-from gauss_cli.errors import InputError, about, listing, setting
 from gauss_cli.io import sources
 from gauss_cli.methods.registry import names
 from gauss_cli.methods.spec import PATCHES, Spec
-from gauss_cli.models.patch_shape import PatchShape
-from gauss_cli.options import FitKeys
-from gauss_cli.progress import metered
 from gauss_cli.stages.task import stream
 
 # By default a patch has the largest side up to 8 at which it has no more values than this.

@@ -9,20 +9,20 @@ import PIL.Image
 import PIL.ImageDraw
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gauss_cli import limits
 from gauss_cli.commands.request import Request
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, about, warn
+from gauss_cli.core.models.patch_shape import PatchShape, without_dc
+from gauss_cli.core.models.protocols import Density
+from gauss_cli.core.numerics import Array, finite_in_blocks, thinned
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.data.mosaic import GREY_OR_RGB, joined, mosaic
 from gauss_cli.data.preprocessing import prepare
-from gauss_cli.errors import InputError, about, warn
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.images.pixels import Raster
-from gauss_cli.models.base import Density
-from gauss_cli.models.patch_shape import PatchShape, without_dc
-from gauss_cli.numerics import Array, finite_in_blocks, thinned
-from gauss_cli.options import Preprocessing
-from gauss_cli.progress import metered
 
 PICTURE = ".png"
 MIN_BAR_HEIGHT, MAX_DRAWN_PATCHES = 100, 10_000

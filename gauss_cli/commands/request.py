@@ -12,16 +12,16 @@ import pyarrow as pa
 
 from gauss_cli import saved
 from gauss_cli.config.loading import checked
+from gauss_cli.core.errors import InputError, about, listing, warn
+from gauss_cli.core.models.patch_shape import shape_of_rows
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import TableLayout, TableReading
 from gauss_cli.data.new_rows import Batch, batches_of
-from gauss_cli.errors import InputError, about, listing, warn
 from gauss_cli.fitted import MIN_ROWS_FOR_SCALE
 from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.writers import TableBlock
-from gauss_cli.models.patch_shape import shape_of_rows
-from gauss_cli.numerics import Array
-from gauss_cli.options import TableLayout, TableReading
-from gauss_cli.progress import metered
 
 
 @dataclass(frozen=True)

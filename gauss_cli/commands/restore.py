@@ -8,14 +8,14 @@ import numpy as np
 
 from gauss_cli.commands import pictures
 from gauss_cli.commands.request import Request
-from gauss_cli.errors import InputError, about, say, warn
+from gauss_cli.core.errors import InputError, about, say, warn
+from gauss_cli.core.models.protocols import Restorer
+from gauss_cli.core.numerics import Array
 from gauss_cli.fitted import SCALE_FACTOR
 from gauss_cli.io import atomic, sources
 from gauss_cli.io.images import writing
 from gauss_cli.io.images.pixels import Raster
 from gauss_cli.io.images.reading import read_mask
-from gauss_cli.models.base import Restorer
-from gauss_cli.numerics import Array
 from gauss_cli.restoration import denoise as denoising
 from gauss_cli.restoration import fill as filling
 from gauss_cli.restoration.levels import some_known

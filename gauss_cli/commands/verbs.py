@@ -15,16 +15,16 @@ import pyarrow as pa
 from gauss_cli import conditional, saved
 from gauss_cli.commands import pictures
 from gauss_cli.commands.request import Input, Request
+from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
+from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Invertible, Map
+from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
+from gauss_cli.core.progress import metered
 from gauss_cli.data.filling import with_fills
 from gauss_cli.data.new_rows import Batch
-from gauss_cli.errors import InputError, listing, say, suggestion, warn
 from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
 from gauss_cli.io import atomic, sources, writers
 from gauss_cli.io.tables.cells import tidy
 from gauss_cli.io.writers import TableBlock
-from gauss_cli.models.base import Classifier, Conditional, Density, Invertible, Map
-from gauss_cli.numerics import BLOCK_VALUES, Array, blocks
-from gauss_cli.progress import metered
 
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:

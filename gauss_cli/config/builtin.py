@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gauss_cli.errors import InputError, suggestion
+from gauss_cli.core.errors import InputError, suggestion
 
 _PACKAGE = Path(__file__).parent.parent
 # The wheel carries them inside the package, and a checkout beside it.

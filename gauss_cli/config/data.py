@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.settings.options import FitKeys, Options, Preprocessing, Sides, TableReading
 from gauss_cli.io import sources
-from gauss_cli.options import FitKeys, Options, Preprocessing, Sides, TableReading
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]

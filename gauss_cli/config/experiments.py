@@ -5,10 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, create_model, model_validator
 
-from gauss_cli import limits
 from gauss_cli.config.data import Data, Dataset, Images, Patches, Vectors, exactly_one
 from gauss_cli.config.slurm import Slurm
-from gauss_cli.errors import suggestion
+from gauss_cli.core import limits
+from gauss_cli.core.errors import suggestion
+from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
+from gauss_cli.core.settings.options import CustomModel, Exponent, IcaOptions, Options
 from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods import registry
 from gauss_cli.methods.lp.spec import LpOptions
@@ -22,8 +24,6 @@ from gauss_cli.methods.spec import (
     Spec,
     Takes,
 )
-from gauss_cli.models.patch_shape import PatchShape, bands_of, shape_of_rows
-from gauss_cli.options import CustomModel, Exponent, IcaOptions, Options
 
 Item = TypeVar("Item")
 Keys = TypeVar("Keys", bound=Options)

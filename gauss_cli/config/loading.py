@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from gauss_cli import limits
-from gauss_cli.config import builtin, yaml_text
+from gauss_cli.config import builtin
 from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class, with_options_of
-from gauss_cli.config.spelling import fold, respell
-from gauss_cli.errors import InputError, about, suggestion
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, about, suggestion
+from gauss_cli.core.settings import yaml_text
+from gauss_cli.core.settings.options import FitKeys, Options
+from gauss_cli.core.settings.spelling import fold, respell
 from gauss_cli.methods.spec import Spec
-from gauss_cli.options import FitKeys, Options
 
 Keys = TypeVar("Keys", bound=Options)
 SAVED_NAME = "config.yaml"

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from gauss_cli.options import Options
+from gauss_cli.core.settings.options import Options
 
 # gauss needs these for itself, or has a key for them.
 RESERVED_DIRECTIVES = (

@@ -12,10 +12,10 @@ from typing import ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.tables import dates
 from gauss_cli.io.tables.sheet import category_name
-from gauss_cli.numerics import Array
 
 UNSEEN = -1
 # With more digits than this, every float would count as rounded.

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.tables.table import Table
-from gauss_cli.numerics import Array
 
 # A few cells are wild if they lie this many times further from the median than all others do.
 WILD_FACTOR, WILD_SHARE, MIN_ROWS = 1000, 0.02, 20

@@ -3,11 +3,11 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.columns import Boolean, Category, Column, Date
 from gauss_cli.io.tables.cells import is_number
 from gauss_cli.io.tables.typed import holds_numbers
 from gauss_cli.io.writers import cells_as_text
-from gauss_cli.numerics import Array
 
 
 def with_fills(

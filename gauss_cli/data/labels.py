@@ -8,12 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableReading
 from gauss_cli.io.tables.sheet import category_name
 from gauss_cli.io.tables.table import Table
-from gauss_cli.numerics import Array
-from gauss_cli.options import TableReading
 
 # A number would lose the zeros of a code such as 007.
 PADDED = re.compile(r"0\d")

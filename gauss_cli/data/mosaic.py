@@ -4,8 +4,8 @@ from math import ceil
 
 import numpy as np
 
-from gauss_cli.models.patch_shape import PatchShape
-from gauss_cli.numerics import Array
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.numerics import Array
 
 # Patches with so many bands are shown as they are.
 GREY_OR_RGB = (1, 3)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.schema import Schema
-from gauss_cli.errors import InputError, listing, setting, warn
 from gauss_cli.io.tables.sheet import Sheet
-from gauss_cli.numerics import Array
 
 NAMED_ROWS = 8
 

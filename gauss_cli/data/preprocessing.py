@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.data import sampling
-from gauss_cli.errors import InputError, warn
-from gauss_cli.numerics import Array
-from gauss_cli.options import Preprocessing
 
 # Grey levels further apart than this leave holes that U[0, 1) noise doesn't fill.
 LATTICE_GAP = 2

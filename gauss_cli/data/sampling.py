@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import maximum_filter, minimum_filter
 
-from gauss_cli.errors import InputError
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array, blocks
 
 
 def central_square(pixels: Array, side: int | None) -> Array:

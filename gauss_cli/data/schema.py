@@ -7,12 +7,12 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.errors import setting
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.columns import TYPES, UNSEEN, Category, Column, Integer, Number, fit_column
-from gauss_cli.errors import setting
 from gauss_cli.io.tables.form import Form
 from gauss_cli.io.tables.layout import KnownLayout
-from gauss_cli.numerics import Array
 
 PLAIN_FIELDS = ("imputes", "keeps_cells", "rows")
 # What rounding may do to a number: these shares of its column's sd, and of its own size.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.models.transform import KeptDensity
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.schema import Schema
-from gauss_cli.models.base import Conditional
-from gauss_cli.models.transform import KeptDensity
-from gauss_cli.numerics import Array
 
 
 @dataclass(frozen=True)

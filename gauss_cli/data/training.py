@@ -6,18 +6,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, in_every_split, listing, setting, warn
+from gauss_cli.core.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
+from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
+from gauss_cli.core.numerics import Array, in_float32
+from gauss_cli.core.settings.options import FitKeys, TableReading
 from gauss_cli.data.columns import UNSEEN, Number, fit_column
 from gauss_cli.data.extremes import tamed
 from gauss_cli.data.labels import class_numbers, without_rare_classes
 from gauss_cli.data.sampling import without_flat_rows
 from gauss_cli.data.schema import Schema
-from gauss_cli.errors import InputError, in_every_split, listing, setting, warn
 from gauss_cli.io.tables.table import Table
-from gauss_cli.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
-from gauss_cli.models.patch_shape import PatchShape, bands_of, shape_of_rows
-from gauss_cli.numerics import Array, in_float32
-from gauss_cli.options import FitKeys, TableReading
 
 # From the rows' classes (N,) and their names, which rows train and which are used at all.
 Splitter = Callable[[Array, list[str]], tuple[Array, Array]]

@@ -15,15 +15,15 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gauss_cli import assessment, conditional, fitting, saved
 from gauss_cli.config.loading import fit_keys
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.protocols import Classifier, Invertible, Model
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.new_rows import Batch
-from gauss_cli.errors import InputError, warn
 from gauss_cli.estimators import frames
 from gauss_cli.fitted import Fitted
 from gauss_cli.io import atomic, writers
 from gauss_cli.io.tables.table import Table
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.models.base import Classifier, Invertible, Model
-from gauss_cli.numerics import Array
 
 Seed = int | np.random.RandomState | None
 MOST_LIKELY_CLASSES = 20

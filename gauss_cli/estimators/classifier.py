@@ -9,10 +9,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gauss_cli.core.models.moments import Moments, informative_features
+from gauss_cli.core.numerics import Array
 from gauss_cli.estimators.base import ClassGaussianizer, Seed, seed_of
 from gauss_cli.estimators.transformers import CouplingGaussianizer
-from gauss_cli.models.moments import Moments, informative_features
-from gauss_cli.numerics import Array
 
 
 def _is_ours(classifier: "GaussianizingClassifier") -> bool:

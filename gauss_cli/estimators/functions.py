@@ -9,12 +9,12 @@ from sklearn.utils import check_array
 
 from gauss_cli import fitting, saved
 from gauss_cli.config.loading import fit_keys, reading_keys
+from gauss_cli.core.models.protocols import dc_count
 from gauss_cli.estimators import frames, transformers
 from gauss_cli.estimators.base import Gaussianizer
 from gauss_cli.fitted import Fitted
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
-from gauss_cli.models.base import dc_count
 
 
 def fit(

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from inspect import cleandoc
 from typing import Any, ClassVar, TypeVar
 
-from gauss_cli.errors import InputError, suggestion
+from gauss_cli.core.errors import InputError, suggestion
+from gauss_cli.core.settings.options import IcaOptions
 from gauss_cli.estimators.base import ClassGaussianizer, Gaussianizer, OptionalClasses, Seed
 from gauss_cli.estimators.typed import TypedGaussianizer
 from gauss_cli.methods import registry
@@ -17,7 +18,6 @@ from gauss_cli.methods.masked import spec as masked
 from gauss_cli.methods.plain.spec import GAUSSIAN
 from gauss_cli.methods.ridge_flow import spec as flow
 from gauss_cli.methods.spec import Spec
-from gauss_cli.options import IcaOptions
 
 Kind = TypeVar("Kind", bound=type[Gaussianizer])
 ICA_ITERATIONS = IcaOptions().max_iterations

@@ -8,11 +8,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from gauss_cli import conditional
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.columns import Category, Date
 from gauss_cli.estimators import frames
 from gauss_cli.estimators.base import OptionalClasses
 from gauss_cli.fitted import LEVEL
-from gauss_cli.numerics import Array
 
 
 class TypedGaussianizer(OptionalClasses):

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from gauss_cli.models.base import Classifier
-from gauss_cli.models.compose import FlowDensity
-from gauss_cli.models.records import stored
-from gauss_cli.models.shrunk import fit_shrunk
-from gauss_cli.numerics import Array
+from gauss_cli.core.models.compose import FlowDensity
+from gauss_cli.core.models.protocols import Classifier
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.shrunk import fit_shrunk
+from gauss_cli.core.numerics import Array
 
 # This share of the priors is added to a rule's probabilities, so that a few sure mistakes don't
 # decide its weight.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.evaluation.calibration import Calibration
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 ALARM = 0.05
 # A model is better than a baseline if its mean gain is this many standard errors: 5%, one-sided.

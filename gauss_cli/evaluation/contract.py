@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gauss_cli.core.models.patch_shape import ac_basis
+from gauss_cli.core.models.protocols import dc_count
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.io import store
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.models.base import dc_count
-from gauss_cli.models.patch_shape import ac_basis
-from gauss_cli.models.records import to_tree
-from gauss_cli.numerics import Array, in_blocks
 
 GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
 METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density": "score_samples"}

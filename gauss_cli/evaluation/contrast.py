@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gauss_cli.models.base import Density
-from gauss_cli.models.patch_shape import without_dc
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, in_blocks, thinned
+from gauss_cli.core.models.patch_shape import without_dc
+from gauss_cli.core.models.protocols import Density
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, in_blocks, thinned
 
 BINS, MIN_BIN_ROWS, MOST_VALUES = 20, 20, 500_000
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import ortho_group
 from sklearn import datasets
 
-from gauss_cli.numerics import Array
+from gauss_cli.core.numerics import Array
 
 Labelled = tuple[Array, Array]
 

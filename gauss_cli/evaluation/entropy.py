@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import digamma
 
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.numerics import Array, blocks
 
 HALF_WINDOW = 3
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.numerics import Array
 from gauss_cli.evaluation.trial import Prediction
-from gauss_cli.numerics import Array
 
 CALIBRATION_BINS = 10
 # A confusion matrix of more classes can't be read, and isn't stored.

@@ -4,8 +4,8 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from gauss_cli.models.moments import Moments, informative_features
-from gauss_cli.numerics import Array, inverse_square_root
+from gauss_cli.core.models.moments import Moments, informative_features
+from gauss_cli.core.numerics import Array, inverse_square_root
 
 # The statistics compare all pairs of rows, so a larger class is thinned to this many.
 MAX_ROWS = 2000

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.models.moments import informative_features
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.spec import ClassifierSpec
-from gauss_cli.models.moments import informative_features
-from gauss_cli.numerics import Array
-from gauss_cli.options import Options
 
 
 @dataclass(frozen=True)

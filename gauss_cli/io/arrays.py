@@ -11,9 +11,9 @@ import h5py
 import numpy as np
 import scipy
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, reading, suggestion
-from gauss_cli.numerics import BLOCK_VALUES, Array, blocks, in_float32
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, reading, suggestion
+from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks, in_float32
 
 MATLAB_NUMBERS = ("double", "single", "int", "uint", "logical")
 KINDS = "a .npy, .npz, .mat or .h5 file"

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from gauss_cli.io import locks
 
 PARTIAL = ".partial"

@@ -5,9 +5,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-from gauss_cli.errors import InputError, say
+from gauss_cli.core.errors import InputError, say
+from gauss_cli.core.models.protocols import Checkpoint
 from gauss_cli.io import store
-from gauss_cli.models.base import Checkpoint
 
 SECONDS_VARIABLE, DEFAULT_SECONDS = "GAUSS_CHECKPOINT_SECONDS", 60
 

@@ -12,7 +12,7 @@ from requests.adapters import HTTPAdapter, Retry
 from rich.console import Console
 from rich.progress import track
 
-from gauss_cli.errors import RunError, listing, say, warn
+from gauss_cli.core.errors import RunError, listing, say, warn
 from gauss_cli.io import atomic
 from gauss_cli.io.sources import file_digest
 

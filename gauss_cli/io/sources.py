@@ -5,7 +5,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from gauss_cli.errors import InputError, listing
+from gauss_cli.core.errors import InputError, listing
 
 PICTURE_SUFFIXES = {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm"}
 ARRAY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5"}

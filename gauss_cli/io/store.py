@@ -15,7 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from gauss_cli.errors import DamagedFileError, InputError
+from gauss_cli.core.errors import DamagedFileError, InputError
 from gauss_cli.io.atomic import replacing
 from gauss_cli.io.hdf5 import new_hdf5
 from gauss_cli.version import __version__, library_versions

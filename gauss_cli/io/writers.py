@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.core.errors import InputError, listing, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.atomic import replacing
 from gauss_cli.io.hdf5 import new_hdf5
 from gauss_cli.io.tables.sheet import as_text
-from gauss_cli.numerics import Array
 
 Item = TypeVar("Item")
 # Some rows of a table: a numpy or an Arrow array for each column.

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from gauss_cli.errors import InputError, suggestion
+from gauss_cli.core.errors import InputError, suggestion
+from gauss_cli.core.models.records import SEQUENCE, STORED_CLASSES
 from gauss_cli.methods.lp.spec import PAPER_MODELS
 from gauss_cli.methods.spec import CLASSIFICATION, DENSITY, EXPERIMENTS, PATCHES, Registry, Spec
-from gauss_cli.models.records import SEQUENCE, STORED_CLASSES
 
 MODELS: Registry[Spec] = Registry()
 MODELS.register("gauss_cli.methods.lp")

@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from gauss_cli.options import Basis, Options
+from gauss_cli.core.settings.options import Basis, Options
 
 PATCHES, DENSITY, CLASSIFICATION = "patches", "density", "classification"
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from gauss_cli.assessment import Assessment
-from gauss_cli.errors import listing
+from gauss_cli.core.errors import listing
 from gauss_cli.fitted import Fitted
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 

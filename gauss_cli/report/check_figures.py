@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.assessment import KEPT_ROWS, Assessment
+from gauss_cli.core.models.protocols import Density
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.data.columns import UNSEEN, Category, Column, Date
 from gauss_cli.evaluation.measures import by_sureness
 from gauss_cli.fitted import Fitted
-from gauss_cli.models.base import Density
-from gauss_cli.numerics import Array, blocks
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
 

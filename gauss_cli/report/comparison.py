@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from gauss_cli.errors import listing
-from gauss_cli.options import flattened
+from gauss_cli.core.errors import listing
+from gauss_cli.core.settings.options import flattened
 from gauss_cli.report.comparison_figure import figure_across
 from gauss_cli.report.content import Content, Exhibit, Line, Section, with_interval
 from gauss_cli.report.results import Results

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gauss_cli.config.experiments import Config
-from gauss_cli.errors import listing
+from gauss_cli.core.errors import listing
 from gauss_cli.io import store
 
 PAGE, TEXT = "report.html", "report.txt"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from gauss_cli.numerics import Array
+from gauss_cli.core.numerics import Array
 
 
 def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

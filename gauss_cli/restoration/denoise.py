@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import median_abs_deviation
 
-from gauss_cli.numerics import Array, thinned
+from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.restoration import levels
 from gauss_cli.restoration.prior import Prior
 from gauss_cli.restoration.similar import refined

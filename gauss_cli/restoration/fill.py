@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gauss_cli.errors import InputError
-from gauss_cli.numerics import Array
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
 from gauss_cli.restoration import levels
 from gauss_cli.restoration.prior import Prior
 from gauss_cli.restoration.tiles import Region, by_tiles

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
 from skimage.transform import resize
 
-from gauss_cli.numerics import Array
+from gauss_cli.core.numerics import Array
 
 SAMPLED_PIXELS = 1_000_000
 

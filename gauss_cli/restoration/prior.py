@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.fft import dct
 
-from gauss_cli.models.base import NoisyDensity, Restorer
-from gauss_cli.models.patch_shape import PatchShape
-from gauss_cli.numerics import Array, blocks
-from gauss_cli.options import Preprocessing
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.protocols import NoisyDensity, Restorer
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.restoration.tiles import Canvas, lattice, patches_of
 
 STRIDE, BLOCK_PATCHES = 2, 8192

@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.restoration.tiles import Canvas, lattice, patches_of
 
 GROUP, STRIDE = 32, 4

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gauss_cli.numerics import Array, blocks
-from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.progress import metered
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.progress import metered
 
 TILE_VALUES, MIN_TILE_SIDE = 800_000, 64
 # A tile is worked with this many pixels around it, which are then cut off, so that no seam shows.

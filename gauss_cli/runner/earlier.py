@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gauss_cli.config import loading
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from gauss_cli.io import locks
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner.plan import Plan

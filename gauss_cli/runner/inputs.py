@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gauss_cli.config.experiments import Config
-from gauss_cli.errors import about, reading
+from gauss_cli.core.errors import about, reading
 from gauss_cli.io import sources
 from gauss_cli.io.store import fingerprint
 from gauss_cli.runner.folder import Folder

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
-from gauss_cli.errors import InputError, RunError, listing
+from gauss_cli.core.errors import InputError, RunError, listing
 from gauss_cli.runner.plan import Plan
 
 REPORT = "report"

@@ -1,7 +1,7 @@
 """The work of `run` and of the stage commands, on this machine."""
 
 from gauss_cli.config import loading
-from gauss_cli.errors import DamagedFileError, InputError, RunError, listing, say
+from gauss_cli.core.errors import DamagedFileError, InputError, RunError, listing, say
 from gauss_cli.io import atomic
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner import jobs, ownership

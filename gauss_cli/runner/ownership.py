@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gauss_cli.config import loading
 from gauss_cli.config.experiments import Config
-from gauss_cli.errors import InputError, listing
+from gauss_cli.core.errors import InputError, listing
 from gauss_cli.io import atomic, locks, store
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner.folder import Folder

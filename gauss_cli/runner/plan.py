@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from gauss_cli.config import loading
-from gauss_cli.errors import DamagedFileError, InputError
+from gauss_cli.core.errors import DamagedFileError, InputError
 from gauss_cli.io import store
 from gauss_cli.legacy import parts_of
 from gauss_cli.runner import freshness

@@ -4,7 +4,7 @@ import errno
 from contextlib import suppress
 from pathlib import Path
 
-from gauss_cli.errors import DamagedFileError, InputError, RunError, say
+from gauss_cli.core.errors import DamagedFileError, InputError, RunError, say
 from gauss_cli.io import atomic, locks
 from gauss_cli.io.sources import file_digest
 from gauss_cli.io.store import fingerprint

@@ -13,7 +13,7 @@ from submitit.core.utils import FailedJobError
 
 from gauss_cli.config import loading
 from gauss_cli.config.slurm import Slurm
-from gauss_cli.errors import InputError, RunError, listing, say
+from gauss_cli.core.errors import InputError, RunError, listing, say
 from gauss_cli.io import atomic, locks
 from gauss_cli.io.store import fingerprint
 from gauss_cli.report.results import PAGE

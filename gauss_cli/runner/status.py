@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from gauss_cli.errors import aligned, listing
+from gauss_cli.core.errors import aligned, listing
 from gauss_cli.io import locks
 from gauss_cli.runner import jobs
 from gauss_cli.runner.plan import DAMAGED, Plan, State

@@ -8,10 +8,10 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
-from gauss_cli import limits
 from gauss_cli.config import loading
-from gauss_cli.config.spelling import fold
-from gauss_cli.errors import InputError, say
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, say
+from gauss_cli.core.settings.spelling import fold
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner import local, ownership
 from gauss_cli.runner.folder import SWEEP, Folder

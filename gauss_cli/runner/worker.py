@@ -6,8 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
 
-from gauss_cli import progress
-from gauss_cli.errors import DamagedFileError, InputError, RunError, collected_warnings, explain
+from gauss_cli.core import progress
+from gauss_cli.core.errors import (
+    DamagedFileError,
+    InputError,
+    RunError,
+    collected_warnings,
+    explain,
+)
 from gauss_cli.io import atomic, locks, store
 from gauss_cli.runner import earlier, ownership
 from gauss_cli.runner.plan import Plan, State, damage_note, note_damage

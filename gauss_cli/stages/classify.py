@@ -8,9 +8,12 @@ import numpy as np
 
 from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.core.errors import about
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.models.transform import ClassMap
+from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.data.schema import Schema
 from gauss_cli.data.training import CodedRows
-from gauss_cli.errors import about
 from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.normality import class_normality
@@ -19,9 +22,6 @@ from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.models.base import Conditional
-from gauss_cli.models.transform import ClassMap
-from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name
 from gauss_cli.stages.task import Task

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from gauss_cli import fitting, legacy
 from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.core.errors import InputError, UnsuitableError, about, warn
+from gauss_cli.core.models.protocols import Conditional, Map
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.data.training import CodedRows
-from gauss_cli.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.io import store
 from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
-from gauss_cli.models.base import Conditional, Map
-from gauss_cli.models.records import to_tree
-from gauss_cli.numerics import Array, in_blocks
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name, rows_part
 from gauss_cli.stages.tables import load_table

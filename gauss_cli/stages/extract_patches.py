@@ -5,19 +5,19 @@ from math import prod
 
 import numpy as np
 
-from gauss_cli import limits
 from gauss_cli.config.data import Images, Vectors
 from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, about, in_every_split, listing
+from gauss_cli.core.models.moments import informative_features
+from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.transform import completion_of
+from gauss_cli.core.numerics import Array, ties
 from gauss_cli.data.sampling import without_flat_rows
-from gauss_cli.errors import InputError, about, in_every_split, listing
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import open_rows
 from gauss_cli.io.store import Tree
-from gauss_cli.models.moments import informative_features
-from gauss_cli.models.patch_shape import bands_of, shape_of_rows
-from gauss_cli.models.records import to_tree
-from gauss_cli.models.transform import completion_of
-from gauss_cli.numerics import Array, ties
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.stages.task import Task

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from gauss_cli.errors import collected_warnings
+from gauss_cli.core.errors import collected_warnings
 from gauss_cli.io import store
 from gauss_cli.io.checkpoint import FileCheckpoint
 from gauss_cli.io.store import Part, Tree

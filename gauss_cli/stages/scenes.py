@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from gauss_cli import limits
 from gauss_cli.config.data import Images, Patches
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, about, in_every_split, listing, suggestion, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.preprocessing import PreparedImage, prepare
 from gauss_cli.data.sampling import Positions, central_square
-from gauss_cli.errors import InputError, about, in_every_split, listing, suggestion, warn
 from gauss_cli.io import sources
 from gauss_cli.io.images.reading import is_bristol, read_image, read_mask
-from gauss_cli.numerics import Array
 
 PHOTOS = {
     "photos": ("grass", "gravel", "brick", "camera", "chelsea", "coffee"),

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from gauss_cli.config.experiments import PatchConfig
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.store import Tree
+from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.models.linear.norms import Norms
-from gauss_cli.numerics import Array
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 

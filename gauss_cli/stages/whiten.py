@@ -1,12 +1,12 @@
 """whiten: the SYM, ICA and HAD bases of a split's training rows."""
 
 from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import Basis
 from gauss_cli.io.store import Tree
-from gauss_cli.models.linear.bases import basis_named, fit_ica
-from gauss_cli.models.linear.whitening import Whitening, fit_table_whitening, fit_whitening
-from gauss_cli.models.records import to_tree
-from gauss_cli.numerics import Array
-from gauss_cli.options import Basis
+from gauss_cli.methods.bases.ica import basis_named, fit_ica
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
 

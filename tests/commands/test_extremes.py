@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import gauss_cli
-from gauss_cli import limits
+from gauss_cli.core import limits
 from gauss_cli.io import atomic
 from gauss_cli.runner.slurm import minutes_of
 from tests.helpers import bent_classes, gauss, refusal, write_config

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gauss_cli.config import builtin, loading
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from tests.helpers import gauss, refusal
 
 CLEAN = """experiment: patches

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 
 import gauss_cli
 from gauss_cli import CouplingGaussianizer, GaussianizingClassifier, load
-from gauss_cli.errors import GaussWarning
+from gauss_cli.core.errors import GaussWarning
 from tests.helpers import ROOT, bent_classes, gauss
 
 QUICK = {"steps": 60, "layers": 2}

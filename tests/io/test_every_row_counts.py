@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from gauss_cli import limits, load
+from gauss_cli import load
+from gauss_cli.core import limits
 from gauss_cli.io.tables import text
 from tests.helpers import gauss, refusal, text_of
 from tests.io.test_tables_as_they_come import CLEAN, ROWS, X, applied, config, fit, save

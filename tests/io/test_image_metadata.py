@@ -15,7 +15,7 @@ import spectral
 import tifffile
 from scipy.io import savemat
 
-from gauss_cli.errors import GaussWarning, InputError
+from gauss_cli.core.errors import GaussWarning, InputError
 from gauss_cli.io import sources, store
 from gauss_cli.io.images.reading import read_mask
 from tests.helpers import GAUSS, gauss, in_one_line, scene, states, write_config

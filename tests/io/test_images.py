@@ -10,9 +10,9 @@ import pytest
 import tifffile
 from scipy.io import savemat
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.settings.options import ImageLayout
 from gauss_cli.io.images.reading import read_image
-from gauss_cli.options import ImageLayout
 
 CUBE = np.random.default_rng(0).integers(0, 2**16, (20, 30, 5), dtype=np.uint16)
 

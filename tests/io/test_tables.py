@@ -6,9 +6,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.errors import GaussWarning, InputError
 from gauss_cli.data.labels import encode_labels
-from gauss_cli.errors import GaussWarning, InputError
 from tests.helpers import read_numbers
 
 X = np.random.default_rng(0).normal(0, 20, (12, 3)).round(2)

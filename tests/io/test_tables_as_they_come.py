@@ -11,11 +11,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from gauss_cli import limits, load
-from gauss_cli.errors import GaussWarning, InputError
+from gauss_cli import load
+from gauss_cli.core import limits
+from gauss_cli.core.errors import GaussWarning, InputError
+from gauss_cli.core.settings.options import TableReading
 from gauss_cli.io import store
 from gauss_cli.io.tables.reading import read_table
-from gauss_cli.options import TableReading
 from tests.helpers import gauss, read_numbers, refusal, table, text_of, write_config
 
 ROWS = np.arange(60)

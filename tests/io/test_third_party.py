@@ -7,9 +7,9 @@ import pytest
 from scipy.io import loadmat
 from sklearn.datasets import load_iris, load_wine
 
-from gauss_cli.errors import GaussWarning
+from gauss_cli.core.errors import GaussWarning
+from gauss_cli.core.settings.options import ImageLayout
 from gauss_cli.io.images.reading import read_image
-from gauss_cli.options import ImageLayout
 from tests.helpers import gauss, read_numbers, table, write_config
 
 # An independent prototype's test losses on the eight scenes, as means of five splits.

@@ -7,6 +7,7 @@ from scipy.integrate import dblquad
 from sklearn.mixture import GaussianMixture
 
 from gauss_cli.evaluation.entropy import marginal_entropy
+from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,
     LpSpherical,
@@ -16,7 +17,6 @@ from gauss_cli.methods.lp.distributions import (
 )
 from gauss_cli.methods.lp.mixture import RadiusMixture, fit_mixture
 from gauss_cli.methods.lp.radial import RadialMap, fit_gain
-from gauss_cli.models.linear.norms import Norms
 from tests.helpers import numerical_jacobian
 
 FITS = {"factorial": GeneralizedNormal.fit, "spherical": partial(LpSpherical.fit, components=5)}

@@ -8,14 +8,14 @@ import pytest
 from scipy import stats
 from sklearn.metrics import r2_score
 
-from gauss_cli.errors import UnsuitableError
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.methods.masked.bins import category_bins, number_bins
 from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.network import Layout, Loss
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.training import Exercises, Trainer
-from gauss_cli.models.base import TypedRows
 from tests.helpers import assert_gradient
 
 CATEGORY = "category"

@@ -9,10 +9,10 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 import gauss_cli
+from gauss_cli.core.models.patch_shape import ac_basis
 from gauss_cli.methods.mixture import training
 from gauss_cli.methods.mixture.density import Mixture
 from gauss_cli.methods.mixture.model import NoisyPatches
-from gauss_cli.models.patch_shape import ac_basis
 from tests.helpers import numerical_jacobian
 
 

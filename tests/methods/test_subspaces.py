@@ -5,12 +5,12 @@ import pytest
 from scipy import stats
 
 from gauss_cli import check_model
+from gauss_cli.methods.bases.rotation import cayley
 from gauss_cli.methods.lp.distributions import LpSpherical
 from gauss_cli.methods.lp.mixture import RadiusMixture
 from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.subspaces import fit
 from gauss_cli.methods.subspaces.densities import Nested, Subspaces, log_norms
-from gauss_cli.models.linear.rotation import cayley
 from tests.helpers import assert_gradient, fitted_model
 
 SIZES, EXPONENTS = np.array([3, 4, 5]), np.array([1.0, 2.0, 1.4])

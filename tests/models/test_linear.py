@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gauss_cli.errors import GaussWarning, InputError
+from gauss_cli.core.errors import GaussWarning, InputError
+from gauss_cli.core.models.whitening import fit_whitening
+from gauss_cli.core.settings.options import Basis, IcaOptions
 from gauss_cli.methods import registry
-from gauss_cli.methods.lp.distributions import LpSpherical
-from gauss_cli.methods.lp.filters import radial_cost
-from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
-from gauss_cli.models.linear.bases import (
+from gauss_cli.methods.bases.ica import (
     basis_named,
     even_mixing,
     fit_ica,
     hadamard,
     warn_without_hadamard,
 )
-from gauss_cli.models.linear.rotation import cayley, rotation_objective, sum_of_powers
-from gauss_cli.models.linear.whitening import fit_whitening
-from gauss_cli.models.patch_model import Sample, WhitenedRows
-from gauss_cli.options import Basis, IcaOptions
+from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
+from gauss_cli.methods.bases.rotation import cayley, rotation_objective, sum_of_powers
+from gauss_cli.methods.lp.distributions import LpSpherical
+from gauss_cli.methods.lp.filters import radial_cost
+from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 from tests.methods.test_lp import MIXTURE
 
 

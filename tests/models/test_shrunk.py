@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gauss_cli.models.shrunk import fit_shrunk, without_noise
+from gauss_cli.core.models.shrunk import fit_shrunk, without_noise
 from tests.helpers import numerical_jacobian
 
 

@@ -11,12 +11,12 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticD
 from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
-from gauss_cli.errors import GaussWarning, InputError, UnsuitableError
+from gauss_cli.core.errors import GaussWarning, InputError, UnsuitableError
+from gauss_cli.core.models.protocols import Bijection, Density
 from gauss_cli.evaluation import trial
 from gauss_cli.evaluation.datasets import moons
 from gauss_cli.evaluation.normality import normality
 from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
-from gauss_cli.models.base import Bijection, Density
 from tests.helpers import fitted_model
 
 ours = pytest.mark.parametrize("name", ["G", "accG", "flow", "coupling"])

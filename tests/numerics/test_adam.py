@@ -2,8 +2,7 @@
 
 import numpy as np
 import pytest
-
-from gauss_cli.numerics.adam import Adam, RotatedAdam, TwiceRotatedAdam
+from gauss_cli.core.numerics.adam import Adam, RotatedAdam, TwiceRotatedAdam
 
 
 def test_each_variant_takes_the_signs_in_its_own_bases(rng):

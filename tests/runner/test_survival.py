@@ -16,7 +16,7 @@ import h5py
 import numpy as np
 import pytest
 
-from gauss_cli.errors import DamagedFileError
+from gauss_cli.core.errors import DamagedFileError
 from gauss_cli.io import atomic, store
 from gauss_cli.runner import cores
 from tests.helpers import (

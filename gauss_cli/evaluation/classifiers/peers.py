@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.splits import outside_part
 from gauss_cli.evaluation.measures import log_loss
-from gauss_cli.evaluation.splits import outside_part
 from gauss_cli.evaluation.trial import Prediction, Trial
-from gauss_cli.numerics import Array
 
 COSTS, GAMMAS_TIMES_D = (1, 10, 100), (0.1, 0.3, 1, 3, 10)
 LOGISTIC_COSTS = np.geomspace(1e-3, 1e3, 13)

@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from gauss_cli.core.models.compose import GaussianClasses
+from gauss_cli.core.models.moments import Moments
 from gauss_cli.evaluation.trial import Prediction, Trial
-from gauss_cli.models.compose import GaussianClasses
-from gauss_cli.models.moments import Moments
 
 
 def _bayes_rule(classes_of: Callable[[Moments], GaussianClasses], trial: Trial) -> Prediction:

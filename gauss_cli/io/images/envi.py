@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from spectral.io import envi
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
 from gauss_cli.io import sources
 from gauss_cli.io.images import pixels as common
-from gauss_cli.numerics import Array
 
 MAX_HEADER_BYTES = 10_000_000
 INTERLEAVES = {"bil": envi.BilFile, "bip": envi.BipFile, "bsq": envi.BsqFile}

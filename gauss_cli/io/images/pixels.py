@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError
-from gauss_cli.numerics import Array
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
 
 
 class Raster(NamedTuple):

@@ -18,7 +18,9 @@ from PIL.ExifTags import Base
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
-from gauss_cli.errors import InputError, listing, reading, suggestion, warn
+from gauss_cli.core.errors import InputError, listing, reading, suggestion, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import ImageLayout
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in, choose_array
 from gauss_cli.io.images.envi import read_envi
@@ -30,8 +32,6 @@ from gauss_cli.io.images.pixels import (
     with_alpha,
 )
 from gauss_cli.io.images.tiff import read_tiff
-from gauss_cli.numerics import Array
-from gauss_cli.options import ImageLayout
 
 # libpng remarks on every interlaced file, which it reads rightly.
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)

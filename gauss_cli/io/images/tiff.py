@@ -9,9 +9,9 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
-from gauss_cli.errors import InputError, warn
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.images import pixels as common
-from gauss_cli.numerics import Array
 
 ORIENTATION, GDAL_METADATA, GDAL_NODATA = 274, 42112, 42113
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)

@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 import tifffile
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from gauss_cli.io.atomic import replacing
 from gauss_cli.io.images.pixels import Raster
 

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
 from gauss_cli.io.tables.cells import BLOCK_CELLS, Block
 from gauss_cli.io.tables.sheet import Sheet
 from gauss_cli.io.tables.text import count_lines, lines_of, open_stream

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gauss_cli.errors import InputError, listing, warn
+from gauss_cli.core.errors import InputError, listing, warn
 from gauss_cli.io.tables.cells import (
     Block,
     Cells,

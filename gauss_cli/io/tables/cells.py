@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.numerics import Array
+from gauss_cli.core.numerics import Array
 
 # A row's number in its file, from 1, and its cells.
 Row = tuple[int, list[str]]

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gauss_cli.errors import InputError
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.io.tables.cells import Block, loose
 from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.sheet import Sheet
 from gauss_cli.io.tables.types import BOOLEAN, CATEGORY, UNDECLARED, respelled
-from gauss_cli.numerics import Array
-from gauss_cli.options import TableLayout
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from gauss_cli.errors import InputError, setting, warn
+from gauss_cli.core.errors import InputError, setting, warn
 from gauss_cli.io.tables.cells import (
     Row,
     is_data,

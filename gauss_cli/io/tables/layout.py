@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.io import sources
 from gauss_cli.io.tables import text, typed
 from gauss_cli.io.tables.arff import open_arff
@@ -35,7 +36,6 @@ from gauss_cli.io.tables.header import (
 )
 from gauss_cli.io.tables.sheet import Sheet, number_pattern
 from gauss_cli.io.tables.workbook import open_workbook
-from gauss_cli.options import TableLayout
 
 # A number such as 1,234, whose one mark may be a decimal mark or group its digits.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")

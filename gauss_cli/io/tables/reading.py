@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableReading
 from gauss_cli.io import sources
 from gauss_cli.io.tables import dates, types
 from gauss_cli.io.tables.cells import loose
@@ -16,8 +18,6 @@ from gauss_cli.io.tables.layout import KnownLayout, open_sheet
 from gauss_cli.io.tables.rows import RowReader
 from gauss_cli.io.tables.sheet import Sheet
 from gauss_cli.io.tables.table import Table
-from gauss_cli.numerics import Array
-from gauss_cli.options import TableReading
 
 LABEL_NAMES = {"label", "labels", "class", "target"}
 

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableReading
 from gauss_cli.io.tables.cells import Block
 from gauss_cli.io.tables.form import Form
 from gauss_cli.io.tables.sheet import Sheet, as_text
 from gauss_cli.io.tables.summaries import summary_rows, warn_of_summaries
 from gauss_cli.io.tables.table import PLAIN_MARKS, Table, described
-from gauss_cli.numerics import Array
-from gauss_cli.options import TableReading
 
 
 class RowReader:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gauss_cli.errors import InputError, setting, suggestion
+from gauss_cli.core.errors import InputError, setting, suggestion
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.tables import cells, dates
 from gauss_cli.io.tables.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
-from gauss_cli.numerics import Array
 
 
 @dataclass(frozen=True)

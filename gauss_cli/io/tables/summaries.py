@@ -3,10 +3,10 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from gauss_cli.errors import listing, warn
+from gauss_cli.core.errors import listing, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.tables.cells import Block
 from gauss_cli.io.tables.sheet import Sheet, as_text
-from gauss_cli.numerics import Array
 
 WORDS = r"(?i)^\s*((sub-?|grand |.* )?totals?|sum|summe|gesamt|mean|average)\s*:?\s*$"
 # A word in more of the rows than this is a category.

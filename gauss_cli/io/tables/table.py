@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gauss_cli.errors import listing, setting, warn
+from gauss_cli.core.errors import listing, setting, warn
+from gauss_cli.core.numerics import Array
 from gauss_cli.io.tables import types
 from gauss_cli.io.tables.form import Form
-from gauss_cli.numerics import Array
 
 # These marks of a gap are nobody's value.
 PLAIN_MARKS = ("", "?")

@@ -22,8 +22,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, setting, warn
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.io.tables.cells import (
     LINE,
     Block,
@@ -33,7 +34,6 @@ from gauss_cli.io.tables.cells import (
     sample_of,
     stands_for_number,
 )
-from gauss_cli.options import TableLayout
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
 CHUNK_CHARACTERS = 2**21

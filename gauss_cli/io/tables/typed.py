@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, reading
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, reading
+from gauss_cli.core.numerics import blocks
 from gauss_cli.io import sources
 from gauss_cli.io.arrays import arrays_in
 from gauss_cli.io.tables.cells import BLOCK_CELLS, SAMPLE_ROWS, Block, is_number, mostly_numbers
 from gauss_cli.io.tables.sheet import Sheet, as_text
-from gauss_cli.numerics import blocks
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,10 +12,10 @@ import openpyxl
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
-from gauss_cli import limits
-from gauss_cli.errors import InputError, listing, reading, setting, suggestion
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, reading, setting, suggestion
+from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.io.tables.cells import BLOCK_CELLS, UNSAVED_FORMULA, Cells, Row, is_number
-from gauss_cli.options import TableLayout
 
 MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
 # Left, top, right and bottom, from 1.

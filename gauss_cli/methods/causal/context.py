@@ -12,9 +12,9 @@ from math import isqrt
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from gauss_cli.models.patch_shape import PatchShape, without_dc
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, thinned
+from gauss_cli.core.models.patch_shape import PatchShape, without_dc
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, thinned
 
 NEIGHBOURS, CLOSE_NEIGHBOURS = 24, 12
 # The next band of a pixel counts as this many pixels away.

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from gauss_cli.numerics import Array, shares_and_log_total
-from gauss_cli.numerics.scalar_mixtures import ScalarMixtures
+from gauss_cli.core.numerics import Array, shares_and_log_total
+from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 
 MAX_LOG_SD = 7.0
 # Smaller exponents give subnormal floats, which are many times slower to work with.

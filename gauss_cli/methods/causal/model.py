@@ -3,14 +3,14 @@
 import numpy as np
 import scipy
 
+from gauss_cli.core.models.patch_shape import dc_axes, without_dc
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.threads import in_parallel
 from gauss_cli.methods.causal.context import Context, View
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
-from gauss_cli.models.patch_shape import dc_axes, without_dc
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.threads import in_parallel
 
 # A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
 BLOCK_PIXELS, INVERSE_BLOCK_PIXELS = 2**11, 2**17

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.causal.context import TYPICAL_SIZE, squash
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 COMPONENTS, MESSAGES, MAX_GATE = 5, 24, 3.0
 

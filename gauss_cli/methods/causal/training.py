@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.errors import UnsuitableError, setting
+from gauss_cli.core.errors import UnsuitableError, setting
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.adam import TwiceRotatedAdam
+from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.progress import metered
+from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.causal.context import Context, fit_context, from_first_pixel
 from gauss_cli.methods.causal.mixtures import Mixtures
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.spec import CausalOptions
-from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import WhitenedRows
-from gauss_cli.models.patch_shape import PatchShape
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.adam import TwiceRotatedAdam
-from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.progress import metered
 
 WARM_UP_STEPS, WEIGHT_DECAY, MAX_OUTPUT_GRADIENT = 50, 0.02, 30.0
 # A batch is cut into an even number of shards of at most this many pixels, one for each thread.

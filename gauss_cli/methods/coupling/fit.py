@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, Scaling
+from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.shrunk import fit_shrunk
+from gauss_cli.core.numerics import Array, in_blocks, ties
+from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.methods.coupling.kernel import Kernel, choose_kernel, metric_of, within_covariance
 from gauss_cli.methods.coupling.marginals import fit_marginals
 from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.compose import Affine, Chain, FlowDensity, Scaling
-from gauss_cli.models.shrunk import fit_shrunk
-from gauss_cli.numerics import Array, in_blocks, ties
-from gauss_cli.numerics.threads import one_blas_thread
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)

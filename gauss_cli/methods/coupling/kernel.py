@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from gauss_cli.models.moments import class_residuals
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.models.moments import class_residuals
+from gauss_cli.core.numerics import Array, blocks
 
 WHITENINGS = (0.0, 0.5, 1.0)
 WIDTHS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1.0, 1.4, 2.0)

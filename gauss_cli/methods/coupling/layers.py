@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 
 
 @stored("KernelCoupling")

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from gauss_cli.models.moments import class_residuals
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, in_blocks
-from gauss_cli.numerics.roots import invert_increasing
+from gauss_cli.core.models.moments import class_residuals
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.core.numerics.roots import invert_increasing
 
 KNOT_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 # The log weights that the fit starts from and is drawn toward: mostly the straight line.

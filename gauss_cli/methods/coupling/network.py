@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gauss_cli.core.models.compose import Affine
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.coupling.layers import Coupling, logit_weights
 from gauss_cli.methods.coupling.passes import LEAST_LOGIT, Layers
-from gauss_cli.models.compose import Affine
-from gauss_cli.numerics import Array
 
 OUTPUT_GAIN = 3.0
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gauss_cli.numerics import Array
+from gauss_cli.core.numerics import Array
 
 # Smaller exponents would give subnormal floats, which are slow.
 LEAST_LOGIT = -30

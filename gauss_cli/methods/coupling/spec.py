@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
-from gauss_cli.options import Options
 
 
 class CouplingOptions(Options):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax
 
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.coupling.kernel import squared_distances
-from gauss_cli.numerics import Array
 
 # In units of the mean squared distance between rows.
 SHARPNESSES = (0.5, 2.0, 8.0)

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, GaussianClasses
+from gauss_cli.core.models.moments import class_means, class_residuals
+from gauss_cli.core.numerics import Array, inverse_square_root
+from gauss_cli.core.numerics.adam import Adam
+from gauss_cli.core.progress import metered
 from gauss_cli.methods.coupling.kernel import Kernel, reaches, within_covariance
 from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher
-from gauss_cli.models.compose import Affine, Chain, FlowDensity, GaussianClasses
-from gauss_cli.models.moments import class_means, class_residuals
-from gauss_cli.numerics import Array, inverse_square_root
-from gauss_cli.numerics.adam import Adam
-from gauss_cli.progress import metered
 
 BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 128, 0.02, 20, 5.0
 DROPOUT, DROPPED_LOGIT, WEIGHT_DECAY = 0.04, 30.0, 0.5

@@ -4,15 +4,15 @@ import numpy as np
 import scipy
 from scipy.special import digamma, gammaln
 
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.adam import Adam
+from gauss_cli.core.progress import metered
+from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
+from gauss_cli.methods.bases.rotation import by_contrast
 from gauss_cli.methods.divisive.spec import DivisiveOptions
-from gauss_cli.models.base import Fit
-from gauss_cli.models.linear.rotation import by_contrast
-from gauss_cli.models.patch_model import PatchModel, WhitenedRows
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.adam import Adam
-from gauss_cli.progress import metered
 
 Parameters = dict[str, Array]
 

@@ -10,10 +10,10 @@ from scipy import sparse
 from scipy.linalg.lapack import dpotrs
 from scipy.stats import qmc
 
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.grids.grid import Boxes, Grid
 from gauss_cli.methods.grids.hats import Level, hat_matrix
 from gauss_cli.methods.grids.tree import BoxTree, DensityFunction, support_cells
-from gauss_cli.numerics import Array, blocks
 
 POINTS_PER_LEAF = 4
 # On a small tree more points cost next to nothing, and keep the field from fitting their noise.

@@ -5,8 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from gauss_cli import limits
-from gauss_cli.errors import RunError, UnsuitableError
+from gauss_cli.core import limits
+from gauss_cli.core.errors import RunError, UnsuitableError
+from gauss_cli.core.models.compose import Reduced
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.grids.adaptive_grid import adaptive_grid
 from gauss_cli.methods.grids.grid import Boxes
 from gauss_cli.methods.grids.hats import BLOCK_CORNERS, Field
@@ -16,11 +21,6 @@ from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.methods.grids.static_grid import static_grid
 from gauss_cli.methods.grids.tree import grow_tree
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.compose import Reduced
-from gauss_cli.models.moments import Moments
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, blocks
 
 # In cells, relative to the point's distance from the origin.
 NEWTON_TOLERANCE = 1e-13

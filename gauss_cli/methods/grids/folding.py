@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.grids.grid import Grid
 from gauss_cli.methods.grids.hats import unit_corners
-from gauss_cli.numerics import Array, blocks
 
 # A field passes when det(I − ∇u) is at least MIN_DETERMINANT at every corner of every cell.
 # The barrier acts below BARRIER_BELOW, on the corners that have been seen below WATCH_BELOW.

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.grids.hats import Level, corner_keys
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 
 @stored("Boxes")

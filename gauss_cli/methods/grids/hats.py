@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, blocks
 
 BLOCK_CORNERS = 2**18
 

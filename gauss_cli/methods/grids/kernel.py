@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gauss_cli.numerics import Array, blocks
+from gauss_cli.core.numerics import Array, blocks
 
 # Kernel values in a block, few enough to stay in cache.
 BLOCK_VALUES = 2**17

@@ -4,12 +4,12 @@ from math import prod
 
 import numpy as np
 
-from gauss_cli.errors import UnsuitableError
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.grids.kernel import silverman_factor
 from gauss_cli.methods.grids.spec import ElasticOptions
-from gauss_cli.models.moments import Moments
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 SPAN = 6
 MAX_CELL_SIZE = 4.0

@@ -3,11 +3,11 @@
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gauss_cli.errors import UnsuitableError
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.models.compose import Affine
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.grids.spec import ElasticOptions
-from gauss_cli.models.compose import Affine
-from gauss_cli.models.moments import Moments
-from gauss_cli.numerics import Array
 
 
 def fit_reduction(x: Array, labels: Array, options: ElasticOptions) -> Affine:

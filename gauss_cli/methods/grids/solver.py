@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from gauss_cli.errors import UnsuitableError, warn
+from gauss_cli.core.errors import UnsuitableError, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.descent import minimize
 from gauss_cli.methods.grids import folding
 from gauss_cli.methods.grids.grid import Grid
 from gauss_cli.methods.grids.spec import ElasticOptions
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.descent import minimize
 
 Source = Callable[[Array], tuple[Array, Array]]
 

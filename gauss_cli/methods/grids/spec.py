@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.spec import SECONDS, Spec, Statistic, Summary, Takes
-from gauss_cli.options import Options
 
 
 class ElasticOptions(Options):

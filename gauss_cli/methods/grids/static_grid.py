@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.fft import dstn
 
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.grids.grid import Boxes, Grid
 from gauss_cli.methods.grids.hats import Level
-from gauss_cli.numerics import Array
 
 
 class StaticStiffness:

@@ -6,11 +6,11 @@ from math import prod
 
 import numpy as np
 
-from gauss_cli.errors import UnsuitableError
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.grids.grid import Boxes
 from gauss_cli.methods.grids.hats import Level, corner_keys, unit_corners
 from gauss_cli.methods.grids.lattice import USE_NO_GRID
-from gauss_cli.numerics import Array
 
 DensityFunction = Callable[[Array], Array]
 

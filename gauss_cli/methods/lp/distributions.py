@@ -10,12 +10,12 @@ import scipy
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import P_RANGE
+from gauss_cli.methods.bases.norms import Norms, bits_per_component
 from gauss_cli.methods.lp.mixture import RadiusMixture, fit_mixture
-from gauss_cli.models.linear.norms import Norms, bits_per_component
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array
-from gauss_cli.options import P_RANGE
 
 # Stands in for |y| = 0, so that logs stay finite.
 TINY = 1e-300

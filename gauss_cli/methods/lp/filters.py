@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 import scipy
 
-from gauss_cli.errors import warn
+from gauss_cli.core.errors import warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.rotation import RowCost, descend, rotation_objective
 from gauss_cli.methods.lp.distributions import LpSpherical, fit_best_p
 from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
-from gauss_cli.models.linear.norms import Norms
-from gauss_cli.models.linear.rotation import RowCost, descend, rotation_objective
-from gauss_cli.numerics import Array
 
 ROUND_ITERATIONS = 25
 SMOOTHING = 0.01

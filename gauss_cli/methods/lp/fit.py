@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical, fit_best_p
 from gauss_cli.methods.lp.filters import optimise_filters, random_start
 from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
-from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 
 
 def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, shares_and_log_total
-from gauss_cli.numerics.roots import invert_increasing
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, shares_and_log_total
+from gauss_cli.core.numerics.roots import invert_increasing
 
 BINS = 512
 MAX_STEPS = 2000

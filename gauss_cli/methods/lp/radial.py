@@ -7,16 +7,16 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import gammainccinv, gammaincinv, gammaln
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.roots import invert_increasing
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,
     LpSpherical,
     log_norm,
     unit_variance_scale,
 )
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.roots import invert_increasing
 
 # The map is exact between the radii with these tail probabilities.
 LOG_TAIL = np.log(1e-50)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from gauss_cli.core.settings.options import Basis, Exponent, Options
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.options import Basis, Exponent, Options
 
 
 class LpOptions(Options):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.models.protocols import Model
+from gauss_cli.core.models.whitening import Whitening
+from gauss_cli.core.numerics import Array, in_blocks, thinned
+from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.patch_model import PatchModel, Sample
 from gauss_cli.methods.lp.radial import RadialMap, fit_gain
-from gauss_cli.models.base import Model
-from gauss_cli.models.linear.norms import Norms
-from gauss_cli.models.linear.whitening import Whitening
-from gauss_cli.models.patch_model import PatchModel, Sample
-from gauss_cli.numerics import Array, in_blocks, thinned
 
 # A gain is fitted at this many quantiles of the training radii.
 GAIN_POINTS = 2000

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit_marginal
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 ROWS_PER_BIN, PRIOR_COUNT = 10, 0.1
 BUMPS, BUMP_WIDTH, BUMP_SCALE, HEAVY_SHARE = 6, 0.7, 0.7, 0.05

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
-from gauss_cli.numerics import Array
 
 HIDDEN = -1
 # This much of π is in every conditional, so that no bin is too narrow to find again.

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gauss_cli.errors import UnsuitableError
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.models.protocols import Fit, TypedRows
+from gauss_cli.core.numerics import Array, shuffled, thinned
 from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
 from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.model import Masked
@@ -18,8 +20,6 @@ from gauss_cli.methods.masked.training import (
     train_on_all,
     train_until_best,
 )
-from gauss_cli.models.base import Fit, TypedRows
-from gauss_cli.numerics import Array, shuffled, thinned
 
 MIN_ROWS, MAX_COLUMNS = 5, 600
 # A wide table's columns share this many bins.

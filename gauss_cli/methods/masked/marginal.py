@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import pdtrc
 
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 
 ROWS_PER_PIECE, MAX_PIECES, MAX_POINTS = 10, 300, 300
 # A repeated value is a point mass if chance would repeat it so often with less probability.

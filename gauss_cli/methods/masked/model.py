@@ -13,12 +13,12 @@ from typing import Self
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.conditionals import HIDDEN, Conditionals, Evidence, locate
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Network
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, blocks
 
 BLOCK_ROWS = 1024
 # A gap that is at least this likely, given the rest of its row, says something about that row.

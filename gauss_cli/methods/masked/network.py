@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import Bins
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
 
 # W₄ grows with the square of the inputs, so a wide table does without it.
 MAX_DIRECT_INPUTS = 1000

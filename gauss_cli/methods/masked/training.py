@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.adam import Adam, RotatedAdam
+from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.adam import Adam, RotatedAdam
-from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.progress import metered
 
 BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
 # Adam in the eigenbasis of a layer's inputs needs a third of the steps. But a step costs the

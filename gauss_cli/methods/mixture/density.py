@@ -5,11 +5,11 @@ from functools import cached_property, partial
 import numpy as np
 import scipy
 
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array, blocks, shares_and_log_total
-from gauss_cli.numerics.scalar_mixtures import ScalarMixtures
-from gauss_cli.numerics.threads import in_parallel
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array, blocks, shares_and_log_total
+from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
+from gauss_cli.core.numerics.threads import in_parallel
 
 # Work space, in values: the products of a block's coordinates, and its K weights for each row.
 PRODUCT_VALUES, WEIGHT_VALUES = 2**21, 2**17

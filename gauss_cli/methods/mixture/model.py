@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
+from gauss_cli.core.models.patch_shape import ac_basis, without_dc
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.methods.bases.patch_model import PatchModel
 from gauss_cli.methods.mixture.density import Mixture
-from gauss_cli.models.patch_model import PatchModel
-from gauss_cli.models.patch_shape import ac_basis, without_dc
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array, blocks
 
 # A patch's estimate leaves out the components that are less probable than this.
 LEAST_SHARE = 0.03

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gauss_cli import limits
+from gauss_cli.core import limits
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.progress import metered
+from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.mixture.density import Mixture
 from gauss_cli.methods.mixture.model import MixtureModel
 from gauss_cli.methods.mixture.spec import MixtureOptions
-from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import WhitenedRows
-from gauss_cli.numerics import Array, blocks
-from gauss_cli.numerics.threads import parallel_map
-from gauss_cli.progress import metered
 
 # By default there are no more components than this, nor more values in their covariances.
 MOST_COMPONENTS, MOST_VALUES = 200, 1_500_000

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.stats import yeojohnson
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
-from gauss_cli.errors import listing, warn
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.core.errors import listing, warn
+from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 
 MAX_QUANTILES = 1000
 

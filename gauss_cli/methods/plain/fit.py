@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gauss_cli.core.models.compose import Chain
+from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.lp.distributions import GeneralizedNormal
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.compose import Chain
-from gauss_cli.models.patch_model import PatchModel, WhitenedRows
 
 
 def fit_gaussian(training: WhitenedRows, rng: np.random.Generator) -> Fit:

@@ -5,15 +5,15 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from scipy.special import softmax
 
-from gauss_cli.errors import warn
+from gauss_cli.core.errors import warn
+from gauss_cli.core.models.compose import Affine, Chain, FlowDensity
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.numerics import Array, inverse_square_root, ties
+from gauss_cli.core.progress import metered
 from gauss_cli.methods.ridge_flow.ridge import Ridge, fit_ridge, refit_ridge
 from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.methods.ridge_flow.warps import Warps, fit_warps
-from gauss_cli.models.base import Fit, LabelledRows
-from gauss_cli.models.compose import Affine, Chain, FlowDensity
-from gauss_cli.models.moments import Moments
-from gauss_cli.numerics import Array, inverse_square_root, ties
-from gauss_cli.progress import metered
 
 BETAS = (100.0, 10.0, 1.0)
 FOLDS = 4

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from gauss_cli.models.moments import Moments
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
-from gauss_cli.numerics.roots import invert_increasing
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.roots import invert_increasing
 
 KNOTS = 7
 # Less gains a little in error, but flings stray points so far that the classes get less Gaussian.

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from gauss_cli.models.moments import Moments
-from gauss_cli.models.records import stored
-from gauss_cli.numerics import Array
+from gauss_cli.core.models.moments import Moments
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
 
 QUANTILES = np.linspace(0.02, 0.98, 6)
 MAX_LOG_SLOPE = 6.0

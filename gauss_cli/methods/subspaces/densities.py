@@ -19,6 +19,9 @@ from scipy.special import (
     softmax,
 )
 
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.numerics import Array
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,
     LpSpherical,
@@ -28,9 +31,6 @@ from gauss_cli.methods.lp.distributions import (
 )
 from gauss_cli.methods.lp.mixture import RadiusMixture
 from gauss_cli.methods.lp.radial import RadialMap
-from gauss_cli.models.records import stored
-from gauss_cli.models.standardized import Laws
-from gauss_cli.numerics import Array
 
 
 def in_groups(y: Array, sizes: Sequence[int] | Array) -> list[Array]:

@@ -9,20 +9,20 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.spatial.distance import squareform
 from scipy.special import digamma
 
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.whitening import BLOCK
+from gauss_cli.core.numerics import Array, blocks, shares_and_log_total, thinned
+from gauss_cli.core.numerics.descent import Objective
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import P_RANGE
+from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
+from gauss_cli.methods.bases.rotation import by_contrast, descend
 from gauss_cli.methods.lp.distributions import LpSpherical, log_surface
 from gauss_cli.methods.lp.mixture import fit_mixture
 from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.subspaces.densities import Nested, Subspaces, log_root_surface
 from gauss_cli.methods.subspaces.spec import SubspaceOptions
-from gauss_cli.models.base import Fit
-from gauss_cli.models.linear.norms import Norms
-from gauss_cli.models.linear.rotation import by_contrast, descend
-from gauss_cli.models.linear.whitening import BLOCK
-from gauss_cli.models.patch_model import PatchModel, WhitenedRows
-from gauss_cli.numerics import Array, blocks, shares_and_log_total, thinned
-from gauss_cli.numerics.descent import Objective
-from gauss_cli.options import P_RANGE
-from gauss_cli.progress import metered
 
 Density = Subspaces | Nested
 # From the groups' sizes and exponents (K,), their log norms (N, K), and a mixture's components.

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from gauss_cli.core.settings.options import Basis, Options
 from gauss_cli.methods.spec import Spec, Statistic, Summary, Takes
-from gauss_cli.options import Basis, Options
 
 
 class SubspaceOptions(Options):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.config.experiments import ClassificationConfig, has_one_split
+from gauss_cli.core.numerics import Array
 from gauss_cli.evaluation.registry import CLASSIFIERS
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.methods.spec import Summary
-from gauss_cli.numerics import Array
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Evidence, Paired, over_splits, paired
 

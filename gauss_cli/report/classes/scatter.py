@@ -8,13 +8,13 @@ from matplotlib.lines import Line2D
 
 from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.core.models.moments import class_means, class_residuals
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.models.transform import ClassMap
+from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.data.schema import Schema
 from gauss_cli.methods.grids.elastic import ElasticMap
 from gauss_cli.methods.registry import AS_GIVEN
-from gauss_cli.models.base import Conditional
-from gauss_cli.models.moments import class_means, class_residuals
-from gauss_cli.models.transform import ClassMap
-from gauss_cli.numerics import Array, thinned
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.config.experiments import ClassificationConfig
-from gauss_cli.errors import listing
+from gauss_cli.core.errors import listing
 from gauss_cli.methods.grids.spec import SUMMARY as GRIDS
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.methods.spec import Statistic, summaries

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.config.experiments import PatchConfig
-from gauss_cli.errors import listing
+from gauss_cli.core.errors import listing
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.report.content import Content, Exhibit, Picture, Section, tabulated, with_rule_over

@@ -8,10 +8,10 @@ import pandas as pd
 
 from gauss_cli import legacy
 from gauss_cli.config.experiments import DensityConfig
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.numerics import Array
 from gauss_cli.data.schema import Schema
 from gauss_cli.methods.spec import Statistic
-from gauss_cli.models.base import Conditional
-from gauss_cli.numerics import Array
 from gauss_cli.report.content import Content, Picture, Section, tabulated
 from gauss_cli.report.densities.shared import MODEL, NOT_SCORED, DensityReport, samples_of
 from gauss_cli.report.drawing import colour_of, panels, picture, short

@@ -1,9 +1,9 @@
 import numpy as np
 from scipy import stats
 
-from gauss_cli.models.base import Fit
-from gauss_cli.models.patch_model import PatchModel
-from gauss_cli.models.records import stored
+from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.records import stored
+from gauss_cli.methods.bases.patch_model import PatchModel
 
 
 @stored("ToyCauchy")

@@ -1,0 +1,1 @@
+"""What every part shares: errors, limits, progress, settings, numerics and the parts of models."""

@@ -1,0 +1,210 @@
+"""The parts that models are put together from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_softmax, logsumexp
+
+from gauss_cli.core.models.protocols import Bijection, Map
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+
+
+@stored("Affine")
+class Affine:
+    """x ↦ (x − centre) · matrix. Only a square matrix has an inverse and a determinant."""
+
+    centre: Array
+    matrix: Array
+
+    def forward(self, x: Array) -> Array:
+        """The mapped rows."""
+        return (x - self.centre) @ self.matrix
+
+    def inverse(self, z: Array) -> Array:
+        """z · matrix⁻¹ + centre."""
+        return np.linalg.solve(self.matrix.T, z.T).T + self.centre
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The mapped rows, and log |det matrix| for each."""
+        return self.forward(x), np.full(len(x), np.linalg.slogdet(self.matrix).logabsdet)
+
+
+@stored("Scaling")
+class Scaling:
+    """x ↦ (x − centre) · factors, column by column."""
+
+    centre: Array
+    factors: Array
+
+    def forward(self, x: Array) -> Array:
+        """The mapped rows."""
+        return (x - self.centre) * self.factors
+
+    def inverse(self, z: Array) -> Array:
+        """z / factors + centre."""
+        return z / self.factors + self.centre
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The mapped rows, and Σ log factors for each."""
+        return self.forward(x), np.full(len(x), np.log(self.factors).sum())
+
+
+@stored("Flow")
+class Chain:
+    """Bijections one after another. With no step it is the identity."""
+
+    steps: tuple[Bijection, ...]
+
+    def forward(self, x: Array) -> Array:
+        """The rows after the last step."""
+        for step in self.steps:
+            x = step.forward(x)
+        return x
+
+    def inverse(self, z: Array) -> Array:
+        """Each step undone, from the last."""
+        for step in reversed(self.steps):
+            z = step.inverse(z)
+        return z
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The mapped rows, and the sum of the steps' log-determinants."""
+        total = np.zeros(len(x))
+        for step in self.steps:
+            x, log_det = step.forward_with_log_det(x)
+            total += log_det
+        return x, total
+
+
+@stored("OnColumns")
+class OnColumns:
+    """A map of some `columns`, which leaves the others as they are. It inverts if that does."""
+
+    columns: Array
+    inner: Any
+
+    def forward(self, x: Array) -> Array:
+        """The rows with those columns mapped."""
+        return self._merged(x, self.inner.forward(x[:, self.columns]))
+
+    def inverse(self, z: Array) -> Array:
+        """The rows with those columns mapped back."""
+        return self._merged(z, self.inner.inverse(z[:, self.columns]))
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The mapped rows, and the inner map's log-determinant."""
+        z, log_det = self.inner.forward_with_log_det(x[:, self.columns])
+        return self._merged(x, z), log_det
+
+    def _merged(self, rows: Array, values: Array) -> Array:
+        merged = rows.astype(float)
+        merged[:, self.columns] = values
+        return merged
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """A `map` after a `reduction` of the dimension."""
+
+    reduction: Affine
+    map: Map
+
+    def forward(self, x: Array) -> Array:
+        """The reduced and mapped rows."""
+        return self.map.forward(self.reduction.forward(x))
+
+
+@stored("GaussianClasses")
+class GaussianClasses:
+    """One Gaussian a class: priors (C,), means (C, d) and covariances (C, d, d).
+
+    Covariances of shape (1, d, d) are shared by all classes.
+    """
+
+    priors: Array
+    means: Array
+    covariances: Array
+
+    def log_joint(self, x: Array) -> Array:
+        """log π_c + log N(x; μ_c, Σ_c) for (N, d) points, of shape (N, C)."""
+        diagonals = np.diagonal(self._factors, axis1=1, axis2=2)
+        log_heights = np.log(self.priors) - np.log(diagonals * np.sqrt(2 * np.pi)).sum(axis=1)
+        if len(self.covariances) == 1:
+            whitening, centre = self._whitenings[0], self.priors @ self.means
+            z, means = (x - centre) @ whitening, (self.means - centre) @ whitening
+            squares = (z**2).sum(axis=1)[:, None] - 2 * z @ means.T + (means**2).sum(axis=1)
+            return log_heights - 0.5 * squares
+        squares = np.empty((len(self.priors), len(x)))
+        for label, whitening in enumerate(self._whitenings):
+            z = (x - self.means[label]) @ whitening
+            squares[label] = np.einsum("nj,nj->n", z, z)
+        return log_heights - 0.5 * squares.T
+
+    def log_density(self, x: Array) -> Array:
+        """log Σ_c π_c N(x; μ_c, Σ_c), of shape (N,)."""
+        return logsumexp(self.log_joint(x), axis=1)
+
+    def log_posterior(self, x: Array) -> Array:
+        """log p(c | x), of shape (N, C)."""
+        return log_softmax(self.log_joint(x), axis=1)
+
+    def density(self, x: Array) -> Array:
+        """The mixture's density, (N,)."""
+        return np.exp(self.log_joint(x)).sum(axis=1)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Points (count, d) from the mixture."""
+        return self.sample_classes(rng.choice(len(self.priors), count, p=self.priors), rng)
+
+    def sample_classes(self, labels: Array, rng: np.random.Generator) -> Array:
+        """One point from each of the (N,) classes named."""
+        points = rng.standard_normal((len(labels), self.means.shape[1]))
+        for label in np.unique(labels):
+            factor = self._factors[min(label, len(self._factors) - 1)]
+            points[labels == label] = points[labels == label] @ factor.T + self.means[label]
+        return points
+
+    def mapped(self, affine: Affine) -> "GaussianClasses":
+        """The same classes as they look after an affine map."""
+        covariances = affine.matrix.T @ self.covariances @ affine.matrix
+        return GaussianClasses(self.priors, affine.forward(self.means), covariances)
+
+    def scaled(self, factor: float) -> Self:
+        """The same classes as they look after every value is multiplied by a factor."""
+        return replace(self, means=factor * self.means, covariances=factor**2 * self.covariances)
+
+    def integral_of_square(self) -> float:
+        """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""
+        total = 0.0
+        for prior, mean, own in zip(self.priors, self.means, self.covariances, strict=True):
+            blurred = GaussianClasses(self.priors, self.means, self.covariances + own)
+            total += prior * blurred.density(mean[None])[0]
+        return total
+
+    @cached_property
+    def _factors(self) -> Array:
+        return np.linalg.cholesky(self.covariances)
+
+    @cached_property
+    def _whitenings(self) -> Array:
+        return np.ascontiguousarray(np.linalg.inv(self._factors).mT)
+
+
+@stored("FlowDensity")
+class FlowDensity:
+    """p(x, c) = base(map(x), c) · |det ∂map/∂x|."""
+
+    map: Bijection
+    base: GaussianClasses
+
+    def log_density(self, x: Array) -> Array:
+        """log Σ_c p(x, c), of shape (N,)."""
+        z, log_det = self.map.forward_with_log_det(x)
+        return logsumexp(self.base.log_joint(z) + log_det[:, None], axis=1)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Points of the base, mapped back."""
+        return self.map.inverse(self.base.sample(count, rng))

@@ -1,0 +1,114 @@
+"""Class means and covariances, made invertible where the data leave them singular."""
+
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy import sparse
+
+from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.models.compose import GaussianClasses
+from gauss_cli.core.numerics import Array
+
+# Variances below this fraction of a feature's total variance count as none.
+SINGULAR = 1e-10
+RIDGE = 1e-4
+MAX_SCATTER_VALUES = 40_000_000
+
+
+def class_means(x: Array, labels: Array) -> Array:
+    """The mean (C, d) of each class of (N, d) rows. A class with no row gets 0."""
+    members = sparse.csr_array((np.ones(len(x)), (labels, np.arange(len(x)))))
+    return members @ x / np.maximum(np.bincount(labels), 1)[:, None]
+
+
+def class_residuals(x: Array, labels: Array) -> Array:
+    """Each of (N, d) rows minus its class's mean."""
+    return x - class_means(x, labels)[labels]
+
+
+class Moments:
+    """The class counts (C,), means (C, d) and scatter matrices (C, d, d) of labelled rows."""
+
+    def __init__(self, x: Array, labels: Array) -> None:
+        self.counts = np.bincount(labels)
+        self.priors = self.counts / len(labels)
+        members = [x[labels == label] for label in range(len(self.counts))]
+        self.means = np.stack([rows.mean(axis=0) for rows in members])
+        self._centred = [rows - mean for rows, mean in zip(members, self.means, strict=True)]
+        self.pooled_count = max(len(x) - len(members), 1)
+        spread = x.std(axis=0)
+        self._sds = np.where(spread > 0, spread, 1.0)
+
+        self.pooled: Array = (
+            reduce(np.add, (rows.T @ rows for rows in self._centred)) / self.pooled_count
+        )
+        self.pooled_is_singular = bool(self._singular(self.pooled))
+        if self.pooled_is_singular:
+            self.pooled = self.pooled + RIDGE * np.diag(self._sds**2)
+
+    @cached_property
+    def scatters(self) -> Array:
+        """Σ (x − μ_c)(x − μ_c)ᵀ over each class, (C, d, d)."""
+        if len(self.means) * self.pooled.size > MAX_SCATTER_VALUES:
+            raise UnsuitableError(
+                f"{len(self.means):,} classes of {len(self.pooled):,} features are too many for a "
+                "covariance each. Use fewer, or a model whose classes share one."
+            )
+        return np.stack([rows.T @ rows for rows in self._centred])
+
+    def shrunk(self) -> Array:
+        """S_c = (scatter_c + d · S_pooled) / (n_c + d), of shape (C, d, d)."""
+        d = len(self.pooled)
+        return (self.scatters + d * self.pooled) / (self.counts + d)[:, None, None]
+
+    def singular_classes(self) -> Array:
+        """Whether each class's sample covariance is singular, (C,)."""
+        return self._singular(self._sample_covariances())
+
+    def unit_classes(self) -> GaussianClasses:
+        """Each class with the identity as its covariance."""
+        return self.classes(np.eye(len(self.pooled)))
+
+    def pooled_classes(self) -> GaussianClasses:
+        """Each class with the pooled covariance."""
+        return self.classes(self.pooled)
+
+    def shrunk_classes(self) -> GaussianClasses:
+        """Each class with its covariance shrunk toward the pooled one."""
+        return self.classes(self.shrunk())
+
+    def own_classes(self) -> GaussianClasses:
+        """Each class with its sample covariance, or with the shrunk one if that is singular."""
+        singular = self.singular_classes()[:, None, None]
+        return self.classes(np.where(singular, self.shrunk(), self._sample_covariances()))
+
+    def classes(self, covariances: Array) -> GaussianClasses:
+        """The classes with (C, d, d) covariances, or with one (d, d) for all."""
+        return GaussianClasses(self.priors, self.means, covariances.reshape(-1, *self.pooled.shape))
+
+    def _sample_covariances(self) -> Array:
+        return self.scatters / np.maximum(self.counts - 1, 1)[:, None, None]
+
+    def _singular(self, covariances: Array) -> Array:
+        return np.linalg.eigvalsh(covariances / np.outer(self._sds, self._sds))[..., 0] < SINGULAR
+
+
+def informative_features(x: Array) -> Array:
+    """The indices of the columns that aren't constant or a linear function of earlier ones.
+
+    With too few rows every column is such a function, so then only copies are left out.
+    """
+    varying = np.flatnonzero(np.ptp(x, axis=0) > 1e-14 * np.abs(x).max(axis=0))
+    centred = x[:, varying] - x[:, varying].mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=0)
+    unexplained = centred.T @ centred
+    if len(x) <= len(varying) + 1:
+        copies = np.tril(np.abs(unexplained) > 1 - SINGULAR, -1).any(axis=1)
+        return varying[~copies] if len(x) > 2 else varying
+    kept = []
+    for j in range(len(varying)):
+        if unexplained[j, j] > 100 * SINGULAR:
+            kept.append(j)
+            column = unexplained[j:, j]
+            unexplained[j:, j:] -= np.outer(column, column / column[0])
+    return varying[kept]

@@ -1,0 +1,77 @@
+"""The shape of a patch, and its DC: one mean for each band."""
+
+import operator
+from collections.abc import Sequence
+from math import isqrt, prod
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+
+
+@stored("PatchShape")
+class PatchShape:
+    """A row holds the pixels line by line, and each pixel's bands side by side."""
+
+    height: int
+    width: int
+    bands: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.height}×{self.width}" + f"×{self.bands}" * (self.bands > 1)
+
+    @property
+    def sides(self) -> tuple[int, int, int]:
+        """The shape of a patch as an array."""
+        return self.height, self.width, self.bands
+
+    @property
+    def size(self) -> int:
+        """D, the number of values."""
+        return self.height * self.width * self.bands
+
+    def mirrored(self, rows: Array) -> Array:
+        """(N, D) patches flipped from left to right."""
+        return rows.reshape(-1, *self.sides)[:, :, ::-1].reshape(rows.shape)
+
+
+def shape_of_rows(stored: Sequence[int], given: Sequence[int] | None) -> PatchShape | None:
+    """The `given` shape, which must fit that of a `stored` row. Without one, any grey square."""
+    size = prod(stored)
+    if given is None:
+        return PatchShape(side, side) if (side := isqrt(size)) ** 2 == size > 1 else None
+    shape = PatchShape(*given)
+    long_sides = ([side for side in sides if side > 1] for sides in (stored, given))
+    if shape.size != size or (len(stored) > 1 and operator.ne(*long_sides)):
+        raise InputError(
+            f"a row has the shape {tuple(stored)}, but a patch is {shape}. A patch's bands must "
+            "come last."
+        )
+    return shape
+
+
+def bands_of(shape: PatchShape | None) -> int:
+    """Rows of no known shape have one mean, as grey patches do."""
+    return shape.bands if shape else 1
+
+
+def without_dc(rows: Array, bands: int) -> Array:
+    """(N, D) patches, each band less its own mean."""
+    pixels = rows.reshape(len(rows), -1, bands)
+    return (pixels - pixels.mean(axis=1, keepdims=True)).reshape(rows.shape)
+
+
+def dc_axes(size: int, bands: int) -> Array:
+    """(size, bands): for each band the unit vector that is constant on it. 0 bands give none."""
+    if bands == 0:
+        return np.zeros((size, 0))
+    return np.tile(np.eye(bands), (size // bands, 1)) * (size / bands) ** -0.5
+
+
+def ac_basis(size: int, bands: int = 1) -> Array:
+    """(size, size − bands): orthonormal axes of all but DC, from the QR of I with DC put first."""
+    seed = np.eye(size)
+    seed[:, :bands] = dc_axes(size, bands) > 0
+    return np.linalg.qr(seed).Q[:, bands:]

@@ -1,0 +1,195 @@
+"""The model contract: what a model can do, what a fit is given, and what it returns.
+
+Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from gauss_cli.core.numerics import Array
+
+
+@runtime_checkable
+class Map(Protocol):
+    """A function of rows that treats each row alone."""
+
+    def forward(self, x: Array, /) -> Array:
+        """The mapped rows, (N, d)."""
+
+
+@runtime_checkable
+class Invertible(Map, Protocol):
+    """A map with a way back."""
+
+    def inverse(self, z: Array, /) -> Array:
+        """The rows x with forward(x) = z."""
+
+
+@runtime_checkable
+class Bijection(Invertible, Protocol):
+    """One that is smooth, too."""
+
+    def forward_with_log_det(self, x: Array, /) -> tuple[Array, Array]:
+        """z (N, d), and log |det ∂z/∂x| (N,)."""
+
+
+@runtime_checkable
+class Density(Protocol):
+    """A normalized distribution of rows."""
+
+    def log_density(self, x: Array, /) -> Array:
+        """log p(x), of shape (N,)."""
+
+    def sample(self, count: int, rng: np.random.Generator, /) -> Array:
+        """`count` rows drawn from p."""
+
+
+@runtime_checkable
+class Classifier(Protocol):
+    """A rule for the classes of rows."""
+
+    def log_posterior(self, x: Array, /) -> Array:
+        """log p(c | x), of shape (N, C)."""
+
+
+@runtime_checkable
+class ClassDensity(Density, Protocol):
+    """A distribution of rows and their classes."""
+
+    def sample_labelled(
+        self, count: int, rng: np.random.Generator, label: int | None, /
+    ) -> tuple[Array, Array]:
+        """`count` rows and their classes, from all classes or from the one named."""
+
+
+@runtime_checkable
+class Conditional(Invertible, Density, Protocol):
+    """A distribution of `TypedRows`, which gives any cell's distribution given any others."""
+
+    def forward(self, x: Array, first_row: int = 0, /) -> Array:
+        """The mapped rows. Their numbers key the noise that makes discrete cells continuous."""
+
+    def log_density(self, x: Array, widths: Array | None = None, /) -> Array:
+        """log p(x), (N,). With `widths` (d,), that of the rows after uniform noise so wide."""
+
+    def sample_given(
+        self, count: int, rng: np.random.Generator, given: dict[int, float], /
+    ) -> Array:
+        """Rows with any answer, in which the `given` columns have these cells."""
+
+    def fill(self, x: Array, rng: np.random.Generator | None, /) -> Array:
+        """The rows with the likeliest cell in each gap, or with a drawn one."""
+
+    def surprises(self, x: Array, /) -> tuple[Array, Array]:
+        """How badly each cell fits the rest of its row, and the likeliest cell there."""
+
+    def estimate(self, x: Array, level: float, /) -> Array:
+        """A target's mean and the ends of its interval of this level, (N, 3)."""
+
+    def independent(self) -> Density:
+        """The model in which each column has its own distribution, whatever the others are."""
+
+    def in_units_of(self, other: Self, /) -> Self:
+        """The same model, whose scores compare with those of another of the same columns."""
+
+    def scaled(self, gains: Array, /) -> "Conditional":
+        """The same density, with the columns of its map's output multiplied by these."""
+
+
+class NoisyDensity(Protocol):
+    """The distribution of (N, D) patches after noise."""
+
+    def log_density(self, y: Array, /) -> Array:
+        """log p(y), of shape (N,)."""
+
+    def posterior(self, y: Array, /) -> tuple[Array, Array]:
+        """The clean patches' means, and how uncertain each value is, as a variance."""
+
+    def completion(self, y: Array, is_known: Array, /) -> tuple[Array, Array]:
+        """The same, if the (N, D) known values are exact, and the others are noisy guesses."""
+
+
+@runtime_checkable
+class Restorer(Protocol):
+    """A prior that can take noise off patches."""
+
+    def under_noise(self, variance: float, /) -> NoisyDensity:
+        """Its patches after white Gaussian noise of this variance."""
+
+
+# What else a model can do, it shows by the protocols that it has.
+Model = Map | Density
+
+
+def dc_count(model: Model) -> int:
+    """How many DC coefficients the model's density leaves out."""
+    return len(getattr(model, "dc_spread", ()))
+
+
+class Checkpoint:
+    """Where a long training keeps its state. This one keeps nothing; `io.checkpoint` has a file."""
+
+    def load(self) -> dict[str, Any] | None:
+        """The state that was last saved, if any."""
+        return None
+
+    def is_due(self) -> bool:
+        """Whether it is time to save again."""
+        return False
+
+    def save(self, state: dict[str, Any]) -> None:
+        """Keep a tree of arrays and numbers."""
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """What a class-wise fit is given: rows (N, d) and their class numbers (N,).
+
+    An unlabelled table is one class. The held-out checks add the rest:
+
+    Attributes:
+        spare: The rows that they hold out of this fit. It may stop or choose by them.
+        choices: Those of their latest fit, which this one needn't make again.
+    """
+
+    rows: Array
+    labels: Array
+    spare: Array | None = None
+    choices: Any = None
+
+
+@dataclass(frozen=True)
+class TypedRows:
+    """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
+
+    A category's cell is its place among the categories. `decimals` are a number's, if it has a
+    fixed count of them. If it `has_answer`, the last column is a label or a target. `spare` and
+    `choices` are as for `LabelledRows`.
+    """
+
+    cells: Array
+    is_category: list[bool]
+    decimals: list[int | None]
+    has_answer: bool
+    spare: Array | None = None
+    choices: Any = None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted model. It has not `converged` if a cap cut it short. `summary` goes to reports.
+
+    Attributes:
+        choices: Whatever it chose by its spare rows.
+        blind: The model as it was before it took in the range of its spare rows, if it did.
+        typical_size: The sd of the values, if the rows were patches.
+    """
+
+    model: Model
+    converged: bool = True
+    summary: dict[str, float] = field(default_factory=dict)
+    choices: Any = None
+    blind: Model | None = None
+    typical_size: float = 0.0

@@ -1,0 +1,102 @@
+"""Gaussian classes with one covariance, both shrunk as far as the rows are few.
+
+Time and size follow the smaller of N and d, so this serves tables that are wider than long.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from gauss_cli.core.models.compose import Chain, FlowDensity, GaussianClasses, Scaling
+from gauss_cli.core.models.moments import class_means
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+
+# This share of its whole variance is added to that of a column within its classes.
+FLOOR = 0.01
+MIN_SHRINKAGE, ROUNDS = 1e-6, 50
+
+
+@stored("Stretch")
+class Stretch:
+    """Multiplies by `factors` (k,) along orthonormal `axes` (d, k), and by `rest` across them."""
+
+    axes: Array
+    factors: Array
+    rest: float
+
+    def forward(self, x: Array) -> Array:
+        """The stretched rows."""
+        return self.rest * x + (x @ self.axes * (self.factors - self.rest)) @ self.axes.T
+
+    def inverse(self, z: Array) -> Array:
+        """The same with the reciprocal factors."""
+        return Stretch(self.axes, 1 / self.factors, 1 / self.rest).forward(z)
+
+    def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
+        """The stretched rows, and Σ log factors + (d − k) log rest for each."""
+        d, k = self.axes.shape
+        log_det = np.log(self.factors).sum() + (d - k) * np.log(self.rest)
+        return self.forward(x), np.full(len(x), log_det)
+
+
+@stored("RoundClasses")
+class RoundClasses(GaussianClasses):
+    """Classes with the covariance σ²I, of which `covariances` (1, 1, 1) holds σ² alone."""
+
+    def log_joint(self, x: Array) -> Array:
+        """log π_c + log N(x; μ_c, σ²I) for (N, d) points, of shape (N, C)."""
+        variance = self.covariances.item()
+        squares = (x**2).sum(axis=1)[:, None] - 2 * x @ self.means.T + (self.means**2).sum(axis=1)
+        log_height = -x.shape[1] / 2 * np.log(2 * np.pi * variance)
+        return np.log(self.priors) + log_height - squares / (2 * variance)
+
+    def sample_classes(self, labels: Array, rng: np.random.Generator) -> Array:
+        """One point from each of the (N,) classes named."""
+        noise = rng.standard_normal((len(labels), self.means.shape[1]))
+        return self.means[labels] + np.sqrt(self.covariances.item()) * noise
+
+
+def fit_shrunk(x: Array, labels: Array) -> FlowDensity:
+    """Shrunk linear discriminant analysis of (N, d) rows: a whitening, and classes at N(μ_c, I)."""
+    counts, means = np.bincount(labels), class_means(x, labels)
+    residuals = x - means[labels]
+    sds = np.sqrt(residuals.var(axis=0) + FLOOR * x.var(axis=0))
+    scaling = Scaling(x.mean(axis=0), 1 / np.where(np.ptp(x, axis=0) > 0, sds, 1))
+    whitening = Chain((scaling, _whitening(residuals * scaling.factors, len(x) - len(counts))))
+    means = whitening.forward(means)
+    if len(counts) > 1:
+        errors = np.sqrt(1 / counts - 1 / len(x))[:, None]
+        means = errors * without_noise(means / errors)
+    return FlowDensity(whitening, RoundClasses(counts / len(x), means, np.ones((1, 1, 1))))
+
+
+def _whitening(residuals: Array, freedom: int) -> Stretch:
+    """By (1 − ρ) S + ρ I tr S / d, with the ρ of oracle approximating shrinkage (Chen et al.)."""
+    count, d = residuals.shape
+    if count > d:
+        squares, axes = np.linalg.eigh(residuals.T @ residuals)
+    else:
+        _, roots, rows = np.linalg.svd(residuals, full_matrices=False)
+        squares, axes = roots**2, rows.T
+    variances = squares.clip(0) / max(freedom, 1)
+    mean, total_square = variances.sum() / d or 1.0, (variances**2).sum()
+    unevenness = max(total_square - d * mean**2, 1e-12)
+    share = np.clip((total_square + (d * mean) ** 2) / (freedom + 1) / unevenness, MIN_SHRINKAGE, 1)
+    return Stretch(
+        axes, ((1 - share) * variances + share * mean) ** -0.5, float(share * mean) ** -0.5
+    )
+
+
+def without_noise(values: Array) -> Array:
+    """The posterior means of θ, for values θ + N(0, 1), where θ is 0 or else N(0, τ²).
+
+    EM fits τ² and the share that is not 0. So where few columns differ by class, the others vanish.
+    """
+    squares, share = values**2, 0.5
+    variance = max(squares.mean(), 1)
+    for _ in range(ROUNDS):
+        kept = variance / (1 + variance)
+        chances = expit(logit(share) + (kept * squares - np.log1p(variance)) / 2)
+        share = (chances.sum() + 1) / (chances.size + 2)
+        variance = max(np.vdot(chances, squares) / chances.sum() - 1, 1)
+    return chances * kept * values

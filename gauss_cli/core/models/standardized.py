@@ -1,0 +1,66 @@
+"""A model whose outputs are independent, with each of them taken on to N(0, 1)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from gauss_cli.core.models.protocols import Invertible
+from gauss_cli.core.numerics import Array
+
+# Runs of columns: how many, and their symmetric scipy distribution.
+Laws = list[tuple[int, Any]]
+# Beyond this tail probability the map goes on as a logarithm, so that it inverts everywhere.
+TAIL = 1e-20
+
+
+@runtime_checkable
+class WithLaws(Invertible, Protocol):
+    """A map that knows the distributions of its outputs."""
+
+    @property
+    def dc_spread(self) -> Array:
+        """The square root of the covariance of its first columns, which are Gaussian."""
+
+    def output_laws(self) -> Laws:
+        """Those of the other columns, in their order."""
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """g_j = Φ⁻¹(F_j(z_j)), for the `model`'s outputs z and their CDFs F. DC is whitened."""
+
+    model: WithLaws
+
+    def forward(self, x: Array) -> Array:
+        """(N, D) rows to N(0, I)."""
+        dc, z = np.hsplit(self.model.forward(x), [len(self._spread)])
+        return np.hstack([dc @ np.linalg.inv(self._spread), self._by_law(_to_normal, z)])
+
+    def inverse(self, g: Array) -> Array:
+        """The rows that map to g."""
+        dc, g = np.hsplit(g, [len(self._spread)])
+        return self.model.inverse(np.hstack([dc @ self._spread, self._by_law(_from_normal, g)]))
+
+    @property
+    def _spread(self) -> Array:
+        """It inverts even where some DC never varied."""
+        spread = self.model.dc_spread
+        return spread + np.eye(len(spread)) * (1e-9 * np.trace(spread) or 1)
+
+    def _by_law(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
+        counts, laws = zip(*self.model.output_laws(), strict=True)
+        parts = np.hsplit(np.abs(rows), np.cumsum(counts)[:-1])
+        return np.sign(rows) * np.hstack(list(map(function, laws, parts)))
+
+
+def _to_normal(law: Any, sizes: Array) -> Array:
+    end = law.isf(TAIL)
+    return np.log(np.maximum(sizes / end, 1)) - ndtri(law.sf(np.minimum(sizes, end)))
+
+
+def _from_normal(law: Any, sizes: Array) -> Array:
+    end = -ndtri(TAIL)
+    return law.isf(ndtr(-np.minimum(sizes, end))) * np.exp(np.maximum(sizes - end, 0))

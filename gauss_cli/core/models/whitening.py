@@ -1,0 +1,121 @@
+"""DC removal and volume-conserving whitening."""
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.models.patch_shape import ac_basis, dc_axes, without_dc
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array, blocks, inverse_square_root
+
+# A block of this many rows stays in cache through a chain of elementwise steps.
+BLOCK = 512
+# A direction must vary this many times more than the rounding of float32 rows would make it.
+ROUNDING_MARGIN = 4.0
+
+
+@stored("Whitening")
+class Whitening:
+    """y = matrix · (x − mean), with unit covariance on the training rows.
+
+    `matrix` is (n, D): n = D − bands where DC is removed, else D. `log_scale` is −½ mean log λ over
+    the AC eigenvalues λ; whitening has determinant 1 on data multiplied by its exponential. `dc_sd`
+    is the square root of the DC coefficients' covariance: a number, if there is one band.
+    """
+
+    mean: Array
+    matrix: Array
+    log_scale: float
+    dc_sd: float | Array
+
+    @property
+    def dc_count(self) -> int:
+        """How many DC coefficients the filters are blind to: one for each band, or none."""
+        return self.matrix.shape[1] - self.matrix.shape[0]
+
+    @property
+    def dc_spread(self) -> Array:
+        """`dc_sd` as a (dc_count, dc_count) matrix."""
+        return np.atleast_2d(self.dc_sd)[: self.dc_count, : self.dc_count]
+
+    def typical_size(self) -> float:
+        """The RMS difference between a training row's values and their band's mean in that row."""
+        patterns = np.vstack([np.linalg.pinv(self.matrix).T, self.mean])
+        return float(np.sqrt(without_dc(patterns, max(self.dc_count, 1)).var(axis=1).sum()))
+
+    def rotated(self, rotation: Array) -> "Whitening":
+        """The whitening whose responses are these, turned by an (n, n) rotation."""
+        return Whitening(self.mean, rotation @ self.matrix, self.log_scale, self.dc_sd)
+
+    def responses(self, rows: Array) -> Array:
+        """(N, D) rows to (N, n) responses in float32, for fitting and scoring."""
+        mean, matrix = self.mean.astype(rows.dtype), self.matrix.T.astype(rows.dtype)
+        responses = np.empty((len(rows), matrix.shape[1]), np.float32)
+        for block in blocks(len(rows), BLOCK):
+            responses[block] = (rows[block] - mean) @ matrix
+        return responses
+
+    def split(self, rows: Array) -> tuple[Array, Array]:
+        """(N, D) rows to the DC coefficients (N, dc_count) and y (N, n)."""
+        centred = rows - self.mean
+        return centred @ self.dc_axes, centred @ self.matrix.T
+
+    def join(self, dc: Array, responses: Array) -> Array:
+        """The inverse of `split`."""
+        return self.mean + dc @ self.dc_axes.T + responses @ np.linalg.pinv(self.matrix).T
+
+    @property
+    def dc_axes(self) -> Array:
+        """(D, dc_count)."""
+        return dc_axes(len(self.mean), self.dc_count)
+
+
+def fit_table_whitening(rows: Array) -> Whitening:
+    """Symmetric whitening of the standardized columns of (N, D) rows, whose units may differ."""
+    centre, sds = rows.mean(axis=0), rows.std(axis=0)
+    standard = fit_whitening((rows - centre) / np.where(sds > 0, sds, 1), dc_count=0)
+    log_scale = standard.log_scale - float(np.log(sds).mean())
+    return Whitening(centre, standard.matrix / sds, log_scale, dc_sd=0.0)
+
+
+def fit_whitening(rows: Array, dc_count: int) -> Whitening:
+    """Symmetric whitening C^(−1/2) of (N, D) rows, without the DC of so many bands."""
+    count, size = rows.shape
+    basis = ac_basis(size, dc_count)
+    if basis.shape[1] == 0:
+        raise InputError(f"rows with {size} feature(s) have nothing left once DC is removed.")
+    if count <= basis.shape[1]:
+        raise InputError(
+            f"{count} sample(s) can't be whitened in {basis.shape[1]} dimensions: "
+            "there must be more training rows than dimensions."
+        )
+    mean = rows.mean(axis=0, dtype=np.float64)
+    covariance = np.zeros((size, size))
+    for block in blocks(count, 8 * BLOCK):
+        centred = rows[block] - mean
+        covariance += centred.T @ centred / count
+
+    ac_covariance = basis.T @ covariance @ basis
+    variances, axes = np.linalg.eigh(ac_covariance)
+    rounding = (basis @ axes).T ** 2 @ (np.diag(covariance) + mean**2) * np.finfo("f4").eps ** 2
+    empty = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
+    if empty.any():
+        rows_sum_to_zero = not dc_count and covariance.sum() / size < 1e-9 * np.trace(covariance)
+        cause = (
+            "Each row seems to have had its own mean removed: set remove_dc to true."
+            if rows_sum_to_zero
+            else "Look for constant or duplicated columns, enlarged or blurred images, columns on "
+            "very different scales, or an offset far larger than the variation."
+        )
+        raise InputError(
+            f"the training rows are rank-deficient: {empty.sum()} of their {len(empty)} directions "
+            f"don't vary. {cause}"
+        )
+    dc = dc_axes(size, max(dc_count, 1))
+    dc_variances, turn = np.linalg.eigh(dc.T @ covariance @ dc)
+    spread = (turn * np.sqrt(dc_variances.clip(min=0))) @ turn.T
+    return Whitening(
+        mean=mean,
+        matrix=inverse_square_root(ac_covariance) @ basis.T,
+        log_scale=float(-0.5 * np.log(variances).mean()),
+        dc_sd=spread if dc_count > 1 else spread.item(),
+    )

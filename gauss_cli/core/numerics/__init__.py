@@ -1,0 +1,69 @@
+"""Numerical tools that the methods share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gauss_cli.core.errors import InputError
+
+Array = NDArray[Any]
+BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**12
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover range(count), each of `size` rows or fewer."""
+    size = max(size, 1)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
+    """A function that treats each row alone, applied so that its work space stays small."""
+    parts = blocks(len(rows), min(BLOCK_VALUES // rows.shape[1], BLOCK_ROWS))
+    return np.concatenate([function(rows[block]) for block in parts])
+
+
+def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
+    """The same, but a result that overflows is refused."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        result = in_blocks(function, rows)
+    refuse_overflow(~np.isfinite(result))
+    return result
+
+
+def refuse_overflow(overflows: Array) -> None:
+    """Raise an input error if any of these is true."""
+    if overflows.any():
+        raise InputError("a row lies so far from the training data that its result overflows.")
+
+
+def in_float32(values: Array) -> Array:
+    """The values in half the memory, unless they would leave float32's range."""
+    if not 1e-30 < (peak := max(np.nanmax(values), -np.nanmin(values)) or 1) < 1e30:
+        raise InputError(f"values of size {peak:.3g} don't fit float32. Rescale them.")
+    return values.astype(np.float32, copy=False)
+
+
+def thinned(rows: Array, most: int) -> Array:
+    """Evenly spaced rows, no more than `most`."""
+    return rows[:: max(-(-len(rows) // most), 1)]
+
+
+def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
+    """The rows' numbers in a random order, which doesn't depend on the order that they came in."""
+    return rng.permutation(np.lexsort(columns))
+
+
+def shares_and_log_total(logs: Array, least: float = -np.inf) -> tuple[Array, Array]:
+    """softmax (K, N) and logsumexp (N,) over the first axis, without the cost of calls to scipy."""
+    peak = logs.max(axis=0)
+    shares = np.exp(np.maximum(logs - peak, least))
+    total = shares.sum(axis=0)
+    return shares / total, peak + np.log(total)
+
+
+def inverse_square_root(covariance: Array) -> Array:
+    """The symmetric C^(−1/2) of a positive definite (d, d) matrix."""
+    variances, axes = np.linalg.eigh(covariance)
+    return (axes / np.sqrt(variances)) @ axes.T

@@ -1,0 +1,77 @@
+"""Which rows train. Each function returns an (N,) mask."""
+
+import warnings
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
+
+
+def first_of_each_class(labels: Array, order: Array, fraction: float) -> Array:
+    """Each class trains on two rows at least, and tests on one if it has a third."""
+    trains = np.zeros(len(labels), bool)
+    for label in range(labels.max() + 1):
+        members = order[labels[order] == label]
+        count = int(fraction * len(members) + 0.5)
+        trains[members[: max(min(count, len(members) - 1), 2)]] = True
+    return trains
+
+
+def first_groups(groups: Array, order: Array, fraction: float) -> Array:
+    """Whole groups, in the `order` of their numbers, up to about this fraction of the rows."""
+    if len(order) < 2:
+        raise InputError("`group` has one value only, so no group is left to test on.")
+    totals = np.bincount(groups)[order].cumsum()[:-1]
+    count = np.abs(totals - fraction * len(groups)).argmin() + 1
+    return np.isin(groups, order[:count])
+
+
+def outside_fold(labels: Array, order: Array, folds: int, fold: int) -> Array:
+    """Stratified folds: each class's rows are dealt out in turn, in the given order."""
+    if folds > len(labels):
+        raise InputError(f"{len(labels)} rows are too few for {folds} folds. Lower `splits`.")
+    by_class = order[np.argsort(labels[order], kind="stable")]
+    trains = np.ones(len(labels), bool)
+    trains[by_class[fold::folds]] = False
+    return trains
+
+
+def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> Array:
+    """Folds of whole groups, with the classes as even as the groups allow."""
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # Slow to import.
+
+    if (count := groups.max() + 1) < folds:
+        raise InputError(f"`group` has {count} values, too few for {folds} folds. Lower `splits`.")
+    # The stratified search is slow on very many groups, and chance evens those out anyway.
+    can_stratify = labels.any() and count <= 5000 and np.bincount(labels).max() >= folds
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        splitter = StratifiedGroupKFold(folds) if can_stratify else GroupKFold(folds)
+        tests = [test for _, test in splitter.split(labels, labels, groups)]
+        if not all(map(len, tests)):
+            tests = [test for _, test in GroupKFold(folds).split(labels, labels, groups)]
+    return ~np.isin(np.arange(len(labels)), tests[fold])
+
+
+def at_most(count: int, trains: Array, labels: Array, order: Array) -> Array:
+    """A stratified part of the training rows, of `count` rows or, for tiny classes, a few more."""
+    rows = order[trains[order]]
+    if len(rows) <= count:
+        return trains
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    kept = np.zeros(len(labels), bool)
+    kept[rows[np.arange(count) * len(rows) // count]] = True
+    for label in np.flatnonzero(np.bincount(labels, kept) < 2):
+        kept[rows[labels[rows] == label][:2]] = True
+    return kept
+
+
+def outside_part(labels: Array, groups: Array | None, order: Array, parts: int, part: int) -> Array:
+    """A fold as in `outside_fold`, or of whole groups, that leaves each class two training rows."""
+    if groups is None:
+        trains = outside_fold(labels, order, parts, part)
+    else:
+        _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
+        trains = np.ones(len(labels), bool)
+        trains[order] = firsts.argsort().argsort()[numbers] % parts != part
+    return trains | (np.bincount(labels, trains) < 2)[labels]

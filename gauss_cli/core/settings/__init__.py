@@ -1,0 +1,1 @@
+"""Groups of settings, and how YAML and `--set` become checked ones."""

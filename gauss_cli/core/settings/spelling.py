@@ -1,0 +1,91 @@
+"""Bringing what a user typed to the schema's spelling, before its values are checked."""
+
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from gauss_cli.core.errors import InputError, suggestion
+from gauss_cli.core.settings.options import Options
+
+YES_OR_NO = {"true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "0", "1"}
+
+
+def alternatives(annotation: Any) -> list[Any]:
+    """The types that an annotation allows, without None and without constraints."""
+    if get_origin(annotation) is Annotated:
+        return alternatives(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [kind for arg in get_args(annotation) for kind in alternatives(arg)]
+    return [] if annotation is NoneType else [annotation]
+
+
+def is_section(kind: Any) -> bool:
+    """Whether a type is a group of keys."""
+    return isinstance(kind, type) and issubclass(kind, Options)
+
+
+def fold(word: str) -> str:
+    """A key or a name without what may differ in typing it."""
+    return (word.strip() or word).casefold().replace("-", "_")
+
+
+def respell(value: Any, annotation: Any, place: str = "") -> Any:
+    """Keys and names in any letter case, a lone value for a list, and a number for text."""
+    kinds = alternatives(annotation)
+    if value is None or annotation is Any:
+        return value
+    if len(kinds) > 1 and (word := _named_choice(value, kinds)) is not None:
+        return word
+    kind, origin = kinds[0], get_origin(kinds[0])
+    if len(kinds) > 1 and origin is Literal:
+        if isinstance(value, str) and bool in kinds and fold(value) not in YES_OR_NO:
+            choices = [*get_args(kind), "true", "false"]
+            raise InputError(f"{place}: {value!r} is unknown. {suggestion(value, choices)}")
+        return value
+    if is_section(kind) and isinstance(value, dict):
+        return _respell_section(value, kind, place)
+    if origin is dict and isinstance(value, dict):
+        item = get_args(kind)[1]
+        given = {k: v for k, v in value.items() if v is not None or item is Any}
+        return {k: respell(v, item, f"{place}.{k}") for k, v in given.items()}
+    if origin is list:
+        value = list(value) if isinstance(value, tuple) else value
+        item = get_args(kind)[0]
+        one_tuple = get_origin(item) is tuple and value and not isinstance(_first(value), list)
+        values = value if isinstance(value, list) and not one_tuple else [value]
+        return [respell(each, item, place) for each in values]
+    if origin is Literal:
+        if (word := _named_choice(value, kinds)) is None:
+            raise InputError(
+                f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}"
+            )
+        return word
+    if isinstance(value, bool) and bool not in kinds:
+        raise InputError(f"{place}: {str(value).lower()} doesn't fit here. For text, add quotes.")
+    if isinstance(value, int | float) and kinds == [str]:
+        return str(value)
+    return value
+
+
+def _named_choice(value: Any, kinds: list[Any]) -> Any:
+    """The word among the kinds' literals that the value spells, if any."""
+    words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    return {fold(word): word for word in words if isinstance(word, str)}.get(fold(str(value)))
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list) else value
+
+
+def _respell_section(values: dict[str, Any], section: type[Options], place: str) -> dict[str, Any]:
+    result = {}
+    for typed, value in values.items():
+        key, path = fold(typed), f"{place}.{typed}".lstrip(".")
+        if key not in section.model_fields:
+            raise InputError(f"{path} is not a key. {suggestion(typed, section.model_fields)}")
+        if key in result:
+            raise InputError(f"{path} is given twice, in different spellings.")
+        field = section.model_fields[key]
+        # A section with nothing under it means its defaults.
+        if value is not None or field.default_factory is None:
+            result[key] = respell(value, field.annotation, path)
+    return result

@@ -1,0 +1,121 @@
+"""Filters with a density on their responses: the form of the first paper's models and of dnICA."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.protocols import Checkpoint, Map
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.whitening import Whitening
+from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.methods.bases.norms import Norms
+
+
+@runtime_checkable
+class OfNorm(Protocol):
+    """A density that depends on ‖y‖_p alone."""
+
+    p: float
+
+    def log_density_at(self, log_r: Array, /) -> Array:
+        """The log density, from the (N,) rows' log norms."""
+
+
+class Sample:
+    """(N, D) rows. The norms under the latest basis are kept, since the next model may share it."""
+
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
+        self._latest: tuple[Whitening, Norms] | None = None
+
+    def responses(self, basis: Whitening) -> Array:
+        """The rows' float32 responses (N, n)."""
+        self._latest = None  # Its memory is needed now.
+        return basis.responses(self.rows)
+
+    def norms(self, basis: Whitening) -> Norms:
+        """The responses' norms, for any p."""
+        if self._latest is None or self._latest[0] is not basis:
+            self._latest = basis, Norms(self.responses(basis))
+        return self._latest[1]
+
+
+@dataclass(frozen=True)
+class WhitenedRows:
+    """What the fit of a density is given: its training rows, and the basis that its spec names.
+
+    Rows that are patches have a `shape`.
+    """
+
+    sample: Sample
+    basis: Whitening
+    shape: PatchShape | None = None
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+
+    @property
+    def rows(self) -> Array:
+        """The training rows, (N, D)."""
+        return self.sample.rows
+
+
+@stored("PatchModel")
+class PatchModel:
+    """Filters, then a `density` on their responses.
+
+    If the density is also a bijection, that is the gain control which makes it factorial. The
+    map's rows keep their length: where DC is removed, its coefficients are the first columns.
+    """
+
+    filters: Whitening
+    density: Any
+
+    @property
+    def dc_spread(self) -> Array:
+        """The square root of the covariance of DC, which the density leaves out."""
+        return self.filters.dc_spread
+
+    @property
+    def has_gain_control(self) -> bool:
+        """Whether the map does more than filter."""
+        return isinstance(self.density, Map)
+
+    def forward(self, rows: Array) -> Array:
+        """(N, D) rows to DC and the responses after gain control."""
+        dc, y = self.filters.split(rows)
+        return np.hstack([dc, self.density.forward(y) if self.has_gain_control else y])
+
+    def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
+        """The mapped rows, and n · log_scale plus the gain control's log-determinant."""
+        _, y = self.filters.split(rows)
+        log_det = np.full(len(rows), y.shape[1] * self.filters.log_scale)
+        if self.has_gain_control:
+            log_det += self.density.log_determinant(y)
+        return self.forward(rows), log_det
+
+    def inverse(self, rows: Array) -> Array:
+        """The rows that `forward` maps to these."""
+        dc, z = np.hsplit(rows, [self.filters.dc_count])
+        return self.filters.join(dc, self.density.inverse(z) if self.has_gain_control else z)
+
+    def log_density(self, rows: Array) -> Array:
+        """In nats and in the rows' own units, for the AC part alone where DC is removed."""
+        _, y = self.filters.split(rows)
+        return self.density.log_density(y) + y.shape[1] * self.filters.log_scale
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """DC, which no model covers, is drawn from a Gaussian with its training covariance."""
+        dc = rng.standard_normal((count, self.filters.dc_count)) @ self.dc_spread
+        return self.filters.join(dc, self.density.sample(count, rng))
+
+    def output_laws(self) -> Laws:
+        """The density's own."""
+        return self.density.output_laws()
+
+    def of_responses(self, sample: Sample) -> Array:
+        """The log density (N,) of the sample's float32 responses."""
+        if isinstance(self.density, OfNorm):
+            return self.density.log_density_at(sample.norms(self.filters)(self.density.p))
+        return in_blocks(self.density.log_density, sample.responses(self.filters))

@@ -1,1 +1,0 @@
-"""What all models share: their protocols, ways to compose them, the registry and stored forms."""

@@ -1,1 +1,0 @@
-"""The linear bases: whitening, and its ICA and Hadamard rotations."""
