@@ -13,10 +13,10 @@ from benchmarks.measure import DATA, GAUSS, cost_of, medians, show, timed
 from gauss_cli import CausalGaussianizer
 from gauss_cli.core.models.patch_shape import PatchShape, ac_basis
 from gauss_cli.core.numerics import Array
-from gauss_cli.io import store
 from gauss_cli.methods.causal.model import BLOCK_PIXELS
 from gauss_cli.methods.causal.spec import CausalOptions
 from gauss_cli.methods.causal.training import SHARD_PIXELS, Trainer
+from gauss_cli.storage import store
 
 # From our nats to the benchmark's.
 OFFSET = np.log(8)

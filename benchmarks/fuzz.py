@@ -28,11 +28,11 @@ import tifffile
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.settings.options import FitKeys, ImageLayout
-from gauss_cli.data.training import code_table
-from gauss_cli.io import sources, writers
-from gauss_cli.io.images.reading import read_image
-from gauss_cli.io.tables.layout import open_sheet
-from gauss_cli.io.tables.reading import read_table
+from gauss_cli.images.reading import read_image
+from gauss_cli.storage import sources, writers
+from gauss_cli.tables.formats.layout import open_sheet
+from gauss_cli.tables.reading import read_table
+from gauss_cli.tables.training import code_table
 from tests.helpers import sales
 from tests.io.test_every_row_counts import write_as
 

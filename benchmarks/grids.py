@@ -9,11 +9,11 @@ import numpy as np
 from benchmarks.measure import run, show, table, timed, versions
 from gauss_cli import fitting
 from gauss_cli.config.loading import fit_keys
-from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
-from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels
+from gauss_cli.tables.builtin import BUNDLED, SYNTHETIC
+from gauss_cli.tables.table import Table
 
 DRAWS = 4
 SECONDS = [0.01, 0.1, 1, 10]

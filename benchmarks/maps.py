@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import DATA, GAUSS, cost_of, run, show
 from gauss_cli.core.settings.options import ImageLayout
-from gauss_cli.io.images.reading import read_image
+from gauss_cli.images.reading import read_image
 
 SIDE, PASTED, PATCH = 256, slice(96, 160), 8
 

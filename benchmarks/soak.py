@@ -24,8 +24,8 @@ import click
 import numpy as np
 
 from gauss_cli.cli import main as gauss
-from gauss_cli.io import store
 from gauss_cli.methods import registry
+from gauss_cli.storage import store
 from tests.helpers import PATCHES, TABLES, write_inputs
 
 CAUSAL = ["--set", "causal={steps: 150, width: 8, batch_pixels: 256}"]

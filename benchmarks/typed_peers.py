@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.measure import DATA
 from gauss_cli.core.settings.options import FitKeys
-from gauss_cli.io.tables.reading import read_table
+from gauss_cli.tables.reading import read_table
 
 ARF_PYTHON = Path(sys.prefix, "arf/bin/python")
 MAX_ROWS, MIN_CLASS_ROWS = 16_000, 20

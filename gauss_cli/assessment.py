@@ -10,11 +10,11 @@ import numpy as np
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Conditional, Density
 from gauss_cli.core.numerics import Array
-from gauss_cli.data.columns import Column
-from gauss_cli.data.new_rows import Batch
 from gauss_cli.evaluation import drift, measures
 from gauss_cli.evaluation.checks import ALARM
 from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
+from gauss_cli.tables.columns import Column
+from gauss_cli.tables.new_rows import Batch
 
 KEPT_ROWS = 5000
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 from gauss_cli.core.errors import InputError, listing, setting, suggestion
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.numerics import Array
-from gauss_cli.data.columns import Category, Column, Date
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.cells import loose
-from gauss_cli.io.tables.sheet import as_text
+from gauss_cli.tables.columns import Category, Column, Date
+from gauss_cli.tables.formats.cells import loose
+from gauss_cli.tables.formats.sheet import as_text
 
 # Given cells don't go together if the others make one of them this many times rarer.
 IMPOSSIBLE_FACTOR = 40

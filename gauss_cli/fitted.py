@@ -25,15 +25,15 @@ from gauss_cli.core.models.standardized import Standardized, WithLaws
 from gauss_cli.core.models.transform import ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array, finite_in_blocks, refuse_overflow
 from gauss_cli.core.settings.options import Preprocessing
-from gauss_cli.data.columns import Category, Classes, Number
-from gauss_cli.data.labels import typed_labels
-from gauss_cli.data.new_rows import Batch
-from gauss_cli.data.schema import Schema
 from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.contrast import ByContrast
-from gauss_cli.io.tables.sheet import Sheet, category_name
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.methods.spec import Takes
+from gauss_cli.tables.columns import Category, Classes, Number
+from gauss_cli.tables.formats.sheet import Sheet, category_name
+from gauss_cli.tables.labels import typed_labels
+from gauss_cli.tables.new_rows import Batch
+from gauss_cli.tables.schema import Schema
 
 Ability = TypeVar("Ability")
 KEPT = ("checks", "by_contrast")

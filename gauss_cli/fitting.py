@@ -23,15 +23,15 @@ from gauss_cli.core.models.transform import KeptDensity, class_model, completion
 from gauss_cli.core.models.whitening import fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array, in_blocks, ties
 from gauss_cli.core.settings.options import Basis, FitKeys, flattened
-from gauss_cli.data.columns import Category
-from gauss_cli.data.training import CodedRows, code_patches, code_table
 from gauss_cli.evaluation.contrast import ByContrast
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.table import Table
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.tables.columns import Category
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.training import CodedRows, code_patches, code_table
 
 
 def fit(

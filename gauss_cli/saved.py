@@ -6,7 +6,6 @@ from typing import Any
 
 import h5py
 
-from gauss_cli import legacy
 from gauss_cli.core.errors import DamagedFileError, InputError, about, suggestion
 from gauss_cli.core.models.compose import FlowDensity
 from gauss_cli.core.models.patch_shape import shape_of_rows
@@ -14,11 +13,11 @@ from gauss_cli.core.models.protocols import Conditional, dc_count
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity, class_model
 from gauss_cli.core.settings.options import Preprocessing
-from gauss_cli.data.schema import Schema
 from gauss_cli.fitted import KEPT, Fitted
-from gauss_cli.io import store
-from gauss_cli.io.store import Header, Tree
 from gauss_cli.methods.registry import MODELS, from_tree
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Header, Tree
+from gauss_cli.tables.schema import Schema
 
 SUFFIXES = (".h5", ".hdf5")
 WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."

@@ -16,12 +16,12 @@ from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Fi
 from gauss_cli.core.models.shrunk import fit_shrunk
 from gauss_cli.core.models.transform import ClassFlow, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
-from gauss_cli.data.new_rows import Batch
-from gauss_cli.data.training import CodedRows
 from gauss_cli.evaluation import measures
 from gauss_cli.evaluation.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.evaluation.checks import Checks, advantage
 from gauss_cli.fitted import LEVEL, Fitted
+from gauss_cli.tables.new_rows import Batch
+from gauss_cli.tables.training import CodedRows
 
 MIN_ROWS, LARGE_ROWS = 20, 5000
 # A small table's folds are fitted until this many rows have been held out.

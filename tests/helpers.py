@@ -19,9 +19,9 @@ from gauss_cli import fitting
 from gauss_cli.cli import main
 from gauss_cli.config.loading import fit_keys
 from gauss_cli.core.settings.options import TableReading
-from gauss_cli.io.tables.reading import read_table
-from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
+from gauss_cli.tables.reading import read_table
+from gauss_cli.tables.table import Table
 
 ROOT = Path(__file__).parent.parent
 GAUSS = [sys.executable, "-m", "gauss_cli"]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import (
     ROOT,
     bent_classes,

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gauss_cli import check_model, load
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import ROOT, gauss, refusal, snapshot, states, table
 
 FIXTURE = ROOT / "tests/format-1"

@@ -134,7 +134,7 @@ def fetch(name: str, into: Path, mirror: str | None) -> None:
     Example:
       gauss fetch bsds300
     """
-    from gauss_cli.io.download import download
+    from gauss_cli.storage.download import download
 
     click.echo(download(name, into, mirror))
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from gauss_cli import assessment
 from gauss_cli.commands.request import Source
 from gauss_cli.core.errors import about, collected_warnings, say, warn
-from gauss_cli.io import atomic, writers
 from gauss_cli.report import check, formats
+from gauss_cli.storage import atomic, writers
 
 
 def check_file(source: Source, page: Path | None, as_json: bool) -> str:

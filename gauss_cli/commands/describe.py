@@ -5,10 +5,10 @@ from collections import Counter
 from math import isfinite
 
 from gauss_cli.core.errors import aligned, listing
-from gauss_cli.data.schema import Schema
 from gauss_cli.evaluation.checks import sentences
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.types import ID
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.types import ID
 
 
 def as_json(fitted: Fitted) -> str:

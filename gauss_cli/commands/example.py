@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.core.errors import InputError
-from gauss_cli.io import atomic, writers
+from gauss_cli.storage import atomic, writers
 
 ROWS = 500
 COUNTRIES = {"Lyon": "France", "Nice": "France", "Graz": "Austria", "Bern": "Switzerland"}

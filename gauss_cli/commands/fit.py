@@ -24,15 +24,15 @@ from gauss_cli.core.errors import (
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.settings.options import FitKeys
-from gauss_cli.data.training import CodedRows
-from gauss_cli.io import atomic, sources, store, writers
-from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.checkpoint import FileCheckpoint
-from gauss_cli.io.tables.cells import loose
-from gauss_cli.io.tables.reading import LABEL_NAMES, read_table
-from gauss_cli.io.tables.table import Table
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
+from gauss_cli.storage import atomic, sources, store, writers
+from gauss_cli.storage.arrays import open_rows
+from gauss_cli.storage.checkpoint import FileCheckpoint
+from gauss_cli.tables.formats.cells import loose
+from gauss_cli.tables.reading import LABEL_NAMES, read_table
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.training import CodedRows
 
 SHOWN_COLUMNS = 60
 

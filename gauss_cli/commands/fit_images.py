@@ -15,12 +15,12 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.options import FitKeys
 from gauss_cli.core.settings.spelling import fold
-from gauss_cli.data.schema import Schema
-from gauss_cli.data.training import CodedRows
-from gauss_cli.io import sources
 from gauss_cli.methods.registry import names
 from gauss_cli.methods.spec import PATCHES, Spec
 from gauss_cli.stages.task import stream
+from gauss_cli.storage import sources
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.training import CodedRows
 
 # By default a patch has the largest side up to 8 at which it has no more values than this.
 MOST_SIDE, MOST_VALUES = 8, 128
@@ -73,7 +73,10 @@ def keys_for(
 
 def patches_of(keys: ImageFitKeys, seed: int) -> tuple[CodedRows, ImageFitKeys]:
     """The training rows, and the keys with the size and the count that were used."""
-    from gauss_cli.stages.scenes import draw, find_scenes  # Tables needn't import its libraries.
+    from gauss_cli.images.scenes import (
+        draw,  # Tables needn't import its libraries.
+        find_scenes,  # Tables needn't import its libraries.
+    )
 
     scenes, pixels, bands = find_scenes(keys.images), 0, 1
     for scene in metered(scenes, "images", len(scenes)):

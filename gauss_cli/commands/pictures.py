@@ -17,12 +17,12 @@ from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.numerics import Array, finite_in_blocks, thinned
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.options import Preprocessing
-from gauss_cli.data.mosaic import GREY_OR_RGB, joined, mosaic
-from gauss_cli.data.preprocessing import prepare
 from gauss_cli.fitted import Fitted
-from gauss_cli.io import atomic, writers
-from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.images.pixels import Raster
+from gauss_cli.images.formats.pixels import Raster
+from gauss_cli.images.mosaic import GREY_OR_RGB, joined, mosaic
+from gauss_cli.images.preprocessing import prepare
+from gauss_cli.storage import atomic, writers
+from gauss_cli.storage.arrays import open_rows
 
 PICTURE = ".png"
 MIN_BAR_HEIGHT, MAX_DRAWN_PATCHES = 100, 10_000
@@ -45,7 +45,7 @@ def lines_of_tiles(request: Request) -> Iterator[Array]:
 
 def read(request: Request) -> tuple[Raster, Preprocessing, PatchShape]:
     """The input, and the model's preprocessing and shape of patches."""
-    from gauss_cli.io.images.reading import read_picture  # Tables needn't import its libraries.
+    from gauss_cli.images.reading import read_picture  # Tables needn't import its libraries.
 
     settings, shape = request.fitted.images, request.fitted.shape
     if settings is None or shape is None:

@@ -17,11 +17,11 @@ from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.options import TableLayout, TableReading
-from gauss_cli.data.new_rows import Batch, batches_of
 from gauss_cli.fitted import MIN_ROWS_FOR_SCALE
-from gauss_cli.io import atomic, sources, writers
-from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.writers import TableBlock
+from gauss_cli.storage import atomic, sources, writers
+from gauss_cli.storage.arrays import open_rows
+from gauss_cli.storage.writers import TableBlock
+from gauss_cli.tables.new_rows import Batch, batches_of
 
 
 @dataclass(frozen=True)

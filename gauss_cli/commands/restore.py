@@ -12,14 +12,14 @@ from gauss_cli.core.errors import InputError, about, say, warn
 from gauss_cli.core.models.protocols import Restorer
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitted import SCALE_FACTOR
-from gauss_cli.io import atomic, sources
-from gauss_cli.io.images import writing
-from gauss_cli.io.images.pixels import Raster
-from gauss_cli.io.images.reading import read_mask
-from gauss_cli.restoration import denoise as denoising
-from gauss_cli.restoration import fill as filling
-from gauss_cli.restoration.levels import some_known
-from gauss_cli.restoration.prior import Prior
+from gauss_cli.images import writing
+from gauss_cli.images.formats.pixels import Raster
+from gauss_cli.images.reading import read_mask
+from gauss_cli.images.restoration import denoise as denoising
+from gauss_cli.images.restoration import fill as filling
+from gauss_cli.images.restoration.levels import some_known
+from gauss_cli.images.restoration.prior import Prior
+from gauss_cli.storage import atomic, sources
 
 # A given sd that is this many times off the image's finest detail is likely in other units.
 ODD_FACTOR = 5

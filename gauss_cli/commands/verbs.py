@@ -19,12 +19,12 @@ from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
 from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Invertible, Map
 from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.core.progress import metered
-from gauss_cli.data.filling import with_fills
-from gauss_cli.data.new_rows import Batch
 from gauss_cli.fitted import LEVEL, NO_P_VALUES, Fitted
-from gauss_cli.io import atomic, sources, writers
-from gauss_cli.io.tables.cells import tidy
-from gauss_cli.io.writers import TableBlock
+from gauss_cli.storage import atomic, sources, writers
+from gauss_cli.storage.writers import TableBlock
+from gauss_cli.tables.filling import with_fills
+from gauss_cli.tables.formats.cells import tidy
+from gauss_cli.tables.new_rows import Batch
 
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:

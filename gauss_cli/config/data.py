@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from gauss_cli.core import limits
 from gauss_cli.core.settings.options import FitKeys, Options, Preprocessing, Sides, TableReading
-from gauss_cli.io import sources
+from gauss_cli.storage import sources
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]

@@ -18,12 +18,12 @@ from gauss_cli.config.loading import fit_keys
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Classifier, Invertible, Model
 from gauss_cli.core.numerics import Array
-from gauss_cli.data.new_rows import Batch
 from gauss_cli.estimators import frames
 from gauss_cli.fitted import Fitted
-from gauss_cli.io import atomic, writers
-from gauss_cli.io.tables.table import Table
 from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.storage import atomic, writers
+from gauss_cli.tables.new_rows import Batch
+from gauss_cli.tables.table import Table
 
 Seed = int | np.random.RandomState | None
 MOST_LIKELY_CLASSES = 20

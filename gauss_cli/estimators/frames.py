@@ -13,15 +13,15 @@ from gauss_cli.core.errors import InputError, about, settings_worded_by
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.settings.options import FitKeys
-from gauss_cli.data.filling import with_fills
-from gauss_cli.data.new_rows import Batch, batches_of
-from gauss_cli.data.schema import Schema
 from gauss_cli.fitted import Fitted
-from gauss_cli.io.tables.reading import table_of
-from gauss_cli.io.tables.sheet import Sheet
-from gauss_cli.io.tables.table import Table
-from gauss_cli.io.tables.typed import open_frame
-from gauss_cli.io.tables.types import CATEGORY
+from gauss_cli.tables.filling import with_fills
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.formats.typed import open_frame
+from gauss_cli.tables.new_rows import Batch, batches_of
+from gauss_cli.tables.reading import table_of
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.types import CATEGORY
 
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 

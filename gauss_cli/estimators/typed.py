@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 
 from gauss_cli import conditional
 from gauss_cli.core.numerics import Array
-from gauss_cli.data.columns import Category, Date
 from gauss_cli.estimators import frames
 from gauss_cli.estimators.base import OptionalClasses
 from gauss_cli.fitted import LEVEL
+from gauss_cli.tables.columns import Category, Date
 
 
 class TypedGaussianizer(OptionalClasses):

@@ -14,8 +14,8 @@ from gauss_cli.core.models.patch_shape import ac_basis
 from gauss_cli.core.models.protocols import dc_count
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.numerics import Array, in_blocks
-from gauss_cli.io import store
 from gauss_cli.methods.registry import from_tree
+from gauss_cli.storage import store
 
 GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
 METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density": "score_samples"}

@@ -9,11 +9,11 @@ import numpy as np
 from gauss_cli.assessment import KEPT_ROWS, Assessment
 from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.numerics import Array, blocks
-from gauss_cli.data.columns import UNSEEN, Category, Column, Date
 from gauss_cli.evaluation.measures import by_sureness
 from gauss_cli.fitted import Fitted
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
+from gauss_cli.tables.columns import UNSEEN, Category, Column, Date
 
 REAL, SAMPLED = {"color": "0.7", "label": "These rows"}, {"color": COLOURS[0], "label": "Samples"}
 MAX_COLUMNS, COLUMNS_A_FIGURE, MAX_PAIRED = 96, 16, 30

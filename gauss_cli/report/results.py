@@ -7,7 +7,7 @@ from typing import Any
 
 from gauss_cli.config.experiments import Config
 from gauss_cli.core.errors import listing
-from gauss_cli.io import store
+from gauss_cli.storage import store
 
 PAGE, TEXT = "report.html", "report.txt"
 

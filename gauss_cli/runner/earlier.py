@@ -7,9 +7,9 @@ from pathlib import Path
 
 from gauss_cli.config import loading
 from gauss_cli.core.errors import InputError
-from gauss_cli.io import locks
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner.plan import Plan
+from gauss_cli.storage import locks
 
 EARLIER = "earlier"
 KEPT = (loading.SAVED_NAME, PAGE, TEXT, "tables")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gauss_cli.config import loading
-from gauss_cli.io import atomic
+from gauss_cli.storage import atomic
 
 NOTES = ".gauss"
 # In the folder of a sweep, the names of its variants' folders.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gauss_cli.core.errors import listing
-from gauss_cli.io.store import Part
 from gauss_cli.runner.inputs import IMAGE_READERS
 from gauss_cli.stages.recipes import Recipes
+from gauss_cli.storage.store import Part
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from gauss_cli.config import loading
 from gauss_cli.core.errors import DamagedFileError, InputError, RunError, listing, say
-from gauss_cli.io import atomic
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner import jobs, ownership
 from gauss_cli.runner.plan import Plan, State
@@ -10,6 +9,7 @@ from gauss_cli.runner.reporting import report_state, write_report
 from gauss_cli.runner.worker import Failed
 from gauss_cli.stages import catalog
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import atomic
 
 
 def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:

@@ -13,9 +13,9 @@ from pathlib import Path
 from gauss_cli.config import loading
 from gauss_cli.config.experiments import Config
 from gauss_cli.core.errors import InputError, listing
-from gauss_cli.io import atomic, locks, store
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.runner.folder import Folder
+from gauss_cli.storage import atomic, locks, store
 
 WRITTEN, REPORT_STAMP = "written.json", "report.json"
 STAGE_FILES = "split-[0-9][0-9][0-9]/*.h5"

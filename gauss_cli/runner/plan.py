@@ -9,8 +9,6 @@ from typing import Literal
 
 from gauss_cli.config import loading
 from gauss_cli.core.errors import DamagedFileError, InputError
-from gauss_cli.io import store
-from gauss_cli.legacy import parts_of
 from gauss_cli.runner import freshness
 from gauss_cli.runner.folder import Folder
 from gauss_cli.runner.inputs import Data, survey_data
@@ -18,6 +16,8 @@ from gauss_cli.stages import catalog
 from gauss_cli.stages.parts import Found
 from gauss_cli.stages.recipes import Inputs, Recipes
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import store
+from gauss_cli.storage.legacy import parts_of
 
 DAMAGED = "its file is damaged"
 

@@ -5,15 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from gauss_cli.core.errors import DamagedFileError, InputError, RunError, say
-from gauss_cli.io import atomic, locks
-from gauss_cli.io.sources import file_digest
-from gauss_cli.io.store import fingerprint
 from gauss_cli.report.results import PAGE, TEXT, Results, StageFile
 from gauss_cli.runner import earlier, jobs, ownership
 from gauss_cli.runner.folder import Folder
 from gauss_cli.runner.ownership import REPORT_STAMP
 from gauss_cli.runner.plan import Plan, State, note_damage
 from gauss_cli.stages.catalog import OPTIONAL
+from gauss_cli.storage import atomic, locks
+from gauss_cli.storage.sources import file_digest
+from gauss_cli.storage.store import fingerprint
 from gauss_cli.version import __version__
 
 LOCK = "report.lock"

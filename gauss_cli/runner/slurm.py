@@ -14,8 +14,6 @@ from submitit.core.utils import FailedJobError
 from gauss_cli.config import loading
 from gauss_cli.config.slurm import Slurm
 from gauss_cli.core.errors import InputError, RunError, listing, say
-from gauss_cli.io import atomic, locks
-from gauss_cli.io.store import fingerprint
 from gauss_cli.report.results import PAGE
 from gauss_cli.runner import earlier, jobs, ownership, status
 from gauss_cli.runner.folder import Folder
@@ -23,6 +21,8 @@ from gauss_cli.runner.jobs import REPORT, Job, Share
 from gauss_cli.runner.local import due
 from gauss_cli.runner.plan import Plan
 from gauss_cli.runner.reporting import report_state
+from gauss_cli.storage import atomic, locks
+from gauss_cli.storage.store import fingerprint
 
 LOGS = "logs/slurm"
 MAX_POLL_SECONDS = 30

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gauss_cli.core.errors import aligned, listing
-from gauss_cli.io import locks
 from gauss_cli.runner import jobs
 from gauss_cli.runner.plan import DAMAGED, Plan, State
 from gauss_cli.runner.reporting import LOCK, report_state
 from gauss_cli.runner.worker import recorded_failure
+from gauss_cli.storage import locks
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from gauss_cli.core.errors import (
     collected_warnings,
     explain,
 )
-from gauss_cli.io import atomic, locks, store
 from gauss_cli.runner import earlier, ownership
 from gauss_cli.runner.plan import Plan, State, damage_note, note_damage
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import WHOLE
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import atomic, locks, store
 
 
 @dataclass(frozen=True)

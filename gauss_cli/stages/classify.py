@@ -6,25 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.core.errors import about
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.models.transform import ClassMap
 from gauss_cli.core.numerics import Array, in_blocks
-from gauss_cli.data.schema import Schema
-from gauss_cli.data.training import CodedRows
 from gauss_cli.evaluation.checks import Checks
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.normality import class_normality
 from gauss_cli.evaluation.trial import Prediction, Trial, classify
-from gauss_cli.io import store
-from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Tree
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.training import CodedRows
 
 KEYS = ("dataset", "transform", "classifier")
 # The scores of a transform that was skipped.

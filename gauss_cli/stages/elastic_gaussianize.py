@@ -7,20 +7,20 @@ from time import perf_counter
 import numpy as np
 from scipy import sparse
 
-from gauss_cli import fitting, legacy
+from gauss_cli import fitting
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.core.errors import InputError, UnsuitableError, about, warn
 from gauss_cli.core.models.protocols import Conditional, Map
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.numerics import Array, in_blocks
-from gauss_cli.data.training import CodedRows
-from gauss_cli.io import store
-from gauss_cli.io.store import Tree
 from gauss_cli.methods import custom
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import part_name, rows_part
 from gauss_cli.stages.tables import load_table
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Tree
+from gauss_cli.tables.training import CodedRows
 
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:

@@ -14,14 +14,14 @@ from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import completion_of
 from gauss_cli.core.numerics import Array, ties
-from gauss_cli.data.sampling import without_flat_rows
-from gauss_cli.io import sources
-from gauss_cli.io.arrays import open_rows
-from gauss_cli.io.store import Tree
+from gauss_cli.images.sampling import without_flat_rows
+from gauss_cli.images.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.stages.parts import Parts
-from gauss_cli.stages.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.stages.task import Task
 from gauss_cli.stages.whiten import symmetric_whitening
+from gauss_cli.storage import sources
+from gauss_cli.storage.arrays import open_rows
+from gauss_cli.storage.store import Tree
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gauss_cli import fitting, legacy
+from gauss_cli import fitting
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.errors import InputError, about, warn
 from gauss_cli.core.models.patch_shape import ac_basis
@@ -18,20 +18,20 @@ from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.options import Basis
-from gauss_cli.data.schema import Schema
-from gauss_cli.data.spread import SpreadCells
-from gauss_cli.data.training import CodedRows
 from gauss_cli.evaluation.entropy import column_entropies, marginal_entropy
 from gauss_cli.fitted import KEPT
-from gauss_cli.io import store
-from gauss_cli.io.store import Tree
 from gauss_cli.methods.bases.norms import bits_per_component
 from gauss_cli.methods.bases.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.recipes import PIXELS
+from gauss_cli.stages.spread import SpreadCells
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Tree
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.training import CodedRows
 
 GROUPS = ("models", "scores", "gains", *KEPT)
 # A model that is slow to score has its training loss taken on this many values.

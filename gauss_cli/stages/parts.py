@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gauss_cli.core.errors import collected_warnings
-from gauss_cli.io import store
-from gauss_cli.io.checkpoint import FileCheckpoint
-from gauss_cli.io.store import Part, Tree
 from gauss_cli.stages.recipes import Recipes
+from gauss_cli.storage import store
+from gauss_cli.storage.checkpoint import FileCheckpoint
+from gauss_cli.storage.store import Part, Tree
 
 # A fresh part, with the file that holds it.
 Found = tuple[Path, Part]

@@ -7,12 +7,12 @@ import numpy as np
 
 from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.core.numerics import Array
-from gauss_cli.io.store import Tree
 from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
+from gauss_cli.storage.store import Tree
 
 
 def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:

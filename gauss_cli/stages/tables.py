@@ -9,12 +9,12 @@ from gauss_cli.config.data import Dataset
 from gauss_cli.config.experiments import ClassificationConfig, DensityConfig
 from gauss_cli.core.errors import InputError, about, in_every_split, listing, warn
 from gauss_cli.core.numerics import Array, splits
-from gauss_cli.data.training import CodedRows, code_table
-from gauss_cli.evaluation.datasets import BUNDLED, SYNTHETIC
-from gauss_cli.io import sources
-from gauss_cli.io.tables.reading import read_table, read_test_table
-from gauss_cli.io.tables.table import Table
 from gauss_cli.stages.task import Task
+from gauss_cli.storage import sources
+from gauss_cli.tables.builtin import BUNDLED, SYNTHETIC
+from gauss_cli.tables.reading import read_table, read_test_table
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.training import CodedRows, code_table
 
 
 @dataclass(frozen=True)

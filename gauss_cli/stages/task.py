@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.io import store
 from gauss_cli.stages.catalog import STAGES, Stage
+from gauss_cli.storage import store
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.settings.options import Basis
-from gauss_cli.io.store import Tree
 from gauss_cli.methods.bases.ica import basis_named, fit_ica
 from gauss_cli.stages.parts import Parts
 from gauss_cli.stages.task import Task
+from gauss_cli.storage.store import Tree
 
 
 def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from gauss_cli import load
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import TABLES, bent_classes, gauss, refusal, text_of, write_config
 
 pytestmark = pytest.mark.usefixtures("finished")

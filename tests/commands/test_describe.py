@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import ROOT, gauss, table
 
 

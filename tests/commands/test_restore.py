@@ -13,7 +13,7 @@ import skimage.data
 import tifffile
 from skimage.restoration import denoise_tv_chambolle, inpaint_biharmonic
 
-from gauss_cli.restoration import levels, tiles
+from gauss_cli.images.restoration import levels, tiles
 from tests.helpers import gauss, refusal
 
 pytestmark = pytest.mark.xdist_group("restore")

@@ -12,8 +12,8 @@ import pytest
 from scipy import stats
 
 from gauss_cli import load
-from gauss_cli.io import store
 from gauss_cli.methods import registry
+from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, refusal, table, text_of, write_config
 
 QUICK = {"coupling": ["--set", "steps=80", "--set", "layers=3"]}

@@ -25,7 +25,7 @@ from gauss_cli import (
     RadialGaussianizer,
     load,
 )
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import bent_classes
 
 TOO_WIDE = "It fits 10 features, and a grid takes at most 6."

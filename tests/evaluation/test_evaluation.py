@@ -17,7 +17,7 @@ from gauss_cli.evaluation.classifiers.peers import fit_logistic
 from gauss_cli.evaluation.entropy import column_entropies
 from gauss_cli.evaluation.measures import measure
 from gauss_cli.evaluation.trial import Prediction
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, tasks, write_config
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from gauss_cli import load
 from gauss_cli.core import limits
-from gauss_cli.io.tables import text
+from gauss_cli.tables.formats import text
 from tests.helpers import gauss, refusal, text_of
 from tests.io.test_tables_as_they_come import CLEAN, ROWS, X, applied, config, fit, save
 
@@ -188,7 +188,7 @@ def test_a_table_over_the_limit_is_refused_before_its_rows_are_parsed(suffix, mo
     monkeypatch.setattr(limits, "TABLE_ROWS", 60)
     fit(path)
     monkeypatch.setattr(limits, "TABLE_ROWS", 59)
-    monkeypatch.setattr("gauss_cli.io.tables.rows.RowReader._read", None)
+    monkeypatch.setattr("gauss_cli.tables.rows.RowReader._read", None)
     assert "60 rows or more are over the limit of 59" in refusal("fit", path, "m.h5")
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gauss_cli.io import download
-from gauss_cli.io.sources import file_digest
+from gauss_cli.storage import download
+from gauss_cli.storage.sources import file_digest
 from tests.helpers import gauss
 
 FILES = {"a.csv": b"1,2\n" * 5000, "b.csv": b"3,4\n" * 5000}

@@ -12,7 +12,7 @@ from scipy.io import savemat
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.settings.options import ImageLayout
-from gauss_cli.io.images.reading import read_image
+from gauss_cli.images.reading import read_image
 
 CUBE = np.random.default_rng(0).integers(0, 2**16, (20, 30, 5), dtype=np.uint16)
 

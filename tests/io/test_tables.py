@@ -8,7 +8,7 @@ import pytest
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import GaussWarning, InputError
-from gauss_cli.data.labels import encode_labels
+from gauss_cli.tables.labels import encode_labels
 from tests.helpers import read_numbers
 
 X = np.random.default_rng(0).normal(0, 20, (12, 3)).round(2)

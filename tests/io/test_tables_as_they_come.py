@@ -15,8 +15,8 @@ from gauss_cli import load
 from gauss_cli.core import limits
 from gauss_cli.core.errors import GaussWarning, InputError
 from gauss_cli.core.settings.options import TableReading
-from gauss_cli.io import store
-from gauss_cli.io.tables.reading import read_table
+from gauss_cli.storage import store
+from gauss_cli.tables.reading import read_table
 from tests.helpers import gauss, read_numbers, refusal, table, text_of, write_config
 
 ROWS = np.arange(60)
@@ -183,7 +183,7 @@ def test_compressed_text(suffix):
 
 
 def test_long_files_are_read_alike_by_both_parsers(monkeypatch):
-    monkeypatch.setattr("gauss_cli.io.tables.text.CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr("gauss_cli.tables.formats.text.CHUNK_CHARACTERS", 100)
     notes = ["two\nlines" if i % 17 == 0 else "ok" for i in ROWS]
     lines = CLEAN.assign(note=notes).to_csv(index=False)
     Path("t.csv").write_text(lines.replace("dog,ok\n", "dog,ok\n,,,,\n", 20) + "1,x,3,cat,ok\n")

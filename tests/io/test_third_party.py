@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris, load_wine
 
 from gauss_cli.core.errors import GaussWarning
 from gauss_cli.core.settings.options import ImageLayout
-from gauss_cli.io.images.reading import read_image
+from gauss_cli.images.reading import read_image
 from tests.helpers import gauss, read_numbers, table, write_config
 
 # An independent prototype's test losses on the eight scenes, as means of five splits.

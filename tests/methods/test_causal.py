@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 
 from gauss_cli import CausalGaussianizer
 from gauss_cli.core.models.patch_shape import PatchShape, ac_basis
-from gauss_cli.io import store
 from gauss_cli.methods.causal.context import fit_context
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.training import loss_gradients
+from gauss_cli.storage import store
 from tests.helpers import (
     PATCHES,
     assert_gradient,

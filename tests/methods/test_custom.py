@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from gauss_cli.core.models.patch_shape import ac_basis
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import PATCHES, TABLES, gauss, refusal, table
 
 pytestmark = pytest.mark.usefixtures("finished")

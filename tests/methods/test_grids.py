@@ -4,7 +4,6 @@ from scipy import stats
 
 from gauss_cli.core.errors import GaussWarning, UnsuitableError
 from gauss_cli.core.models.moments import Moments
-from gauss_cli.evaluation.datasets import SYNTHETIC
 from gauss_cli.methods.grids import folding
 from gauss_cli.methods.grids.adaptive_grid import adaptive_grid
 from gauss_cli.methods.grids.elastic import fit_elastic
@@ -14,6 +13,7 @@ from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.methods.grids.spec import ElasticOptions
 from gauss_cli.methods.grids.static_grid import static_grid
 from gauss_cli.methods.grids.tree import grow_tree
+from gauss_cli.tables.builtin import SYNTHETIC
 from tests.helpers import assert_gradient, numerical_jacobian
 
 MU, LAM = 1.0, 0.5

@@ -18,12 +18,12 @@ from sklearn.neighbors import KNeighborsClassifier
 import gauss_cli
 from gauss_cli import CouplingGaussianizer, check_model, load
 from gauss_cli.core.models.compose import Affine, FlowDensity, GaussianClasses
-from gauss_cli.evaluation.datasets import moons
 from gauss_cli.evaluation.registry import CLASSIFIERS
-from gauss_cli.io import store
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Takes
 from gauss_cli.report import drawing
+from gauss_cli.storage import store
+from gauss_cli.tables.builtin import moons
 from tests.helpers import PATCHES, ROOT, TABLES, fitted_model, gauss, refusal, table
 
 SMALL = {

@@ -5,11 +5,11 @@ from sklearn.datasets import load_digits
 from gauss_cli import FlowGaussianizer
 from gauss_cli.core.errors import GaussWarning
 from gauss_cli.core.models.protocols import LabelledRows
-from gauss_cli.evaluation.datasets import moons
 from gauss_cli.methods.ridge_flow.fit import Validation, fit
 from gauss_cli.methods.ridge_flow.ridge import KNOTS, PENALTY, RidgeLoss, unpack
 from gauss_cli.methods.ridge_flow.spec import FlowOptions
 from gauss_cli.methods.ridge_flow.warps import WarpLoss, Warps
+from gauss_cli.tables.builtin import moons
 from tests.helpers import assert_gradient, numerical_jacobian
 
 

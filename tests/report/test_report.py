@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gauss_cli.io import store
 from gauss_cli.report.summary import paired
+from gauss_cli.storage import store
 from tests.helpers import PATCHES, bent_classes, gauss, refusal, table, write_config
 
 AWKWARD = ["<b>", "=1+1", "a/b", "50%_x", "$x$", r"[\bad]{ & #|^~ $\frac$"]

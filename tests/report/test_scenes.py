@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gauss_cli.io import store
 from gauss_cli.report.summary import Evidence
+from gauss_cli.storage import store
 from tests.helpers import PATCHES, TABLES, gauss, in_one_line, refusal, table, write_inputs
 
 SMALL = [PATCHES, "--set=models=[SYM, cHAD, cICA]", "--set=sweep.p=[]", "--out", "o"]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from gauss_cli.io import atomic
 from gauss_cli.stages import tables
+from gauss_cli.storage import atomic
 from tests.helpers import (
     GAUSS,
     PATCHES,

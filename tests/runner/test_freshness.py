@@ -7,8 +7,8 @@ from pathlib import Path
 import imageio.v3 as iio
 import pytest
 
-from gauss_cli.io import store
 from gauss_cli.stages.catalog import STAGES
+from gauss_cli.storage import store
 from tests.helpers import PATCHES, TABLES, gauss, refusal, rewritten, snapshot, states, table, tasks
 
 pytestmark = pytest.mark.usefixtures("finished")

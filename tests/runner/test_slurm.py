@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from gauss_cli.io import store
 from gauss_cli.runner.jobs import Job
+from gauss_cli.storage import store
 from tests.helpers import (
     GAUSS,
     PATCHES,

@@ -17,8 +17,8 @@ import numpy as np
 import pytest
 
 from gauss_cli.core.errors import DamagedFileError
-from gauss_cli.io import atomic, store
 from gauss_cli.runner import cores
+from gauss_cli.storage import atomic, store
 from tests.helpers import (
     PATCHES,
     ROOT,

@@ -11,8 +11,8 @@ from scipy import stats
 
 import gauss_cli
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.data.mosaic import mosaic
-from gauss_cli.io import store
+from gauss_cli.images.mosaic import mosaic
+from gauss_cli.storage import store
 from tests.helpers import gauss, refusal
 
 SMALL = ["--set", "splits=1", "--set", "patches={size: 3, train: 3000, test: 500}"]

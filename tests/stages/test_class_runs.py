@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, write_config
 
 MINE = {"path": "t.csv", "label": "kind", "drop": ["id"]}

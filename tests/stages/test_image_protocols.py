@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
 from gauss_cli import load
-from gauss_cli.data import sampling
+from gauss_cli.images import sampling
 from tests.helpers import gauss, refusal, scene, table, write_config
 from tests.stages.test_patch_runs import SMALL, extracted, image_config
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
-from gauss_cli.io import store
+from gauss_cli.storage import store
 from tests.helpers import gauss, refusal, scene, table, write_config
 from tests.io.test_images import write_bristol
 

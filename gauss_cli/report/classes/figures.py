@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli import legacy
 from gauss_cli.report.classes.frames import ClassFrames, Pair
 from gauss_cli.report.classes.scatter import View
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
+from gauss_cli.storage import legacy
 
 MAX_NUMBERED_CLASSES, MIN_BIN_ROWS = 8, 10
 

@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from gauss_cli import legacy
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.core.models.moments import class_means, class_residuals
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.models.transform import ClassMap
 from gauss_cli.core.numerics import Array, thinned
-from gauss_cli.data.schema import Schema
 from gauss_cli.methods.grids.elastic import ElasticMap
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
+from gauss_cli.storage import legacy
+from gauss_cli.tables.schema import Schema
 
 MAX_POINTS, MAX_ARROWS, MAX_LEGEND = 1000, 300, 14
 ARROWS_ACROSS = 22

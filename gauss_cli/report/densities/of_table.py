@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gauss_cli import legacy
 from gauss_cli.config.experiments import DensityConfig
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.numerics import Array
-from gauss_cli.data.schema import Schema
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.report.content import Content, Picture, Section, tabulated
 from gauss_cli.report.densities.shared import MODEL, NOT_SCORED, DensityReport, samples_of
 from gauss_cli.report.drawing import colour_of, panels, picture, short
 from gauss_cli.report.summary import over_splits
+from gauss_cli.storage import legacy
+from gauss_cli.tables.schema import Schema
 
 SHOWN_ROWS = 600
 LOSSES = [

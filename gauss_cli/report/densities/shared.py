@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gauss_cli import legacy
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.settings.options import Basis
-from gauss_cli.io import store
 from gauss_cli.methods.lp.spec import YARDSTICK
 from gauss_cli.methods.spec import summaries
 from gauss_cli.report.content import (
@@ -26,6 +24,7 @@ from gauss_cli.report.content import (
 from gauss_cli.report.published import published
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Evidence, Paired, over_splits
+from gauss_cli.storage import legacy, store
 
 MODEL = {"Model": "model"}
 # Two models are level if their difference in ALL is surely less than this.

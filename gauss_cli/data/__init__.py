@@ -1,1 +1,0 @@
-"""From tables and pixels to the arrays that models take, and back."""

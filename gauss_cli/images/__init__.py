@@ -1,0 +1,1 @@
+"""All that knows a pixel: reading images, their patches, restoring and writing them."""

@@ -1,0 +1,134 @@
+"""TIFF files, read as tifffile's series and by their tags."""
+
+import logging
+from math import prod
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
+
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.images.formats import pixels as common
+
+ORIENTATION, GDAL_METADATA, GDAL_NODATA = 274, 42112, 42113
+JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+
+# We read the no-data value ourselves, and its complaints about that would only confuse.
+logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
+
+
+def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
+    """All planes and samples are bands. Previews are left out, and a mask marks missing data."""
+    with tifffile.TiffFile(path) as file:
+        is_main = [not (s.keyframe.is_reduced or s.keyframe.is_mask) for s in file.series]
+        main = [series for series, chosen in zip(file.series, is_main, strict=True) if chosen]
+        axes = [_image_axes(series, band_axis) for series in main]
+        sizes = {(s.shape[y], s.shape[x]) for s, (y, x) in zip(main, axes, strict=True)}
+        if len(sizes) != 1:
+            raise InputError("its pages differ in size, so they aren't bands of one scene.")
+        ((height, width),) = sizes
+        common.check_size(height, width, sum(prod(s.shape) for s in main) // (height * width))
+        parts = [_bands(*both, band_axis) for both in zip(main, axes, strict=True)]
+        pixels = np.ma.concatenate([part.pixels for part in parts], axis=2)
+        for series in file.series:
+            if series.keyframe.is_mask and series.shape == (height, width):
+                pixels[series.asarray() == 0] = np.ma.masked
+        tags = main[0].keyframe.tags
+        pixels = _calibrated(pixels, tags.valueof(GDAL_METADATA))
+        return common.Raster(pixels, parts[0].alpha).turned(int(tags.valueof(ORIENTATION, 1)))
+
+
+def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
+    """Which of the series' axes run down and across."""
+    axes, shape = series.axes, series.shape
+    # tifffile stores any array it is given. Then the axes' names say nothing of their meaning.
+    is_bare_array = series.kind == "shaped" and axes in ("QYX", "SYX", "YXS")
+    if is_bare_array and band_axis is not None and (axes == "QYX" or min(shape) > 4):
+        y, x = (axis for axis in range(3) if axis != band_axis % 3)
+        return y, x
+    if is_bare_array and axes == "QYX" and not common.may_have_bands_first(shape):
+        if shape[2] < min(shape[:2]):
+            return 0, 1
+        if shape[0] > min(shape[1:]):
+            raise common.unclear_bands(shape)
+    if series.kind == "shaped" and "Q" in axes and sum(side > 4 for side in shape) > 3:
+        raise InputError(f"an array of shape {shape} is not one image.")
+    return axes.index("Y"), axes.index("X")
+
+
+def _bands(
+    series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
+) -> common.Raster:
+    """One series as a viewer shows it."""
+    page, values = series.keyframe, series.asarray()
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"it holds {values.dtype} values, not real numbers.")
+    extras = enumerate(page.extrasamples, start=page.samplesperpixel - len(page.extrasamples))
+    alpha = [sample for sample, kind in extras if kind != EXTRASAMPLE.UNSPECIFIED]
+    opacity = None
+    if alpha and "S" in series.axes:
+        axis = series.axes.index("S")
+        opacity = np.take(values, alpha[:1], axis)
+        if _is_plainly_alpha(opacity, page.bitspersample):
+            values = np.delete(values, alpha, axis)
+            values = np.ma.masked_array(values, np.broadcast_to(opacity == 0, values.shape).copy())
+        elif band_axis is None:
+            values = np.delete(values, alpha, axis)
+            warn(
+                f"its band {alpha[0] + 1} is marked as alpha, and is left out, but doesn't look "
+                "like it. To keep it as a band, set `images.band_axis: 2`."
+            )
+        else:
+            opacity = None
+
+    def bands_last(samples: Array) -> Array:
+        samples = samples.transpose(*image_axes, *np.setdiff1d(range(samples.ndim), image_axes))
+        return samples.reshape(*samples.shape[:2], -1)
+
+    values = bands_last(values)
+    if (no_data := page.tags.valueof(GDAL_NODATA)) is not None:
+        values = common.without_value(values, float(no_data.replace(",", ".")))
+    return common.Raster(
+        _shown(values, page), None if opacity is None else bands_last(opacity)[:, :, :1]
+    )
+
+
+def _shown(values: Array, page: tifffile.TiffPage) -> Array:
+    """The values in grey or RGB, from the page's colour space."""
+    space = page.photometric
+    is_decoded_to_rgb = page.compression in JPEG and page.planarconfig == PLANARCONFIG.CONTIG
+    if space in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
+        return values
+    if space == PHOTOMETRIC.YCBCR and is_decoded_to_rgb:
+        return values
+    if space == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        colours = page.colormap.T >> 8 if page.colormap.max() > 255 else page.colormap.T
+        shown = colours[np.ma.getdata(values).astype(int)].reshape(*values.shape[:2], -1)
+        return np.ma.masked_array(shown, np.repeat(np.ma.getmaskarray(values), 3, axis=2))
+    # tifffile saves boolean masks as white-is-zero, and means True by 1.
+    if space == PHOTOMETRIC.MINISWHITE and values.dtype.kind == "b":
+        return values
+    if space == PHOTOMETRIC.MINISWHITE and values.dtype.kind == "u":
+        return 2**page.bitspersample - 1 - values
+    name = str(getattr(space, "name", space))
+    plainly = {"SEPARATED": "CMYK", "MINISWHITE": "white-is-zero, with no greatest value"}
+    raise InputError(f"its colour space is {plainly.get(name, name)}. Save it as grey or RGB.")
+
+
+def _is_plainly_alpha(values: Array, bits: int) -> bool:
+    """tifffile marks any fourth band as alpha. A true one is mostly clear or opaque."""
+    opaque = 1 if values.dtype.kind == "f" else 2**bits - 1
+    return (values == opaque).any() and np.isin(values, [0, opaque]).mean() > 0.5
+
+
+def _calibrated(pixels: Array, metadata: str | None) -> Array:
+    """GDAL may give each band a scale and an offset."""
+    items = ElementTree.fromstring(metadata).iter("Item") if metadata else ()
+    given = {(item.get("role"), item.get("sample")): item.text for item in items}
+    bands = list(map(str, range(pixels.shape[2])))
+    scales = np.array([float(given.get(("scale", band)) or 1) for band in bands])
+    offsets = np.array([float(given.get(("offset", band)) or 0) for band in bands])
+    return pixels if (scales == 1).all() and not offsets.any() else pixels * scales + offsets

@@ -1,0 +1,92 @@
+"""From an image's pixels to the values of its patches, in training and afterwards alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.images import sampling
+
+# Grey levels further apart than this leave holes that U[0, 1) noise doesn't fill.
+LATTICE_GAP = 2
+
+
+@dataclass(frozen=True)
+class PreparedImage:
+    """An (H, W, bands) image: its `levels` before any noise, and its `values` for a model.
+
+    With `dither: patches` the noise, and all that follows it, waits for `finish`.
+    """
+
+    levels: Array
+    values: Array
+    settings: Preprocessing
+    noise_is_due: bool
+    mean: float
+    sd: float
+
+    def finish(self, patches: Array, rng: np.random.Generator) -> Array:
+        """Patches that were cut from `values`, as float32 rows for a model."""
+        if not self.noise_is_due:
+            return patches
+        noisy = _intensities(patches + rng.random(patches.shape), self.settings)
+        return ((noisy - self.mean) / self.sd).astype(np.float32)
+
+
+def prepare(
+    pixels: Array, masked: Array, settings: Preprocessing, rng: np.random.Generator
+) -> PreparedImage:
+    """Make (H, W, bands) pixels grey or keep their bands; dither, scale, log and standardize."""
+    if settings.grey == "luma":
+        pixels = sampling.luma(pixels)
+    is_kept = settings.bands == "keep"
+    # The bands of a group are averaged.
+    groups = np.dsplit(pixels, pixels.shape[2] if is_kept else 1)
+    levels = pixels if is_kept else pixels.mean(axis=2, dtype=float, keepdims=True)
+    if count := np.count_nonzero(~np.isfinite(levels).all(axis=2) & ~masked):
+        raise InputError(
+            f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
+        )
+    is_whole, values = sampling.is_whole(pixels), np.empty(levels.shape)
+    for band, group in enumerate(groups):
+        noise = _dither(group, masked, is_whole, settings, rng)
+        shifted = levels[:, :, band].astype(float) + (settings.offset + noise)
+        values[:, :, band] = _intensities(np.where(masked, 1.0, shifted), settings)
+    mean, sd, usable = 0.0, 1.0, ~masked[:, :, None]
+    if settings.standardize and usable.any():
+        mean, sd = values.mean(where=usable), values.std(where=usable) or 1.0
+    if settings.dither == "patches" and is_whole:
+        return PreparedImage(
+            levels, levels.astype(float) + settings.offset, settings, True, mean, sd
+        )
+    values -= mean
+    values /= sd
+    return PreparedImage(levels, values.astype(np.float32), settings, False, mean, sd)
+
+
+def _dither(
+    pixels: Array, masked: Array, is_whole: bool, settings: Preprocessing, rng: np.random.Generator
+) -> Array | float:
+    if settings.dither == "gaps":
+        return sampling.gap_dither(pixels, masked, rng)
+    if not (settings.dither and is_whole):
+        return 0.0
+    if pixels.shape[2] == 1 and sampling.usual_gap(pixels) >= LATTICE_GAP:
+        warn(
+            "the grey levels lie several counts apart, so U[0, 1) noise leaves a lattice that "
+            "a strong model can learn. Set `images.dither: gaps`."
+        )
+    return sampling.unit_dither(pixels, rng)
+
+
+def _intensities(values: Array, settings: Preprocessing) -> Array:
+    if settings.intensity == "linear":
+        return values / settings.scale
+    if count := np.count_nonzero(values <= 0):
+        raise InputError(
+            f"{count:,} pixels are zero or negative, and have no log. Raise images.offset by "
+            f"more than {abs(values.min()):.6g}, or cover them with images.masks."
+        )
+    return np.log(values / settings.scale)

@@ -1,0 +1,46 @@
+"""Filling in an image's unknown pixels."""
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
+from gauss_cli.images.restoration import levels
+from gauss_cli.images.restoration.prior import Prior
+from gauss_cli.images.restoration.tiles import Region, by_tiles
+
+# How far off each round takes the last one's guesses to be, in sds of the image.
+DOUBTS = (0.1, 0.05)
+
+
+def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
+    """The (H, W, bands) pixels, with the (H, W) wanted ones made up from those around them.
+
+    Other `missing` ones are no evidence, and stay as they are.
+    """
+    unknown, settings = wanted | missing, prior.settings
+    is_log = settings.intensity == "log"
+    if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():
+        raise InputError("has pixels that are zero or negative, but the model is of their logs.")
+
+    def intensities(values: Array) -> Array:
+        return np.log(values.astype(float) + settings.offset) if is_log else values
+
+    known = intensities(levels.some_known(pixels, unknown))
+    guesses = levels.smoothly_filled(pixels, unknown)
+    unit, centre = prior.unit(known), known.mean(dtype=float)
+    spread = known.std(dtype=float) / unit or 1
+    densities = [prior.model.under_noise((doubt * spread) ** 2) for doubt in DOUBTS]
+
+    def work(region: Region) -> Array:
+        if not wanted[region].any():
+            return pixels[region]
+        image = ((intensities(guesses[region]) - centre) / unit).astype(np.float32)
+        for shift, density in enumerate(densities):
+            image = prior.completed(image, unknown[region], density, shift % 2)
+        values = image.astype(float) * unit + centre
+        values = np.exp(values) - settings.offset if is_log else values
+        return np.where(
+            wanted[region][:, :, None], levels.in_type_of(pixels, values), pixels[region]
+        )
+
+    return by_tiles(work, pixels, prior.shape.height)

@@ -1,0 +1,77 @@
+"""A prior of patches, applied to every patch of an image."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.fft import dct
+
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.protocols import NoisyDensity, Restorer
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of
+
+STRIDE, BLOCK_PATCHES = 2, 8192
+# An image that is nearly all noise is taken to have at least this share of its variance.
+LEAST_SIGNAL = 0.05
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A model of square patches, with the preprocessing of the images that they came from."""
+
+    model: Restorer
+    shape: PatchShape
+    settings: Preprocessing
+
+    def unit(self, values: Array, noise_sd: float = 0.0) -> float:
+        """What 1 is for the model, in the units of an image of which these are some values."""
+        if not self.settings.standardize:
+            return self.settings.scale if self.settings.intensity == "linear" else 1.0
+        variance = values.var(dtype=float)
+        return float(np.sqrt(max(variance - noise_sd**2, LEAST_SIGNAL * variance))) or 1.0
+
+    def planes(self, image: Array) -> list[Array]:
+        """The images that the model sees. A grey one sees brightness and colour differences apart.
+
+        The DCT over the bands is orthonormal, so noise stays as it was.
+        """
+        return np.dsplit(image @ self._mixing(image.shape[2]), image.shape[2] // self.shape.bands)
+
+    def denoised(self, image: Array, noisy: NoisyDensity, shift: int) -> Array:
+        """Each pixel's mean over its patches' posterior means, weighted by their precisions."""
+        everywhere = np.ones(image.shape[:2], bool)
+        return self._patchwise(image, everywhere, shift, lambda y, _: noisy.posterior(y))
+
+    def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, shift: int) -> Array:
+        """The same for the (H, W) unknown pixels, given the others. The image has first guesses."""
+        mended = self._patchwise(image, unknown, shift, lambda y, own: noisy.completion(y, ~own))
+        return np.where(unknown[:, :, None], mended, image)
+
+    def _patchwise(
+        self,
+        image: Array,
+        wanted: Array,
+        shift: int,
+        estimate: Callable[[Array, Array], tuple[Array, Array]],
+    ) -> Array:
+        """`estimate` gets the patches that touch a wanted pixel, and where in them those are."""
+        side, planes = self.shape.height, []
+        marks = patches_of(wanted[:, :, None], side)
+        grid = np.meshgrid(*(lattice(n, STRIDE, shift) for n in marks.shape[:2]), indexing="ij")
+        touches = marks[*grid].any(axis=(2, 3, 4))
+        rows, columns = (places[touches] for places in grid)
+        for plane in self.planes(image):
+            patches, canvas = patches_of(plane, side), Canvas(plane.shape, side)
+            for block in blocks(len(rows), BLOCK_PATCHES):
+                corners = rows[block], columns[block]
+                own = marks[corners].reshape(-1, side**2).repeat(self.shape.bands, axis=1)
+                means, variances = estimate(patches[corners].reshape(own.shape), own)
+                canvas.add(*corners, means, 1 / variances)
+            planes.append(canvas.image())
+        return np.dstack(planes) @ self._mixing(image.shape[2]).T
+
+    def _mixing(self, bands: int) -> Array:
+        identity = np.eye(bands, dtype=np.float32)
+        return identity if bands == self.shape.bands else dct(identity, norm="ortho")

@@ -1,0 +1,197 @@
+"""The images of a config, and drawing patches from them."""
+
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+
+from gauss_cli.config.data import Images, Patches
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, about, in_every_split, listing, suggestion, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.images.preprocessing import PreparedImage, prepare
+from gauss_cli.images.reading import is_bristol, read_image, read_mask
+from gauss_cli.images.sampling import Positions, central_square
+from gauss_cli.storage import sources
+
+PHOTOS = {
+    "photos": ("grass", "gravel", "brick", "camera", "chelsea", "coffee"),
+    "colour-photos": ("astronaut", "chelsea", "coffee", "rocket"),
+}
+SHARES = {"train": "training shares", "test": "test shares"}
+
+
+@dataclass(frozen=True)
+class Scene:
+    """An image file, a folder of bands, or a bundled photograph known by its name."""
+
+    path: Path
+    settings: Images
+    is_bundled: bool = False
+    only_tests: bool = False
+
+    @property
+    def in_bristol_layout(self) -> bool:
+        """Whether it is stored as the first paper's scenes are."""
+        return not self.is_bundled and is_bristol(self.path)
+
+    def matches(self, pattern: str) -> bool:
+        """Whether a key of `exclude` or `masks` names it."""
+        names = (self.path.name, self.path.stem)
+        return pattern in names or any(fnmatchcase(name, pattern) for name in names)
+
+    def read(self) -> tuple[Array, Array]:
+        """The cropped pixels, and where they are masked."""
+        if self.is_bundled:
+            pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
+            missing = np.zeros(pixels.shape[:2], bool)
+        else:
+            pixels, missing = read_image(self.path, self.settings)
+        masked = central_square(missing | self._masked(pixels.shape[:2]), self.settings.crop)
+        return central_square(pixels, self.settings.crop), masked
+
+    def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
+        """The prepared image, where it is masked, and how many bands it had."""
+        pixels, masked = self.read()
+        is_averaged = self.settings.bands == self.settings.grey == "mean"
+        if is_averaged and _bands_are_unrelated(pixels, masked):
+            warn(
+                f"its {pixels.shape[2]} bands barely correlate, yet they are averaged. If they are "
+                "separate images, save them as separate files."
+            )
+        return prepare(pixels, masked, self.settings, rng), masked, pixels.shape[2]
+
+    def _masked(self, shape: tuple[int, ...]) -> Array:
+        masked = np.zeros(shape, bool)
+        for pattern in filter(self.matches, self.settings.exclude):
+            for top, left, height, width in self.settings.exclude[pattern]:
+                if top >= shape[0] or left >= shape[1]:
+                    raise InputError(
+                        f"a rectangle of images.exclude starts at row {top}, column {left}, "
+                        f"outside its {shape[0]}×{shape[1]} pixels."
+                    )
+                masked[top : top + height, left : left + width] = True
+        for pattern in filter(self.matches, self.settings.masks):
+            name = self.settings.masks[pattern]
+            with about(f"its mask {name}"):
+                mask = read_mask(sources.existing_file(name))
+                if mask.shape != shape:
+                    raise InputError(f"has the shape {mask.shape}, but the image has {shape}.")
+            masked |= mask
+        return masked
+
+
+def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
+    """Whether neighbouring bands change in unrelated ways from one pixel to the next."""
+    rows = slice(None, None, -(-len(pixels) // 32))
+    steps = np.diff(pixels[rows].astype(float), axis=1)[~masked[rows, 1:] & ~masked[rows, :-1]]
+    steps = steps[np.isfinite(steps).all(axis=1)]
+    steps = steps[:, steps.any(axis=0)]
+    if steps.shape[1] < 2:
+        return False
+    steps /= np.linalg.norm(steps, axis=0)
+    return bool(np.abs((steps[:, 1:] * steps[:, :-1]).sum(axis=0)).mean() < 0.2)
+
+
+def find_scenes(settings: Images) -> list[Scene]:
+    """The images of `paths` or the bundled ones, then those that only test."""
+    bundled = [Path(name) for name in PHOTOS.get(settings.builtin or "", ())]
+    paths = bundled or sources.expand(settings.paths or [])
+    scenes = [Scene(path, settings, is_bundled=not settings.paths) for path in paths]
+    tests = sources.expand(settings.test_paths or [])
+    training = set(map(os.path.realpath, paths))
+    if shared := [path.name for path in tests if os.path.realpath(path) in training]:
+        raise InputError(f"images.test_paths: {listing(shared)} would train too, by images.paths.")
+    scenes += [Scene(path, settings, only_tests=True) for path in tests]
+    patterns = [*settings.exclude, *settings.masks]
+    for pattern in patterns:
+        if not any(scene.matches(pattern) for scene in scenes):
+            advice = suggestion(pattern, (scene.path.name for scene in scenes))
+            raise InputError(f"images.exclude or images.masks: {pattern!r} is no image. {advice}")
+    if bristol := [scene for scene in scenes if scene.in_bristol_layout]:
+        warn("Bristol bands are used as stored: their radiometric calibration is not applied.")
+        if bare := [scene.path.name for scene in bristol if not any(map(scene.matches, patterns))]:
+            warn(f"The grey card is not masked in {listing(bare)}. Use images.exclude to do so.")
+    return scenes
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """Patches by part, such as `train`, and how many of them each scene gave, by its number.
+
+    `flat` ones were drawn again, and `bands` are the counts that the files have.
+    """
+
+    rows: dict[str, Array]
+    counts: dict[str, dict[int, int]]
+    flat: int
+    bands: list[int]
+
+
+def draw(
+    scenes: list[Scene],
+    patches: Patches,
+    parts: dict[str, tuple[int, Array]],
+    stream: Callable[..., np.random.Generator],
+) -> Drawn:
+    """Each part has a count, and the numbers of its scenes. `stream` gives each purpose its own."""
+    rows: dict[str, Array] = {}
+    shares: dict[str, dict[int, Array]] = {}
+    flat, bands_by_scene = 0, dict[Path, int]()
+    for number in np.unique(np.concatenate([own for _, own in parts.values()])).tolist():
+        scene = scenes[number]
+        with about(scene.path), in_every_split():
+            image, masked, bands_by_scene[scene.path] = scene.load(stream("dither", number))
+            if scene.settings.bands == "keep":
+                _check_same_bands(bands_by_scene)
+            if not rows:
+                size = patches.size**2 * image.values.shape[2]
+                limits.check_patches(sum(count for count, _ in parts.values()), size)
+                for part, (count, own) in parts.items():
+                    rows[part] = np.empty((count, size), np.float32)
+                    shares[part] = _share_out(rows[part], own, stream(SHARES[part]))
+            positions = Positions.find(image.levels, masked, patches.size, patches.flat == "keep")
+            for part in (part for part in parts if number in shares[part]):
+                share = shares[part][number]
+                flat += positions.draw(image.values, share, stream(part, number))
+                share[:] = image.finish(share, stream("noise", part, number))
+    counts = {part: {n: len(share) for n, share in shares[part].items()} for part in parts}
+    return Drawn(rows, counts, flat, sorted(set(bands_by_scene.values())))
+
+
+def _check_same_bands(bands_by_scene: dict[Path, int]) -> None:
+    (first, usual), own = next(iter(bands_by_scene.items())), [*bands_by_scene.values()][-1]
+    if own != usual:
+        raise InputError(
+            f"has {own} band(s), but {first.name} has {usual}. With `images.bands: keep` all "
+            "images need the same bands."
+        )
+
+
+def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
+    """Even parts of `rows`, as views. Chance decides which scenes get one row more."""
+    return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
+
+
+def distinct_names(scenes: list[Scene]) -> list[str]:
+    """The files' names. Those that are alike also get their places in the list, from 1."""
+    counts = Counter(names := [scene.path.name for scene in scenes])
+    return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
+
+
+def describe(scenes: list[Scene]) -> str:
+    """What was read, whatever the config is called."""
+    names = listing(scene.path.name for scene in scenes)
+    if all(scene.is_bundled for scene in scenes):
+        return f"scikit-image's photographs ({names})"
+    kind = "image"
+    if all(scene.in_bristol_layout for scene in scenes):
+        kind = "Bristol-layout scene"
+    elif all(scene.path.suffix.lower() in (".iml", ".imc") for scene in scenes):
+        kind = "van Hateren image"
+    return f"{len(scenes)} {kind}s ({names})" if len(scenes) > 1 else f"1 {kind} ({names})"

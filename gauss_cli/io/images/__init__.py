@@ -1,1 +1,0 @@
-"""Image readers. Each obeys its file's metadata, or refuses the file by name."""

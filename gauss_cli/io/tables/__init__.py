@@ -1,1 +1,0 @@
-"""The one reader of tables, for training, for test files and for every command."""

@@ -1,0 +1,29 @@
+"""A model of cells as a density of the rows on which a density experiment compares its models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.models.transform import KeptDensity
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables.schema import Schema
+
+
+@dataclass(frozen=True)
+class SpreadCells:
+    """Those rows have the columns of `kept` among the coded ones, spread over their `gaps`."""
+
+    model: Conditional
+    schema: Schema
+    kept: KeptDensity
+    gaps: Array
+
+    def log_density(self, rows: Array) -> Array:
+        """(N,) in nats. An indicator is spread over a width of 1, which keeps its probability."""
+        is_indicator = self.schema.is_indicator[self.kept.columns]
+        coded = self.kept.completed(np.where(is_indicator, rows.round(), rows))
+        owners = np.repeat(np.arange(len(self.schema.columns)), self.schema.widths)
+        widths = np.full(len(self.schema.columns), np.nan)
+        widths[owners[self.kept.columns]] = np.where(is_indicator, 0, self.gaps)
+        return self.model.log_density(self.schema.decode(coded), widths)

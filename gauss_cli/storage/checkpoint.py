@@ -1,0 +1,44 @@
+"""The file from which a long training resumes."""
+
+import os
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from gauss_cli.core.errors import InputError, say
+from gauss_cli.core.models.protocols import Checkpoint
+from gauss_cli.storage import store
+
+SECONDS_VARIABLE, DEFAULT_SECONDS = "GAUSS_CHECKPOINT_SECONDS", 60
+
+
+class FileCheckpoint(Checkpoint):
+    """`key` stands for the settings and the data. A file with another key is passed over."""
+
+    def __init__(self, path: Path, key: str) -> None:
+        self._path, self._key, self._saved = path, key, monotonic()
+        try:
+            self._seconds = float(os.environ.get(SECONDS_VARIABLE, DEFAULT_SECONDS))
+        except ValueError as error:
+            raise InputError(f"{SECONDS_VARIABLE} must be a number of seconds.") from error
+
+    def load(self) -> dict[str, Any] | None:
+        """The saved state. A damaged file only costs the training that it held."""
+        try:
+            if store.read_header(self._path).inputs != {"training": self._key}:
+                return None
+            state = store.read(self._path, "state")
+        except (InputError, FileNotFoundError):
+            return None
+        say(f"Resuming from {self._path}")
+        return state
+
+    def is_due(self) -> bool:
+        """Whether the interval has passed since the last save."""
+        return monotonic() - self._saved >= self._seconds
+
+    def save(self, state: dict[str, Any]) -> None:
+        """Replace the file."""
+        header = store.Header("checkpoint", inputs={"training": self._key})
+        store.write(self._path, header, {"state": state})
+        self._saved = monotonic()

@@ -1,0 +1,1 @@
+"""All that knows a cell: reading tables, their types, and writing them."""

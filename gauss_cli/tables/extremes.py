@@ -1,0 +1,56 @@
+"""Training cells that arithmetic can't take: single wild ones, and columns on extreme scales."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables.table import Table
+
+# A few cells are wild if they lie this many times further from the median than all others do.
+WILD_FACTOR, WILD_SHARE, MIN_ROWS = 1000, 0.02, 20
+
+
+def tamed(table: Table, trains: Array) -> Table:
+    """The table with the wild cells of its training rows clipped to the range of the others."""
+    features, places = list(table.features), []
+    for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
+        if values.dtype == object or not len(rows := np.flatnonzero(trains & ~np.isnan(values))):
+            continue
+        if (is_wild := _are_wild(values[rows])).any():
+            wild, tame = np.compress(is_wild, rows), values[rows][~is_wild]
+            numbers = wild if table.rows is None else table.rows[wild]
+            places += [
+                f"row {n}, column {name!r} ({v:g})"
+                for n, v in zip(numbers, values[wild], strict=True)
+            ]
+            features[j] = values.copy()
+            features[j][wild] = values[wild].clip(tame.min(), tame.max())
+        _check_scale(name, features[j][rows])
+    if table.form.target_type is not None and table.labels is not None:
+        _check_scale(str(table.form.label), table.labels)
+    if places:
+        warn(
+            f"{listing(places)}: over {WILD_FACTOR:,} times further out than the rest of the "
+            "column. The fit takes the nearest other value instead. Correct the cell."
+        )
+    return replace(table, features=features)
+
+
+def _are_wild(values: Array) -> Array:
+    if len(values) < MIN_ROWS:
+        return np.zeros(len(values), bool)
+    distances, most = np.abs(values / 2 - np.median(values / 2)), int(WILD_SHARE * len(values)) + 1
+    furthest = np.sort(np.partition(distances, -most - 1)[-most - 1 :])
+    leaps = np.flatnonzero((furthest[:-1] > 0) & (furthest[1:] / WILD_FACTOR > furthest[:-1]))
+    return distances > (furthest[leaps[0]] if len(leaps) else np.inf)
+
+
+def _check_scale(name: str, values: Array) -> None:
+    if (peak := np.abs(values).max()) and not limits.SMALLEST_SCALE < peak < limits.LARGEST_SCALE:
+        raise InputError(
+            f"column {name!r} is on a scale of {peak:.0e}, where squares can't be computed. "
+            f"Rescale it to lie between {limits.SMALLEST_SCALE:.0e} and {limits.LARGEST_SCALE:.0e}."
+        )

@@ -1,0 +1,33 @@
+"""A column as it came, with values put into its gaps."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gauss_cli.core.numerics import Array
+from gauss_cli.storage.writers import cells_as_text
+from gauss_cli.tables.columns import Boolean, Category, Column, Date
+from gauss_cli.tables.formats.cells import is_number
+from gauss_cli.tables.formats.typed import holds_numbers
+
+
+def with_fills(
+    old: pa.Array, column: Column, cells: Array, gaps: Array, decimal: str = "."
+) -> pa.Array:
+    """`old` with the (B,) cells in its (B,) gaps. The others keep their type and their spelling."""
+    old = old.dictionary_decode() if pa.types.is_dictionary(old.type) else old
+    if pa.types.is_string(old.type) or pa.types.is_large_string(old.type):
+        new = pa.array(cells_as_text(column.spelled(cells), decimal), old.type)
+    else:
+        new = column.typed(cells)
+    if _can_hold(old.type, column):
+        new = new.cast(old.type, safe=False)
+    return new if gaps.all() else pc.if_else(gaps, new, old.cast(new.type, safe=False))
+
+
+def _can_hold(kind: pa.DataType, column: Column) -> bool:
+    """A column of gaps alone may come as nulls or as floats, whatever it should hold."""
+    if not holds_numbers(kind):
+        return not pa.types.is_null(kind)
+    if isinstance(column, Category):
+        return isinstance(column, Boolean) or all(map(is_number, column.categories))
+    return not isinstance(column, Date) and (column.decimals == 0 or not pa.types.is_integer(kind))

@@ -1,0 +1,144 @@
+"""Where a training table had its features, so that another table is read in the same way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableLayout
+from gauss_cli.tables.formats.cells import Block, loose
+from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.types import BOOLEAN, CATEGORY, UNDECLARED, respelled
+
+
+@dataclass(frozen=True)
+class Form:
+    """The features' `names` and `positions` in a table of `width` columns.
+
+    `named` says whether that table had a header. `categorical` holds the names of the features
+    that are categories, and `types` any other type that reading settled, for each feature. `ids`
+    are the positions and names of the columns that only name the rows. With a `target_type`, the
+    `label` is a number to predict.
+    """
+
+    names: list[str]
+    positions: list[int]
+    width: int
+    named: bool
+    categorical: list[str] = field(default_factory=list)
+    label: str | None = None
+    label_position: int | None = None
+    label_is_text: bool = False
+    layout: KnownLayout = field(default_factory=KnownLayout)
+    types: list[str] = field(default_factory=list)
+    ids: list[tuple[int, str]] = field(default_factory=list)
+    target_type: str | None = None
+
+    @classmethod
+    def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
+        """The columns of an array, which may have names."""
+        return cls(
+            list(names or map(str, range(width))), list(range(width)), width, named=bool(names)
+        )
+
+    @property
+    def kinds(self) -> list[str]:
+        """Each feature's type as reading knows it, such as `date:%d.%m.%Y`."""
+        categorical = set(self.categorical)
+        return self.types or [CATEGORY if n in categorical else UNDECLARED for n in self.names]
+
+    def with_answer(self) -> "Form":
+        """The form in which the label or the target is one more feature, the last."""
+        name, is_class = self.label or "class", self.target_type is None
+        position = self.width if self.label_position is None else self.label_position
+        return replace(
+            self,
+            names=[*self.names, name],
+            positions=[*self.positions, position],
+            categorical=self.categorical + [name] * is_class,
+            types=[*self.kinds, CATEGORY if self.target_type is None else self.target_type],
+            label=None,
+            label_position=None,
+            label_is_text=False,
+            target_type=None,
+        )
+
+    def answer_in(self, sheet: Sheet) -> int | None:
+        """Where a sheet has the label or the target, if it does."""
+        if self.label is None or self.label_position is None:
+            return None
+        if self.named and sheet.header:
+            is_there = loose(self.label) in map(loose, sheet.names)
+            return sheet.column(self.label) if is_there else None
+        places = self.aligned_with(sheet)
+        return places[self.label_position] if places else None
+
+    def open(self, path: Path, layout: TableLayout) -> Sheet:
+        """Another table, read as the training table was unless it or `layout` says otherwise."""
+        return open_sheet(path, layout, self.names if self.named else (), self.layout)
+
+    def find_in(self, sheet: Sheet) -> list[int]:
+        """By name where both tables have a header; otherwise only where positions are certain."""
+        if self.named and sheet.header:
+            exact = {name: j for j, name in enumerate(sheet.names)}
+            is_plain = len(exact) == sheet.width
+            return [exact[n] if is_plain and n in exact else sheet.column(n) for n in self.names]
+        if places := self.aligned_with(sheet):
+            return [places[j] for j in self.positions]
+        present = [j for j in range(sheet.width) if j not in sheet.ignored]
+        if len(present) == len(self.names):
+            return present
+        if self == Form.of_numbers(self.width):
+            # A model of an array takes a table's numbers, whatever text stands beside them.
+            if len(numeric := sorted(sheet.numeric - sheet.ignored)) == self.width:
+                return numeric
+            raise InputError(
+                f"has {len(numeric)} columns of numbers, but the model takes {self.width}."
+            )
+        raise InputError(
+            f"has {sheet.width} columns, which can't be matched by name. Give it the training "
+            f"table's {self.width} columns, or just its {len(self.names)} features, in their order."
+        )
+
+    def aligned_with(self, sheet: Sheet) -> list[int] | None:
+        """Where the sheet has each column of the training table, if it has them all."""
+        places = list(range(sheet.width))
+        if sheet.width != self.width or sheet.ignored & set(self.positions):
+            places = [j for j in places if j not in sheet.ignored]
+        if len(places) != self.width:
+            return None
+        # Numbers in the place of a label in words mean that the columns have moved.
+        if self.label_is_text and places[self.label_position or 0] in sheet.numeric:
+            return None
+        return places
+
+    def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> "Form":
+        """The form that reads another sheet, whose dates may be spelled in another way."""
+        kinds = respelled(sheet, dict(zip(positions, self.kinds, strict=True)), given)
+        return replace(self, types=list(kinds.values()))
+
+    def numeric_among(self, positions: list[int]) -> set[int]:
+        """Those of the features' positions in some sheet that are read as numbers."""
+        return {j for j, n in zip(positions, self.names, strict=True) if n not in self.categorical}
+
+    def read(self, sheet: Sheet, block: Block, positions: list[int]) -> tuple[list[Array], Array]:
+        """A block's features, each as (B,) floats or words, and where their gaps are, (B, d).
+
+        A gap is NaN among numbers and dates, and an empty word among categories.
+        """
+        features, gaps = [], []
+        for j, kind in zip(positions, self.kinds, strict=True):
+            if kind in (CATEGORY, BOOLEAN):
+                words = sheet.words(block, j)
+                gaps.append(sheet.are_gaps(words))
+                features.append(np.where(gaps[-1], "", words))
+            else:
+                spelling = kind.partition(":")[2]
+                values = sheet.seconds(block, j, spelling) if spelling else sheet.numbers(block, j)
+                features.append(values)
+                gaps.append(np.isnan(values))
+        return features, np.array(gaps).T

@@ -1,0 +1,73 @@
+"""The rows under a header. Each is data, or is empty, or is reported by its number."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gauss_cli.core.errors import InputError, listing, warn
+from gauss_cli.tables.formats.cells import (
+    Block,
+    Cells,
+    is_data,
+    is_filler,
+    is_number,
+    looks_missing,
+    starts_with_remark,
+    trimmed,
+)
+
+
+def data_blocks(
+    cells: Cells, first: int, width: int, numeric: set[int], read_as_numbers: set[int]
+) -> Iterator[Block]:
+    """The rows from `first` on, without remarks, lines and empty rows."""
+    remarks, empty = [], list[int]()
+    for chunk in cells.chunks(first, width):
+        if not isinstance(chunk, Block):
+            rows = []
+            for number, row in (each for each in chunk if each[0] >= first):
+                if not any(map(str.strip, row)):
+                    empty.append(number)
+                elif is_filler(row) or _is_remark(row, width, numeric, 0 in read_as_numbers):
+                    remarks.append(number)
+                else:
+                    rows.append((number, _fitted(number, row, width, cells)))
+            if not rows:
+                continue
+            chunk = Block.of_text(rows)
+        yield replace(chunk, left_out=tuple(empty))
+        empty.clear()
+    if remarks:
+        warn(f"skipped, since they start with # or only draw a line: row {listing(remarks)}.")
+
+
+def _is_remark(row: list[str], width: int, numeric: set[int], starts_with_number: bool) -> bool:
+    """A row that starts with # is data if it looks so, unless the # stands before a feature."""
+    if "#" not in row[0] or not starts_with_remark(row):
+        return False
+    rest = row[0].strip().lstrip("#")
+    if starts_with_number and (is_number(rest) or looks_missing(rest)):
+        return True
+    others = numeric - {0}
+    if len(trimmed(row)) > width or (len(row) < width and not is_data(row, others)):
+        return True
+    return (
+        not is_data(row, others)
+        if others
+        else len(trimmed(row)) == 1 and (width > 1 or starts_with_number)
+    )
+
+
+def _fitted(number: int, row: list[str], width: int, cells: Cells) -> list[str]:
+    """A row of another width as one of the table's, where only empty cells make the difference."""
+    if len(row) == width:
+        return row
+    filled, short = [cell for cell in row if cell.strip()], trimmed(row)
+    if cells.delimiter == "\t" and len(filled) == width:
+        return filled
+    # Workbooks leave out a row's empty last cells. In text, a short row is a fault.
+    if len(short) <= width and (cells.delimiter is None or len(row) > width):
+        return short + [""] * (width - len(short))
+    raise InputError(
+        f"row {number} has {len(short)} cells, but the table has {width} columns. "
+        "Look for a missing value, a stray separator or a note among the rows."
+    )

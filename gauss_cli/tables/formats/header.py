@@ -1,0 +1,176 @@
+"""Telling the row of names from titles above it and from data below it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from gauss_cli.core.errors import InputError, setting, warn
+from gauss_cli.tables.formats.cells import (
+    Row,
+    is_data,
+    is_number,
+    looks_missing,
+    loose,
+    mostly_numbers,
+    stands_for_number,
+    starts_with_remark,
+    trimmed,
+)
+
+# A cell that was meant as a number, such as 12 cm or <0.5.
+DIRTY_NUMBER = re.compile(r"\s*[-+<>~]?\s*[.,]?\d(?!/)")
+
+
+def has_fractions(column: Sequence[str]) -> bool:
+    """Whether a column is of measurements, and so doesn't name its rows."""
+    return mostly_numbers(column) and any("." in cell or "," in cell for cell in column)
+
+
+def find_header(
+    sample: list[Row],
+    numeric: set[int],
+    width: int,
+    has_header: bool | None,
+    wanted: Sequence[str],
+    had_none: bool,
+) -> tuple[Row | None, int]:
+    """The row of names, if any, and the index in the sample at which the data start.
+
+    `had_none` says that the training table had no header.
+    """
+
+    def starts_data(cells: list[str]) -> bool:
+        if starts_with_remark(cells) and 0 in numeric:
+            return False
+        if not numeric:
+            return _could_name(cells, width)
+        return is_data(cells, numeric) or 2 * _likeness(cells, numeric, sample) > len(
+            trimmed(cells)
+        )
+
+    start = next((i for i, (_, cells) in enumerate(sample) if starts_data(cells)), 0)
+    if has_header is False:
+        return None, start
+    first = sample[start]
+    candidates = [row for row in sample[:start] if _could_name(row[1], width)]
+    matching = [row for row in candidates if _has_wanted_names(row[1], wanted)]
+    if not matching and _has_wanted_names(first[1], wanted):
+        return first, start + 1
+    if candidates:
+        header = max(matching or candidates, key=lambda row: len(set(row[1]) - {""}))
+        below = range(sample.index(header) + 1, start)
+        return header, next(
+            (i for i in below if _is_faulty_data(sample[i][1], numeric, sample)), start
+        )
+    heads_categories = not numeric and _heads_categories(first[1], sample[start + 1 :])
+    if has_header or heads_categories:
+        return first, start + 1
+    if _counts_from_zero(first[1], numeric):
+        is_header = not (had_none and first[1][0].strip())
+        if not is_header or not any(has_fractions(row) for _, row in sample[start + 1 :]):
+            taken, other = ("the header", "false") if is_header else ("data", "true")
+            warn(
+                f"row {first[0]} is read as {taken}. If it isn't, "
+                f"set {setting('header')} to {other}."
+            )
+        return (first, start + 1) if is_header else (None, start)
+    if not numeric and not _recurs(first[1], sample[start + 1 :]):
+        raise InputError(
+            "has no column of numbers, so its header can't be told from its data. Check "
+            f"{setting('delimiter')} and that it has data rows, or set {setting('header')}."
+        )
+    return None, start
+
+
+def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
+    """How many cells are like their columns': numbers, or words that other rows have there."""
+    # A header may come again further down.
+    others = [row for _, row in sample if row != cells]
+    return sum(
+        stands_for_number(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
+        for j, cell in enumerate(cells)
+        if cell.strip()
+    )
+
+
+def _is_faulty_data(cells: list[str], numeric: set[int], sample: list[Row]) -> bool:
+    """Whether a row under the header is data with gaps or bad cells, and no units or subtitle."""
+    values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
+    words = sum(bool(cell.strip()) for cell in cells) - len(values)
+    if starts_with_remark(cells) or not (values or len(trimmed(cells)) > 1):
+        return False
+    if all(map(looks_missing, values)) or any(map(DIRTY_NUMBER.match, values)):
+        return True
+    return _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or words > len(values) == 1
+
+
+def _could_name(cells: list[str], width: int) -> bool:
+    filled = sum(bool(cell.strip("# ")) for cell in cells)
+    return filled >= max(width - 1, min(width, 2)) and not (width == 2 and filled > 2)
+
+
+def _has_wanted_names(cells: list[str], wanted: Sequence[str]) -> bool:
+    """One name in words is enough. Names that are numbers must all be there."""
+    present, names = set(map(loose, cells)), set(map(loose, wanted))
+    if words := {loose(name) for name in wanted if not is_number(name)}:
+        return bool(words & present)
+    return len(names) > 1 and set(wanted) <= {cell.strip() for cell in cells}
+
+
+def _counts_from_zero(cells: list[str], numeric: set[int]) -> bool:
+    """pandas numbers the columns of an array so."""
+    counted = [cells[j].strip() for j in sorted(numeric) if j < len(cells) and cells[j].strip()]
+    return len(counted) > 2 and counted == [str(j) for j in range(len(counted))]
+
+
+def _recurs(cells: list[str], rows: list[Row]) -> bool:
+    """Whether each cell comes again in its column, as a category does and a name doesn't."""
+    return all(any(row[j : j + 1] == [cell] for _, row in rows) for j, cell in enumerate(cells))
+
+
+def _heads_categories(cells: list[str], rows: list[Row]) -> bool:
+    """Whether no cell comes again in its column, where two columns have no other lone cell."""
+    below = [Counter(row[j] for _, row in rows if j < len(row)) for j in range(len(cells))]
+    repeating = sum(min(counts.values(), default=0) > 1 for counts in below)
+    return repeating > 1 and not any(cell in c for cell, c in zip(cells, below, strict=True))
+
+
+def may_be_wavelengths(data: list[Row], numeric: set[int]) -> bool:
+    """Whether the first row alone holds rising whole numbers."""
+
+    def rises(cells: list[str]) -> bool:
+        values = [cells[j].strip() for j in sorted(numeric) if j < len(cells)]
+        are_whole = len(values) > 2 and all(map(str.isdecimal, values))
+        return are_whole and list(map(int, values)) == sorted(set(map(int, values)))
+
+    return rises(data[0][1]) and not any(rises(cells) for _, cells in data[1:])
+
+
+def names_in(
+    row: Row, filled: int, width: int, delimiter: str | None, data: list[Row]
+) -> list[str]:
+    """A name for each column. The data's rows have `width` cells, of which `filled` are in use."""
+    cells = row[1]
+    if len(cells) == filled - 1 and delimiter:
+        # R's write.table gives its column of row names no header cell.
+        firsts = [line[0] for _, line in data]
+        if len(set(firsts)) < len(firsts) or has_fractions(firsts):
+            refuse_short_header(row, filled)
+        return ["", *cells]
+    names = trimmed(cells)
+    if names[0].strip() == "#" and len(names) > width:
+        names[0] = ""
+    if delimiter in (" ", "\t") and len(names) > width:
+        names = [name for name in names if name.strip()]
+    return names + [""] * (filled - len(names))
+
+
+def refuse_short_header(row: Row, width: int) -> None:
+    """Names that don't line up with the data may mean that a number was split in two."""
+    number, cells = row
+    if (count := sum(bool(cell.strip()) for cell in cells)) > 1 and not cells[0].startswith("#"):
+        raise InputError(
+            f"row {number} has {count} names, but the rows below have {width} cells. Look for a "
+            "missing name, or for commas inside numbers. If it is a title, set "
+            f"{setting('header')} to false."
+        )

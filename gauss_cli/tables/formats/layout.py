@@ -1,0 +1,213 @@
+"""Finding the table among a file's first rows: its header, its width and its decimal mark."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.settings.options import TableLayout
+from gauss_cli.storage import sources
+from gauss_cli.tables.formats import text, typed
+from gauss_cli.tables.formats.arff import open_arff
+from gauss_cli.tables.formats.body import data_blocks
+from gauss_cli.tables.formats.cells import (
+    Block,
+    Cells,
+    Row,
+    has_unit,
+    is_filler,
+    is_number,
+    looks_missing,
+    loose,
+    mostly_numbers,
+    sample_of,
+    starts_with_remark,
+)
+from gauss_cli.tables.formats.header import (
+    find_header,
+    has_fractions,
+    may_be_wavelengths,
+    names_in,
+    refuse_short_header,
+)
+from gauss_cli.tables.formats.sheet import Sheet, number_pattern
+from gauss_cli.tables.formats.workbook import open_workbook
+
+# A number such as 1,234, whose one mark may be a decimal mark or group its digits.
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
+
+
+@dataclass(frozen=True)
+class KnownLayout:
+    """How a model's training table was read. It settles what another file leaves open."""
+
+    delimiter: str | None = None
+    decimal: str = "."
+    thousands: str | None = None
+    encoding: str = TableLayout().encoding
+    sheet: str | None = None
+    missing_marks: list[str] | None = None
+
+
+def open_sheet(
+    path: Path, layout: TableLayout, wanted: Sequence[str] = (), known: KnownLayout | None = None
+) -> Sheet:
+    """`wanted` are column names that the caller expects, which help to tell the header."""
+    known = known or KnownLayout()
+    # A file in UTF-8, such as our own output, shows that by itself.
+    is_open = "encoding" not in layout.model_fields_set and known.encoding != layout.encoding
+    try:
+        sheet = _open(path, layout, wanted, known)
+    except text.EncodingError:
+        if not is_open:
+            raise
+        sheet = _open(path, layout.model_copy(update={"encoding": known.encoding}), wanted, known)
+    if is_open:
+        sheet = replace(sheet, blocks=partial(_advising, sheet.blocks, known.encoding))
+    limits.check(sheet.width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
+    return sheet.with_marks(
+        known.missing_marks if layout.missing_marks is None else layout.missing_marks
+    )
+
+
+def _advising(
+    blocks: Callable[[set[int]], Iterator[Block]], encoding: str, numbers: set[int]
+) -> Iterator[Block]:
+    try:
+        yield from blocks(numbers)
+    except text.EncodingError as error:
+        raise InputError(
+            f"is not UTF-8 text further down. If it is like the training table, "
+            f"set {setting('encoding', encoding)}."
+        ) from error
+
+
+def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLayout) -> Sheet:
+    suffix = path.suffix.lower()
+    inner_suffix = Path(path.stem).suffix.lower() if suffix in text.COMPRESSIONS else suffix
+    if suffix in sources.PARQUET_SUFFIXES or path.is_dir():
+        return typed.open_parquet(path)
+    if suffix == ".npz":
+        return typed.open_npz(path)
+    if inner_suffix == ".arff":
+        return open_arff(path, layout.encoding)
+    if suffix in (".xlsx", ".xlsm"):
+        return _find_table(open_workbook(path, layout, known.sheet), layout, wanted, known)
+    if suffix in (".xls", ".ods", ".npy", ".mat", ".h5", ".feather", ".zst"):
+        raise InputError(
+            f"{suffix} isn't read as a table. Save it as CSV, Parquet, .xlsx, ARFF or .npz."
+        )
+    return _find_table(text.open_text(path, layout, known.delimiter), layout, wanted, known)
+
+
+def _find_table(
+    cells: Cells, layout: TableLayout, wanted: Sequence[str], known: KnownLayout
+) -> Sheet:
+    lines: list[int] = []
+
+    def filled_rows() -> Iterator[Row]:
+        for number, row in cells.rows():
+            if not is_filler(row):
+                yield number, row
+            elif any(map(str.strip, row)):
+                lines.append(number)
+
+    sample = sample_of(filled_rows(), lambda row: len(row[1]) + sum(map(len, row[1])))
+    columns = _columns(sample[len(sample) // 2 :], cells.delimiter)
+    numeric = {j for j, column in enumerate(columns) if mostly_numbers(column)}
+    filled = {j for j, column in enumerate(columns) if any(map(str.strip, column))}
+    had_none = bool(known.delimiter) and not wanted
+    chosen, start = find_header(sample, numeric, len(filled), layout.header, wanted, had_none)
+    above, data = [row for row in sample[:start] if row is not chosen], sample[start:]
+    if not (data and filled):
+        raise InputError("holds no rows of data.")
+    header, width = None, max(filled) + 1
+    if chosen:
+        header = names_in(chosen, width, len(columns), cells.delimiter, data)
+        width = len(header)
+    elif above and layout.header is None and cells.delimiter != " ":
+        refuse_short_header(above[-1], width)
+    elif layout.header is None and may_be_wavelengths(data, numeric):
+        warn(
+            f"row {data[0][0]} is read as data. If it names the columns, set {setting('header')} "
+            "to true."
+        )
+    if skipped := sorted([row[0] for row in above] + [n for n in lines if n < data[0][0]]):
+        warn(f"skipped above the data: row {listing(skipped)}.")
+
+    unnamed = {j for j in range(width) if not (header and header[j].strip())}
+    used = {j for _, row in data for j, cell in enumerate(row) if cell.strip()}
+    ignored = unnamed - used
+    corner = min(filled)
+    if header and loose(header[corner]) in ("", "unnamed0") and not has_fractions(columns[corner]):
+        ignored.add(corner)
+    decimal, thousands = _number_marks(data, numeric, cells.delimiter, layout, known)
+    return Sheet(
+        header=header,
+        width=width,
+        blocks=partial(data_blocks, cells, data[0][0], width, numeric),
+        count=partial(cells.count, data[0][0], width),
+        numeric=numeric,
+        text={j for j in filled - numeric if not all(map(looks_missing, columns[j]))},
+        ignored=ignored,
+        with_units={j for j in numeric if any(map(has_unit, columns[j]))},
+        delimiter=cells.delimiter,
+        decimal=decimal,
+        thousands=thousands,
+    )
+
+
+def _columns(rows: list[Row], delimiter: str | None) -> list[tuple[str, ...]]:
+    """The columns of those rows that have the commonest width."""
+    body = [cells for _, cells in rows]
+    body = [cells for cells in body if not starts_with_remark(cells)] or body
+    if not body:
+        raise InputError("holds no rows of data.")
+    if delimiter is None:
+        # Workbooks leave out a row's empty last cells.
+        longest = max(map(len, body))
+        body = [cells + [""] * (longest - len(cells)) for cells in body]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    limits.check(width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
+    return list(zip(*(cells for cells in body if len(cells) == width), strict=True))
+
+
+def _number_marks(
+    rows: list[Row],
+    numeric: set[int],
+    delimiter: str | None,
+    layout: TableLayout,
+    known: KnownLayout,
+) -> tuple[str, str | None]:
+    """The decimal and the thousands mark: as given, or as in training, or as the cells show."""
+    if layout.decimal and layout.decimal == layout.thousands:
+        raise InputError(f"{setting('decimal')} and {setting('thousands')} can't be the same mark.")
+    if layout.decimal:
+        return layout.decimal, layout.thousands
+    if layout.thousands in (".", ","):
+        return "," if layout.thousands == "." else ".", layout.thousands
+
+    texts = [(number, row[j].strip()) for number, row in rows for j in numeric if j < len(row)]
+    texts = [(number, cell) for number, cell in texts if is_number(cell)]
+    pattern = re.compile(number_pattern(known.decimal, known.thousands))
+    as_in_training = all(pattern.match(re.sub(r"\s", " ", cell.lower())) for _, cell in texts)
+    as_in_training = as_in_training and bool(delimiter) and not layout.thousands
+    if as_in_training and delimiter == known.delimiter:
+        return known.decimal, known.thousands
+
+    commas, points = ([t for t in texts if mark in t[1]] for mark in ",.")
+    marked = commas if len(commas) > len(points) else points
+    doubtful = marked is commas or delimiter == ";"
+    is_ambiguous = doubtful and all(GROUPED.fullmatch(cell) for _, cell in marked)
+    if marked and (
+        is_ambiguous or (as_in_training and known.thousands == "." and marked is points)
+    ):
+        raise InputError(
+            f"row {marked[0][0]}: the mark in {marked[0][1]!r} may be decimal or group thousands. "
+            f"Set {setting('decimal')} or {setting('thousands')}."
+        )
+    return "," if marked is commas else ".", layout.thousands

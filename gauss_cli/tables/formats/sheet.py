@@ -1,0 +1,226 @@
+"""A table in a file, once its layout is known: its columns, and their values block by block."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gauss_cli.core.errors import InputError, setting, suggestion
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables import dates
+from gauss_cli.tables.formats import cells
+from gauss_cli.tables.formats.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table that can be read more than once.
+
+    Attributes:
+        header: The columns' names as typed, or None where no row names them.
+        blocks: Starts a pass over the data rows, given the columns that will be read as numbers.
+        count: Quickly finds how many rows it has at least. It may stop at the number given.
+        numeric: The columns that hold mostly numbers.
+        text: The columns that hold mostly text. One that starts with gaps alone is in neither.
+        ignored: The columns that hold row names, or nothing at all.
+        with_units: The numeric columns whose cells have a per cent or currency sign.
+        nominal: The columns that the format declares as categories, with any values that it lists.
+        stored: A Parquet file's own schema.
+        marks: What means a gap besides an empty cell, in lower case.
+    """
+
+    header: list[str] | None
+    width: int
+    blocks: Callable[[set[int]], Iterator[Block]]
+    count: Callable[[int], int]
+    numeric: set[int]
+    text: set[int]
+    ignored: set[int] = field(default_factory=set)
+    with_units: set[int] = field(default_factory=set)
+    nominal: dict[int, list[str]] = field(default_factory=dict)
+    marks: tuple[str, ...] = DEFAULT_MISSING_MARKS
+    delimiter: str | None = None
+    decimal: str = "."
+    thousands: str | None = None
+    stored: pa.Schema | None = None
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names. A column without one goes by its position."""
+        return [tidy(name) or str(j) for j, name in enumerate(self.header or [""] * self.width)]
+
+    def with_marks(self, marks: list[str] | None) -> "Sheet":
+        """The sheet with other marks of gaps, if any are given."""
+        return (
+            self if marks is None else replace(self, marks=tuple(m.strip().lower() for m in marks))
+        )
+
+    def column(self, which: str | int) -> int:
+        """A column's position, from its position or its name in any letter case."""
+        if isinstance(which, int):
+            if not -self.width <= which < self.width:
+                raise InputError(f"has no column {which}: its {self.width} columns count from 0.")
+            return which % self.width
+        names = self.names
+        for fold in (tidy, loose):
+            wanted = fold(which)
+            found = [j for j, name in enumerate(names) if fold(name) == wanted]
+            if len(found) > 1:
+                raise InputError(f"has {len(found)} columns named {which!r}. Rename all but one.")
+            if found:
+                return found[0]
+        if re.fullmatch(r"-\d+", which) or (which.isdecimal() and self.header is None):
+            return self.column(int(which))
+        if self.header is None:
+            raise InputError(
+                f"seems to have no header, so there is no column {which!r}. "
+                f"Give its position from 0, or set {setting('header')} to true."
+            )
+        raise InputError(f"has no column {which!r}. {suggestion(which, names)}")
+
+    def place(self, row: int, column: int) -> str:
+        """Where a cell is, for messages."""
+        return f"row {row}, column {self.names[column]!r}"
+
+    def numbers(self, block: Block, column: int) -> Array:
+        """A block's column as (B,) floats, with NaN for gaps."""
+        values = self._floats(block, column)
+        if np.isinf(values).any():
+            raise self._not_a_number(block, column, int(np.isinf(values).argmax()))
+        if numeric_marks := [float(m) for m in self.marks if re.fullmatch(r"-?\d+(\.\d+)?", m)]:
+            return np.where(np.isin(values, numeric_marks), np.nan, values)
+        return values
+
+    def seconds(self, block: Block, column: int, spelling: str) -> Array:
+        """A block's column of dates as (B,) seconds since 1970, with NaN for gaps."""
+        coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(block.columns[column])))
+        texts, places = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        gaps = ("", *self.marks)
+        found = [np.nan if t.lower() in gaps else dates.seconds_of(t, spelling) for t in texts]
+        if None in found:
+            first = found.index(None)
+            raise InputError(
+                f"{self.place(block.rows[(places == first).argmax()], column)}: "
+                f"{texts[first][:40]!r} is no date of the form {spelling}. Correct the cell. If it "
+                f"marks a gap, list it under {setting('missing_marks')}."
+            )
+        return np.array(found, float)[places]
+
+    def words(self, block: Block, column: int) -> Array:
+        """A block's column as (B,) names of classes or categories. Gaps keep their marks."""
+        coded = pc.dictionary_encode(as_text(block.columns[column]))
+        names = [category_name(text) for text in coded.dictionary.to_pylist()]
+        return np.array(names, dtype=object)[coded.indices.to_numpy()]
+
+    def are_gaps(self, words: Array) -> Array:
+        """Which of (B,) words mark a gap."""
+        marks = {word for word in set(words.tolist()) if word.lower() in ("", *self.marks)}
+        return np.array([word in marks for word in words]) if marks else np.zeros(len(words), bool)
+
+    def _floats(self, block: Block, column: int) -> Array:
+        array = block.columns[column]
+        is_text = pa.types.is_string(array.type)
+        if not is_text and column in self.numeric:
+            return pc.cast(array, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        if is_text and self.decimal == "." and not self.thousands:
+            is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
+            bare = pc.ascii_ltrim_whitespace(array) if is_padded else array
+            if (values := _plain_floats(bare, self.marks)) is not None:
+                return values
+
+        text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(array)))
+        gaps = pc.is_in(text, pa.array(["", *self.marks]))
+        text = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"\p{Zs}", " ")
+        if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+            text = pa.array(map(cells.with_ascii_digits, text.to_pylist()), pa.string())
+        valid = pc.match_substring_regex(text, number_pattern(self.decimal, self.thousands))
+        if (first := pc.index(pc.or_(valid, gaps), False).as_py()) >= 0:
+            raise self._not_a_number(block, column, first)
+        if self.thousands:
+            text = pc.replace_substring(text, self.thousands, "")
+        text = pc.if_else(gaps, "nan", pc.replace_substring(text, self.decimal, "."))
+        return pc.cast(text, pa.float64()).to_numpy()
+
+    def _not_a_number(self, block: Block, column: int, index: int) -> InputError:
+        cell = as_text(block.columns[column])[index].as_py()
+        place = self.place(block.rows[index], column)
+        if cell == cells.UNSAVED_FORMULA:
+            return InputError(
+                f"{place} is a formula with no saved value. Open the workbook in a spreadsheet "
+                "program, and save it again."
+            )
+        if cells.has_unit(cell):
+            advice = "Save the column as plain numbers, without a per cent or currency sign."
+        elif column in self.text:
+            advice = (
+                f"If this column holds categories, list it under {setting('categorical')}. If it "
+                f"is no feature, list it under {setting('drop')}."
+            )
+        elif cells.NUMBER.fullmatch(cell.strip()) and "inf" not in cell.lower():
+            advice = (
+                f"Set {setting('decimal')} and {setting('thousands')} to the marks that the file "
+                "uses."
+            )
+            if self.thousands:
+                advice += f" After {self.thousands!r}, a group has three digits."
+        elif block.rows[index] == 1:
+            advice = f"If this row names the columns, set {setting('header')} to true."
+        else:
+            advice = (
+                f"Correct the cell. If it marks a gap, list it under {setting('missing_marks')}."
+            )
+        return InputError(f"{place}: {cell[:40]!r} is not a finite number. {advice}")
+
+
+def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
+    """The quick way, for a column in which Arrow reads every cell but the plainly marked gaps."""
+    # A failing cast is slow, so the first cells say whether to look for gaps first.
+    gaps = ["", *marks, *map(str.upper, marks)]
+    for has_gaps in [False, True] if set(gaps).isdisjoint(text[:100].tolist()) else [True]:
+        with suppress(pa.ArrowInvalid):
+            filled = pc.if_else(pc.is_in(text, pa.array(gaps)), None, text) if has_gaps else text
+            values = pc.cast(filled, pa.float64())
+            floats = values.to_numpy(zero_copy_only=False)
+            if np.count_nonzero(np.isnan(floats)) == values.null_count:
+                return floats
+    return None
+
+
+def number_pattern(decimal: str, thousands: str | None) -> str:
+    """A regular expression for the lower-case numbers that have just these marks."""
+    whole, point = r"\d+", f"[{decimal}]"
+    if thousands:
+        whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}]\d{{2,3}})*[{thousands}]\d{{3}})"
+    return rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$"
+
+
+def as_text(array: pa.Array) -> pa.Array:
+    """Any column as strings, with an empty one for each null."""
+    if pa.types.is_boolean(array.type):
+        array = pc.if_else(array, "True", "False")
+    if pa.types.is_duration(array.type):
+        # Arrow would give a bare count, of an unnamed unit.
+        array = pa.array(
+            [str(span) for span in array.to_pandas()],
+            pa.string(),
+            mask=array.is_null().to_numpy(zero_copy_only=False),
+        )
+    try:
+        return pc.fill_null(pc.cast(array, pa.string()), "")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.array(["" if value is None else str(value) for value in array.to_pylist()])
+
+
+def category_name(cell: str) -> str:
+    """A label or a category without stray spaces. 1 and 1.0 are one name."""
+    text = " ".join(tidy(cell).split())
+    if whole := re.fullmatch(r"\+?(-?\d+)\.0*|\+(\d+)", text):
+        return str(int(whole[1] or whole[2]))
+    if re.fullmatch(r"[-+]?\d(\.\d+)?[eE][-+]\d\d", text):
+        # This is how numpy saves whole numbers.
+        return f"{float(text):.15g}"
+    return text

@@ -1,0 +1,69 @@
+"""New rows for a fitted model, block by block."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.schema import Schema
+
+NAMED_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The model's rows x (B, d), and all the `columns` of their table.
+
+    `cells` are those that the rows were coded from, if they came from a table. `left_out` are
+    the numbers of the empty and the dropped rows before its last one.
+    """
+
+    x: Array
+    columns: list[Any]
+    cells: Array | None = None
+    left_out: tuple[int, ...] = ()
+
+
+def batches_of(
+    sheet: Sheet,
+    features: list[int],
+    schema: Schema,
+    missing: str | None = None,
+    types: Mapping[str, str] | None = None,
+) -> Iterator[Batch]:
+    """`features` are the places of the schema's columns. `missing` of None does as training did.
+
+    `types` may give the spellings of dates.
+    """
+    form = schema.form.as_in(sheet, features, types or {})
+    missing = missing or ("impute" if schema.imputes else "refuse")
+    count, incomplete, left_out = 0, list[int](), list[int]()
+    for block in sheet.blocks(form.numeric_among(features)):
+        values, gaps = form.read(sheet, block, features)
+        if gaps.any() and missing == "refuse":
+            row, column = np.argwhere(gaps)[0]
+            raise InputError(
+                f"{sheet.place(block.rows[row], features[column])} has no value. Fill it in, or "
+                f"add {setting('missing', 'impute')}, or {setting('missing', 'drop')} to leave "
+                "such rows out."
+            )
+        whole = gaps.sum(axis=1) == 0
+        count += int((~whole).sum())
+        incomplete += block.rows[~whole][: NAMED_ROWS - len(incomplete)].tolist()
+        if missing == "drop":
+            block, values = block.only(whole), [column[whole] for column in values]
+        left_out += block.left_out
+        if len(block.rows):
+            x, cells = schema.encode(values)
+            before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
+            left_out = [number for number in left_out if number > block.rows[-1]]
+            yield Batch(x, block.columns, cells, before)
+    if count and (missing == "drop" or not schema.keeps_cells):
+        rows = "1 row has" if count == 1 else f"{count} rows have"
+        fate = "left out" if missing == "drop" else "filled in from the training rows"
+        named = listing(incomplete) + " and more" * (count > len(incomplete))
+        warn(f"{rows} a missing value, and {'was' if count == 1 else 'were'} {fate}: row {named}.")

@@ -1,0 +1,180 @@
+"""Reading a table for training or testing, with each column in its role."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableReading
+from gauss_cli.storage import sources
+from gauss_cli.tables import dates, types
+from gauss_cli.tables.form import Form
+from gauss_cli.tables.formats.cells import loose
+from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.rows import RowReader
+from gauss_cli.tables.table import Table
+
+LABEL_NAMES = {"label", "labels", "class", "target"}
+
+
+def read_table(
+    path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
+) -> Table:
+    """A training table. Gaps stay in it unless `missing` refuses or drops them."""
+    _check_size(path)
+    listed = keys.categorical if isinstance(keys.categorical, list) else []
+    named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types]
+    sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
+    return table_of(sheet, keys, labelled, finds_types)
+
+
+def _check_size(path: Path) -> None:
+    size = sum(file.stat().st_size for file in sources.files_of(path))
+    limits.check(size, limits.TABLE_BYTES, "bytes", limits.SMALLER)
+
+
+def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool) -> Table:
+    """The training table in a sheet. Where it must be `labelled`, the label may be guessed.
+
+    Unless it `finds_types`, a column of text that no setting speaks of is refused.
+    """
+    group = None if keys.group is None else sheet.column(keys.group)
+    left_out = sheet.ignored | {sheet.column(which) for which in keys.drop} | {group}
+    answer = keys.label if keys.target_column is None else keys.target_column
+    label = None if answer is None else sheet.column(answer)
+    if labelled and label is None:
+        typed = types.listed_categories(sheet, keys)[0] | set(map(sheet.column, keys.types))
+        label = _guess_label(sheet, left_out | typed)
+    columns = [j for j in range(sheet.width) if j != label and j not in left_out]
+    declared = types.declared_types(sheet, columns, keys)
+    found = types.found_types(sheet, columns, declared) if finds_types or keys.types else {}
+    kinds = dict.fromkeys(columns, types.UNDECLARED) | declared | found
+    positions = [j for j in columns if kinds[j] != types.ID]
+    if not positions:
+        raise InputError(
+            f"has no feature columns apart from its label. Check {setting('label')} and "
+            f"{setting('drop')}."
+        )
+
+    names = sheet.names
+    # Names must lead back to their columns, or `apply` couldn't match them.
+    counts = Counter(names)
+    for j in positions:
+        if counts[names[j]] > 1:
+            sheet.column(names[j])
+    marks = sheet.delimiter, sheet.decimal, sheet.thousands
+    form = Form(
+        names=[names[j] for j in positions],
+        positions=positions,
+        width=sheet.width,
+        named=sheet.header is not None,
+        categorical=[names[j] for j in positions if kinds[j] in (types.CATEGORY, types.BOOLEAN)],
+        label=None if label is None else names[label],
+        label_position=label,
+        label_is_text=label in sheet.text and label not in sheet.nominal,
+        layout=KnownLayout(*marks, keys.encoding, keys.sheet, keys.missing_marks),
+        types=[kinds[j] for j in positions] if found or keys.types else [],
+        ids=[(j, names[j]) for j in columns if kinds[j] == types.ID],
+        target_type=None if keys.target_column is None else _target_type(sheet, keys),
+    )
+    table = RowReader(sheet, form, keys, positions, label).read_all()
+    chosen = found.keys() | set(map(sheet.column, keys.types))
+    for j, values in zip(positions, table.features, strict=True):
+        _check_feature(names[j], values, is_typed=j in chosen)
+    is_guess = labelled and keys.label is None and loose(str(form.label)) not in LABEL_NAMES
+    return replace(
+        table,
+        label_is_guess=is_guess,
+        label_is_declared=label in sheet.nominal,
+        is_raw=table.is_raw or bool(found),
+    )
+
+
+def _target_type(sheet: Sheet, keys: TableReading) -> str:
+    assert keys.target_column is not None
+    j = sheet.column(keys.target_column)
+    given = {sheet.column(which): kind for which, kind in keys.types.items()}
+    kind = given.get(j) or types.found_types(sheet, [j], {}).get(j, types.UNDECLARED)
+    if kind not in (types.UNDECLARED, "number", "integer"):
+        raise InputError(
+            f"column {sheet.names[j]!r} is of the type {kind.partition(':')[0]}, but a target must "
+            f"hold numbers. For classes, set {setting('label')}."
+        )
+    return kind
+
+
+def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
+    """A second table, whose columns are found as `apply` finds them."""
+    _check_size(path)
+    sheet = form.open(path, keys)
+    positions = form.find_in(sheet)
+    label = None if form.label is None else _find_label(sheet, form, positions)
+    return RowReader(sheet, form.as_in(sheet, positions, {}), keys, positions, label).read_all()
+
+
+def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
+    others = [j for j in range(sheet.width) if j not in features and j not in sheet.ignored]
+    is_only_one = len(others) == 1 and form.width - len(features) <= 1
+    if form.named and sheet.header:
+        return others[0] if is_only_one else sheet.column(str(form.label))
+    if (label := form.answer_in(sheet)) is not None:
+        return label
+    raise InputError(f"has no label column. Give it the training table's {form.width} columns.")
+
+
+def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
+    free = [j for j in range(sheet.width) if j not in left_out]
+    names = list(map(loose, sheet.names))
+    named, text = [j for j in free if names[j] in LABEL_NAMES], [j for j in free if j in sheet.text]
+    candidates = (
+        [j for j in named if j in text]
+        or sorted(named + text)
+        # y is as often a coordinate, so it comes late.
+        or [j for j in free if names[j] == "y"]
+        or [j for j in free if j in sheet.with_units]
+    )
+    if len(candidates) != 1:
+        choices = listing((sheet.names[j] for j in candidates or free), most=20)
+        raise InputError(
+            f"it isn't clear which column is the label. Set {setting('label')} to one of: "
+            f"{choices}."
+        )
+    return candidates[0]
+
+
+def _check_feature(name: str, values: Array, is_typed: bool) -> None:
+    if values.dtype != object:
+        if not is_typed and _numbers_the_rows(values):
+            warn(
+                f"column {name!r} only numbers the rows and can leak the label. Add it to "
+                f"{setting('drop')}."
+            )
+        return
+    categories = set(values) - {""}
+    if not is_typed and categories and all(map(dates.LIKE_A_DATE.fullmatch, categories)):
+        warn(
+            f"column {name!r} holds dates, and each is taken for a category of its own. To model "
+            f"them as dates, set {setting('types', {name: types.DATE})}."
+        )
+    if not is_typed and types.names_the_rows(len(categories), len(values)):
+        raise InputError(
+            f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
+            f"names the rows more than it describes them. List it under {setting('drop')}."
+        )
+    spellings = Counter(category.casefold() for category in categories)
+    if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):
+        warn(f"column {name!r}: {listing(alike)} differ only in case, and are kept apart.")
+
+
+def _numbers_the_rows(column: Array) -> bool:
+    """Whole numbers that rise or fall down the table, or that are a shuffled count."""
+    # The first rows settle it for nearly every column.
+    if len(column) < 10 or any((part != np.rint(part)).any() for part in (column[:99], column)):
+        return False
+    steps = np.diff(column)
+    return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(column)) == 1).all())

@@ -1,0 +1,129 @@
+"""One pass over a sheet's rows, which gathers them and deals with their gaps."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import TableReading
+from gauss_cli.tables.form import Form
+from gauss_cli.tables.formats.cells import Block
+from gauss_cli.tables.formats.sheet import Sheet, as_text
+from gauss_cli.tables.summaries import summary_rows, warn_of_summaries
+from gauss_cli.tables.table import PLAIN_MARKS, Table, described
+
+
+class RowReader:
+    """One pass over a sheet, which treats its gaps as `missing` says."""
+
+    def __init__(
+        self, sheet: Sheet, form: Form, keys: TableReading, features: list[int], label: int | None
+    ) -> None:
+        self.sheet, self.form, self.keys, self.features = sheet, form, keys, features
+        self.label, self.group = label, None if keys.group is None else sheet.column(keys.group)
+        self.roles = [j for j in (label, self.group) if j is not None]
+        self.count = self.kept = 0
+        self.keeps_gaps = keys.missing in ("impute", None)
+        self.gaps_by_column: Counter[int] = Counter()
+        self.marks: Counter[str] = Counter()
+        self.label_marks: Counter[str] = Counter()
+        self.first_gap = ""
+        self.dropped: list[int] = []
+        self.summaries: list[int] = []
+
+    def read_all(self) -> Table:
+        """The rows that are kept."""
+        most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // len(self.features))
+        limits.check_table(self.sheet.count(most), len(self.features))
+        blocks = self.sheet.blocks(self.form.numeric_among(self.features))
+        values = _joined(self._read(block) for block in blocks if len(block.rows))
+        self._judge_gaps()
+        rows = values.pop()
+        groups = None if self.group is None else values.pop()
+        labels = None if self.label is None else values.pop()
+        gaps = self.marks if self.keeps_gaps else Counter()
+        is_raw = self.keys.missing is None and bool(self.first_gap)
+        warn_of_summaries(values, rows, self.summaries)
+        return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw, rows=rows)
+
+    def _read(self, block: Block) -> list[Array]:
+        self.count += len(block.rows)
+        limits.check_table(self.count, len(self.features))
+        self.summaries += summary_rows(self.sheet, block)
+        values, gaps = self.form.read(self.sheet, block, self.features)
+        words = [self.sheet.words(block, j) for j in self.roles]
+        gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
+        if self.label is not None and self.form.target_type is not None:
+            words[0] = self.sheet.numbers(block, self.label)
+            gaps[:, len(values)] = np.isnan(words[0])
+        if not gaps.any():
+            self.kept += len(gaps)
+            return [*values, *words, block.rows]
+
+        places = self.features + self.roles
+        row, column = np.argwhere(gaps)[0]
+        self.first_gap = self.first_gap or self.sheet.place(block.rows[row], places[column])
+        for j, own in zip(places, gaps.T, strict=True):
+            self.gaps_by_column[j] += int(own.sum())
+            marks = map(str.strip, as_text(block.columns[j].filter(own)).to_pylist())
+            (self.label_marks if j == self.label else self.marks).update(marks)
+        # A label or a group can't be filled in.
+        fatal = gaps[:, len(self.features) :] if self.keeps_gaps else gaps
+        whole = ~fatal.any(axis=1)
+        self.kept += int(whole.sum())
+        self.dropped += block.rows[~whole].tolist()
+        return [column[whole] for column in [*values, *words, block.rows]]
+
+    def _judge_gaps(self) -> None:
+        if not self.count:
+            raise InputError("holds no rows of data.")
+        names, missing = self.sheet.names, self.keys.missing
+        if empty := [repr(names[j]) for j in self.features if self.gaps_by_column[j] == self.count]:
+            raise InputError(
+                f"no row has a value in column {listing(empty)}. List it under {setting('drop')}."
+            )
+        doubtful = [mark for mark in self.label_marks if mark not in PLAIN_MARKS]
+        is_class = self.form.target_type is None
+        if doubtful and is_class and missing != "drop" and self.keys.missing_marks is None:
+            raise InputError(
+                f"{self.label_marks[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
+                "be a class or a gap. List the marks that mean a gap under "
+                f"{setting('missing_marks')}, which may be empty: {setting('missing_marks', [])}."
+            )
+        if not self.first_gap:
+            return
+        marks = described(self.marks + self.label_marks)
+        if missing == "refuse":
+            raise InputError(
+                f"{self.first_gap} has no value. In all there are {marks}. Set "
+                f"{setting('missing', 'impute')} to fill gaps, or {setting('missing', 'drop')} to "
+                f"leave such rows out. If a mark is a value, set {setting('missing_marks')}."
+            )
+        if dropped := self.count - self.kept:
+            message = (
+                f"{dropped} of {self.count} rows have a missing value and were left out ({marks}): "
+                f"row {listing(self.dropped)}."
+            )
+            if missing == "drop" and 2 * dropped > self.count:
+                message += f" {setting('missing', 'impute')} would keep them."
+            # So few rows would fail later, for a reason that hides this one.
+            if self.kept < max(self.count / 20, 1) and self.kept < 20:
+                raise InputError(message)
+            warn(message)
+
+
+def _joined(parts: Iterable[list[Array]]) -> list[Array]:
+    """Each column of the parts, end to end. It grows in place, so that no row is held twice."""
+    columns: list[Array] = []
+    count = 0
+    for part in parts:
+        columns = columns or [np.empty(0, piece.dtype) for piece in part]
+        start, count = count, count + len(part[0])
+        for column, piece in zip(columns, part, strict=True):
+            if len(column) < count:
+                column.resize(count + count // 8, refcheck=False)
+            column[start:count] = piece
+    return [column[:count] for column in columns]

@@ -1,0 +1,92 @@
+"""A whole table in memory: its features, its labels and its groups."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gauss_cli.core.errors import listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables import types
+from gauss_cli.tables.form import Form
+
+# These marks of a gap are nobody's value.
+PLAIN_MARKS = ("", "?")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each feature as (N,) floats or words, and each row's label and group as words.
+
+    `label_is_guess` is set where only its being text made a column the label, and
+    `label_is_declared` where the format lists the classes. The `labels` of a target are numbers.
+    `gaps` counts the marks of the gaps that are still in it. It `is_raw` if it has text or gaps
+    that no setting spoke of. `rows` (N,) are the rows' numbers in their file.
+    """
+
+    features: list[Array]
+    labels: Array | None
+    groups: Array | None
+    form: Form
+    label_is_guess: bool = False
+    label_is_declared: bool = False
+    gaps: Counter[str] = field(default_factory=Counter)
+    is_raw: bool = False
+    rows: Array | None = None
+
+    @classmethod
+    def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
+        """From (N, d) numbers, with NaN for gaps."""
+        form, count = Form.of_numbers(x.shape[1], names), int(np.isnan(x).sum())
+        features = list(x.astype(float, copy=False).T)
+        return cls(features, None, None, form, gaps=+Counter({"": count}), is_raw=count > 0)
+
+    def warn_of_gaps(self, are_kept: bool) -> None:
+        """Say that gaps get filled. Where they `are_kept`, name the marks that may be values."""
+        if self.gaps and not are_kept:
+            warn(f"Gaps were filled from the training rows: {described(self.gaps)}.")
+        elif doubtful := Counter({m: n for m, n in self.gaps.items() if m not in PLAIN_MARKS}):
+            warn(
+                f"These are taken for gaps: {described(doubtful)}. If a mark is a value, set "
+                f"{setting('missing_marks')}."
+            )
+
+    def with_labels(self, labels: Array, name: str = "class") -> "Table":
+        """This table with (N,) labels of any type as a last column."""
+        form = replace(self._widened(name), label_is_text=isinstance(labels[0], str))
+        words = labels.astype(str).astype(object)
+        return replace(self, labels=words, form=form, label_is_declared=True)
+
+    def with_target(self, values: Array, name: str) -> "Table":
+        """This table with (N,) numbers to predict as a last column."""
+        form = replace(self._widened(name), target_type=types.UNDECLARED)
+        return replace(self, labels=values.astype(float), form=form)
+
+    def _widened(self, name: str) -> Form:
+        width = self.form.width
+        return replace(self.form, width=width + 1, label=name, label_position=width)
+
+    def followed_by(self, other: "Table") -> "Table":
+        """This table with another's rows appended."""
+
+        def joined(ours: Array | None, theirs: Array | None) -> Array | None:
+            return None if ours is None or theirs is None else np.concatenate([ours, theirs])
+
+        pairs = zip(self.features, other.features, strict=True)
+        return replace(
+            self,
+            features=[np.concatenate(pair) for pair in pairs],
+            labels=joined(self.labels, other.labels),
+            groups=joined(self.groups, other.groups),
+            rows=joined(self.rows, other.rows),
+        )
+
+
+def described(marks: Counter[str]) -> str:
+    """How many gaps have each mark, in words."""
+    phrases = []
+    for mark, count in marks.most_common():
+        cells = "cell" if count == 1 else "cells"
+        phrases.append(f"{count} {cells} marked {mark!r}" if mark else f"{count} empty {cells}")
+    return listing(phrases)

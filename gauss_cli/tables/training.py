@@ -1,0 +1,146 @@
+"""From a table to the rows that a model is fitted to. Every fit prepares its rows here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, in_every_split, listing, setting, warn
+from gauss_cli.core.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
+from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
+from gauss_cli.core.numerics import Array, in_float32
+from gauss_cli.core.settings.options import FitKeys, TableReading
+from gauss_cli.images.sampling import without_flat_rows
+from gauss_cli.tables.columns import UNSEEN, Number, fit_column
+from gauss_cli.tables.extremes import tamed
+from gauss_cli.tables.labels import class_numbers, without_rare_classes
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.table import Table
+
+# From the rows' classes (N,) and their names, which rows train and which are used at all.
+Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class CodedRows:
+    """Rows (N, d) by their schema, with their class numbers (N,) or their targets.
+
+    Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
+    make up, if there are any: 1 for a gap, and −1 for an unseen category. Rows of one of the
+    (N,) `groups` are held out together. Patches may have a `shape`.
+    """
+
+    x: Array
+    labels: Array
+    classes: list[str]
+    schema: Schema
+    are_patches: bool = False
+    unknown: Array | None = None
+    groups: Array | None = None
+    shape: PatchShape | None = None
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "CodedRows":
+        """From a data set in a stage's file."""
+        schema, optional = Schema.from_tree(tree["schema"]), map(tree.get, ("unknown", "groups"))
+        return cls(tree["x"], tree["labels"], classes, schema, False, *optional)
+
+    def only(self, chosen: Array) -> "CodedRows":
+        """The rows where the (N,) mask is true."""
+        if chosen.all():
+            return self
+        unknown, groups = (None if a is None else a[chosen] for a in (self.unknown, self.groups))
+        x, labels = self.x[chosen], self.labels[chosen]
+        return replace(self, x=x, labels=labels, unknown=unknown, groups=groups)
+
+    def as_cells(self) -> "CodedRows":
+        """The same rows, for a model that takes cells."""
+        cells = self.schema.decode(self.x)
+        if self.unknown is not None:
+            cells = np.select([self.unknown > 0, self.unknown < 0], [np.nan, UNSEEN], cells)
+        return replace(self, x=cells, schema=self.schema.of_cells(), unknown=None)
+
+
+def code_table(
+    table: Table, keys: TableReading, split: Splitter | None = None, keeps_cells: bool = False
+) -> tuple[CodedRows, Array, Array]:
+    """The rows, coded by what the training rows show; which of them train; and which are used.
+
+    The last mask is over the table's rows. Without a `split`, all train.
+    """
+    with in_every_split():
+        labels, classes = class_numbers(table, keys)
+    trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
+    if classes and keys.rare_classes == "drop":
+        used, labels, classes = without_rare_classes(used, trains, labels, classes)
+    if (count := np.count_nonzero(used & trains)) < limits.MIN_TABLE_ROWS:
+        raise InputError(
+            f"{count} sample(s) are too few: a fit takes {limits.MIN_TABLE_ROWS} rows at least."
+        )
+    table = tamed(table, used & trains)
+    training = _only(table.features, used & trains)
+    imputes = keys.missing == "impute" or bool(table.gaps)
+    schema = Schema.fit(table.form, training, imputes, keeps_cells)
+    if table.form.target_type is not None:
+        target = fit_column(str(table.form.label), table.form.target_type, labels)
+        schema = replace(schema, target=cast(Number, target))
+    x, cells = schema.encode(_only(table.features, used))
+    unknown = None if keeps_cells else np.isnan(cells).astype(np.int8) - schema.are_unseen(cells)
+    rows = CodedRows(x, labels[used], classes, schema, unknown=unknown if np.any(unknown) else None)
+    if table.groups is not None:
+        rows = replace(rows, groups=np.unique(table.groups, return_inverse=True)[1][used])
+    _check(rows.only(trains[used]))
+    return rows, trains[used], used
+
+
+def _only(features: list[Array], chosen: Array) -> list[Array]:
+    return features if chosen.all() else [values[chosen] for values in features]
+
+
+def code_patches(data: Table | Array, keys: FitKeys) -> CodedRows:
+    """Patches as float32 rows, without the flat ones."""
+    if isinstance(data, Table):
+        schema = Schema.fit(data.form, data.features, keys.missing == "impute")
+        x, _ = schema.encode(data.features)
+    else:
+        schema, x = Schema.of_numbers(data.shape[1]), data
+    limits.check_patches(*x.shape)
+    shape = shape_of_rows(x.shape[1:], keys.shape)
+    x = without_flat_rows(in_float32(x), bands_of(shape))
+    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
+
+
+def _check(rows: CodedRows) -> None:
+    """Refuse training rows that no model can use, and say what is done about awkward ones."""
+    classes, names = rows.classes, rows.schema.coded_names
+    if len(classes) == 1:
+        raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
+    if lone := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
+        raise InputError(
+            f"a class needs at least two training rows, and these have fewer: {listing(lone)}. "
+            f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
+            f"{setting('relabel')}."
+        )
+    if rows.schema.keeps_cells:
+        return
+    kept = informative_features(rows.x)
+    if len(kept) == 0:
+        raise InputError("every feature is constant.")
+    if redundant := [repr(names[j]) for j in np.setdiff1d(range(len(names)), kept)]:
+        warn(
+            f"These features are constant or repeat others: {listing(redundant)}. "
+            "The transforms pass them through unchanged, and densities and classifiers ignore them."
+        )
+    # So few rows leave every class singular, which would take long to find.
+    if not classes or len(kept) > len(rows.x) or len(classes) * len(kept) ** 2 > MAX_SCATTER_VALUES:
+        return
+    moments = Moments(rows.x[:, kept], rows.labels)
+    if moments.pooled_is_singular:
+        warn("Some direction varies within no class, so the pooled covariance got a small ridge.")
+    if singular := [repr(classes[c]) for c in np.flatnonzero(moments.singular_classes()).tolist()]:
+        warn(
+            f"These classes have too few rows or a constant feature: {listing(singular)}. "
+            "Their covariances were shrunk toward the pooled one."
+        )

@@ -1,0 +1,129 @@
+"""The type of each column: as the user or the format declares it, or as its cells show."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+import pyarrow.compute as pc
+
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.settings.options import TableReading
+from gauss_cli.tables import dates
+from gauss_cli.tables.formats.cells import is_number, stands_for_number
+from gauss_cli.tables.formats.sheet import Sheet, as_text
+
+# A column that is read as numbers, whose values decide whether they are integers.
+UNDECLARED = ""
+CATEGORY, BOOLEAN, DATE, ID = "category", "boolean", "date", "id"
+# Types are found from the first rows, and a spelling of dates from this many of their values.
+MAX_ROWS, MAX_CELLS, MAX_DATES = 200_000, 4_000_000, 2000
+FEW_CATEGORIES, FEW_ROWS = 20, 5
+
+
+def listed_categories(sheet: Sheet, keys: TableReading) -> tuple[set[int], bool]:
+    """The columns that `categorical` names, and whether it asks for every text column too."""
+    if not isinstance(keys.categorical, list):
+        return set(), keys.categorical == "auto"
+    names = [n for n in keys.categorical if n != "auto" or "auto" in map(str.lower, sheet.names)]
+    return set(map(sheet.column, names)), len(names) < len(keys.categorical)
+
+
+def declared_types(sheet: Sheet, columns: Collection[int], keys: TableReading) -> dict[int, str]:
+    """The types that the settings or the format give to some of the columns."""
+    listed, is_auto = listed_categories(sheet, keys)
+    typed = {sheet.column(which): kind for which, kind in keys.types.items()}
+    nominal = {j for j in columns if j in sheet.nominal and j not in typed}
+    like_numbers = {j for j in nominal if all(map(is_number, sheet.nominal[j]))}
+    if isinstance(keys.categorical, list) and not is_auto:
+        nominal -= like_numbers
+    elif like_numbers:
+        warn(
+            f"{listing(repr(sheet.names[j]) for j in sorted(like_numbers))}: declared nominal, and "
+            f"so read as categories. To read numbers there, set {setting('categorical', [])}."
+        )
+    types = dict.fromkeys(listed | nominal | (sheet.text if is_auto else set()), CATEGORY) | typed
+    return {j: types[j] for j in columns if j in types}
+
+
+def found_types(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> dict[int, str]:
+    """The types of the columns that are not plain numbers, and the spellings of declared dates."""
+    open_columns = [j for j in columns if j not in declared and j not in sheet.numeric]
+    open_columns += [j for j, kind in declared.items() if kind == DATE]
+    counts = _counted_cells(sheet, open_columns) if open_columns else {}
+    types = {j: _type_of(sheet.names[j], own, j in declared) for j, own in counts.items()}
+    return {j: kind for j, kind in types.items() if kind != UNDECLARED}
+
+
+def respelled(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
+    """The types of a model's columns, with each date in the spelling that this sheet has.
+
+    That is the one `given`, or else that of training unless another fits better.
+    """
+    told = {sheet.column(name): kind for name, kind in given.items()}
+    dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
+    if wrong := [
+        sheet.names[j] for j in told if j not in dated or not told[j].startswith(f"{DATE}:")
+    ]:
+        raise InputError(
+            f"{setting('types')} can only respell the model's dates here, not {wrong[0]!r}."
+        )
+    kinds, dated = kinds | told, [j for j in dated if j not in told]
+    for j, counts in (_counted_cells(sheet, dated) if dated else {}).items():
+        cells = [cell for cell in list(counts)[:MAX_DATES] if dates.LIKE_A_DATE.fullmatch(cell)]
+        misfits = sum(dates.seconds_of(cell, kinds[j].partition(":")[2]) is None for cell in cells)
+        if misfits and dates.spellings_of(cells):
+            kinds[j] = f"{DATE}:{_spelling(sheet.names[j], cells)}"
+    return kinds
+
+
+def names_the_rows(distinct: int, count: int) -> bool:
+    """Whether so many distinct words among `count` rows are too many for categories."""
+    return distinct > max(count / 2, FEW_CATEGORIES)
+
+
+def _counted_cells(sheet: Sheet, columns: list[int]) -> dict[int, Counter[str]]:
+    """How often the first rows have each cell that is no gap."""
+    counts: dict[int, Counter[str]] = {j: Counter() for j in columns}
+    rows = 0
+    for block in sheet.blocks(sheet.numeric):
+        for j in columns:
+            found = pc.value_counts(pc.utf8_trim_whitespace(as_text(block.columns[j][:MAX_ROWS])))
+            cells, numbers = (part.to_pylist() for part in found.flatten())
+            counts[j].update(dict(zip(cells, numbers, strict=True)))
+        rows += len(block.rows)
+        if rows >= min(MAX_ROWS, MAX_CELLS / len(columns)):
+            break
+    gaps = ("", *sheet.marks)
+    return {
+        j: Counter({c: n for c, n in counts[j].items() if c.lower() not in gaps}) for j in counts
+    }
+
+
+def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
+    total = counts.total()
+    like_dates = [cell for cell in counts if dates.LIKE_A_DATE.fullmatch(cell)]
+    if is_date or 2 * sum(counts[cell] for cell in like_dates) > total:
+        # A cell that is no date is named when the column is read.
+        return f"{DATE}:{_spelling(name, like_dates or list(counts) or ['1970-01-01'])}"
+    if 2 * sum(n for cell, n in counts.items() if stands_for_number(cell)) > total or not total:
+        return UNDECLARED
+    if {cell.lower() for cell in counts} <= {"true", "false"}:
+        return BOOLEAN
+    is_id = names_the_rows(len(counts), total) or len(counts) == total >= FEW_ROWS
+    return ID if is_id else CATEGORY
+
+
+def _spelling(name: str, cells: list[str]) -> str:
+    spellings = dates.spellings_of(cells[:: len(cells) // MAX_DATES + 1])
+    if len(spellings) == 1:
+        return spellings[0]
+    choices = [setting("types", {name: f"{DATE}:{s}"}) for s in spellings or ["%d.%m.%Y"]]
+    if spellings:
+        raise InputError(
+            f"column {name!r} has dates such as {cells[0]!r}, and none of them tells the day from "
+            f"the month. Set {' or '.join(choices)}."
+        )
+    raise InputError(
+        f"column {name!r} has cells such as {cells[0]!r}, but no one spelling of dates fits them "
+        f"all. Correct them, or give their spelling, as in {choices[0]}. If they are no dates, set "
+        f"{setting('types', {name: CATEGORY})}."
+    )
