@@ -13,9 +13,9 @@ from benchmarks.measure import DATA, show, timed
 from benchmarks.tables import first_split, uci
 from benchmarks.typed import TABLES
 from benchmarks.typed_peers import Cells, read_cells
-from gauss_cli.estimators.base import Gaussianizer
-from gauss_cli.evaluation import measures
-from gauss_cli.evaluation.classifiers.peers import fit_logistic
+from gauss_cli.api.estimators.base import Gaussianizer
+from gauss_cli.fitting import measures
+from gauss_cli.methods.classifiers.peers import fit_logistic
 
 MODELS = ("coupling", "masked")
 CATEGORICAL = ("adult", "credit.a", "credit.g", "hypothyroid", "horse-colic")

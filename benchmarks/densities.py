@@ -13,7 +13,7 @@ from benchmarks.measure import run, show, table, timed
 from benchmarks.tables import first_split, uci
 from gauss_cli import CouplingGaussianizer
 from gauss_cli.core.numerics import Array, ties
-from gauss_cli.evaluation.normality import class_normality
+from gauss_cli.fitting.normality import class_normality
 
 SIX = ("phoneme", "vowel", "breast-cancer", "diabetes", "winequality-red", "pendigits")
 

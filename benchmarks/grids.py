@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
-from gauss_cli import fitting
 from gauss_cli.config.loading import fit_keys
+from gauss_cli.fitting.fit import fit_model
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels
@@ -46,7 +46,7 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
     spec.imported()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
-            seconds, fit = timed(fitting.fit, draw(dataset, rows, rng), spec, keys, rng)
+            seconds, fit = timed(fit_model, draw(dataset, rows, rng), spec, keys, rng)
         outcomes.append(fit.summary | {"seconds": seconds, "solve": sum(solves)})
         solves.clear()
     return {key: float(np.mean([each[key] for each in outcomes])) for key in outcomes[0]}
@@ -102,7 +102,7 @@ def by_cell_size() -> None:
                 for size in sizes:
                     options = {"cell_size": size, "max_nodes": 10**6, "checks": False}
                     keys = fit_keys(spec, options)
-                    seconds.append(min(timed(fitting.fit, rows, spec, keys, 0)[0] for _ in "ab"))
+                    seconds.append(min(timed(fit_model, rows, spec, keys, 0)[0] for _ in "ab"))
                 show(f"{d} dimensions: {name}", "  ".join(f"{own:.2f}" for own in seconds))
                 panel.loglog(sizes, seconds, "o-", color=colour_of(name), label=name)
             panel.set(title=f"{d} dimensions", xlabel="Cell size c", ylabel="Seconds")

@@ -128,7 +128,12 @@ def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[st
 @click.option("--seed", default=0)
 def main(count: int, seed: int) -> None:
     """Run every scenario, and print how its faults ended."""
-    for module in ("report.build", "report.classes.figures", "commands.fit", "stages.classify"):
+    for module in (
+        "report.build",
+        "report.classes.figures",
+        "api.commands.fit",
+        "experiment.stages.classify",
+    ):
         import_module(f"gauss_cli.{module}")
     for entry in registry.MODELS.values():
         entry.imported()

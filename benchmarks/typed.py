@@ -17,7 +17,7 @@ import gauss_cli
 from benchmarks import typed_peers as peers
 from benchmarks.measure import GAUSS, cost_of, show, timed
 from benchmarks.typed_peers import Cells, read_cells
-from gauss_cli.estimators.typed import TypedGaussianizer
+from gauss_cli.api.estimators.typed import TypedGaussianizer
 
 # Each table's file, and the place of its label.
 TABLES = {

@@ -23,9 +23,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from gauss_cli.estimators.classifier import GaussianizingClassifier
-    from gauss_cli.estimators.functions import fit, load
-    from gauss_cli.estimators.transformers import (
+    from gauss_cli.api.contract import check_model
+    from gauss_cli.api.estimators.classifier import GaussianizingClassifier
+    from gauss_cli.api.estimators.functions import fit, load
+    from gauss_cli.api.estimators.transformers import (
         CausalGaussianizer,
         CouplingGaussianizer,
         DivisiveNormalizer,
@@ -34,13 +35,12 @@ if TYPE_CHECKING:
         MaskedGaussianizer,
         RadialGaussianizer,
     )
-    from gauss_cli.evaluation.contract import check_model
 
 _HOMES = (
-    "estimators.transformers",
-    "estimators.classifier",
-    "estimators.functions",
-    "evaluation.contract",
+    "api.estimators.transformers",
+    "api.estimators.classifier",
+    "api.estimators.functions",
+    "api.contract",
 )
 
 

@@ -15,10 +15,10 @@ import yaml
 from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
-from gauss_cli import fitting
 from gauss_cli.cli import main
 from gauss_cli.config.loading import fit_keys
 from gauss_cli.core.settings.options import TableReading
+from gauss_cli.fitting.fit import fit_model
 from gauss_cli.methods import registry
 from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.table import Table
@@ -180,7 +180,7 @@ def fitted_model(name, x, labels=None, **sections):
     options = {section: sections.get(section, {}) for section in spec.options}
     keys = fit_keys(spec, options | {"checks": False})
     data = x if labels is None else Table.of_array(x).with_labels(labels)
-    return fitting.fit(data, spec, keys, seed=1).model
+    return fit_model(data, spec, keys, seed=1).model
 
 
 def text_of(name, **options):

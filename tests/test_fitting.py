@@ -11,8 +11,8 @@ from sklearn.base import clone
 import gauss_cli
 from gauss_cli import load
 from gauss_cli.core.models.records import to_tree
+from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods import registry
-from gauss_cli.stages.task import Task
 from gauss_cli.storage import store
 from tests.helpers import gauss, scene, write_config
 

@@ -11,10 +11,11 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 import gauss_cli
-from gauss_cli import CouplingGaussianizer, validation
+from gauss_cli import CouplingGaussianizer
 from gauss_cli.core.errors import GaussWarning
 from gauss_cli.core.numerics.splits import outside_part
-from gauss_cli.evaluation.calibration import BlendLoss
+from gauss_cli.fitting import validation
+from gauss_cli.fitting.calibration import BlendLoss
 from tests.helpers import assert_gradient, bent_classes, gauss, sales
 
 QUICK = {"steps": 150, "layers": 4}

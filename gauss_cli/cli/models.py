@@ -91,7 +91,7 @@ def fit(**flags: Any) -> None:
       gauss fit 'photos/*.jpg' prior.h5 --set images.bands=keep
       gauss fit patches.npy model.h5 --model causal --set steps=500
     """
-    from gauss_cli.commands.fit import fit_file
+    from gauss_cli.api.commands.fit import fit_file
 
     if flags["categorical"] == ("auto",):
         flags["categorical"] = "auto"
@@ -122,7 +122,7 @@ def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
       gauss apply results/quick/split-000/fit-lp.h5 patches.npy z.npy --model cICA
       gauss apply results/elastic/split-000/elastic.h5 z.csv back.csv --model iris/G --inverse
     """
-    from gauss_cli.commands import verbs
+    from gauss_cli.api.commands import verbs
 
     _stream(partial(verbs.apply, inverse=inverse, gaussian=gaussian), flags)
 
@@ -146,7 +146,7 @@ def predict(level: float | None, **flags: Any) -> None:
     Example:
       gauss predict model.h5 new.csv labelled.csv
     """
-    from gauss_cli.commands import verbs
+    from gauss_cli.api.commands import verbs
 
     _stream(partial(verbs.predict, level=level), flags)
 
@@ -181,7 +181,7 @@ def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
       gauss score model.h5 new.csv scored.csv
       gauss score results/quick/split-000/fit-lp.h5 photo.png map.png --model cICA
     """
-    from gauss_cli.commands import verbs
+    from gauss_cli.api.commands import verbs
 
     _stream(partial(verbs.score, stride=stride, explain=explain, by_contrast=by_contrast), flags)
 
@@ -206,7 +206,7 @@ def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
       gauss fill model.h5 gappy.csv filled.csv
       gauss fill prior.h5 photo.png mended.png --mask scratches.png
     """
-    from gauss_cli.commands import verbs
+    from gauss_cli.api.commands import verbs
 
     _stream(partial(verbs.fill, draw=draw, seed=seed, mask=mask), flags)
 
@@ -234,7 +234,7 @@ def denoise(sigma: float | None, prior_only: bool, **flags: Any) -> None:
     Example:
       gauss denoise prior.h5 noisy.png clean.png --sigma 25
     """
-    from gauss_cli.commands import restore
+    from gauss_cli.api.commands import restore
 
     if sigma is not None and isnan(sigma):
         raise click.BadParameter("nan is no sd.", param_hint="--sigma")
@@ -266,7 +266,7 @@ def sample(**flags: Any) -> None:
       gauss sample model.h5 made-up.csv --count 500
       gauss sample model.h5 made-up.csv --given country=Austria --given member=True
     """
-    from gauss_cli.commands import verbs
+    from gauss_cli.api.commands import verbs
 
     _write(verbs.sample, flags, flags["target"])
 
@@ -282,8 +282,8 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
     Example:
       gauss describe model.h5
     """
-    from gauss_cli import saved
-    from gauss_cli.commands import describe
+    from gauss_cli.api.commands import describe
+    from gauss_cli.fitting import saved
 
     click.echo((describe.as_json if as_json else describe.as_text)(saved.read(model_file, model)))
 
@@ -303,8 +303,8 @@ def check(page: Path | None, as_json: bool, **flags: Any) -> None:
     Example:
       gauss check model.h5 test.csv --page check.html
     """
-    from gauss_cli.commands.check import check_file
-    from gauss_cli.commands.request import Source
+    from gauss_cli.api.commands.check import check_file
+    from gauss_cli.api.commands.request import Source
 
     with speaking_of_flags():
         click.echo(check_file(Source(**given_keys(flags)), page, as_json))
@@ -319,7 +319,7 @@ def example(target: Path) -> None:
     Example:
       gauss example shop.csv
     """
-    from gauss_cli.commands import example
+    from gauss_cli.api.commands import example
 
     _write(example.write, {"target": target}, target)
 
@@ -328,7 +328,7 @@ COMMANDS = [example, fit, describe, check, apply, predict, score, fill, denoise,
 
 
 def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:
-    from gauss_cli.commands.request import Request
+    from gauss_cli.api.commands.request import Request
 
     _write(lambda **given: verb(Request(**given)), given_keys(flags), flags["target"])
 

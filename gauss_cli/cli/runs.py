@@ -41,7 +41,7 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
       gauss run quick --sweep patches.size=5,7,9 --out results/sizes
       gauss run photos --executor slurm --set slurm.partition=cpu
     """
-    from gauss_cli.runner import local, reporting, sweep
+    from gauss_cli.experiment.runner import local, reporting, sweep
 
     plans, folder = sweep.plan_variants(flags["config"], flags["overrides"], sweeps, flags["out"])
     for plan in plans:
@@ -62,7 +62,7 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
     if flags["executor"] == "local":
         texts = sweep.run_variants(plans, split, force, flags["jobs"])
     else:
-        from gauss_cli.runner import slurm
+        from gauss_cli.experiment.runner import slurm
 
         slurm.submit(plans, folder, split, force)
         if not flags["wait"]:
@@ -89,8 +89,8 @@ def status(verify: bool, as_json: bool, **place: Any) -> None:
       gauss status quick
       gauss status results/quick --verify --json
     """
-    from gauss_cli.runner import status, sweep
-    from gauss_cli.runner.plan import Plan
+    from gauss_cli.experiment.runner import status, sweep
+    from gauss_cli.experiment.runner.plan import Plan
 
     if plans := sweep.variants_in(place["config"]):
         click.echo(status.of_sweep(place["config"], plans, verify, as_json))
@@ -158,8 +158,8 @@ def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -
       gauss report quick
       gauss report results/quick results/quick_patches.size-5 --out results/sizes
     """
-    from gauss_cli.runner import reporting, sweep
-    from gauss_cli.runner.plan import Plan
+    from gauss_cli.experiment.runner import reporting, sweep
+    from gauss_cli.experiment.runner.plan import Plan
 
     if len(configs) == 1 and not place["overrides"] and (plans := sweep.variants_in(configs[0])):
         text = reporting.write_comparison(plans, place["out"] or Path(configs[0]), partial, force)
@@ -181,8 +181,8 @@ def _stage(name: str, example: str, summary: str) -> click.Command:
     @click.command(name, help=text)
     @parameters.together(parameters.plan, parameters.work, parameters.allow_custom)
     def command(split: int | None, force: bool, jobs: int | None, **flags: Any) -> None:
-        from gauss_cli.runner import local
-        from gauss_cli.runner.plan import Plan
+        from gauss_cli.experiment.runner import local
+        from gauss_cli.experiment.runner.plan import Plan
 
         plan = Plan(flags["config"], flags["overrides"], flags["out"])
         if not flags["allow_custom"]:

@@ -11,8 +11,8 @@ from gauss_cli.core import limits
 from gauss_cli.core.errors import suggestion
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.core.settings.options import CustomModel, Exponent, IcaOptions, Options
-from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods import registry
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods.lp.spec import LpOptions
 from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
 from gauss_cli.methods.spec import (

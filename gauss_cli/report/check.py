@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from gauss_cli.assessment import Assessment
 from gauss_cli.core.errors import listing
-from gauss_cli.fitted import Fitted
+from gauss_cli.fitting.assessment import Assessment
+from gauss_cli.fitting.fitted import Fitted
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 
 # Each figure's words and format.

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gauss_cli.evaluation.registry import CLASSIFIERS
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS
 from gauss_cli.report.content import Picture, Section
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 

@@ -11,7 +11,7 @@ import pytest
 
 import gauss_cli
 from gauss_cli.core import limits
-from gauss_cli.runner.slurm import minutes_of
+from gauss_cli.experiment.runner.slurm import minutes_of
 from gauss_cli.storage import atomic
 from tests.helpers import bent_classes, gauss, refusal, write_config
 from tests.io.test_tables_as_they_come import CLEAN, ROWS, config, fit, save

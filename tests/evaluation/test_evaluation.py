@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 
-from gauss_cli.evaluation.classifiers.peers import fit_logistic
-from gauss_cli.evaluation.entropy import column_entropies
-from gauss_cli.evaluation.measures import measure
-from gauss_cli.evaluation.trial import Prediction
+from gauss_cli.fitting.entropy import column_entropies
+from gauss_cli.fitting.measures import measure
+from gauss_cli.methods.classifiers.peers import fit_logistic
+from gauss_cli.methods.classifiers.trial import Prediction
 from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, tasks, write_config
 

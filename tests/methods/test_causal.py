@@ -127,7 +127,9 @@ def test_fit_resumes_only_from_the_same_seed_and_data(change, rng, monkeypatch):
     words = ["fit", "x.npy", "m.h5", "--model", "causal", "--set", "steps=3", "--set", "width=4"]
     monkeypatch.setenv("GAUSS_CHECKPOINT_SECONDS", "0")
     with monkeypatch.context() as broken:
-        broken.setattr("gauss_cli.saved.write", Mock(side_effect=OSError("The disk is full.")))
+        broken.setattr(
+            "gauss_cli.fitting.saved.write", Mock(side_effect=OSError("The disk is full."))
+        )
         gauss(*words, status=1)
     if change == "data":
         np.save("x.npy", patches(rng, 3))

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from gauss_cli import CouplingGaussianizer, GaussianizingClassifier
 from gauss_cli.core.models.compose import Chain, FlowDensity, GaussianClasses, Scaling
 from gauss_cli.core.models.protocols import LabelledRows
-from gauss_cli.evaluation.normality import normality
+from gauss_cli.fitting.normality import normality
 from gauss_cli.methods.coupling import fit, teacher
 from gauss_cli.methods.coupling.marginals import PRIOR, MarginalLoss
 from gauss_cli.methods.coupling.network import Network

@@ -18,8 +18,8 @@ from sklearn.neighbors import KNeighborsClassifier
 import gauss_cli
 from gauss_cli import CouplingGaussianizer, check_model, load
 from gauss_cli.core.models.compose import Affine, FlowDensity, GaussianClasses
-from gauss_cli.evaluation.registry import CLASSIFIERS
 from gauss_cli.methods import registry
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS
 from gauss_cli.methods.spec import Takes
 from gauss_cli.report import drawing
 from gauss_cli.storage import store

@@ -13,9 +13,9 @@ from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
 from gauss_cli.core.errors import GaussWarning, InputError, UnsuitableError
 from gauss_cli.core.models.protocols import Bijection, Density
-from gauss_cli.evaluation import trial
-from gauss_cli.evaluation.normality import normality
-from gauss_cli.evaluation.registry import CLASSIFIERS, PAPER_CLASSIFIERS
+from gauss_cli.fitting.normality import normality
+from gauss_cli.methods.classifiers import trial
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.tables.builtin import moons
 from tests.helpers import fitted_model
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gauss_cli.stages import tables
+from gauss_cli.experiment.stages import tables
 from gauss_cli.storage import atomic
 from tests.helpers import (
     GAUSS,
@@ -151,7 +151,7 @@ main(["fit", "samples.csv", "m.h5", "--label", "kind", "--drop", "id", "--model"
 
 
 def test_a_damaged_cache_of_digests_is_not_believed(monkeypatch):
-    monkeypatch.setattr("gauss_cli.runner.inputs.SETTLED_SECONDS", -1)
+    monkeypatch.setattr("gauss_cli.experiment.runner.inputs.SETTLED_SECONDS", -1)
     words = [TABLES, *QUICK, "--out", "o"]
     gauss("elastic-gaussianize", *words)
     note = Path("o/.gauss/digests.json")

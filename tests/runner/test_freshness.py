@@ -7,7 +7,7 @@ from pathlib import Path
 import imageio.v3 as iio
 import pytest
 
-from gauss_cli.stages.catalog import STAGES
+from gauss_cli.experiment.stages.catalog import STAGES
 from gauss_cli.storage import store
 from tests.helpers import PATCHES, TABLES, gauss, refusal, rewritten, snapshot, states, table, tasks
 
@@ -101,7 +101,7 @@ def test_more_splits_compute_only_the_new_ones():
 
 
 def test_a_changed_file_is_named_even_with_its_old_size_and_time(monkeypatch):
-    monkeypatch.setattr("gauss_cli.runner.inputs.SETTLED_SECONDS", -1)
+    monkeypatch.setattr("gauss_cli.experiment.runner.inputs.SETTLED_SECONDS", -1)
     assert set(states(TABLES).values()) == {"done"}
     shutil.copy2("samples.csv", "old.csv")
     Path("samples.csv").write_text(Path("old.csv").read_text().replace("0.5", "0.6"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gauss_cli.stages.parts import Parts
+from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.storage import store
 from tests.helpers import PATCHES, ROOT, TABLES, gauss, table, tasks
 

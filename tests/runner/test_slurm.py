@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from gauss_cli.runner.jobs import Job
+from gauss_cli.experiment.runner.jobs import Job
 from gauss_cli.storage import store
 from tests.helpers import (
     GAUSS,

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from gauss_cli.core.errors import DamagedFileError
-from gauss_cli.runner import cores
+from gauss_cli.experiment.runner import cores
 from gauss_cli.storage import atomic, store
 from tests.helpers import (
     PATCHES,
@@ -243,7 +243,7 @@ def test_cores_follow_the_affinity():
 
 
 def test_spawned_workers_give_the_same_tables(monkeypatch):
-    monkeypatch.setattr("gauss_cli.runner.pool.START_METHOD", "spawn")
+    monkeypatch.setattr("gauss_cli.experiment.runner.pool.START_METHOD", "spawn")
     assert_finishes_right("out")
 
 

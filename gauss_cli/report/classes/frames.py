@@ -10,7 +10,7 @@ import pandas as pd
 
 from gauss_cli.config.experiments import ClassificationConfig, has_one_split
 from gauss_cli.core.numerics import Array
-from gauss_cli.evaluation.registry import CLASSIFIERS
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.methods.spec import Summary
 from gauss_cli.report.results import Results

@@ -1,0 +1,149 @@
+"""`gauss fit`: one model of a file's rows or of images, saved in a file of its own."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.api.commands import describe, fit_images
+from gauss_cli.config.loading import fit_keys, reading_keys
+from gauss_cli.core import limits
+from gauss_cli.core.errors import (
+    InputError,
+    RunError,
+    about,
+    collected_warnings,
+    say,
+    setting,
+    warn,
+)
+from gauss_cli.core.models.patch_shape import shape_of_rows
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import FitKeys
+from gauss_cli.fitting import saved
+from gauss_cli.fitting.fit import coded, default_model, fit_model, takes_patches
+from gauss_cli.methods import registry
+from gauss_cli.methods.spec import Spec
+from gauss_cli.storage import atomic, sources, store, writers
+from gauss_cli.storage.arrays import open_rows
+from gauss_cli.storage.checkpoint import FileCheckpoint
+from gauss_cli.tables.formats.cells import loose
+from gauss_cli.tables.reading import LABEL_NAMES, read_table
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.training import CodedRows
+
+SHOWN_COLUMNS = 60
+
+
+def fit_file(
+    inputs: list[Path],
+    model_file: Path,
+    seed: int,
+    overrides: list[str],
+    model: str | None = None,
+    key: str | None = None,
+    **flags: Any,
+) -> str:
+    """Fit a model and write it. Returns a line on what was fitted."""
+    spec = registry.find(model) if model else None
+    writers.check_suffix(model_file, saved.SUFFIXES)
+    are_images = fit_images.are_images(inputs, overrides)
+    if are_images:
+        spec = spec or registry.MODELS[registry.PATCH_MODEL]
+        keys: Any = fit_images.keys_for(inputs, spec, key, flags, overrides)
+        files = [
+            file
+            for image in sources.expand(list(map(str, inputs)))
+            for file in sources.files_of(image)
+        ]
+    else:
+        files = [sources.existing_file(str(inputs[0]))]
+        keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
+    target = atomic.named_output(model_file, files)
+    checkpoint = target.with_name(f".{target.name}.checkpoint")
+    stamps = list(map(sources.stamp, files))
+    digests = list(map(sources.file_digest, files))
+    # Messages about images name their own files. Stored warnings hold no table's path.
+    with nullcontext() if are_images else about(files[0]):
+        with collected_warnings() as messages:
+            if are_images:
+                rows, keys = fit_images.patches_of(keys, seed)
+            else:
+                data = _read(files[0], keys, key, takes_patches(spec, keys))
+                spec = spec or default_model(data, keys)
+                keys = fit_keys(spec, flags, overrides)
+                rows = coded(data, spec, keys)
+                _show_columns(rows, spec)
+                del data
+            _refuse_changed(files, stamps)
+            assert spec
+            training = store.fingerprint(
+                [spec.name, spec.revision, keys.plain(), seed, key, *digests]
+            )
+            fitted = fit_model(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))
+        for message in messages:
+            warn(message)
+    if are_images:
+        fitted = replace(fitted, images=keys.images.kept())
+    saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
+    checkpoint.unlink(missing_ok=True)
+    if are_images:
+        return f"{spec.name} on {fitted.rows:,} patches of {fitted.shape},"
+    for line in describe.held_out_lines(fitted):
+        say(line)
+    answer = f"in {len(fitted.classes)} classes" if fitted.classes else "without labels"
+    if fitted.schema.target:
+        answer = f"with the target {fitted.schema.target.name!r}"
+    features = len(fitted.schema.columns)
+    return f"{spec.name} on {fitted.rows:,} rows of {features} features, {answer},"
+
+
+def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
+    for file, stamp in zip(files, stamps, strict=True):
+        if sources.stamp(file) != stamp:
+            raise RunError(f"{file} changed while it was being read. Run again once it is at rest.")
+
+
+def _show_columns(rows: CodedRows, spec: Spec) -> None:
+    """Before training, so that a wrong type costs no wait."""
+    schema = rows.schema
+    if rows.are_patches:
+        return
+    if schema.form.named or schema.form.types or schema.form.categorical:
+        say(describe.column_table(schema, SHOWN_COLUMNS))
+    if not schema.keeps_cells and (schema.form.categorical or rows.unknown is not None):
+        say(
+            f"{spec.name} treats categories and gaps as numbers. "
+            f"{setting('model', registry.TYPED_MODEL)} models them as they are."
+        )
+
+
+def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Table | Array:
+    suffix = source.suffix.lower()
+    if (
+        source.is_dir()
+        or suffix not in sources.ARRAY_SUFFIXES
+        or (suffix == ".npz" and key is None)
+    ):
+        table = read_table(source, keys, labelled=False, finds_types=True)
+        likely = [name for name in table.form.names if loose(name) in LABEL_NAMES]
+        if likely and table.labels is None:
+            warn(
+                f"column {likely[0]!r} is modelled as a feature. If it holds the classes, set "
+                f"{setting('label')}."
+            )
+        return table
+    if (keys.label, keys.target) != (None, None) or keys.drop or keys.categorical or keys.types:
+        raise InputError("an array holds numeric features alone. For labels, use a table or .npz.")
+    stored = open_rows(source, key, "--key")
+    # Once the rows are flat, bands that come first could no longer be refused.
+    shape_of_rows(stored.shape[1:], keys.shape)
+    (limits.check_patches if are_patches else limits.check_table)(
+        stored.shape[0], prod(stored.shape[1:])
+    )
+    return stored.all_rows(
+        np.float32 if are_patches else np.float64, with_gaps=keys.missing in (None, "impute")
+    )

@@ -1,0 +1,96 @@
+"""The patches that `gauss fit` draws from images."""
+
+import glob
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.config.data import ImageFitKeys, Patches
+from gauss_cli.config.loading import checked, fit_keys, with_overrides
+from gauss_cli.core.errors import InputError, about, listing, setting
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import FitKeys
+from gauss_cli.core.settings.spelling import fold
+from gauss_cli.experiment.stages.task import stream
+from gauss_cli.methods.registry import names
+from gauss_cli.methods.spec import PATCHES, Spec
+from gauss_cli.storage import sources
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.training import CodedRows
+
+# By default a patch has the largest side up to 8 at which it has no more values than this.
+MOST_SIDE, MOST_VALUES = 8, 128
+# By default all patches together have this many values: a million grey ones.
+ALL_VALUES = 64_000_000
+UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
+
+
+def are_images(inputs: list[Path], overrides: list[str]) -> bool:
+    """Whether the inputs are images. One array file holds rows, unless an `images` key is set."""
+    first, suffix = inputs[0].expanduser(), inputs[0].suffix.lower()
+    if len(inputs) > 1 or any(map(_is_of_images, overrides)):
+        return True
+    if first.exists():
+        return sources.is_surely_image(first)
+    return suffix in sources.PICTURE_SUFFIXES or glob.has_magic(str(first))
+
+
+def _is_of_images(override: str) -> bool:
+    return fold(re.split("[.=]", override)[0]) == "images"
+
+
+def keys_for(
+    inputs: list[Path], spec: Spec, key: str | None, flags: dict[str, Any], overrides: list[str]
+) -> ImageFitKeys:
+    """The checked settings. Those of tables and of experiments are refused."""
+    if spec.name not in names(PATCHES):
+        raise InputError(
+            f"{spec.name} is no model of images. These are: {listing(names(PATCHES), 30)}."
+        )
+    if tables := [
+        p for p in inputs if p.is_file() and p.suffix.lower() not in sources.IMAGE_SUFFIXES
+    ]:
+        raise InputError(
+            f"{tables[0]} is no image. Only images may be several: a table is one file."
+        )
+    if key:
+        overrides = [*overrides, f"images.key={json.dumps(key)}"]
+    values = with_overrides({}, [o for o in overrides if _is_of_images(o)], ImageFitKeys)
+    images = (values.get("images") or {}) | {"paths": list(map(str, inputs))}
+    others = [override for override in overrides if not _is_of_images(override)]
+    keys = fit_keys(spec, flags | {"images": images}, others, ImageFitKeys)
+    given = keys.model_fields_set & FitKeys.model_fields.keys() - {"ica", "checks"}
+    for section in ("images", "patches"):
+        given |= UNUSED & {f"{section}.{key}" for key in getattr(keys, section).model_fields_set}
+    if given:
+        raise InputError(f"{setting(min(given))} doesn't apply to a fit to images.")
+    return keys
+
+
+def patches_of(keys: ImageFitKeys, seed: int) -> tuple[CodedRows, ImageFitKeys]:
+    """The training rows, and the keys with the size and the count that were used."""
+    from gauss_cli.images.scenes import (
+        draw,  # Tables needn't import its libraries.
+        find_scenes,  # Tables needn't import its libraries.
+    )
+
+    scenes, pixels, bands = find_scenes(keys.images), 0, 1
+    for scene in metered(scenes, "images", len(scenes)):
+        with about(scene.path):
+            image, masked = scene.read()
+        pixels += int(np.count_nonzero(~masked))
+        bands = image.shape[2] if keys.images.bands == "keep" else 1
+    side = int(np.clip(np.sqrt(MOST_VALUES / bands), 2, MOST_SIDE))
+    side = keys.patches.size if "size" in keys.patches.model_fields_set else side
+    # More patches than pixels would only repeat each other.
+    usual = {"size": side, "train": int(np.clip(pixels, 1, ALL_VALUES // max(side**2 * bands, 64)))}
+    patches = checked(Patches, usual | keys.patches.model_dump(exclude_unset=True))
+    parts = {"train": (patches.train, np.arange(len(scenes)))}
+    x = draw(scenes, patches, parts, lambda *purpose: stream(seed, 0, *purpose)).rows["train"]
+    schema, shape = Schema.of_numbers(x.shape[1]), PatchShape(patches.size, patches.size, bands)
+    rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
+    return rows, keys.model_copy(update={"patches": patches})

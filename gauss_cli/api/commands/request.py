@@ -1,0 +1,144 @@
+"""What a command on new rows was asked for: the model, its input and its output."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gauss_cli.config.loading import checked
+from gauss_cli.core.errors import InputError, about, listing, warn
+from gauss_cli.core.models.patch_shape import shape_of_rows
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import TableLayout, TableReading
+from gauss_cli.fitting import saved
+from gauss_cli.fitting.fitted import MIN_ROWS_FOR_SCALE
+from gauss_cli.storage import atomic, sources, writers
+from gauss_cli.storage.arrays import open_rows
+from gauss_cli.storage.writers import TableBlock
+from gauss_cli.tables.new_rows import Batch, batches_of
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file of rows. `features` are the places, among its `names`, of what the model reads."""
+
+    batches: Iterator[Batch]
+    names: list[str]
+    has_header: bool
+    features: list[int]
+    ignored: frozenset[int] = frozenset()
+    decimal: str = "."
+    stored: pa.Schema | None = None
+
+    @property
+    def others(self) -> list[int]:
+        """The places of the columns that only pass through."""
+        return sorted(set(range(len(self.names))) - set(self.features))
+
+
+class Source:
+    """A model, and a file of new rows for it. From a command's arguments and flags."""
+
+    def __init__(
+        self, model_file: Path, source: Path, model: str | None = None, **flags: Any
+    ) -> None:
+        self.fitted = saved.read(model_file, model)
+        self.model_file = model_file
+        self.source = source
+        self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
+        self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
+        self.is_image = flags.pop("image", False) or sources.is_surely_image(source)
+        self.layout = checked(TableLayout, flags)
+        if not (self.is_image and source.is_dir()):
+            self.source = sources.existing_file(str(source))
+
+    def output(self, target: Path) -> Path:
+        """The real place of an output, which must be neither the model nor the rows."""
+        return atomic.named_output(target, [self.model_file, *sources.files_of(self.source)])
+
+    def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
+        """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
+
+        `with_answer` makes a table's label or target, if it has one, the last of the features.
+        """
+        schema, suffix = self.fitted.schema, self.source.suffix.lower()
+        is_table_archive = suffix == ".npz" and schema.form.named and not self.key
+        if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
+            has_header = bool(schema.form.named or schema.form.categorical)
+            batches = self._watched(self._array_batches(schema.keeps_cells and not mapped), mapped)
+            return Input(batches, schema.coded_names, has_header, list(range(schema.width)))
+        if self.missing == "impute" and (mapped or self.fitted.typical_size):
+            raise InputError("gaps can be filled only in rows like those of a training table.")
+        schema = schema.after_coding() if mapped else schema
+        sheet = schema.form.open(self.source, self.layout)
+        features = schema.form.find_in(sheet)
+        if with_answer:
+            schema, features = self.fitted.columns_in(sheet)
+        batches = self._watched(
+            batches_of(sheet, features, schema, self.missing, self.types), mapped
+        )
+        names, ignored = sheet.header or sheet.names, frozenset(sheet.ignored)
+        return Input(
+            batches, names, bool(sheet.header), features, ignored, sheet.decimal, sheet.stored
+        )
+
+    def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
+        stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
+        if prod(stored.shape[1:]) != width:
+            advice = " If it is an image, add --image." if self.fitted.images else ""
+            raise InputError(
+                f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
+            )
+        if (shape := self.fitted.shape) and shape.bands > 1:
+            # This refuses an array whose bands come first.
+            shape_of_rows(stored.shape[1:], shape.sides)
+        return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))
+
+    def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
+        """Each batch is checked for its scale, and small ones together."""
+        waiting, is_first = list[Array](), True
+        for batch in metered(batches, "rows", size=lambda b: len(b.x)):
+            waiting += [] if mapped else [batch.x[:, : self.fitted.schema.width]]
+            if sum(map(len, waiting)) >= MIN_ROWS_FOR_SCALE:
+                self.fitted.check_scale(np.vstack(waiting))
+                waiting, is_first = [], False
+            yield batch
+        if waiting and is_first:
+            self.fitted.check_scale(np.vstack(waiting))
+
+
+class Request(Source):
+    """The same, with a file to write."""
+
+    def __init__(self, target: Path, **flags: Any) -> None:
+        super().__init__(**flags)
+        self.target = target
+
+    @contextmanager
+    def checked(self, suffixes: tuple[str, ...] = writers.SUFFIXES) -> Iterator[None]:
+        """Check the output's path, and name the input in the messages inside."""
+        writers.check_suffix(self.target, suffixes)
+        self.target = self.output(self.target)
+        with about(self.source):
+            yield
+
+    def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
+        """An array has no ids that would show where rows are missing."""
+        left_out: list[int] = []
+        for batch in super()._watched(batches, mapped):
+            left_out += batch.left_out
+            yield batch
+        if left_out and writers.takes_array(self.target):
+            warn(f"the array has no result for row {listing(left_out)}, so later ones move up.")
+
+    def write_table(
+        self, rows: Input, header: list[str] | None, blocks: Iterable[TableBlock]
+    ) -> str:
+        """Write a table in the manner of the input."""
+        return writers.write_table(self.target, header, blocks, rows.decimal, rows.stored)

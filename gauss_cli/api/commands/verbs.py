@@ -1,0 +1,231 @@
+"""`apply`, `predict`, `score`, `fill` and `sample`. Each streams, and says what it wrote.
+
+After any error the output is as it was.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gauss_cli.api.commands import pictures
+from gauss_cli.api.commands.request import Input, Request
+from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
+from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Invertible, Map
+from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
+from gauss_cli.core.progress import metered
+from gauss_cli.fitting import conditional, saved
+from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
+from gauss_cli.storage import atomic, sources, writers
+from gauss_cli.storage.writers import TableBlock
+from gauss_cli.tables.filling import with_fills
+from gauss_cli.tables.formats.cells import tidy
+from gauss_cli.tables.new_rows import Batch
+
+
+def apply(request: Request, inverse: bool, gaussian: bool) -> str:
+    """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
+    fitted = request.fitted.with_gaussian_output() if gaussian else request.fitted
+    mapping = fitted.as_a(Invertible).inverse if inverse else fitted.as_a(Map).forward
+    if inverse and pictures.holds_tiles(request):
+        return pictures.write(request, mapping, pictures.lines_of_tiles(request))
+    if request.is_image and not inverse:
+        return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
+    with request.checked():
+        rows = request.rows(mapped=inverse)
+        results = _mapped(fitted, rows, inverse)
+        if writers.takes_array(request.target):
+            if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
+                warn(
+                    "an array holds the features alone, so it lacks the columns "
+                    f"{listing(left_out)}."
+                )
+            return writers.write_array(request.target, (z for _, z in results))
+        places, names = _new_columns(fitted, rows, inverse)
+
+        def arranged(old: list[Any], new: list[Any]) -> list[Any]:
+            pairs = [*zip(places, new, strict=True), *((j, old[j]) for j in rows.others)]
+            return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
+
+        header = arranged(rows.names, names)
+        # Only a model of cells gives an integer back without a rounding error.
+        schema = fitted.schema if fitted.schema.keeps_cells else fitted.schema.unrounded()
+        as_text = writers.takes_text(request.target)
+        tables = (
+            arranged(b.columns, schema.shown(schema.decode(z), as_text) if inverse else list(z.T))
+            for b, z in results
+        )
+        needs_header = _needs_header(fitted, rows, header, inverse)
+        return request.write_table(rows, header if needs_header else None, tables)
+
+
+def _mapped(fitted: Fitted, rows: Input, inverse: bool) -> Iterator[tuple[Batch, Array]]:
+    done = 0
+    for batch in rows.batches:
+        yield batch, fitted.inverse(batch.x) if inverse else fitted.transform(batch.x, done)
+        done += len(batch.x)
+
+
+def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:
+    """The places in the input that the result's columns take, and their names."""
+    schema = fitted.schema
+    if fitted.reduced_names:
+        return [-1] * len(fitted.reduced_names), fitted.reduced_names
+    if not schema.has_indicators:
+        return rows.features, [rows.names[j] for j in rows.features]
+    if inverse:
+        firsts = np.cumsum(schema.widths) - schema.widths
+        return [rows.features[first] for first in firsts], schema.form.names
+    is_coded = len(rows.features) == schema.width
+    places = rows.features if is_coded else np.repeat(rows.features, schema.widths).tolist()
+    return places, schema.coded_names
+
+
+def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool) -> bool:
+    """A table without one gets one only for columns that it didn't have, and loses it again."""
+    has_categories = fitted.schema.has_indicators
+    if inverse and has_categories:
+        return header != list(map(str, range(len(header))))
+    if rows.has_header or (fitted.reduced_names and rows.others):
+        return rows.has_header
+    return has_categories or len(header) != len(rows.names)
+
+
+def predict(request: Request, level: float | None) -> str:
+    """The likeliest class and each class's probability, or a target's mean and its interval.
+
+    An array gets the numbers alone.
+    """
+    fitted = request.fitted
+    if fitted.schema.target or level is not None:
+        estimate = partial(conditional.interval, fitted, level=level or LEVEL)
+        return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
+    fitted.as_a(Classifier)
+    label = fitted.whole.columns[-1]
+    shown = label.spelled if writers.takes_text(request.target) else label.typed
+
+    def probabilities(batch: Batch) -> Array:
+        return np.exp(fitted.log_posterior(batch.x))
+
+    def columns(_: Batch, shares: Array) -> TableBlock:
+        return [shown(shares.argmax(axis=1)), *shares.T]
+
+    names = ["predicted", *(f"p_{name}" for name in fitted.classes)]
+    return _append(request, names, probabilities, columns)
+
+
+def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> str:
+    """Each row's log density and p-value, or the log density of an image's patches."""
+    fitted = request.fitted
+    density = fitted.as_a(Conditional) if explain else fitted.as_a(Density)
+    if explain and (request.is_image or writers.takes_array(request.target)):
+        raise InputError("--explain adds columns of text, so the output must be a table.")
+    if request.is_image:
+        scorer = pictures.by_contrast(fitted) if by_contrast else density.log_density
+        unit = "sds" if by_contrast else "nats"
+        return pictures.write(request, scorer, pictures.lines_of_patches(request, stride), unit)
+    if by_contrast:
+        raise InputError("--by-contrast is for the map of an image.")
+
+    def columns(batch: Batch, scores: Array) -> TableBlock:
+        chances = [fitted.p_values(scores)] if fitted.checks else []
+        return [scores, *chances, *(conditional.explanation(fitted, batch.x) if explain else [])]
+
+    if not (fitted.checks or fitted.typical_size or writers.takes_array(request.target)):
+        say(f"`p_value` is left out: {NO_P_VALUES}")
+    names = ["log_density", *["p_value"] * bool(fitted.checks), *conditional.EXPLANATION * explain]
+    return _append(request, names, fitted.log_density, columns, with_answer=explain)
+
+
+def _append(
+    request: Request,
+    names: list[str],
+    compute: Callable[[Batch], Array],
+    columns: Callable[[Batch, Array], TableBlock],
+    with_answer: bool = False,
+) -> str:
+    """Write the results as an array, or as `columns` after the input's own."""
+    with request.checked():
+        rows = request.rows(with_answer=with_answer)
+        if writers.takes_array(request.target):
+            return writers.write_array(request.target, map(compute, rows.batches))
+        header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
+        tables = ([*b.columns, *columns(b, compute(b))] for b in rows.batches)
+        return request.write_table(rows, header, tables)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    free = name
+    while free in taken:
+        free = f"gauss_{free}"
+    if free != name:
+        warn(f"has the column {name!r} already, so the new one is {free!r}.")
+    return free
+
+
+def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
+    """The input with the likeliest value in each gap, or with a drawn one."""
+    is_array = request.source.suffix.lower() in sources.ARRAY_SUFFIXES
+    if request.is_image or mask or (request.fitted.images and is_array):
+        from gauss_cli.api.commands import restore  # Tables needn't import its libraries.
+
+        if draw:
+            raise InputError("--draw is for tables. An image's pixels get their means.")
+        return restore.fill(request, mask)
+    model, columns = request.fitted.as_a(Conditional), request.fitted.whole.columns
+    rng = np.random.default_rng(seed) if draw else None
+    with request.checked():
+        rows = request.rows(with_answer=not writers.takes_array(request.target))
+        results = ((batch, model.fill(batch.x, rng)) for batch in rows.batches)
+        if writers.takes_array(request.target):
+            return writers.write_array(request.target, (cells for _, cells in results))
+
+        def table(batch: Batch, cells: Array) -> TableBlock:
+            block = list(map(pa.array, batch.columns))
+            for i, j in enumerate(rows.features):
+                gaps = np.isnan(batch.x[:, i])
+                block[j] = with_fills(block[j], columns[i], cells[:, i], gaps, rows.decimal)
+            return block
+
+        header = rows.names if rows.has_header else None
+        return request.write_table(rows, header, starmap(table, results))
+
+
+def sample(
+    model_file: Path,
+    target: Path,
+    count: int,
+    seed: int,
+    given: dict[str, str],
+    model: str | None = None,
+    only_class: str | None = None,
+) -> str:
+    """A table with the training table's features, and with its label or target."""
+    fitted = saved.read(model_file, model)
+    fitted.as_a(Density)
+    writers.check_suffix(target, [*writers.SUFFIXES, *[pictures.PICTURE] * bool(fitted.shape)])
+    target = atomic.named_output(target, [model_file])
+    cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
+    rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
+    sizes = (block.stop - block.start for block in blocks(count, most))
+    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
+    if fitted.shape and target.suffix.lower() == pictures.PICTURE:
+        return pictures.write_patches(target, fitted.shape, count, (x for x, _ in draws))
+    if writers.takes_array(target):
+        return writers.write_array(target, (x for x, _ in draws))
+    tables = (fitted.columns_of(*drawn, writers.takes_text(target)) for drawn in draws)
+    header = fitted.column_names if fitted.schema.form.named else None
+    return writers.write_table(target, header, tables)
+
+
+def _class_given(fitted: Fitted, name: str | None) -> list[tuple[str, str]]:
+    if name is not None and name not in fitted.classes:
+        cause = f"has no class {name!r}. {suggestion(name, fitted.classes)}"
+        raise InputError(
+            f"--class: this model {cause if fitted.classes else 'was fitted without labels.'}"
+        )
+    return [] if name is None else [(fitted.whole.form.names[-1], name)]

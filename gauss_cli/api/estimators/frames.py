@@ -1,0 +1,126 @@
+"""Data frames, read as the commands read a table."""
+
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.utils.validation import validate_data
+
+from gauss_cli.core.errors import InputError, about, settings_worded_by
+from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import FitKeys
+from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.tables.filling import with_fills
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.formats.typed import open_frame
+from gauss_cli.tables.new_rows import Batch, batches_of
+from gauss_cli.tables.reading import table_of
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.table import Table
+from gauss_cli.tables.types import CATEGORY
+
+NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+def speaking_of_keywords() -> AbstractContextManager[None]:
+    """Messages inside name a setting as a keyword argument."""
+    return settings_worded_by(lambda key, value: key if value is None else f"{key}={value!r}")
+
+
+def is_plain(frame: pd.DataFrame) -> bool:
+    """Whether scikit-learn would take it for numbers without gaps."""
+    try:
+        return not np.isnan(frame.to_numpy(float)).any()
+    except (TypeError, ValueError):
+        return False
+
+
+def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Table | Array:
+    """A frame with text or gaps is a raw table, and so is any for a model that `is_typed`.
+
+    All else is numbers, which may have names.
+    """
+    if keys.types or (isinstance(X, pd.DataFrame) and (is_typed or not is_plain(X))):
+        with about("X"):
+            return table(pd.DataFrame(X), keys)
+    checks = {"ensure_min_samples": 2, "ensure_all_finite": "allow-nan" if is_typed else True}
+    x = validate_data(estimator, X, dtype=[np.float64, np.float32], **checks)
+    names = list(getattr(estimator, "feature_names_in_", ()))
+    return Table.of_array(x, names) if names else x
+
+
+def table(frame: pd.DataFrame, keys: FitKeys) -> Table:
+    """A training table. A categorical dtype declares categories, whatever they look like."""
+    sheet = open_frame(frame, keys.missing_marks)
+    dtypes = dict(zip(sheet.names, frame.dtypes, strict=True))
+    declared = {name: CATEGORY for name in dtypes if isinstance(dtypes[name], pd.CategoricalDtype)}
+    keys = keys.model_copy(update={"types": declared | keys.types})
+    found = table_of(sheet, keys, labelled=False, finds_types=True)
+    form, is_raw = found.form, found.is_raw or bool(declared.keys() & set(found.form.names))
+    if form.label_position is not None:
+        is_text = isinstance(frame.iloc[:, form.label_position].dropna().iloc[0], str)
+        form = replace(form, label_is_text=is_text)
+    return replace(found, form=form, is_raw=is_raw)
+
+
+def new_rows(frame: pd.DataFrame, schema: Schema) -> Batch:
+    """All of a frame's rows. Its other columns are passed over."""
+    with speaking_of_keywords(), about("X"):
+        sheet = open_frame(frame, schema.form.layout.missing_marks)
+        return _batch(frame, sheet, schema.form.find_in(sheet), schema)
+
+
+def _batch(frame: pd.DataFrame, sheet: Sheet, features: list[int], schema: Schema) -> Batch:
+    # True and False count as 1 and 0 where training had numbers.
+    truths = {j for j in features if pd.api.types.is_bool_dtype(frame.dtypes.iloc[j])}
+    sheet.numeric.update(truths & schema.form.numeric_among(features))
+    # No keyword could ask for it here, so gaps are filled wherever training gave the means.
+    for batch in list(batches_of(sheet, features, schema, "impute" if schema.rows else None)):
+        return batch
+    raise InputError("has no rows.")
+
+
+def with_any_answer(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[int]]:
+    """The same with the frame's label or target last, if it has one; and the columns' places."""
+    with speaking_of_keywords(), about("X"):
+        sheet = open_frame(frame, fitted.schema.form.layout.missing_marks)
+        schema, features = fitted.columns_in(sheet)
+        return _batch(frame, sheet, features, schema), features
+
+
+def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None) -> pd.DataFrame:
+    """A copy of the frame without gaps in the model's columns."""
+    model, frame = fitted.as_a(Conditional), frame.copy()
+    batch, features = with_any_answer(frame, fitted)
+    cells = model.fill(batch.x, rng)
+    for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)):
+        j, gaps = features[i], np.isnan(batch.x[:, i])
+        old = frame.iloc[:, j].mask(gaps)
+        is_mixed = pd.api.types.infer_dtype(old) in ("mixed", "mixed-integer")
+        present = batch.columns[j] if is_mixed else pa.array(old, from_pandas=True)
+        new = with_fills(present, fitted.whole.columns[i], cells[:, i], gaps).to_pandas()
+        frame.isetitem(j, _like(old, new.set_axis(old.index)))
+    return frame
+
+
+def _like(old: pd.Series, new: pd.Series) -> pd.Series:
+    """The new values in the old dtype, as far as that holds them."""
+    if isinstance(old.dtype, pd.CategoricalDtype):
+        return new.astype(old.dtype if new.isin(old.cat.categories).all() else "category")
+    is_alike = old.dtype.kind == new.dtype.kind or pd.api.types.is_string_dtype(old.dtype)
+    return new.astype(old.dtype) if is_alike else new
+
+
+def frame_of(names: list[str] | None, columns: list[pa.Array]) -> pd.DataFrame:
+    """Integers and truth values get pandas' nullable types only where they have gaps."""
+    series = [
+        column.to_pandas(
+            date_as_object=False, types_mapper=NULLABLE.get if column.null_count else None
+        )
+        for column in columns
+    ]
+    return pd.concat(series, axis=1, keys=names)

@@ -1,1 +1,0 @@
-"""How transforms are judged: data sets, classifiers and measures."""

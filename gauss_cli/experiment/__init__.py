@@ -1,0 +1,1 @@
+"""Experiments: their stages, and running those that are due."""

@@ -1,0 +1,64 @@
+"""Digests of the content of a config's data files."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gauss_cli.config.experiments import Config
+from gauss_cli.core.errors import about, reading
+from gauss_cli.experiment.runner.folder import Folder
+from gauss_cli.storage import sources
+from gauss_cli.storage.store import fingerprint
+
+CACHE = "digests.json"
+# A file changed more recently could change again within one tick of its time stamp.
+SETTLED_SECONDS = 5
+# Among the inputs of images that have metadata. Raise its value when such a reader is corrected.
+IMAGE_READERS, IMAGE_READERS_REVISION = "image readers", "2"
+
+
+@dataclass(frozen=True)
+class Data:
+    """One digest for each key that names data, and the stamps that the files had then.
+
+    If both are the same after a task as before it, the digests are of the bytes that it read.
+    """
+
+    digests: dict[str, str]
+    stamps: list[str]
+
+
+def survey_data(config: Config, folder: Folder) -> Data:
+    """A file is read again only if its stamps have changed."""
+    cache, seen, stamps = folder.read_note(CACHE), {}, []
+    known = cache.get("digests", {})
+    # A damaged digest would be recorded as the data's, so the cache carries a check.
+    if cache.get("check") != fingerprint(known):
+        known = {}
+
+    def digest(path: Path) -> str:
+        with about(path), reading("a file"):
+            stamps.append(stamp := sources.stamp(path))
+            content = known.get(stamp) or sources.file_digest(path)
+            is_settled = time.time() - path.stat().st_ctime > SETTLED_SECONDS
+            if is_settled and sources.stamp(path) == stamp:
+                seen[stamp] = content
+        return content
+
+    named = {
+        f"{prefix}.{key}": files
+        for prefix, section in config.data.items()
+        for key, files in section.files().items()
+    }
+    digests = {
+        key: fingerprint([(name, digest(path)) for name, path in files])
+        for key, files in named.items()
+    }
+    images = (path for key in named if key.startswith("images.") for _, path in named[key])
+    if any(map(sources.has_metadata, images)):
+        digests[IMAGE_READERS] = IMAGE_READERS_REVISION
+    if seen != known and folder.note("").is_dir():
+        with suppress(OSError):
+            folder.write_note(CACHE, {"digests": seen, "check": fingerprint(seen)})
+    return Data(digests, stamps)

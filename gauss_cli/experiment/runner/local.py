@@ -1,0 +1,141 @@
+"""The work of `run` and of the stage commands, on this machine."""
+
+from gauss_cli.config import loading
+from gauss_cli.core.errors import DamagedFileError, InputError, RunError, listing, say
+from gauss_cli.experiment.runner import jobs, ownership
+from gauss_cli.experiment.runner.plan import Plan, State
+from gauss_cli.experiment.runner.reporting import report_state, write_report
+from gauss_cli.experiment.runner.worker import Failed
+from gauss_cli.experiment.stages import catalog
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.report.results import PAGE, TEXT
+from gauss_cli.storage import atomic
+
+
+def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:
+    """For each split that has work, its tasks that are not done."""
+    chains = (plan.states(split).items() for split in splits)
+    undone = (
+        {task: state for task, state in chain if force or not state.is_done} for chain in chains
+    )
+    return list(filter(None, undone))
+
+
+def check_folder(plan: Plan, split: int | None) -> None:
+    """Refuse, before any work, a folder in which that work would replace a file of the user's."""
+    names = [task.name_in_folder for number in plan.splits(split) for task in plan.tasks(number)]
+    if split is None:
+        names += [PAGE, TEXT, f"tables/{plan.config.main_table}.csv"]
+    ownership.refuse_foreign(plan.folder, names)
+    ownership.check_config(plan.folder, plan.config, plan.source)
+
+
+def refuse_strangers_code(plan: Plan, splits: list[int], force: bool) -> None:
+    """A results folder may come from anyone, so its config imports from scikit-learn alone."""
+    source, config = plan.source, plan.config
+    is_a_results_folders = source.name == loading.SAVED_NAME and (
+        loading.is_saved_form(source)
+        or source.parent == plan.folder.path
+        or any(source.parent.glob("split-*"))
+    )
+    used = [config.custom[name] for name in config.listed_names if name in config.custom]
+    foreign = [custom.estimator for custom in used if not custom.is_scikit_learns]
+    if foreign and is_a_results_folders and due(plan, splits, force):
+        raise InputError(
+            f"{source} would import {listing(foreign)}, and a results folder may come from "
+            "anyone. If you trust it, add --allow-custom."
+        )
+
+
+def dry_run(plan: Plan, split: int | None, force: bool) -> str:
+    """A line for each task that is due."""
+    states = [pair for chain in due(plan, plan.splits(split), force) for pair in chain.items()]
+    lines = [f"{task}: {'forced' if state.is_done else state}\n" for task, state in states]
+    if split is None and (lines or not report_state(plan).is_done):
+        lines.append("report\n")
+    return "".join(lines) or "Nothing is due.\n"
+
+
+def run(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
+    """Do what is due, and return the report's text. One split has no report."""
+    jobs.refuse_other_settings(plan)
+    atomic.clear_abandoned(plan.folder.path)
+    if not plan.folder.config_path.exists():
+        ownership.save_config(plan.folder, plan.config)
+    try:
+        return _run_once(plan, split, force, cores)
+    except DamagedFileError as error:
+        say(f"{error.path} is damaged. Checking the other files, then computing again.")
+        plan.verify(plan.splits(split))
+        return _run_once(plan, split, False, cores)
+
+
+def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
+    splits = plan.splits(split)
+    if chains := due(plan, splits, force):
+        _execute(plan, list(map(list, chains)), force, cores, save_config=True)
+        # The workers went by the data as they found it.
+        plan.look_at_data()
+    else:
+        say("Every stage is done.")
+    for number in splits:
+        jobs.note_finished(plan, number)
+    return write_report(plan, force=force) if split is None else ""
+
+
+def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int | None) -> None:
+    """One stage alone. A fresh file is touched, so that Make settles."""
+    if name not in (config := plan.config).stages:
+        raise InputError(
+            f"{name} has no part in this config (experiment: {config.experiment}, holdout: "
+            f"{config.holdout}). Its stages are {listing(config.stages)}."
+        )
+    stage = catalog.STAGES[name]
+    if not stage.needs:
+        plan.require_data()
+    jobs.refuse_other_settings(plan)
+    fresh, chains = [], []
+    for number in plan.splits(split):
+        states = plan.states(number)
+        task = plan.tasks(number)[plan.stages.index(stage)]
+        plan.require_inputs(task, states)
+        if states[task].is_done and not force:
+            fresh.append(task)
+        else:
+            chains.append([task])
+    ownership.refuse_foreign(plan.folder, [task.name_in_folder for (task,) in chains])
+    for task in fresh:
+        task.path.touch()
+    if chains:
+        _execute(plan, chains, force, cores, save_config=False)
+
+
+def _execute(
+    plan: Plan, chains: list[list[Task]], force: bool, cores: int | None, save_config: bool
+) -> None:
+    from gauss_cli.experiment.runner.pool import (
+        run_chains,  # A run with nothing to do is spared this import.
+    )
+
+    if failures := run_chains(plan, chains, force, cores, save_config):
+        raise _summary(failures, plan)
+
+
+def _summary(failures: dict[Task, Failed], plan: Plan) -> Exception:
+    """One error, which gives each reason once."""
+    by_reason: dict[str, list[Task]] = {}
+    for task in sorted(failures, key=lambda task: task.split):
+        if damaged := failures[task].damaged:
+            return DamagedFileError(damaged)
+        by_reason.setdefault(failures[task].reason, []).append(task)
+    bad_input = all(failure.is_input_error for failure in failures.values())
+    is_everywhere = all(failure.is_in_every_split for failure in failures.values())
+    if bad_input and (is_everywhere or len(failures) == plan.config.splits):
+        return InputError(next(iter(by_reason)))
+    lines = [
+        f"{tasks[0].stage.name} failed in split {listing(task.split for task in tasks)}: {reason}"
+        for reason, tasks in by_reason.items()
+    ]
+    if bad_input:
+        return InputError("\n".join(lines))
+    return RunError("\n".join([*lines, f"For the logs, run: gauss status {plan.arguments}"]))

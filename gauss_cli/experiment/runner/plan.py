@@ -1,0 +1,188 @@
+"""Which of a config's files are fresh, and why the others are not."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from gauss_cli.config import loading
+from gauss_cli.core.errors import DamagedFileError, InputError
+from gauss_cli.experiment.runner import freshness
+from gauss_cli.experiment.runner.folder import Folder
+from gauss_cli.experiment.runner.inputs import Data, survey_data
+from gauss_cli.experiment.stages import catalog
+from gauss_cli.experiment.stages.parts import Found
+from gauss_cli.experiment.stages.recipes import Inputs, Recipes
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.storage import store
+from gauss_cli.storage.legacy import parts_of
+
+DAMAGED = "its file is damaged"
+
+
+@dataclass(frozen=True)
+class State:
+    """A file that is done has its `header`, and a task that failed its `log`.
+
+    `loses_results` is set where computing the file again would replace or remove a model.
+    """
+
+    name: Literal["done", "stale", "missing", "queued", "running", "failed"]
+    reason: str = ""
+    header: store.Header | None = None
+    log: Path | None = None
+    loses_results: bool = False
+
+    @property
+    def is_done(self) -> bool:
+        """Whether there is nothing to compute."""
+        return self.name == "done"
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.reason})" if self.reason else self.name
+
+
+class Plan:
+    """A command's CONFIG, `--set` and `--out`: a config in its results folder.
+
+    `source` is the config's file, and `arguments` name both again, in commands that we suggest.
+    A report needs only the stored files, so missing data is no error here.
+    """
+
+    def __init__(self, config: str, overrides: Sequence[str] = (), out: Path | None = None) -> None:
+        self.config, folder = loading.load(config, overrides, out)
+        self.folder, self.source = Folder(folder), loading.locate(config)
+        words = [config, *(word for setting in overrides for word in ("--set", setting))]
+        self.arguments = shlex.join([*words, "--out", str(out)] if out else words)
+        self.stages = [catalog.STAGES[name] for name in self.config.stages]
+        self.key = store.fingerprint(self.config.plain() | {"slurm": None})
+        self.look_at_data()
+
+    def look_at_data(self) -> None:
+        """Take the data's digests as they are now."""
+        self.data, self.data_error = Data({}, []), None
+        try:
+            self.data = survey_data(self.config, self.folder)
+        except InputError as error:
+            self.data_error = error
+
+    def require_data(self) -> None:
+        """Refuse to go on without the data."""
+        if self.data_error:
+            raise self.data_error
+
+    def splits(self, only: int | None = None) -> list[int]:
+        """The splits' numbers: all, or the one asked for."""
+        if only is not None and only >= self.config.splits:
+            raise InputError(f"--split {only}: the splits run from 0 to {self.config.splits - 1}.")
+        return list(range(self.config.splits)) if only is None else [only]
+
+    def tasks(self, split: int) -> list[Task]:
+        """A split's tasks, in order."""
+        return [Task(self.folder.path, stage, split, self.config.seed) for stage in self.stages]
+
+    def states(self, split: int, any_revision: bool = False) -> dict[Task, State]:
+        """Done, stale or missing, from headers alone. `any_revision` accepts older methods."""
+        states: dict[Task, State] = {}
+        for task in self.tasks(split):
+            states[task] = self._state(task, states, any_revision)
+        return states
+
+    def inputs(self, task: Task, states: dict[Task, State]) -> Inputs:
+        """The digests that a task draws on: of the data, or of the files before it.
+
+        A file of several models counts part by part.
+        """
+        if not task.stage.needs:
+            return self.data.digests
+        digests: Inputs = {}
+        for name in task.stage.needs:
+            if header := states[task.sibling(name)].header:
+                parts = parts_of(header)
+                digests |= {part or name: parts[part].digest for part in parts}
+        return digests
+
+    def recipes(self, task: Task, states: dict[Task, State]) -> Recipes:
+        """What the parts of a task's file must be computed from."""
+        return task.stage.recipes(self.config, self.inputs(task, states))
+
+    def fresh_parts(self, task: Task, recipes: Recipes) -> dict[str, Found]:
+        """The parts that needn't be computed, from the task's own file or another variant's."""
+        found: dict[str, Found] = {}
+        for folder in [*self.folder.other_variants(), self.folder.path]:
+            holder = replace(task, folder=folder)
+            header = self._header(holder)
+            if isinstance(header, State) or header.revision != task.stage.revision:
+                continue
+            for name, part in parts_of(header, recipes).items():
+                if name in recipes and not freshness.why_stale(part, recipes[name]):
+                    found[name] = holder.path, part
+        return found
+
+    def require_inputs(self, task: Task, states: dict[Task, State]) -> None:
+        """Refuse a task whose earlier stages aren't done."""
+        for needed in map(task.sibling, task.stage.needs):
+            if not states[needed].is_done:
+                raise InputError(
+                    f"{needed} is {states[needed]}. "
+                    f"First run: gauss {needed.stage.name} {self.arguments}"
+                )
+
+    def verify(self, splits: list[int]) -> list[Task]:
+        """Read every checksum. Damaged files are noted, so that any later run does them again."""
+        damaged = []
+        for task in (task for split in splits for task in self.tasks(split) if task.path.exists()):
+            try:
+                store.verify(task.path)
+            except DamagedFileError:
+                damaged.append(task)
+                note_damage(task.path)
+        return damaged
+
+    def _header(self, task: Task) -> store.Header | State:
+        """The header of a task's file, or else the state of a file that can't serve."""
+        if not task.path.exists():
+            return State("missing")
+        try:
+            header = store.read_header(task.path)
+        except DamagedFileError:
+            return State("stale", DAMAGED)
+        if damage_note(task.path).exists():
+            return State("stale", DAMAGED)
+        if (header.stage, header.split) != (task.stage.name, task.split):
+            return State("stale", f"it holds {header.stage} of split {header.split}")
+        return header
+
+    def _state(self, task: Task, earlier: dict[Task, State], any_revision: bool) -> State:
+        if isinstance(header := self._header(task), State):
+            return header
+        if header.revision != task.stage.revision and not any_revision:
+            reason = f"gauss {header.version} had another revision of the method"
+            return State("stale", reason, loses_results=True)
+        waiting = [name for name in task.stage.needs if not earlier[task.sibling(name)].is_done]
+        any_data = bool(waiting or (self.data_error and not task.stage.needs))
+        wanted = self.recipes(task, earlier)
+        stored = parts_of(header, wanted)
+        difference = freshness.compare(stored, wanted, any_revision, any_data)
+        if reason := difference.describe(len(wanted)):
+            if task.stage.needs and not header.parts:
+                # A file without parts doesn't say which of its inputs' parts it has seen.
+                difference = freshness.compare(stored, wanted, any_revision, any_data=True)
+            loses_results = bool(difference.changed or difference.surplus)
+            return State("stale", reason, loses_results=loses_results)
+        if waiting:
+            return State("stale", f"{waiting[0]} is {earlier[task.sibling(waiting[0])].name}")
+        return State("done", header=header)
+
+
+def damage_note(path: Path) -> Path:
+    """The note whose presence marks a stage's file as damaged."""
+    return Folder(path.parent.parent).note(f"{path.parent.name}.{path.name}.damaged")
+
+
+def note_damage(path: Path) -> None:
+    """Mark a stage's file, so that the next run does it again."""
+    with suppress(OSError):
+        Folder(path.parent.parent).write_note(damage_note(path).name, {})

@@ -1,0 +1,115 @@
+"""Splits in parallel, one process each, so that one that is killed takes no other along."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from dataclasses import dataclass
+from importlib import import_module
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+from gauss_cli.experiment.runner import ownership
+from gauss_cli.experiment.runner.cores import available_cores, limit_threads
+from gauss_cli.experiment.runner.plan import Plan
+from gauss_cli.experiment.runner.progress import Progress
+from gauss_cli.experiment.runner.worker import Failed, Finished, record_failure, run_task
+from gauss_cli.experiment.stages.task import Task
+
+# Forked workers share the parent's imports, which take longer than a small split.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
+
+@dataclass
+class _Worker:
+    process: BaseProcess
+    remaining: deque[Task]
+
+
+def run_chains(
+    plan: Plan, chains: list[list[Task]], force: bool, jobs: int | None, save_config: bool
+) -> dict[Task, Failed]:
+    """Run each list of tasks in order, up to its first failure."""
+    cores = jobs or available_cores()
+    width = min(cores, len(chains))
+    _import_methods(plan, [task for chain in chains for task in chain])
+    context = multiprocessing.get_context(START_METHOD)
+    waiting, failures = deque(chains), {}
+    workers: dict[Connection, _Worker] = {}
+    try:
+        with Progress(sum(map(len, chains))) as progress:
+            while waiting or workers:
+                while waiting and len(workers) < width:
+                    receiver, sender = context.Pipe(duplex=False)
+                    arguments = plan, waiting[0], force, cores // width, sender
+                    process = context.Process(target=_work, args=arguments)  # type: ignore[attr-defined]
+                    process.start()
+                    workers[receiver] = _Worker(process, deque(waiting.popleft()))
+                    sender.close()
+                for receiver in wait(list(workers), timeout=0.5):  # type: ignore[assignment]
+                    worker = workers[receiver]
+                    outcome = _receive(plan, receiver, worker)
+                    task = worker.remaining.popleft()
+                    if isinstance(outcome, Failed):
+                        failures[task] = outcome
+                        worker.remaining.clear()
+                        if outcome.is_in_every_split:
+                            waiting.clear()
+                    else:
+                        progress.finished(task, outcome)
+                        if save_config:
+                            ownership.save_config(plan.folder, plan.config)
+                            save_config = False
+                    if not worker.remaining:
+                        workers.pop(receiver).process.join()
+                progress.refresh()
+    finally:
+        for worker in workers.values():
+            worker.process.kill()
+            worker.process.join()
+    return failures
+
+
+def _import_methods(plan: Plan, tasks: list[Task]) -> None:
+    """Before forking, so that workers share them; and before BLAS is capped, so that all are."""
+    for task in tasks:
+        task.stage.module()
+    for entry in plan.config.entries():
+        entry.imported()
+    if plan.config.custom or "table" in plan.config.data:
+        import_module("gauss_cli.experiment.stages.tables")
+    import_module("filelock")
+
+
+def _receive(plan: Plan, receiver: Connection, worker: _Worker) -> Finished | Failed:
+    try:
+        return receiver.recv()
+    except EOFError:
+        worker.process.join()
+        code = worker.process.exitcode or 0
+        cause = signal.Signals(-code).name if code < 0 else f"exit status {code}"
+        hint = " It may have run out of memory: lower --jobs." if cause == "SIGKILL" else ""
+        failure = Failed(f"its process ended with {cause}.{hint}")
+        record_failure(plan, worker.remaining[0], failure.reason)
+        return failure
+
+
+def _work(plan: Plan, tasks: list[Task], force: bool, threads: int, sender: Connection) -> None:
+    # On Ctrl-C the parent ends its workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _import_methods(plan, tasks)
+    limit_threads(threads)
+    for task in tasks:
+        sender.send(outcome := run_task(plan, task, force))
+        if isinstance(outcome, Failed):
+            return
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,116 @@
+"""elastic-gaussianize: each transform of each data set, and the rows that it gives."""
+
+from functools import cache, partial
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from scipy import sparse
+
+from gauss_cli.config.experiments import ClassificationConfig
+from gauss_cli.core.errors import InputError, UnsuitableError, about, warn
+from gauss_cli.core.models.protocols import Conditional, Map
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.experiment.stages.parts import Parts
+from gauss_cli.experiment.stages.recipes import part_name, rows_part
+from gauss_cli.experiment.stages.tables import load_table
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.fitting.fit import fit_model
+from gauss_cli.methods import custom
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Tree
+from gauss_cli.tables.training import CodedRows
+
+
+def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
+    """The file's content. Groups are numbered, since a data set's name may be any text."""
+    earlier, load = _EarlierFiles(), partial(_load, config, task)
+    # All tables are read first, so that a fault in the last doesn't wait for a long fit.
+    tables = {n: parts.get(rows_part(n), earlier.rows, load, n) for n in sorted(config.datasets)}
+    datasets, fits = {}, []
+    for number, (name, table) in enumerate(tables.items()):
+        transforms, fit = {}, partial(_fit, config, task, table)
+        for transform in sorted(config.transforms):
+            fitted = parts.get(part_name(name, transform), earlier.transform, fit, name, transform)
+            fits.append({"dataset": name, "transform": transform} | fitted["summary"])
+            if fitted["group"]:
+                transforms[transform] = fitted["group"]
+        datasets[str(number)] = table["rows"] | {"transforms": transforms}
+    facts = [table["facts"] for table in tables.values()]
+    return {"datasets": datasets, "index": {"datasets": facts, "fits": fits}}
+
+
+class _EarlierFiles:
+    """Reads parts back from files that have them fresh, in the form in which they are computed."""
+
+    def __init__(self) -> None:
+        self._index = cache(partial(store.read, name="index"))
+        self._group = cache(legacy.dataset)
+
+    def rows(self, path: Path, name: str) -> Tree:
+        facts, group = self._dataset(name, path)
+        return {"facts": facts, "rows": {k: v for k, v in group.items() if k != "transforms"}}
+
+    def transform(self, path: Path, name: str, transform: str) -> Tree:
+        fits = {(fit["dataset"], fit["transform"]): fit for fit in self._index(path)["fits"]}
+        group = self._dataset(name, path)[1]["transforms"].get(transform)
+        return {"summary": fits[name, transform], "group": group}
+
+    def _dataset(self, name: str, path: Path) -> tuple[Tree, Tree]:
+        datasets = self._index(path)["datasets"]
+        number = [facts["name"] for facts in datasets].index(name)
+        return datasets[number], self._group(path, number)
+
+
+def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
+    with about(name):
+        data = load_table(config.datasets[name], config, task, labelled=True)
+    rows, form = data.rows, data.rows.schema.form
+    facts = {
+        "name": name,
+        "data": data.description,
+        "classes": rows.classes,
+        "features": len(form.names),
+        "train": data.trains.sum(),
+        "test": (~data.trains).sum(),
+        "guessed_label": form.label if data.label_is_guess else None,
+    }
+    stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.trains}
+    if rows.unknown is not None:
+        stored["unknown"] = rows.unknown
+    if rows.groups is not None:
+        facts["groups"], stored["groups"] = len(np.unique(rows.groups)), rows.groups
+    return {"facts": facts, "rows": stored | {"schema": rows.schema.to_tree()}}
+
+
+def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
+    """The transform with all rows after it, and a summary of the fit."""
+    stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
+    rows = CodedRows.from_tree(stored, classes)
+    training = rows.only(stored["trains"])
+    with about(part_name(dataset, name)):
+        if name in config.custom:
+            own = config.custom[name], "transforms", task.rng(name)
+            z = _dense(custom.fitted(*own, training.x, training.labels).transform(rows.x))
+            return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
+        try:
+            fitted = fit_model(training, config.spec(name), config.keys_of(name), task.rng(name))
+        except UnsuitableError as error:
+            warn(f"skipped: {error}")
+            return {"group": None, "summary": {"skipped": str(error)}}
+    summary = fitted.summary | {"seconds": perf_counter() - start, "converged": fitted.converged}
+    model = fitted.as_a(Map)
+    is_typed = isinstance(model, Conditional)
+    z = model.forward(rows.as_cells().x) if is_typed else in_blocks(model.forward, rows.x)
+    return {
+        "group": {"model": to_tree(fitted.model), "z": z} | fitted.kept_trees(),
+        "summary": summary,
+    }
+
+
+def _dense(output: Array) -> Array:
+    z = np.asarray(output.toarray() if sparse.issparse(output) else output, float)  # type: ignore[attr-defined]
+    if z.ndim != 2 or not np.isfinite(z).all():
+        raise InputError("its output is not a table of finite numbers.")
+    return z

@@ -1,0 +1,189 @@
+"""fit-lp: each density model, its losses, and what the figures show of it."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from time import perf_counter
+from typing import Any, cast
+
+import numpy as np
+
+from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.core.errors import InputError, about, warn
+from gauss_cli.core.models.patch_shape import ac_basis
+from gauss_cli.core.models.protocols import Conditional, Fit, Model
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.transform import KeptDensity
+from gauss_cli.core.numerics import Array, blocks, thinned, ties
+from gauss_cli.core.progress import metered
+from gauss_cli.core.settings.options import Basis
+from gauss_cli.experiment.stages.parts import Parts
+from gauss_cli.experiment.stages.recipes import PIXELS
+from gauss_cli.experiment.stages.spread import SpreadCells
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.fitting.entropy import column_entropies, marginal_entropy
+from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fitted import KEPT
+from gauss_cli.methods.bases.norms import bits_per_component
+from gauss_cli.methods.bases.patch_model import PatchModel, Sample, WhitenedRows
+from gauss_cli.methods.lp import views
+from gauss_cli.methods.registry import from_tree
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Tree
+from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.training import CodedRows
+
+GROUPS = ("models", "scores", "gains", *KEPT)
+# A model that is slow to score has its training loss taken on this many values.
+MAX_TRAINING_VALUES, SCORED_VALUES = 500_000, 2**20
+
+
+def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
+    """The file's content: a group for each model under each of GROUPS."""
+    split = _Split(config, task, parts)
+    # Models of one basis follow each other, and so share its norms. The slow ones come last.
+    ordered = config.in_table_order(config.models)
+    ordered.sort(key=lambda name: (config.spec(name).learns_classes, config.spec(name).basis))
+    found = {PIXELS: parts.get(PIXELS, _copy, split.measure_columns, PIXELS)}
+    found |= {name: parts.get(name, _copy, split.fit_and_score, name) for name in ordered}
+    names = [PIXELS, *config.in_table_order(config.models)]
+    tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
+    rows = split.train.rows if config.holdout == "none" else split.test.rows
+    models = {name: legacy.model(model) for name, model in tree["models"].items()}
+    tree["redundancy"] = views.redundancy(rows, split.bases[Basis.ICA], models)
+    return tree | {"source": split.source}
+
+
+def _copy(path: Path, name: str) -> Tree:
+    present = [group for group in GROUPS if store.contains(path, f"{group}/{name}")]
+    return {group: store.read(path, f"{group}/{name}") for group in present}
+
+
+class _Split:
+    """A split's rows and bases. Every loss is ALL: bits a component, where a Gaussian has 2.047."""
+
+    def __init__(self, config: ModelsConfig, task: Task, parts: Parts) -> None:
+        self.config, self.task, self.parts = config, task, parts
+        self.bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
+
+    @cached_property
+    def train(self) -> Sample:
+        return Sample(self.task.read("extract-patches", "train"))
+
+    @cached_property
+    def test(self) -> Sample:
+        return Sample(self.task.read("extract-patches", "test"))
+
+    @cached_property
+    def source(self) -> Tree:
+        """What a saved model needs in order to read new data."""
+        facts, images = self.task.read("extract-patches", "about"), self.config.images
+        sizes = {"width": facts["dimensions"], "typical_size": self.bases[Basis.SYM].typical_size()}
+        source = legacy.with_schema(facts.get("source", sizes)) | {"rows": facts["train"]}
+        if shape := self.config.patch_shape(facts["dimensions"]):
+            source["shape"] = list(shape.sides)
+        if images:
+            source["images"] = images.kept().plain()
+        return source
+
+    @cached_property
+    def exact(self) -> Array:
+        """A table's training rows, before their ties were spread."""
+        return legacy.exact_rows(self.task.sibling("extract-patches").path, self.source)
+
+    def measure_columns(self, _: str) -> Tree:
+        """PIX: the columns' mean marginal entropy, on the scale of ALL."""
+        scores = {"p": np.nan, "train": np.nan}
+        if self.config.holdout == "none":
+            return {"scores": scores}
+        if self.config.table:
+            entropy = float(column_entropies(self.test.rows).mean() / np.log(2))
+        else:
+            entropy = marginal_entropy(self.test.rows)
+        if not np.isfinite(entropy):
+            warn("PIX is left empty: a column repeats one value too often to have a density.")
+            entropy = np.nan
+        return {"scores": scores | {"test": entropy + self.bases[Basis.SYM].log_scale / np.log(2)}}
+
+    def fit_and_score(self, name: str) -> Tree:
+        """A model's groups."""
+        start = perf_counter()
+        with about(name):
+            fit, kept = self._fit(name)
+            model: Any = fit.model
+            seconds = perf_counter() - start
+            scores: Tree = {
+                "p": np.nan,
+                "seconds": seconds,
+                "converged": fit.converged,
+            } | fit.summary
+            groups: Tree = {"scores": scores} | kept
+            if name not in self.config.custom:
+                groups["models"] = to_tree(model)
+            if gain := views.gain(model, self.train):
+                groups["gains"] = gain
+            model = self._on_spread_rows(model) if isinstance(model, Conditional) else model
+            n = len(self.bases[Basis.SYM].matrix)
+            scores["train"] = bits_per_component(
+                self._whitened(model, self.train, MAX_TRAINING_VALUES), n
+            )
+            if self.config.holdout != "none":
+                scores["test"] = bits_per_component(tested := self._whitened(model, self.test), n)
+                if counts := self.task.read("extract-patches", "about").get("test_patches"):
+                    parts = np.split(tested, np.cumsum([count for _, count in counts])[:-1])
+                    scores["by_image"] = [bits_per_component(part, n) for part in parts]
+        return groups
+
+    def _fit(self, name: str) -> tuple[Fit, Tree]:
+        spec, rng = self.config.spec(name), self.task.rng("model", name)
+        if name in self.config.custom:
+            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
+        x = self.exact if self.config.table else self.train.rows
+        schema = Schema.from_tree(self.source["schema"])
+        rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
+        rows = replace(rows, shape=self.config.patch_shape(x.shape[1]))
+        for mark in ("unknown", "groups"):
+            if store.contains(self.task.sibling("extract-patches").path, mark):
+                rows = replace(rows, **{mark: self.task.read("extract-patches", mark)})
+        whitened = WhitenedRows(self.train, self.bases[spec.basis])
+        keys = self.config.keys_of(name)
+        fitted = fit_model(rows, spec, keys, rng, self.parts.checkpoint(name), whitened)
+        # The stored rows have a table's informative columns alone, and so do the stored models.
+        model = fitted.model
+        model = model.of_its_columns if isinstance(model, KeptDensity) else model
+        return Fit(model, fitted.converged, fitted.summary), fitted.kept_trees()
+
+    def _on_spread_rows(self, model: Conditional) -> SpreadCells:
+        columns, completion = self.source["kept"], from_tree(self.source["completion"])
+        kept, gaps = KeptDensity(columns, None, completion), ties.tie_gaps(self.exact[:, columns])
+        return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
+
+    def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:
+        """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
+        if isinstance(model, PatchModel):
+            return model.of_responses(sample)
+        rows, symmetric = sample.rows, self.bases[Basis.SYM]
+        rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
+        pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
+        nats = [
+            model.log_density(piece) for piece in metered(pieces, "rows scored", len(rows), len)
+        ]
+        return np.concatenate(nats, dtype=float) - len(symmetric.matrix) * symmetric.log_scale
+
+
+class _CustomDensity:
+    """A user's estimator, on orthonormal AC coordinates where DC is removed."""
+
+    def __init__(
+        self, name: str, config: ModelsConfig, rows: Array, rng: np.random.Generator
+    ) -> None:
+        from gauss_cli.methods import custom  # scikit-learn is slow to import.
+
+        self._axes = ac_basis(rows.shape[1], config.dc_count(rows.shape[1]))
+        self._estimator = custom.fitted(config.custom[name], "models", rng, rows @ self._axes)
+
+    def log_density(self, rows: Array) -> Array:
+        scores = np.asarray(self._estimator.score_samples(rows @ self._axes), float)
+        if scores.shape != (len(rows),) or np.isnan(scores).any():
+            raise InputError("`score_samples` must give one log density for each row.")
+        return scores

@@ -1,0 +1,49 @@
+"""Putting a file of several models together: fresh parts are copied, and the others computed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from gauss_cli.core.errors import collected_warnings
+from gauss_cli.experiment.stages.recipes import Recipes
+from gauss_cli.storage import store
+from gauss_cli.storage.checkpoint import FileCheckpoint
+from gauss_cli.storage.store import Part, Tree
+
+# A fresh part, with the file that holds it.
+Found = tuple[Path, Part]
+
+
+class Parts:
+    """`done` gains each part's record as it is copied or computed."""
+
+    def __init__(self, recipes: Recipes, fresh: dict[str, Found], checkpoints: Path) -> None:
+        self.recipes, self.fresh, self._checkpoints = recipes, fresh, checkpoints
+        self.done: Recipes = {}
+
+    def get(
+        self, name: str, copy: Callable[..., Tree], compute: Callable[..., Tree], *key: str
+    ) -> Tree:
+        """A part's content: `copy(file, *key)` if some file has it fresh, else `compute(*key)`."""
+        if name in self.fresh:
+            path, self.done[name] = self.fresh[name]
+            return copy(path, *key)
+        with collected_warnings() as warnings:
+            tree = compute(*key)
+        # Later stages go by this digest. Rows come with the model, so theirs is in it too.
+        self.done[name] = replace(self.recipes[name], digest=store.digest(tree), warnings=warnings)
+        return tree
+
+    def checkpoint(self, name: str) -> FileCheckpoint:
+        """Where a model's training keeps its state until the stage's file is written."""
+        recipe = self.recipes[name]
+        key = store.fingerprint([recipe.revision, recipe.settings, recipe.inputs])
+        return FileCheckpoint(self._checkpoint_path(name), key)
+
+    def drop_checkpoints(self) -> None:
+        """They are of no use once the file is there."""
+        for name in self.recipes:
+            self._checkpoint_path(name).unlink(missing_ok=True)
+
+    def _checkpoint_path(self, name: str) -> Path:
+        return Path(f"{self._checkpoints}-{store.fingerprint(name)[:8]}")

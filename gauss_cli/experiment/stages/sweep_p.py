@@ -1,0 +1,35 @@
+"""sweep-p: the test loss of both families in each basis, over a grid of p."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from gauss_cli.config.experiments import PatchConfig
+from gauss_cli.core.numerics import Array
+from gauss_cli.experiment.stages.parts import Parts
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical
+from gauss_cli.methods.registry import from_tree
+from gauss_cli.storage.store import Tree
+
+
+def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
+    """The grid, and the losses under the names of the paper's six models."""
+    bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
+    grid = sorted(config.sweep.p)
+
+    def log_norms(part: str) -> dict[str, list[Array]]:
+        rows = task.read("extract-patches", part)
+        return {name: list(map(Norms(b.responses(rows)), grid)) for name, b in bases.items()}
+
+    train, test = log_norms("train"), log_norms("test")
+    losses = {}
+    spherical = partial(LpSpherical.fit, components=config.lp.components)
+    for basis, whitening in bases.items():
+        n, points = len(whitening.matrix), list(zip(grid, train[basis], test[basis], strict=True))
+        fits: dict[str, Callable] = {basis: GeneralizedNormal.fit, f"c{basis}": spherical}
+        for name, fit in fits.items():
+            losses[name] = np.array([fit(seen, n, p).loss(unseen) for p, seen, unseen in points])
+    return {"p": np.array(grid), "losses": losses}

@@ -1,0 +1,56 @@
+"""One stage of one split: where its file is, and what it may draw on."""
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.experiment.stages.catalog import STAGES, Stage
+from gauss_cli.storage import store
+
+
+@dataclass(frozen=True)
+class Task:
+    """One stage of one split, in a results folder."""
+
+    folder: Path
+    stage: Stage
+    split: int
+    seed: int
+
+    def __str__(self) -> str:
+        return f"{self.stage.name} of split {self.split}"
+
+    @property
+    def path(self) -> Path:
+        """The file that the task writes."""
+        return self.folder / self.name_in_folder
+
+    @property
+    def name_in_folder(self) -> str:
+        """That file's path inside the results folder."""
+        return f"split-{self.split:03}/{self.stage.file}"
+
+    def note(self, kind: str) -> str:
+        """The name of this task's lock, log or record of failure."""
+        return f"{self.path.parent.name}.{self.stage.name}.{kind}"
+
+    def sibling(self, stage: str) -> "Task":
+        """The task of another stage in the same split."""
+        return replace(self, stage=STAGES[stage])
+
+    def read(self, stage: str, name: str) -> Any:
+        """An array or a tree from the file of another stage of this split."""
+        return store.read(self.sibling(stage).path, name)
+
+    def rng(self, *purpose: str | int) -> np.random.Generator:
+        """A stream that depends on the seed, the split and its purpose, and on nothing else."""
+        return stream(self.seed, self.split, *purpose)
+
+
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """The random stream of one purpose."""
+    key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -1,0 +1,30 @@
+"""whiten: the SYM, ICA and HAD bases of a split's training rows."""
+
+from gauss_cli.config.experiments import ModelsConfig
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
+from gauss_cli.core.numerics import Array
+from gauss_cli.core.settings.options import Basis
+from gauss_cli.experiment.stages.parts import Parts
+from gauss_cli.experiment.stages.task import Task
+from gauss_cli.methods.bases.ica import basis_named, fit_ica
+from gauss_cli.storage.store import Tree
+
+
+def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:
+    """A table's columns may differ in their units, and the pixels of a patch don't."""
+    if config.table:
+        return fit_table_whitening(rows)
+    return fit_whitening(rows, config.dc_count(rows.shape[1]))
+
+
+def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
+    """All three bases, so that adding a model never makes this file stale."""
+    rows = task.read("extract-patches", "train")
+    symmetric = symmetric_whitening(rows, config)
+    rows = symmetric.responses(rows)
+    ica = fit_ica(rows, config.ica, task.rng(Basis.ICA))
+    return {
+        "bases": {name: to_tree(basis_named(name, symmetric, ica.point)) for name in Basis},
+        "ica": {"iterations": ica.iterations, "reason": ica.reason},
+    }

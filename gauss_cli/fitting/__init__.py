@@ -1,0 +1,1 @@
+"""The one way to fit, the fitted models, their held-out checks, and their files."""

@@ -1,0 +1,128 @@
+"""How a fitted model does on new rows, and which of their columns have moved."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.protocols import Conditional, Density
+from gauss_cli.core.numerics import Array
+from gauss_cli.fitting import drift, measures
+from gauss_cli.fitting.checks import ALARM
+from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
+from gauss_cli.tables.columns import Column
+from gauss_cli.tables.new_rows import Batch
+
+KEPT_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`figures` are those of `check --json`, and `changes` go by the columns' names.
+
+    Attributes:
+        cells: A random part of the rows, with any label or target last.
+        by_row: For each row its `p_values`; and if its answer is known that `truth`, and either
+            the `estimates` of a target or the `outcomes` of a class.
+    """
+
+    figures: dict[str, float]
+    changes: dict[str, drift.Change]
+    cells: Array
+    by_row: dict[str, Array]
+
+    @property
+    def moved(self) -> list[str]:
+        """The columns that have changed beyond chance."""
+        return [name for name, change in self.changes.items() if change.p_value <= drift.RISK]
+
+    def plain(self) -> dict[str, Any]:
+        """In JSON's types. What can't be told is None."""
+        figures = {
+            key: value if np.isfinite(value) else None for key, value in self.figures.items()
+        }
+        always = dict.fromkeys(["rows", "log_density", "false_alarms"])
+        return always | figures | {"moved": self.moved}
+
+
+def assess(fitted: Fitted, batches: Iterable[Batch]) -> Assessment:
+    """The batches may have the label or the target after the features."""
+    if fitted.typical_size:
+        raise InputError("only a model of a table can be checked. For patches, use `gauss score`.")
+    rng, count, parts = np.random.default_rng(0), 0, defaultdict(list)
+    tallies: dict[int, Any] = defaultdict(int)
+    kept = None
+    for batch in batches:
+        cells = fitted.schema.decode(batch.x) if batch.cells is None else batch.cells
+        count += len(cells)
+        for j, values in enumerate(cells.T):
+            tallies[j] += fitted.whole.columns[j].tally(values)
+        for key, values in _by_row(fitted, batch.x[:, : fitted.schema.width], cells).items():
+            parts[key].append(values)
+        # The rows with the lowest random keys are a fair sample of all.
+        keyed = np.column_stack([rng.random(len(cells)), cells])
+        keyed = keyed if kept is None else np.vstack([kept, keyed])
+        kept = keyed[np.argsort(keyed[:, 0])[:KEPT_ROWS]]
+    if kept is None:
+        raise InputError("has no rows to check.")
+    by_row = {key: np.concatenate(values) for key, values in parts.items()}
+    return Assessment(
+        _figures(fitted, count, by_row), _changes(fitted, tallies, count), kept[:, 1:], by_row
+    )
+
+
+def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
+    features, results = len(fitted.schema.columns), {}
+    if isinstance(fitted.model, Density):
+        results["scores"] = fitted.log_density(Batch(x, [], cells[:, :features]))
+        if fitted.checks:
+            results["p_values"] = fitted.p_values(results["scores"])
+    if cells.shape[1] == features:
+        return results
+    is_known = cells[:, -1] >= 0 if fitted.classes else ~np.isnan(cells[:, -1])
+    results["truth"] = truth = cells[is_known, -1]
+    if len(truth) and fitted.classes:
+        shares = np.exp(fitted.log_posterior(x[is_known]))
+        results["outcomes"] = measures.outcomes(shares, truth.astype(int))
+    elif len(truth):
+        results["estimates"] = fitted.as_a(Conditional).estimate(x[is_known], LEVEL)
+    return results
+
+
+def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, float]:
+    figures: dict[str, float] = {"rows": count}
+    if "scores" in by_row:
+        figures["log_density"] = float(by_row["scores"].mean())
+    if "p_values" in by_row:
+        figures["false_alarms"] = float(np.mean(by_row["p_values"] <= ALARM))
+    elif "scores" in by_row:
+        warn(f"`false_alarms` is left out: {NO_P_VALUES}")
+    if "truth" in by_row and (unknown := count - len(by_row["truth"])):
+        name = fitted.whole.form.names[-1]
+        warn(f"{unknown:,} rows have no known value of {name!r}, so no error counts them.")
+    if "outcomes" in by_row:
+        figures |= measures.of_classes(by_row["outcomes"])
+    if "estimates" in by_row:
+        figures |= measures.of_target(by_row["estimates"], by_row["truth"])
+    return figures
+
+
+def _changes(fitted: Fitted, tallies: dict[int, Array], count: int) -> dict[str, drift.Change]:
+    if not (fitted.schema.rows and fitted.rows):
+        warn("this model's file lacks the training columns' shares. To see which moved, fit again.")
+        return {}
+    columns: list[Column] = (
+        fitted.whole.columns if fitted.class_counts or not fitted.classes else fitted.schema.columns
+    )
+    changes = {
+        column.name: drift.change_of(column, fitted.rows, tally, count)
+        for column, tally in zip(columns, tallies.values(), strict=False)
+    }
+    corrected = drift.by_holm(np.array([change.p_value for change in changes.values()]))
+    return {
+        name: replace(changes[name], p_value=p_value)
+        for name, p_value in zip(changes, corrected.tolist(), strict=True)
+    }

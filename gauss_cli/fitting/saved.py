@@ -1,0 +1,161 @@
+"""A `Fitted` to and from HDF5: a file of its own, or a model in a fit-lp.h5 or an elastic.h5."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from gauss_cli.core.errors import DamagedFileError, InputError, about, suggestion
+from gauss_cli.core.models.compose import FlowDensity
+from gauss_cli.core.models.patch_shape import shape_of_rows
+from gauss_cli.core.models.protocols import Conditional, dc_count
+from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.transform import KeptDensity, class_model
+from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.fitting.fitted import KEPT, Fitted
+from gauss_cli.methods.registry import MODELS, from_tree
+from gauss_cli.storage import legacy, store
+from gauss_cli.storage.store import Header, Tree
+from gauss_cli.tables.schema import Schema
+
+SUFFIXES = (".h5", ".hdf5")
+WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."
+FIT_STAGE = "fit"
+STAGE_FILES = ("fit-lp.h5", "elastic.h5")
+FACTS = ("classes", "rows", "converged", "summary", "held_out", "class_counts")
+
+
+def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence[str] = ()) -> None:
+    """`inputs` are the digests of the files that it was fitted to."""
+    facts = {"model": fitted.name} | {fact: getattr(fitted, fact) for fact in FACTS}
+    source = {"schema": fitted.schema.to_tree(), "typical_size": fitted.typical_size}
+    if fitted.shape:
+        source["shape"] = list(fitted.shape.sides)
+    if fitted.images:
+        source["images"] = fitted.images.plain()
+    tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
+    tree |= fitted.kept_trees()
+    revision = MODELS[fitted.name].revision
+    header = Header(
+        FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), store.digest(tree)
+    )
+    store.write(path, header, tree)
+
+
+def read(path: Path, name: str | None) -> Fitted:
+    """`name` is `cICA`, `iris/G` and so on. What the file leaves no doubt about may be left out."""
+    if not path.is_file() or (path.suffix.lower() not in SUFFIXES and not h5py.is_hdf5(path)):
+        raise InputError(f"No result file is at {path}. {WHERE}")
+    try:
+        return _read(path, name)
+    except DamagedFileError as error:
+        if path.name in STAGE_FILES:
+            raise
+        raise DamagedFileError(path, "Fit the model again with `gauss fit`") from error
+
+
+def _read(path: Path, name: str | None) -> Fitted:
+    header = store.read_header(path)
+    readers = {
+        FIT_STAGE: _from_fit,
+        "fit-lp": _from_densities,
+        "elastic-gaussianize": _from_elastic,
+    }
+    if header.stage not in readers:
+        raise InputError(f"{path} holds no model. {WHERE}")
+    facts, model, source = readers[header.stage](path, name, header)
+    schema = Schema.from_tree(source["schema"])
+    is_patch = "shape" in source or dc_count(model)
+    return Fitted(
+        facts["model"],
+        model,
+        # A stage has one schema for all its models.
+        schema.of_cells() if isinstance(model, Conditional) else schema,
+        options=header.settings,
+        **{name: from_tree(facts.get(name)) for name in KEPT},
+        typical_size=source.get("typical_size", 0.0),
+        shape=shape_of_rows([schema.width], source.get("shape")) if is_patch else None,
+        images=Preprocessing(**source["images"]) if "images" in source else None,
+        **{fact: facts[fact] for fact in FACTS if fact in facts},
+    )
+
+
+def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+    tree = legacy.file_of_fit(store.read_all(path))
+    _choose(name, [tree["about"]["model"]], path)
+    return (
+        tree["about"] | {name: tree.get(name) for name in KEPT},
+        _model(path, tree["model"]),
+        tree["source"],
+    )
+
+
+def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+    scores = store.read(path, "scores")
+    name = _choose(name, [model for model in scores if model != "PIX"], path)
+    is_stored = store.contains(path, f"models/{name}")
+    model = _model(path, store.read(path, f"models/{name}") if is_stored else None)
+    source = legacy.source_of_densities(path, header)
+    if "kept" in source and not isinstance(model, Conditional):
+        # A table's models are stored as models of its informative columns.
+        kept, completion = source["kept"], from_tree(source["completion"])
+        if isinstance(model, FlowDensity):
+            model = class_model(kept, model.map, model.base, None, completion)
+        else:
+            model = KeptDensity(kept, model, completion=completion)
+    held_out = {"all": scores[name]["test"]} if "test" in scores[name] else {}
+    facts = {"rows": source.get("rows"), "held_out": held_out}
+    for group in (group for group in KEPT if store.contains(path, f"{group}/{name}")):
+        facts[group] = store.read(path, f"{group}/{name}")
+    return _facts(name, name, scores[name], header) | facts, model, source
+
+
+def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+    index = store.read(path, "index")
+    datasets = [facts["name"] for facts in index["datasets"]]
+    fits = {f"{fit['dataset']}/{fit['transform']}": fit for fit in index["fits"]}
+    if name and "/" not in name and len(datasets) == 1:
+        name = f"{datasets[0]}/{name}"
+    fit = fits[name := _choose(name, list(fits), path)]
+    if "skipped" in fit:
+        raise InputError(f"{name} was skipped: {fit['skipped']}")
+    number = datasets.index(fit["dataset"])
+    data, dataset = legacy.dataset(path, number, without=("x", "z")), index["datasets"][number]
+    facts = _facts(fit["transform"], name, fit, header)
+    group = data["transforms"][fit["transform"]]
+    facts |= {
+        "classes": dataset["classes"],
+        "rows": dataset["train"],
+        "checks": group.get("checks"),
+    }
+    return facts, _model(path, group.get("model")), data
+
+
+def _facts(name: str, part: str, record: Tree, header: Header) -> Tree:
+    """What a stage's record of a fit says."""
+    summary = MODELS[name].summary if name in MODELS else None
+    keys = [key for key in (summary.columns if summary else ()) if key in record]
+    converged = record.get("converged", not legacy.was_cut_short(part, header))
+    return {"model": name, "converged": converged, "summary": {key: record[key] for key in keys}}
+
+
+def _model(path: Path, tree: Tree | None) -> Any:
+    if tree is None:
+        raise InputError(
+            f"{path} holds only the scores and outputs of a custom model, since it stores no "
+            "pickles. Fit that estimator in Python to use it."
+        )
+    with about(path):
+        return legacy.model(tree)
+
+
+def _choose(name: str | None, names: list[str], path: Path) -> str:
+    if name is None:
+        if len(names) == 1:
+            return names[0]
+        raise InputError(f"Name a model of {path} with --model: {', '.join(names)}.")
+    alike = [known for known in names if known.casefold() == name.casefold()]
+    if name not in names and len(alike) != 1:
+        raise InputError(f"{path} has no model {name!r}. {suggestion(name, names)}")
+    return name if name in names else alike[0]
