@@ -27,12 +27,14 @@ import spectral
 import tifffile
 
 from gauss_cli.core.errors import InputError
-from gauss_cli.core.settings.options import FitKeys, ImageLayout
+from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
-from gauss_cli.storage import sources, writers
+from gauss_cli.storage import sources
 from gauss_cli.tables.formats.layout import open_sheet
 from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.training import code_table
+from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
 from tests.io.test_every_row_counts import write_as
 
@@ -101,7 +103,7 @@ def read(path: Path) -> None:
         read_image(path, ImageLayout())
         return
     sheet = open_sheet(path, keys := FitKeys())
-    writers.write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
+    write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
     code_table(read_table(path, keys, labelled=False, finds_types=True), keys, keeps_cells=True)
 
 

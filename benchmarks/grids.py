@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
-from gauss_cli.config.loading import fit_keys
 from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.keys import fit_keys
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measure import DATA, GAUSS, cost_of, run, show
-from gauss_cli.core.settings.options import ImageLayout
+from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 
 SIDE, PASTED, PATCH = 256, slice(96, 160), 8

@@ -23,9 +23,9 @@ from benchmarks.measure import (
 )
 from gauss_cli.core.models.whitening import fit_whitening
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import IcaOptions
 from gauss_cli.methods.bases.ica import FINE_SMOOTHING, ROUGH_ITERATIONS, fit_ica
 from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.options import IcaOptions
 from gauss_cli.methods.bases.rotation import descend, rotation_objective, sum_of_powers
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, fit_best_p
 from gauss_cli.storage import store

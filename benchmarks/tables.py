@@ -11,13 +11,12 @@ import pandas as pd
 from benchmarks.measure import DATA, GAUSS, cost_of, medians, run, show, table, timed, versions
 from gauss_cli import CouplingGaussianizer, GaussianizingClassifier
 from gauss_cli.config import loading
-from gauss_cli.config.data import Dataset
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.experiment.stages.catalog import STAGES
 from gauss_cli.experiment.stages.tables import SplitTable, load_table
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods.classifiers.peers import fit_tuned_svm
 from gauss_cli.tables.builtin import warped
+from gauss_cli.tables.options import Dataset, TableReading
 from gauss_cli.tables.reading import read_table
 
 

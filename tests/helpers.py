@@ -16,10 +16,10 @@ from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
 from gauss_cli.cli import main
-from gauss_cli.config.loading import fit_keys
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.keys import fit_keys
 from gauss_cli.methods import registry
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.table import Table
 

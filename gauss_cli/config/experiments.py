@@ -1,17 +1,17 @@
 """The three kinds of experiment. Each key has its default, its check and its line of reference."""
 
-from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Field, NonNegativeInt, create_model, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
-from gauss_cli.config.data import Data, Dataset, Images, Patches, Vectors, exactly_one
 from gauss_cli.config.slurm import Slurm
 from gauss_cli.core import limits
 from gauss_cli.core.errors import suggestion
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
-from gauss_cli.core.settings.options import CustomModel, Exponent, IcaOptions, Options
+from gauss_cli.core.settings.options import Options
+from gauss_cli.images.options import Images, Patches, Vectors
 from gauss_cli.methods import registry
+from gauss_cli.methods.bases.options import Exponent, IcaOptions
 from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods.lp.spec import LpOptions
 from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
@@ -20,13 +20,16 @@ from gauss_cli.methods.spec import (
     DENSITY,
     PATCHES,
     ClassifierSpec,
+    CustomModel,
     Entry,
     Spec,
     Takes,
+    with_options_of,
 )
+from gauss_cli.storage.data_section import Data, exactly_one
+from gauss_cli.tables.options import Dataset
 
 Item = TypeVar("Item")
-Keys = TypeVar("Keys", bound=Options)
 Distinct = Annotated[list[Item], AfterValidator(lambda items: list(dict.fromkeys(items)))]
 DEFAULT_FOLDS = 5
 
@@ -355,18 +358,6 @@ def config_class(experiment: str) -> type[Config]:
     kind, known = KINDS[experiment], registry.MODELS | CLASSIFIERS
     names = [name for key in kind.name_lists for name in kind.choices(key, experiment)]
     return with_options_of([known[name] for name in names], kind)
-
-
-def with_options_of(entries: list[Entry], keys: type[Keys]) -> type[Keys]:
-    """A class of keys, with a section added for each group of the entries' options."""
-    sections = {name: group for entry in entries for name, group in entry.options.items()}
-    return _with_sections(keys, tuple(sections.items()))
-
-
-@cache
-def _with_sections(keys: type[Options], sections: tuple[tuple[str, type[Options]], ...]) -> Any:
-    fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
-    return create_model(keys.__name__, __base__=keys, **fields)
 
 
 def _restored(values: dict[str, Any]) -> Config:

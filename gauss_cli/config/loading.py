@@ -4,20 +4,16 @@ import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import Any
 
 from gauss_cli.config import builtin
-from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class, with_options_of
+from gauss_cli.config.experiments import DEFAULT_FOLDS, KINDS, Config, config_class
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, suggestion
 from gauss_cli.core.settings import yaml_text
-from gauss_cli.core.settings.options import FitKeys, Options
-from gauss_cli.core.settings.spelling import fold, respell
-from gauss_cli.methods.spec import Spec
+from gauss_cli.core.settings.checking import checked, with_overrides
+from gauss_cli.core.settings.spelling import fold
 
-Keys = TypeVar("Keys", bound=Options)
 SAVED_NAME = "config.yaml"
 MAX_FOLDER_NAME = 100
 
@@ -73,41 +69,6 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     return config
 
 
-def with_overrides(
-    data: dict[str, Any], overrides: Sequence[str], keys_class: type[Options]
-) -> dict[str, Any]:
-    """The values in the spelling of the keys, with each KEY=VALUE applied."""
-    data = respell(data, keys_class)
-    for override in overrides:
-        _override(data, override)
-        data = respell(data, keys_class)
-    return data
-
-
-def fit_keys(
-    spec: Spec, values: dict[str, Any], overrides: Sequence[str] = (), base: type[FitKeys] = FitKeys
-) -> Any:
-    """The settings of one fit. An option may be given with or without its section's name."""
-    keys_class = with_options_of([spec], base)
-    homes = {key: name for name, group in spec.options.items() for key in group.model_fields}
-    nested = {key: value for key, value in values.items() if key not in homes}
-    for key in values.keys() & homes:
-        nested[homes[key]] = nested.get(homes[key], {}) | {key: values[key]}
-    dotted = []
-    for override in overrides:
-        home = homes.get(fold(override.partition("=")[0]))
-        dotted.append(f"{home}.{override}" if home else override)
-    return checked(keys_class, with_overrides(nested, dotted, keys_class))
-
-
-def reading_keys(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
-    """Those settings of a fit that every model has, for reading a table before one is chosen."""
-    shared = FitKeys.model_fields
-    values = {key: value for key, value in values.items() if fold(key) in shared}
-    overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]
-    return checked(FitKeys, with_overrides(values, overrides, FitKeys))
-
-
 def is_saved_form(path: Path) -> bool:
     """Whether a YAML file is as `to_yaml` writes them, which no one would by hand."""
     try:
@@ -119,50 +80,9 @@ def is_saved_form(path: Path) -> bool:
     return has_every_key and yaml_text.dump(data).encode() == text
 
 
-def checked(keys_class: type[Keys], values: dict[str, Any]) -> Keys:
-    """A section from its values, or an error that names the first fault."""
-    try:
-        return keys_class.model_validate(values)
-    except ValidationError as error:
-        raise InputError(_explain(error)) from error
-
-
 def to_yaml(config: Config) -> str:
     """Every key with its value, so that a later change of a default changes nothing."""
     return yaml_text.dump({"experiment": config.experiment} | config.plain())
-
-
-def _override(data: dict[str, Any], override: str) -> None:
-    dotted, equals, text = override.partition("=")
-    if not equals or not dotted:
-        raise InputError(f"--set takes KEY=VALUE, such as splits=3, not {override!r}.")
-    *sections, last = dotted.strip().split(".")
-
-    def spelling(key: str) -> str:
-        return key if key in data else next((k for k in data if fold(k) == fold(key)), key)
-
-    for section in sections:
-        section = spelling(section)
-        if data.get(section) is None:
-            data[section] = {}
-        if not isinstance(data := data[section], dict):
-            raise InputError(f"--set {dotted}: {section} has no keys under it.")
-    with about(f"--set {dotted}"):
-        data[spelling(last)] = yaml_text.parse(text)
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    place = ".".join(str(part) for part in first["loc"] if part not in ("int", "str"))
-    message = first["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
-    if first["type"] == "missing":
-        return f"{place} is missing."
-    if first["type"] == "model_type":
-        message = "should be a section of keys"
-    if first["type"] != "value_error":
-        message += f", but is {first['input']!r:.60}"
-    message = message if message.endswith("?") else f"{message}."
-    return f"{place}: {message}" if place else message
 
 
 def split_values(text: str, subject: str) -> list[str]:

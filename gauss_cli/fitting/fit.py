@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.core.models.moments import Moments, informative_features
@@ -20,18 +21,22 @@ from gauss_cli.core.models.protocols import (
 )
 from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.core.models.whitening import fit_table_whitening, fit_whitening
-from gauss_cli.core.numerics import Array, in_blocks, ties
-from gauss_cli.core.settings.options import Basis, FitKeys, flattened
+from gauss_cli.core.numerics import Array, in_blocks, in_float32, ties
+from gauss_cli.core.settings.options import flattened
 from gauss_cli.fitting import validation
 from gauss_cli.fitting.contrast import ByContrast
 from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.images.sampling import without_flat_rows
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.columns import Category
+from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import CodedRows, code_patches, code_table
+from gauss_cli.tables.training import CodedRows, code_table
 
 
 def fit_model(
@@ -203,3 +208,16 @@ def _fit_classes(
     return replace(
         result, model=class_model(kept, inner, gaussians, reduction, completion_of(rows.x, kept))
     )
+
+
+def code_patches(data: Table | Array, keys: FitKeys) -> CodedRows:
+    """Patches as float32 rows, without the flat ones."""
+    if isinstance(data, Table):
+        schema = Schema.fit(data.form, data.features, keys.missing == "impute")
+        x, _ = schema.encode(data.features)
+    else:
+        schema, x = Schema.of_numbers(data.shape[1]), data
+    limits.check_patches(*x.shape)
+    shape = shape_of_rows(x.shape[1:], keys.shape)
+    x = without_flat_rows(in_float32(x), bands_of(shape))
+    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)

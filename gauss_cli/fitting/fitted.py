@@ -24,9 +24,9 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.standardized import Standardized, WithLaws
 from gauss_cli.core.models.transform import ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array, finite_in_blocks, refuse_overflow
-from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.contrast import ByContrast
+from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.methods.spec import Takes
 from gauss_cli.tables.columns import Category, Classes, Number

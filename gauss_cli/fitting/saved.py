@@ -12,8 +12,8 @@ from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.models.protocols import Conditional, dc_count
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity, class_model
-from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.fitting.fitted import KEPT, Fitted
+from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import MODELS, from_tree
 from gauss_cli.storage import legacy, store
 from gauss_cli.storage.store import Header, Tree

@@ -6,8 +6,8 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.images import sampling
+from gauss_cli.images.options import Preprocessing
 
 # Grey levels further apart than this leave holes that U[0, 1) noise doesn't fill.
 LATTICE_GAP = 2

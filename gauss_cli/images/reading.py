@@ -20,7 +20,6 @@ from PIL.PngImagePlugin import PngImageFile
 
 from gauss_cli.core.errors import InputError, listing, reading, suggestion, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import ImageLayout
 from gauss_cli.images.formats.envi import read_envi
 from gauss_cli.images.formats.pixels import (
     Raster,
@@ -30,6 +29,7 @@ from gauss_cli.images.formats.pixels import (
     with_alpha,
 )
 from gauss_cli.images.formats.tiff import read_tiff
+from gauss_cli.images.options import ImageLayout
 from gauss_cli.storage import sources
 from gauss_cli.storage.arrays import arrays_in, choose_array
 

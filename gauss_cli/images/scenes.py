@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import skimage.data
 
-from gauss_cli.config.data import Images, Patches
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, in_every_split, listing, suggestion, warn
 from gauss_cli.core.numerics import Array
+from gauss_cli.images.options import Images, Patches
 from gauss_cli.images.preprocessing import PreparedImage, prepare
 from gauss_cli.images.reading import is_bristol, read_image, read_mask
 from gauss_cli.images.sampling import Positions, central_square

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_outlier_detector
 
 from gauss_cli.core.errors import InputError
-from gauss_cli.core.settings.options import CustomModel
+from gauss_cli.methods.spec import CustomModel
 
 # The method that each place in a config asks for.
 METHODS = {"models": "score_samples", "transforms": "transform", "classifiers": "predict"}

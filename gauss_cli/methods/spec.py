@@ -6,10 +6,14 @@ No spec imports a numerical library, so that `status` and an idle `run` stay qui
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from gauss_cli.core.settings.options import Basis, Options
+from pydantic import Field, create_model
+
+from gauss_cli.core.settings.options import Options
+from gauss_cli.methods.bases.options import Basis
 
 PATCHES, DENSITY, CLASSIFICATION = "patches", "density", "classification"
 
@@ -163,3 +167,33 @@ class Registry(dict[str, Kind]):
     def register(self, folder: str) -> None:
         """Add the `SPECS` of a folder's spec.py."""
         self.update({spec.name: spec for spec in resolve_name(f"{folder}.spec:SPECS")})
+
+
+class CustomModel(Options):
+    """A user's scikit-learn estimator."""
+
+    estimator: str = Field(
+        pattern=r"^[A-Za-z]\w*(\.\w+)*:[A-Za-z]\w*$",
+        description="A scikit-learn estimator's class, as `module:Class`.",
+    )
+    params: dict[str, Any] = Field({}, description="Its parameters.")
+
+    @property
+    def is_scikit_learns(self) -> bool:
+        """Whether importing it runs no code of a stranger's."""
+        return self.estimator.replace(":", ".").split(".")[0] == "sklearn"
+
+
+Keys = TypeVar("Keys", bound=Options)
+
+
+def with_options_of(entries: list[Entry], keys: type[Keys]) -> type[Keys]:
+    """A class of keys, with a section added for each group of the entries' options."""
+    sections = {name: group for entry in entries for name, group in entry.options.items()}
+    return _with_sections(keys, tuple(sections.items()))
+
+
+@cache
+def _with_sections(keys: type[Options], sections: tuple[tuple[str, type[Options]], ...]) -> Any:
+    fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
+    return create_model(keys.__name__, __base__=keys, **fields)

@@ -14,7 +14,7 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.models.records import to_tree
-from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import AS_GIVEN, MODELS, from_tree
 from gauss_cli.storage import store
 from gauss_cli.storage.store import Header, Part, Tree, fingerprint

@@ -4,10 +4,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.storage.writers import cells_as_text
 from gauss_cli.tables.columns import Boolean, Category, Column, Date
 from gauss_cli.tables.formats.cells import is_number
 from gauss_cli.tables.formats.typed import holds_numbers
+from gauss_cli.tables.writing import cells_as_text
 
 
 def with_fills(

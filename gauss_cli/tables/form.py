@@ -8,10 +8,10 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.tables.formats.cells import Block, loose
 from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
 from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.options import TableLayout
 from gauss_cli.tables.types import BOOLEAN, CATEGORY, UNDECLARED, respelled
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.tables.formats.sheet import category_name
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.table import Table
 
 # A number would lose the zeros of a code such as 007.

@@ -9,13 +9,13 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.storage import sources
 from gauss_cli.tables import dates, types
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
 from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.rows import RowReader
 from gauss_cli.tables.table import Table
 

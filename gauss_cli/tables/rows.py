@@ -8,10 +8,10 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.summaries import summary_rows, warn_of_summaries
 from gauss_cli.tables.table import PLAIN_MARKS, Table, described
 

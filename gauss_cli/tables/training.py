@@ -9,13 +9,12 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, in_every_split, listing, setting, warn
 from gauss_cli.core.models.moments import MAX_SCATTER_VALUES, Moments, informative_features
-from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
-from gauss_cli.core.numerics import Array, in_float32
-from gauss_cli.core.settings.options import FitKeys, TableReading
-from gauss_cli.images.sampling import without_flat_rows
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.numerics import Array
 from gauss_cli.tables.columns import UNSEEN, Number, fit_column
 from gauss_cli.tables.extremes import tamed
 from gauss_cli.tables.labels import class_numbers, without_rare_classes
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.table import Table
 
@@ -97,19 +96,6 @@ def code_table(
 
 def _only(features: list[Array], chosen: Array) -> list[Array]:
     return features if chosen.all() else [values[chosen] for values in features]
-
-
-def code_patches(data: Table | Array, keys: FitKeys) -> CodedRows:
-    """Patches as float32 rows, without the flat ones."""
-    if isinstance(data, Table):
-        schema = Schema.fit(data.form, data.features, keys.missing == "impute")
-        x, _ = schema.encode(data.features)
-    else:
-        schema, x = Schema.of_numbers(data.shape[1]), data
-    limits.check_patches(*x.shape)
-    shape = shape_of_rows(x.shape[1:], keys.shape)
-    x = without_flat_rows(in_float32(x), bands_of(shape))
-    return CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
 
 
 def _check(rows: CodedRows) -> None:

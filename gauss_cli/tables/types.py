@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.tables import dates
 from gauss_cli.tables.formats.cells import is_number, stands_for_number
 from gauss_cli.tables.formats.sheet import Sheet, as_text
+from gauss_cli.tables.options import TableReading
 
 # A column that is read as numbers, whose values decide whether they are integers.
 UNDECLARED = ""

@@ -8,8 +8,8 @@ from scipy.io import arff
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.model_selection import GroupKFold, cross_val_score
 
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.storage import store
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table
 from tests.helpers import gauss, in_one_line, refusal, table, text_of, write_config
 

@@ -11,7 +11,7 @@ import tifffile
 from scipy.io import savemat
 
 from gauss_cli.core.errors import InputError
-from gauss_cli.core.settings.options import ImageLayout
+from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 
 CUBE = np.random.default_rng(0).integers(0, 2**16, (20, 30, 5), dtype=np.uint16)

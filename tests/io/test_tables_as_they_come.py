@@ -14,8 +14,8 @@ import pytest
 from gauss_cli import load
 from gauss_cli.core import limits
 from gauss_cli.core.errors import GaussWarning, InputError
-from gauss_cli.core.settings.options import TableReading
 from gauss_cli.storage import store
+from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table
 from tests.helpers import gauss, read_numbers, refusal, table, text_of, write_config
 

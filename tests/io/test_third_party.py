@@ -8,7 +8,7 @@ from scipy.io import loadmat
 from sklearn.datasets import load_iris, load_wine
 
 from gauss_cli.core.errors import GaussWarning
-from gauss_cli.core.settings.options import ImageLayout
+from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 from tests.helpers import gauss, read_numbers, table, write_config
 

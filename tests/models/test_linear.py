@@ -4,7 +4,6 @@ from scipy import stats
 
 from gauss_cli.core.errors import GaussWarning, InputError
 from gauss_cli.core.models.whitening import fit_whitening
-from gauss_cli.core.settings.options import Basis, IcaOptions
 from gauss_cli.methods import registry
 from gauss_cli.methods.bases.ica import (
     basis_named,
@@ -13,6 +12,7 @@ from gauss_cli.methods.bases.ica import (
     hadamard,
     warn_without_hadamard,
 )
+from gauss_cli.methods.bases.options import Basis, IcaOptions
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.bases.rotation import cayley, rotation_objective, sum_of_powers
 from gauss_cli.methods.lp.distributions import LpSpherical

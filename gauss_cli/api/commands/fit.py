@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.api.commands import describe, fit_images
-from gauss_cli.config.loading import fit_keys, reading_keys
 from gauss_cli.core import limits
 from gauss_cli.core.errors import (
     InputError,
@@ -22,9 +21,9 @@ from gauss_cli.core.errors import (
 )
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import FitKeys
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit import coded, default_model, fit_model, takes_patches
+from gauss_cli.fitting.keys import FitKeys, fit_keys, reading_keys
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
 from gauss_cli.storage import atomic, sources, store, writers

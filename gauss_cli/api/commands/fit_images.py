@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.config.data import ImageFitKeys, Patches
-from gauss_cli.config.loading import checked, fit_keys, with_overrides
 from gauss_cli.core.errors import InputError, about, listing, setting
 from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.progress import metered
-from gauss_cli.core.settings.options import FitKeys
+from gauss_cli.core.settings.checking import checked, with_overrides
 from gauss_cli.core.settings.spelling import fold
-from gauss_cli.experiment.stages.task import stream
+from gauss_cli.fitting.keys import FitKeys, ImageFitKeys, fit_keys
+from gauss_cli.images.options import Patches
 from gauss_cli.methods.registry import names
 from gauss_cli.methods.spec import PATCHES, Spec
 from gauss_cli.storage import sources

@@ -16,10 +16,10 @@ from gauss_cli.core.models.patch_shape import PatchShape, without_dc
 from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.numerics import Array, finite_in_blocks, thinned
 from gauss_cli.core.progress import metered
-from gauss_cli.core.settings.options import Preprocessing
 from gauss_cli.fitting.fitted import Fitted
 from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.images.mosaic import GREY_OR_RGB, joined, mosaic
+from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.preprocessing import prepare
 from gauss_cli.storage import atomic, writers
 from gauss_cli.storage.arrays import open_rows

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.config.loading import checked
 from gauss_cli.core.errors import InputError, about, listing, warn
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.progress import metered
-from gauss_cli.core.settings.options import TableLayout, TableReading
+from gauss_cli.core.settings.checking import checked
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fitted import MIN_ROWS_FOR_SCALE
 from gauss_cli.storage import atomic, sources, writers
 from gauss_cli.storage.arrays import open_rows
-from gauss_cli.storage.writers import TableBlock
 from gauss_cli.tables.new_rows import Batch, batches_of
+from gauss_cli.tables.options import TableLayout, TableReading
+from gauss_cli.tables.writing import SUFFIXES, TableBlock, write_table
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Request(Source):
         self.target = target
 
     @contextmanager
-    def checked(self, suffixes: tuple[str, ...] = writers.SUFFIXES) -> Iterator[None]:
+    def checked(self, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[None]:
         """Check the output's path, and name the input in the messages inside."""
         writers.check_suffix(self.target, suffixes)
         self.target = self.output(self.target)
@@ -141,4 +141,4 @@ class Request(Source):
         self, rows: Input, header: list[str] | None, blocks: Iterable[TableBlock]
     ) -> str:
         """Write a table in the manner of the input."""
-        return writers.write_table(self.target, header, blocks, rows.decimal, rows.stored)
+        return write_table(self.target, header, blocks, rows.decimal, rows.stored)

@@ -21,10 +21,10 @@ from gauss_cli.core.progress import metered
 from gauss_cli.fitting import conditional, saved
 from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
 from gauss_cli.storage import atomic, sources, writers
-from gauss_cli.storage.writers import TableBlock
 from gauss_cli.tables.filling import with_fills
 from gauss_cli.tables.formats.cells import tidy
 from gauss_cli.tables.new_rows import Batch
+from gauss_cli.tables.writing import SUFFIXES, TableBlock, takes_text, write_table
 
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:
@@ -54,7 +54,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
         header = arranged(rows.names, names)
         # Only a model of cells gives an integer back without a rounding error.
         schema = fitted.schema if fitted.schema.keeps_cells else fitted.schema.unrounded()
-        as_text = writers.takes_text(request.target)
+        as_text = takes_text(request.target)
         tables = (
             arranged(b.columns, schema.shown(schema.decode(z), as_text) if inverse else list(z.T))
             for b, z in results
@@ -106,7 +106,7 @@ def predict(request: Request, level: float | None) -> str:
         return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
     fitted.as_a(Classifier)
     label = fitted.whole.columns[-1]
-    shown = label.spelled if writers.takes_text(request.target) else label.typed
+    shown = label.spelled if takes_text(request.target) else label.typed
 
     def probabilities(batch: Batch) -> Array:
         return np.exp(fitted.log_posterior(batch.x))
@@ -207,7 +207,7 @@ def sample(
     """A table with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
     fitted.as_a(Density)
-    writers.check_suffix(target, [*writers.SUFFIXES, *[pictures.PICTURE] * bool(fitted.shape)])
+    writers.check_suffix(target, [*SUFFIXES, *[pictures.PICTURE] * bool(fitted.shape)])
     target = atomic.named_output(target, [model_file])
     cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
     rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
@@ -217,9 +217,9 @@ def sample(
         return pictures.write_patches(target, fitted.shape, count, (x for x, _ in draws))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
-    tables = (fitted.columns_of(*drawn, writers.takes_text(target)) for drawn in draws)
+    tables = (fitted.columns_of(*drawn, takes_text(target)) for drawn in draws)
     header = fitted.column_names if fitted.schema.form.named else None
-    return writers.write_table(target, header, tables)
+    return write_table(target, header, tables)
 
 
 def _class_given(fitted: Fitted, name: str | None) -> list[tuple[str, str]]:

@@ -14,13 +14,13 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from gauss_cli.api.estimators import frames
-from gauss_cli.config.loading import fit_keys
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Classifier, Invertible, Model
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import assessment, conditional, saved
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.keys import fit_keys
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.storage import atomic, writers
 from gauss_cli.tables.new_rows import Batch

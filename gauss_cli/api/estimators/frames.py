@@ -12,8 +12,8 @@ from sklearn.utils.validation import validate_data
 from gauss_cli.core.errors import InputError, about, settings_worded_by
 from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import FitKeys
 from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.tables.filling import with_fills
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.formats.typed import open_frame

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, TypeVar
 from gauss_cli.api.estimators.base import ClassGaussianizer, Gaussianizer, OptionalClasses, Seed
 from gauss_cli.api.estimators.typed import TypedGaussianizer
 from gauss_cli.core.errors import InputError, suggestion
-from gauss_cli.core.settings.options import IcaOptions
 from gauss_cli.methods import registry
+from gauss_cli.methods.bases.options import IcaOptions
 from gauss_cli.methods.causal import spec as causal
 from gauss_cli.methods.coupling import spec as coupling
 from gauss_cli.methods.divisive import spec as divisive

@@ -5,7 +5,6 @@ from math import prod
 
 import numpy as np
 
-from gauss_cli.config.data import Images, Vectors
 from gauss_cli.config.experiments import DensityConfig, ModelsConfig, PatchConfig
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, in_every_split, listing
@@ -17,6 +16,7 @@ from gauss_cli.core.numerics import Array, ties
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.experiment.stages.whiten import symmetric_whitening
+from gauss_cli.images.options import Images, Vectors
 from gauss_cli.images.sampling import without_flat_rows
 from gauss_cli.images.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.storage import sources

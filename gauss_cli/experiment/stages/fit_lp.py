@@ -16,7 +16,6 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
 from gauss_cli.core.progress import metered
-from gauss_cli.core.settings.options import Basis
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
 from gauss_cli.experiment.stages.spread import SpreadCells
@@ -25,6 +24,7 @@ from gauss_cli.fitting.entropy import column_entropies, marginal_entropy
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.fitted import KEPT
 from gauss_cli.methods.bases.norms import bits_per_component
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree

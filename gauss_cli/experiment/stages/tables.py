@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from gauss_cli.config.data import Dataset
 from gauss_cli.config.experiments import ClassificationConfig, DensityConfig
 from gauss_cli.core.errors import InputError, about, in_every_split, listing, warn
 from gauss_cli.core.numerics import Array, splits
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.storage import sources
 from gauss_cli.tables.builtin import BUNDLED, SYNTHETIC
+from gauss_cli.tables.options import Dataset
 from gauss_cli.tables.reading import read_table, read_test_table
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.training import CodedRows, code_table

@@ -1,12 +1,12 @@
 """One stage of one split: where its file is, and what it may draw on."""
 
-import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.numerics.streams import stream
 from gauss_cli.experiment.stages.catalog import STAGES, Stage
 from gauss_cli.storage import store
 
@@ -48,9 +48,3 @@ class Task:
     def rng(self, *purpose: str | int) -> np.random.Generator:
         """A stream that depends on the seed, the split and its purpose, and on nothing else."""
         return stream(self.seed, self.split, *purpose)
-
-
-def stream(seed: int, *purpose: str | int) -> np.random.Generator:
-    """The random stream of one purpose."""
-    key = [zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose]
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -4,10 +4,10 @@ from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import Basis
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods.bases.ica import basis_named, fit_ica
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.storage.store import Tree
 
 

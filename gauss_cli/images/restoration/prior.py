@@ -9,7 +9,7 @@ from scipy.fft import dct
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import NoisyDensity, Restorer
 from gauss_cli.core.numerics import Array, blocks
-from gauss_cli.core.settings.options import Preprocessing
+from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of
 
 STRIDE, BLOCK_PATCHES = 2, 8192

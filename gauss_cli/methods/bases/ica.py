@@ -10,7 +10,7 @@ from gauss_cli.core.errors import warn
 from gauss_cli.core.models.whitening import BLOCK, Whitening
 from gauss_cli.core.numerics import Array, blocks, thinned
 from gauss_cli.core.numerics.descent import Descent
-from gauss_cli.core.settings.options import Basis, IcaOptions
+from gauss_cli.methods.bases.options import Basis, IcaOptions
 from gauss_cli.methods.bases.rotation import by_contrast, descend, rotation_objective, sum_of_powers
 
 ROUGH_ITERATIONS = 30

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from gauss_cli.core.settings.options import Basis, Options
+from gauss_cli.core.settings.options import Options
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.spec import Spec, Takes
 
 

@@ -13,8 +13,8 @@ from scipy.special import gammaln
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import P_RANGE
 from gauss_cli.methods.bases.norms import Norms, bits_per_component
+from gauss_cli.methods.bases.options import P_RANGE
 from gauss_cli.methods.lp.mixture import RadiusMixture, fit_mixture
 
 # Stands in for |y| = 0, so that logs stay finite.

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from gauss_cli.core.settings.options import Basis, Exponent, Options
+from gauss_cli.core.settings.options import Options
+from gauss_cli.methods.bases.options import Basis, Exponent
 from gauss_cli.methods.spec import Spec, Takes
 
 

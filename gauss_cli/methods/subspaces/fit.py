@@ -14,8 +14,8 @@ from gauss_cli.core.models.whitening import BLOCK
 from gauss_cli.core.numerics import Array, blocks, shares_and_log_total, thinned
 from gauss_cli.core.numerics.descent import Objective
 from gauss_cli.core.progress import metered
-from gauss_cli.core.settings.options import P_RANGE
 from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.options import P_RANGE
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.bases.rotation import by_contrast, descend
 from gauss_cli.methods.lp.distributions import LpSpherical, log_surface

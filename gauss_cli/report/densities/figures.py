@@ -9,8 +9,8 @@ import pandas as pd
 
 from gauss_cli.core.models.patch_shape import PatchShape, dc_axes, without_dc
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import Basis
 from gauss_cli.images.mosaic import GREY_OR_RGB, mosaic
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
 from gauss_cli.report.content import Picture
 from gauss_cli.report.densities.paper_figures import loss_against_p, radial_map

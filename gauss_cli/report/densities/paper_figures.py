@@ -8,8 +8,8 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import Basis
 from gauss_cli.methods import registry
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.distributions import log_norm
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.report.content import Picture

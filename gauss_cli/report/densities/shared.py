@@ -8,7 +8,7 @@ import pandas as pd
 
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.settings.options import Basis
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.spec import YARDSTICK
 from gauss_cli.methods.spec import summaries
 from gauss_cli.report.content import (

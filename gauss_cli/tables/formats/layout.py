@@ -9,7 +9,6 @@ from pathlib import Path
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.storage import sources
 from gauss_cli.tables.formats import text, typed
 from gauss_cli.tables.formats.arff import open_arff
@@ -36,6 +35,7 @@ from gauss_cli.tables.formats.header import (
 )
 from gauss_cli.tables.formats.sheet import Sheet, number_pattern
 from gauss_cli.tables.formats.workbook import open_workbook
+from gauss_cli.tables.options import TableLayout
 
 # A number such as 1,234, whose one mark may be a decimal mark or group its digits.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")

@@ -24,7 +24,6 @@ import pyarrow.csv
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.tables.formats.cells import (
     LINE,
     Block,
@@ -34,6 +33,7 @@ from gauss_cli.tables.formats.cells import (
     sample_of,
     stands_for_number,
 )
+from gauss_cli.tables.options import TableLayout
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
 CHUNK_CHARACTERS = 2**21

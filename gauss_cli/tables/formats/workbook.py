@@ -14,8 +14,8 @@ from openpyxl.utils import range_boundaries
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, reading, setting, suggestion
-from gauss_cli.core.settings.options import TableLayout
 from gauss_cli.tables.formats.cells import BLOCK_CELLS, UNSAVED_FORMULA, Cells, Row, is_number
+from gauss_cli.tables.options import TableLayout
 
 MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)"')
 # Left, top, right and bottom, from 1.

@@ -1,44 +1,67 @@
-"""The config's sections that say where data comes from."""
+"""The settings that say which images are read, and how they become patches."""
 
-from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from gauss_cli.core import limits
-from gauss_cli.core.settings.options import FitKeys, Options, Preprocessing, Sides, TableReading
+from gauss_cli.core.settings.options import Options
 from gauss_cli.storage import sources
+from gauss_cli.storage.data_section import Data, Fraction, NamedFile, exactly_one, one_file_each
 
-Fraction = Annotated[float, Field(gt=0, lt=1)]
+Sides = Annotated[list[PositiveInt], Field(min_length=2, max_length=3)]
+
+
+class ImageLayout(Options):
+    """How an array file holds an image."""
+
+    key: str | None = Field(
+        None, description="The array's name, in a `.mat`, `.npz` or `.h5` file that has several."
+    )
+    band_axis: int | None = Field(
+        None,
+        ge=-3,
+        le=2,
+        description="An array's band axis. By default the last, if that is clear.",
+    )
+    shape: tuple[PositiveInt, PositiveInt] | None = Field(
+        None, description="[height, width], for arrays that hold each band as one flat vector."
+    )
+
+
+class Preprocessing(ImageLayout):
+    """How an image's pixels become the values of its patches. A model keeps this."""
+
+    bands: Literal["mean", "keep"] = Field(
+        "mean", description="Whether patches keep their colours or bands, or are made grey."
+    )
+    grey: Literal["mean", "luma"] = Field(
+        "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
+    )
+    dither: Literal["gaps", "patches"] | bool = Field(
+        True,
+        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, `patches` "
+        "adds it afresh to each patch, and `gaps` fills the gaps between the image's grey levels.",
+    )
+    offset: float = Field(0.0, description="Added to every pixel before the log.")
+    scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
+    intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
+    standardize: bool = Field(
+        True, description="Give each image mean 0 and variance 1, over all its bands."
+    )
+
+    @model_validator(mode="after")
+    def _grey_or_not(self) -> Self:
+        if self.bands == "keep" and self.grey == "luma":
+            raise ValueError("give `bands: keep` or `grey: luma`, not both")
+        return self
+
+    def kept(self) -> "Preprocessing":
+        """These keys alone, of a section that has more."""
+        return Preprocessing(**{key: getattr(self, key) for key in Preprocessing.model_fields})
+
+
 Rectangle = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
-# A file, with the name that it goes by.
-NamedFile = tuple[str, Path]
-BundledName = Literal["iris", "wine", "breast-cancer", "digits"]
-SyntheticName = Literal[
-    "linear", "nonlinear", "nonlinear-4d", "nonlinear-6d", "moons", "warped-15d", "warped-30d"
-]
-
-
-def exactly_one(options: Options, first: str, second: str) -> None:
-    """Refuse a section that gives both keys, or neither."""
-    if bool(getattr(options, first)) == bool(getattr(options, second)):
-        raise ValueError(f"give exactly one of `{first}` and `{second}`")
-
-
-class Data(Options):
-    """A section that says what the rows are."""
-
-    # Files count by their content, and not by these keys.
-    place_keys: ClassVar[set[str]] = set()
-
-    def files(self) -> dict[str, list[NamedFile]]:
-        """For each key that names data, the files behind it."""
-        return {}
-
-
-def _one_file_each(names: dict[str, str | None], hint: str = "") -> dict[str, list[NamedFile]]:
-    paths = {key: sources.existing_file(name, hint) for key, name in names.items() if name}
-    return {key: [(path.name, path)] for key, path in paths.items()}
 
 
 class Images(Preprocessing, Data):
@@ -82,7 +105,7 @@ class Images(Preprocessing, Data):
             for key, patterns in [("paths", self.paths), ("test_paths", self.test_paths)]
             if patterns
         }
-        return images | _one_file_each({f"masks.{name}": mask for name, mask in self.masks.items()})
+        return images | one_file_each({f"masks.{name}": mask for name, mask in self.masks.items()})
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -112,13 +135,6 @@ class Patches(Data):
         return self
 
 
-class ImageFitKeys(FitKeys):
-    """The settings of one fit to images. The `patches` keys that are left out follow the images."""
-
-    images: Images
-    patches: Patches = Field(default_factory=Patches)
-
-
 class Vectors(Data):
     """Ready-made rows, in place of images."""
 
@@ -139,57 +155,4 @@ class Vectors(Data):
 
     def files(self) -> dict[str, list[NamedFile]]:
         """One file or two."""
-        return _one_file_each({"train": self.train, "test": self.test})
-
-
-class Dataset(TableReading, Data):
-    """One table, from a file or built in."""
-
-    place_keys: ClassVar = {"path", "test", "if_missing"}
-    later_keys: ClassVar = {
-        "missing_marks",
-        "categorical",
-        "types",
-        "group",
-        "relabel",
-        "rare_classes",
-        "max_train",
-    }
-
-    path: str | None = Field(
-        None,
-        description="A table: CSV or other text, compressed too; Parquet, Excel, ARFF, `.npz`.",
-    )
-    builtin: Literal[BundledName, SyntheticName] | None = Field(
-        None, description="In place of `path`."
-    )
-    rows: int | None = Field(
-        None, ge=8, le=limits.TABLE_ROWS, description="A synthetic set's rows, test rows included."
-    )
-    train_fraction: Fraction = Field(0.5, description="The share of each class that trains.")
-    max_train: int | None = Field(
-        None, ge=8, description="The most training rows. Those over it are left out."
-    )
-    test: str | None = Field(None, description="A table of test rows. Then all of `path` trains.")
-    if_missing: str = Field("", description="What to tell a user who lacks this table.")
-
-    def files(self) -> dict[str, list[NamedFile]]:
-        """None for a built-in set."""
-        return _one_file_each({"path": self.path, "test": self.test}, self.if_missing)
-
-    @property
-    def is_synthetic(self) -> bool:
-        """Whether each split draws its own rows."""
-        return self.builtin in get_args(SyntheticName)
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        exactly_one(self, "path", "builtin")
-        fields = type(self).model_fields
-        usable = set(fields) - {"rows"} if self.path else {"builtin", "train_fraction", "max_train"}
-        if self.is_synthetic:
-            usable.add("rows")
-        for key in sorted(fields.keys() - usable):
-            if getattr(self, key) != fields[key].default:
-                raise ValueError(f"`{key}` doesn't apply to {self.builtin or 'a file'}")
-        return self
+        return one_file_each({"train": self.train, "test": self.test})

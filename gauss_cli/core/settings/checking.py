@@ -1,0 +1,65 @@
+"""From the values and the `--set` texts that a user typed to a checked group of settings."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from gauss_cli.core.errors import InputError, about
+from gauss_cli.core.settings import yaml_text
+from gauss_cli.core.settings.options import Options
+from gauss_cli.core.settings.spelling import fold, respell
+
+Keys = TypeVar("Keys", bound=Options)
+
+
+def with_overrides(
+    data: dict[str, Any], overrides: Sequence[str], keys_class: type[Options]
+) -> dict[str, Any]:
+    """The values in the spelling of the keys, with each KEY=VALUE applied."""
+    data = respell(data, keys_class)
+    for override in overrides:
+        _override(data, override)
+        data = respell(data, keys_class)
+    return data
+
+
+def checked(keys_class: type[Keys], values: dict[str, Any]) -> Keys:
+    """A section from its values, or an error that names the first fault."""
+    try:
+        return keys_class.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_explain(error)) from error
+
+
+def _override(data: dict[str, Any], override: str) -> None:
+    dotted, equals, text = override.partition("=")
+    if not equals or not dotted:
+        raise InputError(f"--set takes KEY=VALUE, such as splits=3, not {override!r}.")
+    *sections, last = dotted.strip().split(".")
+
+    def spelling(key: str) -> str:
+        return key if key in data else next((k for k in data if fold(k) == fold(key)), key)
+
+    for section in sections:
+        section = spelling(section)
+        if data.get(section) is None:
+            data[section] = {}
+        if not isinstance(data := data[section], dict):
+            raise InputError(f"--set {dotted}: {section} has no keys under it.")
+    with about(f"--set {dotted}"):
+        data[spelling(last)] = yaml_text.parse(text)
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = ".".join(str(part) for part in first["loc"] if part not in ("int", "str"))
+    message = first["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+    if first["type"] == "missing":
+        return f"{place} is missing."
+    if first["type"] == "model_type":
+        message = "should be a section of keys"
+    if first["type"] != "value_error":
+        message += f", but is {first['input']!r:.60}"
+    message = message if message.endswith("?") else f"{message}."
+    return f"{place}: {message}" if place else message

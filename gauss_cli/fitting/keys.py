@@ -1,0 +1,69 @@
+"""The settings of one fit, from flags, `--set` or keywords."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gauss_cli.core.errors import setting
+from gauss_cli.core.settings.checking import checked, with_overrides
+from gauss_cli.core.settings.spelling import fold
+from gauss_cli.images.options import Images, Patches, Sides
+from gauss_cli.methods.bases.options import IcaOptions
+from gauss_cli.methods.spec import Spec, with_options_of
+from gauss_cli.tables.options import TableReading
+
+
+class FitKeys(TableReading):
+    """The settings of one fit, besides a section for each of its model's groups of options."""
+
+    # None keeps the gaps, for the model to deal with.
+    missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
+    target: int | str | None = None
+    remove_dc: bool | None = None
+    shape: Sides | None = None
+    checks: bool = True
+    ica: IcaOptions = Field(default_factory=IcaOptions)
+
+    @property
+    def target_column(self) -> int | str | None:
+        """The number to predict."""
+        return self.target
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.label is not None and self.target is not None:
+            raise ValueError(f"give {setting('label')} or {setting('target')}, not both")
+        return self
+
+
+class ImageFitKeys(FitKeys):
+    """The settings of one fit to images. The `patches` keys that are left out follow the images."""
+
+    images: Images
+    patches: Patches = Field(default_factory=Patches)
+
+
+def fit_keys(
+    spec: Spec, values: dict[str, Any], overrides: Sequence[str] = (), base: type[FitKeys] = FitKeys
+) -> Any:
+    """The settings of one fit. An option may be given with or without its section's name."""
+    keys_class = with_options_of([spec], base)
+    homes = {key: name for name, group in spec.options.items() for key in group.model_fields}
+    nested = {key: value for key, value in values.items() if key not in homes}
+    for key in values.keys() & homes:
+        nested[homes[key]] = nested.get(homes[key], {}) | {key: values[key]}
+    dotted = []
+    for override in overrides:
+        home = homes.get(fold(override.partition("=")[0]))
+        dotted.append(f"{home}.{override}" if home else override)
+    return checked(keys_class, with_overrides(nested, dotted, keys_class))
+
+
+def reading_keys(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
+    """Those settings of a fit that every model has, for reading a table before one is chosen."""
+    shared = FitKeys.model_fields
+    values = {key: value for key, value in values.items() if fold(key) in shared}
+    overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]
+    return checked(FitKeys, with_overrides(values, overrides, FitKeys))

@@ -1,0 +1,103 @@
+"""Writing a table whose rows arrive in blocks."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from gauss_cli.core.errors import warn
+from gauss_cli.storage.atomic import replacing
+from gauss_cli.storage.writers import ARRAY_WRITERS, with_first
+from gauss_cli.tables.formats.sheet import as_text
+
+# Some rows of a table: a numpy or an Arrow array for each column.
+TableBlock = list[Any]
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+PARQUET = ".parquet"
+FORMULA = r"^\s*[=+@-].*[^\s-]"
+SIGNED_NUMBER = r"(?i)^\s*[-+]([\d.,' ]+(e[-+]?\d+)?%?|inf(inity)?)\s*$"
+TABLE_SUFFIXES = (*DELIMITERS, PARQUET)
+SUFFIXES = (*TABLE_SUFFIXES, *ARRAY_WRITERS)
+
+
+def takes_text(path: Path) -> bool:
+    """Whether this output is a table without types."""
+    return path.suffix.lower() in DELIMITERS
+
+
+def write_table(
+    path: Path,
+    header: list[str] | None,
+    blocks: Iterable[TableBlock],
+    decimal: str = ".",
+    like: pa.Schema | None = None,
+) -> str:
+    """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons.
+
+    Parquet columns that are as in the schema `like` keep what pandas noted of their types.
+    """
+    first, blocks = with_first(blocks)
+    with replacing(path) as stream:
+        if path.suffix.lower() == PARQUET:
+            names = [name or str(j) for j, name in enumerate(header or [""] * len(first))]
+            return f"{_parquet(stream, names, first, blocks, like):,} rows"
+        delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
+        writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
+        writer.writerows([cells_as_text(header, decimal)] if header else [])
+        for block in blocks:
+            writer.writerows(
+                zip(*(cells_as_text(column, decimal) for column in block), strict=True)
+            )
+            count += len(block[0])
+        return f"{count:,} rows"
+
+
+def _parquet(
+    stream: BinaryIO,
+    names: list[str],
+    first: TableBlock,
+    blocks: Iterator[TableBlock],
+    like: pa.Schema | None,
+) -> int:
+    count, schema = 0, pa.table(first, names).schema
+    if like and like.pandas_metadata:
+        # Without them, pandas would read integers with gaps as floats, and lose digits.
+        same = {f.name for f in like if (f.name, f.type) in zip(names, schema.types, strict=True)}
+        notes = [note for note in like.pandas_metadata["columns"] if note["name"] in same]
+        pandas = {"columns": notes, "index_columns": [], "column_indexes": []}
+        schema = schema.with_metadata({"pandas": json.dumps(pandas)})
+    with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
+        for block in blocks:
+            writer.write_table(pa.table(block, names))
+            count += len(block[0])
+    return count
+
+
+class _UnixLines:
+    """Ends rows with LF. The writer itself must end them with CRLF, or it wouldn't quote a CR."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def write(self, row: str) -> None:
+        self._stream.write(f"{row[:-2]}\n".encode())
+
+
+def cells_as_text(column: Any, decimal: str) -> list[str]:
+    """A column as a text file gets it."""
+    column = pa.array(column)
+    if pa.types.is_float64(column.type):
+        return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]
+    cells = as_text(column)
+    suspects = cells.filter(pc.match_substring_regex(cells, FORMULA))
+    if not pc.all(pc.match_substring_regex(suspects, SIGNED_NUMBER), min_count=0).as_py():
+        warn(
+            "cells that start with =, +, - or @ are unchanged; "
+            "a spreadsheet may take them for formulas."
+        )
+    return cells.to_pylist()
