@@ -36,7 +36,7 @@ from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.training import code_table
 from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
-from tests.io.test_every_row_counts import write_as
+from tests.tables.test_every_row_counts import write_as
 
 MEMORY, SECONDS, HEADER_BYTES = 2 * 2**30, 20, 300
 TOKENS = [bytes([mark]) for mark in b"\"',;#%{}?-\n\r\t \0\xff"]

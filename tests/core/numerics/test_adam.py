@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from gauss_cli.core.numerics.adam import Adam, RotatedAdam, TwiceRotatedAdam
 
 

@@ -1,16 +1,14 @@
-"""Real files, found through GAUSS_TEST_DATA."""
+"""Real images, found through GAUSS_TEST_DATA."""
 
 import h5py
 import imageio.v3 as iio
 import numpy as np
 import pytest
 from scipy.io import loadmat
-from sklearn.datasets import load_iris, load_wine
 
-from gauss_cli.core.errors import GaussWarning
 from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
-from tests.helpers import gauss, read_numbers, table, write_config
+from tests.helpers import gauss, table
 
 # An independent prototype's test losses on the eight scenes, as means of five splits.
 REFERENCE = {"HAD": 1.966, "SYM": 1.905, "ICA": 1.781, "cHAD": 1.750, "cSYM": 1.733, "cICA": 1.650}
@@ -64,35 +62,3 @@ def test_images(third_party):
         assert pixels.shape == (1024, 1536)
         # Swapped bytes or a wrong width would leave neighbouring rows unrelated.
         assert np.corrcoef(pixels[1:].ravel(), pixels[:-1].ravel())[0, 1] > 0.7
-
-
-def test_tables(third_party):
-    def read(name, label=None):
-        return read_numbers(third_party / "tables" / name, label=label)
-
-    for name in ["bezdekIris.data", "iris_R_write_csv.csv"]:
-        assert (read(name).x == load_iris().data).all()
-    for name in ["iris.data", "iris.arff"]:
-        # The older UCI copy differs from Fisher's paper in two flowers.
-        assert np.flatnonzero((read(name).x != load_iris().data).any(axis=1)).tolist() == [34, 37]
-    assert (read("wine.data", 0).x == load_wine().data).all()
-    seeds = read("seeds_dataset.txt", 7)
-    assert (seeds.x == np.loadtxt(third_party / "tables/seeds_dataset.txt")[:, :7]).all()
-    assert sorted(set(seeds.labels)) == ["1", "2", "3"]
-    with pytest.warns(GaussWarning, match="'0' only numbers the rows"):
-        glass = read("glass.data", 10)
-    assert (glass.x == np.loadtxt(third_party / "tables/glass.data", delimiter=",")[:, :10]).all()
-
-
-def test_three_copies_of_iris_give_one_table(third_party):
-    datasets = {
-        "uci": {"path": str(third_party / "tables/bezdekIris.data")},
-        "r": {"path": str(third_party / "tables/iris_R_write_csv.csv")},
-        "builtin": {"builtin": "iris"},
-    }
-    keys = {"splits": 2, "datasets": datasets, "elastic": {"grid": "paper"}}
-    gauss("run", write_config("iris.yaml", experiment="classification", **keys))
-    errors = table("results/iris", "errors").set_index("dataset").reset_index(drop=True)
-    assert len(errors) == 60
-    assert errors[:20].to_csv(index=False) == errors[20:40].to_csv(index=False)
-    assert errors[:20].to_csv(index=False) == errors[40:].to_csv(index=False)

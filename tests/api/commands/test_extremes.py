@@ -14,7 +14,7 @@ from gauss_cli.core import limits
 from gauss_cli.experiment.runner.slurm import minutes_of
 from gauss_cli.storage import atomic
 from tests.helpers import bent_classes, gauss, refusal, write_config
-from tests.io.test_tables_as_they_come import CLEAN, ROWS, config, fit, save
+from tests.tables.test_tables_as_they_come import CLEAN, ROWS, config, fit, save
 
 QUICK = ["--label=kind", "--set=steps=100", "--set=checks=false"]
 

@@ -5,6 +5,8 @@ import pytest
 
 from gauss_cli.experiment.runner.jobs import Job
 from gauss_cli.storage import store
+from tests.experiment.runner import slurm_cluster
+from tests.experiment.runner.slurm_cluster import slurm
 from tests.helpers import (
     GAUSS,
     PATCHES,
@@ -19,8 +21,6 @@ from tests.helpers import (
     tasks,
     wait_until,
 )
-from tests.runner import slurm_cluster
-from tests.runner.slurm_cluster import slurm
 
 pytestmark = [
     pytest.mark.skipif(not slurm_cluster.CAN_START, reason="needs root, and Slurm's daemons"),

@@ -15,7 +15,7 @@ from gauss_cli import load
 from gauss_cli.core import limits
 from gauss_cli.tables.formats import text
 from tests.helpers import gauss, refusal, text_of
-from tests.io.test_tables_as_they_come import CLEAN, ROWS, X, applied, config, fit, save
+from tests.tables.test_tables_as_they_come import CLEAN, ROWS, X, applied, config, fit, save
 
 PLAIN = ["m.h5", "--model", "Gaussian", "--set", "checks=false"]
 

@@ -18,9 +18,9 @@ from scipy.io import savemat
 from gauss_cli.core.errors import GaussWarning, InputError
 from gauss_cli.images.reading import read_mask
 from gauss_cli.storage import sources, store
+from tests.experiment.stages.test_patch_runs import SMALL
 from tests.helpers import GAUSS, gauss, in_one_line, scene, states, write_config
-from tests.io.test_images import CUBE, assert_is, read
-from tests.stages.test_patch_runs import SMALL
+from tests.images.test_images import CUBE, assert_is, read
 
 GREY = CUBE[:, :, 0]
 PATCHES = {"size": 3, "train": 300, "test": 100}

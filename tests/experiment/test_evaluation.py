@@ -13,10 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 
-from gauss_cli.fitting.entropy import column_entropies
-from gauss_cli.fitting.measures import measure
 from gauss_cli.methods.classifiers.peers import fit_logistic
-from gauss_cli.methods.classifiers.trial import Prediction
 from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, in_one_line, refusal, table, tasks, write_config
 
@@ -31,23 +28,6 @@ def config_for(frame, dataset=None, **keys):
 def stored(config):
     gauss("elastic-gaussianize", config, "--out", "o")
     return [store.read(path, "datasets/0") for path in sorted(Path("o").glob("*/elastic.h5"))]
-
-
-@pytest.mark.parametrize("classes", [2, 5])
-def test_the_measures_are_scikit_learns(classes, rng):
-    truth = rng.choice(classes, 500, p=rng.dirichlet(5 * np.ones(classes)))
-    counts = rng.integers(4, size=(500, classes)) + np.eye(classes)[truth] * (
-        rng.random((500, 1)) < 0.8
-    )
-    counts[counts.sum(axis=1) == 0] = 1
-    p = counts / counts.sum(axis=1, keepdims=True)
-    found = measure(Prediction(p.argmax(axis=1), p), truth, classes)
-    accuracy = metrics.balanced_accuracy_score(truth, p.argmax(axis=1))
-    assert found["balanced_error"] == pytest.approx(100 * (1 - accuracy))
-    assert found["log_loss"] == pytest.approx(metrics.log_loss(truth, p))
-    scores = p[:, 1] if classes == 2 else p
-    assert found["auc"] == pytest.approx(metrics.roc_auc_score(truth, scores, multi_class="ovr"))
-    assert found["confusion"] == metrics.confusion_matrix(truth, p.argmax(axis=1)).tolist()
 
 
 def test_folds_test_each_row_once_and_their_number_is_a_setting(rng):
@@ -136,13 +116,6 @@ def test_a_grid_is_compared_with_the_reduced_rows_that_it_got():
     before, after = table("results/c", "errors").itertuples()
     assert after.error < before.error - 5 and after.change == 0
     assert "G helps" not in text.stdout and "change from the reduced rows" in text.stdout
-
-
-def test_column_entropies_are_unbiased(rng):
-    laws = [stats.norm(), stats.t(5), stats.uniform(), stats.expon()]
-    rows = np.column_stack([law.rvs(200_000, random_state=rng) for law in laws])
-    found = np.mean([column_entropies(part) for part in np.split(rows, 20)], axis=0)
-    assert found == pytest.approx([law.entropy() for law in laws], abs=0.006)
 
 
 def test_a_density_experiment_finds_the_total_correlation(rng):

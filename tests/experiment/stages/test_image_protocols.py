@@ -11,8 +11,8 @@ from scipy import stats
 
 from gauss_cli import load
 from gauss_cli.images import sampling
+from tests.experiment.stages.test_patch_runs import SMALL, extracted, image_config
 from tests.helpers import gauss, refusal, scene, table, write_config
-from tests.stages.test_patch_runs import SMALL, extracted, image_config
 
 
 def test_luma_is_pillows(rng):

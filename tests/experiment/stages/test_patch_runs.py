@@ -10,7 +10,7 @@ from scipy import stats
 
 from gauss_cli.storage import store
 from tests.helpers import gauss, refusal, scene, table, write_config
-from tests.io.test_images import write_bristol
+from tests.images.test_images import write_bristol
 
 SMALL = {"experiment": "patches", "splits": 1, "models": ["ICA", "cICA"], "sweep": {"p": []}}
 
