@@ -120,21 +120,54 @@ def test_a_newer_format_is_refused_and_left_alone():
     assert snapshot("classification") == before
 
 
-@pytest.mark.parametrize("name", ["labelled", "unlabelled", "mixed", "radial", "causal"])
-def test_format_2s_files_of_fit_give_every_commands_results(name):
-    folder = ROOT / "tests/format-2/fit" / name
+@pytest.mark.parametrize(
+    "folder",
+    sorted(ROOT.glob("tests/format-*/fit/*")),
+    ids=lambda path: "-".join(path.parts[-3::2]),
+)
+def test_files_of_fit_give_every_commands_results(folder):
     expected = [path for path in folder.glob("*.csv") if path.stem != "new"]
     assert len(expected) >= 3
     for path in expected:
-        words = (
-            ["out.csv", "--count", 5] if path.stem == "sample" else [folder / "new.csv", "out.csv"]
-        )
+        text = path.read_text()
+        words = [folder / "new.csv", "out.csv"]
+        if path.stem == "sample":
+            words = ["out.csv", "--count", 5]
+        if "odd_column" in text:
+            words.append("--explain")
         gauss(path.stem, folder / "model.h5", *words)
-        marks = {"sep": ";", "decimal": ","} if ";" in path.read_text() else {}
-        found, wanted = (
-            pd.read_csv(
-                each, header=None if name == "causal" and path.stem != "score" else 0, **marks
-            )
-            for each in ("out.csv", path)
-        )
-        pd.testing.assert_frame_equal(found, wanted)
+        layout = {"sep": ";", "decimal": ","} if ";" in text else {}
+        if folder.name in ("causal", "prior") and path.stem != "score":
+            layout["header"] = None
+        pd.testing.assert_frame_equal(pd.read_csv("out.csv", **layout), pd.read_csv(path, **layout))
+
+
+def test_format_3s_prior_denoises_as_it_did():
+    folder = ROOT / "tests/format-3"
+    gauss("denoise", folder / "fit/prior/model.h5", folder / "scene.png", "d.npy", "--sigma", 5)
+    differences = np.load("d.npy").astype(int) - np.load(folder / "denoised.npy")
+    # Another machine may round a pixel the other way.
+    assert np.abs(differences).max() <= 1
+    assert np.mean(differences == 0) > 0.99
+
+
+@pytest.mark.parametrize("kind", ["patches", "classification", "density"])
+def test_format_3_gives_its_tables_and_its_models(kind):
+    original = ROOT / "tests/format-3"
+    shutil.copytree(original / kind, "three")
+    gauss("report", "three")
+    for path in (original / kind / "tables").iterdir():
+        expected = pd.read_csv(path)
+        pd.testing.assert_frame_equal(table("three", path.stem)[expected.columns], expected)
+
+    if kind == "classification":
+        path = Path("three/split-000/elastic.h5")
+        data = store.read(path, "datasets/0")
+        for name, fit in data["transforms"].items():
+            z = load(path, name).transform(pd.read_csv(original / "table.csv"))
+            assert z == pytest.approx(fit["z"], abs=1e-8)
+    if kind == "patches":
+        test = store.read(Path("three/split-000/patches.h5"), "test")
+        for row in table("three", "all").query("model != 'PIX'").itertuples():
+            model = load("three/split-000/fit-lp.h5", row.model)
+            assert model.score(test) == pytest.approx(row.nats, abs=1e-4)
