@@ -25,7 +25,7 @@ import numpy as np
 
 from gauss_cli.cli import main as gauss
 from gauss_cli.methods import registry
-from gauss_cli.storage import store
+from gauss_cli.storage import store, trees
 from tests.helpers import PATCHES, TABLES, write_inputs
 
 CAUSAL = ["--set", "causal={steps: 150, width: 8, batch_pixels: 256}"]
@@ -77,7 +77,7 @@ def attempt(words: list[str], kill_after: float | None = None) -> int | None:
 
 def results() -> dict[str, str]:
     """The digest of what each stored file really holds, and the tables without timings."""
-    found = {str(p): store.digest(store.read_all(p)) for p in Path("out").rglob("*.h5")}
+    found = {str(p): trees.digest(store.read_all(p)) for p in Path("out").rglob("*.h5")}
     return found | {str(p): p.read_text() for p in Path("out").glob("tables/errors.csv")}
 
 

@@ -16,6 +16,7 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store
+from gauss_cli.storage.header import Header
 
 GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
 METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density": "score_samples"}
@@ -115,7 +116,7 @@ class _Checks:
         if isinstance(tree, dict):
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "model.h5")
-                store.write(path, store.Header("check"), {"model": tree})
+                store.write(path, Header("check"), {"model": tree})
                 copy = from_tree(store.read(path, "model"))
         else:
             # What our files can't hold is kept as scikit-learn keeps its estimators.

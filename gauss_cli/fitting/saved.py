@@ -15,8 +15,9 @@ from gauss_cli.core.models.transform import KeptDensity, class_model
 from gauss_cli.fitting.fitted import KEPT, Fitted
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import MODELS, from_tree
-from gauss_cli.storage import legacy, store
-from gauss_cli.storage.store import Header, Tree
+from gauss_cli.storage import store, trees
+from gauss_cli.storage.header import Header
+from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
 
 SUFFIXES = (".h5", ".hdf5")
@@ -38,7 +39,7 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
     tree |= fitted.kept_trees()
     revision = MODELS[fitted.name].revision
     header = Header(
-        FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), store.digest(tree)
+        FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), trees.digest(tree)
     )
     store.write(path, header, tree)
 
@@ -82,7 +83,7 @@ def _read(path: Path, name: str | None) -> Fitted:
 
 
 def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
-    tree = legacy.file_of_fit(store.read_all(path))
+    tree = store.read_all(path)
     _choose(name, [tree["about"]["model"]], path)
     return (
         tree["about"] | {name: tree.get(name) for name in KEPT},
@@ -94,9 +95,9 @@ def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, 
 def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
     scores = store.read(path, "scores")
     name = _choose(name, [model for model in scores if model != "PIX"], path)
-    is_stored = store.contains(path, f"models/{name}")
+    is_stored = trees.contains(path, f"models/{name}")
     model = _model(path, store.read(path, f"models/{name}") if is_stored else None)
-    source = legacy.source_of_densities(path, header)
+    source = store.read(path, "source")
     if "kept" in source and not isinstance(model, Conditional):
         # A table's models are stored as models of its informative columns.
         kept, completion = source["kept"], from_tree(source["completion"])
@@ -106,7 +107,7 @@ def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree,
             model = KeptDensity(kept, model, completion=completion)
     held_out = {"all": scores[name]["test"]} if "test" in scores[name] else {}
     facts = {"rows": source.get("rows"), "held_out": held_out}
-    for group in (group for group in KEPT if store.contains(path, f"{group}/{name}")):
+    for group in (group for group in KEPT if trees.contains(path, f"{group}/{name}")):
         facts[group] = store.read(path, f"{group}/{name}")
     return _facts(name, name, scores[name], header) | facts, model, source
 
@@ -121,7 +122,10 @@ def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, A
     if "skipped" in fit:
         raise InputError(f"{name} was skipped: {fit['skipped']}")
     number = datasets.index(fit["dataset"])
-    data, dataset = legacy.dataset(path, number, without=("x", "z")), index["datasets"][number]
+    data, dataset = (
+        store.read(path, f"datasets/{number}", without=("x", "z")),
+        index["datasets"][number],
+    )
     facts = _facts(fit["transform"], name, fit, header)
     group = data["transforms"][fit["transform"]]
     facts |= {
@@ -136,7 +140,7 @@ def _facts(name: str, part: str, record: Tree, header: Header) -> Tree:
     """What a stage's record of a fit says."""
     summary = MODELS[name].summary if name in MODELS else None
     keys = [key for key in (summary.columns if summary else ()) if key in record]
-    converged = record.get("converged", not legacy.was_cut_short(part, header))
+    converged = record["converged"]
     return {"model": name, "converged": converged, "summary": {key: record[key] for key in keys}}
 
 
@@ -147,7 +151,7 @@ def _model(path: Path, tree: Tree | None) -> Any:
             "pickles. Fit that estimator in Python to use it."
         )
     with about(path):
-        return legacy.model(tree)
+        return from_tree(tree)
 
 
 def _choose(name: str | None, names: list[str], path: Path) -> str:

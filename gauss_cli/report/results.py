@@ -8,6 +8,7 @@ from typing import Any
 from gauss_cli.config.experiments import Config
 from gauss_cli.core.errors import listing
 from gauss_cli.storage import store
+from gauss_cli.storage.header import Header
 
 PAGE, TEXT = "report.html", "report.txt"
 
@@ -17,7 +18,7 @@ class StageFile:
     """A stage's file that the report may read."""
 
     path: Path
-    header: store.Header
+    header: Header
 
     def read(self, name: str) -> Any:
         """An array or a tree of the file."""

@@ -8,6 +8,7 @@ from typing import Any
 from gauss_cli.core.errors import InputError, say
 from gauss_cli.core.models.protocols import Checkpoint
 from gauss_cli.storage import store
+from gauss_cli.storage.header import Header
 
 SECONDS_VARIABLE, DEFAULT_SECONDS = "GAUSS_CHECKPOINT_SECONDS", 60
 
@@ -39,6 +40,6 @@ class FileCheckpoint(Checkpoint):
 
     def save(self, state: dict[str, Any]) -> None:
         """Replace the file."""
-        header = store.Header("checkpoint", inputs={"training": self._key})
+        header = Header("checkpoint", inputs={"training": self._key})
         store.write(self._path, header, {"state": state})
         self._saved = monotonic()

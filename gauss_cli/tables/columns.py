@@ -13,14 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics import Array, summary
 from gauss_cli.tables import dates
 from gauss_cli.tables.formats.sheet import category_name
 
 UNSEEN = -1
-# With more digits than this, every float would count as rounded.
-MAX_DIGITS, MAX_DECIMALS = 14, 10
-MARKS = 21
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
 TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
@@ -47,15 +44,10 @@ class Number:
     @classmethod
     def fit(cls, name: str, values: Array) -> Self:
         """From (N,) floats, with NaN for gaps."""
-        if not len(present := np.sort(values[~np.isnan(values)])):
+        present = values[~np.isnan(values)]
+        if not len(present):
             return cls(name, has_gaps=True)
-        median, sd, ends = float(np.median(present)), float(present.std()), present[[0, -1]]
-        number = cls(
-            name, median, sd, ends.tolist(), _decimals(present), len(present) < len(values)
-        )
-        marks = np.unique(present[np.linspace(0, len(present) - 1, MARKS).astype(int)])
-        number = replace(number, marks=marks.tolist())
-        return replace(number, counts=number.tally(present).tolist())
+        return cls(name, has_gaps=len(present) < len(values), **summary.summary_of(present))
 
     @property
     def usual_spread(self) -> float:
@@ -64,10 +56,7 @@ class Number:
 
     def tally(self, cells: Array) -> Array:
         """The `counts` of other (N,) cells, without their gaps."""
-        present = cells[~np.isnan(cells)]
-        below = np.searchsorted(self.marks, present)
-        at_or_below = np.searchsorted(self.marks, present, "right")
-        return np.bincount(below + at_or_below, minlength=2 * len(self.marks) + 1)
+        return summary.tally(cells[~np.isnan(cells)], self.marks)
 
     @property
     def details(self) -> str:
@@ -336,18 +325,6 @@ def fit_column(name: str, kind: str, values: Array) -> Column:
     if kind == Number.type:
         return replace(number, decimals=number.decimals or None)
     return Integer(**asdict(number)) if kind or number.decimals == 0 else number
-
-
-def _decimals(values: Array) -> int | None:
-    """The fewest that spell all the values exactly."""
-    peak = np.abs(values).max()
-    for count in range(MAX_DECIMALS + 1):
-        if peak >= 10.0 ** (MAX_DIGITS - count):
-            break
-        # A few of the values settle it for most counts.
-        if all((part.round(count) == part).all() for part in (values[::97], values)):
-            return count
-    return None
 
 
 def _as_places(cells: Array) -> pa.Array:

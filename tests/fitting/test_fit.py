@@ -13,7 +13,7 @@ from gauss_cli import load
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods import registry
-from gauss_cli.storage import store
+from gauss_cli.storage import trees
 from tests.helpers import gauss, scene, write_config
 
 SEED = 5
@@ -63,7 +63,7 @@ def four_ways(name, source, data, label, keys, config, stage_file):
 
 
 def assert_all_the_same(models, data):
-    digests = {way: store.digest(to_tree(model.model_)) for way, model in models.items()}
+    digests = {way: trees.digest(to_tree(model.model_)) for way, model in models.items()}
     assert digests == dict.fromkeys(models, digests["command"])
     for model in models.values():
         assert (model.transform(data) == models["command"].transform(data)).all()

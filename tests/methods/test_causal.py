@@ -14,7 +14,7 @@ from gauss_cli.methods.causal.context import fit_context
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.training import loss_gradients
-from gauss_cli.storage import store
+from gauss_cli.storage import store, trees
 from tests.helpers import (
     PATCHES,
     assert_gradient,
@@ -115,10 +115,10 @@ def test_a_killed_training_resumes_to_the_same_model(finished):
     process.communicate()
     assert "Resuming from" in start(*words).communicate()[1]
     path = Path("results/patches/split-000/fit-lp.h5")
-    resumed = store.digest(store.read(path, "models/causal"))
+    resumed = trees.digest(store.read(path, "models/causal"))
     assert not list(Path("results/patches/.gauss").glob("split*checkpoint*"))
     gauss(*words, "--force")
-    assert store.digest(store.read(path, "models/causal")) == resumed
+    assert trees.digest(store.read(path, "models/causal")) == resumed
 
 
 @pytest.mark.parametrize("change", [None, "seed", "data"])

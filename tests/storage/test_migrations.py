@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gauss_cli import check_model, load
-from gauss_cli.storage import store
+from gauss_cli.storage import store, trees
 from tests.helpers import ROOT, gauss, refusal, snapshot, states, table
 
 FIXTURE = ROOT / "tests/format-1"
@@ -109,7 +109,7 @@ def test_a_folder_of_format_2_gains_results_beside_its_own(kind, setting):
 def test_a_newer_format_is_refused_and_left_alone():
     path = "classification/split-000/elastic.h5"
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = store.FORMAT_VERSION + 1
+        file.attrs["format_version"] = trees.FORMAT_VERSION + 1
     before = snapshot("classification")
     for words in (
         ["run", "classification", "--force"],

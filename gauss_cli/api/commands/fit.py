@@ -26,7 +26,7 @@ from gauss_cli.fitting.fit import coded, default_model, fit_model, takes_patches
 from gauss_cli.fitting.keys import FitKeys, fit_keys, reading_keys
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
-from gauss_cli.storage import atomic, sources, store, writers
+from gauss_cli.storage import atomic, sources, trees, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.storage.checkpoint import FileCheckpoint
 from gauss_cli.tables.formats.cells import loose
@@ -79,7 +79,7 @@ def fit_file(
                 del data
             _refuse_changed(files, stamps)
             assert spec
-            training = store.fingerprint(
+            training = trees.fingerprint(
                 [spec.name, spec.revision, keys.plain(), seed, key, *digests]
             )
             fitted = fit_model(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))

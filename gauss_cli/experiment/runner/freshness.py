@@ -7,7 +7,7 @@ from typing import Any
 from gauss_cli.core.errors import listing
 from gauss_cli.experiment.runner.inputs import IMAGE_READERS
 from gauss_cli.experiment.stages.recipes import Recipes
-from gauss_cli.storage.store import Part
+from gauss_cli.storage.header import Part
 
 
 @dataclass(frozen=True)

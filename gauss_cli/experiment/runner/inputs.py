@@ -9,7 +9,7 @@ from gauss_cli.config.experiments import Config
 from gauss_cli.core.errors import about, reading
 from gauss_cli.experiment.runner.folder import Folder
 from gauss_cli.storage import sources
-from gauss_cli.storage.store import fingerprint
+from gauss_cli.storage.trees import fingerprint
 
 CACHE = "digests.json"
 # A file changed more recently could change again within one tick of its time stamp.

@@ -16,8 +16,8 @@ from gauss_cli.experiment.stages import catalog
 from gauss_cli.experiment.stages.parts import Found
 from gauss_cli.experiment.stages.recipes import Inputs, Recipes
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.storage import store
-from gauss_cli.storage.legacy import parts_of
+from gauss_cli.storage import store, trees
+from gauss_cli.storage.header import Header
 
 DAMAGED = "its file is damaged"
 
@@ -31,7 +31,7 @@ class State:
 
     name: Literal["done", "stale", "missing", "queued", "running", "failed"]
     reason: str = ""
-    header: store.Header | None = None
+    header: Header | None = None
     log: Path | None = None
     loses_results: bool = False
 
@@ -57,7 +57,7 @@ class Plan:
         words = [config, *(word for setting in overrides for word in ("--set", setting))]
         self.arguments = shlex.join([*words, "--out", str(out)] if out else words)
         self.stages = [catalog.STAGES[name] for name in self.config.stages]
-        self.key = store.fingerprint(self.config.plain() | {"slurm": None})
+        self.key = trees.fingerprint(self.config.plain() | {"slurm": None})
         self.look_at_data()
 
     def look_at_data(self) -> None:
@@ -100,8 +100,7 @@ class Plan:
         digests: Inputs = {}
         for name in task.stage.needs:
             if header := states[task.sibling(name)].header:
-                parts = parts_of(header)
-                digests |= {part or name: parts[part].digest for part in parts}
+                digests |= {key or name: part.digest for key, part in header.parts.items()}
         return digests
 
     def recipes(self, task: Task, states: dict[Task, State]) -> Recipes:
@@ -116,7 +115,7 @@ class Plan:
             header = self._header(holder)
             if isinstance(header, State) or header.revision != task.stage.revision:
                 continue
-            for name, part in parts_of(header, recipes).items():
+            for name, part in header.parts.items():
                 if name in recipes and not freshness.why_stale(part, recipes[name]):
                     found[name] = holder.path, part
         return found
@@ -141,7 +140,7 @@ class Plan:
                 note_damage(task.path)
         return damaged
 
-    def _header(self, task: Task) -> store.Header | State:
+    def _header(self, task: Task) -> Header | State:
         """The header of a task's file, or else the state of a file that can't serve."""
         if not task.path.exists():
             return State("missing")
@@ -164,12 +163,8 @@ class Plan:
         waiting = [name for name in task.stage.needs if not earlier[task.sibling(name)].is_done]
         any_data = bool(waiting or (self.data_error and not task.stage.needs))
         wanted = self.recipes(task, earlier)
-        stored = parts_of(header, wanted)
-        difference = freshness.compare(stored, wanted, any_revision, any_data)
+        difference = freshness.compare(header.parts, wanted, any_revision, any_data)
         if reason := difference.describe(len(wanted)):
-            if task.stage.needs and not header.parts:
-                # A file without parts doesn't say which of its inputs' parts it has seen.
-                difference = freshness.compare(stored, wanted, any_revision, any_data=True)
             loses_results = bool(difference.changed or difference.surplus)
             return State("stale", reason, loses_results=loses_results)
         if waiting:

@@ -13,7 +13,7 @@ from gauss_cli.experiment.stages.catalog import OPTIONAL
 from gauss_cli.report.results import PAGE, TEXT, Results, StageFile
 from gauss_cli.storage import atomic, locks
 from gauss_cli.storage.sources import file_digest
-from gauss_cli.storage.store import fingerprint
+from gauss_cli.storage.trees import fingerprint
 from gauss_cli.version import __version__
 
 LOCK = "report.lock"

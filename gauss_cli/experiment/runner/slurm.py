@@ -22,7 +22,7 @@ from gauss_cli.experiment.runner.plan import Plan
 from gauss_cli.experiment.runner.reporting import report_state
 from gauss_cli.report.results import PAGE
 from gauss_cli.storage import atomic, locks
-from gauss_cli.storage.store import fingerprint
+from gauss_cli.storage.trees import fingerprint
 
 LOGS = "logs/slurm"
 MAX_POLL_SECONDS = 30

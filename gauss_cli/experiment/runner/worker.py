@@ -19,7 +19,8 @@ from gauss_cli.experiment.runner.plan import Plan, State, damage_note, note_dama
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import WHOLE
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.storage import atomic, locks, store
+from gauss_cli.storage import atomic, locks, store, trees
+from gauss_cli.storage.header import Header
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
     fresh = {} if force else plan.fresh_parts(task, recipes)
     parts = Parts(recipes, fresh, plan.folder.note(task.note("checkpoint")))
 
-    def compute() -> store.Tree:
+    def compute() -> trees.Tree:
         return task.stage.module().compute(plan.config, task, parts)
 
     with collected_warnings() as warnings:
@@ -93,7 +94,7 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
     return Finished(perf_counter() - start, messages, "copied" if WHOLE in fresh else remark)
 
 
-def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
+def _header(task: Task, parts: Parts, warnings: list[str]) -> Header:
     """The root sums up the parts."""
     done = {name: parts.done[name] for name in parts.recipes}
     settings: dict[str, object] = {}
@@ -103,10 +104,10 @@ def _header(task: Task, parts: Parts, warnings: list[str]) -> store.Header:
         inputs |= part.inputs
         warnings = warnings + part.warnings
     digests = {name: part.digest for name, part in done.items()}
-    digest = digests.get(WHOLE) or store.fingerprint(digests)
+    digest = digests.get(WHOLE) or trees.fingerprint(digests)
     warnings = list(dict.fromkeys(warnings))
     identity = task.stage.name, task.stage.revision, task.split
-    return store.Header(*identity, settings, inputs, warnings, digest, parts=done)
+    return Header(*identity, settings, inputs, warnings, digest, parts=done)
 
 
 def log_path(task: Task) -> Path:
@@ -132,4 +133,4 @@ def recorded_failure(plan: Plan, task: Task) -> State | None:
 
 
 def _attempt(plan: Plan) -> str:
-    return store.fingerprint([plan.key, plan.data.digests])
+    return trees.fingerprint([plan.key, plan.data.digests])

@@ -20,8 +20,8 @@ from gauss_cli.fitting.normality import class_normality
 from gauss_cli.methods import custom
 from gauss_cli.methods.classifiers.trial import Prediction, Trial, classify
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.storage import legacy, store
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage import store
+from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.training import CodedRows
 
@@ -42,7 +42,7 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
 
     errors, gaussianity = [], []
     for number, facts in enumerate(task.read("elastic-gaussianize", "index")["datasets"]):
-        data = legacy.dataset(task.sibling("elastic-gaussianize").path, number)
+        data = task.read("elastic-gaussianize", f"datasets/{number}")
         for transform in config.scored_transforms():
             given = {"z": data["x"]}
             group = data["transforms"].get(transform) if transform in config.maps else given
@@ -61,7 +61,7 @@ class _Version:
 
     def __init__(self, data: Tree, group: Tree, config: ClassificationConfig, task: Task) -> None:
         self.data, self.z, self.config, self.task = data, group["z"], config, task
-        self.model = model = legacy.model(group["model"]) if "model" in group else None
+        self.model = model = from_tree(group["model"]) if "model" in group else None
         self.checks: Checks | None = from_tree(group.get("checks"))
         is_reduced = isinstance(model, ClassMap) and model.reduction
         self.reduced = model.reduced(data["x"]) if model and is_reduced else None

@@ -18,8 +18,8 @@ from gauss_cli.experiment.stages.tables import load_table
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.methods import custom
-from gauss_cli.storage import legacy, store
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage import store
+from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.training import CodedRows
 
 
@@ -46,7 +46,7 @@ class _EarlierFiles:
 
     def __init__(self) -> None:
         self._index = cache(partial(store.read, name="index"))
-        self._group = cache(legacy.dataset)
+        self._group = cache(store.read)
 
     def rows(self, path: Path, name: str) -> Tree:
         facts, group = self._dataset(name, path)
@@ -60,7 +60,7 @@ class _EarlierFiles:
     def _dataset(self, name: str, path: Path) -> tuple[Tree, Tree]:
         datasets = self._index(path)["datasets"]
         number = [facts["name"] for facts in datasets].index(name)
-        return datasets[number], self._group(path, number)
+        return datasets[number], self._group(path, f"datasets/{number}")
 
 
 def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:

@@ -21,7 +21,7 @@ from gauss_cli.images.sampling import without_flat_rows
 from gauss_cli.images.scenes import Scene, describe, distinct_names, draw, find_scenes
 from gauss_cli.storage import sources
 from gauss_cli.storage.arrays import open_rows
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage.trees import Tree
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:

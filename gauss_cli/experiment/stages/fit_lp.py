@@ -28,8 +28,8 @@ from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import PatchModel, Sample, WhitenedRows
 from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.storage import legacy, store
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage import store, trees
+from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.training import CodedRows
 
@@ -49,13 +49,13 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     names = [PIXELS, *config.in_table_order(config.models)]
     tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
     rows = split.train.rows if config.holdout == "none" else split.test.rows
-    models = {name: legacy.model(model) for name, model in tree["models"].items()}
+    models = {name: from_tree(model) for name, model in tree["models"].items()}
     tree["redundancy"] = views.redundancy(rows, split.bases[Basis.ICA], models)
     return tree | {"source": split.source}
 
 
 def _copy(path: Path, name: str) -> Tree:
-    present = [group for group in GROUPS if store.contains(path, f"{group}/{name}")]
+    present = [group for group in GROUPS if trees.contains(path, f"{group}/{name}")]
     return {group: store.read(path, f"{group}/{name}") for group in present}
 
 
@@ -78,8 +78,11 @@ class _Split:
     def source(self) -> Tree:
         """What a saved model needs in order to read new data."""
         facts, images = self.task.read("extract-patches", "about"), self.config.images
-        sizes = {"width": facts["dimensions"], "typical_size": self.bases[Basis.SYM].typical_size()}
-        source = legacy.with_schema(facts.get("source", sizes)) | {"rows": facts["train"]}
+        source = facts.get("source") or {
+            "schema": Schema.of_numbers(facts["dimensions"]).to_tree(),
+            "typical_size": self.bases[Basis.SYM].typical_size(),
+        }
+        source["rows"] = facts["train"]
         if shape := self.config.patch_shape(facts["dimensions"]):
             source["shape"] = list(shape.sides)
         if images:
@@ -89,7 +92,7 @@ class _Split:
     @cached_property
     def exact(self) -> Array:
         """A table's training rows, before their ties were spread."""
-        return legacy.exact_rows(self.task.sibling("extract-patches").path, self.source)
+        return self.task.read("extract-patches", "exact")
 
     def measure_columns(self, _: str) -> Tree:
         """PIX: the columns' mean marginal entropy, on the scale of ALL."""
@@ -143,7 +146,7 @@ class _Split:
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
         rows = replace(rows, shape=self.config.patch_shape(x.shape[1]))
         for mark in ("unknown", "groups"):
-            if store.contains(self.task.sibling("extract-patches").path, mark):
+            if trees.contains(self.task.sibling("extract-patches").path, mark):
                 rows = replace(rows, **{mark: self.task.read("extract-patches", mark)})
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
         keys = self.config.keys_of(name)

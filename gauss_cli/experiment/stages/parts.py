@@ -6,9 +6,10 @@ from pathlib import Path
 
 from gauss_cli.core.errors import collected_warnings
 from gauss_cli.experiment.stages.recipes import Recipes
-from gauss_cli.storage import store
+from gauss_cli.storage import trees
 from gauss_cli.storage.checkpoint import FileCheckpoint
-from gauss_cli.storage.store import Part, Tree
+from gauss_cli.storage.header import Part
+from gauss_cli.storage.trees import Tree
 
 # A fresh part, with the file that holds it.
 Found = tuple[Path, Part]
@@ -31,13 +32,13 @@ class Parts:
         with collected_warnings() as warnings:
             tree = compute(*key)
         # Later stages go by this digest. Rows come with the model, so theirs is in it too.
-        self.done[name] = replace(self.recipes[name], digest=store.digest(tree), warnings=warnings)
+        self.done[name] = replace(self.recipes[name], digest=trees.digest(tree), warnings=warnings)
         return tree
 
     def checkpoint(self, name: str) -> FileCheckpoint:
         """Where a model's training keeps its state until the stage's file is written."""
         recipe = self.recipes[name]
-        key = store.fingerprint([recipe.revision, recipe.settings, recipe.inputs])
+        key = trees.fingerprint([recipe.revision, recipe.settings, recipe.inputs])
         return FileCheckpoint(self._checkpoint_path(name), key)
 
     def drop_checkpoints(self) -> None:
@@ -46,4 +47,4 @@ class Parts:
             self._checkpoint_path(name).unlink(missing_ok=True)
 
     def _checkpoint_path(self, name: str) -> Path:
-        return Path(f"{self._checkpoints}-{store.fingerprint(name)[:8]}")
+        return Path(f"{self._checkpoints}-{trees.fingerprint(name)[:8]}")

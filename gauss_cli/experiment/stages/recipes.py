@@ -9,7 +9,7 @@ from typing import Any
 from gauss_cli.config.experiments import ClassificationConfig, Config, ModelsConfig, PatchConfig
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.spec import Entry, Spec
-from gauss_cli.storage.store import Part
+from gauss_cli.storage.header import Part
 
 Settings = dict[str, Any]
 Recipes = dict[str, Part]

@@ -12,7 +12,7 @@ from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical
 from gauss_cli.methods.registry import from_tree
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage.trees import Tree
 
 
 def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:

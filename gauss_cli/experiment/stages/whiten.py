@@ -8,7 +8,7 @@ from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods.bases.ica import basis_named, fit_ica
 from gauss_cli.methods.bases.options import Basis
-from gauss_cli.storage.store import Tree
+from gauss_cli.storage.trees import Tree
 
 
 def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:

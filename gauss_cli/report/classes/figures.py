@@ -9,7 +9,6 @@ from gauss_cli.report.classes.frames import ClassFrames, Pair
 from gauss_cli.report.classes.scatter import View
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
-from gauss_cli.storage import legacy
 
 MAX_NUMBERED_CLASSES, MIN_BIN_ROWS = 8, 10
 
@@ -22,7 +21,7 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         yield _summary(frames)
     for name, facts in frames.facts.items():
         number = frames.numbers[name]
-        view = View(facts, legacy.dataset(file.path, number), file.header.split)
+        view = View(facts, file.read(f"datasets/{number}"), file.header.split)
         stem = safe_name(name, number)
         yield view.classes(f"classes-{stem}", config)
         if grids := view.grids():

@@ -12,10 +12,9 @@ from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.models.transform import ClassMap
 from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.methods.grids.elastic import ElasticMap
-from gauss_cli.methods.registry import AS_GIVEN
+from gauss_cli.methods.registry import AS_GIVEN, from_tree
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
-from gauss_cli.storage import legacy
 from gauss_cli.tables.schema import Schema
 
 MAX_POINTS, MAX_ARROWS, MAX_LEGEND = 1000, 300, 14
@@ -36,7 +35,7 @@ class View:
         self.features, self.is_indicator = schema.coded_names, schema.is_indicator
         self.cell_names = schema.form.names
         fits = data["transforms"].items()
-        self.models = {name: legacy.model(fit["model"]) for name, fit in fits if "model" in fit}
+        self.models = {name: from_tree(fit["model"]) for name, fit in fits if "model" in fit}
 
     def grids(self) -> dict[str, ClassMap]:
         """The transforms that are a displacement field in two dimensions or more."""

@@ -14,7 +14,6 @@ from gauss_cli.report.content import Content, Picture, Section, tabulated
 from gauss_cli.report.densities.shared import MODEL, NOT_SCORED, DensityReport, samples_of
 from gauss_cli.report.drawing import colour_of, panels, picture, short
 from gauss_cli.report.summary import over_splits
-from gauss_cli.storage import legacy
 from gauss_cli.tables.schema import Schema
 
 SHOWN_ROWS = 600
@@ -111,7 +110,7 @@ class TableReport(DensityReport):
 
 
 def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int) -> Picture:
-    schema = Schema.from_tree(legacy.with_schema(source)["schema"])
+    schema = Schema.from_tree(source["schema"])
     names = np.array(schema.coded_names)[source["kept"]]
     numeric = np.flatnonzero(~schema.is_indicator[source["kept"]])
     pair = _most_dependent(real, numeric if len(numeric) > 1 else np.arange(len(names)))

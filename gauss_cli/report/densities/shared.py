@@ -10,6 +10,7 @@ from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.spec import YARDSTICK
+from gauss_cli.methods.registry import from_tree
 from gauss_cli.methods.spec import summaries
 from gauss_cli.report.content import (
     Exhibit,
@@ -24,7 +25,7 @@ from gauss_cli.report.content import (
 from gauss_cli.report.published import published
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Evidence, Paired, over_splits
-from gauss_cli.storage import legacy, store
+from gauss_cli.storage import store
 
 MODEL = {"Model": "model"}
 # Two models are level if their difference in ALL is surely less than this.
@@ -141,7 +142,7 @@ class DensityReport:
     def first_models(self) -> dict[str, Any]:
         """The first split's models, but for custom ones."""
         stored = self.results.files("fit-lp")[0].read("models")
-        return {name: legacy.model(stored[name]) for name in self.models if name in stored}
+        return {name: from_tree(stored[name]) for name in self.models if name in stored}
 
     def real_rows(self, count: int) -> Array:
         """Some of the first split's test rows, or else of its training rows."""

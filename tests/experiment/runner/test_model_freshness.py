@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gauss_cli.experiment.stages.parts import Parts
-from gauss_cli.storage import store
+from gauss_cli.storage import store, trees
 from tests.helpers import PATCHES, ROOT, TABLES, gauss, table, tasks
 
 
@@ -73,7 +73,7 @@ def test_a_folder_of_format_1_gains_models_without_refitting(computed):
     old, new = (
         store.read(f / "patches/split-000/fit-lp.h5", "models/dnICA") for f in (fixture, Path())
     )
-    assert store.digest(old) == store.digest(new)
+    assert trees.digest(old) == trees.digest(new)
 
     more = ["--set", "transforms=[O, G, accG, flow, power, quantile, coupling]"]
     gauss("run", "classification", *more, "--set", "coupling.steps=20")

@@ -18,7 +18,7 @@ import pytest
 
 from gauss_cli.core.errors import DamagedFileError
 from gauss_cli.experiment.runner import cores
-from gauss_cli.storage import atomic, store
+from gauss_cli.storage import atomic, store, trees
 from tests.helpers import (
     PATCHES,
     ROOT,
@@ -140,7 +140,7 @@ def test_a_flipped_byte_is_found_and_its_file_done_again(finder):
 
 def test_no_flipped_byte_changes_what_is_read(rng):
     source = Path(FOLDER, "split-000/sweep-p.h5")
-    expected = store.read_header(source), store.digest(store.read(source, "losses"))
+    expected = store.read_header(source), trees.digest(store.read(source, "losses"))
     found = 0
     for offset in rng.permutation(source.stat().st_size)[:300]:
         content = bytearray(source.read_bytes())
@@ -151,7 +151,7 @@ def test_no_flipped_byte_changes_what_is_read(rng):
         except DamagedFileError:
             found += 1
         else:
-            assert (store.read_header(path), store.digest(store.read(path, "losses"))) == expected
+            assert (store.read_header(path), trees.digest(store.read(path, "losses"))) == expected
     assert found > 50
 
 

@@ -1,0 +1,36 @@
+"""What a stored file was computed from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gauss_cli.version import __version__, library_versions
+
+
+@dataclass(frozen=True)
+class Part:
+    """One model's share of a file: what it was computed from, and what came of it."""
+
+    revision: int
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    digest: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file was computed from. `inputs` and `digest` identify contents, not paths.
+
+    A stage's file has `parts`: one for each model, or a single one named "".
+    """
+
+    stage: str
+    revision: int = 1
+    split: int = 0
+    settings: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    digest: str = ""
+    libraries: dict[str, str] = field(default_factory=library_versions)
+    version: str = __version__
+    parts: dict[str, Part] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Older formats in today's terms. Only `store` calls these."""
