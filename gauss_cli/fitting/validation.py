@@ -80,7 +80,7 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
         raise InputError(f"that takes {MIN_ROWS} rows.")
     parts, used = FOLDS, min(-(-ENOUGH_ROWS * FOLDS // count), FOLDS)
     if count >= LARGE_ROWS:
-        parts, used = max(PARTS, -(-count // MAX_HELD_ROWS)), 1
+        parts, used = splits.fold_count(count, PARTS, MAX_HELD_ROWS), 1
     order = shuffled([*rows.x.T, rows.labels], rng)
     strata = rows.labels if rows.classes else np.zeros(count, int)
     masks = (splits.outside_part(strata, rows.groups, order, parts, part) for part in range(used))

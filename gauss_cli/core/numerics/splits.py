@@ -1,11 +1,29 @@
-"""Which rows train. Each function returns an (N,) mask."""
+"""Which rows train, and which are held out. All folds are dealt by `folds_of`.
+
+An `order` holds the rows' numbers, usually shuffled. Results are (N,) masks of the training rows.
+"""
 
 import warnings
+from math import ceil
 
 import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
+
+
+def folds_of(order: Array, count: int, labels: Array | None = None) -> Array:
+    """Each row's fold, (N,). The rows are dealt out in turn, one class after another."""
+    if labels is not None:
+        order = order[np.argsort(labels[order], kind="stable")]
+    folds = np.empty(len(order), int)
+    folds[order] = np.arange(len(order)) % count
+    return folds
+
+
+def fold_count(rows: int, least: int, most_held: int) -> int:
+    """`least`, or as many more as keep a fold within `most_held` rows."""
+    return max(least, ceil(rows / most_held))
 
 
 def first_of_each_class(labels: Array, order: Array, fraction: float) -> Array:
@@ -28,13 +46,10 @@ def first_groups(groups: Array, order: Array, fraction: float) -> Array:
 
 
 def outside_fold(labels: Array, order: Array, folds: int, fold: int) -> Array:
-    """Stratified folds: each class's rows are dealt out in turn, in the given order."""
+    """All rows but those of one stratified fold."""
     if folds > len(labels):
         raise InputError(f"{len(labels)} rows are too few for {folds} folds. Lower `splits`.")
-    by_class = order[np.argsort(labels[order], kind="stable")]
-    trains = np.ones(len(labels), bool)
-    trains[by_class[fold::folds]] = False
-    return trains
+    return folds_of(order, folds, labels) != fold
 
 
 def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> Array:
@@ -71,7 +86,7 @@ def outside_part(labels: Array, groups: Array | None, order: Array, parts: int, 
     if groups is None:
         trains = outside_fold(labels, order, parts, part)
     else:
-        _, firsts, numbers = np.unique(groups[order], return_index=True, return_inverse=True)
-        trains = np.ones(len(labels), bool)
-        trains[order] = firsts.argsort().argsort()[numbers] % parts != part
+        numbers = np.unique(groups, return_inverse=True)[1]
+        firsts = np.unique(numbers[order], return_index=True)[1]
+        trains = folds_of(firsts.argsort(), parts)[numbers] != part
     return trains | (np.bincount(labels, trains) < 2)[labels]

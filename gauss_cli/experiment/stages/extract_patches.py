@@ -13,6 +13,7 @@ from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import completion_of
 from gauss_cli.core.numerics import Array, ties
+from gauss_cli.core.numerics.splits import folds_of
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.experiment.stages.whiten import symmetric_whitening
@@ -87,7 +88,7 @@ def _choose_scenes(
                 )
         # All folds come from one shuffle.
         order = replace(task, split=0).rng("image folds").permutation(trains)
-        tests = order[task.split :: config.splits]
+        tests = order[folds_of(np.arange(len(order)), config.splits) == task.split]
         return np.setdiff1d(trains, tests), tests
     if holdout != "images":
         return trains, trains

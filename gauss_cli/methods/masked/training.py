@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam, RotatedAdam
+from gauss_cli.core.numerics.splits import fold_count, folds_of
 from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
@@ -137,7 +139,7 @@ def train_until_best(
 ) -> tuple[tuple[Network, ...], int]:
     """The networks, and their steps. If the last rows are spare ones, they stop one network."""
     count = len(exercises.bins)
-    folds = np.arange(count - spare_count, count)[None] if spare_count else _folds(count, rng)
+    folds = [np.arange(count - spare_count, count)] if spare_count else _folds(count, rng)
     trainers = [Trainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
     least, best_steps = np.inf, 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
@@ -160,15 +162,15 @@ def train_on_all(
     return tuple(map(Trainer.network, trainers)), steps
 
 
-def _folds(count: int, rng: np.random.Generator) -> Array:
+def _folds(count: int, rng: np.random.Generator) -> list[Array]:
     """The rows that each network holds out.
 
     A small table has too few rows to spare any, or to stop by a few. So it gets several networks,
     each without another fold, which stop together and are then used together.
     """
-    held_count = int(np.clip(count // FOLDS, 1, MAX_HELD_ROWS))
-    network_count = min(-(-MIN_HELD_ROWS // held_count), MAX_NETWORKS, count)
-    return rng.permutation(count)[: network_count * held_count].reshape(network_count, -1)
+    folds = folds_of(rng.permutation(count), fold_count(count, FOLDS, MAX_HELD_ROWS))
+    network_count = min(ceil(MIN_HELD_ROWS / np.sum(folds == 0)), MAX_NETWORKS)
+    return [np.flatnonzero(folds == fold) for fold in range(network_count)]
 
 
 def _rounds(trainers: list[Trainer], total: int, each: Callable[..., Any]) -> Iterator[int]:

@@ -10,6 +10,7 @@ from gauss_cli.core.models.compose import Affine, Chain, FlowDensity
 from gauss_cli.core.models.moments import Moments
 from gauss_cli.core.models.protocols import Fit, LabelledRows
 from gauss_cli.core.numerics import Array, inverse_square_root, ties
+from gauss_cli.core.numerics.splits import folds_of
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.ridge_flow.ridge import Ridge, fit_ridge, refit_ridge
 from gauss_cli.methods.ridge_flow.spec import FlowOptions
@@ -142,10 +143,7 @@ def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
 
 def _stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
     """Each row's fold. A class too small to spare a row is never held out, and gets −1."""
-    shuffled = rng.permutation(len(labels))
-    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    folds = np.empty(len(labels), int)
-    folds[order] = np.arange(len(labels)) % FOLDS
+    folds = folds_of(rng.permutation(len(labels)), FOLDS, labels)
     return np.where(np.bincount(labels)[labels] >= FOLDS, folds, -1)
 
 
