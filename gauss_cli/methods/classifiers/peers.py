@@ -1,22 +1,21 @@
 """The strong classifiers that ours are compared with."""
 
 import warnings
-from itertools import product
 
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, log_loss, make_scorer
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.splits import outside_part
-from gauss_cli.fitting.measures import log_loss
 from gauss_cli.methods.classifiers.trial import Prediction, Trial
 
 COSTS, GAMMAS_TIMES_D = (1, 10, 100), (0.1, 0.3, 1, 3, 10)
@@ -27,30 +26,38 @@ MAX_SEARCH_ROWS = 5000
 
 def fit_tuned_svm(x: Array, labels: Array, seed: int) -> Pipeline:
     """An RBF-SVM on standardized features, with C and γ by cross-validation, and Platt scaling."""
-    chosen = np.random.default_rng(seed).permutation(len(x))[:MAX_SEARCH_ROWS]
-    squares = euclidean_distances(StandardScaler().fit_transform(x)[chosen], squared=True)
-    y = labels[chosen]
-    fold_count = min(3 if len(x) > 1000 else 5, np.bincount(y).max())
-    mistakes = dict.fromkeys(product(COSTS, GAMMAS_TIMES_D), 0)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
         warnings.filterwarnings("ignore", ".*probability.* deprecated|.*prob[AB]_", FutureWarning)
-        folds = list(StratifiedKFold(fold_count).split(y, y))
-        for gamma in GAMMAS_TIMES_D:
-            kernel = np.exp(-gamma / x.shape[1] * squares)
-            for train, test in folds:
-                among_training, to_test = kernel[np.ix_(train, train)], kernel[np.ix_(test, train)]
-                for cost in COSTS:
-                    svm = SVC(C=cost, kernel="precomputed").fit(among_training, y[train])
-                    mistakes[cost, gamma] += int((svm.predict(to_test) != y[test]).sum())
-        cost, gamma = min(mistakes, key=mistakes.__getitem__)
-        svm = SVC(C=cost, gamma=gamma / x.shape[1], random_state=seed)
+        cost, gamma = _best_cost_and_gamma(StandardScaler().fit_transform(x), labels, seed)
+        svm = SVC(C=cost, gamma=gamma, random_state=seed)
         # libsvm's pairwise probabilities have the lower log-loss. scikit-learn is retiring them.
         if "probability" in svm.get_params():
             svm.set_params(probability=True)
         else:
             svm = CalibratedClassifierCV(svm, cv=2, ensemble=False)
         return make_pipeline(StandardScaler(), svm).fit(x, labels)
+
+
+def _best_cost_and_gamma(z: Array, labels: Array, seed: int) -> tuple[float, float]:
+    """One search of C for each γ, so that all its fits share one kernel matrix."""
+    chosen = np.random.default_rng(seed).permutation(len(z))[:MAX_SEARCH_ROWS]
+    squares = euclidean_distances(z[chosen], squared=True)
+    search = GridSearchCV(
+        SVC(kernel="precomputed"),
+        {"C": COSTS},
+        scoring=make_scorer(accuracy_score, normalize=False),
+        cv=min(3 if len(z) > 1000 else 5, np.bincount(labels[chosen]).max()),
+        refit=False,
+        error_score="raise",
+    )
+    gammas = np.array(GAMMAS_TIMES_D) / z.shape[1]
+    hits = np.empty((len(COSTS), len(gammas)))
+    for j, gamma in enumerate(gammas):
+        search.fit(np.exp(-gamma * squares), labels[chosen])
+        hits[:, j] = search.cv_results_["mean_test_score"]
+    best_cost, best_gamma = np.unravel_index(hits.argmax(), hits.shape)
+    return COSTS[best_cost], gammas[best_gamma]
 
 
 def tuned_svm(trial: Trial) -> Prediction:
@@ -62,16 +69,30 @@ def tuned_svm(trial: Trial) -> Prediction:
 
 def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
     """Logistic regression on standardized features, with its ridge by held-out log-loss."""
-    z, order = StandardScaler().fit_transform(x), np.random.default_rng(seed).permutation(len(x))
-    losses, folds = np.zeros(len(LOGISTIC_COSTS)), min(5, len(x))
+    order = np.random.default_rng(seed).permutation(len(x))
+    count = min(5, len(x))
+    masks = [outside_part(labels, None, order, count, fold) for fold in range(count)]
+    folds = [(np.flatnonzero(own), np.flatnonzero(~own)) for own in masks if not own.all()]
+    summed_log_loss = make_scorer(
+        log_loss,
+        greater_is_better=False,
+        response_method="predict_proba",
+        normalize=False,
+        labels=np.unique(labels),
+    )
+    cost = LOGISTIC_COSTS[0]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for trains in (outside_part(labels, None, order, folds, fold) for fold in range(folds)):
-            model = LogisticRegression(max_iter=300, warm_start=True)
-            for i, cost in enumerate(LOGISTIC_COSTS if not trains.all() else ()):
-                model.set_params(C=cost).fit(z[trains], labels[trains])
-                given = model.predict_proba(z[~trains])
-                losses[i] += len(given) * log_loss(given[np.arange(len(given)), labels[~trains]])
-        best = LogisticRegression(C=LOGISTIC_COSTS[losses.argmin()], max_iter=1000)
+        if folds:
+            search = GridSearchCV(
+                LogisticRegression(max_iter=300),
+                {"C": LOGISTIC_COSTS},
+                scoring=summed_log_loss,
+                cv=folds,
+                refit=False,
+                error_score="raise",
+            )
+            cost = search.fit(StandardScaler().fit_transform(x), labels).best_params_["C"]
+        best = LogisticRegression(C=cost, max_iter=1000)
         return make_pipeline(StandardScaler(), best).fit(x, labels)
 
 
