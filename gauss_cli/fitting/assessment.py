@@ -11,7 +11,6 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Conditional, Density
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
-from gauss_cli.fitting.checks import ALARM
 from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
@@ -95,10 +94,8 @@ def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
 def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, float]:
     figures: dict[str, float] = {"rows": count}
     if "scores" in by_row:
-        figures["log_density"] = float(by_row["scores"].mean())
-    if "p_values" in by_row:
-        figures["false_alarms"] = float(np.mean(by_row["p_values"] <= ALARM))
-    elif "scores" in by_row:
+        figures |= measures.of_scores(by_row["scores"], by_row.get("p_values"))
+    if "scores" in by_row and "p_values" not in by_row:
         warn(f"`false_alarms` is left out: {NO_P_VALUES}")
     if "truth" in by_row and (unknown := count - len(by_row["truth"])):
         name = fitted.whole.form.names[-1]

@@ -6,7 +6,6 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.calibration import Calibration
 
-ALARM = 0.05
 # A model is better than a baseline if its mean gain is this many standard errors: 5%, one-sided.
 CLEAR = 1.645
 
@@ -22,11 +21,6 @@ class Checks:
         """(1 + the held-out scores at or below each of these) / (1 + their number), (N,)."""
         assert self.scores is not None
         return (1 + np.searchsorted(self.scores, log_densities, "right")) / (1 + len(self.scores))
-
-
-def advantage(gains: Array) -> float:
-    """The mean of (N,) paired gains, in standard errors. Rounding alone gives none."""
-    return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-6))
 
 
 def sentences(name: str, figures: dict[str, float], is_typed: bool) -> list[str]:

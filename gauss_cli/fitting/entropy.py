@@ -1,6 +1,7 @@
-"""The entropies of single columns, from which the total correlation follows."""
+"""The entropies of single columns, by Vasicek's spacings. Total correlations follow from them."""
 
 import numpy as np
+import scipy
 from scipy.special import digamma
 
 from gauss_cli.core.numerics import Array, blocks
@@ -14,26 +15,30 @@ def column_entropies(rows: Array) -> Array:
     H = mean_i [log(x_(b) − x_(a)) − ψ(b − a)] + ψ(N + 1), with a = i − 3 and b = i + 3 clipped to
     the sample. The ψ terms make it unbiased for a uniform, so the window can be narrow.
     """
-    ordered, ranks = np.sort(rows, axis=0), np.arange(len(rows))
-    low, high = np.maximum(ranks - HALF_WINDOW, 0), np.minimum(ranks + HALF_WINDOW, len(rows) - 1)
-    with np.errstate(divide="ignore"):
-        spacings = np.log(ordered[high] - ordered[low]).mean(axis=0)
-    return spacings - digamma(high - low).mean() + digamma(len(rows) + 1)
+    count = len(rows)
+    ranks = np.arange(count)
+    widths = np.minimum(ranks + HALF_WINDOW, count - 1) - np.maximum(ranks - HALF_WINDOW, 0)
+    bias = np.log(count / (2 * HALF_WINDOW)) + digamma(widths).mean() - digamma(count + 1)
+    return _vasicek(rows, HALF_WINDOW) - bias
 
 
 def marginal_entropy(rows: Array) -> float:
-    """The mean entropy in bits of the columns of (N, D) rows, by Vasicek's spacings.
+    """The mean entropy in bits of the columns of (N, D) rows of pixels.
 
     H = mean_i log₂ (N / 2m · (x_(i+m) − x_(i−m))), with ranks clipped to the sample. The window
     m = 2√N is wide because pixels are quantised. Ties wider than it give −∞.
     """
-    count = len(rows)
-    m = min(round(2 * np.sqrt(count)), (count - 1) // 2)
-    total = 0.0
+    half_window = min(round(2 * np.sqrt(len(rows))), (len(rows) - 1) // 2)
+    return float(_vasicek(rows, half_window).mean() / np.log(2))
+
+
+def _vasicek(rows: Array, half_window: int) -> Array:
+    """In nats, (d,). A few columns at a time keep the work space small."""
+    entropies = np.empty(rows.shape[1])
     for block in blocks(rows.shape[1], 16):
-        ordered = np.array(rows[:, block].copy().T, order="C")
-        ordered.sort()
-        ordered = np.pad(ordered, ((0, 0), (m, m)), mode="edge")
+        columns = np.array(rows[:, block].T, float, order="C")
         with np.errstate(divide="ignore"):
-            total += np.log2(ordered[:, 2 * m :] - ordered[:, : -2 * m]).sum(dtype=float)
-    return float(total / rows.size + np.log2(count / (2 * m)))
+            entropies[block] = scipy.stats.differential_entropy(
+                columns, window_length=half_window, method="vasicek", axis=1
+            )
+    return entropies

@@ -1,5 +1,9 @@
-"""How good a classifier's predictions are."""
+"""How good a model's answers are: in experiments, in the held-out checks and in `gauss check`.
 
+scikit-learn is imported late, since it is slow to import and a fit without labels doesn't need it.
+"""
+
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,70 +14,40 @@ from gauss_cli.methods.classifiers.trial import Prediction
 CALIBRATION_BINS = 10
 # A confusion matrix of more classes can't be read, and isn't stored.
 MAX_CONFUSED_CLASSES = 30
+# A row raises an alarm if its p-value is this low.
+ALARM = 0.05
 
 
-def measure(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
-    """All scores of one prediction of (M,) labels, as plain values for the store."""
-    wrong, counts = prediction.labels != truth, np.bincount(truth, minlength=classes)
-    class_errors = np.bincount(truth, wrong, classes)[counts > 0] / counts[counts > 0]
+def of_prediction(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
+    """All of an experiment's scores for a prediction of (M,) labels, as plain values."""
+    from sklearn import metrics
+
+    # It warns of a predicted class that no test row has, which is no fault here.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        confusion = metrics.confusion_matrix(truth, prediction.labels, labels=range(classes))
+        balanced_accuracy = metrics.balanced_accuracy_score(truth, prediction.labels)
     scores: dict[str, Any] = prediction.summary | {
-        "error": 100 * np.mean(wrong),
-        "balanced_error": 100 * class_errors.mean(),
+        "error": 100 * np.mean(prediction.labels != truth),
+        "balanced_error": 100 * (1 - balanced_accuracy),
     }
     if classes <= MAX_CONFUSED_CLASSES:
-        pairs = np.bincount(truth * classes + prediction.labels, minlength=classes**2)
-        scores["confusion"] = pairs.reshape(classes, classes).tolist()
-    if (probabilities := prediction.probabilities) is not None:
-        scores["log_loss"] = log_loss(probabilities[np.arange(len(truth)), truth])
-        scores["auc"] = macro_auc(probabilities, truth)
-        scores["calibration"] = calibration(probabilities, truth).tolist()
+        scores["confusion"] = confusion.tolist()
+    probabilities = prediction.probabilities
+    if probabilities is not None:
+        is_true = truth[:, None] == np.arange(probabilities.shape[1])
+        scores["log_loss"] = _log_loss(probabilities[is_true])
+        scores["auc"] = _macro_auc(probabilities, is_true)
+        scores["calibration"] = _binned(probabilities.ravel(), is_true.ravel()).tolist()
     return scores
 
 
-def log_loss(of_true_classes: Array) -> float:
-    """−mean log p, in nats. As in scikit-learn, p counts as 2⁻⁵² at least."""
-    return float(-np.log(np.maximum(of_true_classes, np.finfo(float).eps)).mean())
-
-
-def macro_auc(probabilities: Array, truth: Array) -> float:
-    """The mean, over the classes present, of the ROC area for one class against the rest.
-
-    With n rows in a class and m outside, it is (their rank sum − n (n + 1) / 2) / (n m).
-    """
-    from scipy.stats import rankdata  # Slow to import.
-
-    present = np.unique(truth)
-    if len(present) < 2:
-        return np.nan
-    # With two classes both areas are one, as in scikit-learn, but for rounding near p = 1.
-    present = present[1:] if probabilities.shape[1] == 2 else present
-    members, ranks = truth[:, None] == present, rankdata(probabilities[:, present], axis=0)
-    inside = members.sum(axis=0)
-    wins = (ranks * members).sum(axis=0) - inside * (inside + 1) / 2
-    return float(np.mean(wins / (inside * (len(truth) - inside))))
-
-
-def calibration(probabilities: Array, truth: Array) -> Array:
-    """For bins of predicted probability, (3, bins): the count, the sum of p, and the hits."""
-    hits = truth[:, None] == np.arange(probabilities.shape[1])
-    return _binned(probabilities.ravel(), hits.ravel())
-
-
 def outcomes(probabilities: Array, truth: Array) -> Array:
-    """For each row: the largest probability, whether its class is right, and the true one's."""
+    """All that `of_classes` needs of (N, C) probabilities, as (N, 3).
+
+    For each row: the largest probability, whether its class is right, and the true class's.
+    """
     true = probabilities[np.arange(len(truth)), truth]
     return np.column_stack([probabilities.max(axis=1), probabilities.argmax(axis=1) == truth, true])
-
-
-def by_sureness(outcomes: Array) -> Array:
-    """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
-    return _binned(outcomes[:, 0], outcomes[:, 1])
-
-
-def _binned(probabilities: Array, hits: Array) -> Array:
-    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    sums = (None, probabilities, hits)
-    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])
 
 
 def of_classes(outcomes: Array) -> dict[str, float]:
@@ -81,17 +55,65 @@ def of_classes(outcomes: Array) -> dict[str, float]:
     _, sureness, hits = by_sureness(outcomes)
     return {
         "error": float(100 * (1 - outcomes[:, 1].mean())),
-        "log_loss": log_loss(outcomes[:, 2]),
+        "log_loss": _log_loss(outcomes[:, 2]),
         "calibration_error": float(np.abs(sureness - hits).sum() / len(outcomes)),
     }
 
 
+def by_sureness(outcomes: Array) -> Array:
+    """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
+    return _binned(outcomes[:, 0], outcomes[:, 1])
+
+
 def of_target(estimates: Array, truth: Array) -> dict[str, float]:
     """The root mean square error, R² and the share covered, for (N, 3) means and interval ends."""
+    from sklearn import metrics
+
     mean, lower, upper = estimates.T
-    square = np.mean((mean - truth) ** 2)
     return {
-        "rms_error": float(np.sqrt(square)),
-        "r2": float(1 - square / truth.var()) if truth.var() else np.nan,
+        "rms_error": float(metrics.root_mean_squared_error(truth, mean)),
+        "r2": float(metrics.r2_score(truth, mean)) if truth.var() else np.nan,
         "covered": float(np.mean((lower <= truth) & (truth <= upper))),
     }
+
+
+def of_scores(log_densities: Array, p_values: Array | None = None) -> dict[str, float]:
+    """The mean of (N,) log densities, and the share of any p-values that raise an alarm."""
+    figures = {"log_density": float(log_densities.mean())}
+    if p_values is not None:
+        figures["false_alarms"] = float(np.mean(p_values <= ALARM))
+    return figures
+
+
+def advantage(gains: Array) -> float:
+    """The mean of (N,) paired gains over a baseline, in standard errors. Rounding gives none."""
+    return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-6))
+
+
+def _log_loss(of_true_classes: Array) -> float:
+    """−mean log p in nats, from the (N,) probabilities that the true classes got."""
+    from sklearn import metrics
+
+    shares = of_true_classes.astype(float).clip(0, 1)
+    return float(metrics.log_loss(np.ones(len(shares), int), shares, labels=[0, 1]))
+
+
+def _macro_auc(probabilities: Array, is_true: Array) -> float:
+    """The mean, over the classes present, of the ROC area for one class against the rest."""
+    from sklearn import metrics
+
+    present = np.flatnonzero(is_true.any(axis=0))
+    if len(present) < 2:
+        return np.nan
+    # With two classes both areas are one, but for rounding near p = 1.
+    if probabilities.shape[1] == 2:
+        present = present[1:]
+    areas = [metrics.roc_auc_score(is_true[:, c], probabilities[:, c]) for c in present]
+    return float(np.mean(areas))
+
+
+def _binned(probabilities: Array, hits: Array) -> Array:
+    """For bins of probability, (3, bins): the count, the sum of p, and the hits."""
+    bins = np.minimum(probabilities * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    sums = (None, probabilities, hits)
+    return np.array([np.bincount(bins, weights, CALIBRATION_BINS) for weights in sums])

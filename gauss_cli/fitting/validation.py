@@ -18,8 +18,9 @@ from gauss_cli.core.models.transform import ClassFlow, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
 from gauss_cli.fitting import measures
 from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
-from gauss_cli.fitting.checks import Checks, advantage
+from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted import LEVEL, Fitted
+from gauss_cli.fitting.measures import advantage
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
@@ -100,7 +101,7 @@ def checked(fitted: Fitted, rows: CodedRows, folds: list[Fold], sets_scale: bool
     with np.errstate(over="ignore", invalid="ignore"):
         if isinstance(fitted.model, Density):
             scores = _scores(fitted, folds, [fold.held for fold in folds])
-            figures["log_density"] = float(scores.mean())
+            figures |= measures.of_scores(scores)
             scores = _as_of_more_rows(fitted, folds, scores, share)
         if rows.classes:
             calibration, of_classes = _calibrated(fitted, rows, folds)

@@ -15,7 +15,7 @@ from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import part_name
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.checks import Checks
-from gauss_cli.fitting.measures import measure
+from gauss_cli.fitting.measures import of_prediction
 from gauss_cli.fitting.normality import class_normality
 from gauss_cli.methods import custom
 from gauss_cli.methods.classifiers.trial import Prediction, Trial, classify
@@ -91,7 +91,7 @@ class _Version:
             prediction = Prediction.from_logs(self._own_log_posterior(model))
         else:
             prediction = classify(spec, trial, *spec.options_in(self.config))
-        return measure(prediction, labels[self.test], labels.max() + 1)
+        return of_prediction(prediction, labels[self.test], labels.max() + 1)
 
     def _own_log_posterior(self, model: ClassMap) -> Array:
         """What `gauss predict` would say of the test rows."""
