@@ -115,13 +115,9 @@ class Experiment(Options):
 
     @model_validator(mode="after")
     def _known_names(self) -> Self:
-        entries = (registry.MODELS | CLASSIFIERS).values()
-        reserved = {"pix", *(e.name.casefold() for e in entries if not e.yields_to_custom)}
         for name in self.custom:
-            if name.casefold() in reserved or "/" in name or name.strip(". ") == "":
-                raise ValueError(
-                    f"custom: {name!r} is a built-in's name, or is empty, or holds a /"
-                )
+            if "/" in name or name.strip(". ") == "":
+                raise ValueError(f"custom: the name {name!r} is empty, or holds a /")
         for key in self.name_lists:
             choices = [*self.choices(key, self.experiment), *self.custom]
             if unknown := [name for name in getattr(self, key) if name not in choices]:

@@ -84,7 +84,6 @@ class Entry:
         options: Its config sections, by name. No other setting makes it stale.
         revision: Raise it with any change of method that should make stored results stale.
         summary: Its table in reports.
-        yields_to_custom: Whether a user's own model may have its name, as it could before this one.
     """
 
     name: str
@@ -94,7 +93,6 @@ class Entry:
     options: dict[str, type[Options]] = field(default_factory=dict)
     revision: int = 1
     summary: Summary | None = None
-    yields_to_custom: bool = False
 
     def imported(self) -> Callable[..., Any]:
         """Its function."""

@@ -69,9 +69,12 @@ def test_what_is_no_density_is_refused(estimator, message):
     )
 
 
-@pytest.mark.parametrize("name", ["cica", "a/b", "PIX"])
-def test_a_name_must_be_its_own(name):
-    assert "built-in's name" in refusal("run", PATCHES, "--set", f"custom.{name}.estimator=a:B")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("cica", "built-in's"), ("PIX", "built-in's"), ("GMM", "built-in's"), ("a/b", "holds a /")],
+)
+def test_a_name_must_be_its_own(name, cause):
+    assert cause in refusal("run", PATCHES, "--set", f"custom.{name}.estimator=a:B")
 
 
 def test_a_results_folder_imports_a_strangers_code_only_when_allowed(monkeypatch):

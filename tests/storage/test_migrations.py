@@ -171,3 +171,10 @@ def test_format_3_gives_its_tables_and_its_models(kind):
         for row in table("three", "all").query("model != 'PIX'").itertuples():
             model = load("three/split-000/fit-lp.h5", row.model)
             assert model.score(test) == pytest.approx(row.nats, abs=1e-4)
+
+
+def test_a_custom_model_with_a_built_ins_name_opens_but_is_not_computed_again():
+    shutil.copytree(ROOT / "tests/format-3/classification", "three")
+    shutil.copy(ROOT / "tests/format-3/table.csv", ".")
+    assert "logistic" in gauss("run", "three").stdout
+    assert "'logistic' is a built-in's name" in refusal("run", "three", "--set", "splits=2")

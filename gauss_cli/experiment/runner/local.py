@@ -7,7 +7,10 @@ from gauss_cli.experiment.runner.plan import Plan, State
 from gauss_cli.experiment.runner.reporting import report_state, write_report
 from gauss_cli.experiment.runner.worker import Failed
 from gauss_cli.experiment.stages import catalog
+from gauss_cli.experiment.stages.recipes import PIXELS
 from gauss_cli.experiment.stages.task import Task
+from gauss_cli.methods.classifiers.registry import CLASSIFIERS
+from gauss_cli.methods.registry import MODELS
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.storage import atomic
 
@@ -30,7 +33,18 @@ def check_folder(plan: Plan, split: int | None) -> None:
     ownership.check_config(plan.folder, plan.config, plan.source)
 
 
-def refuse_strangers_code(plan: Plan, splits: list[int], force: bool) -> None:
+def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
+    """Refuse new work with custom models that mustn't run. Finished results open all the same."""
+    if not (plan.config.custom and due(plan, plan.splits(split), force)):
+        return
+    built_in = {name.casefold() for name in [PIXELS, *MODELS, *CLASSIFIERS]}
+    if taken := [name for name in plan.config.custom if name.casefold() in built_in]:
+        raise InputError(f"custom: {taken[0]!r} is a built-in's name. Give yours another.")
+    if not is_trusted:
+        _refuse_strangers_code(plan)
+
+
+def _refuse_strangers_code(plan: Plan) -> None:
     """A results folder may come from anyone, so its config imports from scikit-learn alone."""
     source, config = plan.source, plan.config
     is_a_results_folders = source.name == loading.SAVED_NAME and (
@@ -40,7 +54,7 @@ def refuse_strangers_code(plan: Plan, splits: list[int], force: bool) -> None:
     )
     used = [config.custom[name] for name in config.listed_names if name in config.custom]
     foreign = [custom.estimator for custom in used if not custom.is_scikit_learns]
-    if foreign and is_a_results_folders and due(plan, splits, force):
+    if foreign and is_a_results_folders:
         raise InputError(
             f"{source} would import {listing(foreign)}, and a results folder may come from "
             "anyone. If you trust it, add --allow-custom."

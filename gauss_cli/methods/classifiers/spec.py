@@ -12,6 +12,6 @@ SPECS = [
     ClassifierSpec("own", f"{SIMPLE}:shrunk", is_judge=True, uses_the_models_classes=True),
     ClassifierSpec("majority", "gauss_cli.methods.classifiers.trial:majority"),
     ClassifierSpec("tuned-SVM", f"{PEERS}:tuned_svm"),
-    ClassifierSpec("logistic", f"{PEERS}:logistic", yields_to_custom=True),
+    ClassifierSpec("logistic", f"{PEERS}:logistic"),
     ClassifierSpec("boosting", f"{PEERS}:boosting"),
 ]

@@ -34,6 +34,5 @@ SPEC = Spec(
     compared_with=("Gaussian",),
     needs_checks=True,
     colour="#44AA99",
-    yields_to_custom=True,
 )
 SPECS = [SPEC]

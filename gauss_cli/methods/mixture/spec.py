@@ -34,6 +34,5 @@ SPECS = [
         is_extension=True,
         restores=True,
         colour="#6699CC",
-        yields_to_custom=True,
     )
 ]

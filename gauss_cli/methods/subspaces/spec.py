@@ -38,7 +38,6 @@ def _spec(name: str, title: str, colour: str, *compared_with: str) -> Spec:
         compared_with=compared_with,
         is_extension=True,
         colour=colour,
-        yields_to_custom=True,
     )
 
 
