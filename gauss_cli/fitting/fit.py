@@ -14,8 +14,8 @@ from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.core.models.protocols import (
     Checkpoint,
     Density,
-    Fit,
     LabelledRows,
+    Trained,
     TypedRows,
     dc_count,
 )
@@ -55,11 +55,11 @@ def fit_model(
     rows = rows.as_cells() if spec.takes is Takes.CELLS else rows
     rng, folds = np.random.default_rng(seed), list[validation.Fold]()
 
-    def train(part: CodedRows, spare: CodedRows | None, choices: Any) -> Fit:
+    def train(part: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
         # The fit to all rows has the same random stream with the checks and without.
         stream = rng if spare is None else rng.spawn(1)[0]
 
-        def fit_to(training: TypedRows | LabelledRows | WhitenedRows) -> Fit:
+        def fit_to(training: TypedRows | LabelledRows | WhitenedRows) -> Trained:
             return spec.imported()(training, stream, *spec.options_in(keys))
 
         if spec.takes is Takes.CELLS:
@@ -180,8 +180,8 @@ def _fit_classes(
     spare: CodedRows | None,
     choices: Any,
     spec: Spec,
-    fit_to: Callable[[LabelledRows], Fit],
-) -> Fit:
+    fit_to: Callable[[LabelledRows], Trained],
+) -> Trained:
     """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
     order, kept = np.lexsort([*rows.x.T, rows.labels]), informative_features(rows.x)
     x, labels = rows.x[order], rows.labels[order]
@@ -190,7 +190,7 @@ def _fit_classes(
     mapped = np.flatnonzero(~passes)
     held = spare.x[np.lexsort(spare.x.T)][:, kept[mapped]] if spare else None
     training = LabelledRows(x[:, kept[mapped]], labels, held, choices)
-    result = fit_to(training) if len(mapped) else Fit(Chain(()))
+    result = fit_to(training) if len(mapped) else Trained(Chain(()))
 
     inner: Any = result.model
     gaussians = reduction = None

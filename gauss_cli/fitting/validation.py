@@ -12,7 +12,7 @@ import numpy as np
 
 from gauss_cli.core import progress
 from gauss_cli.core.errors import InputError, collected_warnings, warn
-from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Fit
+from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Trained
 from gauss_cli.core.models.shrunk import fit_shrunk
 from gauss_cli.core.models.transform import ClassFlow, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
@@ -35,7 +35,7 @@ MAX_DEVIATION = 10
 TRUSTED_ROWS = 200
 
 # From training rows, any spare rows, and the latest fit's choices.
-Trainer = Callable[[CodedRows, CodedRows | None, Any], Fit]
+Trainer = Callable[[CodedRows, CodedRows | None, Any], Trained]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Fold:
 
     training: CodedRows
     held: CodedRows
-    fit: Fit
+    fit: Trained
 
     @property
     def model(self) -> Any:
@@ -54,7 +54,7 @@ class Fold:
 
 def fit_by_folds(
     rows: CodedRows, train: Trainer, rng: np.random.Generator
-) -> tuple[Fit, list[Fold]]:
+) -> tuple[Trained, list[Fold]]:
     """The fit to keep, and the folds that check it. There are none if the rows don't allow them."""
     folds: list[Fold] = []
     try:

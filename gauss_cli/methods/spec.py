@@ -105,7 +105,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Spec(Entry):
-    """A model. Its function(training, rng, *options) returns a `Fit`.
+    """A model. Its function(training, rng, *options) returns a `Trained`.
 
     Attributes:
         basis: The whitening that it starts from, if it takes one.

@@ -178,10 +178,11 @@ class TypedRows:
 
 
 @dataclass(frozen=True)
-class Fit:
-    """A fitted model. It has not `converged` if a cap cut it short. `summary` goes to reports.
+class Trained:
+    """What a method's fit returns. `converged` is false if a cap cut it short.
 
     Attributes:
+        summary: Facts of the fit, for reports.
         choices: Whatever it chose by its spare rows.
         blind: The model as it was before it took in the range of its spare rows, if it did.
         typical_size: The sd of the values, if the rows were patches.

@@ -11,7 +11,7 @@ import numpy as np
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.errors import InputError, about, warn
 from gauss_cli.core.models.patch_shape import ac_basis
-from gauss_cli.core.models.protocols import Conditional, Fit, Model
+from gauss_cli.core.models.protocols import Conditional, Model, Trained
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
@@ -137,10 +137,10 @@ class _Split:
                     scores["by_image"] = [bits_per_component(part, n) for part in parts]
         return groups
 
-    def _fit(self, name: str) -> tuple[Fit, Tree]:
+    def _fit(self, name: str) -> tuple[Trained, Tree]:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
-            return Fit(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
+            return Trained(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
         x = self.exact if self.config.table else self.train.rows
         schema = Schema.from_tree(self.source["schema"])
         rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
@@ -154,7 +154,7 @@ class _Split:
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.of_its_columns if isinstance(model, KeptDensity) else model
-        return Fit(model, fitted.converged, fitted.summary), fitted.kept_trees()
+        return Trained(model, fitted.converged, fitted.summary), fitted.kept_trees()
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
         columns, completion = self.source["kept"], from_tree(self.source["completion"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from gauss_cli.core.errors import UnsuitableError, setting
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import TwiceRotatedAdam
 from gauss_cli.core.numerics.threads import parallel_map
@@ -91,7 +91,7 @@ class Trainer:
         return loss_gradients(self.context, self.network, rows)
 
 
-def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Fit:
+def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Trained:
     """Train on (N, D) patches."""
     rows, shape, checkpoint = training.rows, training.shape, training.checkpoint
     if shape is None or not training.basis.dc_count:
@@ -108,4 +108,4 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions
             if checkpoint.is_due():
                 checkpoint.save(trainer.state())
     mean_pixel = training.basis.mean.reshape(-1, shape.bands).mean(axis=0)
-    return Fit(Causal(trainer.context, trainer.network, mean_pixel, training.basis.dc_sd))
+    return Trained(Causal(trainer.context, trainer.network, mean_pixel, training.basis.dc_sd))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, Scaling
-from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.core.models.shrunk import fit_shrunk
 from gauss_cli.core.numerics import Array, in_blocks, ties
 from gauss_cli.core.numerics.threads import one_blas_thread
@@ -42,7 +42,7 @@ class Trial:
     choices: Choices
 
 
-def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Fit:
+def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Trained:
     """A flow of (N, d) rows after which the classes are Gaussians with one covariance."""
     labels, (count, d) = training.labels, training.rows.shape
     standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
@@ -67,7 +67,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             floor = d / count if len(spare) or training.choices else 0
             flow, schedule = (_standardized_on(warps.forward(x), flow, floor), choices.schedule)
     model = FlowDensity(Chain((standardize, warps, flow.map)), flow.base)
-    return Fit(
+    return Trained(
         model, summary={"layers": schedule.layers, "jitter": schedule.jitter}, choices=choices
     )
 

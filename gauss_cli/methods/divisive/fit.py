@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from scipy.special import digamma, gammaln
 
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
 from gauss_cli.core.numerics import Array
@@ -148,7 +148,7 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
     return from_parameters({name: value.astype(float) for name, value in parameters.items()})
 
 
-def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Fit:
+def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Trained:
     """dnICA: divisive normalization of the basis's responses."""
     y = training.sample.responses(training.basis)
-    return Fit(PatchModel(training.basis, fit_divisive(y, options, rng)))
+    return Trained(PatchModel(training.basis, fit_divisive(y, options, rng)))

@@ -9,7 +9,7 @@ from gauss_cli.core import limits
 from gauss_cli.core.errors import RunError, UnsuitableError
 from gauss_cli.core.models.compose import Reduced
 from gauss_cli.core.models.moments import Moments
-from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.grids.adaptive_grid import adaptive_grid
@@ -88,7 +88,7 @@ def solve_for_source(field: Field, x: Array) -> Array:
 
 def _fit(
     training: LabelledRows, rng: np.random.Generator, options: ElasticOptions, adaptive: bool
-) -> Fit:
+) -> Trained:
     if not options.reduce:
         return fit_elastic(training.rows, training.labels, options, adaptive)
     from gauss_cli.methods.grids.reduction import fit_reduction  # It needs scikit-learn.
@@ -103,7 +103,7 @@ def _fit(
 fit_static, fit_adaptive = partial(_fit, adaptive=False), partial(_fit, adaptive=True)
 
 
-def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> Fit:
+def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> Trained:
     """Register the kernel estimate of (N, d) rows onto the mixture of one Gaussian a class."""
     count, d = x.shape
     if d > limits.GRID_DIMENSIONS:
@@ -141,4 +141,4 @@ def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool
         **asdict(registration.effort),
     }
     fitted = ElasticMap(lattice, field, tree.leaves if adaptive else None, summary)
-    return Fit(fitted, registration.converged, summary)
+    return Trained(fitted, registration.converged, summary)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical, fit_best_p
 from gauss_cli.methods.lp.filters import optimise_filters, random_start
@@ -13,17 +13,17 @@ from gauss_cli.methods.lp.radial import RadialMap
 from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 
 
-def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
+def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Trained:
     """The p-generalized Normal on the basis's responses."""
     density, _ = fit_best_p(GeneralizedNormal.fit, training.sample.norms(training.basis), lp.p)
-    return Fit(PatchModel(training.basis, density), summary={"p": density.p})
+    return Trained(PatchModel(training.basis, density), summary={"p": density.p})
 
 
-def fit_spherical(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Fit:
+def fit_spherical(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Trained:
     """An Lp-spherical density on the basis's responses, with its radial map."""
     fit_at_p = partial(LpSpherical.fit, components=lp.components)
     density, _ = fit_best_p(fit_at_p, training.sample.norms(training.basis), lp.p)
-    return Fit(PatchModel(training.basis, RadialMap(density)), summary={"p": density.p})
+    return Trained(PatchModel(training.basis, RadialMap(density)), summary={"p": density.p})
 
 
 def fit_optimised(
@@ -32,7 +32,7 @@ def fit_optimised(
     lp: LpOptions,
     filters: FilterOptions,
     at_random: bool = False,
-) -> Fit:
+) -> Trained:
     """The same, after turning the basis to suit that density. It may be turned at random first."""
     sample, basis = training.sample, training.basis
     y = sample.responses(basis)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gauss_cli.core.errors import UnsuitableError
-from gauss_cli.core.models.protocols import Fit, TypedRows
+from gauss_cli.core.models.protocols import Trained, TypedRows
 from gauss_cli.core.numerics import Array, shuffled, thinned
 from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
 from gauss_cli.methods.masked.conditionals import exclusions
@@ -37,7 +37,7 @@ WIDE_ROWS = 4000
 STEPS, ROWS_A_STEP, MAX_WORK = (1200, 3000), 5, 2_000_000_000
 
 
-def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Fit:
+def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Trained:
     """Train on (N, d) cells. The result doesn't depend on the order of the rows.
 
     Its `choices` are the steps for each row at which the folds of the checks did best.
@@ -71,7 +71,7 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)
     summary: dict[str, float] = {"steps": steps, "networks": len(networks)}
     if not len(spare):
-        return Fit(model, summary=summary)
+        return Trained(model, summary=summary)
     # The map must give back the spare rows too, with any category that only they have.
     pairs = zip(columns, training.cells.T, spare.T, strict=True)
     wider = tuple(column.spanning(np.r_[own, more]) for column, own, more in pairs)
@@ -79,7 +79,7 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         columns, thinned(np.vstack([bins[: len(rows)], _binned(spare, wider)]), most_rows)
     )
     whole = replace(model, columns=wider, excluded=excluded)
-    return Fit(whole, summary=summary, choices=[*earlier, steps / count], blind=model)
+    return Trained(whole, summary=summary, choices=[*earlier, steps / count], blind=model)
 
 
 def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Schedule:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from gauss_cli.core import limits
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.progress import metered
@@ -28,7 +28,7 @@ PRIOR_ROWS = 3
 LEAST_SHARE = 0.01
 
 
-def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOptions) -> Fit:
+def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOptions) -> Trained:
     """A mixture on the whitened rows."""
     y = training.sample.responses(training.basis)
     count, n = y.shape
@@ -42,7 +42,7 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOption
             used += rows
             mixture = em_step(_split(mixture, size, rng), batch, options.ridge, each)
     summary = {"components": float(len(mixture.weights))}
-    return Fit(MixtureModel(training.basis, mixture), summary=summary)
+    return Trained(MixtureModel(training.basis, mixture), summary=summary)
 
 
 def _usual_size(count: int, n: int) -> int:

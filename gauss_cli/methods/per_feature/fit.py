@@ -8,7 +8,7 @@ from scipy.stats import yeojohnson
 from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 
 from gauss_cli.core.errors import listing, warn
-from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
@@ -44,7 +44,7 @@ class Quantile:
         return transformer.transform(x)
 
 
-def fit_power(training: LabelledRows, rng: np.random.Generator) -> Fit:
+def fit_power(training: LabelledRows, rng: np.random.Generator) -> Trained:
     """Each feature's exponent by maximum likelihood."""
     x, transformer = training.rows, PowerTransformer(standardize=False)
     z = transformer.fit_transform(x)
@@ -55,13 +55,13 @@ def fit_power(training: LabelledRows, rng: np.random.Generator) -> Fit:
             "when they lie far from 0 for their spread. Centre such features first."
         )
     sds = np.where(np.ptp(z, axis=0), z.std(axis=0), 1)
-    return Fit(Power(transformer.lambdas_, z.mean(axis=0), sds))
+    return Trained(Power(transformer.lambdas_, z.mean(axis=0), sds))
 
 
-def fit_quantile(training: LabelledRows, rng: np.random.Generator) -> Fit:
+def fit_quantile(training: LabelledRows, rng: np.random.Generator) -> Trained:
     """Each feature's quantiles."""
     levels = min(len(training.rows), MAX_QUANTILES)
-    return Fit(Quantile(_quantile_transformer(levels).fit(training.rows).quantiles_))
+    return Trained(Quantile(_quantile_transformer(levels).fit(training.rows).quantiles_))
 
 
 def _quantile_transformer(levels: int) -> QuantileTransformer:

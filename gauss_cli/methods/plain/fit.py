@@ -3,17 +3,17 @@
 import numpy as np
 
 from gauss_cli.core.models.compose import Chain
-from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.lp.distributions import GeneralizedNormal
 
 
-def fit_gaussian(training: WhitenedRows, rng: np.random.Generator) -> Fit:
+def fit_gaussian(training: WhitenedRows, rng: np.random.Generator) -> Trained:
     """N(0, I) on whitened rows, which is the Gaussian of maximum likelihood."""
     standard = GeneralizedNormal(len(training.basis.matrix), p=2.0, s=2.0)
-    return Fit(PatchModel(training.basis, standard), summary={"p": standard.p})
+    return Trained(PatchModel(training.basis, standard), summary={"p": standard.p})
 
 
-def fit_identity(training: LabelledRows, rng: np.random.Generator) -> Fit:
+def fit_identity(training: LabelledRows, rng: np.random.Generator) -> Trained:
     """The rows as they are."""
-    return Fit(Chain(()))
+    return Trained(Chain(()))

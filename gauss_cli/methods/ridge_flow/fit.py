@@ -8,7 +8,7 @@ from scipy.special import softmax
 from gauss_cli.core.errors import warn
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity
 from gauss_cli.core.models.moments import Moments
-from gauss_cli.core.models.protocols import Fit, LabelledRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.core.numerics import Array, inverse_square_root, ties
 from gauss_cli.core.numerics.splits import folds_of
 from gauss_cli.core.progress import metered
@@ -103,7 +103,7 @@ class GrowingFlow:
         self.steps.append(whitening)
 
 
-def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) -> Fit:
+def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) -> Trained:
     """Choose the warps and the layers on held-out parts of (N, d) rows, then refit on all.
 
     The flow standardizes, warps each feature and whitens; then come the ridge layers, with
@@ -128,7 +128,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) 
     flow = FlowDensity(
         Chain((standardize, *final.steps)), Moments(*final.training).shrunk_classes()
     )
-    return Fit(flow, not is_capped, {"layers": len(layers)})
+    return Trained(flow, not is_capped, {"layers": len(layers)})
 
 
 def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:

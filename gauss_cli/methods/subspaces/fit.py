@@ -9,7 +9,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.spatial.distance import squareform
 from scipy.special import digamma
 
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.models.whitening import BLOCK
 from gauss_cli.core.numerics import Array, blocks, shares_and_log_total, thinned
 from gauss_cli.core.numerics.descent import Objective
@@ -35,17 +35,21 @@ SEARCH_ROWS, SEARCH_COMPONENTS, GROUP_PARAMETERS = 8000, 3, 10
 COMPONENTS, ROUND_ITERATIONS, SMOOTHING = 5, 20, 0.003
 
 
-def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Fit:
+def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Trained:
     """Independent groups. One group would be the first paper's model."""
     return _fit(training, _independent, options, least_groups=2)
 
 
-def fit_nested(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Fit:
+def fit_nested(
+    training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions
+) -> Trained:
     """A norm of the groups' norms."""
     return _fit(training, _nested, options, least_groups=1)
 
 
-def _fit(training: WhitenedRows, join: Joiner, options: SubspaceOptions, least_groups: int) -> Fit:
+def _fit(
+    training: WhitenedRows, join: Joiner, options: SubspaceOptions, least_groups: int
+) -> Trained:
     whitened = training.sample.responses(training.basis)
     whitened = whitened[by_contrast(whitened)]
     rotation, groups = np.eye(whitened.shape[1]), list[Groups]()
@@ -65,7 +69,7 @@ def _fit(training: WhitenedRows, join: Joiner, options: SubspaceOptions, least_g
     exponents = density.exponents
     summary = {"groups": len(exponents), "least_p": exponents.min(), "greatest_p": exponents.max()}
     summary |= {"p": density.p} if isinstance(density, Nested) else {}
-    return Fit(PatchModel(training.basis.rotated(rotation), density), summary=summary)
+    return Trained(PatchModel(training.basis.rotated(rotation), density), summary=summary)
 
 
 def _best_groups(

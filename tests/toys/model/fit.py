@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from gauss_cli.core.models.protocols import Fit
+from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.models.records import stored
 from gauss_cli.methods.bases.patch_model import PatchModel
 
@@ -34,8 +34,8 @@ class Asinh:
 
 def fit_cauchy(training, rng, options):
     density = Cauchy(len(training.basis.matrix), options.scale)
-    return Fit(PatchModel(training.basis, density), summary={"width": 2 * options.scale})
+    return Trained(PatchModel(training.basis, density), summary={"width": 2 * options.scale})
 
 
 def fit_asinh(training, rng, options):
-    return Fit(Asinh(options.scale), summary={"width": 2 * options.scale})
+    return Trained(Asinh(options.scale), summary={"width": 2 * options.scale})
