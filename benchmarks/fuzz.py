@@ -33,6 +33,7 @@ from gauss_cli.images.reading import read_image
 from gauss_cli.storage import sources
 from gauss_cli.tables.formats.layout import open_sheet
 from gauss_cli.tables.reading import read_table
+from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.training import code_table
 from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
@@ -104,7 +105,7 @@ def read(path: Path) -> None:
         return
     sheet = open_sheet(path, keys := FitKeys())
     write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
-    code_table(read_table(path, keys, labelled=False, finds_types=True), keys, keeps_cells=True)
+    code_table(read_table(path, keys, labelled=False, finds_types=True), keys, kind=Schema)
 
 
 def _hang(*_: object) -> None:

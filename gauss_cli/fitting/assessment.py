@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.core.errors import InputError, warn
-from gauss_cli.core.models.protocols import Conditional, Density
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
-from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
+from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
 
@@ -47,10 +47,8 @@ class Assessment:
         return always | figures | {"moved": self.moved}
 
 
-def assess(fitted: Fitted, batches: Iterable[Batch]) -> Assessment:
-    """The batches may have the label or the target after the features."""
-    if fitted.typical_size:
-        raise InputError("only a model of a table can be checked. For patches, use `gauss score`.")
+def assess(fitted: Fitted, batches: Iterable[Batch], compared: list[Column]) -> Assessment:
+    """The model's figures on new rows, and the changes in the `compared` columns."""
     rng, count, parts = np.random.default_rng(0), 0, defaultdict(list)
     tallies: dict[int, Any] = defaultdict(int)
     kept = None
@@ -69,25 +67,28 @@ def assess(fitted: Fitted, batches: Iterable[Batch]) -> Assessment:
         raise InputError("has no rows to check.")
     by_row = {key: np.concatenate(values) for key, values in parts.items()}
     return Assessment(
-        _figures(fitted, count, by_row), _changes(fitted, tallies, count), kept[:, 1:], by_row
+        _figures(fitted, count, by_row),
+        _changes(fitted, compared, tallies, count),
+        kept[:, 1:],
+        by_row,
     )
 
 
 def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
     features, results = len(fitted.schema.columns), {}
-    if isinstance(fitted.model, Density):
+    if fitted.can("log_density"):
         results["scores"] = fitted.log_density(Batch(x, [], cells[:, :features]))
-        if fitted.checks:
-            results["p_values"] = fitted.p_values(results["scores"])
+        if fitted.can("p_values"):
+            results["p_values"] = fitted.verb("p_values")(results["scores"])
     if cells.shape[1] == features:
         return results
     is_known = cells[:, -1] >= 0 if fitted.classes else ~np.isnan(cells[:, -1])
     results["truth"] = truth = cells[is_known, -1]
     if len(truth) and fitted.classes:
-        shares = np.exp(fitted.log_posterior(x[is_known]))
+        shares = np.exp(fitted.verb("log_posterior")(x[is_known]))
         results["outcomes"] = measures.outcomes(shares, truth.astype(int))
     elif len(truth):
-        results["estimates"] = fitted.as_a(Conditional).estimate(x[is_known], LEVEL)
+        results["estimates"] = fitted.verb("interval")(x[is_known])
     return results
 
 
@@ -107,13 +108,12 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
     return figures
 
 
-def _changes(fitted: Fitted, tallies: dict[int, Array], count: int) -> dict[str, drift.Change]:
+def _changes(
+    fitted: Fitted, columns: list[Column], tallies: dict[int, Array], count: int
+) -> dict[str, drift.Change]:
     if not (fitted.schema.rows and fitted.rows):
         warn("this model's file lacks the training columns' shares. To see which moved, fit again.")
         return {}
-    columns: list[Column] = (
-        fitted.whole.columns if fitted.class_counts or not fitted.classes else fitted.schema.columns
-    )
     changes = {
         column.name: drift.change_of(column, fitted.rows, tally, count)
         for column, tally in zip(columns, tallies.values(), strict=False)

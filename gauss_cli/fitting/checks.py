@@ -23,7 +23,7 @@ class Checks:
         return (1 + np.searchsorted(self.scores, log_densities, "right")) / (1 + len(self.scores))
 
 
-def sentences(name: str, figures: dict[str, float], is_typed: bool) -> list[str]:
+def sentences(name: str, figures: dict[str, float], simple_density: str) -> list[str]:
     """The held-out `figures` of a model, beside its baselines'."""
     if "rows" not in figures:
         return []
@@ -48,7 +48,7 @@ def sentences(name: str, figures: dict[str, float], is_typed: bool) -> list[str]
             "  The 90% intervals cover {covered:.0%}.",
         ]
     elif "baseline_log_density" in figures:
-        baselines = {"baseline": "independent columns" if is_typed else "one Gaussian"}
+        baselines = {"baseline": simple_density}
         lines.append(
             "  The mean log density is {log_density:.2f} nats, against {baseline_log_density:.2f} "
             f"for {baselines['baseline']}."

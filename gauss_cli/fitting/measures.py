@@ -16,6 +16,8 @@ CALIBRATION_BINS = 10
 MAX_CONFUSED_CLASSES = 30
 # A row raises an alarm if its p-value is this low.
 ALARM = 0.05
+# The share of targets that an interval covers by default.
+LEVEL = 0.9
 
 
 def of_prediction(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:

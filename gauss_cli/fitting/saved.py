@@ -12,7 +12,11 @@ from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.models.protocols import Conditional, dc_count
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity, class_model
-from gauss_cli.fitting.fitted import KEPT, Fitted
+from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
+from gauss_cli.fitting.fitted.patches import FittedToPatches
+from gauss_cli.fitting.fitted.table import FittedToTable
+from gauss_cli.fitting.fitted.typed import FittedToTypedRows
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import MODELS, from_tree
 from gauss_cli.storage import store, trees
@@ -24,17 +28,19 @@ SUFFIXES = (".h5", ".hdf5")
 WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elastic.h5."
 FIT_STAGE = "fit"
 STAGE_FILES = ("fit-lp.h5", "elastic.h5")
-FACTS = ("classes", "rows", "converged", "summary", "held_out", "class_counts")
+FACTS = ("classes", "rows", "converged", "summary", "held_out")
+# The groups in which a model keeps how its rows scored.
+KEPT = ("checks", "by_contrast")
 
 
 def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence[str] = ()) -> None:
     """`inputs` are the digests of the files that it was fitted to."""
     facts = {"model": fitted.name} | {fact: getattr(fitted, fact) for fact in FACTS}
-    source = {"schema": fitted.schema.to_tree(), "typical_size": fitted.typical_size}
+    if isinstance(fitted, FittedToTable):
+        facts["class_counts"] = fitted.class_counts
+    source = {"schema": fitted.schema.to_tree()} | fitted.source_tree()
     if fitted.shape:
         source["shape"] = list(fitted.shape.sides)
-    if fitted.images:
-        source["images"] = fitted.images.plain()
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
     tree |= fitted.kept_trees()
     revision = MODELS[fitted.name].revision
@@ -65,24 +71,36 @@ def _read(path: Path, name: str | None) -> Fitted:
     }
     if header.stage not in readers:
         raise InputError(f"{path} holds no model. {WHERE}")
-    facts, model, source = readers[header.stage](path, name, header)
+    facts, model, source = readers[header.stage](path, name)
+    return _fitted(facts, model, source, header.settings)
+
+
+def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
+    """The class follows from what the file holds."""
     schema = Schema.from_tree(source["schema"])
-    is_patch = "shape" in source or dc_count(model)
-    return Fitted(
-        facts["model"],
-        model,
+    shared: Tree = {fact: facts[fact] for fact in FACTS if fact in facts}
+    shared["options"] = options
+    if "shape" in source or dc_count(model):
+        shared["shape"] = shape_of_rows([schema.width], source.get("shape"))
+    if source.get("typical_size"):
+        return FittedToPatches(
+            facts["model"],
+            model,
+            schema,
+            **shared,
+            typical_size=source["typical_size"],
+            images=Preprocessing(**source["images"]) if "images" in source else None,
+            by_contrast=from_tree(facts.get("by_contrast")),
+        )
+    shared["checks"] = from_tree(facts.get("checks"))
+    shared["class_counts"] = facts.get("class_counts", [])
+    if isinstance(model, Conditional):
         # A stage has one schema for all its models.
-        schema.of_cells() if isinstance(model, Conditional) else schema,
-        options=header.settings,
-        **{name: from_tree(facts.get(name)) for name in KEPT},
-        typical_size=source.get("typical_size", 0.0),
-        shape=shape_of_rows([schema.width], source.get("shape")) if is_patch else None,
-        images=Preprocessing(**source["images"]) if "images" in source else None,
-        **{fact: facts[fact] for fact in FACTS if fact in facts},
-    )
+        return FittedToTypedRows(facts["model"], model, schema.of_cells(), **shared)
+    return FittedToNumericRows(facts["model"], model, schema, **shared)
 
 
-def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     tree = store.read_all(path)
     _choose(name, [tree["about"]["model"]], path)
     return (
@@ -92,7 +110,7 @@ def _from_fit(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, 
     )
 
 
-def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+def _from_densities(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     scores = store.read(path, "scores")
     name = _choose(name, [model for model in scores if model != "PIX"], path)
     is_stored = trees.contains(path, f"models/{name}")
@@ -109,10 +127,10 @@ def _from_densities(path: Path, name: str | None, header: Header) -> tuple[Tree,
     facts = {"rows": source.get("rows"), "held_out": held_out}
     for group in (group for group in KEPT if trees.contains(path, f"{group}/{name}")):
         facts[group] = store.read(path, f"{group}/{name}")
-    return _facts(name, name, scores[name], header) | facts, model, source
+    return _facts(name, scores[name]) | facts, model, source
 
 
-def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, Any, Tree]:
+def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     index = store.read(path, "index")
     datasets = [facts["name"] for facts in index["datasets"]]
     fits = {f"{fit['dataset']}/{fit['transform']}": fit for fit in index["fits"]}
@@ -126,7 +144,7 @@ def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, A
         store.read(path, f"datasets/{number}", without=("x", "z")),
         index["datasets"][number],
     )
-    facts = _facts(fit["transform"], name, fit, header)
+    facts = _facts(fit["transform"], fit)
     group = data["transforms"][fit["transform"]]
     facts |= {
         "classes": dataset["classes"],
@@ -136,12 +154,15 @@ def _from_elastic(path: Path, name: str | None, header: Header) -> tuple[Tree, A
     return facts, _model(path, group.get("model")), data
 
 
-def _facts(name: str, part: str, record: Tree, header: Header) -> Tree:
+def _facts(name: str, record: Tree) -> Tree:
     """What a stage's record of a fit says."""
     summary = MODELS[name].summary if name in MODELS else None
     keys = [key for key in (summary.columns if summary else ()) if key in record]
-    converged = record["converged"]
-    return {"model": name, "converged": converged, "summary": {key: record[key] for key in keys}}
+    return {
+        "model": name,
+        "converged": record["converged"],
+        "summary": {key: record[key] for key in keys},
+    }
 
 
 def _model(path: Path, tree: Tree | None) -> Any:

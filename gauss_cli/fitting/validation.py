@@ -4,7 +4,7 @@ The held-out rows calibrate the probabilities, set the scale of a flow's output,
 behind p-values. A large table's model is the one that never saw them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,15 +12,13 @@ import numpy as np
 
 from gauss_cli.core import progress
 from gauss_cli.core.errors import InputError, collected_warnings, warn
-from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Trained
-from gauss_cli.core.models.shrunk import fit_shrunk
-from gauss_cli.core.models.transform import ClassFlow, KeptDensity
+from gauss_cli.core.models.protocols import Classifier, Trained
 from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
 from gauss_cli.fitting import measures
 from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
-from gauss_cli.fitting.fitted import LEVEL, Fitted
-from gauss_cli.fitting.measures import advantage
+from gauss_cli.fitting.fitted.table import FittedToTable
+from gauss_cli.fitting.measures import LEVEL, advantage
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
@@ -29,10 +27,6 @@ MIN_ROWS, LARGE_ROWS = 20, 5000
 FOLDS, ENOUGH_ROWS = 5, 1500
 # A large table holds out one of this many parts, or a smaller one of this many rows.
 PARTS, MAX_HELD_ROWS = 10, 5000
-# No wild row may decide the output's scale.
-MAX_DEVIATION = 10
-# A column's held-out variance counts for half when it rests on this many rows.
-TRUSTED_ROWS = 200
 
 # From training rows, any spare rows, and the latest fit's choices.
 Trainer = Callable[[CodedRows, CodedRows | None, Any], Trained]
@@ -44,12 +38,12 @@ class Fold:
 
     training: CodedRows
     held: CodedRows
-    fit: Trained
+    trained: Trained
 
     @property
     def model(self) -> Any:
         """The model that knows nothing of the held rows."""
-        return self.fit.blind or self.fit.model
+        return self.trained.blind or self.trained.model
 
 
 def fit_by_folds(
@@ -62,7 +56,7 @@ def fit_by_folds(
         for number, trains in enumerate(masks, 1):
             training, held = rows.only(trains), rows.only(~trains)
             with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
-                fit = train(training, held, folds[-1].fit.choices if folds else None)
+                fit = train(training, held, folds[-1].trained.choices if folds else None)
             folds.append(Fold(training, held, fit))
     except InputError as error:
         fit = train(rows, None, None)
@@ -70,7 +64,7 @@ def fit_by_folds(
         return fit, []
     # Groups can make the part too large to do without.
     if len(rows.x) < LARGE_ROWS or len(held.x) > 1.5 * len(rows.x) / PARTS:
-        return train(rows, None, folds[-1].fit.choices), folds
+        return train(rows, None, folds[-1].trained.choices), folds
     for message in said:
         warn(message)
     return fit, folds
@@ -90,16 +84,20 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
     return usable
 
 
-def checked(fitted: Fitted, rows: CodedRows, folds: list[Fold], sets_scale: bool) -> Fitted:
+def checked(
+    fitted: FittedToTable, rows: CodedRows, folds: list[Fold], sets_scale: bool
+) -> FittedToTable:
     """The fitted model with all that its folds showed."""
+    is_a_folds_own = folds[0].trained.model is fitted.model
+    share = 1.0 if is_a_folds_own else len(folds[0].training.x) / len(rows.x)
+    folds = [
+        replace(fold, trained=replace(fold.trained, blind=fitted.comparable(fold.model)))
+        for fold in folds
+    ]
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
     scores = calibration = None
-    if isinstance(fitted.model, Conditional):
-        fits = (replace(f.fit, blind=f.model.in_units_of(fitted.model)) for f in folds)
-        folds = [replace(fold, fit=fit) for fold, fit in zip(folds, fits, strict=True)]
-    share = 1.0 if folds[0].fit.model is fitted.model else len(folds[0].training.x) / len(rows.x)
     with np.errstate(over="ignore", invalid="ignore"):
-        if isinstance(fitted.model, Density):
+        if fitted.can("log_density"):
             scores = _scores(fitted, folds, [fold.held for fold in folds])
             figures |= measures.of_scores(scores)
             scores = _as_of_more_rows(fitted, folds, scores, share)
@@ -109,18 +107,15 @@ def checked(fitted: Fitted, rows: CodedRows, folds: list[Fold], sets_scale: bool
         elif rows.schema.target:
             figures |= _of_target(folds)
         elif scores is not None:
-            figures |= _of_density(folds)
+            figures |= _of_density(fitted, folds)
+
     model = fitted.model
-    if sets_scale and isinstance(model, ClassFlow):
-        # Overfitting falls as 1 / N, and the model has seen more rows than those of the folds.
-        model = model.scaled(_spread(folds) ** -share)
-    elif sets_scale and isinstance(model, Conditional):
-        model = model.scaled(_column_spreads(folds) ** -share)
-    checks = Checks(scores, calibration)
-    return replace(fitted, model=model, held_out=figures, checks=checks)
+    if sets_scale:
+        model = fitted.with_unit_output([(fold.model, fold.held) for fold in folds], share)
+    return replace(fitted, model=model, held_out=figures, checks=Checks(scores, calibration))
 
 
-def _scores(fitted: Fitted, folds: list[Fold], parts: list[CodedRows]) -> Array:
+def _scores(fitted: FittedToTable, folds: list[Fold], parts: list[CodedRows]) -> Array:
     """The sorted log densities of a part of the rows under each fold's model."""
     scores = [
         replace(fitted, model=fold.model).log_density(Batch(part.x, [], part.as_cells().x))
@@ -129,7 +124,9 @@ def _scores(fitted: Fitted, folds: list[Fold], parts: list[CodedRows]) -> Array:
     return np.sort(np.concatenate(scores))
 
 
-def _as_of_more_rows(fitted: Fitted, folds: list[Fold], scores: Array, share: float) -> Array:
+def _as_of_more_rows(
+    fitted: FittedToTable, folds: list[Fold], scores: Array, share: float
+) -> Array:
     """The sorted held-out scores that a model of all rows should give, if folds saw a `share`.
 
     As in Akaike's criterion, the best model scores midway between a fit's held-out and training
@@ -143,20 +140,16 @@ def _as_of_more_rows(fitted: Fitted, folds: list[Fold], scores: Array, share: fl
 
 
 def _calibrated(
-    fitted: Fitted, rows: CodedRows, folds: list[Fold]
+    fitted: FittedToTable, rows: CodedRows, folds: list[Fold]
 ) -> tuple[Calibration, dict[str, float]]:
-    is_category = rows.schema.is_indicator & rows.schema.keeps_cells
+    is_category = rows.schema.is_category
     rules = [LinearRule.fit(f.training.x, f.training.labels, is_category) for f in folds]
-    own, linear = (
-        np.concatenate(
-            [in_blocks(rule.log_posterior, f.held.x) for rule, f in zip(each, folds, strict=True)]
-        )
-        for each in ([fold.model for fold in folds], rules)
-    )
+    own = _held_log_posteriors([fold.model for fold in folds], folds)
+    linear = _held_log_posteriors(rules, folds)
     labels = np.concatenate([fold.held.labels for fold in folds])
     priors = np.bincount(rows.labels) / len(rows.labels)
     siblings: tuple[Classifier, ...] = tuple(
-        f.model for f in folds if f.fit.model is not fitted.model
+        f.model for f in folds if f.trained.model is not fitted.model
     )
     rule = LinearRule.fit(rows.x, rows.labels, is_category) if siblings else rules[0]
     calibration = Calibration(priors, *fit_blend(own, linear, labels, priors), rule, siblings)
@@ -174,6 +167,12 @@ def _calibrated(
     }
 
 
+def _held_log_posteriors(rules: Sequence[Classifier], folds: list[Fold]) -> Array:
+    """What each fold's rule says of its held rows, (N, C)."""
+    pairs = zip(rules, folds, strict=True)
+    return np.concatenate([in_blocks(rule.log_posterior, fold.held.x) for rule, fold in pairs])
+
+
 def _of_target(folds: list[Fold]) -> dict[str, float]:
     estimates = np.concatenate([fold.model.estimate(fold.held.x, LEVEL) for fold in folds])
     truth = np.concatenate([fold.held.labels for fold in folds])
@@ -185,17 +184,12 @@ def _of_target(folds: list[Fold]) -> dict[str, float]:
     }
 
 
-def _of_density(folds: list[Fold]) -> dict[str, float]:
-    """The baseline is on the model's own scale: that of its columns, or of cells."""
+def _of_density(fitted: FittedToTable, folds: list[Fold]) -> dict[str, float]:
+    """The mean held-out log density, beside that of a simple baseline."""
     own, simple = [], []
     for fold in folds:
-        model, training = fold.model, fold.training
-        if isinstance(model, Conditional):
-            baseline = model.independent()
-        else:
-            gaussian = fit_shrunk(training.x[:, model.columns], training.labels)
-            baseline = KeptDensity(model.columns, gaussian, None)
-        own.append(in_blocks(model.log_density, fold.held.x))
+        baseline = fitted.baseline(fold.model, fold.training)
+        own.append(in_blocks(fold.model.log_density, fold.held.x))
         simple.append(in_blocks(baseline.log_density, fold.held.x))
     gains = np.concatenate(own) - np.concatenate(simple)
     return {
@@ -203,24 +197,3 @@ def _of_density(folds: list[Fold]) -> dict[str, float]:
         "baseline_log_density": float(np.concatenate(simple).mean()),
         "advantage_over_baseline": advantage(gains),
     }
-
-
-def _spread(folds: list[Fold]) -> float:
-    """The median column's sd, for the held-out rows around their classes' means."""
-    squares, counts = np.zeros((2, folds[0].held.x.shape[1]))
-    for fold in folds:
-        columns, means = fold.model.columns, fold.model.gaussians.means
-        deviations = (
-            in_blocks(fold.model.forward, fold.held.x)[:, columns] - means[fold.held.labels]
-        )
-        squares[columns] += (deviations.clip(-MAX_DEVIATION, MAX_DEVIATION) ** 2).sum(axis=0)
-        counts[columns] += len(deviations)
-    # Most columns may be rare indicators, of which the held-out rows show too little.
-    return max(float(np.median(np.sqrt(squares[counts > 0] / counts[counts > 0]))), 0.5)
-
-
-def _column_spreads(folds: list[Fold]) -> Array:
-    """Each column's sd for the held-out rows, drawn toward 1 if they are few."""
-    z = np.vstack([fold.model.forward(fold.held.x[np.lexsort(fold.held.x.T)]) for fold in folds])
-    squares = (z.clip(-MAX_DEVIATION, MAX_DEVIATION) ** 2).sum(axis=0)
-    return np.sqrt((squares + TRUSTED_ROWS) / (len(z) + TRUSTED_ROWS))

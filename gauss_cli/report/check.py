@@ -6,7 +6,7 @@ import pandas as pd
 
 from gauss_cli.core.errors import listing
 from gauss_cli.fitting.assessment import Assessment
-from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 
 # Each figure's words and format.

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.fitting.assessment import KEPT_ROWS, Assessment
-from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.measures import by_sureness
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
@@ -22,7 +21,7 @@ MAX_BARS, HISTOGRAM_BINS, LEVELS, MIN_BIN_ROWS = 8, 25, 5, 10
 
 def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
     """A model without a density has no samples to show."""
-    if isinstance(fitted.model, Density):
+    if fitted.can("draw"):
         x, answers = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
         samples = np.column_stack([fitted.schema.decode(x), answers])
         triples = zip(fitted.whole.columns, found.cells.T, samples.T, strict=False)

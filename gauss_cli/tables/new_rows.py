@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.errors import InputError, listing, setting, suggestion, warn
 from gauss_cli.core.numerics import Array
+from gauss_cli.tables.columns import Category, Column, Date
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
 
@@ -62,8 +63,30 @@ def batches_of(
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
             yield Batch(x, block.columns, cells, before)
-    if count and (missing == "drop" or not schema.keeps_cells):
+    if count and (missing == "drop" or not schema.keeps_gaps):
         rows = "1 row has" if count == 1 else f"{count} rows have"
         fate = "left out" if missing == "drop" else "filled in from the training rows"
         named = listing(incomplete) + " and more" * (count > len(incomplete))
         warn(f"{rows} a missing value, and {'was' if count == 1 else 'were'} {fate}: row {named}.")
+
+
+def typed_cell(column: Column, text: str) -> float:
+    """The cell that a user typed, which must be like the training cells. No text is a gap."""
+    if not text and column.has_gaps:
+        return np.nan
+    if not text:
+        raise InputError(f"no training row has a gap in column {column.name!r}.")
+    cell = column.parse(text)
+    if isinstance(column, Category):
+        advice = suggestion(text, column.categories) if np.isnan(cell) else ""
+    elif np.isnan(cell):
+        advice = f"Give a {'date such as 2024-12-31' if isinstance(column, Date) else 'number'}."
+    elif column.range and not column.range[0] <= cell <= column.range[1]:
+        advice = f"Its values are {column.details}."
+    elif column.rounded(np.array(cell)) != cell:
+        advice = "It has too many decimals." if column.decimals else "Give a whole number."
+    else:
+        advice = ""
+    if advice:
+        raise InputError(f"no training row has {text!r} in column {column.name!r}. {advice}")
+    return cell

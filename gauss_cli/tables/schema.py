@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -14,113 +14,113 @@ from gauss_cli.tables.columns import TYPES, UNSEEN, Category, Column, Integer, N
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.layout import KnownLayout
 
-PLAIN_FIELDS = ("imputes", "keeps_cells", "rows")
-# What rounding may do to a number: these shares of its column's sd, and of its own size.
-SD_TOLERANCE, SIZE_TOLERANCE = 1e-3, 1e-6
-
 
 @dataclass(frozen=True)
 class Schema:
     """All that is learned from the training rows before any model is.
 
-    `imputes` says that commands take rows with gaps by default. If it `keeps_cells`, a model's row
-    has a cell for each feature; otherwise categories are indicators, and gaps are filled. `rows`
-    counts the training rows, and is 0 in files that didn't.
+    A model's row has one cell for each feature, with its gaps. `CodedSchema` is for the models that
+    take plain numbers.
+
+    Attributes:
+        imputes: Whether commands take rows with gaps by default.
+        rows: The number of training rows, or 0 where a file didn't record it.
     """
+
+    keeps_gaps: ClassVar[bool] = True
 
     form: Form
     columns: list[Column]
     imputes: bool = False
-    keeps_cells: bool = False
     target: Number | None = None
     rows: int = 0
 
     @classmethod
-    def fit(
-        cls, form: Form, features: list[Array], imputes: bool, keeps_cells: bool = False
-    ) -> "Schema":
+    def fit(cls, form: Form, features: list[Array], imputes: bool) -> Self:
         """From the training rows' features, each (N,) floats or words."""
         columns = list(map(fit_column, form.names, form.kinds, features))
-        schema = cls(form, columns, imputes or keeps_cells, keeps_cells, rows=len(features[0]))
+        schema = cls(form, columns, imputes or cls.keeps_gaps, rows=len(features[0]))
         advice = f"List columns with very many categories under {setting('drop')}."
         limits.check(
             schema.width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice
         )
-        limits.check(
-            schema.width * len(features[0]), limits.TABLE_CELLS, "cells, likewise,", advice
-        )
+        limits.check(schema.width * schema.rows, limits.TABLE_CELLS, "cells, likewise,", advice)
         return schema
 
-    @classmethod
-    def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Schema":
-        """That of an array, of whose values nothing is known."""
+    @staticmethod
+    def of_numbers(width: int, names: Sequence[str] = ()) -> "CodedSchema":
+        """The schema of an array, of whose values nothing is known."""
         form = Form.of_numbers(width, names)
-        return cls(form, [Number(name) for name in form.names])
+        return CodedSchema(form, [Number(name) for name in form.names])
 
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "Schema":
+    @staticmethod
+    def from_tree(tree: dict[str, Any]) -> "Schema":
         """The inverse of `to_tree`."""
-        form = Form(**tree["form"] | {"layout": KnownLayout(**tree["form"].get("layout", {}))})
+        layout = KnownLayout(**tree["form"].get("layout", {}))
+        form = Form(**tree["form"] | {"layout": layout})
         columns = list(map(_column, tree["columns"]))
         target = cast(Number, _column(tree["target"])) if "target" in tree else None
-        plain = {key: tree[key] for key in PLAIN_FIELDS if key in tree}
-        return cls(form, columns, target=target, **plain)
+        kind = Schema if tree.get("keeps_cells") else CodedSchema
+        return kind(form, columns, tree.get("imputes", False), target, tree.get("rows", 0))
 
     def to_tree(self) -> dict[str, Any]:
         """As the store takes it."""
-        tree = {"form": asdict(self.form)} | {key: getattr(self, key) for key in PLAIN_FIELDS}
-        target = {"target": _fields(self.target)} if self.target else {}
-        return tree | target | {"columns": list(map(_fields, self.columns))}
+        tree = {
+            "form": asdict(self.form),
+            "imputes": self.imputes,
+            "keeps_cells": self.keeps_gaps,
+            "rows": self.rows,
+            "columns": list(map(_fields, self.columns)),
+        }
+        if self.target:
+            tree["target"] = _fields(self.target)
+        return tree
 
     def of_cells(self) -> "Schema":
         """The same columns, for a model that takes cells."""
-        return replace(self, imputes=True, keeps_cells=True)
+        return Schema(self.form, self.columns, True, self.target, self.rows)
 
-    def with_answer(self, answer: Column) -> "Schema":
+    def with_answer(self, answer: Column) -> Self:
         """The schema in which the label or the target is one more column, the last."""
         columns = [*self.columns, answer]
         return replace(self, form=self.form.with_answer(), columns=columns, target=None)
 
     @property
-    def has_indicators(self) -> bool:
-        """Whether a model's columns are other than the features."""
-        return bool(self.form.categorical) and not self.keeps_cells
-
-    @property
     def coded_names(self) -> list[str]:
         """The names of the columns that a model sees."""
-        if self.keeps_cells:
-            return self.form.names
-        return [name for column in self.columns for name in column.coded_names]
+        return self.form.names
 
     @property
     def widths(self) -> list[int]:
-        """How many of those each feature has."""
-        return [1 if self.keeps_cells else len(column.coded_names) for column in self.columns]
+        """How many of a model's columns each feature has."""
+        return [1] * len(self.columns)
 
     @property
     def width(self) -> int:
-        """How many there are in all."""
+        """How many columns a model sees."""
         return sum(self.widths)
 
     @property
-    def is_indicator(self) -> Array:
-        """Which of them belong to categories."""
-        return np.repeat([isinstance(column, Category) for column in self.columns], self.widths)
+    def is_category(self) -> Array:
+        """Which of a model's columns hold the place of a category."""
+        return self._of_categories
 
     @property
-    def tolerances(self) -> Array:
-        """How far each of them may lie from a value that it should have."""
-        own = [
-            SD_TOLERANCE * column.sd + SIZE_TOLERANCE * abs(column.median) or SIZE_TOLERANCE
-            if isinstance(column, Number)
-            else 0.5
-            for column in self.columns
-        ]
-        return np.repeat(own, self.widths)
+    def is_indicator(self) -> Array:
+        """Which of a model's columns are the 0 or 1 of one category."""
+        return self._of_categories & ~self.is_category
+
+    @property
+    def has_indicators(self) -> bool:
+        """Whether a model's columns are other than the features."""
+        return bool(self.is_indicator.any())
+
+    @property
+    def _of_categories(self) -> Array:
+        return np.repeat([isinstance(column, Category) for column in self.columns], self.widths)
 
     def after_coding(self) -> "Schema":
-        """That of the rows that `apply` wrote, in which categories are numbers."""
+        """The schema of the rows that `apply` wrote, in which categories are numbers."""
         numbers = Schema.of_numbers(self.width, self.coded_names)
         if self.has_indicators:
             return replace(numbers, form=replace(numbers.form, layout=self.form.layout))
@@ -134,17 +134,16 @@ class Schema:
         return self.coded(cells), cells
 
     def coded(self, cells: Array) -> Array:
-        """A model's rows."""
-        if self.keeps_cells:
-            return cells
-        return np.column_stack([c.encode(v) for c, v in zip(self.columns, cells.T, strict=True)])
+        """A model's rows (N, d), from the cells (N, features)."""
+        return cells
 
     def decode(self, x: Array) -> Array:
         """The cells of a model's rows."""
-        if self.keeps_cells:
-            return x
-        blocks = np.hsplit(x, np.cumsum(self.widths)[:-1])
-        return np.column_stack([c.decode(b) for c, b in zip(self.columns, blocks, strict=True)])
+        return x
+
+    def made_up(self, cells: Array) -> Array | None:
+        """Marks for the cells that `coded` has to make up, if there are any."""
+        return None
 
     def are_unseen(self, cells: Array) -> Array:
         """Which cells are categories that training never saw."""
@@ -163,10 +162,50 @@ class Schema:
         pairs = zip(self.columns, cells.T, strict=True)
         return [column.spelled(own) if as_text else column.typed(own) for column, own in pairs]
 
-    def unrounded(self) -> "Schema":
-        """The schema that shows an integer column's fractions."""
+    def shown_exactly(self, x: Array, as_text: bool) -> list[pa.Array]:
+        """The same for a model's rows, of which no digit may be lost."""
+        return self.shown(x, as_text)
+
+
+class CodedSchema(Schema):
+    """For a model that takes plain numbers: categories become indicators, and gaps are filled."""
+
+    keeps_gaps: ClassVar[bool] = False
+
+    @property
+    def coded_names(self) -> list[str]:
+        """`feature=category` for each indicator."""
+        return [name for column in self.columns for name in column.coded_names]
+
+    @property
+    def widths(self) -> list[int]:
+        """K − 1 for a feature of K categories."""
+        return [len(column.coded_names) for column in self.columns]
+
+    @property
+    def is_category(self) -> Array:
+        """None does."""
+        return np.zeros(self.width, bool)
+
+    def coded(self, cells: Array) -> Array:
+        """The rows without categories and gaps."""
+        pairs = zip(self.columns, cells.T, strict=True)
+        return np.column_stack([column.encode(own) for column, own in pairs])
+
+    def decode(self, x: Array) -> Array:
+        """The cells, with the likeliest category for each group of indicators."""
+        pairs = zip(self.columns, np.hsplit(x, np.cumsum(self.widths)[:-1]), strict=True)
+        return np.column_stack([column.decode(block) for column, block in pairs])
+
+    def made_up(self, cells: Array) -> Array | None:
+        """1 for a gap and −1 for an unseen category, in the shape of the cells."""
+        marks = np.isnan(cells).astype(np.int8) - self.are_unseen(cells)
+        return marks if marks.any() else None
+
+    def shown_exactly(self, x: Array, as_text: bool) -> list[pa.Array]:
+        """An integer column shows its fractions, since the model knows nothing of whole numbers."""
         columns = [Number(c.name) if isinstance(c, Integer) else c for c in self.columns]
-        return replace(self, columns=columns)
+        return replace(self, columns=columns).shown(self.decode(x), as_text)
 
 
 def _fields(column: Column) -> dict[str, Any]:

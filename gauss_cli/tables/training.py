@@ -15,7 +15,7 @@ from gauss_cli.tables.columns import UNSEEN, Number, fit_column
 from gauss_cli.tables.extremes import tamed
 from gauss_cli.tables.labels import class_numbers, without_rare_classes
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.schema import CodedSchema, Schema
 from gauss_cli.tables.table import Table
 
 # From the rows' classes (N,) and their names, which rows train and which are used at all.
@@ -28,14 +28,13 @@ class CodedRows:
 
     Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
     make up, if there are any: 1 for a gap, and −1 for an unseen category. Rows of one of the
-    (N,) `groups` are held out together. Patches may have a `shape`.
+    (N,) `groups` are held out together. Rows of pixels may have a `shape`.
     """
 
     x: Array
     labels: Array
     classes: list[str]
     schema: Schema
-    are_patches: bool = False
     unknown: Array | None = None
     groups: Array | None = None
     shape: PatchShape | None = None
@@ -43,8 +42,10 @@ class CodedRows:
     @classmethod
     def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "CodedRows":
         """From a data set in a stage's file."""
-        schema, optional = Schema.from_tree(tree["schema"]), map(tree.get, ("unknown", "groups"))
-        return cls(tree["x"], tree["labels"], classes, schema, False, *optional)
+        schema = Schema.from_tree(tree["schema"])
+        return cls(
+            tree["x"], tree["labels"], classes, schema, tree.get("unknown"), tree.get("groups")
+        )
 
     def only(self, chosen: Array) -> "CodedRows":
         """The rows where the (N,) mask is true."""
@@ -63,7 +64,10 @@ class CodedRows:
 
 
 def code_table(
-    table: Table, keys: TableReading, split: Splitter | None = None, keeps_cells: bool = False
+    table: Table,
+    keys: TableReading,
+    split: Splitter | None = None,
+    kind: type[Schema] = CodedSchema,
 ) -> tuple[CodedRows, Array, Array]:
     """The rows, coded by what the training rows show; which of them train; and which are used.
 
@@ -81,13 +85,12 @@ def code_table(
     table = tamed(table, used & trains)
     training = _only(table.features, used & trains)
     imputes = keys.missing == "impute" or bool(table.gaps)
-    schema = Schema.fit(table.form, training, imputes, keeps_cells)
+    schema = kind.fit(table.form, training, imputes)
     if table.form.target_type is not None:
         target = fit_column(str(table.form.label), table.form.target_type, labels)
         schema = replace(schema, target=cast(Number, target))
     x, cells = schema.encode(_only(table.features, used))
-    unknown = None if keeps_cells else np.isnan(cells).astype(np.int8) - schema.are_unseen(cells)
-    rows = CodedRows(x, labels[used], classes, schema, unknown=unknown if np.any(unknown) else None)
+    rows = CodedRows(x, labels[used], classes, schema, unknown=schema.made_up(cells))
     if table.groups is not None:
         rows = replace(rows, groups=np.unique(table.groups, return_inverse=True)[1][used])
     _check(rows.only(trains[used]))
@@ -100,7 +103,7 @@ def _only(features: list[Array], chosen: Array) -> list[Array]:
 
 def _check(rows: CodedRows) -> None:
     """Refuse training rows that no model can use, and say what is done about awkward ones."""
-    classes, names = rows.classes, rows.schema.coded_names
+    classes = rows.classes
     if len(classes) == 1:
         raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
     if lone := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
@@ -109,8 +112,13 @@ def _check(rows: CodedRows) -> None:
             f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
             f"{setting('relabel')}."
         )
-    if rows.schema.keeps_cells:
-        return
+    if isinstance(rows.schema, CodedSchema):
+        _check_numbers(rows)
+
+
+def _check_numbers(rows: CodedRows) -> None:
+    classes = rows.classes
+    names = rows.schema.coded_names
     kept = informative_features(rows.x)
     if len(kept) == 0:
         raise InputError("every feature is constant.")

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from gauss_cli.api.commands.request import Source
 from gauss_cli.core.errors import about, collected_warnings, say, warn
-from gauss_cli.fitting import assessment
 from gauss_cli.report import check, formats
 from gauss_cli.storage import atomic, writers
 
@@ -15,8 +14,9 @@ def check_file(source: Source, page: Path | None, as_json: bool) -> str:
     if page:
         writers.check_suffix(page, (".html", ".htm"))
         page = source.output(page)
+    assess = source.fitted.verb("assess")
     with collected_warnings() as messages, about(source.source):
-        found = assessment.assess(source.fitted, source.rows(with_answer=True).batches)
+        found = assess(source.rows(with_answer=True).batches)
     for message in messages:
         warn(message)
     content = check.content(

@@ -1,14 +1,13 @@
 """`gauss fit`: one model of a file's rows or of images, saved in a file of its own."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gauss_cli.api.commands import describe, fit_images
+from gauss_cli.api.commands import fit_images
 from gauss_cli.core import limits
 from gauss_cli.core.errors import (
     InputError,
@@ -22,14 +21,16 @@ from gauss_cli.core.errors import (
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
-from gauss_cli.fitting.fit import coded, default_model, fit_model, takes_patches
+from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.keys import FitKeys, fit_keys, reading_keys
+from gauss_cli.fitting.preparation import PatchRows, coded, default_model, takes_patches
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
 from gauss_cli.storage import atomic, sources, trees, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.storage.checkpoint import FileCheckpoint
 from gauss_cli.tables.formats.cells import loose
+from gauss_cli.tables.overview import column_table
 from gauss_cli.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.training import CodedRows
@@ -68,6 +69,7 @@ def fit_file(
     # Messages about images name their own files. Stored warnings hold no table's path.
     with nullcontext() if are_images else about(files[0]):
         with collected_warnings() as messages:
+            rows: CodedRows | PatchRows
             if are_images:
                 rows, keys = fit_images.patches_of(keys, seed)
             else:
@@ -75,7 +77,8 @@ def fit_file(
                 spec = spec or default_model(data, keys)
                 keys = fit_keys(spec, flags, overrides)
                 rows = coded(data, spec, keys)
-                _show_columns(rows, spec)
+                if isinstance(rows, CodedRows):
+                    _show_columns(rows, spec)
                 del data
             _refuse_changed(files, stamps)
             assert spec
@@ -85,19 +88,11 @@ def fit_file(
             fitted = fit_model(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))
         for message in messages:
             warn(message)
-    if are_images:
-        fitted = replace(fitted, images=keys.images.kept())
     saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
     checkpoint.unlink(missing_ok=True)
-    if are_images:
-        return f"{spec.name} on {fitted.rows:,} patches of {fitted.shape},"
-    for line in describe.held_out_lines(fitted):
+    for line in fitted.held_out_lines():
         say(line)
-    answer = f"in {len(fitted.classes)} classes" if fitted.classes else "without labels"
-    if fitted.schema.target:
-        answer = f"with the target {fitted.schema.target.name!r}"
-    features = len(fitted.schema.columns)
-    return f"{spec.name} on {fitted.rows:,} rows of {features} features, {answer},"
+    return f"{spec.name} on {fitted.training_data()},"
 
 
 def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
@@ -109,11 +104,9 @@ def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
 def _show_columns(rows: CodedRows, spec: Spec) -> None:
     """Before training, so that a wrong type costs no wait."""
     schema = rows.schema
-    if rows.are_patches:
-        return
     if schema.form.named or schema.form.types or schema.form.categorical:
-        say(describe.column_table(schema, SHOWN_COLUMNS))
-    if not schema.keeps_cells and (schema.form.categorical or rows.unknown is not None):
+        say(column_table(schema, SHOWN_COLUMNS))
+    if not schema.keeps_gaps and (schema.form.categorical or rows.unknown is not None):
         say(
             f"{spec.name} treats categories and gaps as numbers. "
             f"{setting('model', registry.TYPED_MODEL)} models them as they are."

@@ -15,12 +15,12 @@ from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.checking import checked, with_overrides
 from gauss_cli.core.settings.spelling import fold
 from gauss_cli.fitting.keys import FitKeys, ImageFitKeys, fit_keys
+from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.images.options import Patches
 from gauss_cli.methods.registry import names
 from gauss_cli.methods.spec import PATCHES, Spec
 from gauss_cli.storage import sources
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import CodedRows
 
 # By default a patch has the largest side up to 8 at which it has no more values than this.
 MOST_SIDE, MOST_VALUES = 8, 128
@@ -71,7 +71,7 @@ def keys_for(
     return keys
 
 
-def patches_of(keys: ImageFitKeys, seed: int) -> tuple[CodedRows, ImageFitKeys]:
+def patches_of(keys: ImageFitKeys, seed: int) -> tuple[PatchRows, ImageFitKeys]:
     """The training rows, and the keys with the size and the count that were used."""
     from gauss_cli.images.scenes import (
         draw,  # Tables needn't import its libraries.
@@ -92,5 +92,5 @@ def patches_of(keys: ImageFitKeys, seed: int) -> tuple[CodedRows, ImageFitKeys]:
     parts = {"train": (patches.train, np.arange(len(scenes)))}
     x = draw(scenes, patches, parts, lambda *purpose: stream(seed, 0, *purpose)).rows["train"]
     schema, shape = Schema.of_numbers(x.shape[1]), PatchShape(patches.size, patches.size, bands)
-    rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=True, shape=shape)
+    rows = PatchRows(x, schema, shape, keys.images.kept())
     return rows, keys.model_copy(update={"patches": patches})

@@ -16,7 +16,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.checking import checked
 from gauss_cli.fitting import saved
-from gauss_cli.fitting.fitted import MIN_ROWS_FOR_SCALE
+from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE
 from gauss_cli.storage import atomic, sources, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.tables.new_rows import Batch, batches_of
@@ -71,9 +71,9 @@ class Source:
         is_table_archive = suffix == ".npz" and schema.form.named and not self.key
         if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
             has_header = bool(schema.form.named or schema.form.categorical)
-            batches = self._watched(self._array_batches(schema.keeps_cells and not mapped), mapped)
+            batches = self._watched(self._array_batches(schema.keeps_gaps and not mapped), mapped)
             return Input(batches, schema.coded_names, has_header, list(range(schema.width)))
-        if self.missing == "impute" and (mapped or self.fitted.typical_size):
+        if self.missing == "impute" and (mapped or not self.fitted.can_impute):
             raise InputError("gaps can be filled only in rows like those of a training table.")
         schema = schema.after_coding() if mapped else schema
         sheet = schema.form.open(self.source, self.layout)
@@ -91,7 +91,7 @@ class Source:
     def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
         stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
         if prod(stored.shape[1:]) != width:
-            advice = " If it is an image, add --image." if self.fitted.images else ""
+            advice = " If it is an image, add --image." if self.fitted.can("scanner") else ""
             raise InputError(
                 f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
             )
@@ -106,11 +106,11 @@ class Source:
         for batch in metered(batches, "rows", size=lambda b: len(b.x)):
             waiting += [] if mapped else [batch.x[:, : self.fitted.schema.width]]
             if sum(map(len, waiting)) >= MIN_ROWS_FOR_SCALE:
-                self.fitted.check_scale(np.vstack(waiting))
+                self.fitted.warn_of_scale(np.vstack(waiting))
                 waiting, is_first = [], False
             yield batch
         if waiting and is_first:
-            self.fitted.check_scale(np.vstack(waiting))
+            self.fitted.warn_of_scale(np.vstack(waiting))
 
 
 class Request(Source):

@@ -15,11 +15,14 @@ import pyarrow as pa
 from gauss_cli.api.commands import pictures
 from gauss_cli.api.commands.request import Input, Request
 from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
-from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Invertible, Map
 from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.core.progress import metered
-from gauss_cli.fitting import conditional, saved
-from gauss_cli.fitting.fitted import LEVEL, NO_P_VALUES, Fitted
+from gauss_cli.fitting import saved
+from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
+from gauss_cli.fitting.fitted.typed import EXPLANATION, INTERVAL
+from gauss_cli.fitting.measures import LEVEL
+from gauss_cli.images import drawing
 from gauss_cli.storage import atomic, sources, writers
 from gauss_cli.tables.filling import with_fills
 from gauss_cli.tables.formats.cells import tidy
@@ -29,8 +32,8 @@ from gauss_cli.tables.writing import SUFFIXES, TableBlock, takes_text, write_tab
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:
     """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
-    fitted = request.fitted.with_gaussian_output() if gaussian else request.fitted
-    mapping = fitted.as_a(Invertible).inverse if inverse else fitted.as_a(Map).forward
+    fitted = request.fitted.verb("with_gaussian_output")() if gaussian else request.fitted
+    mapping = fitted.verb("inverse" if inverse else "transform")
     if inverse and pictures.holds_tiles(request):
         return pictures.write(request, mapping, pictures.lines_of_tiles(request))
     if request.is_image and not inverse:
@@ -52,11 +55,9 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
             return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
 
         header = arranged(rows.names, names)
-        # Only a model of cells gives an integer back without a rounding error.
-        schema = fitted.schema if fitted.schema.keeps_cells else fitted.schema.unrounded()
         as_text = takes_text(request.target)
         tables = (
-            arranged(b.columns, schema.shown(schema.decode(z), as_text) if inverse else list(z.T))
+            arranged(b.columns, fitted.schema.shown_exactly(z, as_text) if inverse else list(z.T))
             for b, z in results
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
@@ -102,14 +103,14 @@ def predict(request: Request, level: float | None) -> str:
     """
     fitted = request.fitted
     if fitted.schema.target or level is not None:
-        estimate = partial(conditional.interval, fitted, level=level or LEVEL)
-        return _append(request, conditional.INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
-    fitted.as_a(Classifier)
+        estimate = partial(fitted.verb("interval"), level=level or LEVEL)
+        return _append(request, INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
+    log_posterior = fitted.verb("log_posterior")
     label = fitted.whole.columns[-1]
     shown = label.spelled if takes_text(request.target) else label.typed
 
     def probabilities(batch: Batch) -> Array:
-        return np.exp(fitted.log_posterior(batch.x))
+        return np.exp(log_posterior(batch.x))
 
     def columns(_: Batch, shares: Array) -> TableBlock:
         return [shown(shares.argmax(axis=1)), *shares.T]
@@ -121,24 +122,37 @@ def predict(request: Request, level: float | None) -> str:
 def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> str:
     """Each row's log density and p-value, or the log density of an image's patches."""
     fitted = request.fitted
-    density = fitted.as_a(Conditional) if explain else fitted.as_a(Density)
+    explanation = fitted.verb("explain") if explain else None
+    log_density = fitted.verb("log_density")
     if explain and (request.is_image or writers.takes_array(request.target)):
         raise InputError("--explain adds columns of text, so the output must be a table.")
     if request.is_image:
-        scorer = pictures.by_contrast(fitted) if by_contrast else density.log_density
-        unit = "sds" if by_contrast else "nats"
-        return pictures.write(request, scorer, pictures.lines_of_patches(request, stride), unit)
+        lines = pictures.lines_of_patches(request, stride)
+        if by_contrast:
+            fitted.verb("scanner")
+            return pictures.write(request, fitted.verb("contrast_scores"), lines, "sds")
+        return pictures.write(request, lambda x: log_density(Batch(x, [])), lines, "nats")
     if by_contrast:
         raise InputError("--by-contrast is for the map of an image.")
 
-    def columns(batch: Batch, scores: Array) -> TableBlock:
-        chances = [fitted.p_values(scores)] if fitted.checks else []
-        return [scores, *chances, *(conditional.explanation(fitted, batch.x) if explain else [])]
-
-    if not (fitted.checks or fitted.typical_size or writers.takes_array(request.target)):
+    names = ["log_density"]
+    p_values = fitted.verb("p_values") if fitted.can("p_values") else None
+    if p_values:
+        names.append("p_value")
+    elif fitted.can_be_checked and not writers.takes_array(request.target):
         say(f"`p_value` is left out: {NO_P_VALUES}")
-    names = ["log_density", *["p_value"] * bool(fitted.checks), *conditional.EXPLANATION * explain]
-    return _append(request, names, fitted.log_density, columns, with_answer=explain)
+    if explanation:
+        names += EXPLANATION
+
+    def columns(batch: Batch, scores: Array) -> TableBlock:
+        block = [scores]
+        if p_values:
+            block.append(p_values(scores))
+        if explanation:
+            block += explanation(batch.x)
+        return block
+
+    return _append(request, names, log_density, columns, with_answer=explain)
 
 
 def _append(
@@ -170,17 +184,18 @@ def _free_name(name: str, taken: set[str]) -> str:
 def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
     """The input with the likeliest value in each gap, or with a drawn one."""
     is_array = request.source.suffix.lower() in sources.ARRAY_SUFFIXES
-    if request.is_image or mask or (request.fitted.images and is_array):
+    if request.is_image or mask or (request.fitted.can("scanner") and is_array):
         from gauss_cli.api.commands import restore  # Tables needn't import its libraries.
 
         if draw:
             raise InputError("--draw is for tables. An image's pixels get their means.")
         return restore.fill(request, mask)
-    model, columns = request.fitted.as_a(Conditional), request.fitted.whole.columns
+    filled = request.fitted.verb("fill")
+    columns = request.fitted.whole.columns
     rng = np.random.default_rng(seed) if draw else None
     with request.checked():
         rows = request.rows(with_answer=not writers.takes_array(request.target))
-        results = ((batch, model.fill(batch.x, rng)) for batch in rows.batches)
+        results = ((batch, filled(batch.x, rng)) for batch in rows.batches)
         if writers.takes_array(request.target):
             return writers.write_array(request.target, (cells for _, cells in results))
 
@@ -206,18 +221,18 @@ def sample(
 ) -> str:
     """A table with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
-    fitted.as_a(Density)
-    writers.check_suffix(target, [*SUFFIXES, *[pictures.PICTURE] * bool(fitted.shape)])
+    draw = fitted.verb("draw")
+    writers.check_suffix(target, [*SUFFIXES, drawing.PICTURE] if fitted.shape else SUFFIXES)
     target = atomic.named_output(target, [model_file])
-    cells = conditional.given_cells(fitted, [*given.items(), *_class_given(fitted, only_class)])
+    cells = fitted.given_cells([*given.items(), *_class_given(fitted, only_class)])
     rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
-    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
-    if fitted.shape and target.suffix.lower() == pictures.PICTURE:
-        return pictures.write_patches(target, fitted.shape, count, (x for x, _ in draws))
+    draws = (draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
+    if fitted.shape and target.suffix.lower() == drawing.PICTURE:
+        return drawing.write_patches(target, fitted.shape, count, (x for x, _ in draws))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
-    tables = (fitted.columns_of(*drawn, takes_text(target)) for drawn in draws)
+    tables = (fitted.columns_of(x, answers, takes_text(target)) for x, answers in draws)
     header = fitted.column_names if fitted.schema.form.named else None
     return write_table(target, header, tables)
 

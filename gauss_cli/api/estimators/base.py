@@ -15,14 +15,15 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from gauss_cli.api.estimators import frames
 from gauss_cli.core.errors import InputError, warn
-from gauss_cli.core.models.protocols import Classifier, Invertible, Model
+from gauss_cli.core.models.protocols import Model
 from gauss_cli.core.numerics import Array
-from gauss_cli.fitting import assessment, conditional, saved
+from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.keys import fit_keys
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.storage import atomic, writers
+from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.table import Table
 
@@ -55,24 +56,25 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> Array:
         """The Gaussianized rows, of shape (N, d)."""
-        return self._fitted.transform(self._batch(X).x)
+        return self._fitted.verb("transform")(self._batch(X).x)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The rows that `transform` maps to X. Its plain array is welcome back without names."""
-        self._fitted.as_a(Invertible)
+        inverse = self._fitted.verb("inverse")
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False)
         if (z := check_array(X, dtype=float)).shape[1] != self.n_features_in_:
             raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
-        return self._fitted.inverse(z)
+        return inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
-        return self._fitted.log_density(self._batch(X))
+        return self._fitted.verb("log_density")(self._batch(X))
 
     def p_values(self, X: ArrayLike) -> Array:
         """For each row (N,), the chance that one like the training rows scores no higher."""
-        return self._fitted.p_values(self.score_samples(X))
+        scores = self.score_samples(X)
+        return self._fitted.verb("p_values")(scores)
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The mean of `score_samples`. It is no accuracy, even where the model has classes."""
@@ -93,7 +95,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         fitted, rng = self._fitted, np.random.default_rng(seed_of(random_state))
         texts = [(str(k), "" if pd.isna(v) else str(v)) for k, v in (given or {}).items()]
         with frames.speaking_of_keywords():
-            x, answers = fitted.draw(n_samples, rng, conditional.given_cells(fitted, texts))
+            x, answers = fitted.verb("draw")(n_samples, rng, fitted.given_cells(texts))
         if not as_frame:
             return x
         names = fitted.column_names if fitted.schema.form.named else None
@@ -108,7 +110,7 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """What `gauss check --json` says of these rows. A frame may have the label or target."""
         is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.coded_names
         batch = frames.with_any_answer(X, self._fitted)[0] if is_frame else self._batch(X)
-        return assessment.assess(self._fitted, [batch]).plain()
+        return self._fitted.verb("assess")([batch]).plain()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load` and the commands read."""
@@ -170,10 +172,10 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _batch(self, X: ArrayLike) -> Batch:
         schema = self._fitted.schema
         if isinstance(X, pd.DataFrame) and (
-            schema.keeps_cells or list(X) != schema.coded_names or not frames.is_plain(X)
+            schema.keeps_gaps or list(X) != schema.coded_names or not frames.is_plain(X)
         ):
             return frames.new_rows(X, schema)
-        finite = "allow-nan" if schema.keeps_cells else True
+        finite = "allow-nan" if schema.keeps_gaps else True
         return Batch(validate_data(self, X, dtype=float, reset=False, ensure_all_finite=finite), [])
 
 
@@ -192,8 +194,7 @@ class ClassGaussianizer(Gaussianizer):
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """log p(class | row), of shape (N, C), in the order of `classes_`."""
-        self._fitted.as_a(Classifier)
-        return self._fitted.log_posterior(self._batch(X).x)[:, self._class_order]
+        return self._fitted.verb("log_posterior")(self._batch(X).x)[:, self._class_order]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """p(class | row), of shape (N, C)."""
@@ -212,7 +213,8 @@ class ClassGaussianizer(Gaussianizer):
     def _hold(self, fitted: Fitted) -> Self:
         self.__dict__.pop("classes_", None)
         if fitted.classes:
-            self.classes_, self._class_order = fitted.labels, list(range(len(fitted.classes)))
+            self.classes_ = typed_labels(fitted.classes, fitted.schema.form.label_is_text)
+            self._class_order = list(range(len(fitted.classes)))
         return super()._hold(fitted)
 
 

@@ -84,7 +84,7 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Array, Array]:
         """Made-up rows (n_samples, d) and their labels, as `GaussianMixture.sample` gives them."""
         fitted = self._fitted.fitted_
-        x, numbers = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
+        x, numbers = fitted.verb("draw")(n_samples, np.random.default_rng(seed_of(random_state)))
         return x, self.classes_[np.argsort(self._fitted._class_order)[numbers.astype(int)]]
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -10,9 +10,8 @@ import pyarrow as pa
 from sklearn.utils.validation import validate_data
 
 from gauss_cli.core.errors import InputError, about, settings_worded_by
-from gauss_cli.core.models.protocols import Conditional
 from gauss_cli.core.numerics import Array
-from gauss_cli.fitting.fitted import Fitted
+from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.tables.filling import with_fills
 from gauss_cli.tables.formats.sheet import Sheet
@@ -94,9 +93,10 @@ def with_any_answer(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[in
 
 def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None) -> pd.DataFrame:
     """A copy of the frame without gaps in the model's columns."""
-    model, frame = fitted.as_a(Conditional), frame.copy()
+    fill = fitted.verb("fill")
+    frame = frame.copy()
     batch, features = with_any_answer(frame, fitted)
-    cells = model.fill(batch.x, rng)
+    cells = fill(batch.x, rng)
     for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)):
         j, gaps = features[i], np.isnan(batch.x[:, i])
         old = frame.iloc[:, j].mask(gaps)

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 from gauss_cli.api.estimators import frames
 from gauss_cli.api.estimators.base import OptionalClasses
 from gauss_cli.core.numerics import Array
-from gauss_cli.fitting import conditional
-from gauss_cli.fitting.fitted import LEVEL
+from gauss_cli.fitting.fitted.typed import EXPLANATION
+from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.tables.columns import Category, Date
 
 
@@ -29,19 +29,19 @@ class TypedGaussianizer(OptionalClasses):
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest label of each row, or its target's mean: (N,)."""
         if self._fitted.schema.target:
-            return conditional.interval(self._fitted, self._batch(X).x, LEVEL)[:, 0]
+            return self._fitted.verb("interval")(self._batch(X).x)[:, 0]
         return super().predict(X)
 
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Array:
         """The lower and upper ends (N, 2) of intervals that hold this share of the targets."""
         with frames.speaking_of_keywords():
-            return conditional.interval(self._fitted, self._batch(X).x, level)[:, 1:]
+            return self._fitted.verb("interval")(self._batch(X).x, level)[:, 1:]
 
     def explain(self, X: ArrayLike) -> pd.DataFrame:
         """For each row the `odd_column`, the text `expected` there, and that cell's `surprise`."""
         batch, _ = frames.with_any_answer(frame := pd.DataFrame(X), self._fitted)
-        columns = conditional.explanation(self._fitted, batch.x)
-        return frames.frame_of(conditional.EXPLANATION, columns).set_axis(frame.index)
+        columns = self._fitted.verb("explain")(batch.x)
+        return frames.frame_of(EXPLANATION, columns).set_axis(frame.index)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

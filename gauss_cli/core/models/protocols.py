@@ -185,7 +185,6 @@ class Trained:
         summary: Facts of the fit, for reports.
         choices: Whatever it chose by its spare rows.
         blind: The model as it was before it took in the range of its spare rows, if it did.
-        typical_size: The sd of the values, if the rows were patches.
     """
 
     model: Model
@@ -193,4 +192,3 @@ class Trained:
     summary: dict[str, float] = field(default_factory=dict)
     choices: Any = None
     blind: Model | None = None
-    typical_size: float = 0.0

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.core.errors import InputError, UnsuitableError, about, warn
-from gauss_cli.core.models.protocols import Conditional, Map
 from gauss_cli.core.models.records import to_tree
-from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.core.numerics import Array
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import part_name, rows_part
 from gauss_cli.experiment.stages.tables import load_table
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.methods import custom
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
@@ -100,9 +100,8 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}
     summary = fitted.summary | {"seconds": perf_counter() - start, "converged": fitted.converged}
-    model = fitted.as_a(Map)
-    is_typed = isinstance(model, Conditional)
-    z = model.forward(rows.as_cells().x) if is_typed else in_blocks(model.forward, rows.x)
+    assert isinstance(fitted, FittedToTable)
+    z = fitted.mapped(rows)
     return {
         "group": {"model": to_tree(fitted.model), "z": z} | fitted.kept_trees(),
         "summary": summary,

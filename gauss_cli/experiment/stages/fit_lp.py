@@ -1,6 +1,5 @@
 """fit-lp: each density model, its losses, and what the figures show of it."""
 
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
@@ -22,7 +21,8 @@ from gauss_cli.experiment.stages.spread import SpreadCells
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.entropy import column_entropies, marginal_entropy
 from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.fitted import KEPT
+from gauss_cli.fitting.preparation import PatchRows
+from gauss_cli.fitting.saved import KEPT
 from gauss_cli.methods.bases.norms import bits_per_component
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import PatchModel, Sample, WhitenedRows
@@ -141,20 +141,22 @@ class _Split:
         spec, rng = self.config.spec(name), self.task.rng("model", name)
         if name in self.config.custom:
             return Trained(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
-        x = self.exact if self.config.table else self.train.rows
-        schema = Schema.from_tree(self.source["schema"])
-        rows = CodedRows(x, np.zeros(len(x), int), [], schema, are_patches=not self.config.table)
-        rows = replace(rows, shape=self.config.patch_shape(x.shape[1]))
-        for mark in ("unknown", "groups"):
-            if trees.contains(self.task.sibling("extract-patches").path, mark):
-                rows = replace(rows, **{mark: self.task.read("extract-patches", mark)})
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
         keys = self.config.keys_of(name)
-        fitted = fit_model(rows, spec, keys, rng, self.parts.checkpoint(name), whitened)
+        fitted = fit_model(self._rows(), spec, keys, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.of_its_columns if isinstance(model, KeptDensity) else model
         return Trained(model, fitted.converged, fitted.summary), fitted.kept_trees()
+
+    def _rows(self) -> CodedRows | PatchRows:
+        schema = Schema.from_tree(self.source["schema"])
+        if not self.config.table:
+            return PatchRows(self.train.rows, schema, self.config.patch_shape(schema.width))
+        path = self.task.sibling("extract-patches").path
+        marks = [mark for mark in ("unknown", "groups") if trees.contains(path, mark)]
+        labels = np.zeros(len(self.exact), int)
+        return CodedRows(self.exact, labels, [], schema, **{m: store.read(path, m) for m in marks})
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
         columns, completion = self.source["kept"], from_tree(self.source["completion"])

@@ -4,24 +4,68 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.stats import median_abs_deviation
 
+from gauss_cli.core.errors import InputError, setting, warn
 from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.similar import refined
-from gauss_cli.images.restoration.tiles import Region, by_tiles, lattice, patches_of
+from gauss_cli.images.restoration.tiles import Region, by_tiles, lattice, patches_of, some_known
 
 # EPLL's rounds take the noise for σ² / β. After them come those with similar patches.
 BETAS, REFINEMENTS = (1, 4), 2
+# A given sd that is this many times off the image's finest detail is likely in other units.
+ODD_FACTOR = 5
 LOOKED_AT_PATCHES, SCORED_PATCHES = 10_000, 1500
 
 
-def denoise(prior: Prior, pixels: Array, missing: Array, sd: float, refines: bool = True) -> Array:
+def denoise(
+    prior: Prior, pixels: Array, missing: Array, sigma: float | None, refines: bool = True
+) -> tuple[Array, float]:
+    """The (H, W, bands) pixels without their noise, and its sd: `sigma`, or else an estimate."""
+    if prior.settings.intensity == "log":
+        raise InputError(
+            "this model is of log intensities, in which noise that was added to the pixels is no "
+            "longer additive. Fit one with `images.intensity: linear`."
+        )
+    prior.check_known(pixels, missing)
+    shape = pixels.shape
+    if shape[2] > 1 and (pixels == pixels[:, :, :1]).all(axis=2)[~missing].all():
+        # Its bands share their noise, which would pass for detail.
+        if prior.shape.bands > 1:
+            raise InputError("is grey, though saved with bands. Use a grey model.")
+        pixels = pixels[:, :, :1]
+    sd = _noise_sd(prior, patches_to_measure(prior, pixels, missing), sigma)
+    if sd:
+        pixels = _without_noise(prior, pixels, missing, sd, refines)
+    return np.broadcast_to(pixels, shape), sd
+
+
+def _noise_sd(prior: Prior, patches: Array, given: float | None) -> float:
+    """It warns if the image's finest detail speaks against that sd."""
+    rough = rough_noise_sd(patches)
+    if given is not None:
+        if not rough / ODD_FACTOR < given < rough * ODD_FACTOR:
+            warn(
+                f"its noise seems to have an sd near {rough:.2g}. {setting('sigma')} is in the "
+                "image's own units."
+            )
+        return given
+    sd = likeliest_noise_sd(prior, patches)
+    if sd < rough / 2:
+        warn(
+            f"its finest detail has an sd of {rough:.2g}. If that is noise, it isn't white, as "
+            f"after JPEG compression. Then give {setting('sigma')}, and try larger values."
+        )
+    return sd
+
+
+def _without_noise(prior: Prior, pixels: Array, missing: Array, sd: float, refines: bool) -> Array:
     """The (H, W, bands) pixels without noise of this sd. The (H, W) missing ones stay.
 
     Each round takes x ← prior's estimate from (y + β x) / (1 + β), with the last round's β
     (Zoran & Weiss 2011).
     """
-    known = levels.some_known(pixels, missing)
+    known = some_known(pixels, missing)
     unit, centre = prior.unit(known, sd), known.mean(dtype=float)
     variance, whole = (sd / unit) ** 2, levels.smoothly_filled(pixels, missing)
     densities = [prior.model.under_noise(variance / beta) for beta in BETAS]

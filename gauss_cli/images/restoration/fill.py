@@ -6,7 +6,7 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
-from gauss_cli.images.restoration.tiles import Region, by_tiles
+from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
 
 # How far off each round takes the last one's guesses to be, in sds of the image.
 DOUBTS = (0.1, 0.05)
@@ -18,6 +18,7 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     Other `missing` ones are no evidence, and stay as they are.
     """
     unknown, settings = wanted | missing, prior.settings
+    prior.check_known(pixels, unknown)
     is_log = settings.intensity == "log"
     if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():
         raise InputError("has pixels that are zero or negative, but the model is of their logs.")
@@ -25,7 +26,7 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     def intensities(values: Array) -> Array:
         return np.log(values.astype(float) + settings.offset) if is_log else values
 
-    known = intensities(levels.some_known(pixels, unknown))
+    known = intensities(some_known(pixels, unknown))
     guesses = levels.smoothly_filled(pixels, unknown)
     unit, centre = prior.unit(known), known.mean(dtype=float)
     spread = known.std(dtype=float) / unit or 1

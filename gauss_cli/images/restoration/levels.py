@@ -7,8 +7,6 @@ from skimage.transform import resize
 
 from gauss_cli.core.numerics import Array
 
-SAMPLED_PIXELS = 1_000_000
-
 
 def range_of(pixels: Array) -> tuple[float, float]:
     """The least and the greatest value of the pixels' type."""
@@ -21,12 +19,6 @@ def in_type_of(pixels: Array, values: Array) -> Array:
     """Rounded and clipped, if that type is whole."""
     is_whole = pixels.dtype.kind != "f"
     return (np.rint(values).clip(*range_of(pixels)) if is_whole else values).astype(pixels.dtype)
-
-
-def some_known(pixels: Array, unknown: Array) -> Array:
-    """Evenly spaced known pixels, (N, bands)."""
-    places = np.flatnonzero(~unknown)
-    return pixels[np.divmod(places[:: -(-len(places) // SAMPLED_PIXELS)], unknown.shape[1])]
 
 
 def unclipped(means: Array, sd: float, low: float, high: float) -> Array:

@@ -4,26 +4,48 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import dct
+import scipy
 
+from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import NoisyDensity, Restorer
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of
+from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some_known
 
 STRIDE, BLOCK_PATCHES = 2, 8192
 # An image that is nearly all noise is taken to have at least this share of its variance.
 LEAST_SIGNAL = 0.05
+# An image's sd, over that within a training patch, lies between these if their scales are alike.
+USUAL_RATIOS = (0.1, 30)
 
 
 @dataclass(frozen=True)
 class Prior:
-    """A model of square patches, with the preprocessing of the images that they came from."""
+    """A model of square patches, with the preprocessing of the images that they came from.
+
+    `typical_size` is the sd of the values in its training patches.
+    """
 
     model: Restorer
     shape: PatchShape
     settings: Preprocessing
+    typical_size: float
+
+    def check_known(self, pixels: Array, unknown: Array) -> None:
+        """Refuse an image of which nothing is known, and warn of one on another scale."""
+        if unknown.all():
+            raise InputError(
+                "has no known pixel. A mask is non-zero only where pixels are missing."
+            )
+        if self.settings.standardize or self.settings.intensity == "log":
+            return
+        ratio = some_known(pixels, unknown).std() / self.settings.scale / self.typical_size
+        if not USUAL_RATIOS[0] < ratio < USUAL_RATIOS[1]:
+            warn(
+                f"it varies {ratio:.2g} times as much as the training patches, and may have "
+                "another depth. A model with `images.standardize` suits any."
+            )
 
     def unit(self, values: Array, noise_sd: float = 0.0) -> float:
         """What 1 is for the model, in the units of an image of which these are some values."""
@@ -74,4 +96,4 @@ class Prior:
 
     def _mixing(self, bands: int) -> Array:
         identity = np.eye(bands, dtype=np.float32)
-        return identity if bands == self.shape.bands else dct(identity, norm="ortho")
+        return identity if bands == self.shape.bands else scipy.fft.dct(identity, norm="ortho")

@@ -68,3 +68,12 @@ class Canvas:
     def image(self) -> Array:
         """It is 0 where no patch lies."""
         return (self._sums / np.where(self._weights > 0, self._weights, 1)).reshape(self._shape)
+
+
+SAMPLED_PIXELS = 1_000_000
+
+
+def some_known(pixels: Array, unknown: Array) -> Array:
+    """Evenly spaced known pixels, (N, bands)."""
+    places = np.flatnonzero(~unknown)
+    return pixels[np.divmod(places[:: -(-len(places) // SAMPLED_PIXELS)], unknown.shape[1])]

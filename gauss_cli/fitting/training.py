@@ -1,0 +1,134 @@
+"""One training: what a method is given, and what is put around the model that it returns."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
+from gauss_cli.core.models.moments import Moments, informative_features
+from gauss_cli.core.models.patch_shape import bands_of
+from gauss_cli.core.models.protocols import Checkpoint, LabelledRows, Trained, TypedRows
+from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
+from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
+from gauss_cli.core.numerics import Array, in_blocks, ties
+from gauss_cli.fitting.preparation import PatchRows
+from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
+from gauss_cli.methods.bases.options import Basis
+from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
+from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.tables.columns import Category
+from gauss_cli.tables.training import CodedRows
+
+
+@dataclass(frozen=True)
+class Training:
+    """A method with its settings and its random stream.
+
+    Attributes:
+        keys: `FitKeys` or an experiment's config, with the method's sections of options.
+        whitened: The rows with their basis, if a stage has found that already.
+    """
+
+    spec: Spec
+    keys: Any
+    rng: np.random.Generator
+    checkpoint: Checkpoint
+    whitened: WhitenedRows | None
+
+    def on_patches(self, rows: PatchRows) -> tuple[Trained, Whitening]:
+        """The model, and the basis that it started from."""
+        if self.whitened:
+            whitened, converged = self.whitened, True
+        else:
+            whitened, converged = self._with_basis(
+                rows.x, fit_whitening(rows.x, bands_of(rows.shape))
+            )
+        return self._on_whitened(replace(whitened, shape=rows.shape), converged), whitened.basis
+
+    def on_table(self, rows: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
+        """The rows' model. The held-out checks add `spare` rows and their latest `choices`."""
+        # The fit to all rows has the same random stream with the checks and without.
+        own = self
+        if spare is not None:
+            own = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
+        if self.spec.takes is Takes.CELLS:
+            held = _typed(spare).cells if spare else None
+            return own._run(replace(_typed(rows), spare=held, choices=choices))
+        if self.spec.learns_classes:
+            return own._on_classes(rows, spare, choices)
+        return own._on_numbers(rows)
+
+    def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
+        return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.keys))
+
+    def _with_basis(self, x: Array, symmetric: Whitening) -> tuple[WhitenedRows, bool]:
+        """The rows with the spec's basis, and whether the search for that converged."""
+        if self.spec.basis is Basis.SYM:
+            return WhitenedRows(Sample(x), symmetric), True
+        ica = fit_ica(symmetric.responses(x), self.keys.ica, self.rng)
+        basis = basis_named(self.spec.basis, symmetric, ica.point)
+        return WhitenedRows(Sample(x), basis), ica.converged
+
+    def _on_whitened(self, rows: WhitenedRows, basis_converged: bool) -> Trained:
+        warn_without_hadamard(self.spec.basis, len(rows.basis.matrix))
+        trained = self._run(replace(rows, checkpoint=self.checkpoint))
+        return replace(trained, converged=trained.converged and basis_converged)
+
+    def _on_numbers(self, rows: CodedRows) -> Trained:
+        """A density of the informative columns, which the others follow."""
+        kept = informative_features(rows.x)
+        if self.whitened:
+            whitened, converged = self.whitened, True
+        else:
+            # Ties would inflate a likelihood.
+            x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), self.rng)
+            whitened, converged = self._with_basis(x, fit_table_whitening(x))
+        trained = self._on_whitened(replace(whitened, shape=rows.shape), converged)
+        return replace(trained, model=KeptDensity(kept, trained.model, completion_of(rows.x, kept)))
+
+    def _on_classes(self, rows: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
+        """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
+        order = np.lexsort([*rows.x.T, rows.labels])
+        x = rows.x[order]
+        labels = rows.labels[order]
+        kept = informative_features(rows.x)
+        # Indicators pass through most maps, which could raise their likelihood without bound.
+        passes = rows.schema.is_indicator[kept] & (self.spec.takes is Takes.NUMBERS)
+        mapped = np.flatnonzero(~passes)
+        held = spare.x[np.lexsort(spare.x.T)][:, kept[mapped]] if spare else None
+        training = LabelledRows(x[:, kept[mapped]], labels, held, choices)
+        trained = self._run(training) if len(mapped) else Trained(Chain(()))
+
+        inner: Any = trained.model
+        gaussians = reduction = None
+        if isinstance(inner, FlowDensity):
+            inner, gaussians = inner.map, inner.base
+        if isinstance(inner, Reduced):
+            selection = np.eye(len(kept))[:, mapped]
+            reduction = Affine(
+                selection @ inner.reduction.centre, selection @ inner.reduction.matrix
+            )
+            inner = inner.map
+        elif passes.any():
+            inner, gaussians = OnColumns(mapped, inner), None
+        if gaussians is None:
+            z = in_blocks((Reduced(reduction, inner) if reduction else inner).forward, x[:, kept])
+            gaussians = Moments(z, labels).shrunk_classes()
+        return replace(
+            trained,
+            model=class_model(kept, inner, gaussians, reduction, completion_of(rows.x, kept)),
+        )
+
+
+def _typed(rows: CodedRows) -> TypedRows:
+    """The cells, and after them any label or target."""
+    columns = rows.schema.columns
+    cells = rows.x
+    answer = Category("", rows.classes, []) if rows.classes else rows.schema.target
+    if answer:
+        columns = [*columns, answer]
+        cells = np.column_stack([cells, rows.labels])
+    is_category = [isinstance(column, Category) for column in columns]
+    decimals = [getattr(column, "decimals", None) for column in columns]
+    return TypedRows(cells, is_category, decimals, has_answer=bool(answer))

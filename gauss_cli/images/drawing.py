@@ -1,0 +1,68 @@
+"""Pictures of what a model says: maps with a colour bar, mapped tiles, and sheets of patches."""
+
+from collections.abc import Iterator
+from math import isqrt
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.models.patch_shape import PatchShape, without_dc
+from gauss_cli.core.numerics import Array
+from gauss_cli.images.mosaic import GREY_OR_RGB, joined, mosaic
+from gauss_cli.storage import atomic
+
+PICTURE = ".png"
+MIN_BAR_HEIGHT, MAX_DRAWN_PATCHES = 100, 10_000
+
+
+def write_tiles(target: Path, shape: PatchShape, tiles: Array) -> str:
+    """(down, across, D) tiles as one picture. Returns what was written, in words."""
+    if shape.bands not in GREY_OR_RGB:
+        raise InputError("only grey and RGB tiles make a picture. Write an array.")
+    return write_map(target, joined(tiles.reshape(*tiles.shape[:2], *shape.sides)))
+
+
+def write_map(target: Path, values: Array, unit: str = "") -> str:
+    """(H, W) values from black to white. With a `unit` they get a colour bar."""
+    low, high = np.nanquantile(values, [0.005, 0.995])
+    # Where pixels are missing, the picture is white, like all that is ordinary.
+    shades = (np.nan_to_num(values, nan=high) - low) / (high - low or 1)
+    picture = PIL.Image.fromarray(np.rint(255 * shades.clip(0, 1)).astype(np.uint8))
+    _save(_with_bar(picture, low, high, unit) if unit else picture, target)
+    return f"a picture from {low:.4g} (black) to {high:.4g} (white)"
+
+
+def _with_bar(picture: PIL.Image.Image, low: float, high: float, unit: str) -> PIL.Image.Image:
+    """The bar stands to the right, so that each pixel of the map keeps its place."""
+    height = max(picture.height, MIN_BAR_HEIGHT)
+    size = max(height // 30, 11)
+    whole = PIL.Image.new("L", (picture.width + 7 * size, height), "white")
+    whole.paste(picture)
+    left, top, bottom = picture.width + size, 2 * size, height - size
+    bar = PIL.Image.linear_gradient("L").rotate(180).resize((size, bottom - top))
+    whole.paste(bar, (left, top))
+    pen = PIL.ImageDraw.Draw(whole)
+    pen.rectangle((left, top, left + size, bottom), outline="black")
+    pen.text((left, size // 3), unit, font_size=size, fill="black")
+    for place, value in zip(np.linspace(bottom, top, 3), np.linspace(low, high, 3), strict=True):
+        pen.text(
+            (left + 1.4 * size, place), f"{value:.3g}", anchor="lm", font_size=size, fill="black"
+        )
+    return whole
+
+
+def write_patches(target: Path, shape: PatchShape, count: int, blocks: Iterator[Array]) -> str:
+    """A square of patches, each without its mean and scaled to its own peak."""
+    limits.check(count, MAX_DRAWN_PATCHES, "patches in one picture", "Lower --count.")
+    patches = without_dc(np.vstack(list(blocks)), shape.bands)
+    _save(PIL.Image.fromarray(mosaic(patches, shape, isqrt(count - 1) + 1)), target)
+    return f"a picture of {count:,} patches"
+
+
+def _save(picture: PIL.Image.Image, target: Path) -> None:
+    with atomic.replacing(target) as stream:
+        picture.save(stream, "PNG")

@@ -1,0 +1,73 @@
+"""Cutting a new image into patches like those that a model was trained on."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.numerics import Array, thinned
+from gauss_cli.core.progress import metered
+from gauss_cli.images.formats.pixels import Raster
+from gauss_cli.images.options import Preprocessing
+from gauss_cli.images.preprocessing import prepare
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """A model's preprocessing and shape of patches. `watch` is shown some of an image's patches."""
+
+    settings: Preprocessing
+    shape: PatchShape
+    watch: Callable[[Array], None]
+
+    def read(self, path: Path, key: str | None) -> Raster:
+        """An image that is large enough, and has the right bands. `key` names its array."""
+        from gauss_cli.images.reading import read_picture  # Tables needn't import its libraries.
+
+        picture = read_picture(
+            path, self.settings.model_copy(update={"key": key or self.settings.key})
+        )
+        self.check_size(picture.pixels)
+        return picture
+
+    def check_size(self, pixels: Array) -> None:
+        """Refuse (H, W, bands) pixels from which no patch can be cut."""
+        height, width, bands = pixels.shape
+        if height < self.shape.height or width < self.shape.width:
+            raise InputError(f"is {height}×{width} pixels, smaller than a patch.")
+        if self.shape.bands not in (1, bands):
+            raise InputError(
+                f"has {bands} band(s), but the model's patches have {self.shape.bands}."
+            )
+
+    def lines(self, picture: Raster, stride: int | None) -> Iterator[Array]:
+        """The (across, D) patches of each line, with NaN for missing pixels.
+
+        Without a stride they are tiles, which don't overlap.
+        """
+        pixels = np.asarray(picture.pixels)
+        if self.settings.bands == "keep" and pixels.shape[2] != self.shape.bands:
+            raise InputError(f"has {pixels.shape[2]} bands, but the model's patches have one.")
+        side = self.shape.height
+        if stride is None and (pixels.shape[0] % side or pixels.shape[1] % side):
+            warn(
+                f"the last rows and columns fill no whole tile of {side}×{side}, and are left out."
+            )
+
+        # The dither is the same on every call, so that results repeat.
+        rng = np.random.default_rng(0)
+        missing = picture.missing
+        image = prepare(pixels, missing, self.settings, rng)
+        step = stride or side
+        values = np.where(missing[:, :, None], np.nan, image.values)
+        windows = sliding_window_view(values, self.shape.sides)[::step, ::step]
+        some = image.finish(thinned(windows, 16).reshape(-1, self.shape.size), rng)
+        whole = some[~np.isnan(some).any(axis=1)]
+        if len(whole):
+            self.watch(whole)
+        for line in metered(windows, "rows of patches", len(windows)):
+            yield image.finish(line.reshape(-1, self.shape.size), rng)
