@@ -1,6 +1,7 @@
-"""Mixtures of Gaussians in one dimension, to the standard normal and back."""
+"""Mixtures of Gaussians in one dimension: densities, CDFs, and maps to N(0, 1)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
@@ -10,23 +11,59 @@ from gauss_cli.core.numerics import Array, shares_and_log_total
 
 # A term this many nats below the largest is lost in float64's rounding.
 NEGLIGIBLE = -45.0
+# Smaller shares would be subnormal in float32, and many times slower to work with.
+LEAST_LOG_SHARE = -40.0
+LOG_ROOT_OF_2_PI = 0.5 * float(np.log(2 * np.pi))
 
 
 @dataclass(frozen=True)
 class ScalarMixtures:
-    """N mixtures of K Gaussians. All three arrays are (K, N); `precisions` are 1 / sd."""
+    """p(t) = Σₖ wₖ N(t; μₖ, σₖ²), for each of N values t.
+
+    The arrays are (K, N), or (K, 1) where all values share one mixture.
+    """
 
     log_weights: Array
     means: Array
-    precisions: Array
+    log_sds: Array
 
-    def to_normal(self, t: Array, which: Array | slice = slice(None)) -> Array:
-        """Φ⁻¹(F(t)) for the mixtures `which`. It starts from the smaller tail, to stay exact."""
-        scores = (t - self.means[:, which]) * self.precisions[:, which]
-        log_weights = self.log_weights[:, which]
-        log_tail = _log_cdf(log_weights, scores)
+    @cached_property
+    def precisions(self) -> Array:
+        """1 / σₖ."""
+        return np.exp(-self.log_sds)
+
+    def scores(self, t: Array) -> Array:
+        """eₖ = (t − μₖ) / σₖ, of shape (K, N)."""
+        return (t - self.means) * self.precisions
+
+    def posterior(self, scores: Array) -> tuple[Array, Array]:
+        """From the `scores`, each component's share P(k | t) (K, N), and log p(t) (N,)."""
+        logs = self.log_weights - self.log_sds - 0.5 * scores**2
+        shares, log_total = shares_and_log_total(logs, LEAST_LOG_SHARE)
+        return shares, log_total - LOG_ROOT_OF_2_PI
+
+    def log_density(self, t: Array) -> Array:
+        """log p(t), of shape (N,)."""
+        return self.posterior(self.scores(t))[1]
+
+    def log_density_slope(self, t: Array) -> Array:
+        """d/dt log p(t) = −Σₖ P(k | t) eₖ / σₖ, of shape (N,)."""
+        scores = self.scores(t)
+        return -(self.posterior(scores)[0] * scores * self.precisions).sum(axis=0)
+
+    def log_cdf(self, t: Array) -> Array:
+        """log P(T ≤ t), of shape (N,)."""
+        return _log_cdf(self.log_weights, self.scores(t))
+
+    def log_survival(self, t: Array) -> Array:
+        """log P(T > t), of shape (N,)."""
+        return _log_cdf(self.log_weights, -self.scores(t))
+
+    def to_normal(self, t: Array) -> Array:
+        """Φ⁻¹(F(t)), of shape (N,). It starts from the smaller tail, to stay exact."""
+        log_tail = self.log_cdf(t)
         upper = log_tail > np.log(0.5)
-        log_tail[upper] = _log_cdf(log_weights[:, upper], -scores[:, upper])
+        log_tail[upper] = self._only(upper).log_survival(t[upper])
         return np.where(upper, -1, 1) * ndtri_exp(log_tail)
 
     def from_normal(self, z: Array) -> Array:
@@ -34,16 +71,22 @@ class ScalarMixtures:
         quantiles = self.means + z / self.precisions
         margin = 1e-6 * (1 + np.abs(quantiles).max(axis=0))
         return find_root(
-            lambda t, which: self.to_normal(t, which) - z[which],
+            lambda t, which: self._only(which).to_normal(t) - z[which],
             (quantiles.min(axis=0) - margin, quantiles.max(axis=0) + margin),
             args=(np.arange(len(z)),),
             tolerances={"xatol": 1e-14, "fatol": 1e-14},
         ).x
 
+    def _only(self, which: Array) -> "ScalarMixtures":
+        """The mixtures of some of the values."""
+        arrays = (self.log_weights, self.means, self.log_sds)
+        return ScalarMixtures(*(own if own.shape[1] == 1 else own[:, which] for own in arrays))
+
 
 def _log_cdf(log_weights: Array, scores: Array) -> Array:
     """log Σₖ wₖ Φ(eₖ). A cheap bound on each term tells which are worth working out."""
+    log_weights = np.broadcast_to(log_weights, scores.shape)
     terms = log_weights - 0.5 * np.minimum(scores, 0) ** 2
-    matters = terms > terms.max(axis=0) + NEGLIGIBLE
+    matters = terms >= terms.max(axis=0) + NEGLIGIBLE
     terms[matters] = log_weights[matters] + log_ndtr(scores[matters])
     return shares_and_log_total(terms, 2 * NEGLIGIBLE)[1]

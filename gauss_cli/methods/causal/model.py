@@ -7,9 +7,10 @@ from gauss_cli.core.models.patch_shape import dc_axes, without_dc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 from gauss_cli.methods.causal.context import Context, View
-from gauss_cli.methods.causal.mixtures import Mixtures
+from gauss_cli.methods.causal.mixtures import mixtures_of
 from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
 
 # A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
@@ -55,7 +56,7 @@ class Causal:
 
         def of_block(part: Array) -> Array:
             view, targets, mixtures = self._predict(network, part)
-            z = mixtures.scalars.to_normal(targets.ravel()).reshape(targets.shape)
+            z = mixtures.to_normal(targets.ravel()).reshape(targets.shape)
             z *= np.sign(view.factors)
             log_normal = -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=1)
             return np.column_stack([z, self._log_density(view, targets, mixtures) - log_normal])
@@ -88,12 +89,12 @@ class Causal:
     def _dc_axes(self) -> Array:
         return dc_axes(self.context.shape.size, self.context.shape.bands)
 
-    def _predict(self, network: Network, rows: Array) -> tuple[View, Array, Mixtures]:
+    def _predict(self, network: Network, rows: Array) -> tuple[View, Array, ScalarMixtures]:
         view, targets = self.context.view_with_targets(rows)
         output, _ = network.run(view.inputs, targets, self.context.geometry(rows.dtype).memories)
-        return view, targets, Mixtures(output)
+        return view, targets, mixtures_of(output)
 
-    def _log_density(self, view: View, targets: Array, mixtures: Mixtures) -> Array:
+    def _log_density(self, view: View, targets: Array, mixtures: ScalarMixtures) -> Array:
         of_targets = mixtures.log_density(targets.ravel()).reshape(targets.shape)
         return of_targets.sum(axis=1, dtype=float) + self.context.log_det(view)
 
@@ -113,8 +114,8 @@ class Causal:
                 states[-1][network.width + 1 :] = memory.reshape(MESSAGES, count)
                 states.append(network.advance(updating, states[-1], states[-1], []))
             factors = view.factors[:, 0]
-            mixtures = Mixtures(network.output(states.pop()))
-            targets = mixtures.scalars.from_normal(z[:, i] * np.sign(factors))
+            mixtures = mixtures_of(network.output(states.pop()))
+            targets = mixtures.from_normal(z[:, i] * np.sign(factors))
             scaled[:, place] = targets / factors
             x[:, place] = predicted + scaled[:, place] / context.gains[place]
             for (writing, _), state, earlier in zip(network.blocks, states, sent, strict=True):

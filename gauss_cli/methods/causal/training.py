@@ -14,7 +14,7 @@ from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.causal.context import Context, fit_context, from_first_pixel
-from gauss_cli.methods.causal.mixtures import Mixtures
+from gauss_cli.methods.causal.mixtures import loss_gradient
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.spec import CausalOptions
@@ -28,7 +28,7 @@ def loss_gradients(context: Context, network: Network, rows: Array) -> list[Arra
     """The gradient of −Σ log density over (B, D) patches, in each of the network's layers."""
     view, targets = context.view_with_targets(rows)
     output, trace = network.run(view.inputs, targets, context.geometry(rows.dtype).memories)
-    by_output = Mixtures(output).loss_gradient(targets.ravel())
+    by_output = loss_gradient(output, targets.ravel())
     return network.gradients(trace, by_output.clip(-MAX_OUTPUT_GRADIENT, MAX_OUTPUT_GRADIENT))
 
 

@@ -23,8 +23,8 @@ def radial_cost(model: LpSpherical) -> RowCost:
 
     def cost(sums: Array) -> tuple[Array, Array]:
         t = np.log(sums, dtype=float) / model.p
-        slope = model.n - model.mixture.log_density_slope(t)
-        return model.n * t - model.mixture.log_density(t), slope / (model.p * sums)
+        slope = model.n - model.mixture.law.log_density_slope(t)
+        return model.n * t - model.mixture.law.log_density(t), slope / (model.p * sums)
 
     return cost
 

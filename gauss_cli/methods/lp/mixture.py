@@ -1,11 +1,13 @@
-"""A mixture of Gaussians on the line, the law of log r."""
+"""The law of log r, as it is fitted and stored: a mixture of Gaussians on the line."""
+
+from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp
 
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.numerics import Array, shares_and_log_total
+from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.roots import invert_increasing
+from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 
 BINS = 512
 MAX_STEPS = 2000
@@ -23,41 +25,24 @@ class RadiusMixture:
     means: Array
     sds: Array
 
-    def log_density(self, t: Array) -> Array:
-        """log Σ_k w_k N(t; μ_k, σ_k²), of shape (N,)."""
-        return self._posterior(t)[1]
-
-    def log_density_slope(self, t: Array) -> Array:
-        """d/dt log density = −Σ_k responsibility_k (t − μ_k) / σ_k²."""
-        return -(self._posterior(t)[0] * self._scores(t) / self.sds[:, None]).sum(axis=0)
-
-    def log_cdf(self, t: Array) -> Array:
-        """log P(T ≤ t), of shape (N,)."""
-        return logsumexp(log_ndtr(self._scores(t)), b=self.weights[:, None], axis=0)
-
-    def log_survival(self, t: Array) -> Array:
-        """log P(T > t), of shape (N,)."""
-        return logsumexp(log_ndtr(-self._scores(t)), b=self.weights[:, None], axis=0)
+    @cached_property
+    def law(self) -> ScalarMixtures:
+        """Its density and its CDF."""
+        return ScalarMixtures(
+            np.log(self.weights)[:, None], self.means[:, None], np.log(self.sds)[:, None]
+        )
 
     def ends(self, log_tail: float) -> Array:
         """The two values beyond each of which lies this log probability."""
         reach, tail = 40 * self.sds.max(), np.array([log_tail])
         bracket = self.means.min() - reach, self.means.max() + reach
-        low = invert_increasing(self.log_cdf, tail, *bracket)
-        return np.r_[low, invert_increasing(lambda t: -self.log_survival(t), -tail, *bracket)]
+        low = invert_increasing(self.law.log_cdf, tail, *bracket)
+        return np.r_[low, invert_increasing(lambda t: -self.law.log_survival(t), -tail, *bracket)]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count,) values."""
         component = rng.choice(len(self.weights), count, p=self.weights)
         return rng.normal(self.means[component], self.sds[component])
-
-    def _scores(self, t: Array) -> Array:
-        return (t - self.means[:, None]) / self.sds[:, None]
-
-    def _posterior(self, t: Array) -> tuple[Array, Array]:
-        """Responsibilities (K, N) and log densities (N,)."""
-        log_heights = np.log(self.weights / (self.sds * np.sqrt(2 * np.pi)))
-        return shares_and_log_total(log_heights[:, None] - 0.5 * self._scores(t) ** 2)
 
 
 def fit_mixture(values: Array, components: int) -> RadiusMixture:
@@ -74,7 +59,7 @@ def fit_mixture(values: Array, components: int) -> RadiusMixture:
     )
     previous = -np.inf
     for _ in range(MAX_STEPS):
-        responsibilities, log_density = mixture._posterior(t)
+        responsibilities, log_density = mixture.law.posterior(mixture.law.scores(t))
         mass, first, second = (responsibilities @ moments).T
         mass = np.maximum(mass, 1e-12)
         means = first / mass

@@ -106,7 +106,7 @@ class RadialMap:
         return mapped, slope * decay + (1 - decay)
 
     def _match_quantiles(self, log_r: Array) -> tuple[Array, Array]:
-        mixture, p = self.source.mixture, self.source.p
+        mixture, p = self.source.mixture.law, self.source.p
         shape = self.source.n / p
         below, above = np.exp(mixture.log_cdf(log_r)), np.exp(mixture.log_survival(log_r))
         upper = above < below

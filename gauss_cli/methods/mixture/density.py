@@ -91,12 +91,12 @@ class Mixture:
         offsets = (self._unmixing @ self.means[:, :, None])[:, :, 0]
         logs = np.log(self.weights)[:, None] + np.zeros(len(given))
         for j in range(given.shape[1]):
-            precision = np.broadcast_to(scales[:, j, None], logs.shape)
+            precision = scales[:, j, None]
             means = (offsets[:, j, None] - self._unmixing[:, j, :j] @ y[:, :j].T) / precision
             logs = logs - shares_and_log_total(logs, LEAST_LOG_SHARE)[1]
-            mixtures = ScalarMixtures(logs, means, precision)
+            mixtures = ScalarMixtures(logs, means, -np.log(precision))
             found[:, j] = (mixtures.to_normal if is_forward else mixtures.from_normal)(given[:, j])
-            logs = logs + np.log(scales[:, j, None]) - 0.5 * ((y[:, j] - means) * precision) ** 2
+            logs = logs + np.log(precision) - 0.5 * ((y[:, j] - means) * precision) ** 2
         return found
 
     @property

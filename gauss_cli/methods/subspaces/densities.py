@@ -72,7 +72,7 @@ class Subspaces:
         """−log density (N,) from the log norms (N, K), and its gradient in them."""
         sources = [group.source for group in self.groups]
         costs = [-source.log_density_at(own) for source, own in zip(sources, t.T, strict=True)]
-        slopes = [s.mixture.log_density_slope(own) for s, own in zip(sources, t.T, strict=True)]
+        slopes = [s.mixture.law.log_density_slope(own) for s, own in zip(sources, t.T, strict=True)]
         return np.sum(costs, axis=0), self.sizes - np.column_stack(slopes)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -123,9 +123,9 @@ class Nested:
         surface = log_root_surface(self.sizes, self.p) + sum(
             map(log_surface, self.sizes, self.exponents)
         )
-        costs = n * f - self.mixture.log_density(f) + surface - self.sizes @ self.offsets
+        costs = n * f - self.mixture.law.log_density(f) + surface - self.sizes @ self.offsets
         shares = softmax(self.p * (t + self.offsets), axis=1)
-        return costs, (n - self.mixture.log_density_slope(f))[:, None] * shares
+        return costs, (n - self.mixture.law.log_density_slope(f))[:, None] * shares
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """The groups' shares of the root's norm, to the power p, are Dirichlet(n_g / p)."""

@@ -77,7 +77,7 @@ def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split
     before, after = np.exp(log_r), np.exp(log_r + radial.log_gain(log_r))
     r = np.linspace(0, np.quantile(before, SHOWN_QUANTILE), 400)[1:]
     mapped = r * np.exp(radial.log_gain(np.log(r)))
-    density = np.exp(radial.source.mixture.log_density(np.log(r))) / r
+    density = np.exp(radial.source.mixture.law.log_density(np.log(r))) / r
 
     figure = Figure((6.9, 5.2), layout="constrained")
     sizes: dict[str, Any] = {"width_ratios": (1, 4), "height_ratios": (4, 1)}
