@@ -15,7 +15,7 @@ from gauss_cli.core.models.patch_shape import PatchShape, ac_basis
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.causal.model import BLOCK_PIXELS
 from gauss_cli.methods.causal.spec import CausalOptions
-from gauss_cli.methods.causal.training import SHARD_PIXELS, Trainer
+from gauss_cli.methods.causal.training import SHARD_PIXELS, CausalTrainer
 from gauss_cli.storage import store
 
 # From our nats to the benchmark's.
@@ -59,7 +59,7 @@ def step_and_score() -> None:
     """A step and the scoring against their matrix products; two cores; the inverse."""
     train, test = patches("validation")
     options, steps = CausalOptions(), 100
-    trainer = Trainer(train, PatchShape(8, 8), options, np.random.default_rng(0))
+    trainer = CausalTrainer(train, PatchShape(8, 8), options, np.random.default_rng(0))
     layers, pixels = trainer.network.layers, 63 * options.batch_pixels // 64 * steps
     for _ in range(100):
         trainer.step()

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.core.models.protocols import Checkpoint, Trained, dc_count
+from gauss_cli.core.models.protocols import Trained, dc_count
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.training import Checkpoint
 from gauss_cli.core.settings.options import flattened
 from gauss_cli.fitting import validation
 from gauss_cli.fitting.contrast import ByContrast

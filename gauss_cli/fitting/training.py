@@ -8,10 +8,11 @@ import numpy as np
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.core.models.moments import Moments, informative_features
 from gauss_cli.core.models.patch_shape import bands_of
-from gauss_cli.core.models.protocols import Checkpoint, LabelledRows, Trained, TypedRows
+from gauss_cli.core.models.protocols import LabelledRows, Trained, TypedRows
 from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array, in_blocks, ties
+from gauss_cli.core.numerics.training import Checkpoint
 from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.methods.bases.options import Basis

@@ -15,7 +15,7 @@ from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.network import Layout, Loss
 from gauss_cli.methods.masked.spec import MaskedOptions
-from gauss_cli.methods.masked.training import Exercises, Trainer
+from gauss_cli.methods.masked.training import Exercises, MaskedTrainer
 from tests.helpers import assert_gradient
 
 CATEGORY = "category"
@@ -187,7 +187,7 @@ def test_the_fit_to_all_rows_passes_through_them_as_often_as_the_folds_did(rng):
 
 @pytest.mark.parametrize(("rows", "best"), [(2000, 25), (20_000, 400)])
 def test_a_standstill_of_few_passes_does_not_stop_the_training(rows, best, rng, monkeypatch):
-    monkeypatch.setattr(Trainer, "held_loss", lambda trainer: -float(trainer.steps == 400))
+    monkeypatch.setattr(MaskedTrainer, "held_loss", lambda trainer: -float(trainer.steps == 400))
     cells = rng.integers(2, size=(rows + 50, 1)).astype(float)
     training = replace(TypedRows(cells[50:], [True], [None], False), spare=cells[:50])
     assert fit(training, rng, MaskedOptions(width=4, steps=400)).summary["steps"] == best

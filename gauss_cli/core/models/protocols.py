@@ -128,21 +128,6 @@ def dc_count(model: Model) -> int:
     return len(getattr(model, "dc_spread", ()))
 
 
-class Checkpoint:
-    """Where a long training keeps its state. This one keeps nothing; `io.checkpoint` has a file."""
-
-    def load(self) -> dict[str, Any] | None:
-        """The state that was last saved, if any."""
-        return None
-
-    def is_due(self) -> bool:
-        """Whether it is time to save again."""
-        return False
-
-    def save(self, state: dict[str, Any]) -> None:
-        """Keep a tree of arrays and numbers."""
-
-
 @dataclass(frozen=True)
 class LabelledRows:
     """What a class-wise fit is given: rows (N, d) and their class numbers (N,).

@@ -1,4 +1,4 @@
-"""Adam, which every training loop shares, and its variants in the gradients' own eigenbases."""
+"""Adam, and its variants in the gradients' own eigenbases."""
 
 from typing import Any
 

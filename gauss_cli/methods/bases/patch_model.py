@@ -6,11 +6,12 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import Checkpoint, Map
+from gauss_cli.core.models.protocols import Map
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
 from gauss_cli.core.models.whitening import Whitening
 from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.core.numerics.training import Checkpoint
 from gauss_cli.methods.bases.norms import Norms
 
 

@@ -8,7 +8,7 @@ from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, GaussianCl
 from gauss_cli.core.models.moments import class_means, class_residuals
 from gauss_cli.core.numerics import Array, inverse_square_root
 from gauss_cli.core.numerics.adam import Adam
-from gauss_cli.core.progress import metered
+from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
 from gauss_cli.methods.coupling.kernel import Kernel, reaches, within_covariance
 from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher
@@ -41,47 +41,73 @@ class Schedule:
         return replace(self, steps=max(round(share * self.steps), 1))
 
 
+class CouplingTrainer(Trainer):
+    """Training on (N, d) warped rows u, towards class c at N(μ_c, I).
+
+    A batch holds ũ = u + jitter · h · r · exp(0.3 η) · ε M⁻¹, with standard normal η and ε, each
+    row's reach r, and the kernel's width h and metric M.
+    """
+
+    def __init__(
+        self, u: Array, labels: Array, kernel: Kernel, schedule: Schedule, rng: np.random.Generator
+    ) -> None:
+        count, d = u.shape
+        self.labels = labels
+        self.schedule = schedule
+        self.rng = rng
+        noise_shape = schedule.jitter * kernel.width * np.linalg.inv(kernel.metric)
+        covariance = within_covariance(class_residuals(u, labels)) + noise_shape.T @ noise_shape
+        self.whitening = whitening = Affine(u.mean(axis=0), inverse_square_root(covariance))
+        z = whitening.forward(u)
+        metric = np.linalg.solve(whitening.matrix, kernel.metric)
+        self.network = _start(z, labels, metric, schedule, rng)
+        # Distances vary less in more dimensions. Without the floor, all gates would open alike.
+        sharpness = max(kernel.width**-1.5, schedule.least_sharpness * np.sqrt(d))
+        self.network.parameters.log_sharpness[...] = np.log(sharpness)
+
+        centred = u - whitening.centre
+        self.reaches = reaches(centred @ kernel.metric, labels, rng).astype(np.float32)
+        self.z = z.astype(np.float32)
+        self.noise_shape = (noise_shape @ whitening.matrix).T.astype(np.float32)
+        self.teacher = fit_teacher(centred, labels) if labels.any() and count <= MAX_ROWS else None
+        self.unwhitening = np.linalg.inv(whitening.matrix).astype(np.float32)
+        self.one_hot = np.eye(labels.max() + 1, dtype=np.float32)
+        self.batches = _batches(count, schedule.steps, rng)
+        flat = self.network.parameters.flat
+        super().__init__([flat], [Adam(flat)], decay=0)
+
+    def gradients(self, each: Each) -> list[Array]:
+        """On a jittered batch, with some gates dropped."""
+        parameters = self.network.parameters
+        gradient = self.network.gradient
+        rows = self.batches[self.steps]
+        normal = self.rng.standard_normal((self.z.shape[1] + 1, BATCH), np.float32)
+        sizes = self.reaches[rows] * np.exp(0.3 * normal[-1])
+        batch = self.z[rows].T + self.noise_shape.dot(normal[:-1]) * sizes
+        dropped = DROPPED_LOGIT * (self.rng.random(parameters.log_sharpness.shape) < DROPOUT)
+        targets = self.one_hot[:, self.labels[rows]]
+        if self.teacher:
+            targets += TEACHER_SHARE * (self.teacher.shares(batch.T @ self.unwhitening).T - targets)
+        self.network.differentiate(batch, targets, self.schedule.weight, dropped)
+        clip_norm(gradient.flat, MAX_NORM)
+        gradient.outputs[...] += parameters.outputs * (WEIGHT_DECAY / len(self.z))
+        return [gradient.flat]
+
+    def rates(self) -> list[float]:
+        """After the warm-up the rate falls along a cosine."""
+        cosine = np.cos(np.pi * self.steps / self.schedule.steps)
+        return [RATE * float(warm_up(self.steps, WARM_UP_STEPS) * (1 + cosine) / 2)]
+
+
 def train(
     u: Array, labels: Array, kernel: Kernel, schedule: Schedule, rng: np.random.Generator
 ) -> FlowDensity:
-    """A flow of (N, d) warped rows, with class c at N(μ_c, I).
-
-    It is fitted to ũ = u + jitter · h · r · exp(0.3 η) · ε M⁻¹, with standard normal η and ε, each
-    row's reach r, and the kernel's width h and metric M.
-    """
-    count, d = u.shape
-    noise_shape = schedule.jitter * kernel.width * np.linalg.inv(kernel.metric)
-    covariance = within_covariance(class_residuals(u, labels)) + noise_shape.T @ noise_shape
-    whitening = Affine(u.mean(axis=0), inverse_square_root(covariance))
-    z, priors = whitening.forward(u), np.bincount(labels) / count
-    network = _start(z, labels, np.linalg.solve(whitening.matrix, kernel.metric), schedule, rng)
-    # Distances vary less in more dimensions. Without the floor, all gates would open alike.
-    sharpness = max(kernel.width**-1.5, schedule.least_sharpness * np.sqrt(d))
-    network.parameters.log_sharpness[...] = np.log(sharpness)
-
-    sizes = reaches((u - whitening.centre) @ kernel.metric, labels, rng).astype(np.float32)
-    z, noise_shape = z.astype(np.float32), (noise_shape @ whitening.matrix).T.astype(np.float32)
-    teacher = None
-    if labels.any() and count <= MAX_ROWS:
-        teacher = fit_teacher(u - whitening.centre, labels)
-    unwhitening = np.linalg.inv(whitening.matrix).astype(np.float32)
-    one_hot = np.eye(len(priors), dtype=np.float32)
-    parameters, gradient = network.parameters, network.gradient
-    adam, batches = Adam(parameters.flat), _batches(count, schedule.steps, rng)
-    for step, rows in enumerate(metered(batches, "steps", schedule.steps)):
-        normal = rng.standard_normal((d + 1, BATCH), np.float32)
-        batch = z[rows].T + noise_shape.dot(normal[:d]) * (sizes[rows] * np.exp(0.3 * normal[d]))
-        dropped = DROPPED_LOGIT * (rng.random(parameters.log_sharpness.shape) < DROPOUT)
-        targets = one_hot[:, labels[rows]]
-        if teacher:
-            targets += TEACHER_SHARE * (teacher.shares(batch.T @ unwhitening).T - targets)
-        network.differentiate(batch, targets, schedule.weight, dropped)
-        gradient.flat[...] *= MAX_NORM / max(float(np.linalg.norm(gradient.flat)), MAX_NORM)
-        gradient.outputs[...] += parameters.outputs * (WEIGHT_DECAY / count)
-        pace = min((step + 1) / WARM_UP_STEPS, 1) * (1 + np.cos(np.pi * step / schedule.steps)) / 2
-        parameters.flat[...] -= adam.move(gradient.flat, RATE * float(pace))
-    gaussians = GaussianClasses(priors, parameters.means.astype(float), np.eye(d)[None])
-    return FlowDensity(Chain((whitening, *network.steps())), gaussians)
+    """A flow of (N, d) warped rows, with class c at N(μ_c, I)."""
+    trainer = CouplingTrainer(u, labels, kernel, schedule, rng)
+    trainer.run(schedule.steps)
+    means = trainer.network.parameters.means.astype(float)
+    gaussians = GaussianClasses(np.bincount(labels) / len(u), means, np.eye(u.shape[1])[None])
+    return FlowDensity(Chain((trainer.whitening, *trainer.network.steps())), gaussians)
 
 
 def _batches(count: int, steps: int, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam
-from gauss_cli.core.progress import metered
+from gauss_cli.core.numerics.training import Each, Trainer
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.bases.rotation import by_contrast
 from gauss_cli.methods.divisive.spec import DivisiveOptions
@@ -124,28 +124,50 @@ def loss_gradient(parameters: Parameters, y: Array) -> Parameters:
     }
 
 
+class DivisiveTrainer(Trainer):
+    """Maximum likelihood on whitened (N, n) float32 rows."""
+
+    def __init__(self, y: Array, options: DivisiveOptions, rng: np.random.Generator) -> None:
+        self.y = y
+        self.options = options
+        self.rng = rng
+        self.order = by_contrast(y)
+        n = y.shape[1]
+        earlier = np.maximum(np.arange(n), 1)
+        start: Parameters = {
+            "log_weights": -np.log(earlier)[:, None] * np.ones(n),
+            "log_offsets": np.log(np.r_[1, np.full(n - 1, 0.05)]),
+            "log_degrees": np.full(n, np.log(8)),
+            "log_exponent": np.log(1.2),
+            "prediction": np.zeros((n, n)),
+        }
+        self.parameters = {name: np.array(value, np.float32) for name, value in start.items()}
+        self.learned = [name for name in start if options.subtract or name != "prediction"]
+        weights = [self.parameters[name] for name in self.learned]
+        super().__init__(weights, list(map(Adam, weights)), decay=0)
+
+    def gradients(self, each: Each) -> list[Array]:
+        """On rows that are drawn with replacement."""
+        rows = self.order[self.rng.integers(len(self.y), size=self.options.batch)]
+        gradient = loss_gradient(self.parameters, self.y[rows])
+        return [gradient[name] for name in self.learned]
+
+    def rates(self) -> list[float]:
+        """They fall to 0 over the second half."""
+        pace = min(1, 2 * (1 - (self.steps + 1) / (self.options.steps + 1)))
+        return [pace * LEARNING_RATES[name] for name in self.learned]
+
+    def after_step(self) -> None:
+        """Keep each parameter within its bounds."""
+        for name in self.learned:
+            self.parameters[name][...] = np.clip(self.parameters[name], *BOUNDS[name])
+
+
 def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -> DivisiveMap:
-    """Maximum likelihood on whitened (N, n) float32 rows by Adam, slowing over the second half."""
-    n = y.shape[1]
-    earlier = np.maximum(np.arange(n), 1)
-    start: Parameters = {
-        "log_weights": -np.log(earlier)[:, None] * np.ones(n),
-        "log_offsets": np.log(np.r_[1, np.full(n - 1, 0.05)]),
-        "log_degrees": np.full(n, np.log(8)),
-        "log_exponent": np.log(1.2),
-        "prediction": np.zeros((n, n)),
-    }
-    parameters = {name: np.array(value, np.float32) for name, value in start.items()}
-    learned = [name for name in parameters if options.subtract or name != "prediction"]
-    optimisers = {name: Adam(parameters[name]) for name in learned}
-    order = by_contrast(y)
-    for step in metered(range(1, options.steps + 1), "steps", options.steps):
-        gradient = loss_gradient(parameters, y[order[rng.integers(len(y), size=options.batch)]])
-        pace = min(1, 2 * (1 - step / (options.steps + 1)))
-        for name in learned:
-            move = optimisers[name].move(gradient[name], pace * LEARNING_RATES[name])
-            parameters[name][...] = np.clip(parameters[name] - move, *BOUNDS[name])
-    return from_parameters({name: value.astype(float) for name, value in parameters.items()})
+    """The likeliest map for whitened (N, n) float32 rows."""
+    trainer = DivisiveTrainer(y, options, rng)
+    trainer.run(options.steps)
+    return from_parameters({name: own.astype(float) for name, own in trainer.parameters.items()})
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Trained:

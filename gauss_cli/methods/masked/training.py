@@ -1,9 +1,8 @@
 """Training with random cells hidden. Held-out rows say when to stop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam, RotatedAdam
 from gauss_cli.core.numerics.splits import fold_count, folds_of
 from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
@@ -78,7 +78,7 @@ class Exercises:
         return x.T, self.bins[rows].T, (weights.T / count).astype(np.float32)
 
 
-class Trainer:
+class MaskedTrainer(Trainer):
     """One network, which never sees its `held` rows."""
 
     def __init__(
@@ -90,34 +90,42 @@ class Trainer:
         self.rows = np.setdiff1d(np.arange(len(exercises.bins)), held)
         draws = max(len(held), min(HELD_DRAWS, 20 * len(held)))
         self.test = exercises.draw(np.resize(held, draws), rng)
-        self.weights, self.gradient = np.zeros((2, layout.size), np.float32)
+        self.flat, self.gradient = np.zeros((2, layout.size), np.float32)
         # W₃ and W₄ start at 0, so the start is independence.
-        network = layout.network(self.weights)
+        network = layout.network(self.flat)
         network.first[...] = rng.normal(0, len(exercises.ranks) ** -0.5 * 0.7, network.first.shape)
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
-        self.average, self.steps = self.weights.copy(), 0
-        self.optimizers = list(map(_optimizer, vars(network).values()))
+        self.average = self.flat.copy()
+        self._network = network
+        self._gradients = layout.network(self.gradient)
+        weights = list(vars(network).values())
+        super().__init__(weights, list(map(_optimiser, weights)), schedule.decay)
+
+    def gradients(self, each: Each) -> list[Array]:
+        """On a batch with cells hidden, and with dropout."""
+        dropout = self.schedule.dropout
+        rows = self.rows[self.rng.integers(len(self.rows), size=BATCH)]
+        batch = self.exercises.draw(rows, self.rng)
+        draws = np.frombuffer(self.rng.bytes(2 * self.schedule.width * BATCH), np.uint8)
+        kept = np.float32(1 / (1 - dropout)) * (draws >= 256 * dropout)
+        self.loss.differentiate(self._network, *batch, kept.reshape(2, -1, BATCH), self._gradients)
+        clip_norm(self.gradient, MAX_NORM)
+        # The moments of a dead unit would decay to subnormal floats, which are slow.
+        self.gradient += 1e-15
+        return list(vars(self._gradients).values())
+
+    def rates(self) -> list[float]:
+        """After the warm-up the rate stays, since the running average does the smoothing."""
+        return [self.schedule.rate * warm_up(self.steps, WARM_UP_STEPS)] * len(self.weights)
+
+    def after_step(self) -> None:
+        """Update the running average."""
+        self.average += (self.flat - self.average) / (1 + AVERAGED_SHARE * self.steps)
 
     def advance(self, steps: int) -> None:
-        """Train on."""
-        network, gradient = self.layout.network(self.weights), self.layout.network(self.gradient)
-        schedule, rng = self.schedule, self.rng
+        """One round of steps."""
         for _ in range(steps):
-            batch = self.exercises.draw(self.rows[rng.integers(len(self.rows), size=BATCH)], rng)
-            draws = np.frombuffer(rng.bytes(2 * schedule.width * BATCH), np.uint8)
-            kept = (draws >= 256 * schedule.dropout) * np.float32(1 / (1 - schedule.dropout))
-            self.loss.differentiate(network, *batch, kept.reshape(2, -1, BATCH), gradient)
-            self.gradient *= MAX_NORM / max(float(np.linalg.norm(self.gradient)), MAX_NORM)
-            # The moments of a dead unit would decay to subnormal floats, which are slow.
-            self.gradient += 1e-15
-            self.steps += 1
-            rate = schedule.rate * min(self.steps / WARM_UP_STEPS, 1)
-            self.weights *= 1 - rate * schedule.decay
-            for optimizer, part, slope in zip(
-                self.optimizers, vars(network).values(), vars(gradient).values(), strict=True
-            ):
-                part -= optimizer.move(slope, rate)
-            self.average += (self.weights - self.average) / (1 + AVERAGED_SHARE * self.steps)
+            self.step()
 
     def network(self) -> Network:
         """A copy of the running average."""
@@ -128,7 +136,7 @@ class Trainer:
         return self.loss(self.network(), *self.test)
 
 
-def _optimizer(weights: Array) -> Adam:
+def _optimiser(weights: Array) -> Adam:
     inputs = weights.shape[1]
     pays = 1 < inputs <= MAX_ROTATED_INPUTS and weights.size * inputs <= MAX_ROTATION_WORK
     return RotatedAdam(weights) if pays else Adam(weights)
@@ -140,13 +148,13 @@ def train_until_best(
     """The networks, and their steps. If the last rows are spare ones, they stop one network."""
     count = len(exercises.bins)
     folds = [np.arange(count - spare_count, count)] if spare_count else _folds(count, rng)
-    trainers = [Trainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
+    trainers = [MaskedTrainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
     least, best_steps = np.inf, 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
-            if (loss := sum(each(Trainer.held_loss, trainers))) < least:
-                least, best_steps, best = loss, steps, tuple(map(Trainer.network, trainers))
+            if (loss := sum(each(MaskedTrainer.held_loss, trainers))) < least:
+                least, best_steps, best = loss, steps, tuple(map(MaskedTrainer.network, trainers))
             elif steps - best_steps >= max(patience, PATIENCE_SHARE * best_steps):
                 break
     return best, best_steps
@@ -156,10 +164,12 @@ def train_on_all(
     exercises: Exercises, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[tuple[Network, ...], int]:
     """The same where the steps are known, so that no row is held out."""
-    trainers = [Trainer(exercises, np.arange(0), schedule, own) for own in rng.spawn(FULL_NETWORKS)]
+    trainers = [
+        MaskedTrainer(exercises, np.arange(0), schedule, own) for own in rng.spawn(FULL_NETWORKS)
+    ]
     with parallel_map() as each:
         *_, steps = _rounds(trainers, schedule.steps, each)
-    return tuple(map(Trainer.network, trainers)), steps
+    return tuple(map(MaskedTrainer.network, trainers)), steps
 
 
 def _folds(count: int, rng: np.random.Generator) -> list[Array]:
@@ -173,11 +183,11 @@ def _folds(count: int, rng: np.random.Generator) -> list[Array]:
     return [np.flatnonzero(folds == fold) for fold in range(network_count)]
 
 
-def _rounds(trainers: list[Trainer], total: int, each: Callable[..., Any]) -> Iterator[int]:
+def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[int]:
     """Train in rounds that grow with the steps so far, and yield those after each."""
     sizes: list[int] = []
     while size := min(max(ROUND_STEPS, int(ROUND_SHARE * sum(sizes))), total - sum(sizes)):
         sizes.append(size)
     for size in metered(sizes, "steps at most", total, int):
-        list(each(Trainer.advance, trainers, [size] * len(trainers)))
+        list(each(MaskedTrainer.advance, trainers, [size] * len(trainers)))
         yield trainers[0].steps
