@@ -7,6 +7,7 @@ import click
 
 from gauss_cli.cli import parameters
 from gauss_cli.config import builtin
+from gauss_cli.core import progress
 
 
 @click.command()
@@ -135,7 +136,8 @@ def fetch(name: str, into: Path, mirror: str | None) -> None:
     """
     from gauss_cli.storage.download import download
 
-    click.echo(download(name, into, mirror))
+    with progress.shown(name):
+        click.echo(download(name, into, mirror))
 
 
 @click.command()

@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
 
+ERASE_LINE = "\r\x1b[K"
+
 
 class InputError(ValueError):
     """A mistake in the usage, the config or the data. The command prints it and exits 2."""
@@ -77,7 +79,8 @@ def explain(error: Exception) -> str:
 
 def say(line: str) -> None:
     """A line of progress. Only results go to stdout."""
-    print(line, file=sys.stderr, flush=True)
+    # On a terminal it takes the place of any progress bar, which is then drawn again below it.
+    print(ERASE_LINE + line if sys.stderr.isatty() else line, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

@@ -1,13 +1,20 @@
-"""Lines on how far long work has come. The command turns them on; the Python API is quiet."""
+"""How far long work has come, on stderr: a bar on a terminal, and plain lines in a batch log.
 
+The command turns it on with `shown`. The Python API is quiet.
+"""
+
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from time import monotonic
-from typing import TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from gauss_cli.core.errors import say
 
-FIRST_SECONDS, LATER_SECONDS = 5, 20
+# Shorter work than this says nothing.
+QUIET_SECONDS = 5
+SECONDS_BETWEEN_LINES = 20
+SECONDS_BETWEEN_BARS = 0.2
 Item = TypeVar("Item")
 _subjects: list[str] = []
 
@@ -24,9 +31,82 @@ def shown(subject: str = "") -> Iterator[None]:
 
 @contextmanager
 def within(subject: str) -> Iterator[None]:
-    """Name a part of the work in its lines, if they are shown."""
+    """Name a part of the work in its progress, if that is shown."""
     with shown(subject) if _subjects else nullcontext():
         yield
+
+
+class Meter:
+    """Counts the units of work that are done, of a `total` if that is known."""
+
+    # A terminal has one bar. Other meters write lines above it, and so do those of workers.
+    _bar_is_taken: ClassVar[bool] = False
+
+    def __init__(self, unit: str, total: int | None = None) -> None:
+        self._unit = unit
+        self._total = total
+        self._done = 0
+        self._start = monotonic()
+        self._due = self._start + QUIET_SECONDS
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+            Meter._bar_is_taken = False
+
+    def advance(self, units: int = 1) -> None:
+        """Count some work, and now and then say how much is done and how much is left."""
+        self._done += units
+        now = monotonic()
+        if not _subjects or now < self._due:
+            return
+        count = f"{self._done:,} {self._unit}"
+        if self._total:
+            left = (now - self._start) / max(self._done, 1) * (self._total - self._done)
+            count = f"{self._done:,} of {self._total:,} {self._unit}, about {left:,.0f} s left"
+        self._show(": ".join(filter(None, [*_subjects, count])))
+        self._due = now + (SECONDS_BETWEEN_BARS if self._bar else SECONDS_BETWEEN_LINES)
+
+    def finished(self, event: str) -> None:
+        """Count one unit, and say at once what it was."""
+        self._done += 1
+        self._show(f"[{self._done}/{self._total}] {event}")
+
+    def _show(self, line: str) -> None:
+        from multiprocessing import parent_process  # `--help` needn't import it.
+
+        is_free = not Meter._bar_is_taken and parent_process() is None
+        if is_free and sys.stderr.isatty():
+            self._bar = _started_bar(self._total)
+            Meter._bar_is_taken = True
+        if self._bar:
+            (row,) = self._bar.task_ids
+            self._bar.update(row, completed=self._done, description=line, refresh=True)
+        else:
+            say(line)
+
+
+def _started_bar(total: int | None) -> Any:
+    from rich.console import Console  # Slow to import.
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    bar = Progress(
+        BarColumn(20),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        # Workers are forked, and must inherit neither a drawing thread nor its streams.
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+        transient=True,
+    )
+    bar.add_task("", total=total)
+    bar.start()
+    return bar
 
 
 def metered(
@@ -35,15 +115,8 @@ def metered(
     total: int | None = None,
     size: Callable[[Item], int] | None = None,
 ) -> Iterator[Item]:
-    """The items, saying now and then how many units are done. Short work says nothing."""
-    start, done = monotonic(), 0
-    due = start + FIRST_SECONDS
-    for item in items:
-        yield item
-        done += size(item) if size else 1
-        if _subjects and (now := monotonic()) >= due:
-            due, text = now + LATER_SECONDS, f"{done:,} {unit}"
-            if total:
-                left = (now - start) / done * (total - done)
-                text = f"{done:,} of {total:,} {unit}, about {left:,.0f} s left"
-            say(": ".join(filter(None, [*_subjects, text])))
+    """The items, each of which counts as one unit of work, or as its `size`."""
+    with Meter(unit, total) as meter:
+        for item in items:
+            yield item
+            meter.advance(size(item) if size else 1)

@@ -9,10 +9,9 @@ from urllib.parse import quote
 import requests
 import yaml
 from requests.adapters import HTTPAdapter, Retry
-from rich.console import Console
-from rich.progress import track
 
 from gauss_cli.core.errors import RunError, listing, say, warn
+from gauss_cli.core.progress import metered
 from gauss_cli.storage import atomic
 from gauss_cli.storage.sources import file_digest
 
@@ -43,8 +42,7 @@ def download(name: str, into: Path, mirror: str | None) -> str:
         warn(
             f"These differ from the published files, and were left as they are: {listing(others)}."
         )
-    console = Console(stderr=True)
-    for url, checksum, target in track(wanted, name, console=console, disable=not wanted):
+    for url, checksum, target in metered(wanted, "files", len(wanted)):
         _download_file(url, checksum, target)
     say(f"Fetched {len(wanted)} files into {into / name}.")
     return f"Terms: {entry['terms']}\nCite: {entry['citation']}"

@@ -11,10 +11,11 @@ from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
+from gauss_cli.core.errors import say
+from gauss_cli.core.progress import Meter
 from gauss_cli.experiment.runner import ownership
 from gauss_cli.experiment.runner.cores import available_cores, limit_threads
 from gauss_cli.experiment.runner.plan import Plan
-from gauss_cli.experiment.runner.progress import Progress
 from gauss_cli.experiment.runner.worker import Failed, Finished, record_failure, run_task
 from gauss_cli.experiment.stages.task import Task
 
@@ -38,8 +39,9 @@ def run_chains(
     context = multiprocessing.get_context(START_METHOD)
     waiting, failures = deque(chains), {}
     workers: dict[Connection, _Worker] = {}
+    warned: set[str] = set()
     try:
-        with Progress(sum(map(len, chains))) as progress:
+        with Meter("tasks", sum(map(len, chains))) as meter:
             while waiting or workers:
                 while waiting and len(workers) < width:
                     receiver, sender = context.Pipe(duplex=False)
@@ -48,7 +50,7 @@ def run_chains(
                     process.start()
                     workers[receiver] = _Worker(process, deque(waiting.popleft()))
                     sender.close()
-                for receiver in wait(list(workers), timeout=0.5):  # type: ignore[assignment]
+                for receiver in wait(list(workers)):  # type: ignore[assignment]
                     worker = workers[receiver]
                     outcome = _receive(plan, receiver, worker)
                     task = worker.remaining.popleft()
@@ -58,18 +60,27 @@ def run_chains(
                         if outcome.is_in_every_split:
                             waiting.clear()
                     else:
-                        progress.finished(task, outcome)
+                        _announce(meter, task, outcome, warned)
                         if save_config:
                             ownership.save_config(plan.folder, plan.config)
                             save_config = False
                     if not worker.remaining:
                         workers.pop(receiver).process.join()
-                progress.refresh()
     finally:
         for worker in workers.values():
             worker.process.kill()
             worker.process.join()
     return failures
+
+
+def _announce(meter: Meter, task: Task, outcome: Finished, warned: set[str]) -> None:
+    """Say that a task has finished, and give those of its warnings that are new."""
+    took = "fresh" if outcome.seconds is None else f"{outcome.seconds:.1f} s"
+    meter.finished(f"{task}: {took} ({outcome.remark})" if outcome.remark else f"{task}: {took}")
+    for message in outcome.warnings:
+        if message not in warned:
+            warned.add(message)
+            say(f"Warning: {message}")
 
 
 def _import_methods(plan: Plan, tasks: list[Task]) -> None:
