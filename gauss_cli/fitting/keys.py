@@ -22,8 +22,16 @@ class FitKeys(TableReading):
     missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
     target: int | str | None = None
     remove_dc: bool | None = None
-    shape: Sides | None = None
-    checks: bool = True
+    shape: Sides | None = Field(
+        None,
+        description="(height, width) or (height, width, bands) of patches. Each band has its own "
+        "mean.",
+    )
+    checks: bool = Field(
+        True,
+        description="Check a fit to a table on held-out rows, which calibrate it and give it "
+        "p-values.",
+    )
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     @property

@@ -70,6 +70,7 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
         "checks": fitted.options.get("checks", True),
         "random_state": fitted.options.get("seed", 0),
     }
-    known = options | patches | others
+    ica = {f"ica_{key}": value for key, value in fitted.section("ica").items()}
+    known = options | ica | patches | others
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
     return estimator._hold(fitted)

@@ -191,3 +191,10 @@ def test_a_loaded_transform_gives_the_stages_points(finished, name, kind):
     assert z == pytest.approx(store.read(path, f"datasets/0/transforms/{name}/z"))
     with pytest.raises(ValueError, match="Did you mean 'mine/flow'"):
         load(path, "mine/flwo")
+
+
+def test_every_parameter_comes_back_from_a_file(rng):
+    given = {"model": "ICA", "p": 1.5, "ica_max_iterations": 77, "checks": False, "random_state": 4}
+    model = gauss_cli.RadialGaussianizer(**given).fit(rng.laplace(size=(200, 3)))
+    model.save("m.h5")
+    assert gauss_cli.load("m.h5").get_params() == model.get_params()
