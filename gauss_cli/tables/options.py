@@ -9,6 +9,8 @@ from gauss_cli.core.errors import suggestion
 from gauss_cli.core.settings.options import Options
 from gauss_cli.storage.data_section import Data, Fraction, NamedFile, exactly_one, one_file_each
 
+# With or without a byte-order mark.
+UTF_8 = "utf-8-sig"
 TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "id")
 
 
@@ -41,7 +43,7 @@ class TableLayout(Options):
     thousands: Literal[".", ",", " ", "'"] | None = Field(
         None, description="The mark that groups digits, if any."
     )
-    encoding: str = Field("utf-8-sig", description="A text file's encoding, such as `cp1252`.")
+    encoding: str = Field(UTF_8, description="A text file's encoding, such as `cp1252`.")
     sheet: str | None = Field(None, description="The sheet, in a workbook with several tables.")
     missing_marks: list[str] | None = Field(
         None,

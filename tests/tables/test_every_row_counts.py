@@ -13,7 +13,7 @@ import pytest
 
 from gauss_cli import load
 from gauss_cli.core import limits
-from gauss_cli.tables.formats import text
+from gauss_cli.tables.formats import text_file
 from tests.helpers import gauss, refusal, text_of
 from tests.tables.test_tables_as_they_come import CLEAN, ROWS, X, applied, config, fit, save
 
@@ -279,7 +279,7 @@ def model(tmp_path_factory):
 def test_one_row_out_for_each_row_in_with_other_columns_unchanged(
     command, suffix, dialect, model, monkeypatch
 ):
-    monkeypatch.setattr(text, "CHUNK_CHARACTERS", 300)
+    monkeypatch.setattr(text_file, "CHUNK_CHARACTERS", 300)
     for module in ("typed", "workbook", "arff"):
         monkeypatch.setattr(f"gauss_cli.tables.formats.{module}.BLOCK_CELLS", 30)
     for seed in range(3):

@@ -99,7 +99,9 @@ def test_the_layout_of_training_holds_unless_a_flag_or_the_file_says_otherwise()
 
     french = CLEAN.rename(columns={"a": "âge"})
     fit(save(french, encoding="cp1252"), "--encoding", "cp1252")
-    assert (applied("t.csv") == X).all() and (applied(save(french, "new.csv")) == X).all()
+    assert "`--encoding cp1252`" in refusal("apply", "m.h5", "t.csv", "z.npy")
+    assert (applied("t.csv", "--encoding", "cp1252") == X).all()
+    assert (applied(save(french, "new.csv")) == X).all()
 
 
 @pytest.mark.parametrize("cell", ["1.5", "24.12.2024", "1234.567"])
@@ -183,7 +185,7 @@ def test_compressed_text(suffix):
 
 
 def test_long_files_are_read_alike_by_both_parsers(monkeypatch):
-    monkeypatch.setattr("gauss_cli.tables.formats.text.CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr("gauss_cli.tables.formats.text_file.CHUNK_CHARACTERS", 100)
     notes = ["two\nlines" if i % 17 == 0 else "ok" for i in ROWS]
     lines = CLEAN.assign(note=notes).to_csv(index=False)
     Path("t.csv").write_text(lines.replace("dog,ok\n", "dog,ok\n,,,,\n", 20) + "1,x,3,cat,ok\n")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow as pa
 from gauss_cli.core.errors import InputError
 from gauss_cli.tables.formats.cells import BLOCK_CELLS, Block
 from gauss_cli.tables.formats.sheet import Sheet
-from gauss_cli.tables.formats.text import count_lines, lines_of, open_stream
+from gauss_cli.tables.formats.text_file import TextFile, count_lines, lines_of
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 REMARK = re.compile(rf"({QUOTED})|(?:^|\s)%.*")
@@ -27,13 +26,13 @@ ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 Kind = list[str] | str
 
 
-def open_arff(path: Path, encoding: str) -> Sheet:
+def open_arff(file: TextFile) -> Sheet:
     """The header now, and the rows block by block."""
-    with open_stream(path, encoding) as stream:
+    with file.opened() as stream:
         names, kinds = _attributes(_lines(stream))
 
     def read(_: set[int]) -> Iterator[Block]:
-        with open_stream(path, encoding) as stream:
+        with file.opened() as stream:
             _attributes(lines := _lines(stream))
             while chunk := list(islice(lines, BLOCK_CELLS // len(kinds) + 1)):
                 columns = zip(*(_record(*line, kinds) for line in chunk), strict=True)
@@ -41,7 +40,7 @@ def open_arff(path: Path, encoding: str) -> Sheet:
                 yield Block(np.array([n for n, _ in chunk]), arrays)
 
     def count(most: int) -> int:
-        with open_stream(path, encoding) as stream:
+        with file.opened() as stream:
             _attributes(_lines(stream))
             return count_lines(stream, most, shorter_than=3, remark="%")
 

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from gauss_cli.tables.formats import text, typed
 from gauss_cli.tables.formats.arff import open_arff
 from gauss_cli.tables.formats.body import data_blocks
 from gauss_cli.tables.formats.cells import (
-    Block,
     Cells,
     Row,
     has_unit,
@@ -34,8 +33,9 @@ from gauss_cli.tables.formats.header import (
     refuse_short_header,
 )
 from gauss_cli.tables.formats.sheet import Sheet, number_pattern
+from gauss_cli.tables.formats.text_file import COMPRESSIONS, TextFile
 from gauss_cli.tables.formats.workbook import open_workbook
-from gauss_cli.tables.options import TableLayout
+from gauss_cli.tables.options import UTF_8, TableLayout
 
 # A number such as 1,234, whose one mark may be a decimal mark or group its digits.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
@@ -43,12 +43,15 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 @dataclass(frozen=True)
 class KnownLayout:
-    """How a model's training table was read. It settles what another file leaves open."""
+    """How a model's training table was read. It settles what another file leaves open.
+
+    The `encoding` is only for advice. To guess it for another file could garble that in silence.
+    """
 
     delimiter: str | None = None
     decimal: str = "."
     thousands: str | None = None
-    encoding: str = TableLayout().encoding
+    encoding: str = UTF_8
     sheet: str | None = None
     missing_marks: list[str] | None = None
 
@@ -58,50 +61,36 @@ def open_sheet(
 ) -> Sheet:
     """`wanted` are column names that the caller expects, which help to tell the header."""
     known = known or KnownLayout()
-    # A file in UTF-8, such as our own output, shows that by itself.
-    is_open = "encoding" not in layout.model_fields_set and known.encoding != layout.encoding
-    try:
-        sheet = _open(path, layout, wanted, known)
-    except text.EncodingError:
-        if not is_open:
-            raise
-        sheet = _open(path, layout.model_copy(update={"encoding": known.encoding}), wanted, known)
-    if is_open:
-        sheet = replace(sheet, blocks=partial(_advising, sheet.blocks, known.encoding))
+    sheet = _open(path, layout, wanted, known)
     limits.check(sheet.width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
     return sheet.with_marks(
         known.missing_marks if layout.missing_marks is None else layout.missing_marks
     )
 
 
-def _advising(
-    blocks: Callable[[set[int]], Iterator[Block]], encoding: str, numbers: set[int]
-) -> Iterator[Block]:
-    try:
-        yield from blocks(numbers)
-    except text.EncodingError as error:
-        raise InputError(
-            f"is not UTF-8 text further down. If it is like the training table, "
-            f"set {setting('encoding', encoding)}."
-        ) from error
-
-
 def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLayout) -> Sheet:
     suffix = path.suffix.lower()
-    inner_suffix = Path(path.stem).suffix.lower() if suffix in text.COMPRESSIONS else suffix
+    inner_suffix = Path(path.stem).suffix.lower() if suffix in COMPRESSIONS else suffix
     if suffix in sources.PARQUET_SUFFIXES or path.is_dir():
         return typed.open_parquet(path)
     if suffix == ".npz":
         return typed.open_npz(path)
     if inner_suffix == ".arff":
-        return open_arff(path, layout.encoding)
+        return open_arff(TextFile(path, layout.encoding, known.encoding))
     if suffix in (".xlsx", ".xlsm"):
         return _find_table(open_workbook(path, layout, known.sheet), layout, wanted, known)
     if suffix in (".xls", ".ods", ".npy", ".mat", ".h5", ".feather", ".zst"):
         raise InputError(
             f"{suffix} isn't read as a table. Save it as CSV, Parquet, .xlsx, ARFF or .npz."
         )
-    return _find_table(text.open_text(path, layout, known.delimiter), layout, wanted, known)
+    return _find_table(
+        text.open_text(
+            TextFile(path, layout.encoding, known.encoding), layout.delimiter, known.delimiter
+        ),
+        layout,
+        wanted,
+        known,
+    )
 
 
 def _find_table(

@@ -1,29 +1,20 @@
 """Delimited text, plain or compressed, split into cells by strict parsers."""
 
-import bz2
 import csv
-import gzip
 import io
-import lzma
 import re
-import zipfile
-import zlib
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gauss_cli.core import limits
-from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.errors import InputError, warn
 from gauss_cli.tables.formats.cells import (
     LINE,
     Block,
@@ -33,123 +24,45 @@ from gauss_cli.tables.formats.cells import (
     sample_of,
     stands_for_number,
 )
-from gauss_cli.tables.options import TableLayout
+from gauss_cli.tables.formats.text_file import (
+    MAX_LINE,
+    TextFile,
+    count_lines,
+    is_short,
+    line_feeds,
+    lines_of,
+    next_chunk,
+)
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
-CHUNK_CHARACTERS = 2**21
-# No table has a line this long, and a compressed file could hold one of any length.
-MAX_LINE = 2**24
 PADDED_QUOTE = re.compile(' +"')
 
 
-class EncodingError(InputError):
-    """A file's bytes are no text in the encoding that was tried."""
-
-
-def _open_zipped(path: Path) -> IO[bytes]:
-    with zipfile.ZipFile(path) as archive:
-        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
-        if len(names) != 1:
-            raise InputError(f"holds {len(names)} files, not one table: {listing(names)}.")
-        return archive.open(names[0])
-
-
-COMPRESSIONS: dict[str, Any] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _open_zipped,
-}
-
-
-@contextmanager
-def open_stream(path: Path, encoding: str) -> Iterator[TextIO]:
-    """A file's text, with its line endings as they are."""
-    unpack = COMPRESSIONS.get(path.suffix.lower())
-    try:
-        with unpack(path) if unpack else path.open("rb") as stream:
-            yield io.TextIOWrapper(stream, encoding, newline="")
-    except (UnicodeError, LookupError) as error:
-        raise EncodingError(
-            f"is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or set "
-            f"{setting('encoding')} (Windows programs write cp1252 or utf-16)."
-        ) from error
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        NotImplementedError,
-        RuntimeError,
-    ) as error:
-        raise InputError(f"can't be read to its end ({error}).") from error
-
-
-def lines_of(stream: IO[str]) -> Iterator[str]:
-    """The lines that are left, with their endings."""
-    for line in iter(partial(stream.readline, MAX_LINE + 1), ""):
-        limits.check(len(line), MAX_LINE, "characters in one line", "Is this a table?")
-        yield line
-
-
-def open_text(path: Path, layout: TableLayout, likely_delimiter: str | None) -> Cells:
-    """`likely_delimiter` is tried beside the usual ones, unless the layout names one."""
-    delimiter = {"tab": "\t", "whitespace": " "}.get(layout.delimiter or "", layout.delimiter)
+def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -> Cells:
+    """`likely_delimiter` is tried beside the usual ones, unless one is `given`."""
+    delimiter = {"tab": "\t", "whitespace": " "}.get(given or "", given)
     if delimiter is None:
-        with open_stream(path, layout.encoding) as stream:
+        with file.opened() as stream:
             sample = sample_of(lines_of(stream), len)
         delimiter = _find_delimiter(sample, likely_delimiter)
 
     def rows() -> Iterator[Row]:
-        with open_stream(path, layout.encoding) as stream:
+        with file.opened() as stream:
             yield from _records(lines_of(stream), delimiter, 0)
 
     def chunks(first: int, width: int) -> Iterator[Block | list[Row]]:
-        with open_stream(path, layout.encoding) as stream:
+        with file.opened() as stream:
             yield from _chunks(stream, delimiter, first, width)
 
     def count(first: int, width: int, most: int) -> int:
-        with open_stream(path, layout.encoding) as stream:
-            if _is_short(stream.buffer, most):
+        with file.opened() as stream:
+            if is_short(stream.buffer, most):
                 return 0
-        with open_stream(path, layout.encoding) as stream:
+        with file.opened() as stream:
             deque(islice(lines_of(stream), first - 1), maxlen=0)
             return count_lines(stream, most, shorter_than=width + 2, remark="#")
 
     return Cells(rows, chunks, count, delimiter)
-
-
-def _is_short(stream: IO[bytes], most: int) -> bool:
-    """Whether a file has at most so many lines, and not too many bytes. It needs no decoding."""
-    lines = size = 0
-    while content := stream.read(CHUNK_CHARACTERS // 8):
-        lines, size = lines + _line_feeds(content), size + len(content)
-        if lines > most or size > limits.TABLE_BYTES:
-            return False
-    return True
-
-
-def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
-    """How many of the lines that are left are surely rows of data. It stops once past `most`."""
-    count = size = quotes = 0
-    while count <= most and (text := _next_chunk(stream)):
-        content = np.frombuffer(text.encode(), np.uint8)
-        limits.check(
-            size := size + len(content), limits.TABLE_BYTES, "bytes or more", limits.SMALLER
-        )
-        ends, marks = (np.flatnonzero(content == ord(mark)) for mark in '\n"')
-        starts = np.r_[0, ends + 1][:-1]
-        is_closed = (quotes + np.searchsorted(marks, ends)) % 2 == 0
-        count += np.sum(
-            is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(remark))
-        )
-        quotes += len(marks)
-    return int(count)
-
-
-def _next_chunk(stream: IO[str]) -> str:
-    return stream.read(CHUNK_CHARACTERS) + next(lines_of(stream), "")
 
 
 def _next_record(reader: Iterator[list[str]]) -> list[str]:
@@ -215,7 +128,7 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
             else:
                 chunk = _split_strictly(text, stream, delimiter, done)
                 done = chunk[-1][0]
-            text = _next_chunk(stream)
+            text = next_chunk(stream)
             splitting = helper.submit(_split_plain, text, delimiter, width)
             yield chunk
             columns = splitting.result()
@@ -255,13 +168,8 @@ def _split_plain(text: str, delimiter: str, width: int) -> list[pa.Array] | None
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     if "#" in text and pc.any(pc.match_substring(columns[0], "#")).as_py():
         return None
-    count = _line_feeds(content) + (not text.endswith("\n"))
+    count = line_feeds(content) + (not text.endswith("\n"))
     return columns if len(table) == count and not _has_fillers(columns) else None
-
-
-def _line_feeds(content: bytes) -> int:
-    """Several times faster than the count of Python's own."""
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
 
 
 def _has_plain_quotes(content: bytes, delimiter: str) -> bool:

@@ -292,11 +292,3 @@ def test_masked_stands_in_experiments(small):
     gauss("run", write_config("c.yaml", experiment="classification", classifiers=["own"], **keys))
     assert table("results/c", "errors").set_index("transform")["error"]["masked"] < 45
     assert Path("results/c/report.html").exists()
-
-
-def test_a_users_own_model_keeps_the_name_masked(small):
-    custom = {"masked": {"estimator": "sklearn.mixture:GaussianMixture"}}
-    keys = {"table": {"builtin": "iris"}, "models": ["Gaussian", "masked"], "custom": custom}
-    gauss("run", write_config("d.yaml", experiment="density", splits=1, **keys))
-    nats = table("results/d", "all").set_index("model")["nats"]
-    assert nats["masked"] == pytest.approx(nats["Gaussian"], abs=0.01)

@@ -1,0 +1,113 @@
+"""A text file, plain or compressed: its lines, its chunks, and a quick count of its rows."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+import numpy as np
+
+from gauss_cli.core import limits
+from gauss_cli.core.errors import InputError, listing, setting
+from gauss_cli.tables.options import UTF_8
+
+CHUNK_CHARACTERS = 2**21
+# No table has a line this long, and a compressed file could hold one of any length.
+MAX_LINE = 2**24
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def _open_zipped(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise InputError(f"holds {len(names)} files, not one table: {listing(names)}.")
+        return archive.open(names[0])
+
+
+COMPRESSIONS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zipped,
+}
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file, and its encoding. That of a model's training table serves only as advice."""
+
+    path: Path
+    encoding: str
+    training_encoding: str
+
+    @contextmanager
+    def opened(self) -> Iterator[TextIO]:
+        """Its text, with the line endings as they are."""
+        unpack = COMPRESSIONS.get(self.path.suffix.lower())
+        try:
+            with unpack(self.path) if unpack else self.path.open("rb") as stream:
+                yield io.TextIOWrapper(stream, self.encoding, newline="")
+        except (UnicodeError, LookupError) as error:
+            advice = f"{setting('encoding')} (Windows programs write cp1252 or utf-16)"
+            if self.training_encoding not in (self.encoding, UTF_8):
+                advice = f"{setting('encoding', self.training_encoding)}, as for the training table"
+            raise InputError(
+                f"is not {self.encoding.removesuffix('-sig')} text. Save it as UTF-8, or set "
+                f"{advice}."
+            ) from error
+        except UNPACKING_ERRORS as error:
+            raise InputError(f"can't be read to its end ({error}).") from error
+
+
+def lines_of(stream: IO[str]) -> Iterator[str]:
+    """The lines that are left, with their endings."""
+    for line in iter(partial(stream.readline, MAX_LINE + 1), ""):
+        limits.check(len(line), MAX_LINE, "characters in one line", "Is this a table?")
+        yield line
+
+
+def is_short(stream: IO[bytes], most: int) -> bool:
+    """Whether a file has at most so many lines, and not too many bytes. It needs no decoding."""
+    lines = size = 0
+    while content := stream.read(CHUNK_CHARACTERS // 8):
+        lines, size = lines + line_feeds(content), size + len(content)
+        if lines > most or size > limits.TABLE_BYTES:
+            return False
+    return True
+
+
+def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
+    """How many of the lines that are left are surely rows of data. It stops once past `most`."""
+    count = size = quotes = 0
+    while count <= most and (text := next_chunk(stream)):
+        content = np.frombuffer(text.encode(), np.uint8)
+        limits.check(
+            size := size + len(content), limits.TABLE_BYTES, "bytes or more", limits.SMALLER
+        )
+        ends, marks = (np.flatnonzero(content == ord(mark)) for mark in '\n"')
+        starts = np.r_[0, ends + 1][:-1]
+        is_closed = (quotes + np.searchsorted(marks, ends)) % 2 == 0
+        count += np.sum(
+            is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(remark))
+        )
+        quotes += len(marks)
+    return int(count)
+
+
+def next_chunk(stream: IO[str]) -> str:
+    """The next whole lines, or nothing at the end."""
+    return stream.read(CHUNK_CHARACTERS) + next(lines_of(stream), "")
+
+
+def line_feeds(content: bytes) -> int:
+    """How many line feeds there are. numpy counts them several times faster than Python."""
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))
