@@ -1,3 +1,4 @@
+import csv
 import io
 from pathlib import Path
 
@@ -5,9 +6,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import GaussWarning, InputError
+from gauss_cli.tables.formats.text import open_text
+from gauss_cli.tables.formats.text_file import TextFile
 from gauss_cli.tables.labels import encode_labels
 from tests.helpers import read_numbers
 
@@ -182,3 +187,22 @@ def test_values_keep_every_digit(rng):
     x, text = rng.normal(size=(20, 2)) * 1e-7, io.StringIO()
     np.savetxt(text, np.column_stack([x, np.arange(20) % 2]), header="a b y")
     assert (read(text.getvalue(), "t.txt").x == x).all()
+
+
+@given(
+    st.lists(st.lists(st.text('ab1 ,;"§\n\r', max_size=5), min_size=1, max_size=4), max_size=12),
+    st.sampled_from(",;\t§ "),
+    st.sampled_from(["\n", "\r\n"]),
+)
+@settings(max_examples=200)
+def test_any_rows_that_pythons_csv_writes_come_back_with_their_lines(rows, delimiter, ending):
+    with Path("t.csv").open("w", newline="", encoding="utf-8") as stream:
+        writer = csv.writer(
+            stream, delimiter=delimiter, lineterminator=ending, quoting=csv.QUOTE_ALL
+        )
+        writer.writerows(rows)
+    with Path("t.csv").open(newline="", encoding="utf-8") as stream:
+        reader = csv.reader(stream, delimiter=delimiter)
+        expected = [(reader.line_num, cells) for cells in reader]
+    cells = open_text(TextFile(Path("t.csv"), "utf-8", "utf-8"), delimiter, None)
+    assert list(cells.rows()) == expected

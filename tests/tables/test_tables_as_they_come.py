@@ -184,7 +184,7 @@ def test_compressed_text(suffix):
         read_numbers(path)
 
 
-def test_long_files_are_read_alike_by_both_parsers(monkeypatch):
+def test_a_chunk_may_end_inside_a_quote_or_among_empty_rows(monkeypatch):
     monkeypatch.setattr("gauss_cli.tables.formats.text_file.CHUNK_CHARACTERS", 100)
     notes = ["two\nlines" if i % 17 == 0 else "ok" for i in ROWS]
     lines = CLEAN.assign(note=notes).to_csv(index=False)
