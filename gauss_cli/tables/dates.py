@@ -40,8 +40,10 @@ def spelled(seconds: float, spelling: str) -> str:
     return moment.strftime(spelling.replace("%Y", f"{moment.year:04}"))
 
 
-def spellings_of(cells: Sequence[str]) -> list[str]:
-    """The spellings that fit all the cells, one for each meaning that they could have."""
+def spellings_of(cells: Sequence[str], preferred: str = "") -> list[str]:
+    """The spellings that fit all the cells, one for each meaning. A `preferred` one decides."""
+    if preferred and all(seconds_of(cell, preferred) is not None for cell in cells):
+        return [preferred]
     longest = max(cells, key=len)
     if iso := ISO.fullmatch(longest):
         between, seconds, fraction, zone = iso.groups()

@@ -12,7 +12,7 @@ from gauss_cli.tables.formats.cells import Block, loose
 from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.options import TableLayout
-from gauss_cli.tables.types import BOOLEAN, CATEGORY, UNDECLARED, respelled
+from gauss_cli.tables.types import BOOLEAN, CATEGORY, UNDECLARED, types_in
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Form:
 
     def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> "Form":
         """The form that reads another sheet, whose dates may be spelled in another way."""
-        kinds = respelled(sheet, dict(zip(positions, self.kinds, strict=True)), given)
+        kinds = types_in(sheet, dict(zip(positions, self.kinds, strict=True)), given)
         return replace(self, types=list(kinds.values()))
 
     def numeric_among(self, positions: list[int]) -> set[int]:

@@ -48,31 +48,27 @@ def found_types(sheet: Sheet, columns: Collection[int], declared: dict[int, str]
     """The types of the columns that are not plain numbers, and the spellings of declared dates."""
     open_columns = [j for j in columns if j not in declared and j not in sheet.numeric]
     open_columns += [j for j, kind in declared.items() if kind == DATE]
-    counts = _counted_cells(sheet, open_columns) if open_columns else {}
+    counts = _counted_cells(sheet, open_columns)
     types = {j: _type_of(sheet.names[j], own, j in declared) for j, own in counts.items()}
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
 
 
-def respelled(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
-    """The types of a model's columns, with each date in the spelling that this sheet has.
+def types_in(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
+    """The types of a model's columns in a new sheet, whose dates may be spelled in another way.
 
-    That is the one `given`, or else that of training unless another fits better.
+    Their spelling is the one `given`, or else it is found as in training.
     """
     told = {sheet.column(name): kind for name, kind in given.items()}
     dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
-    if wrong := [
-        sheet.names[j] for j in told if j not in dated or not told[j].startswith(f"{DATE}:")
-    ]:
-        raise InputError(
-            f"{setting('types')} can only respell the model's dates here, not {wrong[0]!r}."
-        )
-    kinds, dated = kinds | told, [j for j in dated if j not in told]
-    for j, counts in (_counted_cells(sheet, dated) if dated else {}).items():
-        cells = [cell for cell in list(counts)[:MAX_DATES] if dates.LIKE_A_DATE.fullmatch(cell)]
-        misfits = sum(dates.seconds_of(cell, kinds[j].partition(":")[2]) is None for cell in cells)
-        if misfits and dates.spellings_of(cells):
-            kinds[j] = f"{DATE}:{_spelling(sheet.names[j], cells)}"
-    return kinds
+    for j, kind in told.items():
+        if j not in dated or not kind.startswith(f"{DATE}:"):
+            raise InputError(
+                f"{setting('types')} can only respell the model's dates here, not "
+                f"{sheet.names[j]!r}."
+            )
+    counts = _counted_cells(sheet, [j for j in dated if j not in told])
+    found = {j: _date_type(sheet.names[j], own, kinds[j]) for j, own in counts.items()}
+    return kinds | told | found
 
 
 def names_the_rows(distinct: int, count: int) -> bool:
@@ -82,6 +78,8 @@ def names_the_rows(distinct: int, count: int) -> bool:
 
 def _counted_cells(sheet: Sheet, columns: list[int]) -> dict[int, Counter[str]]:
     """How often the first rows have each cell that is no gap."""
+    if not columns:
+        return {}
     counts: dict[int, Counter[str]] = {j: Counter() for j in columns}
     rows = 0
     for block in sheet.blocks(sheet.numeric):
@@ -102,8 +100,7 @@ def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
     total = counts.total()
     like_dates = [cell for cell in counts if dates.LIKE_A_DATE.fullmatch(cell)]
     if is_date or 2 * sum(counts[cell] for cell in like_dates) > total:
-        # A cell that is no date is named when the column is read.
-        return f"{DATE}:{_spelling(name, like_dates or list(counts) or ['1970-01-01'])}"
+        return _date_type(name, counts)
     if 2 * sum(n for cell, n in counts.items() if stands_for_number(cell)) > total or not total:
         return UNDECLARED
     if {cell.lower() for cell in counts} <= {"true", "false"}:
@@ -112,10 +109,16 @@ def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
     return ID if is_id else CATEGORY
 
 
-def _spelling(name: str, cells: list[str]) -> str:
-    spellings = dates.spellings_of(cells[:: len(cells) // MAX_DATES + 1])
+def _date_type(name: str, counts: Counter[str], of_training: str = "") -> str:
+    """`date:SPELLING`. A model's own spelling stands unless another one fits better."""
+    # A cell that is no date is named when the column is read.
+    cells = list(filter(dates.LIKE_A_DATE.fullmatch, counts)) or list(counts) or ["1970-01-01"]
+    cells = cells[:: len(cells) // MAX_DATES + 1]
+    spellings = dates.spellings_of(cells, preferred=of_training.partition(":")[2])
     if len(spellings) == 1:
-        return spellings[0]
+        return f"{DATE}:{spellings[0]}"
+    if of_training and not spellings:
+        return of_training
     choices = [setting("types", {name: f"{DATE}:{s}"}) for s in spellings or ["%d.%m.%Y"]]
     if spellings:
         raise InputError(

@@ -107,7 +107,7 @@ def test_floats_in_other_units_give_the_same_picture(rng):
         gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20 * scale)
         results.append((np.load("b.npy") - offset) / scale)
     assert psnr(*results) > 50
-    assert "file's units" in gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20).stderr
+    assert "image's own units" in gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20).stderr
 
 
 def test_clipped_noise_leaves_no_bias(rng):

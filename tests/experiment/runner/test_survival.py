@@ -91,7 +91,7 @@ def test_sigkill_at_seeded_points(seed):
 
 def test_a_dead_writers_file_is_cleared_and_a_live_ones_is_not():
     script = (
-        "import sys, pathlib; from gauss_cli.io.atomic import replacing\n"
+        "import sys, pathlib; from gauss_cli.storage.atomic import replacing\n"
         "with replacing(pathlib.Path(sys.argv[1])) as f:\n"
         "    f.write(b'half'); f.flush(); print(flush=True); input()"
     )
