@@ -106,7 +106,8 @@ def test_from_a_typed_table_to_all_its_answers(rng):
     shell(blocks("tables.md", "sh")[0])
     given, back, filled = (pd.read_csv(f"{name}.csv") for name in ("shop", "back", "filled"))
     pd.testing.assert_frame_equal(back, given)
-    assert given.isna().any(axis=None) and filled.notna().all(axis=None)
+    assert given.isna().any(axis=None)
+    assert filled.notna().all(axis=None)
     assert set(pd.read_csv("made-up.csv")["country"]) == {"Austria"}
 
 
@@ -131,7 +132,8 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     Path("examples.py").write_text("".join(blocks("python.md", "python")))
     accuracy, *made_up, round_trip_error = shell("python examples.py").splitlines()
     assert sum(line[:1].isdigit() for line in made_up) == 3
-    assert float(accuracy) > 0.95 and float(round_trip_error) < 1e-9
+    assert float(accuracy) > 0.95
+    assert float(round_trip_error) < 1e-9
 
 
 def test_the_job_script_and_the_sweep():

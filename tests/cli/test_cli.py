@@ -25,7 +25,8 @@ def test_version():
 
 def test_help_imports_no_numerical_library():
     imported = imports_of("--help")
-    assert "click" in imported and not imported & {"numpy", "pydantic", "yaml", "rich"}
+    assert "click" in imported
+    assert not imported & {"numpy", "pydantic", "yaml", "rich"}
 
 
 def test_a_run_with_nothing_to_do_imports_no_method(finished):

@@ -82,7 +82,8 @@ def test_overrides_name_the_folder_unless_they_concern_slurm():
     assert load(CLEAN)[1] == Path("results/c")
     assert load(CLEAN, "patches.size=9", "slurm.cores=4")[1] == Path("results/c_patches.size-9")
     first, second = (load(CLEAN, f"note={text}")[1] for text in ("a/b", "a;b"))
-    assert first != second and first.parent == second.parent == Path("results")
+    assert first != second
+    assert first.parent == second.parent == Path("results")
 
 
 @pytest.mark.parametrize("name", builtin.names())

@@ -35,7 +35,8 @@ def test_folds_test_each_row_once_and_their_number_is_a_setting(rng):
         bent_classes(rng, 200), holdout="folds", classifiers=["L", "majority", "SVM"]
     )
     folds = stored(config)
-    assert len(folds) == 5 and (sum(~fold["trains"] for fold in folds) == 1).all()
+    assert len(folds) == 5
+    assert (sum(~fold["trains"] for fold in folds) == 1).all()
     assert all(np.bincount(f["labels"][~f["trains"]]).tolist() == [20, 20] for f in folds)
     reason = tasks(config, "--out", "o", "--set", "splits=6")["elastic-gaussianize", 0]["reason"]
     assert reason == "splits was 5, is now 6"
@@ -47,7 +48,8 @@ def test_folds_test_each_row_once_and_their_number_is_a_setting(rng):
         p = LinearDiscriminantAnalysis().fit(x[trains], labels[trains]).predict_proba(x[~trains])
         expected.append(metrics.roc_auc_score(labels[~trains], p[:, 1]))
     assert errors["auc"]["L"] == pytest.approx(np.mean(expected))
-    assert errors["error"]["majority"] == 50 and np.isnan(errors["log_loss"]["SVM"])
+    assert errors["error"]["majority"] == 50
+    assert np.isnan(errors["log_loss"]["SVM"])
 
 
 @pytest.mark.parametrize("holdout", ["random", "folds", "second-half"])
@@ -55,7 +57,8 @@ def test_no_group_is_on_both_sides(holdout, rng):
     frame = bent_classes(rng, 240).assign(speaker=np.repeat(list("abcdefgh"), 30))
     for split in stored(config_for(frame, {"group": "speaker"}, holdout=holdout, splits=4)):
         sides = [set(frame["speaker"][side]) for side in (split["trains"], ~split["trains"])]
-        assert not sides[0] & sides[1] and len(sides[1]) == (2 if holdout == "folds" else 4)
+        assert not sides[0] & sides[1]
+        assert len(sides[1]) == (2 if holdout == "folds" else 4)
         assert split["x"].shape[1] == 2
     too_many = config_for(frame, {"group": "speaker"}, holdout="folds", splits=9)
     assert "8 values, too few for 9 folds" in refusal("run", too_many)
@@ -81,7 +84,8 @@ def test_a_densitys_training_rows_and_their_gaps_come_from_no_test_row(rng):
     keys = {"table": {"path": "t.csv"}, "holdout": "second-half"}
     gauss("extract-patches", write_config("c.yaml", experiment="density", **keys))
     spread = store.read(Path("results/c/split-000/patches.h5"), "train")[:, 0]
-    assert len(spread) == 60 and 4 < np.abs(spread - spread.round(-1)).max() <= 5
+    assert len(spread) == 60
+    assert 4 < np.abs(spread - spread.round(-1)).max() <= 5
 
 
 def test_max_train_keeps_the_classes_shares(rng):
@@ -102,8 +106,10 @@ def test_a_gain_that_costs_the_rare_class_is_no_plain_gain(rng):
     after = table("results/c", "errors").iloc[1]
     assert after["change"] < 0 < after["balanced_change"]
     assert "blind has a mixed effect on nL (the two measures disagree" in text
-    assert "recall of the rare class 'rare' falls" in text and "blind helps" not in text
-    assert "common: 1,920, rare: 80" in text and "majority baseline errs on 4.00%" in text
+    assert "recall of the rare class 'rare' falls" in text
+    assert "blind helps" not in text
+    assert "common: 1,920, rare: 80" in text
+    assert "majority baseline errs on 4.00%" in text
 
 
 def test_a_grid_is_compared_with_the_reduced_rows_that_it_got():
@@ -114,8 +120,10 @@ def test_a_grid_is_compared_with_the_reduced_rows_that_it_got():
         "run", write_config("c.yaml", experiment="classification", elastic=elastic, **keys)
     )
     before, after = table("results/c", "errors").itertuples()
-    assert after.error < before.error - 5 and after.change == 0
-    assert "G helps" not in text.stdout and "change from the reduced rows" in text.stdout
+    assert after.error < before.error - 5
+    assert after.change == 0
+    assert "G helps" not in text.stdout
+    assert "change from the reduced rows" in text.stdout
 
 
 def test_a_density_experiment_finds_the_total_correlation(rng):

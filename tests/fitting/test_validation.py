@@ -100,7 +100,8 @@ def test_groups_are_held_out_whole(rng):
     visits[list("abcdef")] += rng.normal(0, 0.01, (200, 6))
     mixed = gauss_cli.fit(visits, label="kind", drop=["patient"], **QUICK)
     whole = gauss_cli.fit(visits, label="kind", group="patient", **QUICK)
-    assert mixed.held_out_["error"] < 15 and whole.held_out_["error"] > 30
+    assert mixed.held_out_["error"] < 15
+    assert whole.held_out_["error"] > 30
 
 
 def test_fit_says_what_the_rows_showed_and_when_it_is_no_better(rng):
@@ -111,7 +112,8 @@ def test_fit_says_what_the_rows_showed_and_when_it_is_no_better(rng):
     for name, rows in {"rings": rings, "noise": noise}.items():
         rows.to_csv("t.csv", index=False)
         said[name] = gauss("fit", "t.csv", "m.h5", "--label", "kind", "--set", "steps=150").stderr
-    assert "Checked on 300 rows" in said["rings"] and "no better" not in said["rings"]
+    assert "Checked on 300 rows" in said["rings"]
+    assert "no better" not in said["rings"]
     assert "no better than always naming the commonest class" in said["noise"]
     held_out = json.loads(gauss("describe", "m.h5", "--json").stdout)["held_out"]
     assert held_out["log_loss"] == pytest.approx(np.log(2), abs=0.02)
@@ -127,7 +129,8 @@ def test_without_checks_score_says_that_it_has_no_p_value(rng):
     gauss(*words)
     gauss("score", "m.h5", "t.csv", "s.csv")
     scored = pd.read_csv("s.csv").sort_values("log_density")
-    assert scored["p_value"].is_monotonic_increasing and scored["p_value"].max() > 0.9
+    assert scored["p_value"].is_monotonic_increasing
+    assert scored["p_value"].max() > 0.9
 
 
 def test_too_few_rows_are_fitted_with_a_word(rng):

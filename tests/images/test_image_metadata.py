@@ -140,7 +140,8 @@ def test_averaged_bands_are_reported_and_unrelated_ones_get_a_warning(related, r
     shared = 3 * related * scene(rng)
     savemat("a.mat", {"images": np.dstack([shared + scene(rng) for _ in range(4)])})
     text = in_one_line(gauss("run", config("a.mat")).stdout)
-    assert "4 bands, which were averaged" in text and ("barely correlate" in text) != related
+    assert "4 bands, which were averaged" in text
+    assert ("barely correlate" in text) != related
 
 
 def test_an_interlaced_png_is_read_quietly_from_a_folder_with_brackets(rng):
@@ -164,7 +165,8 @@ def test_an_interlaced_png_is_read_quietly_from_a_folder_with_brackets(rng):
     assert_is(read("im [1]/a.png"), pixels)
     command = [*GAUSS, "extract-patches", config("im [1]/*.png")]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0 and len(done.stderr.splitlines()) == 1
+    assert done.returncode == 0
+    assert len(done.stderr.splitlines()) == 1
 
 
 @pytest.mark.parametrize(("suffix", "state"), [("tif", "stale"), ("jpg", "stale"), ("png", "done")])
@@ -215,7 +217,8 @@ def test_envi_as_spectral_reads_it(rng):
     expected = np.asarray(spectral.envi.open("c.hdr").load())
     with Path("c.hdr").open("a", encoding="latin-1") as header:
         header.write("description = {Grün, in µm}\n")
-    assert read("c.hdr") == pytest.approx(expected) and expected.max() < 1
+    assert read("c.hdr") == pytest.approx(expected)
+    assert expected.max() < 1
 
 
 def test_pillows_limit_stays_the_callers(monkeypatch):

@@ -45,7 +45,8 @@ def test_images(third_party):
     assert (cube == loadmat(formats / "an_hsi_image_sub_for_demo.mat")["hsi_img_sub"]).all()
 
     kyoto = read("kyoto-rgb16.png")
-    assert kyoto.dtype == np.uint16 and (kyoto & 255).any()
+    assert kyoto.dtype == np.uint16
+    assert (kyoto & 255).any()
     assert (kyoto >> 8 == iio.imread(formats / "kyoto-rgb16.png")).all()
 
     with h5py.File(formats / "cpW.mat") as file:

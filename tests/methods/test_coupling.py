@@ -95,7 +95,8 @@ def test_awkward_columns_and_far_points_give_moderate_values(shape, labelled, rn
         x = np.column_stack([x, rng.integers(2, size=len(x)), np.full(len(x), 7), x[:, 0]])
     model = CouplingGaussianizer(steps=150, layers=4).fit(x, labels if labelled else None)
     far = x.mean(axis=0) + 100 * x.std(axis=0) * np.sign(rng.normal(size=(5, x.shape[1])))
-    assert np.abs(model.transform(x)).max() < 50 and np.abs(model.transform(far)).max() < 1e5
+    assert np.abs(model.transform(x)).max() < 50
+    assert np.abs(model.transform(far)).max() < 1e5
     assert np.isfinite(model.score_samples(far)).all()
     assert model.inverse_transform(model.transform(far)) == pytest.approx(far, abs=1e-7)
     if shape[1] > 1:

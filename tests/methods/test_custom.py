@@ -48,7 +48,8 @@ def test_a_classifier_and_a_transformer_stand_in_the_errors():
     gauss("run", TABLES, "--set", custom, *lists, "--out", "o")
     errors = table("o", "errors")
     assert errors["classifier"].tolist() == ["own", "forest"] * 2
-    assert (errors["error"] < 25).all() and (errors["auc"] > 0.85).all()
+    assert (errors["error"] < 25).all()
+    assert (errors["auc"] > 0.85).all()
     first = store.read_header(Path("o/split-000/classify.h5")).digest
     gauss("classify", "o", "--force")
     assert store.read_header(Path("o/split-000/classify.h5")).digest == first

@@ -164,7 +164,8 @@ def test_adaptive_grid_meets_its_budget_without_the_static_grid(rng):
 def test_a_static_grid_is_coarsened_and_then_refused(rng):
     x, labels = arcs(rng)
     summary = fit_elastic(x, labels, ElasticOptions(max_nodes=200), False).summary
-    assert summary["nodes"] <= 200 and summary["cell_size"] > 1
+    assert summary["nodes"] <= 200
+    assert summary["cell_size"] > 1
     with pytest.raises(UnsuitableError, match=r"needs [\d,]+ nodes.*`flow`"):
         fit_elastic(1e6 * x, labels, ElasticOptions(grid="paper"), False)
     with pytest.raises(UnsuitableError, match="scale-free"):

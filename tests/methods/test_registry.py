@@ -137,7 +137,8 @@ def test_a_new_density_needs_its_folder_and_one_line(finished, toys, drawn):
         pytest.approx(expected, abs=1e-5)
     )
     assert "Cauchy" in set(table("o", "all")["model"]) & set(table("o", "significance")["model"])
-    assert "Cauchy" in drawn and "scale: 0.5" in Path("o/config.yaml").read_text()
+    assert "Cauchy" in drawn
+    assert "scale: 0.5" in Path("o/config.yaml").read_text()
     assert table("o", "toys")[["model", "width"]].to_numpy().tolist() == [["Cauchy", 1]]
     np.save("x.npy", test)
     gauss("apply", "o/split-000/fit-lp.h5", "x.npy", "z.npy", "--model", "Cauchy")
@@ -148,7 +149,8 @@ def test_a_new_density_needs_its_folder_and_one_line(finished, toys, drawn):
 def test_a_new_transform_needs_its_folder_and_one_line(finished, toys, drawn):
     gauss("run", TABLES, "--set", "transforms=[O, asinh]", "--set", "toy.scale=2", "--out", "o")
     assert table("o", "errors").query("transform == 'asinh'")["error"].notna().sum() == 5
-    assert "asinh: a toy map" in drawn and table("o", "toys")["width"].tolist() == [4]
+    assert "asinh: a toy map" in drawn
+    assert table("o", "toys")["width"].tolist() == [4]
     gauss("apply", "o/split-000/elastic.h5", "samples.csv", "z.csv", "--model", "asinh")
     x = pd.read_csv("samples.csv")[["f0", "f1"]]
     assert pd.read_csv("z.csv")[["f0", "f1"]].to_numpy() == pytest.approx(np.arcsinh(x / 2))
@@ -207,7 +209,8 @@ def test_an_unknown_kind_is_named(finished):
     with h5py.File(path, "r+") as file:
         file["models/cICA/density"].attrs["kind"] = np.bytes_(b'"FromTheFuture"')
     message = refusal("sample", path, "s.npy", "--model", "cICA")
-    assert "kind 'FromTheFuture'" in message and "Upgrade gauss" in message
+    assert "kind 'FromTheFuture'" in message
+    assert "Upgrade gauss" in message
 
 
 def test_a_raised_revision_makes_one_model_stale_and_all_still_opens(finished, monkeypatch):

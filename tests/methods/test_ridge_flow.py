@@ -68,7 +68,8 @@ def test_one_outlier_hides_no_gain(rng):
 def test_moons_get_layers_up_to_the_limit_with_a_warning(rng):
     with pytest.warns(GaussWarning, match="limit of 2 layers. Raise flow.max_layers"):
         fitted = fit(LabelledRows(*moons(rng, 400)), rng, FlowOptions(max_layers=2))
-    assert fitted.summary["layers"] == 2 and not fitted.converged
+    assert fitted.summary["layers"] == 2
+    assert not fitted.converged
 
 
 def test_columns_that_are_nearly_always_zero_are_ordinary():

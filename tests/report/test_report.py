@@ -37,7 +37,8 @@ def awkward(tmp_path_factory):
 @pytest.mark.xdist_group("awkward")
 def test_awkward_names_stay_text(awkward):
     page = (awkward / "report.html").read_text()
-    assert "<b>" not in page and "<script>" not in page
+    assert "<b>" not in page
+    assert "<script>" not in page
     assert all(f"Test error in % on {escape(name)}" in page for name in AWKWARD)
     assert list(table(awkward, "errors")["dataset"].unique()) == ["<b>", "'=1+1", *AWKWARD[2:]]
     assert r"| \<b\> |" in (awkward / "tables/gaussianity.md").read_text()
@@ -67,7 +68,8 @@ def test_latex_tables_compile(awkward, finished):
     preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("all.tex").write_text(preamble + body + r"\end{document}")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], capture_output=True)
-    assert done.returncode == 0 and len(paths) == 35, done.stdout[-800:]
+    assert done.returncode == 0, done.stdout[-800:]
+    assert len(paths) == 35, done.stdout[-800:]
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,11 @@ def test_each_image_is_tested_once_and_intervals_are_over_images():
     images, means = table("o", "images"), table("o", "all").set_index("model")["all"]
     assert list(images) == ["image", "model", "all", "patches"]
     for name, own in images.groupby("model"):
-        assert own["image"].tolist() == names and sorted(own["patches"]) == [500, 500, 1000, 1000]
+        assert own["image"].tolist() == names
+        assert sorted(own["patches"]) == [500, 500, 1000, 1000]
         assert np.average(own["all"], weights=own["patches"]) == pytest.approx(means[name])
-    assert "paired over 4 images" in in_one_line(said) and Path("o/figures/images.png").exists()
+    assert "paired over 4 images" in in_one_line(said)
+    assert Path("o/figures/images.png").exists()
 
     gauss("run", *SMALL, "--set=holdout=image-folds", "--set=splits=4")
     losses = table("o", "images").pivot(index="image", columns="model", values="all")

@@ -56,21 +56,25 @@ def fetched():
 
 def test_files_arrive_with_their_terms_and_are_never_replaced(server):
     assert gauss("fetch", "uci").stdout == "Terms: Be kind.\nCite: Some paper.\n"
-    assert fetched() == FILES and server.asked[0] == "/owner/repo/commit/%2Bodd/a.csv"
+    assert fetched() == FILES
+    assert server.asked[0] == "/owner/repo/commit/%2Bodd/a.csv"
     Path("data/uci/a.csv").write_text("mine")
     assert "left as they are" in gauss("fetch", "uci").stderr
-    assert fetched()["a.csv"] == b"mine" and len(server.asked) == 2
+    assert fetched()["a.csv"] == b"mine"
+    assert len(server.asked) == 2
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("404", "404"), ("wrong", "checksum"), ("cut", "")])
 def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause):
     server.fault = fault
     message = gauss("fetch", "uci", status=1).stderr
-    assert cause in message and "by hand, save that one as data/uci/b.csv" in message
+    assert cause in message
+    assert "by hand, save that one as data/uci/b.csv" in message
     assert fetched() == {"a.csv": FILES["a.csv"]}
     server.fault = None
     gauss("fetch", "uci", "--mirror", download.HOST)
-    assert fetched() == FILES and server.asked[-1] == "/uci/b.csv"
+    assert fetched() == FILES
+    assert server.asked[-1] == "/uci/b.csv"
     assert len(server.asked) == (6 if fault == "cut" else 3)
 
 
@@ -78,7 +82,8 @@ def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause
 def test_a_passing_fault_is_retried_after_the_time_that_the_server_names(server, fault):
     server.fault, server.times = fault, 2
     gauss("fetch", "uci")
-    assert fetched() == FILES and len(server.asked) == 4
+    assert fetched() == FILES
+    assert len(server.asked) == 4
     assert server.slept.count(7) == (0 if fault == "cut" else 2)
 
 
@@ -89,4 +94,5 @@ def test_the_checksums_are_those_of_the_real_files(third_party):
         for source in entry["sources"]
         for file, checksum in source["files"].items()
     }
-    assert len(found) == 321 and all(file_digest(path) == found[path] for path in found)
+    assert len(found) == 321
+    assert all(file_digest(path) == found[path] for path in found)

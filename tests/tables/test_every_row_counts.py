@@ -36,7 +36,9 @@ def test_every_remark_and_line_is_reported():
     lines = [header, "---,---,---,---", *rows[:9], "# a word", "####", "===,===,===,===", *rows[9:]]
     Path("t.csv").write_text("\n".join(lines))
     said = fit("t.csv").stderr
-    assert "above the data: row 2." in said and "row 12, 13, 14." in said and "on 60 rows" in said
+    assert "above the data: row 2." in said
+    assert "row 12, 13, 14." in said
+    assert "on 60 rows" in said
 
 
 @pytest.mark.parametrize("cell", ["12 cm", "<0.5", "forty"])
@@ -58,9 +60,11 @@ def test_an_array_names_the_rows_that_it_lacks():
     fit(save(CLEAN))
     Path("new.csv").write_text("a,b,c\n1,1,1\n,,\n2,2,2\n\n3,,3\n4,4,4\n,,\n")
     said = gauss("score", "m.h5", "new.csv", "s.npy", "--missing", "drop").stderr
-    assert "no result for row 3, 5, 6," in said and len(np.load("s.npy")) == 3
+    assert "no result for row 3, 5, 6," in said
+    assert len(np.load("s.npy")) == 3
     said = gauss("score", "m.h5", "new.csv", "s.csv", "--missing", "drop").stderr
-    assert "no result" not in said and "left out: row 6." in said
+    assert "no result" not in said
+    assert "left out: row 6." in said
 
 
 def test_a_first_row_that_counts_is_data_if_training_had_no_header():
@@ -121,7 +125,8 @@ def test_a_hash_in_a_name_stays_and_may_be_left_out():
 def test_what_a_spreadsheet_would_run_gets_a_warning(name, cell, warns):
     fit(save(CLEAN))
     said = gauss("predict", "m.h5", save(CLEAN.assign(**{name: cell})), "p.csv").stderr
-    assert said.count("formulas") == warns and set(text_of("p.csv")[name]) == {cell}
+    assert said.count("formulas") == warns
+    assert set(text_of("p.csv")[name]) == {cell}
 
 
 @pytest.mark.parametrize("labels", [[2, 10], [True, False], ["2", "10"], ["007", "8"], [0.5, 1.5]])
@@ -143,13 +148,15 @@ def test_an_index_large_ids_and_durations_pass_through():
     )
     gauss("predict", "m.h5", "t.parquet", "p.csv")
     out = text_of("p.csv")
-    assert out["id"][59] == str(2**60 + 59) and (pd.to_timedelta(out["took"]) == took).all()
+    assert out["id"][59] == str(2**60 + 59)
+    assert (pd.to_timedelta(out["took"]) == took).all()
 
 
 def test_a_declared_category_of_integers_is_one_but_not_to_an_earlier_model():
     sites = ROWS // 2 % 3 * 10
     CLEAN.assign(site=pd.Categorical(sites)).to_parquet("t.parquet")
-    assert "read as categories" in fit("t.parquet").stderr and types()["site"] == "category"
+    assert "read as categories" in fit("t.parquet").stderr
+    assert types()["site"] == "category"
     fit(save(CLEAN.assign(site=sites)))
     assert (applied("t.parquet")[:, 3] == sites).all()
 

@@ -107,7 +107,8 @@ def test_npz_and_arff():
     head = "@relation t\n" + "".join(f"@attribute {n} numeric\n" for n in "abc")
     rows = FRAME.assign(kind=["oak", "elm"] * 6).to_csv(index=False, header=False)
     table = read(head + "@attribute kind {oak,elm}\n@data\n" + rows, "t.arff")
-    assert (table.x == X).all() and list(table.labels) == ["oak", "elm"] * 6
+    assert (table.x == X).all()
+    assert list(table.labels) == ["oak", "elm"] * 6
 
 
 def test_numeric_labels_need_a_name_and_ignore_their_spelling():

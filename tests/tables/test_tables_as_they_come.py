@@ -116,7 +116,8 @@ def test_a_label_that_looks_like_a_gap_needs_a_decision(mark):
     save(CLEAN.assign(kind=np.array(["+", mark, "o"])[ROWS % 3]))
     for missing in ("refuse", "impute"):
         message = refusal("run", config(missing=missing))
-        assert f"20 rows have the label {mark!r}" in message and "missing_marks" in message
+        assert f"20 rows have the label {mark!r}" in message
+        assert "missing_marks" in message
     assert classes_of(config(missing_marks=[])) == {"+": 20, mark: 20, "o": 20}
     dropping = gauss("elastic-gaussianize", config(missing="drop"))
     assert f"20 cells marked {mark!r}" in dropping.stderr
@@ -143,7 +144,9 @@ def test_a_test_files_label_goes_by_the_training_labels_name():
 def test_a_column_named_class_is_the_label_and_other_text_is_then_named():
     save(CLEAN.rename(columns={"kind": "class"}).assign(colour="red"))
     message = refusal("run", config())
-    assert "column 'colour'" in message and "`categorical`" in message and "`drop`" in message
+    assert "column 'colour'" in message
+    assert "`categorical`" in message
+    assert "`drop`" in message
 
 
 def test_a_guessed_label_leads_the_findings():
@@ -214,7 +217,8 @@ def test_arffs_nominals_are_categories():
     with pytest.warns(GaussWarning, match=r"'colour': declared nominal.*`categorical: \[\]`"):
         assert read_table(path, TableReading(label="outcome")).form.categorical == ["sex", "colour"]
     as_numbers = read_table(path, TableReading(label="outcome", categorical=[]))
-    assert as_numbers.form.categorical == ["sex"] and (as_numbers.features[2] == ROWS % 3).all()
+    assert as_numbers.form.categorical == ["sex"]
+    assert (as_numbers.features[2] == ROWS % 3).all()
 
 
 def test_arff_as_people_write_it():
@@ -237,7 +241,8 @@ def test_arff_rows_as_weka_reads_them(line):
     labels = ["5% off, or less", "it\\'s"]
     attributes = ["a numeric", "b real % cm", f"kind {{'{labels[0]}','{labels[1]}'}}"]
     found = read_numbers(arff(attributes, [line.format(*X[i, :2], labels[i % 2]) for i in ROWS]))
-    assert (found.x == X[:, :2]).all() and found.labels.tolist() == [labels[0], "it's"] * 30
+    assert (found.x == X[:, :2]).all()
+    assert found.labels.tolist() == [labels[0], "it's"] * 30
 
 
 def test_a_table_over_the_limit_is_read_once(monkeypatch):

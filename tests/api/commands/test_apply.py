@@ -42,7 +42,8 @@ def test_columns_go_by_name_and_the_others_pass_through(model):
     gauss("apply", ELASTIC, "z.csv", "back.csv", "--model", model, "--inverse")
     z, back, others = text_of("z.csv"), text_of("back.csv"), ["kind", "remark", "id"]
     assert list(z) == list(back) == list(shuffled)
-    assert z[others].equals(frame[others]) and back[others].equals(frame[others])
+    assert z[others].equals(frame[others])
+    assert back[others].equals(frame[others])
     stored = store.read(Path(ELASTIC), f"datasets/0/transforms/{model}/z")
     assert z[["f0", "F1"]].to_numpy(float) == pytest.approx(stored, abs=1e-12)
     assert back[["f0", "F1"]].to_numpy(float) == pytest.approx(

@@ -101,8 +101,10 @@ def test_a_target_and_the_page(rng):
     said = gauss("check", "m.h5", "new.csv", "--page", "c.html").stdout
     assert "moved since training: version." in said
     page = Path("c.html").read_text()
-    assert page.count("data:image/png") == 3 and "://" not in page
-    assert name not in page and "&lt;b&gt;$x$" in page
+    assert page.count("data:image/png") == 3
+    assert "://" not in page
+    assert name not in page
+    assert "&lt;b&gt;$x$" in page
     assert ".html" in refusal("check", "m.h5", "new.csv", "--page", "new.csv")
 
 
@@ -110,5 +112,8 @@ def test_an_older_model_says_what_it_cannot_tell():
     folder = ROOT / "tests/format-2"
     result = gauss("check", folder / "model.h5", folder / "table.csv", "--json", "--page", "c.html")
     found = json.loads(result.stdout)
-    assert found["false_alarms"] is None and found["rows"] == 40 and "error" in found
-    assert "no p-values" in result.stderr and "fit again" in result.stderr
+    assert found["false_alarms"] is None
+    assert found["rows"] == 40
+    assert "error" in found
+    assert "no p-values" in result.stderr
+    assert "fit again" in result.stderr

@@ -13,9 +13,11 @@ def test_a_table_model():
     assert (facts["model"], facts["rows"], facts["classes"]) == ("coupling", 60, ["ash", "birch"])
     types = {"a": "number", "shade": "category", "fixed": "number", "b": "number"}
     assert facts["columns"] == [{"name": name, "type": kind} for name, kind in types.items()]
-    assert facts["options"]["steps"] == 40 and facts["held_out"] == {}
+    assert facts["options"]["steps"] == 40
+    assert facts["held_out"] == {}
     text = gauss("describe", path).stdout
-    assert "kind: ash, birch" in text and "shade   category  dark, light, pale" in text
+    assert "kind: ash, birch" in text
+    assert "shade   category  dark, light, pale" in text
 
 
 def test_the_models_of_experiments():

@@ -36,9 +36,8 @@ def test_a_wild_cell_is_named_and_costs_next_to_nothing(cell, rng):
         accuracies.append(
             np.mean(gauss_cli.load("m.h5").predict(frame[400:]) == frame["kind"][400:])
         )
-        assert ("row 9, column 'f1'" in said) == (value == cell) and "class" not in said.split(
-            "Wrote"
-        )[0]
+        assert ("row 9, column 'f1'" in said) == (value == cell)
+        assert "class" not in said.split("Wrote")[0]
     assert accuracies[1] > accuracies[0] - 0.01
 
 
@@ -83,7 +82,8 @@ def test_a_wide_table_with_copies_stays_small(rng):
     model.save("m.h5")
     drawn = gauss_cli.load("m.h5").sample(5, 0)
     assert Path("m.h5").stat().st_size < 10 * x.nbytes
-    assert (drawn[:, 7] == 3).all() and drawn[:, 9] == pytest.approx(2 * drawn[:, 8] + 1)
+    assert (drawn[:, 7] == 3).all()
+    assert drawn[:, 9] == pytest.approx(2 * drawn[:, 8] + 1)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,8 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_fit(monkeypatch)
     Path("loop.h5").symlink_to("loop.h5")
     Path("loop.csv").symlink_to("loop.csv")
     assert "can't be written" in refusal("fit", "t.csv", "t.csv/m.h5")
-    assert "pipe" in refusal("fit", "t.csv", "pipe.h5") and Path("pipe.h5").is_fifo()
+    assert "pipe" in refusal("fit", "t.csv", "pipe.h5")
+    assert Path("pipe.h5").is_fifo()
     assert "loop" in refusal("fit", "t.csv", "loop.h5")
     assert "No file" in refusal("fit", "loop.csv", "m.h5")
     assert "No result file" in refusal("predict", "loop.h5", "t.csv", "p.csv")

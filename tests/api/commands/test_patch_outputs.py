@@ -62,7 +62,8 @@ def test_a_map_by_contrast_finds_a_texture_that_the_plain_one_misses(rng):
         gauss(*words, "map.npy", *flags)
         scores = np.load("map.npy")
         lowest.append(np.mean(scores[80:116, 80:116] < np.quantile(scores, 0.1)))
-    assert lowest[0] < 0.2 and lowest[1] > 0.9
+    assert lowest[0] < 0.2
+    assert lowest[1] > 0.9
     assert (scores[:70].mean(), scores[:70].std()) == pytest.approx((0, 1), abs=0.15)
     gauss(*words, "map.png")
     assert PIL.Image.open("map.png").size == (196 + 77, 196)

@@ -51,7 +51,8 @@ def test_adult_with_its_test_file(third_party):
     dataset["relabel"] = {">50K.": ">50K", "<=50K.": "<=50K"}
     keys = {"transforms": ["coupling"], "coupling": {"steps": 500, "layers": 6}}
     error, predicted = run_and_predict(config(train, dataset, **keys), test, "coupling")
-    assert error < 15.5 and len(predicted) == 16_281
+    assert error < 15.5
+    assert len(predicted) == 16_281
     is_wrong = predicted["predicted"] != predicted["14"].str.strip(" .")
     assert 100 * is_wrong.mean() == pytest.approx(error)
 
@@ -59,7 +60,8 @@ def test_adult_with_its_test_file(third_party):
 def test_refusals_name_their_cause(third_party):
     folder = third_party / "tables"
     message = refusal("run", config(folder / "horse-colic.csv", {"label": 23, "missing": "drop"}))
-    assert "294 of 300 rows" in message and "`missing: impute`" in message
+    assert "294 of 300 rows" in message
+    assert "`missing: impute`" in message
     assert "column 'TBG'" in refusal(
         "run", config(folder / "hypothyroid.arff", {"missing": "drop"})
     )
@@ -90,5 +92,7 @@ def test_oil_spills_lost_recall_is_no_plain_gain(third_party):
         gauss("run", config(third_party / "tables/oil-spill.csv", dataset, **keys)).stdout
     )
     after = table("results/c", "errors").iloc[1]
-    assert after["change"] < 0 < after["balanced_change"] and "quantile helps" not in text
-    assert "0: 896, 1: 41" in text and "Balanced error" in text
+    assert after["change"] < 0 < after["balanced_change"]
+    assert "quantile helps" not in text
+    assert "0: 896, 1: 41" in text
+    assert "Balanced error" in text

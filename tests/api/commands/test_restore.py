@@ -81,7 +81,8 @@ def test_tiles_leave_no_seam(rng, monkeypatch):
     whole = denoised("grey.h5", noisy, "--sigma", 20).astype(float)
     monkeypatch.setattr(tiles, "TILE_VALUES", 1)
     squares = (denoised("grey.h5", noisy, "--sigma", 20) - whole) ** 2
-    assert 0 < squares.mean() < 4 and squares[59:61].mean() < 2 * squares[40:80].mean()
+    assert 0 < squares.mean() < 4
+    assert squares[59:61].mean() < 2 * squares[40:80].mean()
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -91,7 +92,8 @@ def test_depth_and_alpha_are_kept(suffix, rng):
     imagecodecs.imwrite("a.png", given)
     gauss("denoise", "colour.h5", "a.png", f"b.{suffix}")
     found = imagecodecs.imread(f"b.{suffix}")
-    assert found.dtype == np.uint16 and (found[:, :, 3] == alpha).all()
+    assert found.dtype == np.uint16
+    assert (found[:, :, 3] == alpha).all()
     assert (found[alpha == 0] == given[alpha == 0]).all()
     assert psnr(found[:, 12:, :3] / 257, COLOUR[:, 12:]) > 29
     gauss("denoise", "colour.h5", f"b.{suffix}", "c.tif", "--sigma", 0)
@@ -107,7 +109,9 @@ def test_floats_in_other_units_give_the_same_picture(rng):
         gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20 * scale)
         results.append((np.load("b.npy") - offset) / scale)
     assert psnr(*results) > 50
-    assert "image's own units" in gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20).stderr
+    assert (
+        "image's own units" in gauss("denoise", "grey.h5", "a.npy", "b.npy", "--sigma", 20).stderr
+    )
 
 
 def test_clipped_noise_leaves_no_bias(rng):
@@ -135,7 +139,8 @@ def test_filling_ignores_what_is_masked_and_changes_nothing_else(model, image, r
         iio.imwrite("a.png", damaged)
         gauss("fill", model, "a.png", "b.png", "--mask", "mask.png")
         results.append(iio.imread("b.png"))
-    assert (results[0] == results[1]).all() and (results[0][~mask] == image[~mask]).all()
+    assert (results[0] == results[1]).all()
+    assert (results[0][~mask] == image[~mask]).all()
     peer = 255 * inpaint_biharmonic(damaged, mask, channel_axis=-1 if image.ndim == 3 else None)
     # So few patches make a weak prior of colours.
     assert psnr(results[0], image) > psnr(peer, image) - 1.5 * (image.ndim == 3)

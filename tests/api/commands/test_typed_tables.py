@@ -54,12 +54,14 @@ def test_fit_needs_no_flags_and_prints_the_types(real):
     kinds = ["id", "integer", "category", "category", "boolean", "number", "number", "integer"]
     assert types() == dict(zip(real, [*kinds, "date", "integer"], strict=True))
     printed = [tuple(line.split()[:2]) for line in Path("fit.log").read_text().splitlines()]
-    assert set(types().items()) <= set(printed) and described()["model"] == "masked"
+    assert set(types().items()) <= set(printed)
+    assert described()["model"] == "masked"
 
 
 def test_samples_are_like_the_table(real):
     drawn = samples()
-    assert list(drawn) == FEATURES and (drawn.dtypes == real[FEATURES].dtypes).all()
+    assert list(drawn) == FEATURES
+    assert (drawn.dtypes == real[FEATURES].dtypes).all()
     for name in ["age", "refund", "price", "rating", "day", "version"]:
         assert drawn[name].dropna().between(real[name].min(), real[name].max()).all()
     assert (drawn["refund"].round(2) == drawn["refund"]).all()
@@ -74,7 +76,8 @@ def test_samples_are_like_the_table(real):
 def test_apply_gaussianizes_new_rows_and_its_inverse_returns_every_cell(real):
     gauss("apply", "m.h5", "fresh.csv", "z.csv")
     z = pd.read_csv("z.csv")
-    assert list(z) == list(real) and np.abs(z[FEATURES].cov() - np.eye(9)).max(axis=None) < 0.15
+    assert list(z) == list(real)
+    assert np.abs(z[FEATURES].cov() - np.eye(9)).max(axis=None) < 0.15
     gauss("apply", "m.h5", "z.csv", "back.csv", "--inverse")
     assert Path("back.csv").read_text() == Path("fresh.csv").read_text()
 
@@ -99,7 +102,9 @@ def test_explain_names_the_cell_and_its_likeliest_value(real):
     assert list(out) == [*real, "log_density", "p_value", "odd_column", "expected", "surprise"]
     assert out["odd_column"].tolist() == ["price", "version", "town"]
     price, version, town = out["expected"]
-    assert 5 < float(price) < 50 and version == "3" and TOWNS[town] == "France"
+    assert 5 < float(price) < 50
+    assert version == "3"
+    assert TOWNS[town] == "France"
     assert "must be a table" in refusal("score", "m.h5", "new.csv", "out.npy", "--explain")
 
 
@@ -111,7 +116,8 @@ def test_fill_changes_the_gaps_alone(real, rng):
     filled, is_gap = text_of("filled.csv"), gappy.isin(["NA", ""])
     assert ((filled == gappy) != is_gap).all(axis=None)
     assert (filled["town"].map(TOWNS) == filled["country"]).all()
-    assert set(filled["rating"]) == set("12345") and set(filled["member"]) == {"True", "False"}
+    assert set(filled["rating"]) == set("12345")
+    assert set(filled["member"]) == {"True", "False"}
     assert "is an input" in refusal("fill", "m.h5", "gappy.csv", "gappy.csv")
 
 
@@ -119,7 +125,8 @@ def test_drawn_fills_vary_and_follow_the_seed(real):
     for name, seed in [("a.csv", 1), ("b.csv", 1), ("c.csv", 2)]:
         gauss("fill", "m.h5", "sales.csv", name, "--draw", "--seed", seed)
     a, b, c = (pd.read_csv(f"{name}.csv")["rating"][real["rating"].isna()] for name in "abc")
-    assert a.equals(b) and not a.equals(c)
+    assert a.equals(b)
+    assert not a.equals(c)
     assert a.value_counts(normalize=True).to_numpy() == pytest.approx([0.2] * 5, abs=0.08)
 
 
@@ -129,7 +136,8 @@ def test_parquet_keeps_its_types_through_fill_and_sample(real, rng):
     frame.to_parquet("gappy.parquet")
     gauss("fill", "m.h5", "gappy.parquet", "filled.parquet")
     filled = pd.read_parquet("filled.parquet")
-    assert filled.notna().all(axis=None) and (filled["day"][5:] == frame["day"][5:]).all()
+    assert filled.notna().all(axis=None)
+    assert (filled["day"][5:] == frame["day"][5:]).all()
     assert "".join(filled[name].dtype.kind for name in FEATURES) == "iOObffiMi"
     gauss("sample", "m.h5", "s.parquet")
     assert pd.read_parquet("s.parquet")["member"].dtype == bool
@@ -137,7 +145,8 @@ def test_parquet_keeps_its_types_through_fill_and_sample(real, rng):
 
 def test_given_cells_hold_and_the_others_follow_them(real):
     drawn = samples("--given", "Country=austria", "--given", "member=TRUE")
-    assert set(drawn["country"]) == {"Austria"} and drawn["member"].all()
+    assert set(drawn["country"]) == {"Austria"}
+    assert drawn["member"].all()
     assert drawn["town"].isin(["Graz", "Linz"]).mean() > 0.995
     assert drawn["age"].mean() == pytest.approx(real["age"][real["member"]].mean(), abs=2)
     assert samples("--given", "rating=")["member"].mean() < 0.2
@@ -173,7 +182,8 @@ def test_a_target_is_predicted_with_an_interval(real):
         is_covered = out["price"].between(out["lower"], out["upper"])
         assert is_covered.mean() == pytest.approx(level, abs=0.05)
     assert np.abs(out["predicted"] / np.exp(2.08 + out["age"] / 50) - 1).mean() < 0.1
-    assert list(samples()) == FEATURES and described()["target"] == "price"
+    assert list(samples()) == FEATURES
+    assert described()["target"] == "price"
     assert "must hold numbers" in refusal("fit", "sales.csv", "m.h5", "--target", "town")
     assert "not both" in refusal("fit", "sales.csv", "m.h5", "--target=age", "--label=town")
 
@@ -196,7 +206,8 @@ def test_types_can_be_corrected(small):
     corrected = {"rating": "category", "age": "number", "town": "id", "day": "category"}
     flags = [f"--type={name}={kind}" for name, kind in corrected.items()]
     gauss("fit", "t.csv", "m.h5", *flags, *QUICK)
-    assert corrected.items() <= types().items() and "town" not in samples()
+    assert corrected.items() <= types().items()
+    assert "town" not in samples()
     for wrong, cause in [
         ("price=integer", "--type price=number"),
         ("town=boolean", "neither true nor false"),
@@ -248,11 +259,14 @@ def test_a_number_column_with_a_stray_word_is_refused(small):
 def test_flags_keep_coupling_whose_samples_go_through_the_schema(small):
     flags = ["--categorical", "auto", "--categorical", "rating", "--missing", "impute"]
     said = gauss("fit", "t.csv", "m.h5", *flags, "--drop", "order", "--drop", "day", *QUICK).stderr
-    assert described()["model"] == "coupling" and said.count("--model masked") == 1
+    assert described()["model"] == "coupling"
+    assert said.count("--model masked") == 1
     assert types()["rating"] == types()["town"] == "category"
     drawn = samples()
-    assert drawn["age"].dtype == int and drawn["age"].between(18, 79).all()
-    assert (drawn["refund"] >= 0).all() and (drawn["refund"].round(2) == drawn["refund"]).all()
+    assert drawn["age"].dtype == int
+    assert drawn["age"].between(18, 79).all()
+    assert (drawn["refund"] >= 0).all()
+    assert (drawn["refund"].round(2) == drawn["refund"]).all()
 
 
 @pytest.mark.parametrize("model", ["coupling", "masked"])
@@ -274,7 +288,8 @@ def test_an_array_may_have_gaps(rng):
     gauss("fit", "x.npy", "m.h5", "--set", "steps=200")
     gauss("fill", "m.h5", "x.npy", "filled.npy")
     errors = np.abs(np.load("filled.npy") - x)
-    assert errors[np.isnan(gappy)].mean() < 0.2 and not errors[~np.isnan(gappy)].any()
+    assert errors[np.isnan(gappy)].mean() < 0.2
+    assert not errors[~np.isnan(gappy)].any()
 
 
 def test_masked_stands_in_experiments(small):

@@ -38,7 +38,8 @@ def test_from_a_table_to_predictions(model, frame):
     gauss("predict", "m.h5", "new.csv", "out.csv")
     out = pd.read_csv("out.csv", dtype={"id": str})
     assert list(out) == ["f1", "id", "f0", "predicted", "p_ash", "p_birch"]
-    assert out["id"].equals(frame["id"]) and (out["predicted"] == frame["kind"]).mean() > 0.85
+    assert out["id"].equals(frame["id"])
+    assert (out["predicted"] == frame["kind"]).mean() > 0.85
     expected = load("m.h5").predict_proba(frame[["f0", "f1"]])
     assert out[["p_ash", "p_birch"]].to_numpy() == pytest.approx(expected)
     assert expected.sum(axis=1) == pytest.approx(1)
@@ -64,7 +65,8 @@ def test_samples_have_the_training_columns_and_follow_their_class(frame):
     gauss("sample", "m.h5", "b.csv", "--count", 600, "--seed", 1)
     gauss("sample", "m.h5", "ash.csv", "--class", "ash")
     drawn = pd.read_csv("a.csv")
-    assert list(drawn) == ["f0", "f1", "kind"] and drawn.equals(pd.read_csv("b.csv"))
+    assert list(drawn) == ["f0", "f1", "kind"]
+    assert drawn.equals(pd.read_csv("b.csv"))
     medians = [rows.groupby("kind")["f0"].median().to_numpy() for rows in (drawn, frame)]
     assert medians[0] == pytest.approx(medians[1], rel=0.2)
     assert set(pd.read_csv("ash.csv")["kind"]) == {"ash"}
@@ -85,7 +87,8 @@ def test_without_labels_rows_go_to_unit_variance_and_back(model, frame):
 def test_a_command_that_a_model_cannot_serve_names_those_that_can(frame):
     fit(*FIT, model="power")
     message = refusal("score", "m.h5", "t.csv", "out.csv")
-    assert "power: this model has no density" in message and "coupling" in message
+    assert "power: this model has no density" in message
+    assert "coupling" in message
     assert "learns no classes" in refusal(*FIT, "--model", "cICA")
     assert "Did you mean 'steps'" in refusal(*FIT, "--set", "coupling.stpes=3")
     for words in (["fill"], ["score", "--explain"]):
@@ -101,7 +104,8 @@ def test_no_input_is_overwritten_and_an_output_keeps_its_mode(verb, frame):
     for target in ("t.csv", "new/../t.csv", "link.csv", "m.h5"):
         assert "is an input too" in refusal(verb, "m.h5", "t.csv", target)
     assert "is an input too" in refusal("sample", "m.h5", "m.h5")
-    assert Path("t.csv").read_bytes() == before and not Path("new").exists()
+    assert Path("t.csv").read_bytes() == before
+    assert not Path("new").exists()
     Path("out.csv").touch(0o600)
     gauss(verb, "m.h5", "t.csv", "out.csv")
     assert stat.S_IMODE(os.stat("out.csv").st_mode) == 0o600  # noqa: PTH116
@@ -191,7 +195,8 @@ def test_categories_work_with_every_transform_and_classifier(coloured):
     errors = table("results/c", "errors")
     # masked puts the categories on one line, where the middle one is hard to cut out.
     is_fair = (errors["transform"] != "masked") | (errors["classifier"] == "own")
-    assert len(errors) == 34 and (errors["error"][is_fair] < 15).all()
+    assert len(errors) == 34
+    assert (errors["error"][is_fair] < 15).all()
 
 
 def test_a_table_of_categories_alone_and_one_without_a_header(coloured):

@@ -109,7 +109,8 @@ def test_the_classifier_has_probabilities_a_density_and_samples():
     rows, labels = model.sample(500, random_state=0)
     assert np.mean(model.predict(rows) == labels) > 0.9
     around_another = GaussianizingClassifier(PowerTransformer()).fit(x, y)
-    assert around_another.score(x, y) > 0.8 and not hasattr(around_another, "sample")
+    assert around_another.score(x, y) > 0.8
+    assert not hasattr(around_another, "sample")
 
 
 def test_limits_that_warnings_name_are_parameters_and_show_in_converged(rng):

@@ -48,7 +48,8 @@ def test_a_saved_fit_serves_the_commands_with_pythons_results(frame):
 def test_coded_arrays_and_frames_are_still_taken(frame):
     model = gauss_cli.fit(frame := frame.dropna(), "O", "kind", drop="id")
     coded = model.transform(frame)
-    assert coded.shape == (len(frame), 3) and set(coded[:, 2]) == {0, 1}
+    assert coded.shape == (len(frame), 3)
+    assert set(coded[:, 2]) == {0, 1}
     named = pd.DataFrame(coded, columns=model.feature_names_in_)
     assert (model.predict_proba(named) == model.predict_proba(frame)).all()
     with pytest.warns(UserWarning, match="valid feature names"):

@@ -55,7 +55,8 @@ def test_fill_keeps_the_frame_as_it_is(dtypes, model, frame):
     frame.loc[:1020, ["town", "member", "price", "day"]] = None
     before, filled = frame.copy(), model.fill(frame)
     pd.testing.assert_frame_equal(frame, before)
-    assert filled.notna().all(axis=None) and (filled.dtypes == frame.dtypes).all()
+    assert filled.notna().all(axis=None)
+    assert (filled.dtypes == frame.dtypes).all()
     assert (filled.eq(frame) | frame.isna()).all(axis=None)
     assert (filled["town"].map(TOWNS) == filled["country"]).all()
 

@@ -77,7 +77,8 @@ def test_replaced_results_are_announced_and_kept_but_additions_replace_nothing()
     assert not (folder / "earlier").exists()
     before = snapshot(folder)
     log = in_one_line(gauss("run", folder, "--set", "seed=5", "--set", "transforms=[O]").stderr)
-    assert "being replaced: seed was 0, is now 5" in log and "earlier/1" in log
+    assert "being replaced: seed was 0, is now 5" in log
+    assert "earlier/1" in log
     assert [path.name for path in (folder / "earlier").iterdir()] == ["1"]
     for name in ("config.yaml", "report.html", "tables/errors.csv"):
         assert (folder / "earlier/1" / name).read_bytes() == before[name][0]
@@ -131,7 +132,8 @@ def test_a_read_only_folder_prints_its_report(has_notes, monkeypatch):
 def test_a_terminal_in_cp1252_gets_the_report():
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([*GAUSS, "report", PATCHES], env=environment, capture_output=True)
-    assert done.returncode == 0 and b"cICA" in done.stdout
+    assert done.returncode == 0
+    assert b"cICA" in done.stdout
 
 
 def test_it_runs_without_what_windows_lacks():
@@ -147,7 +149,8 @@ from gauss_cli.cli import main
 main(["fit", "samples.csv", "m.h5", "--label", "kind", "--drop", "id", "--model", "O"])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0 and Path("m.h5").exists(), done.stderr
+    assert done.returncode == 0, done.stderr
+    assert Path("m.h5").exists(), done.stderr
 
 
 def test_a_damaged_cache_of_digests_is_not_believed(monkeypatch):

@@ -126,7 +126,8 @@ def test_a_fresh_stage_is_touched_and_a_forced_one_computed():
     path = Path(FOLDER, "split-001/whiten.h5")
     before, inode = snapshot(FOLDER), path.stat().st_ino
     gauss("whiten", PATCHES, "--split", 1)
-    assert rewritten(before, FOLDER) == {"split-001/whiten.h5"} and path.stat().st_ino == inode
+    assert rewritten(before, FOLDER) == {"split-001/whiten.h5"}
+    assert path.stat().st_ino == inode
     gauss("whiten", PATCHES, "--split", 1, "--force")
     assert path.stat().st_ino != inode
     assert set(states(PATCHES).values()) == {"done"}

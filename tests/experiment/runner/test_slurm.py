@@ -45,9 +45,11 @@ def queue():
 def test_jobs_outlive_their_submitter_and_match_a_local_run():
     resources = "slurm={time: 0:07:00, memory: 900M, cores: 2, throttle: 1, partition: main}"
     submitter = start("run", PATCHES, *SUBMIT, "--set", resources, *GATE)
-    assert "Submitted split 0, 1" in submitter.communicate()[1] and submitter.returncode == 0
+    assert "Submitted split 0, 1" in submitter.communicate()[1]
+    assert submitter.returncode == 0
     jobs = sorted(queue())
-    assert len(jobs) == 3 and set(states("out dir").values()) == {"queued"}
+    assert len(jobs) == 3
+    assert set(states("out dir").values()) == {"queued"}
     described = slurm("scontrol", "show", "job", jobs[1])
     for setting in [
         "TimeLimit=00:07:00",
@@ -96,7 +98,8 @@ def test_failed_and_cancelled_jobs_show_and_a_second_submission_does_the_rest():
     Path("out dir/split-000").unlink()
     before = snapshot("out dir")
     result = gauss("run", *three, "--wait")
-    assert "Submitted split 0, 2 " in result.stderr and "Test error in % on mine" in result.stdout
+    assert "Submitted split 0, 2 " in result.stderr
+    assert "Test error in % on mine" in result.stdout
     assert {name[:9] for name in rewritten(before, "out dir")} == {"split-000", "split-002"}
     gauss("run", "results/tables", "--set", "splits=3")
     assert table("out dir", "errors").equals(table("results/tables", "errors"))
@@ -106,7 +109,8 @@ def test_waiting_on_a_job_that_fails_in_its_set_up_ends_with_its_log():
     setup = "slurm.setup=['echo no such module; exit 3']"
     result = gauss("run", TABLES, *SUBMIT, "--set", setup, "--split", 1, "--wait", status=1)
     log = tasks("out dir")["elastic-gaussianize", 1]["log"]
-    assert log in result.stderr and "no such module" in Path(log).read_text()
+    assert log in result.stderr
+    assert "no such module" in Path(log).read_text()
 
 
 def test_a_job_that_slurm_refuses_is_a_config_error():
@@ -121,12 +125,14 @@ def test_a_sweep_is_one_submission_and_takes_further_directives():
     gauss(*words)
     jobs = queue()
     described = slurm("scontrol", "show", "job", jobs[0])
-    assert len(jobs) == 2 and "MinMemoryCPU=300M" in described
+    assert len(jobs) == 2
+    assert "MinMemoryCPU=300M" in described
     assert "Comment=$(touch ran) a;b" in described
     Path("open").touch()
     wait_until(lambda: not queue())
     assert table("out dir", "all")["divisive.steps"].tolist() == [5, 5, 9, 9]
-    assert not Path("ran").exists() and "all is done" in gauss(*words).stderr
+    assert not Path("ran").exists()
+    assert "all is done" in gauss(*words).stderr
 
 
 def test_submitting_from_inside_a_job(monkeypatch):
@@ -135,7 +141,8 @@ def test_submitting_from_inside_a_job(monkeypatch):
     script = f"SBATCH_TIMELIMIT=3 SBATCH_ACCOUNT=site SLURM_CPU_BIND=cores {shlex.join(inner)}"
     slurm("sbatch", "--wait", "--mem-per-cpu=500", "--wrap", script)
     described = slurm("scontrol", "show", "job", min(queue()))
-    assert "TimeLimit=02:00:00" in described and "Account=site" in described
+    assert "TimeLimit=02:00:00" in described
+    assert "Account=site" in described
     with monkeypatch.context() as narrowed:
         narrowed.setenv("SQUEUE_PARTITION", "elsewhere")
         assert set(states("out dir").values()) == {"queued"}

@@ -106,7 +106,8 @@ def test_a_dead_writers_file_is_cleared_and_a_live_ones_is_not():
         assert temporary.exists()
         writer.kill()
     assert_finishes_right(FOLDER)
-    assert not temporary.exists() and elsewhere.exists()
+    assert not temporary.exists()
+    assert elsewhere.exists()
     os.utime(elsewhere, (0, time.time() - 2 * atomic.ABANDONED_SECONDS))
     gauss("run", PATCHES)
     assert not elsewhere.exists()
@@ -165,7 +166,8 @@ def test_a_full_disk_loses_nothing(room):
     process = start("run", PATCHES, "--set", "seed=1", "--out", FOLDER, preexec_fn=fill_disk)
     _, errors = process.communicate()
     assert process.returncode == 1
-    assert "File too large" in errors and "Traceback" not in errors
+    assert "File too large" in errors
+    assert "Traceback" not in errors
     assert snapshot(FOLDER) == before
     assert_finishes_right(FOLDER)
 
@@ -191,9 +193,11 @@ def test_one_splits_failure_lets_the_others_finish():
     result = gauss("run", PATCHES, "--out", "out", "--jobs", 1, status=1)
     assert "extract-patches failed in split 0" in result.stderr
     found = tasks("out")
-    assert found["sweep-p", 1]["state"] == "done" and found["whiten", 0]["state"] == "missing"
+    assert found["sweep-p", 1]["state"] == "done"
+    assert found["whiten", 0]["state"] == "missing"
     failed = found["extract-patches", 0]
-    assert failed["state"] == "failed" and failed["reason"] in Path(failed["log"]).read_text()
+    assert failed["state"] == "failed"
+    assert failed["reason"] in Path(failed["log"]).read_text()
     assert failed["log"] in gauss("status", "out").stdout
     assert json.loads(gauss("status", "out", "--json").stdout)["done"] is False
     Path("out/split-000").unlink()
@@ -209,7 +213,8 @@ def test_workers_end_with_their_run(endless, how):
         process.send_signal(signal.Signals[how])
     # The pipes close only once every worker has gone.
     _, errors = process.communicate(timeout=60)
-    assert process.returncode != 0 and "Traceback" not in errors
+    assert process.returncode != 0
+    assert "Traceback" not in errors
     assert states(PATCHES, *ENDLESS)["fit-lp", 0] == "missing"
 
 

@@ -31,9 +31,11 @@ def test_a_killed_sweep_does_what_is_left_and_ends_in_one_page():
     assert not rewritten(before, "o") & before.keys()
     losses = table("o", "all").set_index(["patches.size", "model"])["all"]
     alone = table("o/patches.size-3", "all").set_index("model")["all"]
-    assert losses[3].to_dict() == alone.to_dict() and losses[2, "cICA"] != alone["cICA"]
+    assert losses[3].to_dict() == alone.to_dict()
+    assert losses[2, "cICA"] != alone["cICA"]
     page = Path("o/report.html").read_text()
-    assert page.count("<img") == 1 and "The result against patches.size" in page
+    assert page.count("<img") == 1
+    assert "The result against patches.size" in page
     assert text.count("Lower ALL is better") == 1
     assert gauss(*words).stdout == text
 
@@ -41,7 +43,8 @@ def test_a_killed_sweep_does_what_is_left_and_ends_in_one_page():
 def test_what_the_key_does_not_touch_is_computed_once():
     log = gauss("run", PATCHES, *FEW, "--sweep", "divisive.steps=5,20").stderr
     second = log.partition("Variant divisive.steps-20")[2]
-    assert second.count("(copied)") == 2 and "(2 of 3 parts copied)" in second
+    assert second.count("(copied)") == 2
+    assert "(2 of 3 parts copied)" in second
     gauss("run", PATCHES, *FEW[:-1], "alone", "--set", "divisive.steps=20")
     assert table("alone", "all").equals(table("o/divisive.steps-20", "all"))
 
@@ -49,7 +52,8 @@ def test_what_the_key_does_not_touch_is_computed_once():
 def test_two_keys_give_their_product_and_a_value_may_be_a_list():
     sweeps = ["--sweep", "seed=1,2", "--sweep", "transforms=[O],[O, power]"]
     plan = gauss("run", TABLES, *sweeps, "--dry-run").stdout
-    assert plan.count("report\n") == 4 and not list(Path("results").glob("*sweep*"))
+    assert plan.count("report\n") == 4
+    assert not list(Path("results").glob("*sweep*"))
     gauss("run", TABLES, "--set", "splits=1", "--set", "transforms=O", *sweeps[:2], "--out", "o")
     assert table("o", "errors")["seed"].tolist() == [1] * 5 + [2] * 5
     assert Path("o/figures/comparison.pdf").exists()

@@ -34,9 +34,12 @@ def test_the_papers_experiment():
     nonlinear = errors["nonlinear", "nL"]
     assert max(nonlinear["G"], nonlinear["accG"]) <= 0.65 * nonlinear["O"]
     nodes = table("out", "grids").pivot(index="dataset", columns="transform", values="nodes")
-    assert len(nodes) == 3 and (nodes["accG"] <= 0.6 * nodes["G"]).all()
-    assert "On nonlinear, G helps L" in text and "On iris, G's effect is inconclusive" in text
-    assert text.count("\n  paper") == 9 and "no independent confirmation" in " ".join(text.split())
+    assert len(nodes) == 3
+    assert (nodes["accG"] <= 0.6 * nodes["G"]).all()
+    assert "On nonlinear, G helps L" in text
+    assert "On iris, G's effect is inconclusive" in text
+    assert text.count("\n  paper") == 9
+    assert "no independent confirmation" in " ".join(text.split())
 
 
 def test_the_first_half_of_iris_has_the_papers_nodes():
@@ -50,7 +53,8 @@ def test_the_first_half_of_iris_has_the_papers_nodes():
         write_config("c.yaml", experiment="classification", elastic={"grid": "paper"}, **keys),
     )
     grids = table("results/c", "grids")
-    assert grids["nodes"].tolist() == [2520] and grids["nodes_sd"].isna().all()
+    assert grids["nodes"].tolist() == [2520]
+    assert grids["nodes_sd"].isna().all()
 
 
 def test_test_labels_change_no_transformed_point(rng):
@@ -98,7 +102,8 @@ def test_intervals_are_nadeau_and_bengios(rng):
     assert (row.error, row.error_sd) == pytest.approx((after.mean(), after.std(ddof=1)))
     assert row.change == pytest.approx((after - before).mean())
     margin = stats.t.ppf(0.975, 4) * np.sqrt((1 / 5 + 120 / 180) * np.var(after - before, ddof=1))
-    assert row.change_ci95 == pytest.approx(margin) and margin > 0
+    assert row.change_ci95 == pytest.approx(margin)
+    assert margin > 0
 
 
 def test_a_transform_that_cannot_cope_is_skipped_and_the_rest_go_on(rng):
@@ -106,7 +111,8 @@ def test_a_transform_that_cannot_cope_is_skipped_and_the_rest_go_on(rng):
     errors = table("results/c", "errors").set_index("transform")
     assert errors.loc[["G", "accG"], "error"].isna().all()
     assert errors.loc[["G", "accG"], "skipped"].str.contains("8 dimensions.*`flow`").all()
-    assert errors.loc[["O", "flow"], "error"].notna().all() and "G: skipped" in text
+    assert errors.loc[["O", "flow"], "error"].notna().all()
+    assert "G: skipped" in text
     assert "was skipped" in refusal(
         "apply", "results/c/split-000/elastic.h5", "t.csv", "z.csv", "--model", "G"
     )
@@ -140,4 +146,5 @@ def test_a_wide_interval_is_inconclusive_and_log_loss_is_judged_beside_lda_and_l
         r"In error, power \+ nL is inconclusive against L \(-[\d.]+ to \+[\d.]+ points", text
     )
     assert re.search(r"In log-loss, power \+ nL is .* L .* logistic", text)
-    assert "level with" not in text and "no difference" not in text
+    assert "level with" not in text
+    assert "no difference" not in text

@@ -49,7 +49,8 @@ def test_test_and_validation_images_never_train(rng):
     for holdout, expected in [("images", {10, 11}), ("validation", {4, 9})]:
         config = write_config("c.yaml", **keys, holdout=holdout)
         train, test = (set(extracted(config, part)[:, 0] // 100) for part in ("train", "test"))
-        assert train == {0, 1, 2, 3, 5, 6, 7, 8} and test == expected
+        assert train == {0, 1, 2, 3, 5, 6, 7, 8}
+        assert test == expected
     assert "would train too" in refusal("run", config, "--set", "images.test_paths=s3.npy")
 
 
@@ -61,7 +62,9 @@ def test_the_benchmarks_figure_is_the_density_without_the_last_pixel(rng):
     train, test = ((rows - rows.mean(axis=1, keepdims=True))[:, :-1] for rows in (train, test))
     expected = stats.multivariate_normal(train.mean(axis=0), np.cov(train.T, ddof=0)).logpdf(test)
     assert table("out", "benchmark")["nats"][0] == pytest.approx(expected.mean(), abs=1e-3)
-    assert "Published" in text and "159.80" in text and "HAD" not in text
+    assert "Published" in text
+    assert "159.80" in text
+    assert "HAD" not in text
 
 
 @pytest.fixture

@@ -41,7 +41,8 @@ def test_photos_give_the_papers_order():
     assert (np.diff(losses["all"]) < 0).all()
     assert losses["diff_pix"].to_numpy() == pytest.approx(losses["all"] - losses["all"]["PIX"])
     assert losses["percent"]["cICA"] == 100
-    assert "-3.6205 (0.0049)" in text and "Stand-in data" in text
+    assert "-3.6205 (0.0049)" in text
+    assert "Stand-in data" in text
     assert "Data: scikit-image's photographs" in text
 
 
@@ -51,7 +52,8 @@ def test_patches_are_windows_of_the_log_of_the_cropped_band_mean(rng):
     logs = np.log(pixels[27:37, 27:37].mean(axis=2))
     windows = sliding_window_view((logs - logs.mean()) / logs.std(), (4, 4)).reshape(49, 16)
     distances = np.abs(train[:, None] - windows).max(axis=2)
-    assert train.dtype == np.float32 and distances.min(axis=1).max() < 1e-5
+    assert train.dtype == np.float32
+    assert distances.min(axis=1).max() < 1e-5
     assert stats.chisquare(np.bincount(distances.argmin(axis=1), minlength=49)).pvalue > 0.001
 
 
@@ -127,22 +129,26 @@ def test_held_out_images_give_no_training_patch(rng):
     for split in range(3):
         train, test = (extracted(config, part, split)[:, 0] // 100 for part in ("train", "test"))
         assert sorted(np.unique(np.r_[train, test], return_counts=True)[1]) == [100] * 8
-        assert len(set(test)) == 2 and not set(train) & set(test)
+        assert len(set(test)) == 2
+        assert not set(train) & set(test)
         held.add(frozenset(test))
     assert len(held) > 1
 
 
 def test_bristol_runs_on_its_layout_and_else_says_where_to_get_it(rng):
     message = refusal("run", "bristol")
-    assert "psy223.psy.bris.ac.uk" in message and "data/brelstaff/<scene>" in message
+    assert "psy223.psy.bris.ac.uk" in message
+    assert "data/brelstaff/<scene>" in message
     assert not Path("results").exists()
     for name in ["ashton3", "fuschia", "moss", "plaza", "red1", "rwood", "valley", "yellow1"]:
         grey = np.clip(scene(rng, 256), 1, 255)
         write_bristol(Path("data/brelstaff", name), np.dstack([grey] * 31))
     small = ["--set", "splits=1", "--set", "patches={size: 3, train: 2000, test: 2000}"]
     text = " ".join(gauss("run", "bristol", *small).stdout.split())
-    assert "Data: 8 Bristol-layout scenes" in text and "Stand-in" not in text
-    assert "grey card is not masked" in text and "calibration is not applied" in text
+    assert "Data: 8 Bristol-layout scenes" in text
+    assert "Stand-in" not in text
+    assert "grey card is not masked" in text
+    assert "calibration is not applied" in text
 
 
 def test_gaussian_vectors_have_the_entropy_of_a_gaussian(rng):
