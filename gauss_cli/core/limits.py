@@ -23,7 +23,8 @@ YAML_BYTES = 1_000_000
 YAML_NODES = 100_000
 MIN_TABLE_ROWS = 3
 # The squares of numbers past these sizes would overflow or vanish.
-SMALLEST_SCALE, LARGEST_SCALE = 1e-140, 1e140
+SMALLEST_SCALE = 1e-140
+LARGEST_SCALE = 1e140
 
 SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
 

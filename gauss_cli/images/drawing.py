@@ -16,7 +16,8 @@ from gauss_cli.images.mosaic import GREY_OR_RGB, joined, mosaic
 from gauss_cli.storage import atomic
 
 PICTURE = ".png"
-MIN_BAR_HEIGHT, MAX_DRAWN_PATCHES = 100, 10_000
+MIN_BAR_HEIGHT = 100
+MAX_DRAWN_PATCHES = 10_000
 
 
 def write_tiles(target: Path, shape: PatchShape, tiles: Array) -> str:
@@ -42,7 +43,9 @@ def _with_bar(picture: PIL.Image.Image, low: float, high: float, unit: str) -> P
     size = max(height // 30, 11)
     whole = PIL.Image.new("L", (picture.width + 7 * size, height), "white")
     whole.paste(picture)
-    left, top, bottom = picture.width + size, 2 * size, height - size
+    left = picture.width + size
+    top = 2 * size
+    bottom = height - size
     bar = PIL.Image.linear_gradient("L").rotate(180).resize((size, bottom - top))
     whole.paste(bar, (left, top))
     pen = PIL.ImageDraw.Draw(whole)

@@ -16,7 +16,8 @@ def mosaic(rows: Array, shape: PatchShape, across: int) -> Array:
     """(n, D) patches as an 8-bit picture, grey or RGB. Each is scaled to its peak."""
     patches = rows.reshape(-1, *shape.sides)
     tiles = _to_peak(patches) if shape.bands in GREY_OR_RGB else _maps_and_spectra(patches)
-    gap, down = ceil(tiles.shape[1] / 16), ceil(len(rows) / across)
+    gap = ceil(tiles.shape[1] / 16)
+    down = ceil(len(rows) / across)
     framed = np.pad(
         tiles, [(0, down * across - len(rows)), (0, gap), (0, gap), (0, 0)], constant_values=1
     )

@@ -49,14 +49,18 @@ def prepare(
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
         )
-    is_whole, values = sampling.is_whole(pixels), np.empty(levels.shape)
+    is_whole = sampling.is_whole(pixels)
+    values = np.empty(levels.shape)
     for band, group in enumerate(groups):
         noise = _dither(group, masked, is_whole, settings, rng)
         shifted = levels[:, :, band].astype(float) + (settings.offset + noise)
         values[:, :, band] = _intensities(np.where(masked, 1.0, shifted), settings)
-    mean, sd, usable = 0.0, 1.0, ~masked[:, :, None]
+    mean = 0.0
+    sd = 1.0
+    usable = ~masked[:, :, None]
     if settings.standardize and usable.any():
-        mean, sd = values.mean(where=usable), values.std(where=usable) or 1.0
+        mean = values.mean(where=usable)
+        sd = values.std(where=usable) or 1.0
     if settings.dither == "patches" and is_whole:
         return PreparedImage(
             levels, levels.astype(float) + settings.offset, settings, True, mean, sd

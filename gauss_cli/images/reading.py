@@ -38,9 +38,12 @@ logging.getLogger("imagecodecs").setLevel(logging.ERROR)
 
 SIGNATURES = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"BM": ".bmp", b"II": ".tif", b"MM": ".tif"}
 VAN_HATEREN_SHAPE = (1024, 1536)
-BRISTOL_SHAPE, BRISTOL_HEADER, BRISTOL_MAGIC = (256, 256), 32, b"DFIMAG10"
+BRISTOL_SHAPE = (256, 256)
+BRISTOL_HEADER = 32
+BRISTOL_MAGIC = b"DFIMAG10"
 # An array with a shorter side than this, or a longer aspect than that, is not taken for an image.
-MIN_SIDE, MAX_ASPECT = 4, 100
+MIN_SIDE = 4
+MAX_ASPECT = 100
 
 
 def read_image(path: Path, layout: ImageLayout) -> tuple[Array, Array]:

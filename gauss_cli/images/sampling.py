@@ -17,7 +17,8 @@ def central_square(pixels: Array, side: int | None) -> Array:
     height, width = pixels.shape[:2]
     if side > min(height, width):
         raise InputError(f"is {height}×{width} pixels, too small for images.crop {side}.")
-    top, left = (height - side) // 2, (width - side) // 2
+    top = (height - side) // 2
+    left = (width - side) // 2
     return pixels[top : top + side, left : left + side]
 
 

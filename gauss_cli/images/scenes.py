@@ -142,7 +142,8 @@ def draw(
     """Each part has a count, and the numbers of its scenes. `stream` gives each purpose its own."""
     rows: dict[str, Array] = {}
     shares: dict[str, dict[int, Array]] = {}
-    flat, bands_by_scene = 0, dict[Path, int]()
+    flat = 0
+    bands_by_scene = dict[Path, int]()
     for number in np.unique(np.concatenate([own for _, own in parts.values()])).tolist():
         scene = scenes[number]
         with about(scene.path), in_every_split():
@@ -165,7 +166,8 @@ def draw(
 
 
 def _check_same_bands(bands_by_scene: dict[Path, int]) -> None:
-    (first, usual), own = next(iter(bands_by_scene.items())), [*bands_by_scene.values()][-1]
+    (first, usual) = next(iter(bands_by_scene.items()))
+    own = [*bands_by_scene.values()][-1]
     if own != usual:
         raise InputError(
             f"has {own} band(s), but {first.name} has {usual}. With `images.bands: keep` all "

@@ -11,13 +11,15 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.storage.atomic import replacing
 
-EXACT_SUFFIXES, LOSSY_SUFFIXES = (".png", ".tif", ".tiff", ".npy"), (".jpg", ".jpeg")
+EXACT_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+LOSSY_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95
 
 
 def check_fits(path: Path, picture: Raster) -> None:
     """Refuse a format that would lose the picture's depth, bands or alpha."""
-    suffix, (pixels, alpha) = path.suffix.lower(), picture
+    suffix = path.suffix.lower()
+    (pixels, alpha) = picture
     depths = {".png": ("uint8", "uint16")} | dict.fromkeys(LOSSY_SUFFIXES, ("uint8",))
     if suffix in depths and (
         pixels.dtype.name not in depths[suffix] or pixels.shape[2] not in (1, 3)
@@ -32,7 +34,8 @@ def check_fits(path: Path, picture: Raster) -> None:
 
 def write_picture(path: Path, picture: Raster) -> None:
     """Alpha is the last band, and a single band has no axis of its own."""
-    suffix, (pixels, alpha) = path.suffix.lower(), picture
+    suffix = path.suffix.lower()
+    (pixels, alpha) = picture
     samples = pixels if alpha is None else np.dstack([pixels, alpha])
     samples = samples[:, :, 0] if samples.shape[2] == 1 else samples
     samples = np.ascontiguousarray(samples, samples.dtype.newbyteorder("="))

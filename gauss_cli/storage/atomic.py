@@ -78,7 +78,8 @@ def clear_abandoned(folder: Path, places: Iterable[str] = ("", "*/", "tables/*/"
     for path in found:
         temporary = path.with_name(path.name.removesuffix(".lock"))
         with suppress(OSError):
-            held, age = locks.is_held(_lock_of(temporary)), time.time() - path.stat().st_mtime
+            held = locks.is_held(_lock_of(temporary))
+            age = time.time() - path.stat().st_mtime
             # A lock is made a moment before it is taken.
             is_dead = held is False and (temporary.exists() or age > 1)
             if (temporary.name.endswith(_own_suffix()) and is_dead) or (

@@ -10,14 +10,17 @@ from gauss_cli.core.numerics.training import Checkpoint
 from gauss_cli.storage import store
 from gauss_cli.storage.header import Header
 
-SECONDS_VARIABLE, DEFAULT_SECONDS = "GAUSS_CHECKPOINT_SECONDS", 60
+SECONDS_VARIABLE = "GAUSS_CHECKPOINT_SECONDS"
+DEFAULT_SECONDS = 60
 
 
 class FileCheckpoint(Checkpoint):
     """`key` stands for the settings and the data. A file with another key is passed over."""
 
     def __init__(self, path: Path, key: str) -> None:
-        self._path, self._key, self._saved = path, key, monotonic()
+        self._path = path
+        self._key = key
+        self._saved = monotonic()
         try:
             self._seconds = float(os.environ.get(SECONDS_VARIABLE, DEFAULT_SECONDS))
         except ValueError as error:

@@ -16,7 +16,9 @@ from gauss_cli.storage import atomic
 from gauss_cli.storage.sources import file_digest
 
 HOST = "https://raw.githubusercontent.com"
-TIMEOUT_SECONDS, BACKOFF_SECONDS, RETRIES = 60, 0.5, 3
+TIMEOUT_SECONDS = 60
+BACKOFF_SECONDS = 0.5
+RETRIES = 3
 BUSY = (429, 500, 502, 503, 504)
 
 
@@ -27,7 +29,9 @@ def catalogue() -> dict[str, Any]:
 
 def download(name: str, into: Path, mirror: str | None) -> str:
     """Fetch the files that `into`/`name` lacks. Returns the terms and the citation."""
-    entry, wanted, others = catalogue()[name], [], []
+    entry = catalogue()[name]
+    wanted = []
+    others = []
     for source in entry["sources"]:
         for file, checksum in source["files"].items():
             place = Path(name, source["folder"], file)

@@ -19,7 +19,8 @@ BRISTOL_SUFFIXES = [f".{wavelength}" for wavelength in range(400, 701, 10)]
 
 def expand(patterns: list[str], hint: str = "") -> list[Path]:
     """Each image once, in the patterns' order. A glob passes over files that aren't images."""
-    found, missing = [], []
+    found = []
+    missing = []
     for pattern in patterns:
         path = Path(pattern).expanduser()
         # A folder that exists is meant as it is spelt, even with brackets in its name.

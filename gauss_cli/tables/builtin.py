@@ -27,7 +27,8 @@ def arcs(
     Class 1 is (1, offset) minus such a point. Noise features are N(0, 10²).
     """
     labels = _two_classes(rows)
-    angle, radius = rng.uniform(0, np.pi, rows), rng.uniform(1 - width, 1 + width, rows)
+    angle = rng.uniform(0, np.pi, rows)
+    radius = rng.uniform(1 - width, 1 + width, rows)
     x = radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
     x[labels == 1] = (1, offset) - x[labels == 1]
     noise = rng.normal(0, 10, (rows, noise_features))

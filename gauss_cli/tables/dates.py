@@ -9,7 +9,8 @@ from itertools import product
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY = 86_400
 # The seconds of the first and the last day that can be spelled.
-FIRST, LAST = -719_162 * DAY, 2_932_896 * DAY
+FIRST = -719_162 * DAY
+LAST = 2_932_896 * DAY
 ISO_DAY = "%Y-%m-%d"
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d:?\d\d)?)?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

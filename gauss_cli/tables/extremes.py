@@ -10,17 +10,21 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.tables.table import Table
 
 # A few cells are wild if they lie this many times further from the median than all others do.
-WILD_FACTOR, WILD_SHARE, MIN_ROWS = 1000, 0.02, 20
+WILD_FACTOR = 1000
+WILD_SHARE = 0.02
+MIN_ROWS = 20
 
 
 def tamed(table: Table, trains: Array) -> Table:
     """The table with the wild cells of its training rows clipped to the range of the others."""
-    features, places = list(table.features), []
+    features = list(table.features)
+    places = []
     for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
         if values.dtype == object or not len(rows := np.flatnonzero(trains & ~np.isnan(values))):
             continue
         if (is_wild := _are_wild(values[rows])).any():
-            wild, tame = np.compress(is_wild, rows), values[rows][~is_wild]
+            wild = np.compress(is_wild, rows)
+            tame = values[rows][~is_wild]
             numbers = wild if table.rows is None else table.rows[wild]
             places += [
                 f"row {n}, column {name!r} ({v:g})"
@@ -42,7 +46,8 @@ def tamed(table: Table, trains: Array) -> Table:
 def _are_wild(values: Array) -> Array:
     if len(values) < MIN_ROWS:
         return np.zeros(len(values), bool)
-    distances, most = np.abs(values / 2 - np.median(values / 2)), int(WILD_SHARE * len(values)) + 1
+    distances = np.abs(values / 2 - np.median(values / 2))
+    most = int(WILD_SHARE * len(values)) + 1
     furthest = np.sort(np.partition(distances, -most - 1)[-most - 1 :])
     leaps = np.flatnonzero((furthest[:-1] > 0) & (furthest[1:] / WILD_FACTOR > furthest[:-1]))
     return distances > (furthest[leaps[0]] if len(leaps) else np.inf)

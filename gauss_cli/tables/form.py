@@ -53,7 +53,8 @@ class Form:
 
     def with_answer(self) -> "Form":
         """The form in which the label or the target is one more feature, the last."""
-        name, is_class = self.label or "class", self.target_type is None
+        name = self.label or "class"
+        is_class = self.target_type is None
         position = self.width if self.label_position is None else self.label_position
         return replace(
             self,
@@ -130,7 +131,8 @@ class Form:
 
         A gap is NaN among numbers and dates, and an empty word among categories.
         """
-        features, gaps = [], []
+        features = []
+        gaps = []
         for j, kind in zip(positions, self.kinds, strict=True):
             if kind in (CATEGORY, BOOLEAN):
                 words = sheet.words(block, j)

@@ -42,7 +42,9 @@ def batches_of(
     """
     form = schema.form.as_in(sheet, features, types or {})
     missing = missing or ("impute" if schema.imputes else "refuse")
-    count, incomplete, left_out = 0, list[int](), list[int]()
+    count = 0
+    incomplete = list[int]()
+    left_out = list[int]()
     for block in sheet.blocks(form.numeric_among(features)):
         values, gaps = form.read(sheet, block, features)
         if gaps.any() and missing == "refuse":
@@ -56,7 +58,8 @@ def batches_of(
         count += int((~whole).sum())
         incomplete += block.rows[~whole][: NAMED_ROWS - len(incomplete)].tolist()
         if missing == "drop":
-            block, values = block.only(whole), [column[whole] for column in values]
+            block = block.only(whole)
+            values = [column[whole] for column in values]
         left_out += block.left_out
         if len(block.rows):
             x, cells = schema.encode(values)

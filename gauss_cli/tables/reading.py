@@ -130,7 +130,8 @@ def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
 def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     free = [j for j in range(sheet.width) if j not in left_out]
     names = list(map(loose, sheet.names))
-    named, text = [j for j in free if names[j] in LABEL_NAMES], [j for j in free if j in sheet.text]
+    named = [j for j in free if names[j] in LABEL_NAMES]
+    text = [j for j in free if j in sheet.text]
     candidates = (
         [j for j in named if j in text]
         or sorted(named + text)

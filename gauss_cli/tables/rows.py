@@ -22,8 +22,12 @@ class RowReader:
     def __init__(
         self, sheet: Sheet, form: Form, keys: TableReading, features: list[int], label: int | None
     ) -> None:
-        self.sheet, self.form, self.keys, self.features = sheet, form, keys, features
-        self.label, self.group = label, None if keys.group is None else sheet.column(keys.group)
+        self.sheet = sheet
+        self.form = form
+        self.keys = keys
+        self.features = features
+        self.label = label
+        self.group = None if keys.group is None else sheet.column(keys.group)
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
         self.keeps_gaps = keys.missing in ("impute", None)
@@ -80,7 +84,8 @@ class RowReader:
     def _judge_gaps(self) -> None:
         if not self.count:
             raise InputError("holds no rows of data.")
-        names, missing = self.sheet.names, self.keys.missing
+        names = self.sheet.names
+        missing = self.keys.missing
         if empty := [repr(names[j]) for j in self.features if self.gaps_by_column[j] == self.count]:
             raise InputError(
                 f"no row has a value in column {listing(empty)}. List it under {setting('drop')}."
@@ -121,7 +126,8 @@ def _joined(parts: Iterable[list[Array]]) -> list[Array]:
     count = 0
     for part in parts:
         columns = columns or [np.empty(0, piece.dtype) for piece in part]
-        start, count = count, count + len(part[0])
+        start = count
+        count = count + len(part[0])
         for column, piece in zip(columns, part, strict=True):
             if len(column) < count:
                 column.resize(count + count // 8, refcheck=False)

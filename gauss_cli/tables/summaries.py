@@ -11,7 +11,9 @@ from gauss_cli.tables.formats.sheet import Sheet, as_text
 WORDS = r"(?i)^\s*((sub-?|grand |.* )?totals?|sum|summe|gesamt|mean|average)\s*:?\s*$"
 # A word in more of the rows than this is a category.
 MAX_SHARE = 0.15
-MIN_ROWS, LAST_ROWS, TOLERANCE = 8, 3, 1e-3
+MIN_ROWS = 8
+LAST_ROWS = 3
+TOLERANCE = 1e-3
 
 
 def summary_rows(sheet: Sheet, block: Block) -> list[int]:
@@ -42,7 +44,8 @@ def _sums_up(numbers: list[Array], row: int, others: slice) -> bool:
     matches = 0
     for values in (own for own in numbers if not np.isnan(own[row])):
         with np.errstate(over="ignore"):
-            total, peak = np.nansum(values[others]), np.fmax.reduce(np.abs(values[others]))
+            total = np.nansum(values[others])
+            peak = np.fmax.reduce(np.abs(values[others]))
         if not abs(values[row] - total) <= TOLERANCE * abs(total):
             return False
         matches += abs(total) > 2 * peak

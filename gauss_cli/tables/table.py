@@ -38,7 +38,8 @@ class Table:
     @classmethod
     def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
         """From (N, d) numbers, with NaN for gaps."""
-        form, count = Form.of_numbers(x.shape[1], names), int(np.isnan(x).sum())
+        form = Form.of_numbers(x.shape[1], names)
+        count = int(np.isnan(x).sum())
         features = list(x.astype(float, copy=False).T)
         return cls(features, None, None, form, gaps=+Counter({"": count}), is_raw=count > 0)
 

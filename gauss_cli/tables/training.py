@@ -52,7 +52,8 @@ class CodedRows:
         if chosen.all():
             return self
         unknown, groups = (None if a is None else a[chosen] for a in (self.unknown, self.groups))
-        x, labels = self.x[chosen], self.labels[chosen]
+        x = self.x[chosen]
+        labels = self.labels[chosen]
         return replace(self, x=x, labels=labels, unknown=unknown, groups=groups)
 
     def as_cells(self) -> "CodedRows":

@@ -13,10 +13,16 @@ from gauss_cli.tables.options import TableReading
 
 # A column that is read as numbers, whose values decide whether they are integers.
 UNDECLARED = ""
-CATEGORY, BOOLEAN, DATE, ID = "category", "boolean", "date", "id"
+CATEGORY = "category"
+BOOLEAN = "boolean"
+DATE = "date"
+ID = "id"
 # Types are found from the first rows, and a spelling of dates from this many of their values.
-MAX_ROWS, MAX_CELLS, MAX_DATES = 200_000, 4_000_000, 2000
-FEW_CATEGORIES, FEW_ROWS = 20, 5
+MAX_ROWS = 200_000
+MAX_CELLS = 4_000_000
+MAX_DATES = 2000
+FEW_CATEGORIES = 20
+FEW_ROWS = 5
 
 
 def listed_categories(sheet: Sheet, keys: TableReading) -> tuple[set[int], bool]:

@@ -46,7 +46,8 @@ def write_table(
         if path.suffix.lower() == PARQUET:
             names = [name or str(j) for j, name in enumerate(header or [""] * len(first))]
             return f"{_parquet(stream, names, first, blocks, like):,} rows"
-        delimiter, count = DELIMITERS[path.suffix.lower()].replace(decimal, ";"), 0
+        delimiter = DELIMITERS[path.suffix.lower()].replace(decimal, ";")
+        count = 0
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
         writer.writerows([cells_as_text(header, decimal)] if header else [])
         for block in blocks:
@@ -64,7 +65,8 @@ def _parquet(
     blocks: Iterator[TableBlock],
     like: pa.Schema | None,
 ) -> int:
-    count, schema = 0, pa.table(first, names).schema
+    count = 0
+    schema = pa.table(first, names).schema
     if like and like.pandas_metadata:
         # Without them, pandas would read integers with gaps as floats, and lose digits.
         same = {f.name for f in like if (f.name, f.type) in zip(names, schema.types, strict=True)}

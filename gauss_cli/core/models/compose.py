@@ -133,8 +133,10 @@ class GaussianClasses:
         diagonals = np.diagonal(self._factors, axis1=1, axis2=2)
         log_heights = np.log(self.priors) - np.log(diagonals * np.sqrt(2 * np.pi)).sum(axis=1)
         if len(self.covariances) == 1:
-            whitening, centre = self._whitenings[0], self.priors @ self.means
-            z, means = (x - centre) @ whitening, (self.means - centre) @ whitening
+            whitening = self._whitenings[0]
+            centre = self.priors @ self.means
+            z = (x - centre) @ whitening
+            means = (self.means - centre) @ whitening
             squares = (z**2).sum(axis=1)[:, None] - 2 * z @ means.T + (means**2).sum(axis=1)
             return log_heights - 0.5 * squares
         squares = np.empty((len(self.priors), len(x)))

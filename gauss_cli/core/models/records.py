@@ -15,7 +15,8 @@ def stored(tag: str) -> Callable[[Kind], Kind]:
     """Make a frozen dataclass that is saved under `tag`, which stays if it is renamed or moved."""
 
     def register(kind: Kind) -> Kind:
-        STORED_CLASSES[tag], _TAGS[kind] = kind, tag
+        STORED_CLASSES[tag] = kind
+        _TAGS[kind] = tag
         return dataclass(frozen=True)(kind)  # type: ignore[return-value]
 
     return register

@@ -13,7 +13,8 @@ from gauss_cli.core.numerics import Array
 
 # This share of its whole variance is added to that of a column within its classes.
 FLOOR = 0.01
-MIN_SHRINKAGE, ROUNDS = 1e-6, 50
+MIN_SHRINKAGE = 1e-6
+ROUNDS = 50
 
 
 @stored("Stretch")
@@ -58,7 +59,8 @@ class RoundClasses(GaussianClasses):
 
 def fit_shrunk(x: Array, labels: Array) -> FlowDensity:
     """Shrunk linear discriminant analysis of (N, d) rows: a whitening, and classes at N(μ_c, I)."""
-    counts, means = np.bincount(labels), class_means(x, labels)
+    counts = np.bincount(labels)
+    means = class_means(x, labels)
     residuals = x - means[labels]
     sds = np.sqrt(residuals.var(axis=0) + FLOOR * x.var(axis=0))
     scaling = Scaling(x.mean(axis=0), 1 / np.where(np.ptp(x, axis=0) > 0, sds, 1))
@@ -77,9 +79,11 @@ def _whitening(residuals: Array, freedom: int) -> Stretch:
         squares, axes = np.linalg.eigh(residuals.T @ residuals)
     else:
         _, roots, rows = np.linalg.svd(residuals, full_matrices=False)
-        squares, axes = roots**2, rows.T
+        squares = roots**2
+        axes = rows.T
     variances = squares.clip(0) / max(freedom, 1)
-    mean, total_square = variances.sum() / d or 1.0, (variances**2).sum()
+    mean = variances.sum() / d or 1.0
+    total_square = (variances**2).sum()
     unevenness = max(total_square - d * mean**2, 1e-12)
     share = np.clip((total_square + (d * mean) ** 2) / (freedom + 1) / unevenness, MIN_SHRINKAGE, 1)
     return Stretch(
@@ -92,7 +96,8 @@ def without_noise(values: Array) -> Array:
 
     EM fits τ² and the share that is not 0. So where few columns differ by class, the others vanish.
     """
-    squares, share = values**2, 0.5
+    squares = values**2
+    share = 0.5
     variance = max(squares.mean(), 1)
     for _ in range(ROUNDS):
         kept = variance / (1 + variance)

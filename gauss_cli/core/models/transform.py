@@ -138,7 +138,8 @@ def completion_of(x: Array, kept: Array) -> Map | None:
     """The least-squares map from [kept features, 1] to all of (N, d) rows, if any is left out."""
     if len(kept) == x.shape[1]:
         return None
-    centre, sds = x[:, kept].mean(axis=0), x[:, kept].std(axis=0)
+    centre = x[:, kept].mean(axis=0)
+    sds = x[:, kept].std(axis=0)
     means = np.where(np.ptp(x, axis=0) == 0, x[0], x.mean(axis=0))
     standard = (x[:, kept] - centre) / sds
     if len(x) > len(kept) + 1:

@@ -48,7 +48,8 @@ class Whitening:
 
     def responses(self, rows: Array) -> Array:
         """(N, D) rows to (N, n) responses in float32, for fitting and scoring."""
-        mean, matrix = self.mean.astype(rows.dtype), self.matrix.T.astype(rows.dtype)
+        mean = self.mean.astype(rows.dtype)
+        matrix = self.matrix.T.astype(rows.dtype)
         responses = np.empty((len(rows), matrix.shape[1]), np.float32)
         for block in blocks(len(rows), BLOCK):
             responses[block] = (rows[block] - mean) @ matrix
@@ -71,7 +72,8 @@ class Whitening:
 
 def fit_table_whitening(rows: Array) -> Whitening:
     """Symmetric whitening of the standardized columns of (N, D) rows, whose units may differ."""
-    centre, sds = rows.mean(axis=0), rows.std(axis=0)
+    centre = rows.mean(axis=0)
+    sds = rows.std(axis=0)
     standard = fit_whitening((rows - centre) / np.where(sds > 0, sds, 1), dc_count=0)
     log_scale = standard.log_scale - float(np.log(sds).mean())
     return Whitening(centre, standard.matrix / sds, log_scale, dc_sd=0.0)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from gauss_cli.core.errors import InputError
 
 Array = NDArray[Any]
-BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**12
+BLOCK_VALUES = 2**18
+BLOCK_ROWS = 2**12
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:

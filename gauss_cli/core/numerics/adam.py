@@ -6,7 +6,8 @@ import numpy as np
 
 from gauss_cli.core.numerics import Array
 
-MOMENTUM, MEMORY = 0.9, 0.99
+MOMENTUM = 0.9
+MEMORY = 0.99
 COVARIANCE_MEMORY = 0.98
 
 
@@ -14,7 +15,9 @@ class Adam:
     """Adam (Kingma & Ba 2015) for one array. `vars()` of it is its whole state."""
 
     def __init__(self, like: Array) -> None:
-        self.mean, self.square, self.steps = np.zeros_like(like), np.zeros_like(like), 0
+        self.mean = np.zeros_like(like)
+        self.square = np.zeros_like(like)
+        self.steps = 0
 
     def move(self, gradient: Array, rate: float) -> Array:
         """What to subtract from the parameters: rate · mean / √square, corrected for bias."""
@@ -42,9 +45,11 @@ class RotatedAdam(Adam):
         self.right_covariance *= COVARIANCE_MEMORY
         self.right_covariance += gradient.T @ gradient
         if self._is_due():
-            old, self.right = self.right, _eigenvectors(self.right_covariance)
+            old = self.right
+            self.right = _eigenvectors(self.right_covariance)
             turn = old.T @ self.right
-            self.mean, self.square = self.mean @ turn, self.square @ turn**2
+            self.mean = self.mean @ turn
+            self.square = self.square @ turn**2
         return super().move(gradient @ self.right, rate) @ self.right.T
 
     def _is_due(self) -> bool:
@@ -65,9 +70,11 @@ class TwiceRotatedAdam(RotatedAdam):
         self.left_covariance *= COVARIANCE_MEMORY
         self.left_covariance += gradient @ gradient.T
         if self._is_due():
-            old, self.left = self.left, _eigenvectors(self.left_covariance)
+            old = self.left
+            self.left = _eigenvectors(self.left_covariance)
             turn = self.left.T @ old
-            self.mean, self.square = turn @ self.mean, turn**2 @ self.square
+            self.mean = turn @ self.mean
+            self.square = turn**2 @ self.square
         return self.left @ super().move(self.left.T @ gradient, rate)
 
 

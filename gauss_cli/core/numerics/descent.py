@@ -75,8 +75,11 @@ def minimize(
         change = trial_gradient - gradient
         if (curvature := float(np.vdot(step, change))) > 0:
             history.append((step, change, curvature))
-        previous, decrease = decrease, (value - trial_value) / max(abs(value), 1e-300)
-        point, value, gradient = trial, trial_value, trial_gradient
+        previous = decrease
+        decrease = (value - trial_value) / max(abs(value), 1e-300)
+        point = trial
+        value = trial_value
+        gradient = trial_gradient
         if max(previous, decrease) < tolerance:
             return Descent(point, value, iteration + 1, decrease, "converged")
     return Descent(point, value, max_iterations, decrease, "iteration limit")

@@ -35,7 +35,8 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
         return value
     if len(kinds) > 1 and (word := _named_choice(value, kinds)) is not None:
         return word
-    kind, origin = kinds[0], get_origin(kinds[0])
+    kind = kinds[0]
+    origin = get_origin(kinds[0])
     if len(kinds) > 1 and origin is Literal:
         if isinstance(value, str) and bool in kinds and fold(value) not in YES_OR_NO:
             choices = [*get_args(kind), "true", "false"]
@@ -79,7 +80,8 @@ def _first(value: Any) -> Any:
 def _respell_section(values: dict[str, Any], section: type[Options], place: str) -> dict[str, Any]:
     result = {}
     for typed, value in values.items():
-        key, path = fold(typed), f"{place}.{typed}".lstrip(".")
+        key = fold(typed)
+        path = f"{place}.{typed}".lstrip(".")
         if key not in section.model_fields:
             raise InputError(f"{path} is not a key. {suggestion(typed, section.model_fields)}")
         if key in result:

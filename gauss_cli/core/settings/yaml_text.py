@@ -77,9 +77,11 @@ def dump(data: Any) -> str:
 
 def _check_nodes(root: yaml.Node) -> None:
     """Walk the document as its aliases would expand it, without building it."""
-    pending, count = [root], 1
+    pending = [root]
+    count = 1
     while pending:
-        node, children = pending.pop(), []
+        node = pending.pop()
+        children = []
         if isinstance(node, yaml.MappingNode):
             _check_keys([key for key, _ in node.value])
             children = [value for _, value in node.value]

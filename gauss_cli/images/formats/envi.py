@@ -59,9 +59,11 @@ def read_envi(path: Path) -> Array:
 
     if "data ignore value" in header:
         pixels = common.without_value(pixels, float(header["data ignore value"]))
-    gains, offsets = by_band("data gain values", 1), by_band("data offset values", 0)
+    gains = by_band("data gain values", 1)
+    offsets = by_band("data offset values", 0)
     if (factor := float(header.get("reflectance scale factor", 1))) > 0:
-        gains, offsets = gains / factor, offsets / factor
+        gains = gains / factor
+        offsets = offsets / factor
     if (gains != 1).any() or offsets.any():
         pixels = pixels * gains + offsets
     if not (good := by_band("bbl", 1) != 0).any():

@@ -44,7 +44,8 @@ def _upright(pixels: Array, orientation: int) -> Array:
 
 def with_alpha(samples: Array) -> Raster:
     """From pixels whose last band is alpha. They are masked where it is 0."""
-    colours, alpha = samples[:, :, :-1], samples[:, :, -1:]
+    colours = samples[:, :, :-1]
+    alpha = samples[:, :, -1:]
     is_clear = np.broadcast_to(alpha == 0, colours.shape).copy()
     return Raster(np.ma.masked_array(colours, is_clear), alpha)
 

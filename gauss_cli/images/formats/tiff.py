@@ -13,7 +13,9 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.formats import pixels as common
 
-ORIENTATION, GDAL_METADATA, GDAL_NODATA = 274, 42112, 42113
+ORIENTATION = 274
+GDAL_METADATA = 42112
+GDAL_NODATA = 42113
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 # We read the no-data value ourselves, and its complaints about that would only confuse.
@@ -43,7 +45,8 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
 
 def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
     """Which of the series' axes run down and across."""
-    axes, shape = series.axes, series.shape
+    axes = series.axes
+    shape = series.shape
     # tifffile stores any array it is given. Then the axes' names say nothing of their meaning.
     is_bare_array = series.kind == "shaped" and axes in ("QYX", "SYX", "YXS")
     if is_bare_array and band_axis is not None and (axes == "QYX" or min(shape) > 4):
@@ -63,7 +66,8 @@ def _bands(
     series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
 ) -> common.Raster:
     """One series as a viewer shows it."""
-    page, values = series.keyframe, series.asarray()
+    page = series.keyframe
+    values = series.asarray()
     if values.dtype.kind not in "biuf":
         raise InputError(f"it holds {values.dtype} values, not real numbers.")
     extras = enumerate(page.extrasamples, start=page.samplesperpixel - len(page.extrasamples))

@@ -12,10 +12,12 @@ from gauss_cli.images.restoration.similar import refined
 from gauss_cli.images.restoration.tiles import Region, by_tiles, lattice, patches_of, some_known
 
 # EPLL's rounds take the noise for σ² / β. After them come those with similar patches.
-BETAS, REFINEMENTS = (1, 4), 2
+BETAS = (1, 4)
+REFINEMENTS = 2
 # A given sd that is this many times off the image's finest detail is likely in other units.
 ODD_FACTOR = 5
-LOOKED_AT_PATCHES, SCORED_PATCHES = 10_000, 1500
+LOOKED_AT_PATCHES = 10_000
+SCORED_PATCHES = 1500
 
 
 def denoise(
@@ -66,8 +68,10 @@ def _without_noise(prior: Prior, pixels: Array, missing: Array, sd: float, refin
     (Zoran & Weiss 2011).
     """
     known = some_known(pixels, missing)
-    unit, centre = prior.unit(known, sd), known.mean(dtype=float)
-    variance, whole = (sd / unit) ** 2, levels.smoothly_filled(pixels, missing)
+    unit = prior.unit(known, sd)
+    centre = known.mean(dtype=float)
+    variance = (sd / unit) ** 2
+    whole = levels.smoothly_filled(pixels, missing)
     densities = [prior.model.under_noise(variance / beta) for beta in BETAS]
 
     def work(region: Region) -> Array:
@@ -93,7 +97,8 @@ def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
     grid = np.ix_(*(lattice(count, stride) for count in holes.shape[:2]))
     patches = patches_of(pixels, side)[grid][~holes[grid].any(axis=(2, 3, 4))].astype(float)
     patches = patches[np.ptp(patches, axis=(1, 2)).all(axis=1)]
-    (low, high), means = levels.range_of(pixels), patches.mean(axis=(1, 2))
+    (low, high) = levels.range_of(pixels)
+    means = patches.mean(axis=(1, 2))
     room = np.minimum(means - low, high - means).min(axis=1)
     return patches[room >= np.sort(room)[len(room) // 2]] if len(room) else patches
 

@@ -17,7 +17,8 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
 
     Other `missing` ones are no evidence, and stay as they are.
     """
-    unknown, settings = wanted | missing, prior.settings
+    unknown = wanted | missing
+    settings = prior.settings
     prior.check_known(pixels, unknown)
     is_log = settings.intensity == "log"
     if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():
@@ -28,7 +29,8 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
 
     known = intensities(some_known(pixels, unknown))
     guesses = levels.smoothly_filled(pixels, unknown)
-    unit, centre = prior.unit(known), known.mean(dtype=float)
+    unit = prior.unit(known)
+    centre = known.mean(dtype=float)
     spread = known.std(dtype=float) / unit or 1
     densities = [prior.model.under_noise((doubt * spread) ** 2) for doubt in DOUBTS]
 

@@ -53,6 +53,7 @@ def _blurred(sums: Array, weights: Array) -> Array:
     """The weighted blur. Where little weight is near, that of half the size takes over."""
     if max(sums.shape) <= 2:
         return np.full_like(sums, sums.sum() / weights.sum())
-    sums, weights = gaussian_filter(sums, 1.0), gaussian_filter(weights, 1.0)
+    sums = gaussian_filter(sums, 1.0)
+    weights = gaussian_filter(weights, 1.0)
     coarse = resize(_blurred(sums[::2, ::2], weights[::2, ::2]), sums.shape, order=1)
     return (sums + 0.01 * coarse) / (weights + 0.01)

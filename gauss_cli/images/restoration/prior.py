@@ -13,7 +13,8 @@ from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some_known
 
-STRIDE, BLOCK_PATCHES = 2, 8192
+STRIDE = 2
+BLOCK_PATCHES = 8192
 # An image that is nearly all noise is taken to have at least this share of its variance.
 LEAST_SIGNAL = 0.05
 # An image's sd, over that within a training patch, lies between these if their scales are alike.
@@ -79,13 +80,15 @@ class Prior:
         estimate: Callable[[Array, Array], tuple[Array, Array]],
     ) -> Array:
         """`estimate` gets the patches that touch a wanted pixel, and where in them those are."""
-        side, planes = self.shape.height, []
+        side = self.shape.height
+        planes = []
         marks = patches_of(wanted[:, :, None], side)
         grid = np.meshgrid(*(lattice(n, STRIDE, shift) for n in marks.shape[:2]), indexing="ij")
         touches = marks[*grid].any(axis=(2, 3, 4))
         rows, columns = (places[touches] for places in grid)
         for plane in self.planes(image):
-            patches, canvas = patches_of(plane, side), Canvas(plane.shape, side)
+            patches = patches_of(plane, side)
+            canvas = Canvas(plane.shape, side)
             for block in blocks(len(rows), BLOCK_PATCHES):
                 corners = rows[block], columns[block]
                 own = marks[corners].reshape(-1, side**2).repeat(self.shape.bands, axis=1)

@@ -7,9 +7,11 @@ import numpy as np
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of
 
-GROUP, STRIDE = 32, 4
+GROUP = 32
+STRIDE = 4
 # Squares of this many reference patches a side share a search, which goes REACH pixels past them.
-SQUARE, REACH = 6, 12
+SQUARE = 6
+REACH = 12
 
 
 def side_for(bands: int) -> int:
@@ -24,8 +26,10 @@ def refined(noisy: Array, pilot: Array, variance: float) -> Array:
     Their noisy patches y become m + (y − m) Gᵀ (G Gᵀ + M σ² I)⁻¹ G, which is Wiener's filter.
     """
     side = min(side_for(noisy.shape[2]), *noisy.shape[:2])
-    guesses, given = patches_of(pilot, side), patches_of(noisy, side)
-    canvas, squares = Canvas(noisy.shape, side), []
+    guesses = patches_of(pilot, side)
+    given = patches_of(noisy, side)
+    canvas = Canvas(noisy.shape, side)
+    squares = []
     for count in guesses.shape[:2]:
         places = lattice(count, min(STRIDE, side))
         squares.append([places[block] for block in blocks(len(places), SQUARE)])
@@ -34,7 +38,8 @@ def refined(noisy: Array, pilot: Array, variance: float) -> Array:
         groups = guesses[corners].reshape(*corners[0].shape, -1)
         means = groups.mean(axis=1, keepdims=True)
         groups -= means
-        gram, members = groups @ groups.mT, groups.shape[1]
+        gram = groups @ groups.mT
+        members = groups.shape[1]
         # The floor keeps float32 from a singular matrix where the noise is tiny.
         ridge = np.maximum(members * variance, 1e-4 * gram.max(axis=(1, 2), keepdims=True))
         inverse = np.linalg.inv(gram + ridge * np.eye(members, dtype=np.float32))
@@ -47,7 +52,8 @@ def refined(noisy: Array, pilot: Array, variance: float) -> Array:
 
 def _nearest(patches: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The corners (R, M) of the groups of the R references at these rows and columns."""
-    top, left = max(rows[0] - REACH, 0), max(columns[0] - REACH, 0)
+    top = max(rows[0] - REACH, 0)
+    left = max(columns[0] - REACH, 0)
     around = patches[top : rows[-1] + REACH + 1, left : columns[-1] + REACH + 1]
     width = around.shape[1]
     candidates = around.reshape(len(around) * width, -1)

@@ -10,7 +10,8 @@ from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.progress import metered
 
-TILE_VALUES, MIN_TILE_SIDE = 800_000, 64
+TILE_VALUES = 800_000
+MIN_TILE_SIDE = 64
 # A tile is worked with this many pixels around it, which are then cut off, so that no seam shows.
 MARGIN = 24
 Region = tuple[slice, slice]
@@ -19,7 +20,8 @@ Region = tuple[slice, slice]
 def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
     """The image whose tiles `work` makes, with the shape and the type of another."""
     side = max(int(np.sqrt(TILE_VALUES / max(like.shape[2], 3))), MIN_TILE_SIDE)
-    margin, result = max(MARGIN, 2 * patch_side), np.empty_like(like)
+    margin = max(MARGIN, 2 * patch_side)
+    result = np.empty_like(like)
     # Tiles of even sizes leave no sliver.
     spans = (blocks(length, -(-length // -(-length // side))) for length in like.shape[:2])
     tiles = list(product(*spans))

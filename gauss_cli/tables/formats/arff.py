@@ -57,7 +57,8 @@ def _lines(stream: IO[str]) -> Iterator[tuple[int, str]]:
 
 
 def _attributes(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[Kind]]:
-    names, kinds = [], list[Kind]()
+    names = []
+    kinds = list[Kind]()
     for number, line in takewhile(lambda row: not row[1].lower().startswith("@data"), lines):
         if found := ATTRIBUTE.match(line):
             names.append(_unquoted(found[1]))

@@ -20,7 +20,8 @@ def data_blocks(
     cells: Cells, first: int, width: int, numeric: set[int], read_as_numbers: set[int]
 ) -> Iterator[Block]:
     """The rows from `first` on, without remarks, lines and empty rows."""
-    remarks, empty = [], list[int]()
+    remarks = []
+    empty = list[int]()
     for chunk in cells.chunks(first, width):
         if not isinstance(chunk, Block):
             rows = []
@@ -61,7 +62,8 @@ def _fitted(number: int, row: list[str], width: int, cells: Cells) -> list[str]:
     """A row of another width as one of the table's, where only empty cells make the difference."""
     if len(row) == width:
         return row
-    filled, short = [cell for cell in row if cell.strip()], trimmed(row)
+    filled = [cell for cell in row if cell.strip()]
+    short = trimmed(row)
     if cells.delimiter == "\t" and len(filled) == width:
         return filled
     # Workbooks leave out a row's empty last cells. In text, a short row is a fault.

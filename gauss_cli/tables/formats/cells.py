@@ -16,7 +16,8 @@ from gauss_cli.core.numerics import Array
 Row = tuple[int, list[str]]
 Item = TypeVar("Item")
 
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 300, 2**24
+SAMPLE_ROWS = 300
+SAMPLE_CHARACTERS = 2**24
 BLOCK_CELLS = 200_000
 DEFAULT_MISSING_MARKS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
 # Any spelling of a number, including those that need a key before they are read.
@@ -76,7 +77,8 @@ class Cells:
 
 def sample_of(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
     """The first rows or lines, and fewer of them if they are very long."""
-    sample, total = [], 0
+    sample = []
+    total = 0
     for item in islice(items, SAMPLE_ROWS):
         sample.append(item)
         if (total := total + size(item)) > SAMPLE_CHARACTERS:

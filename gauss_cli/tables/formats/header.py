@@ -111,7 +111,8 @@ def _could_name(cells: list[str], width: int) -> bool:
 
 def _has_wanted_names(cells: list[str], wanted: Sequence[str]) -> bool:
     """One name in words is enough. Names that are numbers must all be there."""
-    present, names = set(map(loose, cells)), set(map(loose, wanted))
+    present = set(map(loose, cells))
+    names = set(map(loose, wanted))
     if words := {loose(name) for name in wanted if not is_number(name)}:
         return bool(words & present)
     return len(names) > 1 and set(wanted) <= {cell.strip() for cell in cells}

@@ -111,10 +111,12 @@ def _find_table(
     filled = {j for j, column in enumerate(columns) if any(map(str.strip, column))}
     had_none = bool(known.delimiter) and not wanted
     chosen, start = find_header(sample, numeric, len(filled), layout.header, wanted, had_none)
-    above, data = [row for row in sample[:start] if row is not chosen], sample[start:]
+    above = [row for row in sample[:start] if row is not chosen]
+    data = sample[start:]
     if not (data and filled):
         raise InputError("holds no rows of data.")
-    header, width = None, max(filled) + 1
+    header = None
+    width = max(filled) + 1
     if chosen:
         header = names_in(chosen, width, len(columns), cells.delimiter, data)
         width = len(header)

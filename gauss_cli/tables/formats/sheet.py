@@ -98,7 +98,8 @@ class Sheet:
     def seconds(self, block: Block, column: int, spelling: str) -> Array:
         """A block's column of dates as (B,) seconds since 1970, with NaN for gaps."""
         coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(block.columns[column])))
-        texts, places = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        texts = coded.dictionary.to_pylist()
+        places = coded.indices.to_numpy()
         gaps = ("", *self.marks)
         found = [np.nan if t.lower() in gaps else dates.seconds_of(t, spelling) for t in texts]
         if None in found:
@@ -192,7 +193,8 @@ def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
 
 def number_pattern(decimal: str, thousands: str | None) -> str:
     """A regular expression for the lower-case numbers that have just these marks."""
-    whole, point = r"\d+", f"[{decimal}]"
+    whole = r"\d+"
+    point = f"[{decimal}]"
     if thousands:
         whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands}]\d{{2,3}})*[{thousands}]\d{{3}})"
     return rf"^[-+]?({whole}({point}\d*)?|{point}\d+)(e[-+]?\d+)?$"

@@ -79,7 +79,8 @@ def is_short(stream: IO[bytes], most: int) -> bool:
     """Whether a file has at most so many lines, and not too many bytes. It needs no decoding."""
     lines = size = 0
     while content := stream.read(CHUNK_CHARACTERS // 8):
-        lines, size = lines + line_feeds(content), size + len(content)
+        lines = lines + line_feeds(content)
+        size = size + len(content)
         if lines > most or size > limits.TABLE_BYTES:
             return False
     return True

@@ -97,7 +97,8 @@ def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
 
 def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
     """A data frame as one block. Its rows count from 0, and its index is no feature."""
-    columns, numeric = [], set()
+    columns = []
+    numeric = set()
     for j, (_, values) in enumerate(frame.items()):
         # An object column may hold anything, such as numbers among marks of gaps.
         values = values.astype("string") if values.dtype == object else values

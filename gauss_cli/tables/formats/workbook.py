@@ -51,7 +51,8 @@ def open_workbook(path: Path, layout: TableLayout, likely_sheet: str | None) -> 
 
 def _scan(path: Path, sheet: str) -> tuple[list[Merge], int]:
     """A sheet's merged ranges, and its number of values. openpyxl's stream gives neither."""
-    merges, values = [], 0
+    merges = []
+    values = 0
     with reading("an Excel workbook"), path.open("rb") as stream:
         member = openpyxl.load_workbook(stream, read_only=True)[sheet]._worksheet_path
         with zipfile.ZipFile(stream) as archive, archive.open(member) as xml:
@@ -66,7 +67,8 @@ def _scan(path: Path, sheet: str) -> tuple[list[Merge], int]:
 
 def _unmerged(rows: Iterator[Row], merges: list[Merge]) -> Iterator[Row]:
     """A merged range's value stands in each of its cells, unless it is a title in a row alone."""
-    starting, covering = defaultdict(list), list[tuple[Merge, str]]()
+    starting = defaultdict(list)
+    covering = list[tuple[Merge, str]]()
     for merge in merges:
         starting[merge[1]].append(merge)
     for number, cells in rows:
