@@ -21,7 +21,8 @@ MODELS.register("gauss_cli.methods.masked")
 MODELS.register("gauss_cli.methods.per_feature")
 
 # What a transform's effect is measured from, and what a user's own density is tested against.
-AS_GIVEN, SIMPLEST_DENSITY = "O", "Gaussian"
+AS_GIVEN = "O"
+SIMPLEST_DENSITY = "Gaussian"
 # What is fitted where no model is named. Scripts rely on these, so they gain no new model.
 DEFAULT_MODEL = "coupling"
 # The default for a table whose text, dates or gaps no setting speaks of.

@@ -15,7 +15,9 @@ from pydantic import Field, create_model
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.bases.options import Basis
 
-PATCHES, DENSITY, CLASSIFICATION = "patches", "density", "classification"
+PATCHES = "patches"
+DENSITY = "density"
+CLASSIFICATION = "classification"
 
 
 class Takes(Enum):

@@ -52,7 +52,8 @@ def _unmix_light_tails(rows: Array, rotation: Array, options: IcaOptions) -> Arr
 
     Natural images have no such response.
     """
-    sample, fourth_powers = rows[thinned(by_contrast(rows), KURTOSIS_ROWS)], 0.0
+    sample = rows[thinned(by_contrast(rows), KURTOSIS_ROWS)]
+    fourth_powers = 0.0
     for block in blocks(len(sample), BLOCK):
         squares = np.square(sample[block] @ rotation.T.astype(np.float32))
         fourth_powers = fourth_powers + np.square(squares).sum(axis=0, dtype=float)

@@ -13,7 +13,9 @@ class Norms:
     """
 
     def __init__(self, y: Array) -> None:
-        self.n, self._log_sizes, self._peaks = y.shape[1], y, np.empty(len(y), np.float32)
+        self.n = y.shape[1]
+        self._log_sizes = y
+        self._peaks = np.empty(len(y), np.float32)
         for block in blocks(len(y), BLOCK):
             logs = np.abs(y[block], out=y[block])
             logs += np.float32(1e-30)
@@ -24,7 +26,8 @@ class Norms:
 
     def __call__(self, p: float) -> Array:
         sums = np.empty(len(self._peaks))
-        ones, room = np.ones(self.n, np.float32), np.empty((BLOCK, self.n), np.float32)
+        ones = np.ones(self.n, np.float32)
+        room = np.empty((BLOCK, self.n), np.float32)
         for block in blocks(len(sums), BLOCK):
             logs = self._log_sizes[block]
             powers = np.multiply(logs, np.float32(p), out=room[: len(logs)])

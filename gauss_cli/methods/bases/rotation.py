@@ -33,7 +33,8 @@ def rotation_objective(rows: Array, p: float, smoothing: float, cost: RowCost) -
 
     def objective(rotation: Array) -> tuple[float, Array]:
         transposed = rotation.T.astype(np.float32)
-        total, gradient = 0.0, np.zeros((n, n))
+        total = 0.0
+        gradient = np.zeros((n, n))
         for block in blocks(count, BLOCK):
             y = rows[block] @ transposed
             squares = np.square(y)

@@ -16,10 +16,12 @@ from gauss_cli.core.models.patch_shape import PatchShape, without_dc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, thinned
 
-NEIGHBOURS, CLOSE_NEIGHBOURS = 24, 12
+NEIGHBOURS = 24
+CLOSE_NEIGHBOURS = 12
 # The next band of a pixel counts as this many pixels away.
 BAND_STEP = 0.7
-POOL_POWERS, POOL_FLOOR = (2, 4, 0), 0.02
+POOL_POWERS = (2, 4, 0)
+POOL_FLOOR = 0.02
 # The mean of |squashed(a)|, roughly. Subtracting it centres an input.
 TYPICAL_SIZE = 0.8
 MAX_ROWS = 50_000
@@ -136,7 +138,8 @@ class Context:
 
         inputs = np.empty((geometry.inputs, *factors.shape), x.dtype)
         squashed = NEIGHBOURS + CLOSE_NEIGHBOURS
-        differences, sizes = inputs[NEIGHBOURS:squashed], inputs[squashed:][:CLOSE_NEIGHBOURS]
+        differences = inputs[NEIGHBOURS:squashed]
+        sizes = inputs[squashed:][:CLOSE_NEIGHBOURS]
         np.multiply(around, factors, out=inputs[:NEIGHBOURS])
         np.subtract(close, predicted, out=differences)
         differences *= factors / 2
@@ -144,8 +147,12 @@ class Context:
         squash(inputs[:squashed])
         np.abs(inputs[:CLOSE_NEIGHBOURS], out=sizes)
         sizes -= TYPICAL_SIZE
-        logs, rest = np.log(pools), inputs[squashed + CLOSE_NEIGHBOURS :]
-        rest[0], rest[1:3], rest[3], rest[4] = logs[0] + 0.5, 2 * (logs[1:] - logs[0]), signs / 2, 1
+        logs = np.log(pools)
+        rest = inputs[squashed + CLOSE_NEIGHBOURS :]
+        rest[0] = logs[0] + 0.5
+        rest[1:3] = 2 * (logs[1:] - logs[0])
+        rest[3] = signs / 2
+        rest[4] = 1
         rest[5:] = geometry.places[:, :, pixels]
         return View(inputs, factors)
 

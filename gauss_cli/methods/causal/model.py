@@ -14,7 +14,8 @@ from gauss_cli.methods.causal.mixtures import mixtures_of
 from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
 
 # A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
-BLOCK_PIXELS, INVERSE_BLOCK_PIXELS = 2**11, 2**17
+BLOCK_PIXELS = 2**11
+INVERSE_BLOCK_PIXELS = 2**17
 
 
 @stored("Causal")
@@ -52,7 +53,8 @@ class Causal:
 
     def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
         """z (N, D), and log |det ∂z/∂x| = log density − log N(z), of shape (N,)."""
-        rows, network = rows.astype(float), self.network.astype(np.dtype(float))
+        rows = rows.astype(float)
+        network = self.network.astype(np.dtype(float))
 
         def of_block(part: Array) -> Array:
             view, targets, mixtures = self._predict(network, part)
@@ -73,7 +75,8 @@ class Causal:
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Patches (count, D). DC is drawn from a Gaussian with its training covariance."""
-        z, bands = rng.standard_normal((count, self.context.shape.size)), self.context.shape.bands
+        z = rng.standard_normal((count, self.context.shape.size))
+        bands = self.context.shape.bands
         z[:, :bands] = z[:, :bands] @ self.dc_spread
         return self.inverse(z)
 
@@ -100,7 +103,8 @@ class Causal:
 
     def _decode(self, z: Array) -> Array:
         """Pixel by pixel. Each pixel's messages are kept, so the network runs once for each."""
-        context, network = self.context, self.network.astype(np.dtype(float))
+        context = self.context
+        network = self.network.astype(np.dtype(float))
         count, pixels = z.shape
         memories = context.geometry(z.dtype).memories
         x, scaled = np.zeros((2, count, context.shape.size))

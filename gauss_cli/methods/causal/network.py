@@ -13,7 +13,9 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.causal.context import TYPICAL_SIZE, squash
 
-COMPONENTS, MESSAGES, MAX_GATE = 5, 24, 3.0
+COMPONENTS = 5
+MESSAGES = 24
+MAX_GATE = 3.0
 
 
 @dataclass
@@ -79,7 +81,8 @@ class Network:
         self, weights: Array, inputs: Array, state: Array | None, halves: list[Array]
     ) -> Array:
         """The next state [h + GLU(weights · inputs); 1; room for m]. `halves` gains GLU's."""
-        width, both = self.width, weights @ inputs
+        width = self.width
+        both = weights @ inputs
         gates = both[:width].clip(0, MAX_GATE, out=both[:width])
         halves.append(both)
         following = np.empty((width + 1 + MESSAGES, inputs.shape[1]), inputs.dtype)
@@ -103,11 +106,13 @@ class Network:
 
     def gradients(self, trace: Trace, by_output: Array) -> list[Array]:
         """The gradient in each layer, given that in the output. It uses up the trace."""
-        width, pixels = self.width, trace.memories.shape[1]
+        width = self.width
+        pixels = trace.memories.shape[1]
         gradients = [by_output @ trace.states.pop()[: width + 1].T]
         by_h = self.layers[-1][:, :width].T @ by_output
         for writing, updating in reversed(self.blocks):
-            state, by_halves = trace.states.pop(), _through_glu(trace.halves.pop(), by_h)
+            state = trace.states.pop()
+            by_halves = _through_glu(trace.halves.pop(), by_h)
             by_state = updating.T @ by_halves
             by_h += by_state[:width]
             by_both = np.empty((2 * MESSAGES, by_h.shape[1]), by_h.dtype)

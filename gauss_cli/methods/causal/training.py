@@ -18,7 +18,9 @@ from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.spec import CausalOptions
 
-WARM_UP_STEPS, WEIGHT_DECAY, MAX_OUTPUT_GRADIENT = 50, 0.02, 30.0
+WARM_UP_STEPS = 50
+WEIGHT_DECAY = 0.02
+MAX_OUTPUT_GRADIENT = 30.0
 # A batch is cut into an even number of shards of at most this many pixels, one for each thread.
 SHARD_PIXELS = 2**11
 
@@ -37,7 +39,8 @@ class CausalTrainer(Trainer):
     def __init__(
         self, rows: Array, shape: PatchShape, options: CausalOptions, rng: np.random.Generator
     ) -> None:
-        self.rows, self.options = rows, options
+        self.rows = rows
+        self.options = options
         self.context = fit_context(rows, shape)
         inputs = self.context.geometry(np.dtype("f4")).inputs
         self.network = Network.start(inputs, options.width, options.depth, rng)
@@ -87,7 +90,8 @@ class CausalTrainer(Trainer):
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Trained:
     """Train on (N, D) patches."""
-    rows, shape = training.rows, training.shape
+    rows = training.rows
+    shape = training.shape
     if shape is None or not training.basis.dc_count:
         raise UnsuitableError(
             f"causal takes patches with DC removed, not rows of {rows.shape[1]} feature(s). "

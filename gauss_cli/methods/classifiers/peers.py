@@ -18,7 +18,8 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.splits import outside_part
 from gauss_cli.methods.classifiers.trial import Prediction, Trial
 
-COSTS, GAMMAS_TIMES_D = (1, 10, 100), (0.1, 0.3, 1, 3, 10)
+COSTS = (1, 10, 100)
+GAMMAS_TIMES_D = (0.1, 0.3, 1, 3, 10)
 LOGISTIC_COSTS = np.geomspace(1e-3, 1e3, 13)
 # The search holds a kernel matrix of this many rows at most.
 MAX_SEARCH_ROWS = 5000

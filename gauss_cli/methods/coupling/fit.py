@@ -16,13 +16,18 @@ from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
-LABELLED_JITTERS, JITTER_ROWS = (0.45, 0.35), (400, 1500)
+LABELLED_JITTERS = (0.45, 0.35)
+JITTER_ROWS = (400, 1500)
 # Without labels, the jitter falls through these while the held-out likelihood rises. They are first
 # tried for a share of the steps.
-JITTERS, SEARCH_SHARE = (0.56, 0.28, 0.14, 0.07, 0.035), 0.25
+JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
+SEARCH_SHARE = 0.25
 # A density needs finer detail than a boundary between classes does.
-DENSITY_MOVED_SHARE, DENSITY_SHARPNESS, DENSITY_MIN_STEPS = 0.45, 2.0, 1200
-VALIDATION_SHARE, MAX_VALIDATION_ROWS = 0.2, 5000
+DENSITY_MOVED_SHARE = 0.45
+DENSITY_SHARPNESS = 2.0
+DENSITY_MIN_STEPS = 1200
+VALIDATION_SHARE = 0.2
+MAX_VALIDATION_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,11 @@ class Trial:
 
 def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Trained:
     """A flow of (N, d) rows after which the classes are Gaussians with one covariance."""
-    labels, (count, d) = training.labels, training.rows.shape
+    labels = training.labels
+    (count, d) = training.rows.shape
     standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
-    x, choices = standardize.forward(training.rows), training.choices
+    x = standardize.forward(training.rows)
+    choices = training.choices
     spare = x[:0] if training.spare is None else standardize.forward(training.spare)
     table_rows = count + len(spare)
     schedule = _schedule(table_rows, d, options)
@@ -57,7 +64,8 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             flow = fit_shrunk(warps.forward(x), labels)
             schedule = replace(schedule, layers=0, jitter=0)
         elif labels.any():
-            u, schedule = warps.forward(x), schedule.shortened(count / table_rows)
+            u = warps.forward(x)
+            schedule = schedule.shortened(count / table_rows)
             flow = train(u, labels, choose_kernel(u, labels, rng), schedule, rng)
         else:
             both = np.vstack([x, spare])
@@ -65,7 +73,8 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             flow, choices = _fit_unlabelled(u[:count], u[count:], choices, schedule, options, rng)
             # Under the checks, it is new rows that should come out white.
             floor = d / count if len(spare) or training.choices else 0
-            flow, schedule = (_standardized_on(warps.forward(x), flow, floor), choices.schedule)
+            flow = _standardized_on(warps.forward(x), flow, floor)
+            schedule = choices.schedule
     model = FlowDensity(Chain((standardize, warps, flow.map)), flow.base)
     return Trained(
         model, summary={"layers": schedule.layers, "jitter": schedule.jitter}, choices=choices
@@ -126,7 +135,8 @@ def _search(
     rng: np.random.Generator,
 ) -> tuple[FlowDensity, Choices]:
     """The jitter, and layers or none, with the best held-out likelihood at the best variance."""
-    d, seed = u.shape[1], rng.integers(2**63)
+    d = u.shape[1]
+    seed = rng.integers(2**63)
 
     def tried(candidate: Schedule) -> Trial:
         # One seed for all candidates lets them differ by their schedules alone.

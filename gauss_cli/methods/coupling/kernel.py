@@ -10,7 +10,9 @@ from gauss_cli.core.numerics import Array, blocks
 
 WHITENINGS = (0.0, 0.5, 1.0)
 WIDTHS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1.0, 1.4, 2.0)
-QUERIES, QUERY_GROUPS, NEIGHBOURS = 600, 5, 5
+QUERIES = 600
+QUERY_GROUPS = 5
+NEIGHBOURS = 5
 # Searches go through at most this many rows, so that their time is linear in the table's.
 MAX_REFERENCES = 5000
 RIDGE = 1e-4
@@ -44,7 +46,8 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
     """The α and h whose Parzen classifier has the least leave-one-out Brier score."""
     covariance = within_covariance(class_residuals(u, labels))
     chosen = rng.permutation(len(u))[:MAX_REFERENCES]
-    u, labels = u[chosen], labels[chosen]
+    u = u[chosen]
+    labels = labels[chosen]
     residuals = class_residuals(u, labels)
     members = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
     identities = np.unique(u, axis=0, return_inverse=True)[1].ravel()

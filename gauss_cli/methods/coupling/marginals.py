@@ -11,7 +11,9 @@ from gauss_cli.core.numerics.roots import invert_increasing
 KNOT_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 # The log weights that the fit starts from and is drawn toward: mostly the straight line.
 PRIOR = np.array([3.0, *[0.0] * len(KNOT_QUANTILES)])
-ITERATIONS, RIDGE, MAX_ROWS = 40, 1e-3, 4000
+ITERATIONS = 40
+RIDGE = 1e-3
+MAX_ROWS = 4000
 
 
 @stored("MarginalWarps")
@@ -64,7 +66,8 @@ def _slopes(x: Array, knots: Array, widths: Array) -> Array:
 
 def _place_knots(x: Array) -> tuple[Array, Array]:
     """Knots go by the distinct values, and are as wide as their gaps, so ties give no spike."""
-    knots, least = np.empty((x.shape[1], len(KNOT_QUANTILES))), np.empty((x.shape[1], 1))
+    knots = np.empty((x.shape[1], len(KNOT_QUANTILES)))
+    least = np.empty((x.shape[1], 1))
     for j, column in enumerate(x.T):
         distinct = np.unique(column)
         knots[j] = np.interp(KNOT_QUANTILES, np.linspace(0, 1, len(distinct)), distinct)
@@ -98,14 +101,18 @@ class MarginalLoss:
     def __call__(self, flat: Array) -> tuple[float, Array]:
         """The loss and its gradient."""
         d, _, count = self.residuals.shape
-        a, offset = self.weights(flat), flat.reshape(self.sds.shape) - PRIOR
-        u, slopes = (a[:, None] @ self.residuals)[:, 0], (a[:, None] @ self.slopes)[:, 0]
+        a = self.weights(flat)
+        offset = flat.reshape(self.sds.shape) - PRIOR
+        u = (a[:, None] @ self.residuals)[:, 0]
+        slopes = (a[:, None] @ self.slopes)[:, 0]
         if d > count:
             variances = (u**2).mean(axis=1) + RIDGE
-            log_det, by_u = np.log(variances).sum(), u / variances[:, None]
+            log_det = np.log(variances).sum()
+            by_u = u / variances[:, None]
         else:
             covariance = u @ u.T / count + RIDGE * np.eye(d)
-            log_det, by_u = np.linalg.slogdet(covariance).logabsdet, np.linalg.inv(covariance) @ u
+            log_det = np.linalg.slogdet(covariance).logabsdet
+            by_u = np.linalg.inv(covariance) @ u
         value = 0.5 * log_det + ((offset**2).sum() - np.log(slopes).sum()) / count
         by_a = (self.residuals @ by_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[:, :, 0]
         along_scale = (by_a * a).sum(axis=1, keepdims=True)

@@ -51,7 +51,9 @@ class Network:
     def __init__(
         self, turns: Array, centres: int, seen: int, log_priors: Array, batch: int, dtype: type
     ) -> None:
-        layers, d, moved = len(turns) - 1, turns.shape[1], turns.shape[1] - seen
+        layers = len(turns) - 1
+        d = turns.shape[1]
+        moved = turns.shape[1] - seen
         self.turns: Array = turns.astype(dtype)
         self.log_priors: Array = log_priors.astype(dtype)
         shapes = [(layers, seen, centres), (layers, centres), (layers, 2 * moved, centres)]
@@ -69,7 +71,8 @@ class Network:
 
     def steps(self) -> list[Affine | Coupling]:
         """The trained map as bijections of (N, d) rows, in float64."""
-        parameters, origin = self.parameters, np.zeros(self.turns.shape[1])
+        parameters = self.parameters
+        origin = np.zeros(self.turns.shape[1])
         steps: list[Affine | Coupling] = []
         for i, turn in enumerate(self.turns[:-1].astype(float)):
             arrays = parameters.centres[i].T, parameters.sharpness[i], parameters.outputs[i].T
@@ -84,8 +87,11 @@ class Network:
         The batch is (d, B), and `targets` (C, B) are each row's class probabilities. `dropped`
         (L, H) is subtracted from the gates' logits.
         """
-        parameters, gradient, arrays = self.parameters, self.gradient, self._layers.all
-        sharpness, moves = parameters.sharpness, slice(parameters.outputs.shape[1])
+        parameters = self.parameters
+        gradient = self.gradient
+        arrays = self._layers.all
+        sharpness = parameters.sharpness
+        moves = slice(parameters.outputs.shape[1])
         arrays.weights[...] = weights = logit_weights(parameters.centres, sharpness)
         arrays.weights[:, 0] -= dropped
         np.multiply(parameters.outputs, OUTPUT_GAIN, out=arrays.outputs[:, moves])
@@ -101,7 +107,9 @@ class Network:
 
     def _through_head(self, y: Array, targets: Array, weight: float) -> Array:
         """Fill the gradients of the head and the means, and return that in y."""
-        head, means, count = self.head(), self.parameters.means, y.shape[1]
+        head = self.head()
+        means = self.parameters.means
+        count = y.shape[1]
         z = head.dot(y)
         logits = means.dot(z) + (self.log_priors - 0.5 * np.vecdot(means, means))[:, None]
         pulls = np.exp(np.maximum(logits - logits.max(axis=0), LEAST_LOGIT))

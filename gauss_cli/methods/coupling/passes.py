@@ -58,12 +58,15 @@ class Layers:
     """
 
     def __init__(self, turns: Array, centres: int, seen: int, batch: int) -> None:
-        count, d, moved = len(turns) - 1, turns.shape[1], turns.shape[1] - seen
+        count = len(turns) - 1
+        d = turns.shape[1]
+        moved = turns.shape[1] - seen
 
         def room(*shape: int) -> Array:
             return np.ones((count, *shape), turns.dtype)
 
-        state, moves = room(d + 2, batch), room(3 * moved, batch)
+        state = room(d + 2, batch)
+        moves = room(3 * moved, batch)
         self.all = Arrays(
             turn=turns[:-1],
             weights=room(seen + 2, centres),
@@ -88,13 +91,15 @@ class Layers:
             totals=moves[:, -1],
         )
         self._each = [Arrays(*views) for views in zip(*vars(self.all).values(), strict=True)]
-        self._last_turn, self._ones = turns[-1], np.ones(seen, turns.dtype)
+        self._last_turn = turns[-1]
+        self._ones = np.ones(seen, turns.dtype)
         self._least_logits: Array = np.full((centres, batch), LEAST_LOGIT, turns.dtype)
 
     def forward(self, y: Array) -> Array:
         """The batch after the last layer, in its first basis."""
         for layer in self._each:
-            y, gates = layer.turn.dot(y, out=layer.y), layer.gates
+            y = layer.turn.dot(y, out=layer.y)
+            gates = layer.gates
             self._ones.dot(np.square(layer.s), out=layer.squares)
             layer.weights.T.dot(layer.terms, out=gates)
             gates -= np.maximum.reduce(gates, axis=0)
@@ -109,9 +114,11 @@ class Layers:
     def backward(self, by_result: Array, by_volume: float) -> None:
         """Fill `all.by_weights` and `all.by_outputs`. The loss also has −`by_volume` · Σ tanh b."""
         self._find_slopes(by_volume)
-        seen, by_y = len(self._ones), self._last_turn.T.dot(by_result)
+        seen = len(self._ones)
+        by_y = self._last_turn.T.dot(by_result)
         for layer, twice_s in zip(reversed(self._each), 2 * self.all.s[::-1], strict=True):
-            by_s, by_v = by_y[:seen], by_y[seen:]
+            by_s = by_y[:seen]
+            by_v = by_y[seen:]
             by_moves = (layer.slopes * by_v + layer.offsets).reshape(layer.moves.shape)
             by_moves[: len(layer.by_outputs)].dot(layer.gates.T, out=layer.by_outputs)
             by_logits = layer.outputs.T.dot(by_moves)
@@ -125,7 +132,8 @@ class Layers:
 
     def _find_slopes(self, by_volume: float) -> None:
         own = self.all
-        (of_shifts, of_b, of_totals), offsets = own.slopes.swapaxes(0, 1), own.offsets
+        (of_shifts, of_b, of_totals) = own.slopes.swapaxes(0, 1)
+        offsets = own.offsets
         of_shifts[...] = 1 / own.totals[:, None]
         through_tanh = (1 - np.tanh(own.b) ** 2) * of_shifts
         np.multiply(through_tanh, own.scaled, out=of_b)

@@ -13,8 +13,13 @@ from gauss_cli.methods.coupling.kernel import Kernel, reaches, within_covariance
 from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher
 
-BATCH, RATE, WARM_UP_STEPS, MAX_NORM = 128, 0.02, 20, 5.0
-DROPOUT, DROPPED_LOGIT, WEIGHT_DECAY = 0.04, 30.0, 0.5
+BATCH = 128
+RATE = 0.02
+WARM_UP_STEPS = 20
+MAX_NORM = 5.0
+DROPOUT = 0.04
+DROPPED_LOGIT = 30.0
+WEIGHT_DECAY = 0.5
 MAX_MOVED = 12
 # The teacher's share in a jittered row's label.
 TEACHER_SHARE = 0.2
@@ -122,7 +127,8 @@ def _start(
     """The identity map, with each layer's centres on rows, seen along random directions."""
     count, d = z.shape
     seen = d - int(np.clip(round(schedule.moved_share * d), 1, MAX_MOVED))
-    covariance, bases = z.T @ z / count, []
+    covariance = z.T @ z / count
+    bases = []
     for _ in range(schedule.layers if seen else 0):
         directions = metric @ np.linalg.qr(rng.normal(size=(d, seen))).Q
         directions *= np.sqrt(seen / np.trace(directions.T @ covariance @ directions))

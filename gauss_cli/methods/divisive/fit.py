@@ -53,7 +53,8 @@ class DivisiveMap:
 
     def inverse(self, z: Array) -> Array:
         """y for (N, n) rows z, one response after another."""
-        y, powers = np.zeros(z.T.shape), np.zeros(z.T.shape)
+        y = np.zeros(z.T.shape)
+        powers = np.zeros(z.T.shape)
         for i, normalized in enumerate(z.T):
             scale = (self.offsets[i] + self.weights[i, :i] @ powers[:i]) ** (1 / self.exponent)
             y[i] = normalized * scale + self.prediction[i, :i] @ y[:i]
@@ -101,7 +102,9 @@ def from_parameters(parameters: Parameters) -> DivisiveMap:
 def loss_gradient(parameters: Parameters, y: Array) -> Parameters:
     """The gradient of the mean of −log density over (N, n) rows."""
     model = from_parameters(parameters)
-    gamma, nu, count = model.exponent, model.degrees, len(y)
+    gamma = model.exponent
+    nu = model.degrees
+    count = len(y)
     log_sizes = np.log(np.abs(y) + 1e-9)
     powers = np.exp(gamma * log_sizes)
     pools = powers @ model.weights.T + model.offsets

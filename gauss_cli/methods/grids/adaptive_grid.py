@@ -31,7 +31,8 @@ class AdaptiveStiffness:
     """
 
     def __init__(self, levels: tuple[Level, ...], mu: float, lam: float) -> None:
-        self._mu, self._lam = mu, lam
+        self._mu = mu
+        self._lam = lam
         # A large matrix is bound by memory, and float32 is far finer than the solver's tolerance.
         is_large = sum(len(level.keys) for level in levels) > FACTORED_HATS
         self._dtype = np.dtype(np.float32 if is_large else float)
@@ -73,7 +74,8 @@ def _axis_factors(fine: Array, coarse: Array) -> Array:
     number of nodes, since a coarse hat is a sum of fine ones and those sums have closed forms.
     """
     widths = np.diff(fine).astype(float)
-    own, across = (2 * widths**2 + 1) / (6 * widths), (widths**2 - 1) / (6 * widths)
+    own = (2 * widths**2 + 1) / (6 * widths)
+    across = (widths**2 - 1) / (6 * widths)
     nearest = np.searchsorted(coarse, fine, "right")[:, None] + np.arange(-2, 1)
     inner = np.arange(1, len(fine) - 1)
     # The coarse hats' values at each inner fine knot's left neighbour, itself and its right one.
@@ -82,7 +84,8 @@ def _axis_factors(fine: Array, coarse: Array) -> Array:
         np.maximum(1 - np.abs(place[inner + shift, None] - nearest[inner]), 0)
         for shift in (-1, 0, 1)
     )
-    before, after = (inner - 1)[:, None], inner[:, None]
+    before = (inner - 1)[:, None]
+    after = inner[:, None]
     factors = np.zeros((4, len(fine), 3))
     factors[0] = nearest
     factors[1, inner] = (
@@ -122,7 +125,8 @@ def _assemble(
         for fine, coarse, factors in _overlaps(levels[b], levels[a]):
             pairs = np.array([fine + firsts[b], coarse + firsts[a]], np.int32)
             lower = pairs[1] <= pairs[0]
-            pairs, (mass, stiffness, difference) = pairs[:, lower], factors[:, :, lower]
+            pairs = pairs[:, lower]
+            (mass, stiffness, difference) = factors[:, :, lower]
             half_on_diagonal = np.where(pairs[0] == pairs[1], 0.5, 1.0)
             for j, k in combinations_with_replacement(range(d), 2):
                 values = stiffness[j] if j == k else -difference[j] * difference[k]

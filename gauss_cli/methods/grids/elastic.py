@@ -51,7 +51,8 @@ class ElasticMap:
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
         """z, and −log |det(I − ∇u(z))|, of shape (N,)."""
-        z, log_det = self.forward(x), np.empty(len(x))
+        z = self.forward(x)
+        log_det = np.empty(len(x))
         for block in blocks(len(x), BLOCK_CORNERS >> x.shape[1]):
             _, gradient = self.field.with_gradient(self.lattice.to_cells(z[block]))
             log_det[block] = -np.linalg.slogdet(np.eye(x.shape[1]) - gradient).logabsdet
@@ -65,8 +66,10 @@ class ElasticMap:
 def solve_for_source(field: Field, x: Array) -> Array:
     """The z with z − u(z) = x, for (M, d) points, by Newton's method, damped point by point."""
     tolerance = NEWTON_TOLERANCE * (10 + np.abs(x).max(axis=1))
-    z, steps = x.copy(), np.zeros(x.shape)
-    errors, damping = np.full(len(x), np.inf), np.ones(len(x))
+    z = x.copy()
+    steps = np.zeros(x.shape)
+    errors = np.full(len(x), np.inf)
+    damping = np.ones(len(x))
     active = np.arange(len(x))
     for _ in range(NEWTON_STEPS):
         trial = z[active] - damping[active, None] * steps[active]
@@ -76,7 +79,8 @@ def solve_for_source(field: Field, x: Array) -> Array:
         # On a cell's face no step may lower the error, so the shortest one is taken regardless.
         taken = (error < errors[active]) | (damping[active] <= MIN_DAMPING)
         moved = active[taken]
-        z[moved], errors[moved] = trial[taken], error[taken]
+        z[moved] = trial[taken]
+        errors[moved] = error[taken]
         jacobians = np.eye(x.shape[1]) - gradient[taken]
         steps[moved] = np.linalg.solve(jacobians, residual[taken, :, None])[:, :, 0]
         damping[active] = np.where(taken, np.minimum(2 * damping[active], 1), damping[active] / 2)
@@ -100,7 +104,8 @@ def _fit(
 
 
 # G has every node of a regular grid, and accG has nodes only where the rows are dense.
-fit_static, fit_adaptive = partial(_fit, adaptive=False), partial(_fit, adaptive=True)
+fit_static = partial(_fit, adaptive=False)
+fit_adaptive = partial(_fit, adaptive=True)
 
 
 def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> Trained:

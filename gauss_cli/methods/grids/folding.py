@@ -24,9 +24,11 @@ def tight_corners(grid: Grid, u: Array) -> tuple[Array, Array]:
     sizes = np.linalg.norm(nodal, axis=1)
     # ‖∇u‖_F ≤ g bounds the determinant from below by (1 − g/√d)^d, which clears most cells.
     safe_norm = min(np.sqrt(d) * (1 - WATCH_BELOW ** (1 / d)), 1 - WATCH_BELOW)
-    found, determinants = [np.empty(0, int)], [np.empty(0)]
+    found = [np.empty(0, int)]
+    determinants = [np.empty(0)]
     for block in blocks(len(grid.cells.lower), BLOCK_CORNERS >> d):
-        rows, widths = grid.corners(block), grid.cells.widths[block]
+        rows = grid.corners(block)
+        widths = grid.cells.widths[block]
         steepest = 2 * sizes[rows].max(axis=1) * np.linalg.norm(1 / widths, axis=1)
         cells = np.flatnonzero(steepest > safe_norm)
         values = nodal[rows[cells]].reshape(-1, *(2,) * d, d)
@@ -67,10 +69,13 @@ class Barrier:
     def on(cls, grid: Grid, watched: Array, strength: float) -> "Barrier":
         """Each corner weighs `strength` times its share of its cell's volume."""
         d = grid.points.shape[1]
-        cell, corner = watched >> d, watched % 2**d
-        rows, widths = grid.corners(cell), grid.cells.widths[cell]
+        cell = watched >> d
+        corner = watched % 2**d
+        rows = grid.corners(cell)
+        widths = grid.cells.widths[cell]
         ends = [np.take_along_axis(rows, end[corner], axis=1).ravel() for end in _edge_ends(d)]
-        edges, inverse_widths = np.arange(widths.size), 1 / widths.ravel()
+        edges = np.arange(widths.size)
+        inverse_widths = 1 / widths.ravel()
         differences = sparse.csr_array(
             (np.r_[inverse_widths, -inverse_widths], (np.r_[edges, edges], np.concatenate(ends))),
             (widths.size, grid.at_corners.shape[0]),

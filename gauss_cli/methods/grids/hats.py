@@ -61,10 +61,12 @@ class Level:
         Those are the values and the slopes (M, d, 2) of the cell's two ends; zero off the grid.
         """
         cell = np.empty(points.shape, np.int64)
-        fraction, width = np.empty(points.shape), np.empty(points.shape)
+        fraction = np.empty(points.shape)
+        width = np.empty(points.shape)
         for axis, knots in enumerate(self.knots):
             below = np.searchsorted(knots[1:-1], points[:, axis], side="right")
-            cell[:, axis], width[:, axis] = below, np.diff(knots)[below]
+            cell[:, axis] = below
+            width[:, axis] = np.diff(knots)[below]
             fraction[:, axis] = (points[:, axis] - knots[below]) / width[:, axis]
         inside = ((fraction >= 0) & (fraction <= 1))[:, :, None]
         values = np.stack([1 - fraction, fraction], axis=2) * inside
@@ -109,7 +111,8 @@ class Field:
     def with_gradient(self, points: Array) -> tuple[Array, Array]:
         """u (M, d), and ∇u (M, d, d) with ∂u_k/∂z_j at [:, k, j]."""
         count, d = points.shape
-        displacement, gradient = np.zeros((count, d)), np.zeros((count, d, d))
+        displacement = np.zeros((count, d))
+        gradient = np.zeros((count, d, d))
         for hats, values, slopes in _located(self.levels, points):
             corners = self.coefficients[hats] * (hats >= 0)[:, :, None]
             displacement += np.einsum("mc,mck->mk", tensor_product(values), corners)

@@ -47,10 +47,12 @@ class _Group:
     """Neighbouring (n, d) samples x, in units of the bandwidth."""
 
     def __init__(self, x: Array) -> None:
-        self._lower, self._upper = x.min(axis=0), x.max(axis=0)
+        self._lower = x.min(axis=0)
+        self._upper = x.max(axis=0)
         # −½‖z − x‖² = [z, −½‖z‖², 1] · [x, 1, −½‖x‖²], so one product gives every exponent.
         augmented = np.column_stack([x, np.ones(len(x)), -0.5 * (x**2).sum(axis=1)]).astype("f4")
-        self._samples, self._moments = augmented.T.copy(), augmented[:, :-1].copy()
+        self._samples = augmented.T.copy()
+        self._moments = augmented[:, :-1].copy()
         self._floor = np.full(len(x), MIN_EXPONENT)
 
     def reaches(self, z: Array) -> Array:

@@ -47,7 +47,8 @@ def choose_lattice(
 ) -> tuple[Lattice, float]:
     """The lattice of the chosen rule with at most `budget` nodes, and its c (NaN for `paper`)."""
     if options.grid == "paper":
-        lattice, c = _paper_lattice(x), np.nan
+        lattice = _paper_lattice(x)
+        c = np.nan
     else:
         c = options.cell_size
         within = np.sqrt(np.diag(Moments(x, labels).pooled))

@@ -12,7 +12,8 @@ from gauss_cli.methods.grids.spec import ElasticOptions
 
 def fit_reduction(x: Array, labels: Array, options: ElasticOptions) -> Affine:
     """The leading principal components of the standardized (N, d) rows, or the discriminants."""
-    centre, sds = x.mean(axis=0), x.std(axis=0)
+    centre = x.mean(axis=0)
+    sds = x.std(axis=0)
     standardized = (x - centre) / sds
     if options.reduce == "pca":
         axes = PCA(svd_solver="full").fit(standardized).components_[: len(x) - 1].T

@@ -61,12 +61,16 @@ class Registration:
         options: ElasticOptions,
         max_step: float,
     ) -> None:
-        self.grid, self.source, self.target = grid, source, target
-        self.options, self.max_step = options, max_step
+        self.grid = grid
+        self.source = source
+        self.target = target
+        self.options = options
+        self.max_step = max_step
         self.weights = grid.weights / level**2
         self._from_points = grid.at_points.T
         self.barrier: folding.Barrier | None = None
-        self.effort, self.converged = Effort(), True
+        self.effort = Effort()
+        self.converged = True
 
     def objective(self, u: Array) -> tuple[float, Array]:
         """The value at u, and its gradient (K, d)."""
@@ -97,13 +101,15 @@ class Registration:
 
         The repair moves points little, so O's tangents stand in for its costly kernel sums.
         """
-        watched, exact = np.empty(0, int), self.source
+        watched = np.empty(0, int)
+        exact = self.source
         for attempt in range(BARRIER_ROUNDS + 100):
             corners, determinants = folding.tight_corners(self.grid, u)
             self.effort.min_determinant = float(determinants.min(initial=folding.WATCH_BELOW))
             if self.effort.min_determinant >= folding.MIN_DETERMINANT:
                 if attempt:
-                    self.source, self.barrier = exact, None
+                    self.source = exact
+                    self.barrier = None
                     self.effort.objective = float(self.objective(u)[0])
                 return u
             if attempt == 0:
@@ -146,7 +152,8 @@ class Registration:
 
     def _conjugate_gradients(self, force: Array, mask: Array | float) -> Array:
         """A⁻¹ force. Scaling by the diagonal evens out the adaptive grid's levels."""
-        stiffness, diagonal = self.grid.stiffness, self.grid.stiffness.diagonal()
+        stiffness = self.grid.stiffness
+        diagonal = self.grid.stiffness.diagonal()
 
         def operator(apply: Callable[[Array], Array]) -> LinearOperator:
             return LinearOperator(

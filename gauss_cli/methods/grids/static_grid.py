@@ -15,7 +15,9 @@ class StaticStiffness:
     """A = −μΔ − (λ + μ)∇div by central differences, with u = 0 on the ghost nodes."""
 
     def __init__(self, shape: Array, mu: float, lam: float) -> None:
-        self._shape, self._mu, self._lam = tuple(shape), mu, lam
+        self._shape = tuple(shape)
+        self._mu = mu
+        self._lam = lam
         # The sine transform diagonalises each second difference, with these eigenvalues.
         waves = [2 - 2 * np.cos(np.pi * np.arange(1, n + 1) / (n + 1)) for n in shape]
         along = np.stack(np.meshgrid(*waves, indexing="ij"))
@@ -49,7 +51,8 @@ class StaticStiffness:
 
 
 def _add_neighbours(result: Array, image: Array, axis: int, before: float, after: float) -> Array:
-    target, source = np.moveaxis(result, axis, 0), np.moveaxis(image, axis, 0)
+    target = np.moveaxis(result, axis, 0)
+    source = np.moveaxis(image, axis, 0)
     target[1:] += before * source[:-1]
     target[:-1] += after * source[1:]
     return result

@@ -52,7 +52,8 @@ def optimise_filters(
         model, turned_loss = _fit_radius(rows, turned, lp.components, lp.p)
         gain = loss - turned_loss
         if gain > 0:
-            rotation, loss = turned, turned_loss
+            rotation = turned
+            loss = turned_loss
         if gain < options.tolerance:
             return rotation, True
     warn(

@@ -34,7 +34,8 @@ def fit_optimised(
     at_random: bool = False,
 ) -> Trained:
     """The same, after turning the basis to suit that density. It may be turned at random first."""
-    sample, basis = training.sample, training.basis
+    sample = training.sample
+    basis = training.basis
     y = sample.responses(basis)
     start = random_start(y, lp, rng) if at_random else np.eye(y.shape[1])
     rotation, converged = optimise_filters(y, start, lp, filters)

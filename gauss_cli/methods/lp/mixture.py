@@ -34,7 +34,8 @@ class RadiusMixture:
 
     def ends(self, log_tail: float) -> Array:
         """The two values beyond each of which lies this log probability."""
-        reach, tail = 40 * self.sds.max(), np.array([log_tail])
+        reach = 40 * self.sds.max()
+        tail = np.array([log_tail])
         bracket = self.means.min() - reach, self.means.max() + reach
         low = invert_increasing(self.law.log_cdf, tail, *bracket)
         return np.r_[low, invert_increasing(lambda t: -self.law.log_survival(t), -tail, *bracket)]
@@ -47,7 +48,8 @@ class RadiusMixture:
 
 def fit_mixture(values: Array, components: int) -> RadiusMixture:
     """Maximum likelihood by EM on a histogram of (N,) values, so a step's cost is free of N."""
-    centre, spread = values.mean(), max(values.std(), 1e-6)
+    centre = values.mean()
+    spread = max(values.std(), 1e-6)
     counts, edges = np.histogram((values - centre) / spread, BINS)
     t = ((edges[1:] + edges[:-1]) / 2)[counts > 0]
     shares = counts[counts > 0] / len(values)

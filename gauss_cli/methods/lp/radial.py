@@ -106,9 +106,11 @@ class RadialMap:
         return mapped, slope * decay + (1 - decay)
 
     def _match_quantiles(self, log_r: Array) -> tuple[Array, Array]:
-        mixture, p = self.source.mixture.law, self.source.p
+        mixture = self.source.mixture.law
+        p = self.source.p
         shape = self.source.n / p
-        below, above = np.exp(mixture.log_cdf(log_r)), np.exp(mixture.log_survival(log_r))
+        below = np.exp(mixture.log_cdf(log_r))
+        above = np.exp(mixture.log_survival(log_r))
         upper = above < below
         gamma = np.empty(len(log_r))
         gamma[upper] = gammainccinv(shape, above[upper])

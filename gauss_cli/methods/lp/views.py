@@ -14,7 +14,9 @@ from gauss_cli.methods.lp.radial import RadialMap, fit_gain
 
 # A gain is fitted at this many quantiles of the training radii.
 GAIN_POINTS = 2000
-MAX_HISTOGRAM_ROWS, BINS, SHOWN_QUANTILE = 25_000, 21, 0.98
+MAX_HISTOGRAM_ROWS = 25_000
+BINS = 21
+SHOWN_QUANTILE = 0.98
 BEFORE_GAIN_CONTROL = "ICA"
 
 
@@ -39,7 +41,8 @@ def redundancy(rows: Array, ica: Whitening, models: dict[str, Any]) -> dict[str,
     }
     if len(ica.matrix) < 2 or not on_ica:
         return {}
-    pair, y = _neighbours(ica.matrix), ica.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
+    pair = _neighbours(ica.matrix)
+    y = ica.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
     histograms = {BEFORE_GAIN_CONTROL: _joint_histogram(y[:, pair])}
     for name, model in on_ica.items():
         if isinstance(radial := model.density, RadialMap):

@@ -10,8 +10,12 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit_marginal
 
-ROWS_PER_BIN, PRIOR_COUNT = 10, 0.1
-BUMPS, BUMP_WIDTH, BUMP_SCALE, HEAVY_SHARE = 6, 0.7, 0.7, 0.05
+ROWS_PER_BIN = 10
+PRIOR_COUNT = 0.1
+BUMPS = 6
+BUMP_WIDTH = 0.7
+BUMP_SCALE = 0.7
+HEAVY_SHARE = 0.05
 # A place is kept this far inside its bin, so that the way back finds the same bin.
 MARGIN = 1e-8
 
@@ -77,7 +81,8 @@ class Bins:
 
     def spanning(self, values: Array) -> "Bins":
         """The same bins, with the marginal of these (N,) values inside them."""
-        old, counted = self.marginal, _counted(values)
+        old = self.marginal
+        counted = _counted(values)
         if self.is_category:
             return replace(self, marginal=_marginal_of_categories(*counted, self.edges))
         return replace(
@@ -86,7 +91,8 @@ class Bins:
 
     def place(self, values: Array, noise: Array) -> Array:
         """Where in its bin each value lies, from 0 to 1. `noise` chooses inside its own share."""
-        bins, noise = self.of(values), 0.001 + 0.998 * noise
+        bins = self.of(values)
+        noise = 0.001 + 0.998 * noise
         before, after = self.marginal.span(np.nan_to_num(values), self.marginal.floored)
         start, size = self._extent(bins, self.marginal.floored)
         places = (before + noise * (after - before) - start) / size
@@ -102,11 +108,13 @@ class Bins:
 
     def quantile(self, bins: Array, places: Array) -> Array:
         """The same by `seen`, with each value spread evenly over its step inside the range."""
-        marginal, (start, size) = self.marginal, self._extent(bins, self.marginal.seen)
+        marginal = self.marginal
+        (start, size) = self._extent(bins, self.marginal.seen)
         values = self.value_at(bins, places, marginal.seen)
         before, after = marginal.span(values, marginal.seen)
         inside = ((start + places * size - before) / (after - before).clip(1e-300)).clip(0, 1)
-        low, high = marginal.knots[0] + marginal.step / 2, marginal.knots[-1] - marginal.step / 2
+        low = marginal.knots[0] + marginal.step / 2
+        high = marginal.knots[-1] - marginal.step / 2
         return (values + (inside - 0.5) * marginal.step).clip(low, high)
 
     def log_density(self, values: Array, shares: Array, width: float = 0.0) -> Array:
@@ -145,7 +153,8 @@ class Bins:
 
     def novelty(self, values: Array) -> Array:
         """−log of how many training rows should be like each value, or 0 if one or more should."""
-        marginal, log_rows = self.marginal, np.log1p(self.counts.sum())
+        marginal = self.marginal
+        log_rows = np.log1p(self.counts.sum())
         before, after = marginal.span(values, marginal.seen)
         sides, reaches = marginal.beyond(values)
         in_tails = TAIL_POWER * reaches - np.log(marginal.tails[sides]) - log_rows
@@ -157,7 +166,8 @@ class Bins:
         return np.r_[0, np.interp(self.edges, self.marginal.knots, cdf), 1]
 
     def _extent(self, bins: Array, cdf: Array) -> tuple[Array, Array]:
-        cuts, bins = self._cuts(cdf), bins.clip(max=self.gap - 1)
+        cuts = self._cuts(cdf)
+        bins = bins.clip(max=self.gap - 1)
         return cuts[bins], np.diff(cuts)[bins]
 
 
@@ -201,7 +211,8 @@ def number_bins(values: Array, decimals: int | None, count: int, thresholds: Arr
     sizes, means = _by_bin(values, edges)
 
     shares = (sizes[:-1] + PRIOR_COUNT) / (sizes[:-1] + PRIOR_COUNT).sum()
-    scores, order = ndtri(shares.cumsum() - shares / 2), (np.arange(len(means)) + 0.5) / len(means)
+    scores = ndtri(shares.cumsum() - shares / 2)
+    order = (np.arange(len(means)) + 0.5) / len(means)
     bump_count = min(BUMPS, len(means))
     offsets = (order[:, None] * bump_count - np.arange(bump_count) - 0.5) / BUMP_WIDTH
     steps = np.sign(means[:, None] - between[splits]) / 2

@@ -15,7 +15,8 @@ HIDDEN = -1
 # This much of π is in every conditional, so that no bin is too narrow to find again.
 MIXED_SHARE = 1e-4
 # Two bins exclude each other if no row has both, where independence would give this many.
-EXPECTED_ROWS, EXCLUDED_LOGIT = 8, -6.0
+EXPECTED_ROWS = 8
+EXCLUDED_LOGIT = -6.0
 # One column fixes another if chance would do so with a probability of e to the minus this.
 FIXING_NATS = 30
 
@@ -46,7 +47,8 @@ def _ruled_out(counts: Array) -> Array:
 
     A town fixes its country, even a town of three rows. One bin, that of the rare ones, needn't.
     """
-    rows, partners = counts.sum(axis=1), (counts > 0).sum(axis=1)
+    rows = counts.sum(axis=1)
+    partners = (counts > 0).sum(axis=1)
     is_fixed = partners == 1
     if (partners > 1).sum() > min(1, is_fixed.sum() // 10) or not is_fixed.any():
         return np.zeros(counts.shape, bool)
@@ -61,7 +63,8 @@ class Conditionals:
     def __init__(
         self, columns: Sequence[Bins], networks: Sequence[Network], excluded: Array, dtype: type
     ) -> None:
-        self.columns, self.dtype = columns, dtype
+        self.columns = columns
+        self.dtype = dtype
         self.layout = Layout(columns, len(networks[0].first))
         self.networks = [Network(*(w.astype(dtype) for w in vars(n).values())) for n in networks]
         self.places = slices_of([column.gap + 1 for column in columns])
@@ -78,7 +81,8 @@ class Evidence:
     """N rows, all of whose cells are hidden at first."""
 
     def __init__(self, conditionals: Conditionals, count: int) -> None:
-        self._of, dtype = conditionals, conditionals.dtype
+        self._of = conditionals
+        dtype = conditionals.dtype
         self._bins = np.full((len(conditionals.columns), count), HIDDEN)
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
         self._sums: list[Array] = [
@@ -91,11 +95,13 @@ class Evidence:
         inputs: Array = self._of.columns[j].inputs[bins].T.astype(self._of.dtype)
         for network, summed in zip(self._of.networks, self._sums, strict=True):
             summed += network.first[:, place] @ (inputs - self._x[place])
-        self._x[place], self._bins[j] = inputs, bins
+        self._x[place] = inputs
+        self._bins[j] = bins
 
     def shares(self, j: int, with_gap: bool) -> Array:
         """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
-        of, column = self._of, self._of.columns[j]
+        of = self._of
+        column = self._of.columns[j]
         outputs = [
             n.output(self._x, s, of.layout.outputs[j])
             for n, s in zip(of.networks, self._sums, strict=True)
@@ -114,6 +120,7 @@ class Evidence:
 
 def locate(shares: Array, levels: Array) -> tuple[Array, Array]:
     """The bins in which the CDFs of (N, K) probabilities reach (N,) levels, and where inside."""
-    ends, rows = shares.cumsum(axis=1), np.arange(len(shares))
+    ends = shares.cumsum(axis=1)
+    rows = np.arange(len(shares))
     bins = (ends[:, :-1] <= levels[:, None]).sum(axis=1)
     return bins, 1 - (ends[rows, bins] - levels) / shares[rows, bins]

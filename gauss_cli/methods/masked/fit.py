@@ -21,20 +21,31 @@ from gauss_cli.methods.masked.training import (
     train_until_best,
 )
 
-MIN_ROWS, MAX_COLUMNS = 5, 600
+MIN_ROWS = 5
+MAX_COLUMNS = 600
 # A wide table's columns share this many bins.
-MIN_BINS, MAX_BINS, MAX_CATEGORY_BINS, ALL_BINS = 8, 64, 200, 4000
+MIN_BINS = 8
+MAX_BINS = 64
+MAX_CATEGORY_BINS = 200
+ALL_BINS = 4000
 # The networks are trained on as many rows as this many inputs allow.
 MAX_INPUTS = 50_000_000
 # A value on a finer step than this share of its size is taken for continuous.
 FINEST_STEP = 1e-10
-TREE_ROWS, TREE_LEAVES, TREE_LEAF_ROWS, TREE_GAIN = 20_000, 16, 5, 0.01
+TREE_ROWS = 20_000
+TREE_LEAVES = 16
+TREE_LEAF_ROWS = 5
+TREE_GAIN = 0.01
 # The rate, the dropout and the weight decay go from the first values to the second between these.
 REGULARIZED_ROWS = (300, 3000)
-RATES, DROPOUTS, DECAYS = (1.5e-3, 5e-3), (0.3, 0.1), (1.0, 0.1)
+RATES = (1.5e-3, 5e-3)
+DROPOUTS = (0.3, 0.1)
+DECAYS = (1.0, 0.1)
 WIDE_ROWS = 4000
 # The most steps go from the first number to the second, by the rows. Work is steps times weights.
-STEPS, ROWS_A_STEP, MAX_WORK = (1200, 3000), 5, 2_000_000_000
+STEPS = (1200, 3000)
+ROWS_A_STEP = 5
+MAX_WORK = 2_000_000_000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Trained:
@@ -59,14 +70,16 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     order = np.r_[np.argsort(bin_counts, kind="stable"), feature_count:d]
 
     exercises = Exercises(columns, bins, order, training.has_answer)
-    schedule, earlier = _schedule(count, columns, options), training.choices or []
+    schedule = _schedule(count, columns, options)
+    earlier = training.choices or []
     if earlier and not len(spare):
         # The rows are passed through as often as the folds' were at their best.
         steps = min(round(count * float(np.mean(earlier))), schedule.steps)
         networks, steps = train_on_all(exercises, replace(schedule, steps=steps), rng)
     else:
         networks, steps = train_until_best(exercises, len(judges), schedule, rng)
-    most_rows, seed = 20_000_000 // d**2 + 1000, int(rng.integers(2**63))
+    most_rows = 20_000_000 // d**2 + 1000
+    seed = int(rng.integers(2**63))
     excluded = exclusions(columns, thinned(bins[: len(rows)], most_rows))
     model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)
     summary: dict[str, float] = {"steps": steps, "networks": len(networks)}
@@ -103,7 +116,8 @@ def _columns(training: TypedRows, some_rows: Array, options: MaskedOptions) -> l
     bins = options.bins or int(np.clip(min(count / ROWS_PER_BIN, ALL_BINS / d), MIN_BINS, MAX_BINS))
     category_count = max(sum(training.is_category), 1)
     most_categories = int(np.clip(ALL_BINS / category_count, MIN_BINS, MAX_CATEGORY_BINS))
-    thresholds, columns = _thresholds(training, some_rows), []
+    thresholds = _thresholds(training, some_rows)
+    columns = []
     for j, (values, decimals) in enumerate(zip(training.cells.T, training.decimals, strict=True)):
         if training.is_category[j]:
             # Every class needs a probability of its own.

@@ -8,9 +8,12 @@ from scipy.special import pdtrc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
-ROWS_PER_PIECE, MAX_PIECES, MAX_POINTS = 10, 300, 300
+ROWS_PER_PIECE = 10
+MAX_PIECES = 300
+MAX_POINTS = 300
 # A repeated value is a point mass if chance would repeat it so often with less probability.
-CHANCE, NEIGHBOURS = 0.01, 10
+CHANCE = 0.01
+NEIGHBOURS = 10
 # The rows' worth of probability that is spread over the whole range, so that no value has none.
 FLOOR_ROWS = 0.1
 TAIL_POWER = 4
@@ -72,7 +75,8 @@ class Marginal:
 
     def _at(self, points: Array, cdf: Array, side: Literal["left", "right"]) -> Array:
         piece = np.searchsorted(self.knots, points, side).clip(1, len(self.knots) - 1)
-        start, length = self.knots[piece - 1], self.knots[piece] - self.knots[piece - 1]
+        start = self.knots[piece - 1]
+        length = self.knots[piece] - self.knots[piece - 1]
         is_past = points >= start if side == "right" else points > start
         part = np.where(length > 0, (points - start) / np.where(length > 0, length, 1), is_past)
         return cdf[piece - 1] + part.clip(0, 1) * (cdf[piece] - cdf[piece - 1])
@@ -91,10 +95,13 @@ def fit_marginal(
     distinct: Array, counts: Array, decimals: int | None, edges: Array, is_discrete: bool
 ) -> Marginal:
     """From a column's sorted values (U,) and their counts. The bins' `edges` become knots."""
-    total, step = counts.sum(), 0.0 if decimals is None else 10.0**-decimals
+    total = counts.sum()
+    step = 0.0 if decimals is None else 10.0**-decimals
     is_point = np.ones(len(counts), bool) if is_discrete else _are_points(distinct, counts, step)
-    points, spread = distinct[is_point], distinct[~is_point]
-    low, high = distinct[0] - step / 2, distinct[-1] + step / 2
+    points = distinct[is_point]
+    spread = distinct[~is_point]
+    low = distinct[0] - step / 2
+    high = distinct[-1] + step / 2
     breaks = (
         _breaks(spread, counts[~is_point], decimals, edges)
         if len(spread)
@@ -120,8 +127,10 @@ def fit_marginal(
 
 def _are_points(distinct: Array, counts: Array, step: float) -> Array:
     """Which values repeat more often than their neighbourhood explains."""
-    places, before = np.arange(len(counts)), np.r_[0, counts.cumsum()]
-    first, last = (places - NEIGHBOURS).clip(0), (places + NEIGHBOURS).clip(max=len(counts) - 1)
+    places = np.arange(len(counts))
+    before = np.r_[0, counts.cumsum()]
+    first = (places - NEIGHBOURS).clip(0)
+    last = (places + NEIGHBOURS).clip(max=len(counts) - 1)
     neighbours = before[last + 1] - before[first] - counts
     expected = neighbours * step / (distinct[last] - distinct[first] + step)
     is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < CHANCE)
@@ -132,7 +141,8 @@ def _are_points(distinct: Array, counts: Array, step: float) -> Array:
 
 def _breaks(values: Array, counts: Array, decimals: int | None, edges: Array) -> Array:
     """The ends of the straight pieces. Those near the extremes have fewer rows."""
-    total, half = counts.sum(), 0.0 if decimals is None else 10.0**-decimals / 2
+    total = counts.sum()
+    half = 0.0 if decimals is None else 10.0**-decimals / 2
     size = max(ROWS_PER_PIECE, total / MAX_PIECES)
     outer = 2.0 ** np.arange(1, np.log2(size))
     ranks = np.r_[outer, np.arange(size, total - size / 2, size), total - outer]
@@ -141,5 +151,6 @@ def _breaks(values: Array, counts: Array, decimals: int | None, edges: Array) ->
     inner = borders(values, decimals)[
         np.searchsorted(counts.cumsum(), ranks).clip(max=len(values) - 2)
     ]
-    low, high = values[0] - half, values[-1] + half
+    low = values[0] - half
+    high = values[-1] + half
     return np.unique(np.r_[low, inner, edges[(edges > low) & (edges < high)], high])

@@ -52,8 +52,10 @@ class Masked:
         z = np.empty(noise.shape)
         for block, evidence in self._blocks(len(x)):
             for j, column in self._features():
-                values, shares = x[block, j], evidence.shares(j, with_gap=True)
-                bins, rows = column.of(values), np.arange(len(values))
+                values = x[block, j]
+                shares = evidence.shares(j, with_gap=True)
+                bins = column.of(values)
+                rows = np.arange(len(values))
                 rest = (1 - column.place(values, noise[block, j])) * shares[rows, bins]
                 z[block, j] = _to_normal(column, values, shares.cumsum(axis=1)[rows, bins] - rest)
                 evidence.show(j, bins)
@@ -61,7 +63,8 @@ class Masked:
 
     def inverse(self, z: Array) -> Array:
         """The rows that map to z, whatever their noise was."""
-        x, z = np.empty(z.shape), z / self.gains
+        x = np.empty(z.shape)
+        z = z / self.gains
         for block, evidence in self._blocks(len(z)):
             for j, column in self._features():
                 x[block, j] = _from_normal(column, z[block, j], evidence.shares(j, with_gap=True))
@@ -116,7 +119,8 @@ class Masked:
 
     def fill(self, x: Array, rng: np.random.Generator | None = None) -> Array:
         """The rows with the likeliest category or the median in each gap, or else with draws."""
-        filled, levels = x.copy(), rng.random(x.shape) if rng else None
+        filled = x.copy()
+        levels = rng.random(x.shape) if rng else None
         gappy = np.flatnonzero(np.isnan(x).any(axis=1))
         for block, evidence in self._blocks(len(gappy)):
             rows = gappy[block]
@@ -124,7 +128,8 @@ class Masked:
             shown = self._show_with_usual_gaps(evidence, x[rows])
             for j in (j for j in self.order if j < x.shape[1] and are_gaps[:, j].any()):
                 evidence.show(j, np.full(len(rows), HIDDEN))
-                column, shares = self.columns[j], evidence.shares(j, with_gap=False)
+                column = self.columns[j]
+                shares = evidence.shares(j, with_gap=False)
                 if levels is None:
                     values = _likeliest(column, shares)
                 else:
@@ -157,9 +162,11 @@ class Masked:
         for block, evidence in self._blocks(len(x)):
             self._show_all(evidence, x[block], _without_gaps)
             for j, (column, values) in enumerate(zip(self.columns, x[block].T, strict=False)):
-                known, rows = _without_gaps(column, values), np.arange(len(values))
+                known = _without_gaps(column, values)
+                rows = np.arange(len(values))
                 evidence.show(j, np.full(len(values), HIDDEN))
-                shares, prior = evidence.shares(j, with_gap=False), column.shares[:-1]
+                shares = evidence.shares(j, with_gap=False)
+                prior = column.shares[:-1]
                 ratios = np.log(prior[known] / prior.sum() / shares[rows, known])
                 own = ratios * (known != HIDDEN) + column.novelty(np.nan_to_num(values))
                 surprises[block, j] = np.where(np.isnan(values), -np.inf, own)
@@ -181,7 +188,8 @@ class Masked:
 
     def estimate(self, x: Array, level: float) -> Array:
         """The answer's mean, and the ends of its central interval of this level: (N, 3)."""
-        column, shares = self.columns[-1], np.exp(self.log_posterior(x))
+        column = self.columns[-1]
+        shares = np.exp(self.log_posterior(x))
         ends = [
             column.quantile(*locate(shares, np.full(len(x), end)))
             for end in (0.5 - level / 2, 0.5 + level / 2)
@@ -252,14 +260,16 @@ def _likeliest(column: Bins, shares: Array) -> Array:
 
 def _to_normal(column: Bins, values: Array, levels: Array) -> Array:
     """The bins share what the two tails leave. In those, logs keep a far value's digits."""
-    tails, (sides, reaches) = column.marginal.tails, column.marginal.beyond(values)
+    tails = column.marginal.tails
+    (sides, reaches) = column.marginal.beyond(values)
     far = ndtri_exp(np.log(tails[sides]) - TAIL_POWER * reaches) * (1 - 2 * sides)
     is_far = (reaches > 0) & (not column.is_category)
     return np.where(is_far, far, ndtri(tails[0] + (1 - tails.sum()) * levels))
 
 
 def _from_normal(column: Bins, z: Array, shares: Array) -> Array:
-    marginal, sides = column.marginal, (z > 0).astype(int)
+    marginal = column.marginal
+    sides = (z > 0).astype(int)
     levels = (ndtr(z) - marginal.tails[0]) / (1 - marginal.tails.sum())
     inside = column.value_at(*locate(shares, levels), marginal.floored)
     reaches = (np.log(marginal.tails[sides]) - log_ndtr(-np.abs(z))) / TAIL_POWER

@@ -53,7 +53,8 @@ class Layout:
     def __init__(self, columns: Sequence[Bins], width: int) -> None:
         self.inputs = slices_of([column.inputs.shape[1] for column in columns])
         self.outputs = slices_of([column.basis.shape[1] + 2 for column in columns])
-        inputs, outputs = self.inputs[-1].stop, self.outputs[-1].stop
+        inputs = self.inputs[-1].stop
+        outputs = self.outputs[-1].stop
         direct = inputs if inputs <= MAX_DIRECT_INPUTS else 0
         self._shapes = [(width, inputs), (width, width), (outputs, width), (outputs, direct)]
         self._shapes += [(width, 1), (width, 1), (outputs, 1)]
@@ -100,13 +101,15 @@ class Heads:
 
     def loss(self, output: Array, bins: Array, weights: Array) -> float:
         """Σ weight · cross-entropy over (d, B) cells."""
-        true, weights = self._true_bins(bins), weights[self.numbers]
+        true = self._true_bins(bins)
+        weights = weights[self.numbers]
         odds, totals = self._odds(coefficients_of(output[self._rows])[0])
         return float(np.vdot(weights, -np.log(odds[true] * self._shares[true[:2]] / totals)))
 
     def differentiate(self, output: Array, bins: Array, weights: Array, by_output: Array) -> None:
         """Put the loss's gradient into these columns' rows of `by_output`."""
-        own, true = output[self._rows], self._true_bins(bins)
+        own = output[self._rows]
+        true = self._true_bins(bins)
         coefficients, squared = coefficients_of(own)
         odds, totals = self._odds(coefficients)
         odds[true] -= totals / self._shares[true[:2]]
@@ -114,7 +117,9 @@ class Heads:
         by *= (weights[self.numbers] / totals)[:, None]
 
         by_z, by_square, by_one = by[:, :3].swapaxes(0, 1)
-        mean, squared, is_free = own[:, 0], squared[:, 0], np.abs(own[:, 1]) < MAX_LOG_PRECISION
+        mean = own[:, 0]
+        squared = squared[:, 0]
+        is_free = np.abs(own[:, 1]) < MAX_LOG_PRECISION
         by_log_precision = by_one + squared * (2 * mean * by_z - by_square - mean**2 * by_one)
         by[:, 1] = squared * (by_z - mean * by_one)
         by[:, 2] = by_log_precision * is_free

@@ -15,24 +15,34 @@ from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
 
-BATCH, WARM_UP_STEPS, MAX_NORM = 256, 50, 1.0
+BATCH = 256
+WARM_UP_STEPS = 50
+MAX_NORM = 1.0
 # Adam in the eigenbasis of a layer's inputs needs a third of the steps. But a step costs the
 # weights times the inputs, and finding the basis costs the inputs' cube.
-MAX_ROTATION_WORK, MAX_ROTATED_INPUTS = 50_000_000, 600
+MAX_ROTATION_WORK = 50_000_000
+MAX_ROTATED_INPUTS = 600
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
-ROUND_STEPS, ROUND_SHARE = 25, 0.12
+ROUND_STEPS = 25
+ROUND_SHARE = 0.12
 # Training goes on past its best for the longest of: some steps, a share of the steps to the best,
 # and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
-MIN_PATIENCE, PATIENCE_SHARE, PATIENCE_PASSES = 100, 0.3, 5
-FOLDS, MIN_HELD_ROWS, MAX_HELD_ROWS, HELD_DRAWS = 8, 700, 2000, 2000
+MIN_PATIENCE = 100
+PATIENCE_SHARE = 0.3
+PATIENCE_PASSES = 5
+FOLDS = 8
+MIN_HELD_ROWS = 700
+MAX_HELD_ROWS = 2000
+HELD_DRAWS = 2000
 MAX_NETWORKS = 4
 # Networks that hold out no rows differ less, so a third would add little.
 FULL_NETWORKS = 2
 # Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
 SHOWN_POWER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
-IN_ORDER, ASKING = 0.25, 0.1
+IN_ORDER = 0.25
+ASKING = 0.1
 ASKING_HIDES = 0.05
 
 
@@ -53,8 +63,10 @@ class Exercises:
     def __init__(
         self, columns: Sequence[Bins], bins: Array, order: Array, has_answer: bool
     ) -> None:
-        self.columns, self.bins = columns, bins
-        self.ranks, self.has_answer = np.argsort(order), has_answer
+        self.columns = columns
+        self.bins = bins
+        self.ranks = np.argsort(order)
+        self.has_answer = has_answer
         inputs = [column.inputs.astype(np.float32) for column in columns]
         self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
         self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
@@ -65,13 +77,16 @@ class Exercises:
         A row shows 0 to d − 1 cells. Most show random ones, so that every conditional is learned.
         The others show what samples and predictions will be conditioned on.
         """
-        count, d = len(rows), len(self.ranks)
-        ranks, kinds = rng.permuted(np.tile(self.ranks, (count, 1)), axis=1), rng.random(count)
+        count = len(rows)
+        d = len(self.ranks)
+        ranks = rng.permuted(np.tile(self.ranks, (count, 1)), axis=1)
+        kinds = rng.random(count)
         ranks[kinds < IN_ORDER] = self.ranks
         is_hidden = ranks >= (d * rng.random((count, 1)) ** SHOWN_POWER).astype(int)
         weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
         if self.has_answer:
-            asks, is_answer = kinds > 1 - ASKING, np.arange(d) == d - 1
+            asks = kinds > 1 - ASKING
+            is_answer = np.arange(d) == d - 1
             is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | is_answer
             weights[asks] = is_answer
         x = self.inputs[rows] * ~is_hidden[:, self.owners]
@@ -84,7 +99,9 @@ class MaskedTrainer(Trainer):
     def __init__(
         self, exercises: Exercises, held: Array, schedule: Schedule, rng: np.random.Generator
     ) -> None:
-        self.exercises, self.schedule, self.rng = exercises, schedule, rng
+        self.exercises = exercises
+        self.schedule = schedule
+        self.rng = rng
         self.layout = layout = Layout(exercises.columns, schedule.width)
         self.loss = Loss(exercises.columns, layout)
         self.rows = np.setdiff1d(np.arange(len(exercises.bins)), held)
@@ -149,12 +166,15 @@ def train_until_best(
     count = len(exercises.bins)
     folds = [np.arange(count - spare_count, count)] if spare_count else _folds(count, rng)
     trainers = [MaskedTrainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
-    least, best_steps = np.inf, 0
+    least = np.inf
+    best_steps = 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
             if (loss := sum(each(MaskedTrainer.held_loss, trainers))) < least:
-                least, best_steps, best = loss, steps, tuple(map(MaskedTrainer.network, trainers))
+                least = loss
+                best_steps = steps
+                best = tuple(map(MaskedTrainer.network, trainers))
             elif steps - best_steps >= max(patience, PATIENCE_SHARE * best_steps):
                 break
     return best, best_steps

@@ -12,7 +12,8 @@ from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 
 # Work space, in values: the products of a block's coordinates, and its K weights for each row.
-PRODUCT_VALUES, WEIGHT_VALUES = 2**21, 2**17
+PRODUCT_VALUES = 2**21
+WEIGHT_VALUES = 2**17
 # Smaller shares would be subnormal in float32, and slow.
 LEAST_LOG_SHARE = -60.0
 
@@ -35,12 +36,14 @@ class Mixture:
         It is linear in the products of pairs from (y, 1), so one matrix product serves all k.
         """
         coefficients = self._coefficients_32 if y.dtype == np.float32 else self._coefficients
-        size, pairs = y.shape[1] + 1, coefficients.shape[1]
+        size = y.shape[1] + 1
+        pairs = coefficients.shape[1]
         logs = np.empty((len(coefficients), len(y)), coefficients.dtype)
         for block in blocks(len(y), min(PRODUCT_VALUES // pairs, 2048)):
             rows = np.ones((size, block.stop - block.start), logs.dtype)
             rows[:-1] = y[block].T
-            products, start = np.empty((pairs, rows.shape[1]), logs.dtype), 0
+            products = np.empty((pairs, rows.shape[1]), logs.dtype)
+            start = 0
             for i in range(size):
                 np.multiply(rows[i], rows[i:], out=products[start : (start := start + size - i)])
             np.matmul(coefficients, products, out=logs[:, block])

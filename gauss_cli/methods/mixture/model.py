@@ -14,9 +14,11 @@ from gauss_cli.methods.mixture.density import Mixture
 # A patch's estimate leaves out the components that are less probable than this.
 LEAST_SHARE = 0.03
 # A completion weighs the components that fit the guessed patch best, this many.
-CANDIDATES, WORK_VALUES = 8, 2**21
+CANDIDATES = 8
+WORK_VALUES = 2**21
 # In units of the mean variance of AC: DC's wide prior, and the noise that known values may have.
-DC_VARIANCE, KNOWN_VARIANCE = 20.0, 0.001
+DC_VARIANCE = 20.0
+KNOWN_VARIANCE = 0.001
 
 
 @stored("MixtureModel")
@@ -49,7 +51,9 @@ class NoisyPatches:
     def __init__(self, clean: Mixture, axes: Array, variance: float) -> None:
         noise = variance * np.eye(axes.shape[1])
         self._noisy = Mixture(clean.weights, clean.means, clean.covariances + noise)
-        self._clean, self._axes, self._variance = clean, axes, variance
+        self._clean = clean
+        self._axes = axes
+        self._variance = variance
 
     def log_density(self, y: Array) -> Array:
         """That of the AC part of (N, D) patches, (N,)."""
@@ -65,7 +69,8 @@ class NoisyPatches:
         shares = self._noisy.shares(ac)
         shares *= shares >= np.minimum(LEAST_SHARE, shares.max(axis=0))
         shares /= shares.sum(axis=0)
-        noise, means = np.zeros_like(ac), self._noisy.means.astype(np.float32)
+        noise = np.zeros_like(ac)
+        means = self._noisy.means.astype(np.float32)
         for k in np.flatnonzero(shares.any(axis=1)):
             members = np.flatnonzero(shares[k])
             noise[members] += shares[k, members, None] * ((ac[members] - means[k]) @ self._gains[k])
@@ -78,7 +83,8 @@ class NoisyPatches:
         """
         logs = self._noisy.log_joint(y @ self._axes.astype(np.float32))
         candidates = np.argsort(-logs.T, axis=1)[:, :CANDIDATES]
-        means, variances = y.copy(), np.full_like(y, self._usual_variance * DC_VARIANCE)
+        means = y.copy()
+        variances = np.full_like(y, self._usual_variance * DC_VARIANCE)
         counts = is_known.sum(axis=1)
         # Patches with equally many known values are solved together.
         for count in np.unique(counts[counts > 0]):
@@ -101,7 +107,8 @@ class NoisyPatches:
         inverse = np.linalg.inv(among)
         distances = (residuals @ inverse @ residuals.mT)[:, :, 0, 0]
         logs = np.log(self._clean.weights)[k] - (distances + np.linalg.slogdet(among)[1]) / 2
-        shares, slopes = softmax(logs, axis=1)[:, None], inverse @ across
+        shares = softmax(logs, axis=1)[:, None]
+        slopes = inverse @ across
         means = prior_means + (residuals @ slopes)[:, :, 0]
         variances = np.diagonal(self._covariances, axis1=1, axis2=2)[k]
         variances = variances - np.einsum("ncmd,ncmd->ncd", slopes, across)

@@ -18,11 +18,14 @@ from gauss_cli.methods.mixture.model import MixtureModel
 from gauss_cli.methods.mixture.spec import MixtureOptions
 
 # By default there are no more components than this, nor more values in their covariances.
-MOST_COMPONENTS, MOST_VALUES = 200, 1_500_000
+MOST_COMPONENTS = 200
+MOST_VALUES = 1_500_000
 GROWTH = 1.5
 # Rows for each component and dimension: in the default K, and in a minibatch.
-ROWS_FOR_DEFAULT, ROWS_IN_BATCH = 20, 10
-MIN_BATCH, SHARD_ROWS = 10_000, 4096
+ROWS_FOR_DEFAULT = 20
+ROWS_IN_BATCH = 10
+MIN_BATCH = 10_000
+SHARD_ROWS = 4096
 # A covariance is shrunk toward a sphere as if by this many rows.
 PRIOR_ROWS = 3
 LEAST_SHARE = 0.01
@@ -35,7 +38,9 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOption
     wanted = options.components or _usual_size(count, n)
     limits.check(wanted * n**2, limits.MIXTURE_VALUES, "covariances", "Use fewer components.")
     mixture = Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
-    plan, order, used = _plan(wanted, y.shape, options.steps), rng.permutation(count), 0
+    plan = _plan(wanted, y.shape, options.steps)
+    order = rng.permutation(count)
+    used = 0
     with parallel_map() as each:
         for size, rows in metered(plan, "components × rows", sum(map(_work, plan)), _work):
             batch = y if rows == count else y[order.take(np.arange(used, used + rows), mode="wrap")]
@@ -52,7 +57,8 @@ def _usual_size(count: int, n: int) -> int:
 
 def _plan(wanted: int, shape: tuple[int, ...], steps: int) -> list[tuple[int, int]]:
     """Each step's components and rows. At the full size the batches grow until they hold all."""
-    (count, n), sizes = shape, [wanted]
+    (count, n) = shape
+    sizes = [wanted]
     while sizes[0] > 2:
         sizes.insert(0, int(sizes[0] / GROWTH))
     batches = [min(max(ROWS_IN_BATCH * size * n, MIN_BATCH), count) for size in sizes]
@@ -101,7 +107,8 @@ def em_step(mixture: Mixture, y: Array, ridge: float, each: Callable[..., Any] =
 
 def _moments(y: Array, ridge: float, members: Array, shares: Array) -> tuple[Array, Array]:
     """One component's mean and shrunk covariance."""
-    rows, count = y[members], shares.sum(dtype=float)
+    rows = y[members]
+    count = shares.sum(dtype=float)
     mean = shares @ rows / np.float32(count)
     rows -= mean
     rows *= np.sqrt(shares)[:, None]

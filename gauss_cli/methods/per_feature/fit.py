@@ -46,7 +46,8 @@ class Quantile:
 
 def fit_power(training: LabelledRows, rng: np.random.Generator) -> Trained:
     """Each feature's exponent by maximum likelihood."""
-    x, transformer = training.rows, PowerTransformer(standardize=False)
+    x = training.rows
+    transformer = PowerTransformer(standardize=False)
     z = transformer.fit_transform(x)
     merged = [j for j in range(x.shape[1]) if len(np.unique(z[:, j])) < len(np.unique(x[:, j]))]
     if merged:

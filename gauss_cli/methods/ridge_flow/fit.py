@@ -24,7 +24,8 @@ CLIPPED_SHARE = 0.02
 # Layers are judged on one fold, where a rise in error is often noise; warps on all folds.
 EVIDENCE_OF_HARM = {"warps": 0.0, "layers": 2.0}
 # A feature is discrete if it has this few values, or if one value fills this share of the rows.
-DISCRETE_VALUES, DISCRETE_SHARE = 5, 0.5
+DISCRETE_VALUES = 5
+DISCRETE_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class GrowingFlow:
     """Rows on their way through a flow that is fitted to all but the `held` ones."""
 
     def __init__(self, x: Array, labels: Array, held: Array, beta: float | None) -> None:
-        self.labels, self.held = labels, held
+        self.labels = labels
+        self.held = held
         warps = fit_warps(x[~held], labels[~held], beta)
         self.steps: list[Affine | Warps | Ridge] = [warps]
         self.z, self.log_determinants = warps.forward_with_log_det(x)
@@ -82,7 +84,8 @@ class GrowingFlow:
     def validate(self) -> Validation:
         """How well Gaussian classes describe the held-out rows now."""
         moments = Moments(*self.training)
-        z, labels = self.z[self.held], self.labels[self.held]
+        z = self.z[self.held]
+        labels = self.labels[self.held]
         truth = labels[:, None] == np.arange(len(moments.counts))
         rules = moments.pooled_classes(), moments.own_classes(), moments.shrunk_classes()
         pooled, own, shrunk = (classes.log_joint(z) for classes in rules)
@@ -109,11 +112,13 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) 
     The flow standardizes, warps each feature and whitens; then come the ridge layers, with
     whitening after each.
     """
-    x, labels = _with_discrete_features_spread(training.rows, rng), training.labels
+    x = _with_discrete_features_spread(training.rows, rng)
+    labels = training.labels
     standardize = Affine(x.mean(axis=0), np.diag(1 / x.std(axis=0)))
     x = standardize.forward(x)
     folds = _stratified_folds(labels, rng)
-    beta, layers = None, []
+    beta = None
+    layers = []
     if Moments(x[folds != 0], labels[folds != 0]).pooled_is_singular or folds.max() < FOLDS - 1:
         warn("The flow only whitens: too few rows vary within their classes to validate more.")
     else:
@@ -162,7 +167,8 @@ def _choose_layers(
     flow: GrowingFlow, options: FlowOptions, rng: np.random.Generator
 ) -> list[Ridge]:
     layers: list[Ridge] = []
-    validations, best = [flow.validate()], 0
+    validations = [flow.validate()]
+    best = 0
     for _ in metered(range(options.max_layers), "layers"):
         layers.append(fit_ridge(*flow.training, rng))
         flow.add(layers[-1])

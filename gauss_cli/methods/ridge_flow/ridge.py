@@ -14,8 +14,12 @@ KNOTS = 7
 PENALTY = 5.0
 MIN_DETERMINANT = 0.1
 FLOOR_STIFFNESS = 10.0
-ITERATIONS, TRIAL_ITERATIONS, MANY_ROWS = 40, 12, 2000
-POWER_STARTS, POWER_STEPS, POWER_CLIP = 16, 12, 3.0
+ITERATIONS = 40
+TRIAL_ITERATIONS = 12
+MANY_ROWS = 2000
+POWER_STARTS = 16
+POWER_STEPS = 12
+POWER_CLIP = 3.0
 
 
 @stored("Ridge")
@@ -53,7 +57,8 @@ class Ridge:
 
     def inverse(self, z: Array) -> Array:
         """The rows moved back, by a search along w."""
-        moved, reach = z @ self.w, np.abs(self.c).sum() + 1
+        moved = z @ self.w
+        reach = np.abs(self.c).sum() + 1
         t = invert_increasing(
             lambda t: t + self.a @ self.w * (self.steps(t) @ self.c),
             moved,
@@ -77,7 +82,9 @@ class RidgeLoss:
 
     def __init__(self, z: Array, labels: Array) -> None:
         moments = Moments(z, labels)
-        self.z, self.labels, self.priors = z, labels, moments.priors
+        self.z = z
+        self.labels = labels
+        self.priors = moments.priors
         self.counts = moments.counts
         self.residuals = z - moments.means[labels]
         self.precisions = np.linalg.inv(moments.shrunk())
@@ -95,7 +102,10 @@ class RidgeLoss:
     def __call__(self, flat: Array, knots: Array) -> tuple[float, Array]:
         count, d = self.z.shape
         layer = unpack(flat, knots)
-        a, w, c, b = layer.a, layer.w, layer.c, layer.width
+        a = layer.a
+        w = layer.w
+        c = layer.c
+        b = layer.width
         # Probes beside the data keep the determinant off its floor between and beyond the rows.
         every_step, slopes = self._steps_at(np.concatenate([self.z @ w, layer.probes(4)]), layer)
         spread, by_a, by_g = self._spread(a, (c @ every_step)[:count])
@@ -114,7 +124,8 @@ class RidgeLoss:
         bend = -2 / b**2 * (c @ every_step)[:count]
         by_w = (by_g * slope[:count] + a @ w * by_determinant[:count] * bend) @ self.z
 
-        by_a, by_w = by_a + by_cosine * w, by_w + by_cosine * a
+        by_a = by_a + by_cosine * w
+        by_w = by_w + by_cosine * a
         by_a = (by_a - by_a @ a * a) / np.linalg.norm(flat[:d])
         by_w = (by_w - by_w @ w * w) / np.linalg.norm(flat[d : 2 * d])
         return value, np.concatenate([by_a, by_w, by_c])
@@ -137,8 +148,11 @@ class RidgeLoss:
         g = self._centred(g)
         v = self._shrunk((self.by_class_transposed @ g).reshape(len(self.counts), -1))
         s = self._shrunk(np.bincount(self.labels, g**2)[:, None])[:, 0]
-        pa, pv = self.precisions @ a, (self.precisions @ v[:, :, None])[:, :, 0]
-        lead, apa, rest = 1 + pv @ a, pa @ a, s - (pv * v).sum(axis=1)
+        pa = self.precisions @ a
+        pv = (self.precisions @ v[:, :, None])[:, :, 0]
+        lead = 1 + pv @ a
+        apa = pa @ a
+        rest = s - (pv * v).sum(axis=1)
         ratio = lead**2 + apa * rest
         weights = self.priors / ratio
         by_a = (weights * lead) @ pv + (weights * rest) @ pa
@@ -174,7 +188,8 @@ def fit_ridge(z: Array, labels: Array, rng: np.random.Generator) -> Ridge:
     same, first, second = rng.normal(size=(3, z.shape[1]))
     fits = []
     for a, w in [(same, same), (first, second), _strongest_bend(loss, rng)]:
-        a, w = a / np.linalg.norm(a), w / np.linalg.norm(w)
+        a = a / np.linalg.norm(a)
+        w = w / np.linalg.norm(w)
         low, high = np.quantile(z @ w, [0.01, 0.99])
         knots = np.linspace(low, max(high, low + 1), KNOTS)
         fits.append(_improve(loss, Ridge(a, w, np.zeros(KNOTS), knots), iterations))

@@ -49,7 +49,8 @@ class Warps:
     def _pieces(self, values: Array, edges: Array) -> tuple[Array, Array, Array, Array]:
         """For each value its piece, and that piece's first knot, slope there and curvature."""
         passed = (values[:, :, None] >= edges).sum(axis=2)
-        piece, feature = np.maximum(passed - 1, 0), np.arange(len(edges))
+        piece = np.maximum(passed - 1, 0)
+        feature = np.arange(len(edges))
         bends = np.pad(np.diff(self.slopes) / np.diff(self.knots), ((0, 0), (1, 1)))
         return (
             piece,
@@ -63,7 +64,8 @@ class WarpLoss:
     """½ Σ_c π_c log det S_c − mean log det J + (β / 2N) Σ (Δθ)², over log slopes θ (d, K)."""
 
     def __init__(self, x: Array, labels: Array, knots: Array, beta: float) -> None:
-        self.labels, self.weight = labels, beta / len(x)
+        self.labels = labels
+        self.weight = beta / len(x)
         # A warp is linear in its slopes. These are its value and slope for each unit vector.
         units = [Warps(knots, np.broadcast_to(e, knots.shape)) for e in np.eye(knots.shape[1])]
         self.integrals = np.stack([unit.forward(x).T for unit in units], axis=1)
@@ -93,7 +95,8 @@ class WarpLoss:
 def spread_and_gradient(z: Array, labels: Array) -> tuple[float, Array]:
     """½ Σ_c π_c log det S_c over the shrunk class covariances, and its gradient in z (N, d)."""
     moments = Moments(z, labels)
-    covariances, d = moments.shrunk(), z.shape[1]
+    covariances = moments.shrunk()
+    d = z.shape[1]
     own = np.linalg.inv(covariances) * (moments.priors / (moments.counts + d))[:, None, None]
     shared = d / moments.pooled_count * own.sum(axis=0)
     gradient = np.empty(z.shape)
@@ -110,7 +113,9 @@ def fit_warps(x: Array, labels: Array, beta: float | None) -> Warps:
     if beta is None or tied.all():
         return Warps(knots, np.ones(knots.shape))
     reach = np.repeat(np.where(tied, 0, MAX_LOG_SLOPE), len(QUANTILES))
-    loss, bounds = WarpLoss(x, labels, knots, beta), np.column_stack([-reach, reach])
-    start, options = np.zeros(knots.size), {"maxiter": ITERATIONS}
+    loss = WarpLoss(x, labels, knots, beta)
+    bounds = np.column_stack([-reach, reach])
+    start = np.zeros(knots.size)
+    options = {"maxiter": ITERATIONS}
     fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return Warps(knots, np.exp(fit.x.reshape(knots.shape)))

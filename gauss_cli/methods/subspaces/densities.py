@@ -119,7 +119,8 @@ class Nested:
 
     def cost(self, t: Array) -> tuple[Array, Array]:
         """−log density (N,) from the log norms (N, K), and its gradient in them."""
-        f, n = self._root_norm(t + self.offsets), self.sizes.sum()
+        f = self._root_norm(t + self.offsets)
+        n = self.sizes.sum()
         surface = log_root_surface(self.sizes, self.p) + sum(
             map(log_surface, self.sizes, self.exponents)
         )

@@ -29,10 +29,15 @@ Density = Subspaces | Nested
 Joiner = Callable[[Array, Array, Array, int], Density]
 Groups = tuple[tuple[int, ...], ...]
 
-GROUP_COUNTS, USUAL_GROUPS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16), 4
+GROUP_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
+USUAL_GROUPS = 4
 # Groups are compared on some of the rows, by the Bayesian information criterion.
-SEARCH_ROWS, SEARCH_COMPONENTS, GROUP_PARAMETERS = 8000, 3, 10
-COMPONENTS, ROUND_ITERATIONS, SMOOTHING = 5, 20, 0.003
+SEARCH_ROWS = 8000
+SEARCH_COMPONENTS = 3
+GROUP_PARAMETERS = 10
+COMPONENTS = 5
+ROUND_ITERATIONS = 20
+SMOOTHING = 0.003
 
 
 def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Trained:
@@ -52,7 +57,8 @@ def _fit(
 ) -> Trained:
     whitened = training.sample.responses(training.basis)
     whitened = whitened[by_contrast(whitened)]
-    rotation, groups = np.eye(whitened.shape[1]), list[Groups]()
+    rotation = np.eye(whitened.shape[1])
+    groups = list[Groups]()
     for number in metered(range(options.rounds + 1), "rounds", options.rounds + 1):
         y = whitened @ rotation.T.astype(np.float32)
         # Turning the filters sharpens the groups, so they are sought once more after it.
@@ -60,8 +66,10 @@ def _fit(
             found = _best_groups(
                 thinned(y, SEARCH_ROWS), groups, join, options.groups, least_groups
             )
-            order, sizes = np.concatenate(found), list(map(len, found))
-            rotation, y = rotation[order], y[:, order]
+            order = np.concatenate(found)
+            sizes = list(map(len, found))
+            rotation = rotation[order]
+            y = y[:, order]
             groups = [tuple(map(tuple, np.split(np.arange(len(order)), np.cumsum(sizes)[:-1])))]
         density = _density(groups[0], partial(_spherical, y), join, COMPONENTS)[0]
         if number < options.rounds:
@@ -123,7 +131,9 @@ def _spherical(y: Array, group: tuple[int, ...]) -> tuple[float, Array]:
 
     That p minimises n · mean log ‖y‖_p + log S, whatever the law of the radius is.
     """
-    norms, n, p = Norms(y.take(group, axis=1)), len(group), 2.0
+    norms = Norms(y.take(group, axis=1))
+    n = len(group)
+    p = 2.0
     if n > 1:
         search = {"bounds": np.log(P_RANGE), "options": {"xatol": 5e-3}}
         found = minimize_scalar(
@@ -140,20 +150,25 @@ def _independent(sizes: Array, exponents: Array, t: Array, components: int) -> S
 
 def _nested(sizes: Array, exponents: Array, t: Array, components: int) -> Nested:
     """The root's p and the offsets, likewise by the directions alone."""
-    p, offsets = exponents[0], np.zeros(1)
+    p = exponents[0]
+    offsets = np.zeros(1)
     if len(sizes) > 1:
         centres = t.mean(axis=0) - np.log(sizes)
         bounds = [np.log(P_RANGE), *[(None, None)] * len(sizes)]
-        start, given = np.zeros(len(sizes) + 1), (sizes, (t - centres).T.copy())
+        start = np.zeros(len(sizes) + 1)
+        given = (sizes, (t - centres).T.copy())
         point = minimize(root_loss, start, given, jac=True, method="L-BFGS-B", bounds=bounds).x
-        p, offsets = np.exp(point[0]), point[1:] - centres
+        p = np.exp(point[0])
+        offsets = point[1:] - centres
     f = shares_and_log_total(p * (t + offsets).T)[1] / p
     return Nested(sizes, exponents, offsets, float(p), fit_mixture(f, components))
 
 
 def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
     """n · mean f − Σ n_g b_g + log S_root and its gradient in (log p, b), for (K, N) t."""
-    p, shifted, n = np.exp(point[0]), t + point[1:, None], sizes.sum()
+    p = np.exp(point[0])
+    shifted = t + point[1:, None]
+    n = sizes.sum()
     shares, total = shares_and_log_total(p * shifted)
     value = n * total.mean() / p - sizes @ point[1:] + log_root_surface(sizes, p)
     by_surface = (n * digamma(n / p) - sizes @ digamma(sizes / p)) / p - (len(sizes) - 1)
@@ -163,13 +178,16 @@ def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
 
 def objective(rows: Array, density: Density) -> Objective:
     """V ↦ the mean cost of y = V x with its cusps rounded, and its skew-symmetric gradient."""
-    n, sizes, exponents = rows.shape[1], density.sizes, density.exponents
+    n = rows.shape[1]
+    sizes = density.sizes
+    exponents = density.exponents
     members = np.repeat(np.eye(len(sizes), dtype=rows.dtype), sizes, axis=0)
     powers = np.repeat(exponents / 2 - 1, sizes).astype(rows.dtype)
     epsilon = SMOOTHING * (np.mean(rows**2, axis=1, keepdims=True) + SMOOTHING)
 
     def at(rotation: Array) -> tuple[float, Array]:
-        total, gradient = 0.0, np.zeros((n, n))
+        total = 0.0
+        gradient = np.zeros((n, n))
         for block in blocks(len(rows), 4 * BLOCK):
             y = rows[block] @ rotation.T.astype(rows.dtype)
             squares = y * y + epsilon[block]
