@@ -18,7 +18,9 @@ from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store
 from gauss_cli.storage.header import Header
 
-GRID_SIDE, SAMPLES, PROBES = 300, 4000, 5
+GRID_SIDE = 300
+SAMPLES = 4000
+PROBES = 5
 METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density": "score_samples"}
 
 
@@ -75,7 +77,10 @@ class _Checks:
     """Each check returns what is wrong, or nothing."""
 
     def __init__(self, model: Any, x: Array, axes: Array, rng: np.random.Generator) -> None:
-        self.model, self.x, self.axes, self.rng = model, x, axes, rng
+        self.model = model
+        self.x = x
+        self.axes = axes
+        self.rng = rng
         self.sds = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
 
     @staticmethod
@@ -87,7 +92,8 @@ class _Checks:
         return "" if error <= 1e-6 else f"rows come back {error:.1e} sds away."
 
     def log_determinant(self) -> str:
-        errors, steps = [], np.diag(1e-6 * self.sds)
+        errors = []
+        steps = np.diag(1e-6 * self.sds)
         for row in self.rng.choice(self.x, PROBES):
             # The nudge keeps a probe off any knot that lies on a training row.
             row = row + 1e-3 * self.sds * self.rng.normal(size=len(row))
@@ -133,7 +139,8 @@ class _Checks:
     def _masses(self) -> tuple[list[Array], Array]:
         """The edges of a grid that is fine near the rows and reaches far, and each cell's mass."""
         plane = self.x @ self.axes
-        centre, spread = np.median(plane, axis=0), plane.std(axis=0)
+        centre = np.median(plane, axis=0)
+        spread = plane.std(axis=0)
         steps = np.sinh(np.linspace(-6, 6, GRID_SIDE + 1))
         edges = [centre[j] + spread[j] * steps for j in (0, 1)]
         corners, sides = (

@@ -61,4 +61,5 @@ allow_custom = click.option(
     help="Let a results folder's config import custom models from outside scikit-learn.",
 )
 # The first group names a plan, and the second says how much of it to compute.
-plan, work = together(config, overrides, out), together(split, force, jobs)
+plan = together(config, overrides, out)
+work = together(split, force, jobs)

@@ -351,7 +351,8 @@ KINDS: dict[str, type[Config]] = {
 
 def config_class(experiment: str) -> type[Config]:
     """An experiment's keys, with those of all models and classifiers that it may list."""
-    kind, known = KINDS[experiment], registry.MODELS | CLASSIFIERS
+    kind = KINDS[experiment]
+    known = registry.MODELS | CLASSIFIERS
     names = [name for key in kind.name_lists for name in kind.choices(key, experiment)]
     return with_options_of([known[name] for name in names], kind)
 

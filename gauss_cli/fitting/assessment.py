@@ -49,7 +49,9 @@ class Assessment:
 
 def assess(fitted: Fitted, batches: Iterable[Batch], compared: list[Column]) -> Assessment:
     """The model's figures on new rows, and the changes in the `compared` columns."""
-    rng, count, parts = np.random.default_rng(0), 0, defaultdict(list)
+    rng = np.random.default_rng(0)
+    count = 0
+    parts = defaultdict(list)
     tallies: dict[int, Any] = defaultdict(int)
     kept = None
     for batch in batches:
@@ -75,7 +77,8 @@ def assess(fitted: Fitted, batches: Iterable[Batch], compared: list[Column]) -> 
 
 
 def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
-    features, results = len(fitted.schema.columns), {}
+    features = len(fitted.schema.columns)
+    results = {}
     if fitted.can("log_density"):
         results["scores"] = fitted.log_density(Batch(x, [], cells[:, :features]))
         if fitted.can("p_values"):

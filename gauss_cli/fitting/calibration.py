@@ -16,8 +16,11 @@ from gauss_cli.core.numerics import Array
 # decide its weight.
 DOUBT = 0.003
 # How hard the weights are drawn to (1, 0), and the offsets to 0, in rows.
-WEIGHT_PENALTY, OFFSET_PENALTY = 3.0, 30.0
-MAX_INDICATORS, MAX_CATEGORIES, MAX_VALUES = 600, 30, 10_000_000
+WEIGHT_PENALTY = 3.0
+OFFSET_PENALTY = 30.0
+MAX_INDICATORS = 600
+MAX_CATEGORIES = 30
+MAX_VALUES = 10_000_000
 
 
 @stored("LinearRule")
@@ -41,7 +44,8 @@ class LinearRule:
         for j in np.flatnonzero(is_category):
             values = np.unique(x[~np.isnan(x[:, j]), j])
             pairs += [(j, value) for value in values[len(values) == 2 : most]]
-        numbers, indicators = np.flatnonzero(~is_category), np.array(pairs, float).reshape(-1, 2).T
+        numbers = np.flatnonzero(~is_category)
+        indicators = np.array(pairs, float).reshape(-1, 2).T
         fills = np.ma.masked_invalid(x[:, numbers]).mean(axis=0).filled(0)
         # A long table is thinned, but each class keeps its first row.
         step = -(-len(x) * (len(numbers) + len(pairs)) // MAX_VALUES)
@@ -56,7 +60,8 @@ class LinearRule:
 
 
 def _coded(x: Array, numbers: Array, fills: Array, indicators: Array) -> Array:
-    cells, values = x[:, indicators[0].astype(int)], indicators[1]
+    cells = x[:, indicators[0].astype(int)]
+    values = indicators[1]
     are_set = (cells == values) | (np.isnan(cells) & np.isnan(values))
     return np.hstack([np.where(np.isnan(x[:, numbers]), fills, x[:, numbers]), are_set])
 
@@ -99,14 +104,16 @@ class BlendLoss:
 
     def __init__(self, own: Array, linear: Array, labels: Array, priors: Array) -> None:
         self.evidence = _evidence(np.stack([own, linear]), priors)
-        self.log_priors, self.members = np.log(priors), np.eye(len(priors))[labels]
+        self.log_priors = np.log(priors)
+        self.members = np.eye(len(priors))[labels]
         self.start = np.r_[1, 0, np.zeros(len(priors))]
         self.penalties = np.r_[WEIGHT_PENALTY, WEIGHT_PENALTY, np.full(len(priors), OFFSET_PENALTY)]
 
     def __call__(self, point: Array) -> tuple[float, Array]:
         """The loss and its gradient."""
         logits = self.log_priors + np.tensordot(point[:2], self.evidence, 1) + point[2:]
-        logs, pull = log_softmax(logits, axis=1), self.penalties * (point - self.start)
+        logs = log_softmax(logits, axis=1)
+        pull = self.penalties * (point - self.start)
         misses = np.exp(logs) - self.members
         value = pull @ (point - self.start) / 2 - np.vdot(self.members, logs)
         return value, pull + np.r_[np.tensordot(self.evidence, misses, 2), misses.sum(axis=0)]

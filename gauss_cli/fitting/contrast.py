@@ -7,7 +7,9 @@ from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, in_blocks, thinned
 
-BINS, MIN_BIN_ROWS, MOST_VALUES = 20, 20, 500_000
+BINS = 20
+MIN_BIN_ROWS = 20
+MOST_VALUES = 500_000
 
 
 @stored("ByContrast")

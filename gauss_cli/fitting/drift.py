@@ -33,14 +33,17 @@ def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Ch
     counts = np.array(column.counts, int)
     if isinstance(column, Category):
         # New rows should have as many unseen categories as training had ones that occur once.
-        before, now = np.r_[counts, (counts == 1).sum()], tally
+        before = np.r_[counts, (counts == 1).sum()]
+        now = tally
     else:
-        before, now = counts.cumsum()[:-1], tally.cumsum()[:-1]
+        before = counts.cumsum()[:-1]
+        now = tally.cumsum()[:-1]
     totals = [
         np.r_[np.full(len(now), n), all_]
         for n, all_ in [(counts.sum(), training_rows), (tally.sum(), rows)]
     ]
-    before, now = np.r_[before, training_rows - counts.sum()], np.r_[now, rows - tally.sum()]
+    before = np.r_[before, training_rows - counts.sum()]
+    now = np.r_[now, rows - tally.sum()]
     chance = hypergeom(totals[0] + totals[1], before + now, totals[1])
     p_values = np.nan_to_num(2 * np.minimum(chance.cdf(now), chance.sf(now - 1)), nan=1)
     shares = before / totals[0].clip(1), now / totals[1].clip(1)
@@ -59,6 +62,7 @@ def _event(column: Column, number: int) -> str:
 
 def by_holm(p_values: Array) -> Array:
     """The (d,) p-values, corrected for their number."""
-    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    order = np.argsort(p_values)
+    corrected = np.empty(len(p_values))
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return corrected.clip(max=1)

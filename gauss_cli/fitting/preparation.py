@@ -82,7 +82,8 @@ def _code_patches(data: Table | Array, keys: FitKeys) -> PatchRows:
         schema = CodedSchema.fit(data.form, data.features, keys.missing == "impute")
         x, _ = schema.encode(data.features)
     else:
-        schema, x = Schema.of_numbers(data.shape[1]), data
+        schema = Schema.of_numbers(data.shape[1])
+        x = data
     limits.check_patches(*x.shape)
     shape = shape_of_rows(x.shape[1:], keys.shape)
     x = without_flat_rows(in_float32(x), bands_of(shape))

@@ -118,7 +118,8 @@ def _from_densities(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     source = store.read(path, "source")
     if "kept" in source and not isinstance(model, Conditional):
         # A table's models are stored as models of its informative columns.
-        kept, completion = source["kept"], from_tree(source["completion"])
+        kept = source["kept"]
+        completion = from_tree(source["completion"])
         if isinstance(model, FlowDensity):
             model = class_model(kept, model.map, model.base, None, completion)
         else:
@@ -140,10 +141,8 @@ def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     if "skipped" in fit:
         raise InputError(f"{name} was skipped: {fit['skipped']}")
     number = datasets.index(fit["dataset"])
-    data, dataset = (
-        store.read(path, f"datasets/{number}", without=("x", "z")),
-        index["datasets"][number],
-    )
+    data = store.read(path, f"datasets/{number}", without=("x", "z"))
+    dataset = index["datasets"][number]
     facts = _facts(fit["transform"], fit)
     group = data["transforms"][fit["transform"]]
     facts |= {

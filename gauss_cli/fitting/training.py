@@ -40,7 +40,8 @@ class Training:
     def on_patches(self, rows: PatchRows) -> tuple[Trained, Whitening]:
         """The model, and the basis that it started from."""
         if self.whitened:
-            whitened, converged = self.whitened, True
+            whitened = self.whitened
+            converged = True
         else:
             whitened, converged = self._with_basis(
                 rows.x, fit_whitening(rows.x, bands_of(rows.shape))
@@ -80,7 +81,8 @@ class Training:
         """A density of the informative columns, which the others follow."""
         kept = informative_features(rows.x)
         if self.whitened:
-            whitened, converged = self.whitened, True
+            whitened = self.whitened
+            converged = True
         else:
             # Ties would inflate a likelihood.
             x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), self.rng)
@@ -112,7 +114,8 @@ class Training:
             )
             inner = inner.map
         elif passes.any():
-            inner, gaussians = OnColumns(mapped, inner), None
+            inner = OnColumns(mapped, inner)
+            gaussians = None
         if gaussians is None:
             z = in_blocks((Reduced(reduction, inner) if reduction else inner).forward, x[:, kept])
             gaussians = Moments(z, labels).shrunk_classes()

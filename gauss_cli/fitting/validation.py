@@ -22,11 +22,14 @@ from gauss_cli.fitting.measures import LEVEL, advantage
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
-MIN_ROWS, LARGE_ROWS = 20, 5000
+MIN_ROWS = 20
+LARGE_ROWS = 5000
 # A small table's folds are fitted until this many rows have been held out.
-FOLDS, ENOUGH_ROWS = 5, 1500
+FOLDS = 5
+ENOUGH_ROWS = 1500
 # A large table holds out one of this many parts, or a smaller one of this many rows.
-PARTS, MAX_HELD_ROWS = 10, 5000
+PARTS = 10
+MAX_HELD_ROWS = 5000
 
 # From training rows, any spare rows, and the latest fit's choices.
 Trainer = Callable[[CodedRows, CodedRows | None, Any], Trained]
@@ -54,7 +57,8 @@ def fit_by_folds(
     try:
         masks = _training_masks(rows, rng)
         for number, trains in enumerate(masks, 1):
-            training, held = rows.only(trains), rows.only(~trains)
+            training = rows.only(trains)
+            held = rows.only(~trains)
             with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
                 fit = train(training, held, folds[-1].trained.choices if folds else None)
             folds.append(Fold(training, held, fit))
@@ -73,9 +77,11 @@ def fit_by_folds(
 def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
     if (count := len(rows.x)) < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
-    parts, used = FOLDS, min(-(-ENOUGH_ROWS * FOLDS // count), FOLDS)
+    parts = FOLDS
+    used = min(-(-ENOUGH_ROWS * FOLDS // count), FOLDS)
     if count >= LARGE_ROWS:
-        parts, used = splits.fold_count(count, PARTS, MAX_HELD_ROWS), 1
+        parts = splits.fold_count(count, PARTS, MAX_HELD_ROWS)
+        used = 1
     order = shuffled([*rows.x.T, rows.labels], rng)
     strata = rows.labels if rows.classes else np.zeros(count, int)
     masks = (splits.outside_part(strata, rows.groups, order, parts, part) for part in range(used))
@@ -154,7 +160,8 @@ def _calibrated(
     rule = LinearRule.fit(rows.x, rows.labels, is_category) if siblings else rules[0]
     calibration = Calibration(priors, *fit_blend(own, linear, labels, priors), rule, siblings)
 
-    blended, true = calibration.blended([own], linear), (np.arange(len(labels)), labels)
+    blended = calibration.blended([own], linear)
+    true = (np.arange(len(labels)), labels)
     of_linear = measures.of_classes(measures.outcomes(np.exp(linear), labels))
     # The linear rule is judged at its best too, or it would lose by being too sure.
     tempered = Calibration(priors, *fit_blend(linear, linear, labels, priors), rule, ())
@@ -186,7 +193,8 @@ def _of_target(folds: list[Fold]) -> dict[str, float]:
 
 def _of_density(fitted: FittedToTable, folds: list[Fold]) -> dict[str, float]:
     """The mean held-out log density, beside that of a simple baseline."""
-    own, simple = [], []
+    own = []
+    simple = []
     for fold in folds:
         baseline = fitted.baseline(fold.model, fold.training)
         own.append(in_blocks(fold.model.log_density, fold.held.x))

@@ -14,9 +14,15 @@ from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
 from gauss_cli.tables.columns import UNSEEN, Category, Column, Date
 
-REAL, SAMPLED = {"color": "0.7", "label": "These rows"}, {"color": COLOURS[0], "label": "Samples"}
-MAX_COLUMNS, COLUMNS_A_FIGURE, MAX_PAIRED = 96, 16, 30
-MAX_BARS, HISTOGRAM_BINS, LEVELS, MIN_BIN_ROWS = 8, 25, 5, 10
+REAL = {"color": "0.7", "label": "These rows"}
+SAMPLED = {"color": COLOURS[0], "label": "Samples"}
+MAX_COLUMNS = 96
+COLUMNS_A_FIGURE = 16
+MAX_PAIRED = 30
+MAX_BARS = 8
+HISTOGRAM_BINS = 25
+LEVELS = 5
+MIN_BIN_ROWS = 10
 
 
 def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:

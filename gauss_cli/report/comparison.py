@@ -59,7 +59,10 @@ def _changes(
     labels: list[dict[str, Any]], contents: list[Content]
 ) -> tuple[list[Section], list[str]]:
     """changes.csv: the later runs' paired differences from the first; and those in words."""
-    first, rows, lines, sentences = contents[0].evidence, [], [], []
+    first = contents[0].evidence
+    rows = []
+    lines = []
+    sentences = []
     is_error = any(len(key) > 1 for key in first)
     keys, unit, digits = (
         (KEYS, "points of error", 2) if is_error else (["model"], "bits per component", 4)
@@ -118,7 +121,8 @@ def _compared(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]], partial: list[str]) -> Exhibit:
-    keys, first = list(parts[0][0]), parts[0][1]
+    keys = list(parts[0][0])
+    first = parts[0][1]
     # A run's name only repeats its settings, where those tell all the runs apart.
     settings = {str([label[key] for key in keys[1:]]) for label, _ in parts}
     if keys[1:] and len(settings) == len(parts):

@@ -16,10 +16,16 @@ def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Pic
     """The key with the most values is the x axis. The other keys, and data sets, make panels."""
     frames = {section.name: section.frame for section in sections}
     if "all" in frames:
-        frame, line, value = frames["all"].query("model != 'PIX'"), "model", "all"
-        label, facets = "Test ALL (bits per component)", []
+        frame = frames["all"].query("model != 'PIX'")
+        line = "model"
+        value = "all"
+        label = "Test ALL (bits per component)"
+        facets = []
     else:
-        frame, line, value, label = frames["errors"], "transform", "error", "Test error in %"
+        frame = frames["errors"]
+        line = "transform"
+        value = "error"
+        label = "Test error in %"
         facets = ["dataset", "classifier"]
         judged = frame["classifier"].isin([n for n, spec in CLASSIFIERS.items() if spec.is_judge])
         frame = frame[judged] if judged.any() else frame

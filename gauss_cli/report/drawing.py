@@ -70,7 +70,8 @@ def picture(name: str, title: str, caption: str, figure: Figure, leads: bool = F
 
 
 def _rendered(figure: Figure) -> tuple[bytes, bytes]:
-    png, pdf = io.BytesIO(), io.BytesIO()
+    png = io.BytesIO()
+    pdf = io.BytesIO()
     # Left to savefig, the layout would be solved for each format, with an extra drawing each.
     figure.set_dpi(DPI)
     if engine := figure.get_layout_engine():

@@ -121,7 +121,8 @@ def as_tabular(table: Exhibit) -> str:
     """The bare `tabular`, for a float of the user's own."""
 
     def line(row: Line) -> str:
-        labels, numbers = row.cells[: table.labels], row.cells[table.labels :]
+        labels = row.cells[: table.labels]
+        numbers = row.cells[table.labels :]
         cells = [*map(_latex, labels), *(_latex(re.sub(r"-(?=\d)", "−", n)) for n in numbers)]
         text = " & ".join(cells) + r" \\"
         if row.minor:

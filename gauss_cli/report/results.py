@@ -10,7 +10,8 @@ from gauss_cli.core.errors import listing
 from gauss_cli.storage import store
 from gauss_cli.storage.header import Header
 
-PAGE, TEXT = "report.html", "report.txt"
+PAGE = "report.html"
+TEXT = "report.txt"
 
 
 @dataclass(frozen=True)

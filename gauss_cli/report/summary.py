@@ -12,7 +12,8 @@ from gauss_cli.core.numerics import Array
 def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Each other column's mean and, as COLUMN_sd, its sample sd. Rows keep their order."""
     groups = rows.groupby(keys, sort=False)
-    means, sds = groups.mean(), groups.std()
+    means = groups.mean()
+    sds = groups.std()
     columns: dict[str, pd.Series] = {}
     for name in means:
         columns |= {name: means[name], f"{name}_sd": sds[name]}
@@ -48,13 +49,15 @@ def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) 
     Nadeau & Bengio's correction for splits of one sample has overlap = test rows / training rows.
     Splits of a few `groups` have no more degrees of freedom than those.
     """
-    count, mean = len(differences), float(np.mean(differences))
+    count = len(differences)
+    mean = float(np.mean(differences))
     if count < 2 or np.isnan(overlap):
         return Paired(mean)
     error = float(np.sqrt((1 / count + overlap) * np.var(differences, ddof=1)))
     if error == 0:
         return Paired(mean, 0.0)
-    t, freedom = mean / error, min(count, groups or count) - 1
+    t = mean / error
+    freedom = min(count, groups or count) - 1
     return Paired(mean, stdtrit(freedom, 0.975) * error, t, 2 * stdtr(freedom, -abs(t)))
 
 

@@ -23,7 +23,8 @@ from gauss_cli.storage import sources
 from gauss_cli.tables.schema import Schema
 
 # By default a patch has the largest side up to 8 at which it has no more values than this.
-MOST_SIDE, MOST_VALUES = 8, 128
+MOST_SIDE = 8
+MOST_VALUES = 128
 # By default all patches together have this many values: a million grey ones.
 ALL_VALUES = 64_000_000
 UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
@@ -31,7 +32,8 @@ UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
 
 def are_images(inputs: list[Path], overrides: list[str]) -> bool:
     """Whether the inputs are images. One array file holds rows, unless an `images` key is set."""
-    first, suffix = inputs[0].expanduser(), inputs[0].suffix.lower()
+    first = inputs[0].expanduser()
+    suffix = inputs[0].suffix.lower()
     if len(inputs) > 1 or any(map(_is_of_images, overrides)):
         return True
     if first.exists():
@@ -78,7 +80,9 @@ def patches_of(keys: ImageFitKeys, seed: int) -> tuple[PatchRows, ImageFitKeys]:
         find_scenes,  # Tables needn't import its libraries.
     )
 
-    scenes, pixels, bands = find_scenes(keys.images), 0, 1
+    scenes = find_scenes(keys.images)
+    pixels = 0
+    bands = 1
     for scene in metered(scenes, "images", len(scenes)):
         with about(scene.path):
             image, masked = scene.read()
@@ -91,6 +95,7 @@ def patches_of(keys: ImageFitKeys, seed: int) -> tuple[PatchRows, ImageFitKeys]:
     patches = checked(Patches, usual | keys.patches.model_dump(exclude_unset=True))
     parts = {"train": (patches.train, np.arange(len(scenes)))}
     x = draw(scenes, patches, parts, lambda *purpose: stream(seed, 0, *purpose)).rows["train"]
-    schema, shape = Schema.of_numbers(x.shape[1]), PatchShape(patches.size, patches.size, bands)
+    schema = Schema.of_numbers(x.shape[1])
+    shape = PatchShape(patches.size, patches.size, bands)
     rows = PatchRows(x, schema, shape, keys.images.kept())
     return rows, keys.model_copy(update={"patches": patches})

@@ -51,7 +51,8 @@ class Source:
         self.fitted = saved.read(model_file, model)
         self.model_file = model_file
         self.source = source
-        self.key, self.missing = flags.pop("key", None), flags.pop("missing", None)
+        self.key = flags.pop("key", None)
+        self.missing = flags.pop("missing", None)
         self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
         self.is_image = flags.pop("image", False) or sources.is_surely_image(source)
         self.layout = checked(TableLayout, flags)
@@ -67,7 +68,8 @@ class Source:
 
         `with_answer` makes a table's label or target, if it has one, the last of the features.
         """
-        schema, suffix = self.fitted.schema, self.source.suffix.lower()
+        schema = self.fitted.schema
+        suffix = self.source.suffix.lower()
         is_table_archive = suffix == ".npz" and schema.form.named and not self.key
         if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
             has_header = bool(schema.form.named or schema.form.categorical)
@@ -83,13 +85,15 @@ class Source:
         batches = self._watched(
             batches_of(sheet, features, schema, self.missing, self.types), mapped
         )
-        names, ignored = sheet.header or sheet.names, frozenset(sheet.ignored)
+        names = sheet.header or sheet.names
+        ignored = frozenset(sheet.ignored)
         return Input(
             batches, names, bool(sheet.header), features, ignored, sheet.decimal, sheet.stored
         )
 
     def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
-        stored, width = open_rows(self.source, self.key, "--key"), self.fitted.schema.width
+        stored = open_rows(self.source, self.key, "--key")
+        width = self.fitted.schema.width
         if prod(stored.shape[1:]) != width:
             advice = " If it is an image, add --image." if self.fitted.can("scanner") else ""
             raise InputError(
@@ -102,12 +106,14 @@ class Source:
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
         """Each batch is checked for its scale, and small ones together."""
-        waiting, is_first = list[Array](), True
+        waiting = list[Array]()
+        is_first = True
         for batch in metered(batches, "rows", size=lambda b: len(b.x)):
             waiting += [] if mapped else [batch.x[:, : self.fitted.schema.width]]
             if sum(map(len, waiting)) >= MIN_ROWS_FOR_SCALE:
                 self.fitted.warn_of_scale(np.vstack(waiting))
-                waiting, is_first = [], False
+                waiting = []
+                is_first = False
             yield batch
         if waiting and is_first:
             self.fitted.warn_of_scale(np.vstack(waiting))

@@ -225,7 +225,8 @@ def sample(
     writers.check_suffix(target, [*SUFFIXES, drawing.PICTURE] if fitted.shape else SUFFIXES)
     target = atomic.named_output(target, [model_file])
     cells = fitted.given_cells([*given.items(), *_class_given(fitted, only_class)])
-    rng, most = np.random.default_rng(seed), min(BLOCK_VALUES // fitted.schema.width, 2**14)
+    rng = np.random.default_rng(seed)
+    most = min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
     draws = (draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
     if fitted.shape and target.suffix.lower() == drawing.PICTURE:

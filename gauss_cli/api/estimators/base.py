@@ -92,7 +92,8 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         `given` holds values by column, which all the rows will have. None stands for a gap.
         """
-        fitted, rng = self._fitted, np.random.default_rng(seed_of(random_state))
+        fitted = self._fitted
+        rng = np.random.default_rng(seed_of(random_state))
         texts = [(str(k), "" if pd.isna(v) else str(v)) for k, v in (given or {}).items()]
         with frames.speaking_of_keywords():
             x, answers = fitted.verb("draw")(n_samples, rng, fitted.given_cells(texts))
@@ -153,7 +154,8 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _fit(self, X: ArrayLike, add_answer: Callable[[Table], Table] | None = None) -> Self:
         # A fit that fails must not leave the last one's model beside its own features.
         self.__dict__.pop("fitted_", None)
-        spec, seed = self._spec(), seed_of(getattr(self, "random_state", 0))
+        spec = self._spec()
+        seed = seed_of(getattr(self, "random_state", 0))
         with frames.speaking_of_keywords():
             keys = fit_keys(spec, self._settings(spec))
             data = frames.training_data(self, X, keys, is_typed=spec.takes is Takes.CELLS)
@@ -162,7 +164,9 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return self._hold(fit_model(data, spec, keys, seed))
 
     def _hold(self, fitted: Fitted) -> Self:
-        self.fitted_, self.converged_, self.held_out_ = fitted, fitted.converged, fitted.held_out
+        self.fitted_ = fitted
+        self.converged_ = fitted.converged
+        self.held_out_ = fitted.held_out
         self.n_features_in_ = fitted.schema.width
         self.__dict__.pop("feature_names_in_", None)
         if fitted.schema.form.named:

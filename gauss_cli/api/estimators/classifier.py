@@ -62,7 +62,8 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
             z = np.asarray(chosen.fit(x, labels).transform(x), float)
             self._kept = informative_features(z)
             self._gaussians = Moments(z[:, self._kept], numbers).shrunk_classes()
-        self.gaussianizer_, self.converged_ = chosen, getattr(chosen, "converged_", True)
+        self.gaussianizer_ = chosen
+        self.converged_ = getattr(chosen, "converged_", True)
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:

@@ -59,7 +59,8 @@ def table(frame: pd.DataFrame, keys: FitKeys) -> Table:
     declared = {name: CATEGORY for name in dtypes if isinstance(dtypes[name], pd.CategoricalDtype)}
     keys = keys.model_copy(update={"types": declared | keys.types})
     found = table_of(sheet, keys, labelled=False, finds_types=True)
-    form, is_raw = found.form, found.is_raw or bool(declared.keys() & set(found.form.names))
+    form = found.form
+    is_raw = found.is_raw or bool(declared.keys() & set(found.form.names))
     if form.label_position is not None:
         is_text = isinstance(frame.iloc[:, form.label_position].dropna().iloc[0], str)
         form = replace(form, label_is_text=is_text)
@@ -98,7 +99,8 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
     batch, features = with_any_answer(frame, fitted)
     cells = fill(batch.x, rng)
     for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)):
-        j, gaps = features[i], np.isnan(batch.x[:, i])
+        j = features[i]
+        gaps = np.isnan(batch.x[:, i])
         old = frame.iloc[:, j].mask(gaps)
         is_mixed = pd.api.types.infer_dtype(old) in ("mixed", "mixed-integer")
         present = batch.columns[j] if is_mixed else pa.array(old, from_pandas=True)

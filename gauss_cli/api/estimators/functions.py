@@ -57,7 +57,8 @@ def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
 
 def _estimator_of(fitted: Fitted) -> Gaussianizer:
     """Its parameters are those of the fit, so that a clone fits in the same way."""
-    spec, options = registry.find(fitted.name), fitted.own_options
+    spec = registry.find(fitted.name)
+    options = fitted.own_options
     kinds = (kind for kind in vars(transformers).values() if spec in getattr(kind, "specs", ()))
     estimator = next(kinds, transformers.AnyGaussianizer)()
     shape = fitted.shape and fitted.shape.sides

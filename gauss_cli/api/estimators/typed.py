@@ -20,7 +20,8 @@ class TypedGaussianizer(OptionalClasses):
 
     def inverse_transform(self, X: ArrayLike) -> Any:
         """The rows that `transform` maps to X: a data frame, if they have categories or dates."""
-        cells, schema = super().inverse_transform(X), self._fitted.schema
+        cells = super().inverse_transform(X)
+        schema = self._fitted.schema
         if not any(isinstance(column, Category | Date) for column in schema.columns):
             return cells
         names = schema.form.names if schema.form.named else None

@@ -15,7 +15,8 @@ CACHE = "digests.json"
 # A file changed more recently could change again within one tick of its time stamp.
 SETTLED_SECONDS = 5
 # Among the inputs of images that have metadata. Raise its value when such a reader is corrected.
-IMAGE_READERS, IMAGE_READERS_REVISION = "image readers", "2"
+IMAGE_READERS = "image readers"
+IMAGE_READERS_REVISION = "2"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Data:
 
 def survey_data(config: Config, folder: Folder) -> Data:
     """A file is read again only if its stamps have changed."""
-    cache, seen, stamps = folder.read_note(CACHE), {}, []
+    cache = folder.read_note(CACHE)
+    seen = {}
+    stamps = []
     known = cache.get("digests", {})
     # A damaged digest would be recorded as the data's, so the cache carries a check.
     if cache.get("check") != fingerprint(known):

@@ -46,7 +46,8 @@ def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: 
 
 def _refuse_strangers_code(plan: Plan) -> None:
     """A results folder may come from anyone, so its config imports from scikit-learn alone."""
-    source, config = plan.source, plan.config
+    source = plan.source
+    config = plan.config
     is_a_results_folders = source.name == loading.SAVED_NAME and (
         loading.is_saved_form(source)
         or source.parent == plan.folder.path
@@ -108,7 +109,8 @@ def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int 
     if not stage.needs:
         plan.require_data()
     jobs.refuse_other_settings(plan)
-    fresh, chains = [], []
+    fresh = []
+    chains = []
     for number in plan.splits(split):
         states = plan.states(number)
         task = plan.tasks(number)[plan.stages.index(stage)]

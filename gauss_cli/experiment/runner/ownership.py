@@ -17,7 +17,8 @@ from gauss_cli.experiment.runner.folder import Folder
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.storage import atomic, locks, store
 
-WRITTEN, REPORT_STAMP = "written.json", "report.json"
+WRITTEN = "written.json"
+REPORT_STAMP = "report.json"
 STAGE_FILES = "split-[0-9][0-9][0-9]/*.h5"
 
 

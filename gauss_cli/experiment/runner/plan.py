@@ -53,7 +53,8 @@ class Plan:
 
     def __init__(self, config: str, overrides: Sequence[str] = (), out: Path | None = None) -> None:
         self.config, folder = loading.load(config, overrides, out)
-        self.folder, self.source = Folder(folder), loading.locate(config)
+        self.folder = Folder(folder)
+        self.source = loading.locate(config)
         words = [config, *(word for setting in overrides for word in ("--set", setting))]
         self.arguments = shlex.join([*words, "--out", str(out)] if out else words)
         self.stages = [catalog.STAGES[name] for name in self.config.stages]
@@ -62,7 +63,8 @@ class Plan:
 
     def look_at_data(self) -> None:
         """Take the data's digests as they are now."""
-        self.data, self.data_error = Data({}, []), None
+        self.data = Data({}, [])
+        self.data_error = None
         try:
             self.data = survey_data(self.config, self.folder)
         except InputError as error:

@@ -37,7 +37,8 @@ def run_chains(
     width = min(cores, len(chains))
     _import_methods(plan, [task for chain in chains for task in chain])
     context = multiprocessing.get_context(START_METHOD)
-    waiting, failures = deque(chains), {}
+    waiting = deque(chains)
+    failures = {}
     workers: dict[Connection, _Worker] = {}
     warned: set[str] = set()
     try:

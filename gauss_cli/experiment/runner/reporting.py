@@ -24,7 +24,9 @@ def gather(plan: Plan, partial: bool) -> Results:
 
     A file from an older revision of a method still serves, with a note.
     """
-    splits, gaps, outdated = {}, [], []
+    splits = {}
+    gaps = []
+    outdated = []
     for split in plan.splits():
         states = current = plan.states(split)
         if not all(state.is_done for state in current.values()):
@@ -149,7 +151,8 @@ def _replace_report(folder: Folder, files: dict[str, bytes], key: str) -> None:
     """The page comes last, since Make takes it for the whole report."""
     ownership.claim(folder, files)
     for name, digest in folder.read_note(REPORT_STAMP).get("files", {}).items():
-        path, place = folder.path / name, Path(name).parent.as_posix()
+        path = folder.path / name
+        place = Path(name).parent.as_posix()
         is_left_over = name not in files and place in ("tables", "tables/tabular", "figures")
         if is_left_over and path.exists() and file_digest(path) == digest:
             path.unlink()

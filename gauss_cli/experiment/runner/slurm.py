@@ -41,7 +41,8 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
     flags = ["--force"] if force else []
     with locks.holding(Folder(folder).note("submit.lock")):
         work: dict[Share, list[Plan]] = {}
-        after, live_reports = [], set()
+        after = []
+        live_reports = set()
         for plan in plans:
             jobs.refuse_other_settings(plan)
             live = {part: job for part, job in jobs.current(plan).items() if job.is_live}
@@ -100,7 +101,8 @@ def _queue_report(plans: list[Plan], folder: Path, flags: Command, after: list[s
 
 def _frozen(plan: Plan) -> Command:
     """The arguments for a copy of the config, which later edits don't reach."""
-    folder, text = plan.folder.path.resolve(), loading.to_yaml(plan.config)
+    folder = plan.folder.path.resolve()
+    text = loading.to_yaml(plan.config)
     copy = folder / LOGS / f"{fingerprint(text)[:16]}.yaml"
     if not copy.exists():
         atomic.write(copy, text)
@@ -176,7 +178,8 @@ def _queue(
 
 def follow(plans: list[Plan], split: int | None) -> None:
     """Wait until no job is live. Work that is left then is an error."""
-    pause, shown = 1.0, ""
+    pause = 1.0
+    shown = ""
     while live := {
         job.id: job.state.lower()
         for plan in plans

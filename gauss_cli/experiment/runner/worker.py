@@ -67,7 +67,9 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
         return Finished(None, [])
     plan.require_inputs(task, states)
     plan.folder.drop_note(task.note("failed"))
-    start, data, recipes = perf_counter(), plan.data, plan.recipes(task, states)
+    start = perf_counter()
+    data = plan.data
+    recipes = plan.recipes(task, states)
     fresh = {} if force else plan.fresh_parts(task, recipes)
     parts = Parts(recipes, fresh, plan.folder.note(task.note("checkpoint")))
 

@@ -40,7 +40,8 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
         gaussianity = [r for r in scores["gaussianity"] if tuple(map(r.get, KEYS[:2])) == key[:2]]
         return {"errors": errors[0], "gaussianity": gaussianity[0]} if errors else SKIPPED
 
-    errors, gaussianity = [], []
+    errors = []
+    gaussianity = []
     for number, facts in enumerate(task.read("elastic-gaussianize", "index")["datasets"]):
         data = task.read("elastic-gaussianize", f"datasets/{number}")
         for transform in config.scored_transforms():
@@ -60,14 +61,18 @@ class _Version:
     """A data set's rows after one transform."""
 
     def __init__(self, data: Tree, group: Tree, config: ClassificationConfig, task: Task) -> None:
-        self.data, self.z, self.config, self.task = data, group["z"], config, task
+        self.data = data
+        self.z = group["z"]
+        self.config = config
+        self.task = task
         self.model = model = from_tree(group["model"]) if "model" in group else None
         self.checks: Checks | None = from_tree(group.get("checks"))
         is_reduced = isinstance(model, ClassMap) and model.reduction
         self.reduced = model.reduced(data["x"]) if model and is_reduced else None
         # The rows are taken in an order that doesn't depend on the file's.
         order = np.lexsort([*data["x"].T, data["labels"]])
-        self.train, self.test = order[data["trains"][order]], order[~data["trains"][order]]
+        self.train = order[data["trains"][order]]
+        self.test = order[~data["trains"][order]]
 
     def score(self, dataset: str, transform: str, classifier: str) -> Tree:
         """The classifier's row of scores, with this version's row of Gaussianity."""
@@ -80,7 +85,8 @@ class _Version:
         return {"errors": row, "gaussianity": key | self._gaussianity}
 
     def _measure(self, classifier: str, z: Array, model: ClassMap | None) -> Tree:
-        labels, spec = self.data["labels"], self.config.classifier(classifier)
+        labels = self.data["labels"]
+        spec = self.config.classifier(classifier)
         seed = int(self.task.rng("perceptron").integers(2**31))
         trial = Trial(z[self.train], labels[self.train], z[self.test], seed)
         if classifier in self.config.custom:
@@ -103,7 +109,8 @@ class _Version:
 
     @cached_property
     def _gaussianity(self) -> Tree:
-        z, labels = self.z[self.test], self.data["labels"][self.test]
+        z = self.z[self.test]
+        labels = self.data["labels"][self.test]
         # Categories can't be Gaussian, so the measures are of the numeric features.
         if z.shape[1] == self.data["x"].shape[1]:
             z = z[:, ~Schema.from_tree(self.data["schema"]).is_indicator]

@@ -25,12 +25,15 @@ from gauss_cli.tables.training import CodedRows
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
     """The file's content. Groups are numbered, since a data set's name may be any text."""
-    earlier, load = _EarlierFiles(), partial(_load, config, task)
+    earlier = _EarlierFiles()
+    load = partial(_load, config, task)
     # All tables are read first, so that a fault in the last doesn't wait for a long fit.
     tables = {n: parts.get(rows_part(n), earlier.rows, load, n) for n in sorted(config.datasets)}
-    datasets, fits = {}, []
+    datasets = {}
+    fits = []
     for number, (name, table) in enumerate(tables.items()):
-        transforms, fit = {}, partial(_fit, config, task, table)
+        transforms = {}
+        fit = partial(_fit, config, task, table)
         for transform in sorted(config.transforms):
             fitted = parts.get(part_name(name, transform), earlier.transform, fit, name, transform)
             fits.append({"dataset": name, "transform": transform} | fitted["summary"])
@@ -66,7 +69,8 @@ class _EarlierFiles:
 def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
     with about(name):
         data = load_table(config.datasets[name], config, task, labelled=True)
-    rows, form = data.rows, data.rows.schema.form
+    rows = data.rows
+    form = data.rows.schema.form
     facts = {
         "name": name,
         "data": data.description,
@@ -80,13 +84,16 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
     if rows.unknown is not None:
         stored["unknown"] = rows.unknown
     if rows.groups is not None:
-        facts["groups"], stored["groups"] = len(np.unique(rows.groups)), rows.groups
+        facts["groups"] = len(np.unique(rows.groups))
+        stored["groups"] = rows.groups
     return {"facts": facts, "rows": stored | {"schema": rows.schema.to_tree()}}
 
 
 def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
     """The transform with all rows after it, and a summary of the fit."""
-    stored, classes, start = table["rows"], table["facts"]["classes"], perf_counter()
+    stored = table["rows"]
+    classes = table["facts"]["classes"]
+    start = perf_counter()
     rows = CodedRows.from_tree(stored, classes)
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):

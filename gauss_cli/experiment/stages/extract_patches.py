@@ -34,7 +34,9 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     else:
         assert config.images
         tree = _from_images(config.images, config, task)
-    train, test, facts = tree["train"], tree["test"], tree["about"]
+    train = tree["train"]
+    test = tree["test"]
+    facts = tree["about"]
     with about(facts["data"]):
         if config.holdout != "none" and len(test) < limits.MIN_TEST_ROWS:
             raise InputError(f"{len(test)} test rows are too few to score.")
@@ -49,8 +51,10 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
     from gauss_cli.experiment.stages.tables import load_table  # Images needn't import scikit-learn.
 
     data = load_table(config.table, config, task, labelled=False)
-    x, exact = data.rows.x, data.rows.x[data.trains]
-    kept, rng = informative_features(exact), task.rng("ties")
+    x = data.rows.x
+    exact = data.rows.x[data.trains]
+    kept = informative_features(exact)
+    rng = task.rng("ties")
     gaps = ties.tie_gaps(exact[:, kept])
     test, train = (
         ties.sorted_and_spread(rows[:, kept], gaps, rng) for rows in (x[~data.trains], exact)
@@ -70,7 +74,8 @@ def _choose_scenes(
     scenes: list[Scene], images: Images, config: PatchConfig, task: Task
 ) -> tuple[Array, Array]:
     """The numbers of the scenes that train, and of those that test."""
-    numbers, holdout = np.arange(len(scenes)), config.holdout
+    numbers = np.arange(len(scenes))
+    holdout = config.holdout
     only_tests = np.array([scene.only_tests for scene in scenes])
     is_withheld = ~only_tests & ((numbers + 1) % (images.validate_every or len(scenes) + 1) == 0)
     trains = numbers[~only_tests & ~is_withheld]
@@ -131,7 +136,8 @@ def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> Tree:
                 f"{train.shape[1]}."
             )
         if holdout == "none":
-            train, test = np.vstack([train, test]), test[:0]
+            train = np.vstack([train, test])
+            test = test[:0]
     elif holdout != "none":
         order = task.rng("held-out rows").permutation(len(train))
         train, test = np.split(train[order], [round(vectors.train_fraction * len(train))])

@@ -35,7 +35,8 @@ from gauss_cli.tables.training import CodedRows
 
 GROUPS = ("models", "scores", "gains", *KEPT)
 # A model that is slow to score has its training loss taken on this many values.
-MAX_TRAINING_VALUES, SCORED_VALUES = 500_000, 2**20
+MAX_TRAINING_VALUES = 500_000
+SCORED_VALUES = 2**20
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
@@ -63,7 +64,9 @@ class _Split:
     """A split's rows and bases. Every loss is ALL: bits a component, where a Gaussian has 2.047."""
 
     def __init__(self, config: ModelsConfig, task: Task, parts: Parts) -> None:
-        self.config, self.task, self.parts = config, task, parts
+        self.config = config
+        self.task = task
+        self.parts = parts
         self.bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
 
     @cached_property
@@ -77,7 +80,8 @@ class _Split:
     @cached_property
     def source(self) -> Tree:
         """What a saved model needs in order to read new data."""
-        facts, images = self.task.read("extract-patches", "about"), self.config.images
+        facts = self.task.read("extract-patches", "about")
+        images = self.config.images
         source = facts.get("source") or {
             "schema": Schema.of_numbers(facts["dimensions"]).to_tree(),
             "typical_size": self.bases[Basis.SYM].typical_size(),
@@ -138,7 +142,8 @@ class _Split:
         return groups
 
     def _fit(self, name: str) -> tuple[Trained, Tree]:
-        spec, rng = self.config.spec(name), self.task.rng("model", name)
+        spec = self.config.spec(name)
+        rng = self.task.rng("model", name)
         if name in self.config.custom:
             return Trained(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
@@ -159,15 +164,18 @@ class _Split:
         return CodedRows(self.exact, labels, [], schema, **{m: store.read(path, m) for m in marks})
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
-        columns, completion = self.source["kept"], from_tree(self.source["completion"])
-        kept, gaps = KeptDensity(columns, None, completion), ties.tie_gaps(self.exact[:, columns])
+        columns = self.source["kept"]
+        completion = from_tree(self.source["completion"])
+        kept = KeptDensity(columns, None, completion)
+        gaps = ties.tie_gaps(self.exact[:, columns])
         return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
 
     def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:
         """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
         if isinstance(model, PatchModel):
             return model.of_responses(sample)
-        rows, symmetric = sample.rows, self.bases[Basis.SYM]
+        rows = sample.rows
+        symmetric = self.bases[Basis.SYM]
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
         nats = [

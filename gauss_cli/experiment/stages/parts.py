@@ -19,7 +19,9 @@ class Parts:
     """`done` gains each part's record as it is copied or computed."""
 
     def __init__(self, recipes: Recipes, fresh: dict[str, Found], checkpoints: Path) -> None:
-        self.recipes, self.fresh, self._checkpoints = recipes, fresh, checkpoints
+        self.recipes = recipes
+        self.fresh = fresh
+        self._checkpoints = checkpoints
         self.done: Recipes = {}
 
     def get(

@@ -106,7 +106,8 @@ def scores(config: ClassificationConfig, inputs: Inputs) -> Recipes:
         for transform in config.scored_transforms():
             source = part_name(name, transform) if transform in config.maps else rows_part(name)
             for classifier in sorted(config.classifiers_after(transform)):
-                spec, digests = config.classifier(classifier), {source: inputs.get(source, "")}
+                spec = config.classifier(classifier)
+                digests = {source: inputs.get(source, "")}
                 recipe = _recipe(config, spec, {"seed": config.seed}, digests)
                 recipes[part_name(name, transform, classifier)] = recipe
     return recipes

@@ -24,11 +24,13 @@ def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
         rows = task.read("extract-patches", part)
         return {name: list(map(Norms(b.responses(rows)), grid)) for name, b in bases.items()}
 
-    train, test = log_norms("train"), log_norms("test")
+    train = log_norms("train")
+    test = log_norms("test")
     losses = {}
     spherical = partial(LpSpherical.fit, components=config.lp.components)
     for basis, whitening in bases.items():
-        n, points = len(whitening.matrix), list(zip(grid, train[basis], test[basis], strict=True))
+        n = len(whitening.matrix)
+        points = list(zip(grid, train[basis], test[basis], strict=True))
         fits: dict[str, Callable] = {basis: GeneralizedNormal.fit, f"c{basis}": spherical}
         for name, fit in fits.items():
             losses[name] = np.array([fit(seen, n, p).loss(unseen) for p, seen, unseen in points])

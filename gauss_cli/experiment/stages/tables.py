@@ -31,7 +31,8 @@ def load_table(
     dataset: Dataset, config: DensityConfig | ClassificationConfig, task: Task, labelled: bool
 ) -> SplitTable:
     """A data set's name keys no stream, so equal tables get equal splits."""
-    holdout, folds = config.holdout, config.splits
+    holdout = config.holdout
+    folds = config.splits
     with in_every_split():
         table, own_rows = _read(dataset, task, labelled, config.has_typed_model)
     table = table if labelled else replace(table, labels=None)
@@ -42,7 +43,8 @@ def load_table(
         keys = [
             np.unique(v, return_inverse=True)[1] if v.dtype == object else v for v in table.features
         ]
-        in_order, everyone = np.lexsort([*keys, labels]), np.ones(len(labels), bool)
+        in_order = np.lexsort([*keys, labels])
+        everyone = np.ones(len(labels), bool)
         if holdout == "none":
             trains = everyone
         elif dataset.test:
@@ -147,6 +149,7 @@ def _builtin(name: str, rows: int | None, task: Task) -> Table:
         features = [f"x{j}" for j in range(x.shape[1])]
     else:
         bunch = BUNDLED[name]()
-        x, labels = bunch.data, bunch.target_names[bunch.target]
+        x = bunch.data
+        labels = bunch.target_names[bunch.target]
         features = [str(feature).removesuffix(" (cm)") for feature in bunch.feature_names]
     return Table.of_array(x, features).with_labels(labels)

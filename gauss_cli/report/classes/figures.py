@@ -10,12 +10,14 @@ from gauss_cli.report.classes.scatter import View
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
-MAX_NUMBERED_CLASSES, MIN_BIN_ROWS = 8, 10
+MAX_NUMBERED_CLASSES = 8
+MIN_BIN_ROWS = 10
 
 
 def class_figures(frames: ClassFrames) -> Iterator[Picture]:
     """One figure across the data sets, then several on each."""
-    config, file = frames.config, frames.results.files("elastic-gaussianize")[0]
+    config = frames.config
+    file = frames.results.files("elastic-gaussianize")[0]
     is_scored = len(frames.errors) > 0
     if is_scored and len(config.datasets) > 1:
         yield _summary(frames)
@@ -58,7 +60,8 @@ def _summary(frames: ClassFrames) -> Picture:
 
 def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None:
     """The confusion matrix of the lead classifier after each transform, then the calibration."""
-    lead, classes = frames.lead_classifier(), frames.facts[dataset]["classes"]
+    lead = frames.lead_classifier()
+    classes = frames.facts[dataset]["classes"]
     matrices = {t: frames.confusion(dataset, t, lead) for t in frames.config.transforms}
     matrices = {name: matrix for name, matrix in matrices.items() if matrix is not None}
     curves = {}
@@ -94,7 +97,8 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
 def _draw_confusion(panel: Any, counts: Any, classes: list[str]) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
-    names, size = [short(name)[:12] for name in classes], min(9, 150 / len(classes))
+    names = [short(name)[:12] for name in classes]
+    size = min(9, 150 / len(classes))
     is_long = sum(map(len, names)) > 24
     panel.set_xticks(range(len(names)), names, fontsize=size, rotation=90 if is_long else 0)
     panel.set_yticks(range(len(names)), names, fontsize=size)

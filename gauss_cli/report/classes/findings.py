@@ -59,7 +59,9 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
     lines = errors[
         is_judged & (errors["splits"] > 0) & errors["transform"].isin(frames.config.maps)
     ]
-    sentences, unclear, level = [], [], []
+    sentences = []
+    unclear = []
+    level = []
     for transform, own in lines.groupby("transform", sort=False):
         clauses: dict[str, list[str]] = {"helps": [], "harms": [], "has a mixed effect on": []}
         for line in own.itertuples():
@@ -163,7 +165,8 @@ def _skewness(gaussianity: pd.DataFrame) -> list[str]:
     skew = gaussianity.set_index("transform")["mardia_skew"].dropna()
     if AS_GIVEN not in skew or len(skew) < 2:
         return []
-    before, after = skew[AS_GIVEN], skew.drop(AS_GIVEN)
+    before = skew[AS_GIVEN]
+    after = skew.drop(AS_GIVEN)
     values = in_words([f"{value:.1f} after {name}" for name, value in after.items()])
     distance = next(words for limit, words in DISTANCES.items() if after.min() <= limit)
     if len(after) > 1:
@@ -177,9 +180,11 @@ def _skewness(gaussianity: pd.DataFrame) -> list[str]:
 def _node_share(grids: pd.DataFrame) -> list[str]:
     """An adaptive grid is known by its τ."""
     grids = grids[grids["nodes"].notna()]
-    static, adaptive = grids[grids["tau"].isna()], grids[grids["tau"].notna()]
+    static = grids[grids["tau"].isna()]
+    adaptive = grids[grids["tau"].notna()]
     if static.empty or adaptive.empty or grids["cell_size"].nunique() > 1:
         return []
-    small, large = adaptive.iloc[0], static.iloc[0]
+    small = adaptive.iloc[0]
+    large = static.iloc[0]
     share = small["nodes"] / large["nodes"]
     return [f"{small['transform']} has {share:.0%} of {large['transform']}'s nodes."]

@@ -44,7 +44,8 @@ class ClassFrames:
     """Every combination that was asked for has a row. `skipped` says why one lacks splits."""
 
     def __init__(self, results: Results, config: ClassificationConfig) -> None:
-        self.results, self.config = results, config
+        self.results = results
+        self.config = config
         self._indexes = [file.read("index") for file in results.files("elastic-gaussianize")]
         stored = {facts["name"]: facts for facts in self._indexes[0]["datasets"]}
         self.facts = {name: stored[name] for name in config.datasets}
@@ -65,7 +66,8 @@ class ClassFrames:
 
     def overlap(self, dataset: str) -> float:
         """Test rows / training rows where splits share a sample, and NaN where they are one."""
-        settings, facts = self.config.datasets[dataset], self.facts[dataset]
+        settings = self.config.datasets[dataset]
+        facts = self.facts[dataset]
         if has_one_split(settings, self.config.holdout):
             return np.nan
         if self.config.holdout == "folds" and not settings.is_synthetic:
@@ -97,7 +99,8 @@ class ClassFrames:
 
     def headline_pairs(self) -> list[Pair]:
         """The classifiers of note on the rows as given, then the lead one after each transform."""
-        lead, config = self.lead_classifier(), self.config
+        lead = self.lead_classifier()
+        config = self.config
         judges = [n for n in self.judges() if not config.classifier(n).uses_the_models_classes]
         plain = [Pair(AS_GIVEN, name) for name in judges or [lead] if AS_GIVEN in config.transforms]
         return list(
@@ -188,10 +191,12 @@ class ClassFrames:
     @cached_property
     def class_counts(self) -> pd.DataFrame:
         """classes.csv: the training and test rows of each class, in the first split."""
-        file, rows = self.results.files("elastic-gaussianize")[0], []
+        file = self.results.files("elastic-gaussianize")[0]
+        rows = []
         for name, facts in self.facts.items():
             group = f"datasets/{self.numbers[name]}"
-            labels, trains = file.read(f"{group}/labels"), file.read(f"{group}/trains")
+            labels = file.read(f"{group}/labels")
+            trains = file.read(f"{group}/trains")
             count = len(facts["classes"])
             sides = (np.bincount(labels[side], minlength=count) for side in (trains, ~trains))
             rows += [[name, *line] for line in zip(facts["classes"], *sides, strict=True)]

@@ -17,10 +17,13 @@ from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, MARKERS, panels, picture, short
 from gauss_cli.tables.schema import Schema
 
-MAX_POINTS, MAX_ARROWS, MAX_LEGEND = 1000, 300, 14
+MAX_POINTS = 1000
+MAX_ARROWS = 300
+MAX_LEGEND = 14
 ARROWS_ACROSS = 22
 # Short arrows are enlarged, up to this share of the data's range.
-LONGEST_ARROW, ZOOMS = 0.15, (2, 5, 10, 20, 50)
+LONGEST_ARROW = 0.15
+ZOOMS = (2, 5, 10, 20, 50)
 PANEL = (3.6, 3.5)
 MARK_AREA = 9
 
@@ -29,10 +32,15 @@ class View:
     """One data set, seen along the two features that separate its classes best."""
 
     def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int) -> None:
-        self.name, self.class_names, self.split = facts["name"], facts["classes"], split
-        self.data, self.labels, self.trains = data, data["labels"], data["trains"]
+        self.name = facts["name"]
+        self.class_names = facts["classes"]
+        self.split = split
+        self.data = data
+        self.labels = data["labels"]
+        self.trains = data["trains"]
         schema = Schema.from_tree(data["schema"])
-        self.features, self.is_indicator = schema.coded_names, schema.is_indicator
+        self.features = schema.coded_names
+        self.is_indicator = schema.is_indicator
         self.cell_names = schema.form.names
         fits = data["transforms"].items()
         self.models = {name: from_tree(fit["model"]) for name, fit in fits if "model" in fit}
@@ -69,7 +77,8 @@ class View:
 
     def _axes(self, name: str, z: Array, config: ClassificationConfig) -> tuple[Array, list[str]]:
         """The two columns of a version of the rows to show, and their names."""
-        model, suffix = self.models.get(name), ", transformed" if name in config.maps else ""
+        model = self.models.get(name)
+        suffix = ", transformed" if name in config.maps else ""
         if isinstance(model, Conditional):
             pair = self._best_pair(z)
             return pair, [short(self.cell_names[j]) + suffix for j in pair]
@@ -86,7 +95,8 @@ class View:
         names = self._axis_names(
             pair if first.reduction else first.columns[pair], bool(first.reduction)
         )
-        x, labels = x[self.trains], self.labels[self.trains]
+        x = x[self.trains]
+        labels = self.labels[self.trains]
         maps = {name: transform.inner for name, transform in grids.items()}
         adaptive = [field for field in maps.values() if field.leaves]
         figure, axes = panels(len(maps) + len(adaptive), 3, PANEL)
@@ -113,7 +123,8 @@ class View:
         return picture(stem, f"Grid and displacement fields on {self.name}", caption, figure)
 
     def _best_pair(self, x: Array) -> Array:
-        train, labels = x[self.trains], self.labels[self.trains]
+        train = x[self.trains]
+        labels = self.labels[self.trains]
         between = class_means(train, labels)[labels].var(axis=0)
         ratios = between / np.maximum(
             class_residuals(train, labels).var(axis=0), 1e-300 + 1e-9 * between
@@ -138,7 +149,8 @@ class View:
         circle = np.sqrt(-2 * np.log(0.05)) * np.column_stack([np.cos(angles), np.sin(angles)])
         stride = -(-len(points) // MAX_POINTS)
         for label in np.unique(labels):
-            own, look = points[labels == label], _look(label)
+            own = points[labels == label]
+            look = _look(label)
             places, counts = np.unique(own[::stride], axis=0, return_counts=True)
             areas = MARK_AREA * np.minimum(counts, 30)
             panel.scatter(
@@ -162,7 +174,8 @@ class View:
 
 
 def _look(label: int) -> dict[str, Any]:
-    colour, marker = COLOURS[label % len(COLOURS)], MARKERS[label % len(MARKERS)]
+    colour = COLOURS[label % len(COLOURS)]
+    marker = MARKERS[label % len(MARKERS)]
     return {"color": colour, "marker": marker, "linestyle": "none"}
 
 

@@ -48,14 +48,17 @@ class ClassReport:
     """Lays out the frames for reading, beside any published figures."""
 
     def __init__(self, results: Results, config: ClassificationConfig) -> None:
-        self.frames, self.config, self.results = ClassFrames(results, config), config, results
+        self.frames = ClassFrames(results, config)
+        self.config = config
+        self.results = results
         self.paper = published(config.compare_to)
         names = listing((facts["data"] for facts in self.frames.facts.values()), most=4)
         self.source = [f"Data: {names}", results.extent]
 
     def content(self) -> Content:
         """All but the figures."""
-        errors, grids = self.frames.errors, self._grids()
+        errors = self.frames.errors
+        grids = self._grids()
         scored = list(self.config.datasets) if len(errors) else []
         sections = [self._summary()] if len(scored) > 1 else []
         sections.append(Section("errors", errors, list(map(self._error_table, scored))))
@@ -91,7 +94,8 @@ class ClassReport:
 
     def _grids(self) -> Section:
         """The second paper's table of nodes. Every report has its file, even with no grid."""
-        frame, (nodes, *others) = self.frames.of_fits(GRIDS), GRIDS.shown
+        frame = self.frames.of_fits(GRIDS)
+        (nodes, *others) = GRIDS.shown
         theirs = [self._theirs("nodes", d).get(t, np.nan) for d, t in frame[KEYS].to_numpy()]
         shown = [nodes, Statistic("theirs", "Paper: nodes", 0), *others]
         table = tabulated(
@@ -100,7 +104,8 @@ class ClassReport:
         return Section(GRIDS.name, frame, [table] if len(frame) else [])
 
     def _gaussianity(self) -> Section:
-        frame, title = self.frames.gaussianity, "How Gaussian the classes are"
+        frame = self.frames.gaussianity
+        title = "How Gaussian the classes are"
         notes = [
             "Means over the classes' test rows, for the numeric features. For Gaussian classes "
             "Henze–Zirkler stays below about 1, but it says nothing from about 13 features on. "
@@ -121,7 +126,8 @@ class ClassReport:
         return keys.merge(self.frames.errors, "left", [*KEYS, "classifier"])
 
     def _summary(self) -> Section:
-        lines, pairs = self._headlines(), self.frames.headline_pairs()
+        lines = self._headlines()
+        pairs = self.frames.headline_pairs()
         errors, losses = (
             lines[key].to_numpy().reshape(-1, len(pairs)) for key in ("error", "log_loss")
         )
@@ -141,8 +147,10 @@ class ClassReport:
         return Section("summary", frame, [without_empty_columns(table)], leads=True)
 
     def _error_table(self, dataset: str) -> Exhibit:
-        errors, theirs = self.frames.errors, self._theirs("errors", dataset)
-        classifiers, rows = self.config.classifiers_after(AS_GIVEN), []
+        errors = self.frames.errors
+        theirs = self._theirs("errors", dataset)
+        classifiers = self.config.classifiers_after(AS_GIVEN)
+        rows = []
         for transform in dict.fromkeys(pair.transform for pair in self.frames.pairs()):
             own = errors[(errors["dataset"] == dataset) & (errors["transform"] == transform)]
             if not (splits := own["splits"].iloc[0]):
@@ -176,11 +184,13 @@ class ClassReport:
             f"{sizes}, {facts['features']} features",
             self.results.extent,
         ]
-        title, notes = f"Test error in % on {dataset}", self._error_notes(dataset, bool(theirs))
+        title = f"Test error in % on {dataset}"
+        notes = self._error_notes(dataset, bool(theirs))
         return without_empty_columns(Exhibit(title, source, notes, header, rows, subject=dataset))
 
     def _error_notes(self, dataset: str, compared: bool) -> list[str]:
-        overlap, parts = self.frames.overlap(dataset), []
+        overlap = self.frames.overlap(dataset)
+        parts = []
         if groups := self.frames.facts[dataset].get("groups"):
             parts.append(f"None of the {groups:,} groups is on both sides of a split.")
         if len(self.results.splits) > 1 and np.isfinite(overlap):
@@ -204,7 +214,8 @@ class ClassReport:
             "Balanced error is the mean of the classes' errors. AUC is the mean for one class "
             "against the rest. errors.csv has these for every classifier."
         )
-        shown, labels = lines.assign(classifier=titles), _labels(["dataset", "classifier"])
+        shown = lines.assign(classifier=titles)
+        labels = _labels(["dataset", "classifier"])
         table = tabulated("Further measures", self.source, [notes], shown, labels, MEASURES)
         return Section("measures", lines[[*LABELS.values(), *(m.key for m in MEASURES)]], [table])
 
@@ -227,7 +238,8 @@ class ClassReport:
         return Section("classes", self.frames.class_counts, [without_empty_columns(table)])
 
     def _warnings(self) -> list[str]:
-        datasets, warnings = self.config.datasets, []
+        datasets = self.config.datasets
+        warnings = []
         if any(dataset.builtin in CALIBRATED for dataset in datasets.values()):
             warnings.append(
                 "Stand-in data: Condurache & Mertins don't give their synthetic sets or constants. "

@@ -18,13 +18,19 @@ from gauss_cli.report.densities.shared import DensityReport, samples_of
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
 MAX_SPECTRA = 50
-MAX_FILTERS, SHOWN_PATCHES, RADII, MAX_NAMED_IMAGES = 225, 16, 10_000, 30
+MAX_FILTERS = 225
+SHOWN_PATCHES = 16
+RADII = 10_000
+MAX_NAMED_IMAGES = 30
 
 
 def patch_figures(report: DensityReport) -> Iterator[Picture]:
     """All but the sweep show the first split."""
-    results, config, fit = report.results, report.config, report.results.files("fit-lp")[0]
-    split, models = fit.header.split, report.first_models()
+    results = report.results
+    config = report.config
+    fit = report.results.files("fit-lp")[0]
+    split = fit.header.split
+    models = report.first_models()
     if results.has_every("sweep-p"):
         yield loss_against_p(results, config)
     if gains := fit.read("gains"):

@@ -83,7 +83,8 @@ class PatchReport(DensityReport):
 
     def content(self) -> Content:
         """All but the figures."""
-        losses, gains = self.losses(["PIX", *self.models]), self._gains()
+        losses = self.losses(["PIX", *self.models])
+        gains = self._gains()
         sections = [Section("all", losses, [self._patch_table(losses)]), *self.common_sections()]
         sentences = findings(self, gains, self.beside_paper)
         if self.paper["nats"] and self.is_scored:
@@ -190,7 +191,9 @@ class PatchReport(DensityReport):
 
     def warnings(self) -> list[str]:
         """Also how the images differ from the paper's."""
-        config, results, warnings = self.config, self.results, super().warnings()
+        config = self.config
+        results = self.results
+        warnings = super().warnings()
         if self.beside_paper and not self.facts["bristol_layout"]:
             warnings.append(
                 "Stand-in data: the paper's figures come from the Bristol scenes, and ours don't. "

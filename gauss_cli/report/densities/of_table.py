@@ -41,7 +41,9 @@ class TableReport(DensityReport):
 
     def content(self) -> Content:
         """All but the figures."""
-        sections, sentences, warnings = [self._losses()], [NOT_SCORED], self.warnings()
+        sections = [self._losses()]
+        sentences = [NOT_SCORED]
+        warnings = self.warnings()
         if self.is_scored:
             sections.append(self._information())
             sentences = self._findings(sections[-1].frame)
@@ -55,11 +57,13 @@ class TableReport(DensityReport):
 
     def figures(self) -> Iterator[Picture]:
         """Samples of the first split."""
-        fit, real = self.results.files("fit-lp")[0], self.real_rows(SHOWN_ROWS)
+        fit = self.results.files("fit-lp")[0]
+        real = self.real_rows(SHOWN_ROWS)
         yield _sampled_rows(real, self.first_models(), fit.read("source"), fit.header.split)
 
     def _losses(self) -> Section:
-        frame, title = self.losses(self.models), "How well each model fits the rows"
+        frame = self.losses(self.models)
+        title = "How well each model fits the rows"
         notes = [
             "Means, with the sd over splits in brackets. Nats are the log density of a test row in "
             "the table's own units: higher is better. ALL is the loss in bits per feature, on the "

@@ -17,22 +17,26 @@ from gauss_cli.report.drawing import MARKERS, colour_of, picture
 from gauss_cli.report.results import Results
 
 LINE_STYLES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
-RADIUS_BINS, SHOWN_QUANTILE = 50, 0.995
+RADIUS_BINS = 50
+SHOWN_QUANTILE = 0.995
 
 
 def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
     """Figure 2: the six models' losses over the grid of p, and as bars at the best p."""
     files = results.files("sweep-p")
-    grid, sweeps = files[0].read("p"), [file.read("losses") for file in files]
+    grid = files[0].read("p")
+    sweeps = [file.read("losses") for file in files]
     scores = [file.read("scores") for file in results.files("fit-lp")]
     figure = Figure((8.6, 4.0), layout="constrained")
     curves, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.3))
     asked = {config.spec(name).basis for name in config.models if name not in config.custom}
     names = [name for name in PAPER_MODELS if not asked or registry.MODELS[name].basis in asked]
     for name in names:
-        basis, colour = registry.MODELS[name].basis, colour_of(name)
+        basis = registry.MODELS[name].basis
+        colour = colour_of(name)
         losses = np.array([sweep[name] for sweep in sweeps])
-        mean, half = losses.mean(axis=0), _sd(losses) / 2
+        mean = losses.mean(axis=0)
+        half = _sd(losses) / 2
         look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
         marker = MARKERS[list(Basis).index(basis)]
         curves.plot(
@@ -72,9 +76,11 @@ def _sd(values: Array) -> Array:
 def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split: int) -> Picture:
     """Figure 3: one model's radial map between its two radial distributions, and all gains."""
     name = YARDSTICK if YARDSTICK in gains else next(iter(gains))
-    radial, colour = models[name].density, colour_of(name)
+    radial = models[name].density
+    colour = colour_of(name)
     log_r = log_norm(models[name].filters.split(rows)[1], radial.p)
-    before, after = np.exp(log_r), np.exp(log_r + radial.log_gain(log_r))
+    before = np.exp(log_r)
+    after = np.exp(log_r + radial.log_gain(log_r))
     r = np.linspace(0, np.quantile(before, SHOWN_QUANTILE), 400)[1:]
     mapped = r * np.exp(radial.log_gain(np.log(r)))
     density = np.exp(radial.source.mixture.law.log_density(np.log(r))) / r

@@ -37,8 +37,10 @@ class DensityReport:
     """`facts` are those of the first split's rows, and `scores` hold each split's ALL by model."""
 
     def __init__(self, results: Results, config: ModelsConfig) -> None:
-        self.results, self.config = results, config
-        self.models, self.is_scored = config.in_table_order(config.models), config.holdout != "none"
+        self.results = results
+        self.config = config
+        self.models = config.in_table_order(config.models)
+        self.is_scored = config.holdout != "none"
         self.facts = results.files("extract-patches")[0].read("about")
         self.scores = [file.read("scores") for file in results.files("fit-lp")]
         self._bases = [file.read(f"bases/{Basis.SYM}") for file in results.files("whiten")]
@@ -110,7 +112,8 @@ class DensityReport:
 
     def source_with_sizes(self, unit: str, origin: str = "") -> list[str]:
         """`origin` says where the test rows come from."""
-        facts, (data, extent) = self.facts, self.source
+        facts = self.facts
+        (data, extent) = self.source
         tests = f"{facts['test']:,} test rows{origin}" if self.is_scored else "none held out"
         sizes = f"{facts['train']:,} training rows of {facts['dimensions']} {unit}, and {tests}"
         return [data, f"{extent}. {sizes}"]
@@ -122,7 +125,8 @@ class DensityReport:
     def verdict(self, figure: str) -> str:
         """A sentence on the best model, which reaches this figure."""
         best, *others = self.ranking()
-        start, tests = f"On {self.facts['data']},", [self.difference(best, n) for n in others]
+        start = f"On {self.facts['data']},"
+        tests = [self.difference(best, n) for n in others]
         if not others:
             return f"{start} {best} reaches {figure}."
         if not np.isfinite(tests[0].margin):
