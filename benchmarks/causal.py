@@ -20,7 +20,8 @@ from gauss_cli.storage import store
 
 # From our nats to the benchmark's.
 OFFSET = np.log(8)
-MIXTURE_ROWS, MIXTURE_ITERATIONS = 60_000, 20
+MIXTURE_ROWS = 60_000
+MIXTURE_ITERATIONS = 20
 
 
 @cache
@@ -58,9 +59,11 @@ def _products(layers: tuple[Array, ...], pixels: int, block: int, with_gradient:
 def step_and_score() -> None:
     """A step and the scoring against their matrix products; two cores; the inverse."""
     train, test = patches("validation")
-    options, steps = CausalOptions(), 100
+    options = CausalOptions()
+    steps = 100
     trainer = CausalTrainer(train, PatchShape(8, 8), options, np.random.default_rng(0))
-    layers, pixels = trainer.network.layers, 63 * options.batch_pixels // 64 * steps
+    layers = trainer.network.layers
+    pixels = 63 * options.batch_pixels // 64 * steps
     for _ in range(100):
         trainer.step()
     ours, bare = medians(
@@ -79,7 +82,8 @@ def step_and_score() -> None:
         f"{seconds[1]:.1f} s / {seconds[2]:.1f} s = {seconds[1] / seconds[2]:.2f}",
     )
 
-    model, rows = estimator.model_, test[:10_000]
+    model = estimator.model_
+    rows = test[:10_000]
     ours, bare = medians(
         3,
         lambda: timed(model.log_density, rows)[0],
@@ -97,8 +101,10 @@ def step_and_score() -> None:
 def against_mixtures() -> None:
     """The best GaussianMixture on validation patches, and causal in no more CPU time than it."""
     warnings.simplefilter("ignore")
-    (train, validation), (_, test) = patches("validation"), patches("images")
-    axes, fits = ac_basis(64), []
+    (train, validation) = patches("validation")
+    (_, test) = patches("images")
+    axes = ac_basis(64)
+    fits = []
     rows = np.random.default_rng(0).permutation(train)[:MIXTURE_ROWS] @ axes
     for size, ridge in [(8, 1e-6), (8, 1e-8), (16, 1e-8), (32, 1e-8)]:
         mixture = GaussianMixture(

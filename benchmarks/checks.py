@@ -19,7 +19,8 @@ from gauss_cli.methods.classifiers.peers import fit_logistic
 
 MODELS = ("coupling", "masked")
 CATEGORICAL = ("adult", "credit.a", "credit.g", "hypothyroid", "horse-colic")
-SPLITS, MAX_TRAINING_ROWS = 5, 5000
+SPLITS = 5
+MAX_TRAINING_ROWS = 5000
 
 
 @cache
@@ -48,9 +49,11 @@ def calibration() -> None:
     errors = {}
     for name in CATEGORICAL:
         cells = cells_of(name)
-        labels, outcomes = cells.x[:, -1].astype(int), {rule: [] for rule in (*MODELS, "logistic")}
+        labels = cells.x[:, -1].astype(int)
+        outcomes = {rule: [] for rule in (*MODELS, "logistic")}
         for trains, tests in StratifiedKFold(5, shuffle=True, random_state=0).split(labels, labels):
-            train, test = cells.having(cells.x[trains]), cells.x[tests, :-1]
+            train = cells.having(cells.x[trains])
+            test = cells.x[tests, :-1]
             logistic = fit_logistic(train.in_space(train.x[:, :-1]), labels[trains], 0)
             shares = {"logistic": logistic.predict_proba(train.in_space(test))}
             for model in MODELS:
@@ -70,7 +73,8 @@ def calibration() -> None:
 
 def alarms_of(name: str, model: str, labelled: bool) -> tuple[float, float]:
     """Over random halves: the share of test rows that are flagged, and the median sd of z."""
-    cells, figures = cells_of(name), []
+    cells = cells_of(name)
+    figures = []
     for seed in range(SPLITS):
         train, test = cells.halves(seed)
         train = train.having(train.x[:MAX_TRAINING_ROWS])
@@ -131,7 +135,8 @@ def cost() -> None:
         [("iris", 150), ("diabetes", 768), ("abalone", 4177), ("adult", 5000)], MODELS
     ):
         cells = cells_of(name)
-        cells, ratios = cells.having(cells.x[:rows]), []
+        cells = cells.having(cells.x[:rows])
+        ratios = []
         for labelled in (True, False):
             checked, plain = (
                 timed(fit, cells, model, labelled, checks=c)[0] for c in (True, False)

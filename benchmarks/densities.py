@@ -44,7 +44,8 @@ def validated_mixture(x: Array) -> GaussianMixture:
 def against_mixtures() -> None:
     """Held-out nats, and Mardia's skewness ratio, on six real tables."""
     for name, train, test in halves(SIX):
-        ours, mixture = CouplingGaussianizer().fit(train), validated_mixture(train)
+        ours = CouplingGaussianizer().fit(train)
+        mixture = validated_mixture(train)
         quantile = QuantileTransformer(output_distribution="normal").fit(train)
         one_class = np.zeros(len(test), int)
         skews = [

@@ -39,7 +39,9 @@ from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
 from tests.tables.test_every_row_counts import write_as
 
-MEMORY, SECONDS, HEADER_BYTES = 2 * 2**30, 20, 300
+MEMORY = 2 * 2**30
+SECONDS = 20
+HEADER_BYTES = 300
 TOKENS = [bytes([mark]) for mark in b"\"',;#%{}?-\n\r\t \0\xff"]
 TOKENS += [b"99999999", b"1e999", b"nan", b"@data", b"\xff\xff\xff\x7f", b"0000-00-00", b"\n\n,,"]
 
@@ -72,8 +74,10 @@ def write_originals(rng: np.random.Generator) -> list[Path]:
 def mutated(content: bytes, reach: int, rng: np.random.Generator) -> bytes:
     """With a few bytes among the first changed, removed, repeated or added."""
     for _ in range(rng.integers(1, 5)):
-        place, size = rng.integers(min(len(content), reach) + 1), rng.geometric(0.2)
-        token, rest = TOKENS[rng.integers(len(TOKENS))], content[place:]
+        place = rng.integers(min(len(content), reach) + 1)
+        size = rng.geometric(0.2)
+        token = TOKENS[rng.integers(len(TOKENS))]
+        rest = content[place:]
         ends = [
             token + rest,
             token + rest[len(token) :],

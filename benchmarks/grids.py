@@ -28,13 +28,16 @@ def draw(dataset: str, rows: int, rng: np.random.Generator) -> Table:
     else:
         x, labels = BUNDLED[dataset](return_X_y=True)
         chosen = rng.permutation(len(x))[:rows]
-        x, labels = x[chosen], labels[chosen]
+        x = x[chosen]
+        labels = labels[chosen]
     return Table.of_array(x).with_labels(labels)
 
 
 def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]:
     """The mean time and summary of a transform over several draws."""
-    outcomes, solves, solve = [], [], Registration.solve
+    outcomes = []
+    solves = []
+    solve = Registration.solve
 
     def timed_solve(registration: Registration) -> Any:
         seconds, field = timed(solve, registration)
@@ -98,7 +101,8 @@ def by_cell_size() -> None:
             x, labels = SYNTHETIC["nonlinear-4d"][0](np.random.default_rng(0), 400)
             rows = Table.of_array(x[:, :d]).with_labels(labels)
             for name in ("G", "accG"):
-                spec, seconds = registry.MODELS[name], []
+                spec = registry.MODELS[name]
+                seconds = []
                 for size in sizes:
                     options = {"cell_size": size, "max_nodes": 10**6, "checks": False}
                     keys = fit_keys(spec, options)

@@ -9,7 +9,9 @@ from benchmarks.measure import DATA, GAUSS, cost_of, run, show
 from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 
-SIDE, PASTED, PATCH = 256, slice(96, 160), 8
+SIDE = 256
+PASTED = slice(96, 160)
+PATCH = 8
 
 
 def pasted_textures() -> None:
@@ -32,7 +34,8 @@ def pasted_textures() -> None:
     is_pasted = np.zeros((SIDE, SIDE))
     is_pasted[PASTED, PASTED] = 1
     shares = sliding_window_view(is_pasted, (PATCH, PATCH)).mean(axis=(2, 3))
-    is_whole, areas = shares % 1 == 0, []
+    is_whole = shares % 1 == 0
+    areas = []
     for name in ("grass", "gravel", "brick"):
         texture = np.log(getattr(skimage.data, name)()[PASTED, PASTED] + 1.0)
         for path in paths[4:]:

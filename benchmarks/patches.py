@@ -47,7 +47,8 @@ def whitened() -> tuple[Array, Array]:
     """The training and test rows that every ICA gets: whitened, in float32."""
     one_split()
     path = Path("results/one/split-000/patches.h5")
-    train, test = store.read(path, "train"), store.read(path, "test")
+    train = store.read(path, "train")
+    test = store.read(path, "test")
     whitening = fit_whitening(train, dc_count=1)
     return whitening.responses(train), whitening.responses(test)
 
@@ -93,7 +94,8 @@ def ica() -> None:
 
     identity = np.eye(train.shape[1])
     objective = rotation_objective(train, IcaOptions().p, FINE_SMOOTHING, sum_of_powers)
-    matrix, count = identity.astype("f4"), 20
+    matrix = identity.astype("f4")
+    count = 20
     iterations, products = medians(
         3,
         lambda: timed(descend, objective, identity, 0.0, count)[0],

@@ -21,7 +21,8 @@ from benchmarks.causal import OFFSET, patches
 from benchmarks.measure import DATA, GAUSS, cost_of, show
 from gauss_cli.core.models.patch_shape import ac_basis
 
-IMAGES, COLOUR_IMAGES = 20, 6
+IMAGES = 20
+COLOUR_IMAGES = 6
 TWO_CORES = ["env", "OMP_NUM_THREADS=2", "OPENBLAS_NUM_THREADS=2"]
 # BM3D's licence allows no dependency on it. This may name a Python that has the package `bm3d`.
 BM3D_PYTHON = os.environ.get("BM3D_PYTHON")
@@ -127,7 +128,8 @@ def against_scikit_learn() -> None:
     """CPU seconds to each validation likelihood, with 32 components on 100,000 patches."""
     warnings.simplefilter("ignore")
     train, held = patches("validation")
-    train, axes = np.random.default_rng(0).permutation(train)[:100_000], ac_basis(64)
+    train = np.random.default_rng(0).permutation(train)[:100_000]
+    axes = ac_basis(64)
     for steps in (1, 2, 6):
         start = process_time()
         ours = gauss_cli.fit(train, "GMM", remove_dc=True, components=32, steps=steps)

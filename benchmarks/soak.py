@@ -96,9 +96,11 @@ def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[st
     assert not scenario.before or attempt(scenario.before) == 0
     shutil.rmtree("start", ignore_errors=True)
     shutil.copytree("out", "start")
-    earlier, began = results(), time.monotonic()
+    earlier = results()
+    began = time.monotonic()
     assert attempt(scenario.command) == 0
-    seconds, expected = time.monotonic() - began, results()
+    seconds = time.monotonic() - began
+    expected = results()
     tally: Counter[str] = Counter()
     while tally["kills"] + tally["corruptions"] < count:
         shutil.rmtree("out")

@@ -42,13 +42,15 @@ def against_the_svm() -> None:
     times = {}
     for name, dataset in uci().items():
         data = first_split(dataset)
-        x, labels = data.rows.x[data.trains], data.rows.labels[data.trains]
+        x = data.rows.x[data.trains]
+        labels = data.rows.labels[data.trains]
         test = data.rows.x[~data.trains]
         ours, model = timed(GaussianizingClassifier().fit, x, labels)
         unchecked, _ = timed(CouplingGaussianizer(checks=False).fit, x, labels)
         theirs, svm = timed(fit_tuned_svm, x, labels, 0)
         times[name] = len(x), ours, unchecked, theirs
-        mapping, sds = model.gaussianizer_, np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
+        mapping = model.gaussianizer_
+        sds = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
         error = np.abs((mapping.inverse_transform(mapping.transform(test)) - test) / sds).max()
         show(name, f"{ours:5.1f} s / {theirs:5.1f} s  round trip {error:.0e} sd")
         if name == "letter":

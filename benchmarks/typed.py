@@ -30,7 +30,8 @@ TABLES = {
     "phoneme": ("uci/phoneme.csv", -1),
 }
 TARGETS = {"abalone": ("tables/abalone.csv", -1), "winequality-red": TABLES["winequality-red"]}
-DRAWS, SAMPLES = 3, 100_000
+DRAWS = 3
+SAMPLES = 100_000
 
 
 def fit(train: Cells, seed: int) -> TypedGaussianizer:
@@ -50,7 +51,8 @@ def taught_error(samples: Cells, test: Cells) -> float:
 
 
 def judge_samples(samples: np.ndarray, train: Cells, test: Cells) -> dict[str, float]:
-    rows, is_real = np.vstack([samples, test.x]), np.arange(2 * len(samples)) >= len(samples)
+    rows = np.vstack([samples, test.x])
+    is_real = np.arange(2 * len(samples)) >= len(samples)
     judge = HistGradientBoostingClassifier(categorical_features=train.is_category, random_state=0)
     folds = StratifiedKFold(3, shuffle=True, random_state=0)
     both = train.having(np.vstack([train.x, test.x]))
@@ -68,12 +70,15 @@ def judge_samples(samples: np.ndarray, train: Cells, test: Cells) -> dict[str, f
 
 def with_swaps(test: Cells, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Every other row has one cell swapped for a different one. Returns its column, or −1."""
-    x, swapped = test.x.copy(), np.full(len(test.x), -1)
+    x = test.x.copy()
+    swapped = np.full(len(test.x), -1)
     for row in range(0, len(x), 2):
         while swapped[row] < 0:
-            j, other = rng.integers(x.shape[1]), rng.integers(len(x))
+            j = rng.integers(x.shape[1])
+            other = rng.integers(len(x))
             if abs(test.x[other, j] - x[row, j]) > 0:
-                x[row, j], swapped[row] = test.x[other, j], j
+                x[row, j] = test.x[other, j]
+                swapped[row] = j
     return x, swapped
 
 
@@ -157,10 +162,12 @@ def against_arfpy() -> None:
 def on_few_rows() -> None:
     """The error of a forest trained on 1,000 samples, from 150 rows of credit.a, in ten draws."""
     warnings.simplefilter("ignore")
-    cells, errors = read_cells(*TABLES["credit.a"]), []
+    cells = read_cells(*TABLES["credit.a"])
+    errors = []
     for seed in range(10):
         x = np.random.default_rng(seed).permutation(cells.x)
-        train, test = cells.having(x[:150]), cells.having(x[150:])
+        train = cells.having(x[:150])
+        test = cells.having(x[150:])
         versions = samples_of(fit(train, seed), 1000, seed), peers.arf_samples(train, 1000, seed)[0]
         errors.append([taught_error(cells.having(rows), test) for rows in (*versions, train.x)])
     for name, error in zip(
@@ -173,10 +180,13 @@ def targets() -> None:
     """A target's R² beside boosting's, and how many its 90% intervals cover, in three halvings."""
     warnings.simplefilter("ignore")
     for name, source in TARGETS.items():
-        cells, figures = read_cells(*source, is_class=False), []
+        cells = read_cells(*source, is_class=False)
+        figures = []
         for seed in range(DRAWS):
             train, test = cells.halves(seed)
-            model, x, y = fit(train, seed), pd.DataFrame(test.x[:, :-1]), test.x[:, -1]
+            model = fit(train, seed)
+            x = pd.DataFrame(test.x[:, :-1])
+            y = test.x[:, -1]
             boosting = HistGradientBoostingRegressor(
                 categorical_features=train.is_category[:-1], early_stopping=True, random_state=seed
             ).fit(train.x[:, :-1], train.x[:, -1])
@@ -189,7 +199,9 @@ def targets() -> None:
 def mixed_table(rows: int, columns: int) -> pd.DataFrame:
     """Numbers, counts, categories and dates that share three causes, with a tenth of some gone."""
     rng = np.random.default_rng(0)
-    mixing, causes, frame = rng.normal(size=(columns, 3)), rng.normal(size=(rows, 3)), {}
+    mixing = rng.normal(size=(columns, 3))
+    causes = rng.normal(size=(rows, 3))
+    frame = {}
     for j, weights in enumerate(mixing):
         values = pd.Series(causes @ weights + rng.normal(size=rows))
         frame[f"c{j}"] = [

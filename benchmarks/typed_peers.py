@@ -15,7 +15,8 @@ from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.tables.reading import read_table
 
 ARF_PYTHON = Path(sys.prefix, "arf/bin/python")
-MAX_ROWS, MIN_CLASS_ROWS = 16_000, 20
+MAX_ROWS = 16_000
+MIN_CLASS_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def arf_samples(train: Cells, count: int, seed: int) -> tuple[np.ndarray, np.nda
     np.savez("arf-in.npz", cells=cells, is_category=train.is_category, count=count)
     script = Path(__file__).with_name("arf_peer.py")
     subprocess.run([ARF_PYTHON, "-I", script, "arf-in.npz", "arf-out.npz", str(seed)], check=True)
-    result, columns = np.load("arf-out.npz"), []
+    result = np.load("arf-out.npz")
+    columns = []
     for real, drawn in zip(cells.T, result["samples"].T, strict=True):
         values = np.unique(real)
         columns.append(values[np.searchsorted((values[1:] + values[:-1]) / 2, drawn)])

@@ -11,7 +11,8 @@ import numpy as np
 import skimage.data
 
 TARGET = Path(__file__).with_name("denoised.png").resolve()
-GAUSS, SIGMA = [sys.executable, "-m", "gauss_cli"], 25
+GAUSS = [sys.executable, "-m", "gauss_cli"]
+SIGMA = 25
 
 with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
     for name in ("chelsea", "coffee", "rocket"):
@@ -21,7 +22,8 @@ with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
     noisy = truth + np.random.default_rng(0).normal(0, SIGMA, truth.shape)
     iio.imwrite("noisy.png", np.rint(noisy).clip(0, 255).astype(np.uint8))
     subprocess.run([*GAUSS, "denoise", "prior.h5", "noisy.png", "clean.png"], check=True)
-    before, after = iio.imread("noisy.png"), iio.imread("clean.png")
+    before = iio.imread("noisy.png")
+    after = iio.imread("clean.png")
 
 iio.imwrite(TARGET, np.hstack([before, np.full((len(truth), 8, 3), 255, np.uint8), after]))
 for image in (before, after):

@@ -37,7 +37,8 @@ TYPE_NAMES = {int: "integer", float: "number", str: "text", bool: "true or false
 
 def type_name(annotation: Any) -> str:
     def name(kind: Any) -> str:
-        origin, arguments = get_origin(kind), get_args(kind)
+        origin = get_origin(kind)
+        arguments = get_args(kind)
         if origin is Literal:
             return ", ".join(f"`{json.dumps(choice).strip(chr(34))}`" for choice in arguments)
         if origin is list:

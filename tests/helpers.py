@@ -25,7 +25,8 @@ from gauss_cli.tables.table import Table
 
 ROOT = Path(__file__).parent.parent
 GAUSS = [sys.executable, "-m", "gauss_cli"]
-PATCHES, TABLES = "patches.yaml", "tables.yaml"
+PATCHES = "patches.yaml"
+TABLES = "tables.yaml"
 
 
 def gauss(*words, status=0):

@@ -42,9 +42,12 @@ def test_folds_test_each_row_once_and_their_number_is_a_setting(rng):
     assert reason == "splits was 5, is now 6"
 
     gauss("run", config, "--out", "o")
-    errors, expected = table("o", "errors").set_index("classifier"), []
+    errors = table("o", "errors").set_index("classifier")
+    expected = []
     for fold in folds:
-        x, labels, trains = fold["x"], fold["labels"], fold["trains"]
+        x = fold["x"]
+        labels = fold["labels"]
+        trains = fold["trains"]
         p = LinearDiscriminantAnalysis().fit(x[trains], labels[trains]).predict_proba(x[~trains])
         expected.append(metrics.roc_auc_score(labels[~trains], p[:, 1]))
     assert errors["auc"]["L"] == pytest.approx(np.mean(expected))

@@ -34,8 +34,10 @@ def frame(rng):
     kind = np.array([2, 10, 7])[np.arange(150) % 3]
     frame = pd.DataFrame({"a": rng.lognormal(kind / 5, 0.4).round(3), "fixed": 3})
     frame["shade"] = rng.choice(["dark", "light", "pale"], 150, p=[0.5, 0.3, 0.2])
-    frame["b"], frame["kind"] = (frame["a"] + rng.normal(size=150)).round(1), kind
-    frame.loc[::11, "a"], frame.loc[::13, "shade"] = np.nan, None
+    frame["b"] = (frame["a"] + rng.normal(size=150)).round(1)
+    frame["kind"] = kind
+    frame.loc[::11, "a"] = np.nan
+    frame.loc[::13, "shade"] = None
     return frame
 
 
@@ -48,7 +50,8 @@ def four_ways(name, source, data, label, keys, config, stage_file):
     flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     gauss("fit", source, "m.h5", "--model", name, "--seed", SEED, *flags)
     # A run keys a stream to each purpose. Here the steps that make this model share that of --seed.
-    stream, is_whitened = np.random.default_rng(SEED), not registry.MODELS[name].learns_classes
+    stream = np.random.default_rng(SEED)
+    is_whitened = not registry.MODELS[name].learns_classes
     with patch.object(
         Task, "rng", lambda *_: stream if is_whitened else np.random.default_rng(SEED)
     ):

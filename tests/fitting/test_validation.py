@@ -29,7 +29,8 @@ def test_the_blends_gradient_is_that_of_its_loss(rng):
 
 
 def test_a_part_keeps_groups_whole_and_two_rows_of_each_class(rng):
-    labels, groups = np.r_[np.zeros(98, int), 1, 1], np.arange(100) // 4
+    labels = np.r_[np.zeros(98, int), 1, 1]
+    groups = np.arange(100) // 4
     order = rng.permutation(100)
     held = np.array([~outside_part(labels, groups, order, 5, part) for part in range(5)])
     assert held.sum(axis=0).tolist() == [1] * 98 + [0, 0]

@@ -189,7 +189,8 @@ def test_a_fourth_band_that_is_no_alpha_is_named_and_can_be_kept(rng):
 @pytest.mark.parametrize("name", ["cut.png", "cut.tif"])
 def test_no_patch_touches_a_transparent_pixel(name, rng):
     pixels = rng.integers(100, 256, (40, 40, 4)).astype(np.uint8)
-    pixels[:, :, 3], pixels[:, :15] = 255, 0
+    pixels[:, :, 3] = 255
+    pixels[:, :15] = 0
     PIL.Image.fromarray(pixels).save(name)
     images = {"paths": [name], "standardize": False}
     keys = {"splits": 1, "images": images, "patches": {"size": 3, "train": 500, "test": 100}}
@@ -209,10 +210,8 @@ def test_a_picture_is_read_as_what_it_is(kind, name, rng):
 
 
 def test_envi_as_spectral_reads_it(rng):
-    cube, factor = (
-        rng.integers(10_000, size=(6, 7, 5), dtype=np.int16),
-        {"reflectance scale factor": 1e4},
-    )
+    cube = rng.integers(10_000, size=(6, 7, 5), dtype=np.int16)
+    factor = {"reflectance scale factor": 1e4}
     spectral.envi.save_image("c.hdr", cube, ext=".hyspex", metadata=factor)
     expected = np.asarray(spectral.envi.open("c.hdr").load())
     with Path("c.hdr").open("a", encoding="latin-1") as header:

@@ -34,7 +34,8 @@ def assert_unmixes(filters, mixing, least=0.99):
 
 
 def fit(name, rows, basis, rng, p=None):
-    entry, groups = registry.MODELS[name], {"lp": LpOptions(p=p), "filters": FilterOptions()}
+    entry = registry.MODELS[name]
+    groups = {"lp": LpOptions(p=p), "filters": FilterOptions()}
     options = [groups[section] for section in entry.options]
     return entry.imported()(WhitenedRows(Sample(rows), basis), rng, *options).model
 
@@ -147,7 +148,8 @@ def test_optimised_filters_find_the_axes_of_an_l1_spherical_law(rng):
     rows = (rng.laplace(size=(8000, 6)) * rng.lognormal(0, 0.5, (8000, 1)) @ mixing.T).astype("f4")
     symmetric = fit_whitening(rows, 0)
     ica = symmetric.rotated(fit_ica(symmetric.responses(rows), IcaOptions(), rng).point)
-    optimised, from_random = fit("cOPT", rows, ica, rng), fit("cOPT-random", rows, symmetric, rng)
+    optimised = fit("cOPT", rows, ica, rng)
+    from_random = fit("cOPT-random", rows, symmetric, rng)
     assert loss(optimised, rows) <= loss(fit("cICA", rows, ica, rng), rows) + 1e-6
     assert loss(from_random, rows) == pytest.approx(loss(optimised, rows), abs=0.005)
     assert_unmixes(from_random.filters.matrix, mixing)

@@ -47,7 +47,8 @@ def untrained(rng, rows, *sides):
 
 @pytest.mark.parametrize("sides", SHAPES)
 def test_a_numerical_jacobian_gives_the_score(sides, rng):
-    rows, bands = patches(rng, *sides), sides[2]
+    rows = patches(rng, *sides)
+    bands = sides[2]
     model = untrained(rng, rows, *sides)
     for row in rows[:3]:
         jacobian = numerical_jacobian(model.forward, row, 1e-7)
@@ -72,7 +73,8 @@ def test_round_trips(sides, rng):
 @pytest.mark.parametrize("layer", range(6))
 def test_the_gradient_matches_finite_differences(layer, rng):
     rows = patches(rng, 4)
-    model, batch = untrained(rng, rows, 4, 4), rows[np.argsort(rows.std(axis=1))[:6]]
+    model = untrained(rng, rows, 4, 4)
+    batch = rows[np.argsort(rows.std(axis=1))[:6]]
     layers = model.network.layers
 
     def loss(weights):
@@ -95,7 +97,8 @@ def test_on_gaussian_patches_it_nears_the_true_density_from_below(rng):
 
 
 def test_it_learns_contrast_and_no_result_depends_on_the_threads(rng):
-    train, test = patches(rng, 4), patches(rng, 4)
+    train = patches(rng, 4)
+    test = patches(rng, 4)
     scores = []
     for threads in (1, 2):
         with threadpool_limits(threads):

@@ -17,9 +17,11 @@ from tests.helpers import assert_gradient
 
 
 def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
-    log_priors, weight = np.log([0.2, 0.3, 0.5]), 0.4
+    log_priors = np.log([0.2, 0.3, 0.5])
+    weight = 0.4
     network = Network(np.eye(5) + rng.normal(0, 0.2, (4, 5, 5)), 6, 3, log_priors, 20, float)
-    x, targets = rng.normal(size=(20, 5)), rng.dirichlet(np.ones(3), 20)
+    x = rng.normal(size=(20, 5))
+    targets = rng.dirichlet(np.ones(3), 20)
 
     def loss(flat):
         network.parameters.flat[...] = flat
@@ -36,7 +38,8 @@ def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
 
 @pytest.mark.parametrize(("rows", "d"), [(80, 3), (6, 9)])
 def test_the_warps_loss_has_its_gradient(rows, d, rng):
-    knots, widths = np.sort(rng.normal(size=(d, 7))), rng.uniform(0.3, 1, (d, 7))
+    knots = np.sort(rng.normal(size=(d, 7)))
+    widths = rng.uniform(0.3, 1, (d, 7))
     loss = MarginalLoss(rng.exponential(size=(rows, d)), np.arange(rows) % 2, knots, widths)
     theta = np.tile(PRIOR, d) + rng.normal(size=8 * d)
     assert_gradient(lambda v: loss(v)[0], loss(theta)[1], theta, rng)

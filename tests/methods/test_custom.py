@@ -25,7 +25,8 @@ def with_custom(estimator, key="models", others="Gaussian"):
 
 def test_one_mixture_component_is_the_gaussian():
     gauss("run", PATCHES, *with_custom("sklearn.mixture:GaussianMixture"), "--out", "o")
-    found, expected = table("o", "all").set_index("model"), []
+    found = table("o", "all").set_index("model")
+    expected = []
     for path in Path("o").glob("*/patches.h5"):
         train, test = (store.read(path, part) @ ac_basis(9) for part in ("train", "test"))
         gaussian = stats.multivariate_normal(train.mean(axis=0), np.cov(train.T, ddof=0))

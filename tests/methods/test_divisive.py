@@ -34,7 +34,8 @@ def test_inverts_at_any_radius(n, rng):
 
 
 def test_log_determinant_and_density_match_the_jacobian(rng):
-    model, y = from_parameters(parameters(rng, 5)), rng.normal(size=(1, 5))
+    model = from_parameters(parameters(rng, 5))
+    y = rng.normal(size=(1, 5))
     expected = np.linalg.slogdet(numerical_jacobian(model.forward, y[0]))[1]
     assert model.log_determinant(y)[0] == pytest.approx(expected, abs=1e-6)
     base = stats.t.logpdf(model.forward(y), model.degrees).sum()
@@ -45,7 +46,8 @@ def test_log_determinant_and_density_match_the_jacobian(rng):
     "name", ["log_weights", "log_offsets", "log_degrees", "log_exponent", "prediction"]
 )
 def test_gradient_matches_finite_differences(name, rng):
-    start, y = parameters(rng, 4), rng.laplace(size=(50, 4))
+    start = parameters(rng, 4)
+    y = rng.laplace(size=(50, 4))
 
     def loss(value):
         return -from_parameters(start | {name: value}).log_density(y).mean()
@@ -55,7 +57,8 @@ def test_gradient_matches_finite_differences(name, rng):
 
 def test_fit_reaches_the_likelihood_of_the_true_model(rng):
     truth = from_parameters(parameters(rng, 4))
-    train, test = truth.sample(20_000, rng), truth.sample(20_000, rng)
+    train = truth.sample(20_000, rng)
+    test = truth.sample(20_000, rng)
     fitted = fit_divisive(train.astype("f4"), DivisiveOptions(), rng)
     assert fitted.log_density(test).mean() == pytest.approx(
         truth.log_density(test).mean(), abs=0.02

@@ -16,7 +16,8 @@ from gauss_cli.methods.grids.tree import grow_tree
 from gauss_cli.tables.builtin import SYNTHETIC
 from tests.helpers import assert_gradient, numerical_jacobian
 
-MU, LAM = 1.0, 0.5
+MU = 1.0
+LAM = 0.5
 both_grids = pytest.mark.parametrize("adaptive", [False, True], ids=["G", "accG"])
 
 
@@ -35,7 +36,8 @@ def arcs(rng, name="nonlinear", rows=400):
 
 
 def test_kernel_estimate_is_a_mean_of_scipys_gaussians(rng):
-    samples, points = rng.normal(size=(3000, 3)), rng.normal(size=(5, 3))
+    samples = rng.normal(size=(3000, 3))
+    points = rng.normal(size=(5, 3))
 
     def expected(z):
         return np.array([stats.multivariate_normal(p, 0.7**2).pdf(samples).mean() for p in z])
@@ -46,7 +48,8 @@ def test_kernel_estimate_is_a_mean_of_scipys_gaussians(rng):
 
 
 def test_narrow_kernel_skips_distant_rows_and_loses_nothing(rng):
-    samples, points = rng.normal(size=(5000, 2)), rng.uniform(-6, 6, (400, 2))
+    samples = rng.normal(size=(5000, 2))
+    points = rng.uniform(-6, 6, (400, 2))
     offsets = samples - points[:, None]
     kernels = stats.norm(scale=0.2).pdf(offsets).prod(axis=2)
     slopes = (kernels[:, :, None] * offsets).mean(axis=1) / 0.2**2
@@ -71,7 +74,8 @@ def test_integral_of_the_squared_target(rng):
 @pytest.mark.parametrize("coarse_to_fine", [False, True])
 def test_manufactured_solution_is_recovered(adaptive, solver, coarse_to_fine):
     """A source that is linear at each point, with the slope that balances αAu* there."""
-    shape, alpha = np.array([31, 31]), 0.2
+    shape = np.array([31, 31])
+    alpha = 0.2
     cells = np.indices((32, 32)).reshape(2, -1).T + 0.5
     grid = grid_of(shape, cells if adaptive else None)
 
@@ -128,7 +132,8 @@ def test_a_soft_field_neither_folds_nor_tears(adaptive, features, rng):
     x, labels = arcs(rng, "nonlinear-4d")
     options = ElasticOptions(alpha=0.02, max_nodes=6000)
     fitted = fit_elastic(x[:, :features], labels, options, adaptive).model
-    field, shape = fitted.field, fitted.lattice.shape
+    field = fitted.field
+    shape = fitted.lattice.shape
     assert fitted.summary["iterations"] > fitted.summary["finest_iterations"], "nothing to repair"
 
     points = rng.uniform(-1, shape + 2, (40_000, features))

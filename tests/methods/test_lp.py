@@ -115,7 +115,8 @@ def test_radial_map_keeps_the_origin():
 
 @pytest.mark.parametrize("radius", [1e-5, 0.3, 1, 4, 1e4])
 def test_radial_log_determinant_matches_the_jacobian(radius, rng):
-    radial, y = RadialMap(LpSpherical(4, 1.3, MIXTURE)), radius * rng.normal(size=4)
+    radial = RadialMap(LpSpherical(4, 1.3, MIXTURE))
+    y = radius * rng.normal(size=4)
     jacobian = numerical_jacobian(radial.forward, y, 1e-6 * radius)
     assert radial.log_determinant(y[None])[0] == pytest.approx(
         np.linalg.slogdet(jacobian)[1], abs=1e-5
@@ -126,7 +127,8 @@ def test_radial_log_determinant_matches_the_jacobian(radius, rng):
 def test_mapped_samples_are_p_generalized_normal(p, rng):
     target = stats.gennorm(p, scale=1 / stats.gennorm.std(p))
     y = target.rvs((20_000, 6), random_state=rng) * rng.lognormal(0, 0.8, (20_000, 1))
-    train, test = y[:17_000], y[17_000:]
+    train = y[:17_000]
+    test = y[17_000:]
     z = RadialMap(LpSpherical.fit(log_norm(train, p), 6, p, 5)).forward(test)
     assert stats.kstest(test[:, 0], target.cdf).pvalue < 5e-4
     assert min(stats.kstest(column, target.cdf).pvalue for column in z.T) > 0.01 / 6

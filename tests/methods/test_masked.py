@@ -53,10 +53,12 @@ def test_the_gradient_is_that_of_the_loss_with_dropout(rng):
     columns += [number_bins(cells[:, j], MIXED[j], 8, np.array([0.5])) for j in (1, 2, 3)]
     bins = np.column_stack([column.of(own) for column, own in zip(columns, cells.T, strict=True)])
     layout = Layout(columns, 6)
-    loss, point = Loss(columns, layout, np.float64), rng.normal(0, 0.2, layout.size)
+    loss = Loss(columns, layout, np.float64)
+    point = rng.normal(0, 0.2, layout.size)
     x, true, weights = Exercises(columns, bins, np.arange(4), True).draw(np.arange(40), rng)
     batch = x.astype(float), true, weights.astype(float)
-    kept, gradient = np.array([[1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 1, 0]]) / 0.8, np.zeros(layout.size)
+    kept = np.array([[1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 1, 0]]) / 0.8
+    gradient = np.zeros(layout.size)
 
     def value(flat):
         # Dropping a unit in all rows is scaling its weights.
@@ -98,7 +100,8 @@ def test_rare_categories_share_a_bin_and_keep_their_shares(rng):
 
 def test_the_density_of_a_gaussian_is_near_its_closed_form(rng):
     truth = stats.multivariate_normal(cov=[[1, 0.9], [0.9, 1]])
-    model, fresh = masked(truth.rvs(4000, rng), [None, None]), truth.rvs(4000, rng)
+    model = masked(truth.rvs(4000, rng), [None, None])
+    fresh = truth.rvs(4000, rng)
     assert 0 < np.mean(truth.logpdf(fresh) - model.log_density(fresh)) < 0.15
 
 
@@ -131,7 +134,8 @@ def test_a_target_gets_its_conditional_mean_and_interval(rng):
     x = rng.uniform(-2, 2, 6000)
     y = np.sin(2 * x) + 0.1 * (3 + x) * rng.normal(size=6000)
     model = masked(np.column_stack([x, y])[:3000], [None, None], has_answer=True, steps=600)
-    x, y = x[3000:], y[3000:]
+    x = x[3000:]
+    y = y[3000:]
     mean, lower, upper = model.estimate(x[:, None], 0.8).T
     assert r2_score(np.sin(2 * x), mean) > 0.97
     for side in (x < 0, x > 0):

@@ -58,7 +58,9 @@ def test_a_step_of_em_is_scikit_learns(mixture, rng, monkeypatch):
 
 
 def test_it_nears_the_true_density_whatever_the_threads(mixture, rng):
-    train, test, scores = mixture.sample(10_000, rng), mixture.sample(5000, rng), []
+    train = mixture.sample(10_000, rng)
+    test = mixture.sample(5000, rng)
+    scores = []
     for threads in (1, 2):
         with threadpool_limits(threads):
             scores.append(gauss_cli.fit(train, "GMM", components=5, checks=False).score(test))
@@ -67,13 +69,15 @@ def test_it_nears_the_true_density_whatever_the_threads(mixture, rng):
 
 def test_the_posterior_mean_is_tweedies(mixture, rng, monkeypatch):
     monkeypatch.setattr("gauss_cli.methods.mixture.model.LEAST_SHARE", 0)
-    noisy, y = NoisyPatches(mixture, ac_basis(4), 0.7), 2 * rng.normal(size=4)
+    noisy = NoisyPatches(mixture, ac_basis(4), 0.7)
+    y = 2 * rng.normal(size=4)
     slope = numerical_jacobian(noisy.log_density, y)
     assert noisy.posterior(y[None].astype("f4"))[0][0] == pytest.approx(y + 0.7 * slope, abs=1e-4)
 
 
 def test_a_completion_is_the_mean_under_the_density(mixture, rng):
-    axes, y = ac_basis(4), 10 + mixture.sample(1, rng) @ ac_basis(4).T
+    axes = ac_basis(4)
+    y = 10 + mixture.sample(1, rng) @ ac_basis(4).T
     grid = np.linspace(-20, 40, 6001)
     density = np.exp(mixture.log_density(np.where(np.arange(4) == 2, grid[:, None], y) @ axes))
     mean = np.average(grid, weights=density)
@@ -86,7 +90,8 @@ def test_its_file_gives_the_density_as_the_manual_says(rng):
     x = rng.laplace(size=(2000, 4))
     (model := gauss_cli.fit(x, shape=(2, 2), components=2)).save("m.h5")
     with h5py.File("m.h5") as file:
-        filters, density = file["model/filters"], file["model/density"]
+        filters = file["model/filters"]
+        density = file["model/density"]
         y = (x - filters["mean"]) @ filters["matrix"][()].T
         parts = zip(density["weights"], density["means"], density["covariances"], strict=True)
         of_y = sum(w * stats.multivariate_normal(m, c).pdf(y) for w, m, c in parts)

@@ -117,7 +117,8 @@ def toys():
 @pytest.fixture
 def drawn(monkeypatch):
     """The titles of all panels that the report draws."""
-    titles, savefig = [], drawing.Figure.savefig
+    titles = []
+    savefig = drawing.Figure.savefig
 
     def watch(figure, *arguments, **keywords):
         titles.extend(axes.get_title() or axes.get_title("left") for axes in figure.axes)
@@ -176,7 +177,9 @@ def test_a_new_classifier_needs_its_folder_and_one_line(finished, toys):
     errors = []
     for path in Path("o").glob("*/elastic.h5"):
         data = store.read(path, "datasets/0")
-        x, labels, trains = data["x"], data["labels"], data["trains"]
+        x = data["x"]
+        labels = data["labels"]
+        trains = data["trains"]
         rule = KNeighborsClassifier(7).fit(x[trains], labels[trains])
         errors.append(100 - 100 * rule.score(x[~trains], labels[~trains]))
     assert table("o", "errors").set_index("classifier")["error"]["vote"] == pytest.approx(
@@ -189,7 +192,8 @@ def test_a_new_classifier_needs_its_folder_and_one_line(finished, toys):
 def test_no_model_is_named_outside_its_folder_the_registry_and_the_papers_tables():
     naming = set()
     for path in (ROOT / "gauss_cli").rglob("*.py"):
-        place, nodes = path.relative_to(ROOT / "gauss_cli"), ast.walk(ast.parse(path.read_text()))
+        place = path.relative_to(ROOT / "gauss_cli")
+        nodes = ast.walk(ast.parse(path.read_text()))
         texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
         if texts & set(registry.MODELS) and not place.match("methods/*/spec.py"):
             naming.add(place.as_posix())

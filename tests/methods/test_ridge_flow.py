@@ -15,7 +15,8 @@ from tests.helpers import assert_gradient, numerical_jacobian
 
 def spread(z, labels):
     """½ Σ π_c log det S_c, written out."""
-    d, groups = z.shape[1], [z[labels == c] for c in np.unique(labels)]
+    d = z.shape[1]
+    groups = [z[labels == c] for c in np.unique(labels)]
     scatters = [np.cov(group.T) * (len(group) - 1) for group in groups]
     pooled = sum(scatters) / (len(z) - len(groups))
     return sum(
@@ -25,9 +26,12 @@ def spread(z, labels):
 
 
 def test_ridge_loss_is_the_change_in_likelihood_and_has_its_gradient(rng):
-    z, labels = rng.normal(size=(90, 4)), np.arange(90) % 3
-    flat, knots = rng.normal(0, 0.1, 8 + KNOTS), np.linspace(-2, 2, KNOTS)
-    layer, loss = unpack(flat, knots), RidgeLoss(z, labels)
+    z = rng.normal(size=(90, 4))
+    labels = np.arange(90) % 3
+    flat = rng.normal(0, 0.1, 8 + KNOTS)
+    knots = np.linspace(-2, 2, KNOTS)
+    layer = unpack(flat, knots)
+    loss = RidgeLoss(z, labels)
     volumes = [np.linalg.slogdet(numerical_jacobian(layer.forward, row))[1] for row in z]
     penalty = PENALTY * layer.c @ layer.c / (90 * layer.width**2)
     expected = spread(layer.forward(z), labels) - spread(z, labels) - np.mean(volumes) + penalty
@@ -36,8 +40,10 @@ def test_ridge_loss_is_the_change_in_likelihood_and_has_its_gradient(rng):
 
 
 def test_warp_loss_is_the_likelihood_and_has_its_gradient(rng):
-    x, labels = rng.normal(size=(80, 3)), np.arange(80) % 2
-    knots, theta = np.sort(rng.normal(size=(3, 6))), rng.normal(0, 0.3, 18)
+    x = rng.normal(size=(80, 3))
+    labels = np.arange(80) % 2
+    knots = np.sort(rng.normal(size=(3, 6)))
+    theta = rng.normal(0, 0.3, 18)
     warps = Warps(knots, np.exp(theta.reshape(3, 6)))
     volumes = [np.linalg.slogdet(numerical_jacobian(warps.forward, row))[1] for row in x]
     assert warps.forward_with_log_det(x)[1] == pytest.approx(volumes, abs=1e-6)

@@ -13,7 +13,8 @@ from gauss_cli.methods.subspaces import fit
 from gauss_cli.methods.subspaces.densities import Nested, Subspaces, log_norms
 from tests.helpers import assert_gradient, fitted_model
 
-SIZES, EXPONENTS = np.array([3, 4, 5]), np.array([1.0, 2.0, 1.4])
+SIZES = np.array([3, 4, 5])
+EXPONENTS = np.array([1.0, 2.0, 1.4])
 RADII = RadiusMixture(np.array([0.4, 0.6]), np.array([-0.6, 0.3]), np.array([0.5, 0.4]))
 TRUTHS = {
     "ISA": Subspaces(
@@ -54,19 +55,22 @@ def test_samples_map_to_independent_generalized_normals_as_the_density_says(name
 
 
 def test_with_one_exponent_nested_is_spherical(rng):
-    y, nested = rng.normal(size=(9, 12)), Nested(SIZES, np.full(3, 1.3), np.zeros(3), 1.3, RADII)
+    y = rng.normal(size=(9, 12))
+    nested = Nested(SIZES, np.full(3, 1.3), np.zeros(3), 1.3, RADII)
     assert nested.log_density(y) == pytest.approx(LpSpherical(12, 1.3, RADII).log_density(y))
 
 
 @models
 def test_the_gradient_over_rotations(name, rng):
-    objective, start = fit.objective(rng.laplace(size=(300, 12)), TRUTHS[name]), np.eye(12)
+    objective = fit.objective(rng.laplace(size=(300, 12)), TRUTHS[name])
+    start = np.eye(12)
     gradient = objective(start)[1]
     assert_gradient(lambda s: objective(cayley(start, (s - s.T) / 2))[0], gradient, 0 * start, rng)
 
 
 def test_the_roots_gradient(rng):
-    t, point = log_norms(rng.normal(size=(50, 12)), SIZES, EXPONENTS).T, rng.normal(0, 0.3, 4)
+    t = log_norms(rng.normal(size=(50, 12)), SIZES, EXPONENTS).T
+    point = rng.normal(0, 0.3, 4)
     assert_gradient(
         lambda v: fit.root_loss(v, SIZES, t)[0], fit.root_loss(point, SIZES, t)[1], point, rng
     )

@@ -40,7 +40,8 @@ def test_round_trip_near_and_far(name, seed, features):
     x = np.column_stack([x, rng.exponential(size=120)])[:, :features] * 10.0 ** rng.integers(
         -3, 4, features
     )
-    model, sds = fit(name, x, labels), x.std(axis=0)
+    model = fit(name, x, labels)
+    sds = x.std(axis=0)
     far = x.mean(axis=0) + sds * rng.normal(size=(200, features)) * np.logspace(0, 3, 200)[:, None]
     points = np.vstack([x, far])
     assert (np.abs(model.inverse(model.forward(points)) - points) <= 1e-8 * sds).all()
@@ -95,7 +96,8 @@ def test_degenerate_features_work_with_a_warning(name, fault, message, rng):
     x = np.column_stack([x, third])
     if fault == "tiny class":
         kept = (labels == 0) | (np.cumsum(labels) <= 2)
-        x, labels = x[kept], labels[kept]
+        x = x[kept]
+        labels = labels[kept]
     with pytest.warns(GaussWarning, match=message):
         z = fit(name, x, np.array(["no", "one"])[labels]).forward(x)
     assert np.isfinite(z).all()

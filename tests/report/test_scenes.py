@@ -20,7 +20,8 @@ def test_each_image_is_tested_once_and_intervals_are_over_images():
     facts = [store.read(path, "about") for path in Path("o").glob("*/patches.h5")]
     names = [f"scene{number}.png" for number in range(4)]
     assert sorted(name for each in facts for name in each["held_out"]) == names
-    images, means = table("o", "images"), table("o", "all").set_index("model")["all"]
+    images = table("o", "images")
+    means = table("o", "all").set_index("model")["all"]
     assert list(images) == ["image", "model", "all", "patches"]
     for name, own in images.groupby("model"):
         assert own["image"].tolist() == names
@@ -52,9 +53,11 @@ def test_the_interval_over_images_covers_the_true_difference(rng):
 
     def trial():
         scenes = rng.standard_t(8, (10, 400)) * rng.lognormal(0, 0.2, (10, 1))
-        losses, patches = np.empty((2, 10)), np.empty(10)
+        losses = np.empty((2, 10))
+        patches = np.empty(10)
         for tests in np.array_split(rng.permutation(10), 4):
-            train, test = np.delete(scenes, tests, axis=0), scenes[tests, : 800 // len(tests)]
+            train = np.delete(scenes, tests, axis=0)
+            test = scenes[tests, : 800 // len(tests)]
             laws = stats.laplace(scale=np.abs(train).mean()), stats.norm(scale=train.std())
             losses[:, tests] = [-law.logpdf(test).mean(axis=1) for law in laws]
             patches[tests] = test.shape[1]

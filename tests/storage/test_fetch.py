@@ -18,7 +18,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         name = self.path.rpartition("/")[2]
         self.server.asked.append(self.path)
-        content, fault = FILES[name], self.server.fault if name == "b.csv" else None
+        content = FILES[name]
+        fault = self.server.fault if name == "b.csv" else None
         if fault and self.server.times == self.server.asked.count(self.path) - 1:
             fault = self.server.fault = None
         if fault in ("404", "429", "503"):
@@ -42,7 +43,10 @@ def server(monkeypatch):
     monkeypatch.setattr(download, "catalogue", lambda: {"uci": entry})
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.fault, running.times, running.asked, running.slept = None, None, [], []
+        running.fault = None
+        running.times = None
+        running.asked = []
+        running.slept = []
         monkeypatch.setattr("urllib3.util.retry.time.sleep", running.slept.append)
         monkeypatch.setattr(download, "HOST", f"http://127.0.0.1:{running.server_port}")
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
@@ -80,7 +84,8 @@ def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause
 
 @pytest.mark.parametrize("fault", ["429", "503", "cut"])
 def test_a_passing_fault_is_retried_after_the_time_that_the_server_names(server, fault):
-    server.fault, server.times = fault, 2
+    server.fault = fault
+    server.times = 2
     gauss("fetch", "uci")
     assert fetched() == FILES
     assert len(server.asked) == 4

@@ -34,10 +34,8 @@ def test_its_files_are_whole_and_give_its_tables(kind):
 
 @pytest.mark.parametrize("name", ["ICA", "cICA", "cOPT", "dnICA"])
 def test_its_patch_models_give_their_stored_losses(name):
-    path, test = (
-        Path("patches/split-000/fit-lp.h5"),
-        store.read(Path("patches/split-000/patches.h5"), "test"),
-    )
+    path = Path("patches/split-000/fit-lp.h5")
+    test = store.read(Path("patches/split-000/patches.h5"), "test")
     model = load(path, name)
     nats = store.read(path, f"models/{name}/filters")["log_scale"] - model.score(test) / 8
     assert nats / np.log(2) == pytest.approx(store.read(path, "scores")[name]["test"], abs=1e-5)

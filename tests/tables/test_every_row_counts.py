@@ -139,7 +139,8 @@ def test_parquet_gets_the_labels_own_type(labels):
 
 def test_an_index_large_ids_and_durations_pass_through():
     fit(save(CLEAN))
-    ids, took = pd.array([None, *(2**60 + ROWS[1:])], "Int64"), pd.to_timedelta(ROWS * 61.5, "m")
+    ids = pd.array([None, *(2**60 + ROWS[1:])], "Int64")
+    took = pd.to_timedelta(ROWS * 61.5, "m")
     frame = CLEAN.assign(id=ids, took=took).set_axis(pd.RangeIndex(1000, 1120, 2, name="sample"))
     frame.to_parquet("t.parquet")
     gauss("predict", "m.h5", "t.parquet", "p.parquet")

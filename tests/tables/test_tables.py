@@ -185,7 +185,8 @@ def test_limits(limit, monkeypatch):
 
 
 def test_values_keep_every_digit(rng):
-    x, text = rng.normal(size=(20, 2)) * 1e-7, io.StringIO()
+    x = rng.normal(size=(20, 2)) * 1e-7
+    text = io.StringIO()
     np.savetxt(text, np.column_stack([x, np.arange(20) % 2]), header="a b y")
     assert (read(text.getvalue(), "t.txt").x == x).all()
 

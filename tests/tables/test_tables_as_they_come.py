@@ -136,7 +136,8 @@ def test_versions_are_not_merged_in_silence():
 
 def test_a_test_files_label_goes_by_the_training_labels_name():
     coded = CLEAN.assign(kind=ROWS % 2, batch=ROWS // 2 % 2)
-    save(coded), save(coded[["a", "b", "c", "batch", "kind"]], "test.csv")
+    save(coded)
+    save(coded[["a", "b", "c", "batch", "kind"]], "test.csv")
     gauss("run", config(label=3, drop=[4], test="test.csv"))
     assert table("results/c", "errors")["error"].tolist() == [0]
 
@@ -175,7 +176,8 @@ def test_per_cent_signs_and_a_column_named_hash():
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])
 def test_compressed_text(suffix):
-    content, path = save(CLEAN).read_bytes(), Path(f"t.csv.{suffix}")
+    content = save(CLEAN).read_bytes()
+    path = Path(f"t.csv.{suffix}")
     if suffix == "zip":
         with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("t.csv", content)

@@ -10,7 +10,8 @@ from gauss_cli.storage import store
 from tests.helpers import TABLES, bent_classes, gauss, refusal, text_of, write_config
 
 pytestmark = pytest.mark.usefixtures("finished")
-LP, ELASTIC = "results/patches/split-000/fit-lp.h5", "results/tables/split-000/elastic.h5"
+LP = "results/patches/split-000/fit-lp.h5"
+ELASTIC = "results/tables/split-000/elastic.h5"
 PATCH_FILE = Path("results/patches/split-000/patches.h5")
 
 
@@ -40,7 +41,9 @@ def test_columns_go_by_name_and_the_others_pass_through(model):
     shuffled.to_csv("new.csv", index=False)
     gauss("apply", ELASTIC, "new.csv", "z.csv", "--model", f"mine/{model}")
     gauss("apply", ELASTIC, "z.csv", "back.csv", "--model", model, "--inverse")
-    z, back, others = text_of("z.csv"), text_of("back.csv"), ["kind", "remark", "id"]
+    z = text_of("z.csv")
+    back = text_of("back.csv")
+    others = ["kind", "remark", "id"]
     assert list(z) == list(back) == list(shuffled)
     assert z[others].equals(frame[others])
     assert back[others].equals(frame[others])

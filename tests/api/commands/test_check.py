@@ -70,7 +70,8 @@ def test_its_figures_are_those_of_score_and_predict(rng):
     gauss("score", "m.h5", "new.csv", "s.csv")
     gauss("predict", "m.h5", "s.csv", "p.csv")
     out = pd.read_csv("p.csv").replace({"kind": {"ash": "oak"}})
-    sureness, hits = out[["p_birch", "p_oak"]].max(axis=1), out["predicted"] == out["kind"]
+    sureness = out[["p_birch", "p_oak"]].max(axis=1)
+    hits = out["predicted"] == out["kind"]
     by_bin = (sureness - hits).groupby((10 * sureness).astype(int).clip(upper=9)).sum()
     assert checked() == {
         "rows": 500,

@@ -28,7 +28,8 @@ def test_two_rows_are_refused_and_three_give_numbers():
 
 @pytest.mark.parametrize("cell", [1e20, -1e6, 1e300])
 def test_a_wild_cell_is_named_and_costs_next_to_nothing(cell, rng):
-    frame, accuracies = bent_classes(rng, 2400).drop(columns="id"), []
+    frame = bent_classes(rng, 2400).drop(columns="id")
+    accuracies = []
     for value in (frame["f1"][7], cell):
         frame.loc[7, "f1"] = value
         frame[:400].to_csv("t.csv", index=False)
@@ -60,7 +61,8 @@ def test_an_extreme_scale_gives_the_plain_result_or_is_named(model):
 def test_another_scale_is_noticed_after_an_ordinary_first_row(factor, name):
     fit(save(CLEAN))
     frame = CLEAN.assign(b=CLEAN["b"] * np.where(ROWS, factor, 1))
-    frame.to_csv("new.csv", index=False), frame.to_parquet("new.parquet")
+    frame.to_csv("new.csv", index=False)
+    frame.to_parquet("new.parquet")
     assert "'b' may be on another scale" in gauss("predict", "m.h5", name, "p.csv").stderr
 
 

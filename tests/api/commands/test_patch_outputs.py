@@ -57,7 +57,8 @@ def test_a_map_by_contrast_finds_a_texture_that_the_plain_one_misses(rng):
     # The noise is faint, and so the plain map takes it for likely.
     image[80:120, 80:120] = 100 + 0.05 * rng.normal(size=(40, 40))
     np.save("new.npy", image)
-    words, lowest = ["score", "results/c/split-000/fit-lp.h5", "new.npy", "--image"], []
+    words = ["score", "results/c/split-000/fit-lp.h5", "new.npy", "--image"]
+    lowest = []
     for flags in ([], ["--by-contrast"]):
         gauss(*words, "map.npy", *flags)
         scores = np.load("map.npy")

@@ -17,7 +17,8 @@ from gauss_cli.images.restoration import levels, tiles
 from tests.helpers import gauss, refusal
 
 pytestmark = pytest.mark.xdist_group("restore")
-GREY, COLOUR = skimage.data.camera()[100:196, 200:296], skimage.data.astronaut()[60:140, 170:260]
+GREY = skimage.data.camera()[100:196, 200:296]
+COLOUR = skimage.data.astronaut()[60:140, 170:260]
 SMALL = ["--set", "patches.train=20000", "--set", "steps=2"]
 
 

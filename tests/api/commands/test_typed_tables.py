@@ -89,13 +89,16 @@ def test_apply_says_what_its_inverse_cannot_return(real):
 
 def test_rows_with_gaps_are_no_more_typical(real):
     gauss("score", "m.h5", "fresh.csv", "d.npy")
-    scores, is_gap = np.load("d.npy"), pd.read_csv("fresh.csv")["rating"].isna()
+    scores = np.load("d.npy")
+    is_gap = pd.read_csv("fresh.csv")["rating"].isna()
     assert abs(scores[is_gap].mean() - scores[~is_gap].mean()) < 0.3
 
 
 def test_explain_names_the_cell_and_its_likeliest_value(real):
     rows = real[real["town"] == "Lyon"].head(3).reset_index(drop=True)
-    rows.loc[0, "price"], rows.loc[1, "version"], rows.loc[2, "town"] = 5000, 4, "Lion"
+    rows.loc[0, "price"] = 5000
+    rows.loc[1, "version"] = 4
+    rows.loc[2, "town"] = "Lion"
     rows.to_csv("new.csv", index=False)
     gauss("score", "m.h5", "new.csv", "out.csv", "--explain")
     out = text_of("out.csv")
@@ -113,7 +116,8 @@ def test_fill_changes_the_gaps_alone(real, rng):
     is_hidden = (rng.random(whole.shape) < 0.1) & whole.columns.isin(FEATURES)
     (gappy := whole.mask(is_hidden, "NA")).to_csv("gappy.csv", index=False)
     gauss("fill", "m.h5", "gappy.csv", "filled.csv")
-    filled, is_gap = text_of("filled.csv"), gappy.isin(["NA", ""])
+    filled = text_of("filled.csv")
+    is_gap = gappy.isin(["NA", ""])
     assert ((filled == gappy) != is_gap).all(axis=None)
     assert (filled["town"].map(TOWNS) == filled["country"]).all()
     assert set(filled["rating"]) == set("12345")
@@ -293,7 +297,8 @@ def test_an_array_may_have_gaps(rng):
 
 
 def test_masked_stands_in_experiments(small):
-    data, shared = {"path": "t.csv", "missing": "impute"}, {"splits": 1, "masked": {"steps": 100}}
+    data = {"path": "t.csv", "missing": "impute"}
+    shared = {"splits": 1, "masked": {"steps": 100}}
     write_config(
         "d.yaml", experiment="density", table=data, models=["Gaussian", "masked"], **shared
     )

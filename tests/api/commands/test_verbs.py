@@ -131,7 +131,8 @@ def test_parquet_keeps_the_types_that_pass_through(frame):
     drops = [word for name in passing for word in ("--drop", name)]
     fit("fit", "t.parquet", *FIT[2:], *drops, model="O")
     gauss("predict", "m.h5", "t.parquet", "out.parquet")
-    given, out = pq.read_table("t.parquet"), pq.read_table("out.parquet")
+    given = pq.read_table("t.parquet")
+    out = pq.read_table("out.parquet")
     assert out.select(given.column_names).equals(given)
     fit(*FIT, model="O")
     gauss("predict", "m.h5", "t.csv", "out.csv")
@@ -215,7 +216,8 @@ def test_a_table_of_categories_alone_and_one_without_a_header(coloured):
 
 
 def test_gaps_are_filled_as_in_training(coloured):
-    coloured.loc[:9, "a"], coloured.loc[5:19, "colour"] = np.nan, "?"
+    coloured.loc[:9, "a"] = np.nan
+    coloured.loc[5:19, "colour"] = "?"
     coloured.to_csv("t.csv", index=False)
     words = ["fit", "t.csv", "m.h5", "--label", "kind", "--categorical", "auto"]
     assert "`--missing impute`" in refusal(*words, "--missing", "refuse")

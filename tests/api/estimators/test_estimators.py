@@ -145,9 +145,11 @@ def test_scores_are_a_density_in_the_datas_units_and_samples_follow_it(kind, rng
 @given(seed=st.integers(0, 2**32 - 1), remove_dc=st.booleans(), exponent=st.integers(-6, 6))
 def test_round_trips_units_and_row_order(kind, seed, remove_dc, exponent):
     rng = np.random.default_rng(seed)
-    x, scale = heavy_tailed(rng, 500, 4), 10.0**exponent
+    x = heavy_tailed(rng, 500, 4)
+    scale = 10.0**exponent
     settings = {"remove_dc": remove_dc} | ({"steps": 30} if kind is DivisiveNormalizer else {})
-    model, other = kind(**settings).fit(x), kind(**settings).fit(scale * rng.permutation(x))
+    model = kind(**settings).fit(x)
+    other = kind(**settings).fit(scale * rng.permutation(x))
     assert model.inverse_transform(model.transform(x)) == pytest.approx(x, abs=1e-8)
     volume = (4 - remove_dc) * np.log(scale)
     assert other.score(scale * x) + volume == pytest.approx(model.score(x), abs=2e-3)

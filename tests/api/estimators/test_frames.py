@@ -67,7 +67,8 @@ def test_labels_keep_their_type(labels, frame):
 
 def test_an_older_files_integer_labels_are_integers_and_its_score_is_a_density():
     folder = ROOT / "tests/format-2/fit/labelled"
-    model, expected = load(folder / "model.h5"), pd.read_csv(folder / "predict.csv")
+    model = load(folder / "model.h5")
+    expected = pd.read_csv(folder / "predict.csv")
     assert model.predict(expected).tolist() == expected["predicted"].tolist()
     assert model.score(expected) == pytest.approx(
         pd.read_csv(folder / "score.csv")["log_density"].mean()
@@ -92,7 +93,8 @@ def test_a_frame_without_names_goes_by_position(frame):
 
 
 def test_the_classifier_takes_text_and_gaps_and_a_seed(frame):
-    x, y = frame.drop(columns=["id", "kind"]), frame["kind"]
+    x = frame.drop(columns=["id", "kind"])
+    y = frame["kind"]
     rule = GaussianizingClassifier(CouplingGaussianizer(**QUICK), random_state=3)
     assert cross_val_score(rule, x, y, cv=2, error_score="raise").mean() > 0.88
     own = CouplingGaussianizer(random_state=3, **QUICK).fit(x, y)

@@ -53,7 +53,8 @@ def test_the_commands_give_the_same(model, frame):
 def test_fill_keeps_the_frame_as_it_is(dtypes, model, frame):
     frame = frame.astype({"member": "boolean"} | dtypes)
     frame.loc[:1020, ["town", "member", "price", "day"]] = None
-    before, filled = frame.copy(), model.fill(frame)
+    before = frame.copy()
+    filled = model.fill(frame)
     pd.testing.assert_frame_equal(frame, before)
     assert filled.notna().all(axis=None)
     assert (filled.dtypes == frame.dtypes).all()
@@ -71,7 +72,8 @@ def test_given_takes_values_of_any_type(model):
 
 
 def test_a_y_of_quantities_is_a_target(frame):
-    x, y = frame.drop(columns="price"), frame["price"]
+    x = frame.drop(columns="price")
+    y = frame["price"]
     model = gauss_cli.fit(frame, target="price", types={"rating": "category"}, steps=50)
     assert clone(model).fit(x, y).predict(x) == pytest.approx(model.predict(x))
     wide, narrow = (np.diff(model.predict_interval(x, level)) for level in (0.9, 0.5))

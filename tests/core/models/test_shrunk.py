@@ -22,10 +22,8 @@ def test_its_density_is_the_gaussian_that_its_map_whitens(rows, rng):
     x = rng.normal(size=(rows, 1)) * 3 + rng.normal(size=(rows, 8))
     model = fit_shrunk(x, np.zeros(rows, int))
     root = np.linalg.inv(numerical_jacobian(model.map.forward, x[0]))
-    gaussian, fresh = (
-        stats.multivariate_normal(x.mean(axis=0), root @ root.T),
-        rng.normal(size=(4, 8)),
-    )
+    gaussian = stats.multivariate_normal(x.mean(axis=0), root @ root.T)
+    fresh = rng.normal(size=(4, 8))
     assert model.log_density(fresh) == pytest.approx(gaussian.logpdf(fresh))
     assert np.cov(model.sample(100_000, rng).T) == pytest.approx(gaussian.cov, abs=0.4)
 

@@ -86,7 +86,8 @@ def test_options_of_a_model_that_is_not_run_make_nothing_stale():
 
 
 def test_other_models_rerun_one_stage_and_change_no_loss():
-    before, losses = snapshot(FOLDER), table(FOLDER, "all").set_index("model")["all"]
+    before = snapshot(FOLDER)
+    losses = table(FOLDER, "all").set_index("model")["all"]
     gauss("run", FOLDER, "--set", "models=[dnICA, cOPT-random]")
     assert rewritten(before, FOLDER) == in_both_splits("fit-lp.h5")
     assert table(FOLDER, "all")["all"].tolist() == losses[["PIX", "cOPT-random", "dnICA"]].tolist()
@@ -124,7 +125,8 @@ def test_a_new_method_revision_makes_its_stage_stale(monkeypatch):
 
 def test_a_fresh_stage_is_touched_and_a_forced_one_computed():
     path = Path(FOLDER, "split-001/whiten.h5")
-    before, inode = snapshot(FOLDER), path.stat().st_ino
+    before = snapshot(FOLDER)
+    inode = path.stat().st_ino
     gauss("whiten", PATCHES, "--split", 1)
     assert rewritten(before, FOLDER) == {"split-001/whiten.h5"}
     assert path.stat().st_ino == inode

@@ -14,7 +14,8 @@ from tests.helpers import PATCHES, ROOT, TABLES, gauss, table, tasks
 @pytest.fixture
 def computed(monkeypatch, tmp_path):
     """Returns the parts of split 0 that were computed since it was last called."""
-    log, get = tmp_path / "computed.log", Parts.get
+    log = tmp_path / "computed.log"
+    get = Parts.get
 
     def watch(self, name, *arguments):
         if name not in self.fresh:
@@ -53,7 +54,8 @@ def test_models_of_patches_come_and_go_alone(finished, computed):
 
 
 def test_transforms_classifiers_and_data_sets_come_and_go_alone(finished, computed):
-    folder, fewer = "results/tables", ["--set", "transforms=[O, flow]", "--set", "classifiers=[L]"]
+    folder = "results/tables"
+    fewer = ["--set", "transforms=[O, flow]", "--set", "classifiers=[L]"]
     for stage in ("elastic-gaussianize", "classify"):
         gauss(stage, folder, *fewer)
     assert computed() == set()
@@ -78,10 +80,8 @@ def test_a_folder_of_format_1_gains_models_without_refitting(computed):
     more = ["--set", "transforms=[O, G, accG, flow, power, quantile, coupling]"]
     gauss("run", "classification", *more, "--set", "coupling.steps=20")
     assert {name.split("/")[1] for name in computed()} == {"coupling"}
-    expected, errors = (
-        table(fixture / "classification", "errors"),
-        table("classification", "errors"),
-    )
+    expected = table(fixture / "classification", "errors")
+    errors = table("classification", "errors")
     pd.testing.assert_frame_equal(errors[expected.columns][:30], expected)
     assert errors["balanced_error"].notna().tolist() == [False] * 30 + [True] * 5
     assert not Path("classification/earlier").exists()

@@ -89,7 +89,8 @@ def test_failed_and_cancelled_jobs_show_and_a_second_submission_does_the_rest():
     wait_until(lambda: not queue())
 
     found = tasks("out dir")
-    failed, cancelled = found["elastic-gaussianize", 0], found["elastic-gaussianize", 2]
+    failed = found["elastic-gaussianize", 0]
+    cancelled = found["elastic-gaussianize", 2]
     assert failed["state"] == cancelled["state"] == found["report", None]["state"] == "failed"
     assert "File exists" in Path(failed["log"]).read_text()
     assert "was cancelled" in cancelled["reason"]

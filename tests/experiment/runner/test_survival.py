@@ -115,7 +115,8 @@ def test_a_dead_writers_file_is_cleared_and_a_live_ones_is_not():
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
 def test_a_truncated_file_is_done_again(share):
-    path, before = Path(FOLDER, "split-001/whiten.h5"), snapshot(FOLDER)
+    path = Path(FOLDER, "split-001/whiten.h5")
+    before = snapshot(FOLDER)
     os.truncate(path, int(share * path.stat().st_size))
     assert tasks(FOLDER)["whiten", 1]["reason"] == "its file is damaged"
     assert "damaged" in refusal("report", FOLDER)

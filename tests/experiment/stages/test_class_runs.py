@@ -58,7 +58,8 @@ def test_the_first_half_of_iris_has_the_papers_nodes():
 
 
 def test_test_labels_change_no_transformed_point(rng):
-    train, test = bent_classes(rng), bent_classes(rng)
+    train = bent_classes(rng)
+    test = bent_classes(rng)
     config = config_for(train, {"test": "test.csv"})
     test.to_csv("test.csv", index=False)
     first = fitted(config)

@@ -78,8 +78,10 @@ def test_flat_patches_are_drawn_again_and_reported(rng):
 @pytest.mark.parametrize("size", [3, 4])
 @pytest.mark.parametrize("how", ["exclude", "masks"])
 def test_patches_keep_off_a_masked_part_and_reach_its_edge(how, size, rng):
-    pixels, mask = scene(rng, 24), np.zeros((24, 24), "u1")
-    pixels[5:9, 10:20], mask[5:9, 10:20] = np.nan, 255
+    pixels = scene(rng, 24)
+    mask = np.zeros((24, 24), "u1")
+    pixels[5:9, 10:20] = np.nan
+    mask[5:9, 10:20] = 255
     iio.imwrite("mask.png", mask)
     setting = {"exclude": {"a": [[5, 10, 4, 10]]}, "masks": {"*.npy": "mask.png"}}[how]
     train = extracted(image_config(pixels, size, crop=20, standardize=False, **{how: setting}))
