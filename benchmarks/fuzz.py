@@ -107,7 +107,8 @@ def read(path: Path) -> None:
         sources.files_of(path)
         read_image(path, ImageLayout())
         return
-    sheet = open_sheet(path, keys := FitKeys())
+    keys = FitKeys()
+    sheet = open_sheet(path, keys)
     write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
     code_table(read_table(path, keys, labelled=False, finds_types=True), keys, kind=Schema)
 
@@ -132,9 +133,8 @@ def main(count: int, seed: int) -> None:
         shutil.copy("i.img", "mutants")
         for number in range(seed, seed + count):
             original = originals[number % len(originals)]
-            (path := "mutants" / original).write_bytes(
-                mutant_of(original, np.random.default_rng(number))
-            )
+            path = "mutants" / original
+            path.write_bytes(mutant_of(original, np.random.default_rng(number)))
             signal.alarm(SECONDS)
             try:
                 read(path)

@@ -107,7 +107,8 @@ def filling() -> None:
         for truth, rng in photographs(IMAGES, "L"):
             top, left = (np.array(truth.shape) - 256) // 2
             truth = truth[top : top + 256, left : left + 256]
-            damaged = np.where(mask := make(truth.shape, rng), np.nan, truth)
+            mask = make(truth.shape, rng)
+            damaged = np.where(mask, np.nan, truth)
             ours, seconds = restored("fill", prior("mean"), damaged)
             theirs = inpaint_biharmonic(np.nan_to_num(damaged), mask)
             figures.append([psnr(ours, truth), seconds, psnr(theirs, truth)])

@@ -202,7 +202,8 @@ class PatchConfig(Experiment):
     def patch_shape(self, size: int) -> PatchShape | None:
         """The shape of rows of so many values, if they are patches."""
         if self.vectors is None:
-            return PatchShape(side := self.patches.size, side, size // side**2)
+            side = self.patches.size
+            return PatchShape(side, side, size // side**2)
         is_known = self.vectors.shape or self.removes_dc
         return shape_of_rows([size], self.vectors.shape) if is_known else None
 

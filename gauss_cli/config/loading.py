@@ -47,7 +47,8 @@ def load(
 def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     """A config from parsed YAML and `--set` texts."""
     keys = {fold(key): value for key, value in data.items()} if isinstance(data, dict) else {}
-    if (experiment := fold(str(keys.get("experiment")))) not in KINDS:
+    experiment = fold(str(keys.get("experiment")))
+    if experiment not in KINDS:
         raise InputError(
             "a config needs `experiment: patches`, `classification` or `density`. "
             "`gauss init quick`, `gauss init table` and `gauss init density` print examples."
@@ -73,7 +74,8 @@ def is_saved_form(path: Path) -> bool:
     """Whether a YAML file is as `to_yaml` writes them, which no one would by hand."""
     try:
         with path.open("rb") as stream:
-            data = yaml_text.parse(text := stream.read(limits.YAML_BYTES + 1))
+            text = stream.read(limits.YAML_BYTES + 1)
+            data = yaml_text.parse(text)
     except (InputError, OSError):
         return False
     has_every_key = isinstance(data, dict) and {"experiment", "seed", "note", "slurm"} <= set(data)

@@ -53,6 +53,7 @@ def class_normality(x: Array, labels: Array) -> Normality:
     for label in np.unique(labels) if x.size else ():
         rows = x[labels == label]
         thinned = rows[np.random.default_rng(0).permutation(len(rows))[:MAX_ROWS]]
-        if np.isfinite((measures := normality(thinned)).henze_zirkler):
+        measures = normality(thinned)
+        if np.isfinite(measures.henze_zirkler):
             measured.append(astuple(measures))
     return Normality(*np.mean(measured, axis=0).tolist()) if measured else Normality()

@@ -137,7 +137,8 @@ def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     fits = {f"{fit['dataset']}/{fit['transform']}": fit for fit in index["fits"]}
     if name and "/" not in name and len(datasets) == 1:
         name = f"{datasets[0]}/{name}"
-    fit = fits[name := _choose(name, list(fits), path)]
+    name = _choose(name, list(fits), path)
+    fit = fits[name]
     if "skipped" in fit:
         raise InputError(f"{name} was skipped: {fit['skipped']}")
     number = datasets.index(fit["dataset"])

@@ -75,7 +75,8 @@ def fit_by_folds(
 
 
 def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
-    if (count := len(rows.x)) < MIN_ROWS:
+    count = len(rows.x)
+    if count < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
     parts = FOLDS
     used = min(-(-ENOUGH_ROWS * FOLDS // count), FOLDS)
@@ -85,7 +86,8 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
     order = shuffled([*rows.x.T, rows.labels], rng)
     strata = rows.labels if rows.classes else np.zeros(count, int)
     masks = (splits.outside_part(strata, rows.groups, order, parts, part) for part in range(used))
-    if not (usable := [trains for trains in masks if not trains.all()]):
+    usable = [trains for trains in masks if not trains.all()]
+    if not usable:
         raise InputError("no class can spare a row.")
     return usable
 

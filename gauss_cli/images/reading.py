@@ -124,7 +124,8 @@ def _netpbm(path: Path) -> Raster:
 
 
 def _van_hateren(path: Path) -> Raster:
-    if (size := path.stat().st_size) != 2 * prod(VAN_HATEREN_SHAPE):
+    size = path.stat().st_size
+    if size != 2 * prod(VAN_HATEREN_SHAPE):
         raise InputError(f"has {size:,} bytes, but a van Hateren image has 3,145,728.")
     return Raster(np.fromfile(path, ">u2").reshape(VAN_HATEREN_SHAPE))
 

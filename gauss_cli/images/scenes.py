@@ -182,7 +182,8 @@ def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int
 
 def distinct_names(scenes: list[Scene]) -> list[str]:
     """The files' names. Those that are alike also get their places in the list, from 1."""
-    counts = Counter(names := [scene.path.name for scene in scenes])
+    names = [scene.path.name for scene in scenes]
+    counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 
 

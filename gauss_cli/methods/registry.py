@@ -45,7 +45,8 @@ def from_tree(tree: Any) -> Any:
     """The model that `to_tree` described."""
     if not isinstance(tree, dict) or "kind" not in tree:
         return tree
-    if (tag := tree["kind"]) == SEQUENCE:
+    tag = tree["kind"]
+    if tag == SEQUENCE:
         return tuple(from_tree(tree[str(i)]) for i in range(len(tree) - 1))
     # Only our own modules are searched, so a file can't choose what is imported.
     for spec in MODELS.values():

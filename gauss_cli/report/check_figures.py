@@ -46,7 +46,8 @@ def _columns(shown: list[tuple[Column, Array, Array]], block: slice, moved: list
         draw = _draw_categories if isinstance(column, Category) else _draw_numbers
         draw(panel, column, real[~np.isnan(real)], sampled[~np.isnan(sampled)])
         title = short(column.name) + " (moved)" * (column.name in moved)
-        if any(gaps := [np.isnan(cells).mean() for cells in (real, sampled)]):
+        gaps = [np.isnan(cells).mean() for cells in (real, sampled)]
+        if any(gaps):
             title += "\ngaps: {:.0%} here, {:.0%} sampled".format(*gaps)
         panel.set_title(title, fontsize=9)
         panel.tick_params(labelsize=7)

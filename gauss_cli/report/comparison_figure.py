@@ -29,7 +29,8 @@ def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Pic
         facets = ["dataset", "classifier"]
         judged = frame["classifier"].isin([n for n, spec in CLASSIFIERS.items() if spec.is_judge])
         frame = frame[judged] if judged.any() else frame
-    if (frame := frame.dropna(subset=value)).empty:
+    frame = frame.dropna(subset=value)
+    if frame.empty:
         return
     frame = frame.assign(**{key: frame[key].fillna("unset") for key in differing})
     key = max(differing, key=lambda name: frame[name].nunique(), default="run")

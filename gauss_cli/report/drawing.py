@@ -45,7 +45,8 @@ def house_style() -> Iterator[None]:
 
 def colour_of(model: str) -> Any:
     """A model's one colour, in every figure of every report."""
-    if (spec := registry.MODELS.get(model)) and spec.colour:
+    spec = registry.MODELS.get(model)
+    if spec and spec.colour:
         return spec.colour
     return colorsys.hsv_to_rgb(zlib.crc32(model.encode()) / 2**32, 0.8, 0.7)
 

@@ -76,7 +76,8 @@ class Evidence:
         Over m images with shares w, the variance of the mean is s² Σ w², which is s² / m if they
         weigh alike.
         """
-        if (gaps := (self.values - other.values).dropna()).empty:
+        gaps = (self.values - other.values).dropna()
+        if gaps.empty:
             return Paired(np.nan)
         if self.weights is None:
             return paired(gaps.to_numpy(), self.overlap, self.groups)

@@ -44,7 +44,8 @@ class StoredArray:
         for block in blocks(self.shape[0], BLOCK_VALUES // prod(self.shape[1:])):
             values = self.read(block) if whole is None else whole[block]
             rows = values.reshape(len(values), -1).astype(float)
-            if len(bad := np.argwhere(np.isinf(rows) if with_gaps else ~np.isfinite(rows))):
+            bad = np.argwhere(np.isinf(rows) if with_gaps else ~np.isfinite(rows))
+            if len(bad):
                 raise InputError(
                     f"row {block.start + bad[0, 0]}, column {bad[0, 1]} (from 0) is "
                     f"{rows[tuple(bad[0])]}. Remove or fill in such rows."

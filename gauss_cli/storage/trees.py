@@ -52,7 +52,8 @@ def opened(path: Path) -> Iterator[h5py.File]:
             with h5py.File(stream, "r") as file:
                 if "format_version" not in list(file.attrs):
                     raise InputError(f"{path} is not a result file of gauss.")
-                if (version := file.attrs["format_version"]) > FORMAT_VERSION:
+                version = file.attrs["format_version"]
+                if version > FORMAT_VERSION:
                     raise InputError(
                         f"{path} has format {version}, but gauss {__version__} reads formats up to "
                         f"{FORMAT_VERSION}. Upgrade gauss, or choose another folder with --out."

@@ -68,6 +68,7 @@ def write_array(path: Path, blocks: Iterable[Array]) -> str:
 def with_first(blocks: Iterable[Item]) -> tuple[Item, Iterator[Item]]:
     """The first block, and all of them again. An output without rows is refused."""
     rest = iter(blocks)
-    if (first := next(rest, None)) is None:
+    first = next(rest, None)
+    if first is None:
         raise InputError("has no complete row.")
     return first, chain([first], rest)

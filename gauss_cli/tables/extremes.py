@@ -22,7 +22,8 @@ def tamed(table: Table, trains: Array) -> Table:
     for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
         if values.dtype == object or not len(rows := np.flatnonzero(trains & ~np.isnan(values))):
             continue
-        if (is_wild := _are_wild(values[rows])).any():
+        is_wild = _are_wild(values[rows])
+        if is_wild.any():
             wild = np.compress(is_wild, rows)
             tame = values[rows][~is_wild]
             numbers = wild if table.rows is None else table.rows[wild]
@@ -54,7 +55,8 @@ def _are_wild(values: Array) -> Array:
 
 
 def _check_scale(name: str, values: Array) -> None:
-    if (peak := np.abs(values).max()) and not limits.SMALLEST_SCALE < peak < limits.LARGEST_SCALE:
+    peak = np.abs(values).max()
+    if peak and not limits.SMALLEST_SCALE < peak < limits.LARGEST_SCALE:
         raise InputError(
             f"column {name!r} is on a scale of {peak:.0e}, where squares can't be computed. "
             f"Rescale it to lie between {limits.SMALLEST_SCALE:.0e} and {limits.LARGEST_SCALE:.0e}."

@@ -95,7 +95,8 @@ class Form:
             return present
         if self == Form.of_numbers(self.width):
             # A model of an array takes a table's numbers, whatever text stands beside them.
-            if len(numeric := sorted(sheet.numeric - sheet.ignored)) == self.width:
+            numeric = sorted(sheet.numeric - sheet.ignored)
+            if len(numeric) == self.width:
                 return numeric
             raise InputError(
                 f"has {len(numeric)} columns of numbers, but the model takes {self.width}."

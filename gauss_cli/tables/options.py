@@ -16,7 +16,8 @@ TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "id")
 
 def _column_type(text: str) -> str:
     name, _, spelling = text.partition(":")
-    if (name := name.strip().lower()) not in TYPE_NAMES:
+    name = name.strip().lower()
+    if name not in TYPE_NAMES:
         raise ValueError(f"{text!r} is no type. {suggestion(name, TYPE_NAMES)}".rstrip("."))
     if spelling and (name != "date" or "%" not in spelling):
         raise ValueError(f"{text!r} is no type. Only a date has a spelling, as in date:%d.%m.%Y")

@@ -122,7 +122,8 @@ def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
     is_only_one = len(others) == 1 and form.width - len(features) <= 1
     if form.named and sheet.header:
         return others[0] if is_only_one else sheet.column(str(form.label))
-    if (label := form.answer_in(sheet)) is not None:
+    label = form.answer_in(sheet)
+    if label is not None:
         return label
     raise InputError(f"has no label column. Give it the training table's {form.width} columns.")
 

@@ -79,7 +79,8 @@ def code_table(
     trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
     if classes and keys.rare_classes == "drop":
         used, labels, classes = without_rare_classes(used, trains, labels, classes)
-    if (count := np.count_nonzero(used & trains)) < limits.MIN_TABLE_ROWS:
+    count = np.count_nonzero(used & trains)
+    if count < limits.MIN_TABLE_ROWS:
         raise InputError(
             f"{count} sample(s) are too few: a fit takes {limits.MIN_TABLE_ROWS} rows at least."
         )

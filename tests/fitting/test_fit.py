@@ -88,7 +88,8 @@ def test_with_labels(name, frame):
 
 @pytest.mark.parametrize("name", registry.names("density"))
 def test_without_labels(name, frame):
-    (frame := frame.drop(columns="kind")).to_csv("t.csv", index=False)
+    frame = frame.drop(columns="kind")
+    frame.to_csv("t.csv", index=False)
     config = {"experiment": "density", "table": {"path": "t.csv"} | READING, "models": [name]}
     assert_all_the_same(four_ways(name, "t.csv", frame, None, READING, config, "fit-lp.h5"), frame)
 

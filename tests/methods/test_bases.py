@@ -111,7 +111,8 @@ def test_rotation_gradient_matches_finite_differences(cost, rng):
 
 @pytest.mark.parametrize("size", range(3, 32, 2))
 def test_every_odd_patch_size_has_a_hadamard_matrix(size):
-    matrix = hadamard(n := size**2 - 1)
+    n = size**2 - 1
+    matrix = hadamard(n)
     assert (np.abs(matrix) == 1).all()
     assert (matrix @ matrix.T == n * np.eye(n)).all()
 

@@ -39,7 +39,8 @@ def patches(rng, *sides, count=2000):
 
 def untrained(rng, rows, *sides):
     """A model whose every weight is in play, so that any leak would show."""
-    context = fit_context(rows, shape := PatchShape(*sides))
+    shape = PatchShape(*sides)
+    context = fit_context(rows, shape)
     layers = Network.start(context.geometry(rows.dtype).inputs, 8, 2, rng).layers
     network = Network(tuple(layer + rng.normal(0, 0.05, layer.shape) for layer in layers))
     return Causal(context, network, np.zeros(shape.bands), np.eye(shape.bands))

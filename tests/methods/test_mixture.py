@@ -88,7 +88,8 @@ def test_a_completion_is_the_mean_under_the_density(mixture, rng):
 
 def test_its_file_gives_the_density_as_the_manual_says(rng):
     x = rng.laplace(size=(2000, 4))
-    (model := gauss_cli.fit(x, shape=(2, 2), components=2)).save("m.h5")
+    model = gauss_cli.fit(x, shape=(2, 2), components=2)
+    model.save("m.h5")
     with h5py.File("m.h5") as file:
         filters = file["model/filters"]
         density = file["model/density"]

@@ -45,8 +45,10 @@ def test_the_groups_and_their_exponents_are_recovered(name, rng):
 @models
 def test_samples_map_to_independent_generalized_normals_as_the_density_says(name, rng):
     truth = TRUTHS[name]
-    z = truth.forward(y := truth.sample(20_000, rng))
-    law = stats.gennorm(p := np.repeat(EXPONENTS, SIZES), scale=1 / stats.gennorm(p).std())
+    y = truth.sample(20_000, rng)
+    z = truth.forward(y)
+    p = np.repeat(EXPONENTS, SIZES)
+    law = stats.gennorm(p, scale=1 / stats.gennorm(p).std())
     assert stats.kstest(law.cdf(z), "uniform").pvalue.min() > 0.001
     assert np.abs(np.corrcoef(np.abs(z).T) - np.eye(12)).max() < 0.03
     assert truth.log_density(y) == pytest.approx(

@@ -89,7 +89,8 @@ def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
     assert page.count("<img") == page.count("<figcaption>") == len(figures)
     assert page.index("What was found") < page.index("<table>") < page.index("<img")
     assert re.search(r"scikit-learn [\w.]+\.\s", page)
-    assert b"/Type3" not in (pdf := (folder / f"figures/{figures[0]}.pdf").read_bytes())
+    pdf = (folder / f"figures/{figures[0]}.pdf").read_bytes()
+    assert b"/Type3" not in pdf
     assert b"/FontFile2" in pdf
     for suffix in ("png", "pdf"):
         assert sorted(path.stem for path in folder.glob(f"figures/*.{suffix}")) == figures

@@ -164,9 +164,8 @@ def test_a_declared_category_of_integers_is_one_but_not_to_an_earlier_model():
 
 def test_a_folder_of_parquet_parts_is_one_table():
     for number in range(12):
-        (folder := Path("t.parquet", f"year={2020 + number // 6}")).mkdir(
-            parents=True, exist_ok=True
-        )
+        folder = Path("t.parquet", f"year={2020 + number // 6}")
+        folder.mkdir(parents=True, exist_ok=True)
         CLEAN[5 * number : 5 * number + 5].to_parquet(
             folder / f"part-{number}.parquet", index=False
         )
@@ -192,7 +191,8 @@ def test_a_merged_cell_stands_in_each_of_its_rows():
 
 @pytest.mark.parametrize("suffix", ["csv", "csv.gz", "txt", "arff", "xlsx", "parquet"])
 def test_a_table_over_the_limit_is_refused_before_its_rows_are_parsed(suffix, monkeypatch):
-    write_as(CLEAN, path := f"t.{suffix}")
+    path = f"t.{suffix}"
+    write_as(CLEAN, path)
     monkeypatch.setattr(limits, "TABLE_ROWS", 60)
     fit(path)
     monkeypatch.setattr(limits, "TABLE_ROWS", 59)
@@ -296,7 +296,8 @@ def test_one_row_out_for_each_row_in_with_other_columns_unchanged(
         others = {name: rng.choice(rng.choice(CELLS, 5), 90) for name in rng.choice(NAMES, 3)}
         frame = frame.assign(**others)
         frame = frame[rng.permutation(frame.columns)]
-        write_as(frame, path := f"new.{suffix}", **dialect)
+        path = f"new.{suffix}"
+        write_as(frame, path, **dialect)
         np.save("x.npy", frame[["a", "b", "c"]].to_numpy())
         gauss(command, model, "x.npy", "expected.npy")
         expected = np.load("expected.npy").reshape(90, -1)

@@ -99,7 +99,8 @@ class Source:
             raise InputError(
                 f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
             )
-        if (shape := self.fitted.shape) and shape.bands > 1:
+        shape = self.fitted.shape
+        if shape and shape.bands > 1:
             # This refuses an array whose bands come first.
             shape_of_rows(stored.shape[1:], shape.sides)
         return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))

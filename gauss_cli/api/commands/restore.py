@@ -36,7 +36,8 @@ def fill(request: Request, mask: Path | None) -> str:
         # The mask is an input too, which the output may not replace.
         atomic.named_output(request.target, [mask])
         with about(mask):
-            if not (wanted := read_mask(mask)).any():
+            wanted = read_mask(mask)
+            if not wanted.any():
                 warn("is zero everywhere, apart from any alpha, so it marks no pixel.")
     with _opened(request, writing.EXACT_SUFFIXES) as (prior, (pixels, alpha), missing):
         if mask is None:

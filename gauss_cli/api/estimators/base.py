@@ -63,7 +63,8 @@ class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         inverse = self._fitted.verb("inverse")
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False)
-        if (z := check_array(X, dtype=float)).shape[1] != self.n_features_in_:
+        z = check_array(X, dtype=float)
+        if z.shape[1] != self.n_features_in_:
             raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
         return inverse(z)
 
@@ -188,7 +189,8 @@ class ClassGaussianizer(Gaussianizer):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit to (N, d) rows and their (N,) labels."""
-        check_classification_targets(labels := validate_data(self, y=y))
+        labels = validate_data(self, y=y)
+        check_classification_targets(labels)
         check_consistent_length(X, labels)
         name = str(getattr(y, "name", None) or "class")
         self._fit(X, lambda table: table.with_labels(labels, name))

@@ -51,7 +51,8 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         chosen = CouplingGaussianizer() if self.gaussianizer is None else clone(self.gaussianizer)
         if self.random_state is not None and "random_state" in chosen.get_params():
             chosen.set_params(random_state=self.random_state)
-        check_classification_targets(labels := validate_data(self, y=y))
+        labels = validate_data(self, y=y)
+        check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         if _is_ours(self):
             # Here y is classes, whatever it looks like.

@@ -40,7 +40,8 @@ class TypedGaussianizer(OptionalClasses):
 
     def explain(self, X: ArrayLike) -> pd.DataFrame:
         """For each row the `odd_column`, the text `expected` there, and that cell's `surprise`."""
-        batch, _ = frames.with_any_answer(frame := pd.DataFrame(X), self._fitted)
+        frame = pd.DataFrame(X)
+        batch, _ = frames.with_any_answer(frame, self._fitted)
         columns = self._fitted.verb("explain")(batch.x)
         return frames.frame_of(EXPLANATION, columns).set_axis(frame.index)
 
@@ -50,6 +51,7 @@ class TypedGaussianizer(OptionalClasses):
         return tags
 
     def _fit_with_quantities(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_consistent_length(X, values := validate_data(self, y=y))
+        values = validate_data(self, y=y)
+        check_consistent_length(X, values)
         name = str(getattr(y, "name", None) or "target")
         return self._fit(X, lambda table: table.with_target(values, name))

@@ -41,7 +41,8 @@ def shape_of_rows(stored: Sequence[int], given: Sequence[int] | None) -> PatchSh
     """The `given` shape, which must fit that of a `stored` row. Without one, any grey square."""
     size = prod(stored)
     if given is None:
-        return PatchShape(side, side) if (side := isqrt(size)) ** 2 == size > 1 else None
+        side = isqrt(size)
+        return PatchShape(side, side) if side**2 == size > 1 else None
     shape = PatchShape(*given)
     long_sides = ([side for side in sides if side > 1] for sides in (stored, given))
     if shape.size != size or (len(stored) > 1 and operator.ne(*long_sides)):

@@ -41,7 +41,8 @@ def refuse_overflow(overflows: Array) -> None:
 
 def in_float32(values: Array) -> Array:
     """The values in half the memory, unless they would leave float32's range."""
-    if not 1e-30 < (peak := max(np.nanmax(values), -np.nanmin(values)) or 1) < 1e30:
+    peak = max(np.nanmax(values), -np.nanmin(values)) or 1
+    if not 1e-30 < peak < 1e30:
         raise InputError(f"values of size {peak:.3g} don't fit float32. Rescale them.")
     return values.astype(np.float32, copy=False)
 

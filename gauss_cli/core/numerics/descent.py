@@ -73,7 +73,8 @@ def minimize(
             return Descent(point, value, iteration, 0.0, "no descent")
 
         change = trial_gradient - gradient
-        if (curvature := float(np.vdot(step, change))) > 0:
+        curvature = float(np.vdot(step, change))
+        if curvature > 0:
             history.append((step, change, curvature))
         previous = decrease
         decrease = (value - trial_value) / max(abs(value), 1e-300)

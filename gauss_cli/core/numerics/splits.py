@@ -56,7 +56,8 @@ def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> A
     """Folds of whole groups, with the classes as even as the groups allow."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # Slow to import.
 
-    if (count := groups.max() + 1) < folds:
+    count = groups.max() + 1
+    if count < folds:
         raise InputError(f"`group` has {count} values, too few for {folds} folds. Lower `splits`.")
     # The stratified search is slow on very many groups, and chance evens those out anyway.
     can_stratify = labels.any() and count <= 5000 and np.bincount(labels).max() >= folds

@@ -45,7 +45,8 @@ def _override(data: dict[str, Any], override: str) -> None:
         section = spelling(section)
         if data.get(section) is None:
             data[section] = {}
-        if not isinstance(data := data[section], dict):
+        data = data[section]
+        if not isinstance(data, dict):
             raise InputError(f"--set {dotted}: {section} has no keys under it.")
     with about(f"--set {dotted}"):
         data[spelling(last)] = yaml_text.parse(text)

@@ -55,7 +55,8 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
         values = value if isinstance(value, list) and not one_tuple else [value]
         return [respell(each, item, place) for each in values]
     if origin is Literal:
-        if (word := _named_choice(value, kinds)) is None:
+        word = _named_choice(value, kinds)
+        if word is None:
             raise InputError(
                 f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}"
             )

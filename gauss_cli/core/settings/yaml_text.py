@@ -45,7 +45,8 @@ def parse(text: bytes | str) -> Any:
     )
     try:
         loader = _Loader(text)
-        if (root := loader.get_single_node()) is None:
+        root = loader.get_single_node()
+        if root is None:
             return None
         _check_nodes(root)
         return loader.construct_document(root)

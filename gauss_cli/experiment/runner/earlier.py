@@ -41,7 +41,8 @@ def keep(plan: Plan, reason: str) -> str:
             return ""
         target = folder / EARLIER / str(max((int(copy.name) for copy in copies), default=0) + 1)
         with tempfile.TemporaryDirectory(dir=plan.folder.note("")) as scratch:
-            (whole := Path(scratch, "copy")).mkdir()
+            whole = Path(scratch, "copy")
+            whole.mkdir()
             for path in (folder / name for name in KEPT if (folder / name).exists()):
                 if path.is_dir():
                     shutil.copytree(path, whole / path.name)

@@ -42,7 +42,8 @@ def survey_data(config: Config, folder: Folder) -> Data:
 
     def digest(path: Path) -> str:
         with about(path), reading("a file"):
-            stamps.append(stamp := sources.stamp(path))
+            stamp = sources.stamp(path)
+            stamps.append(stamp)
             content = known.get(stamp) or sources.file_digest(path)
             is_settled = time.time() - path.stat().st_ctime > SETTLED_SECONDS
             if is_settled and sources.stamp(path) == stamp:

@@ -63,7 +63,8 @@ def record(plan: Plan, part: Share, job: Job) -> None:
 
 def note_finished(plan: Plan, part: Share) -> None:
     """Note that a job's work is done, whoever did it."""
-    if (note := plan.folder.read_note(f"{part}.job")) and not note["finished"]:
+    note = plan.folder.read_note(f"{part}.job")
+    if note and not note["finished"]:
         record(plan, part, replace(Job(**note), finished=True))
 
 

@@ -100,7 +100,8 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
 
 def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int | None) -> None:
     """One stage alone. A fresh file is touched, so that Make settles."""
-    if name not in (config := plan.config).stages:
+    config = plan.config
+    if name not in config.stages:
         raise InputError(
             f"{name} has no part in this config (experiment: {config.experiment}, holdout: "
             f"{config.holdout}). Its stages are {listing(config.stages)}."

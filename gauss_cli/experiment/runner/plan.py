@@ -157,7 +157,8 @@ class Plan:
         return header
 
     def _state(self, task: Task, earlier: dict[Task, State], any_revision: bool) -> State:
-        if isinstance(header := self._header(task), State):
+        header = self._header(task)
+        if isinstance(header, State):
             return header
         if header.revision != task.stage.revision and not any_revision:
             reason = f"gauss {header.version} had another revision of the method"

@@ -115,7 +115,8 @@ def _work(plan: Plan, tasks: list[Task], force: bool, threads: int, sender: Conn
     _import_methods(plan, tasks)
     limit_threads(threads)
     for task in tasks:
-        sender.send(outcome := run_task(plan, task, force))
+        outcome = run_task(plan, task, force)
+        sender.send(outcome)
         if isinstance(outcome, Failed):
             return
 

@@ -23,7 +23,8 @@ def plan_variants(
 ) -> tuple[list[Plan], Path]:
     """Every variant's plan, and the folder that holds them. A plain run is its own one variant."""
     if not sweeps:
-        return [plan := Plan(source, overrides, out)], plan.folder.path
+        plan = Plan(source, overrides, out)
+        return [plan], plan.folder.path
     axes = [_settings(sweep) for sweep in sweeps]
     keys = [sweep.partition("=")[0].strip() for sweep in sweeps]
     if len(set(map(fold, keys))) < len(keys):

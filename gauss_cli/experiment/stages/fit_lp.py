@@ -135,7 +135,8 @@ class _Split:
                 self._whitened(model, self.train, MAX_TRAINING_VALUES), n
             )
             if self.config.holdout != "none":
-                scores["test"] = bits_per_component(tested := self._whitened(model, self.test), n)
+                tested = self._whitened(model, self.test)
+                scores["test"] = bits_per_component(tested, n)
                 if counts := self.task.read("extract-patches", "about").get("test_patches"):
                     parts = np.split(tested, np.cumsum([count for _, count in counts])[:-1])
                     scores["by_image"] = [bits_per_component(part, n) for part in parts]

@@ -45,7 +45,8 @@ def read_envi(path: Path) -> Array:
     if dtype.kind == "c":
         raise InputError("it holds complex values, not real numbers.")
     needed = parameters.offset + prod(shape) * dtype.itemsize
-    if (size := Path(parameters.filename).stat().st_size) < needed:
+    size = Path(parameters.filename).stat().st_size
+    if size < needed:
         raise InputError(f"its data file has {size:,} bytes, but the header needs {needed:,}.")
     cube = INTERLEAVES[header["interleave"].lower()](parameters, header)
     with cube.fid:
@@ -61,11 +62,13 @@ def read_envi(path: Path) -> Array:
         pixels = common.without_value(pixels, float(header["data ignore value"]))
     gains = by_band("data gain values", 1)
     offsets = by_band("data offset values", 0)
-    if (factor := float(header.get("reflectance scale factor", 1))) > 0:
+    factor = float(header.get("reflectance scale factor", 1))
+    if factor > 0:
         gains = gains / factor
         offsets = offsets / factor
     if (gains != 1).any() or offsets.any():
         pixels = pixels * gains + offsets
-    if not (good := by_band("bbl", 1) != 0).any():
+    good = by_band("bbl", 1) != 0
+    if not good.any():
         raise InputError("its `bbl` marks every band as bad.")
     return pixels if good.all() else pixels[:, :, good]

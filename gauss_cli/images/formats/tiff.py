@@ -93,7 +93,8 @@ def _bands(
         return samples.reshape(*samples.shape[:2], -1)
 
     values = bands_last(values)
-    if (no_data := page.tags.valueof(GDAL_NODATA)) is not None:
+    no_data = page.tags.valueof(GDAL_NODATA)
+    if no_data is not None:
         values = common.without_value(values, float(no_data.replace(",", ".")))
     return common.Raster(
         _shown(values, page), None if opacity is None else bands_last(opacity)[:, :, :1]

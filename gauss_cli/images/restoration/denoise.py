@@ -113,7 +113,8 @@ def rough_noise_sd(patches: Array) -> float:
 
 def likeliest_noise_sd(prior: Prior, patches: Array) -> float:
     """The sd at which the prior, with that noise, gives the patches their highest likelihood."""
-    if not (rough := rough_noise_sd(patches)):
+    rough = rough_noise_sd(patches)
+    if not rough:
         return 0.0
     unit = prior.unit(patches, rough)
     planes = prior.planes(patches.reshape(len(patches), -1, patches.shape[3]) / unit)

@@ -94,7 +94,8 @@ def hadamard(n: int) -> Array | None:
 
 def even_mixing(n: int) -> Array:
     """H / √n, or the orthonormal DCT-II where `hadamard` has no matrix."""
-    if (matrix := hadamard(n)) is not None:
+    matrix = hadamard(n)
+    if matrix is not None:
         return matrix / np.sqrt(n)
 
     return dct(np.eye(n), norm="ortho", axis=0)

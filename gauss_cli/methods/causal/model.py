@@ -69,7 +69,8 @@ class Causal:
 
     def inverse(self, z: Array) -> Array:
         """The patches (N, D) that map to z."""
-        dc, z = np.hsplit(z.astype(float), [bands := self.context.shape.bands])
+        bands = self.context.shape.bands
+        dc, z = np.hsplit(z.astype(float), [bands])
         x = in_parallel(self._decode, z, INVERSE_BLOCK_PIXELS // z.shape[1])
         return without_dc(x, bands) + self._mean + dc @ self._dc_axes.T
 

@@ -45,7 +45,8 @@ def redundancy(rows: Array, ica: Whitening, models: dict[str, Any]) -> dict[str,
     y = ica.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
     histograms = {BEFORE_GAIN_CONTROL: _joint_histogram(y[:, pair])}
     for name, model in on_ica.items():
-        if isinstance(radial := model.density, RadialMap):
+        radial = model.density
+        if isinstance(radial, RadialMap):
             gains = np.exp(radial.log_gain(Norms(y.copy())(radial.p)))
             histograms[name] = _joint_histogram(y[:, pair] * gains[:, None])
         elif model.has_gain_control:

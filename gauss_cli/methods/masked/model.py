@@ -90,7 +90,8 @@ class Masked:
                 total[block] += np.where(known[j] == HIDDEN, 0, own)
                 evidence.show(j, known[j])
             for j, column in counted:
-                if (is_gap := known[j] == HIDDEN).any():
+                is_gap = known[j] == HIDDEN
+                if is_gap.any():
                     shares = evidence.shares(j, with_gap=False)
                     expected = xlogy(shares, shares).sum(axis=1) + shares @ column.usual_log_density
                     total[block] += is_gap * (

@@ -171,7 +171,8 @@ def train_until_best(
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
-            if (loss := sum(each(MaskedTrainer.held_loss, trainers))) < least:
+            loss = sum(each(MaskedTrainer.held_loss, trainers))
+            if loss < least:
                 least = loss
                 best_steps = steps
                 best = tuple(map(MaskedTrainer.network, trainers))

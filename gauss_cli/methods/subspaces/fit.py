@@ -100,7 +100,8 @@ def _best_groups(
 
 def _clusterings(y: Array, counts: tuple[int, ...]) -> Iterator[Groups]:
     """Ward's, by the correlations of |y|. Those inside a group may be the higher or the lower."""
-    if (n := y.shape[1]) == 1:
+    n = y.shape[1]
+    if n == 1:
         yield ((0,),)
         return
     correlations = np.corrcoef(np.log(np.abs(y) + 0.1).T)

@@ -153,7 +153,8 @@ class ClassReport:
         rows = []
         for transform in dict.fromkeys(pair.transform for pair in self.frames.pairs()):
             own = errors[(errors["dataset"] == dataset) & (errors["transform"] == transform)]
-            if not (splits := own["splits"].iloc[0]):
+            splits = own["splits"].iloc[0]
+            if not splits:
                 rows.append(Line([f"{transform}: skipped", *[""] * (len(classifiers) + 1)]))
                 continue
             lines = list(own.set_index("classifier").reindex(classifiers).itertuples())

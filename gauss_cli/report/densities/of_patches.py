@@ -49,7 +49,8 @@ class PatchReport(DensityReport):
     @property
     def overlap(self) -> float:
         """Patches are drawn afresh, so splits overlap only where they share held-out images."""
-        if not (images := self.config.images):
+        images = self.config.images
+        if not images:
             return super().overlap
         if self.config.holdout != "images" or images.test_paths:
             return 0.0

@@ -101,7 +101,8 @@ class TableReport(DensityReport):
             self.verdict(f"{self.nats(name).mean():.3f} nats a row"),
             f"By {name}, the entropy is at most {best['entropy']:.2f} bits a row.",
         ]
-        if (total := best["total_correlation"]) > 0:
+        total = best["total_correlation"]
+        if total > 0:
             sentences.append(
                 "The total correlation, which is the information that the features share, is at "
                 f"least about {total:.2f} bits a row."

@@ -101,7 +101,8 @@ class DensityReport:
 
     def common_sections(self) -> Iterator[Section]:
         """The paired differences, and what the fits say of themselves."""
-        if len(tests := self.contrasts()):
+        tests = self.contrasts()
+        if len(tests):
             yield Section("significance", tests, [self._contrast_table(tests)])
         for summary in summaries(self.config.entries()):
             names = [name for name in self.models if self.config.spec(name).summary is summary]

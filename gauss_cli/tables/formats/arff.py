@@ -33,7 +33,8 @@ def open_arff(file: TextFile) -> Sheet:
 
     def read(_: set[int]) -> Iterator[Block]:
         with file.opened() as stream:
-            _attributes(lines := _lines(stream))
+            lines = _lines(stream)
+            _attributes(lines)
             while chunk := list(islice(lines, BLOCK_CELLS // len(kinds) + 1)):
                 columns = zip(*(_record(*line, kinds) for line in chunk), strict=True)
                 arrays = [pa.array(column, pa.string()) for column in columns]

@@ -81,7 +81,8 @@ def sample_of(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
     total = 0
     for item in islice(items, SAMPLE_ROWS):
         sample.append(item)
-        if (total := total + size(item)) > SAMPLE_CHARACTERS:
+        total = total + size(item)
+        if total > SAMPLE_CHARACTERS:
             break
     return sample
 

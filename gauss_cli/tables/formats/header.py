@@ -169,7 +169,8 @@ def names_in(
 def refuse_short_header(row: Row, width: int) -> None:
     """Names that don't line up with the data may mean that a number was split in two."""
     number, cells = row
-    if (count := sum(bool(cell.strip()) for cell in cells)) > 1 and not cells[0].startswith("#"):
+    count = sum(bool(cell.strip()) for cell in cells)
+    if count > 1 and not cells[0].startswith("#"):
         raise InputError(
             f"row {number} has {count} names, but the rows below have {width} cells. Look for a "
             "missing name, or for commas inside numbers. If it is a title, set "

@@ -130,7 +130,8 @@ class Sheet:
         if is_text and self.decimal == "." and not self.thousands:
             is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
             bare = pc.ascii_ltrim_whitespace(array) if is_padded else array
-            if (values := _plain_floats(bare, self.marks)) is not None:
+            values = _plain_floats(bare, self.marks)
+            if values is not None:
                 return values
 
         text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(array)))
@@ -139,7 +140,8 @@ class Sheet:
         if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
             text = pa.array(map(cells.with_ascii_digits, text.to_pylist()), pa.string())
         valid = pc.match_substring_regex(text, number_pattern(self.decimal, self.thousands))
-        if (first := pc.index(pc.or_(valid, gaps), False).as_py()) >= 0:
+        first = pc.index(pc.or_(valid, gaps), False).as_py()
+        if first >= 0:
             raise self._not_a_number(block, column, first)
         if self.thousands:
             text = pc.replace_substring(text, self.thousands, "")

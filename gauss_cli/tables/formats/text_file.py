@@ -91,9 +91,8 @@ def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> i
     count = size = quotes = 0
     while count <= most and (text := next_chunk(stream)):
         content = np.frombuffer(text.encode(), np.uint8)
-        limits.check(
-            size := size + len(content), limits.TABLE_BYTES, "bytes or more", limits.SMALLER
-        )
+        size = size + len(content)
+        limits.check(size, limits.TABLE_BYTES, "bytes or more", limits.SMALLER)
         ends, marks = (np.flatnonzero(content == ord(mark)) for mark in '\n"')
         starts = np.r_[0, ends + 1][:-1]
         is_closed = (quotes + np.searchsorted(marks, ends)) % 2 == 0

@@ -128,7 +128,8 @@ def test_rows_with_gaps_can_be_dropped():
 def test_blocks_join_up(monkeypatch, rng):
     for name in ("storage.arrays.BLOCK_VALUES", "tables.formats.text_file.CHUNK_CHARACTERS"):
         monkeypatch.setattr(f"gauss_cli.{name}", 50)
-    np.save("x.npy", x := rng.normal(size=(101, 9)))
+    x = rng.normal(size=(101, 9))
+    np.save("x.npy", x)
     for source, target in [("x.npy", "z.csv"), ("z.csv", "z2.h5"), ("z2.h5", "z3.npy")]:
         gauss("apply", LP, source, target, "--model", "dnICA")
     model = load(LP, "dnICA")

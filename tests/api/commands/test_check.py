@@ -91,9 +91,8 @@ def test_its_figures_are_those_of_score_and_predict(rng):
 def test_a_target_and_the_page(rng):
     name = "<b>$x$</b>"
     sales(rng, 300).rename(columns={"age": name}).to_csv("t.csv", index=False)
-    (rows := sales(rng, 300).rename(columns={"age": name})).assign(version=4).to_csv(
-        "new.csv", index=False
-    )
+    rows = sales(rng, 300).rename(columns={"age": name})
+    rows.assign(version=4).to_csv("new.csv", index=False)
     gauss("fit", "t.csv", "m.h5", "--target", "price", "--set", "steps=30")
     gauss("predict", "m.h5", "new.csv", "p.csv")
     assert checked()["r2"] == pytest.approx(

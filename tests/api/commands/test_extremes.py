@@ -158,7 +158,8 @@ def test_all_folds_drop_the_same_rare_classes():
     data = {"t": {"path": "t.csv", "label": "kind", "rare_classes": "drop"}}
     keys = {"holdout": "folds", "splits": 4, "datasets": data, "transforms": ["O"]}
     gauss("elastic-gaussianize", write_config("c.yaml", experiment="classification", **keys))
-    for path in (paths := list(Path("results/c").glob("*/elastic.h5"))):
+    paths = list(Path("results/c").glob("*/elastic.h5"))
+    for path in paths:
         assert gauss_cli.load(path).classes_.tolist() == ["cat", "dog", "emu"]
     assert len(paths) == 4
 

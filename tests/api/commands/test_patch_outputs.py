@@ -30,7 +30,8 @@ def test_gaussian_outputs_are_standard_normal_and_invert(name, rng):
     assert np.abs(np.cov(z.T) - np.eye(9)).max() < 0.08
 
     x = np.load("x.npy")
-    np.save("x.npy", x := np.vstack([x, x[:20] + 30 * x.std() * rng.normal(size=(20, 9))]))
+    x = np.vstack([x, x[:20] + 30 * x.std() * rng.normal(size=(20, 9))])
+    np.save("x.npy", x)
     gauss("apply", "m.h5", "x.npy", "z.npy", "--gaussian")
     gauss("apply", "m.h5", "z.npy", "back.npy", "--gaussian", "--inverse")
     assert np.load("back.npy") == pytest.approx(x, abs=1e-6, rel=0)

@@ -24,7 +24,8 @@ SMALL = ["--set", "patches.train=20000", "--set", "steps=2"]
 
 @pytest.fixture(scope="module")
 def priors(tmp_path_factory):
-    with chdir(folder := tmp_path_factory.mktemp("priors")):
+    folder = tmp_path_factory.mktemp("priors")
+    with chdir(folder):
         for name in ("coffee", "chelsea"):
             iio.imwrite(f"{name}.png", getattr(skimage.data, name)())
         assert "20,000 patches of 8×8," in gauss("fit", "*.png", "grey.h5", *SMALL).stderr

@@ -18,7 +18,8 @@ FEATURES = ["age", "town", "country", "member", "refund", "price", "rating", "da
 
 @pytest.fixture(scope="module")
 def fitted_folder(tmp_path_factory):
-    with chdir(folder := tmp_path_factory.mktemp("sales")):
+    folder = tmp_path_factory.mktemp("sales")
+    with chdir(folder):
         for seed, name in enumerate(["sales.csv", "fresh.csv"]):
             sales(np.random.default_rng(seed)).to_csv(name, index=False)
         Path("fit.log").write_text(gauss("fit", "sales.csv", "m.h5").stderr)
@@ -33,7 +34,8 @@ def real(fitted_folder):
 
 @pytest.fixture
 def small(rng):
-    (frame := sales(rng, 300)).to_csv("t.csv", index=False)
+    frame = sales(rng, 300)
+    frame.to_csv("t.csv", index=False)
     return frame
 
 
@@ -114,7 +116,8 @@ def test_explain_names_the_cell_and_its_likeliest_value(real):
 def test_fill_changes_the_gaps_alone(real, rng):
     whole = text_of("fresh.csv").assign(price=lambda t: t["price"] + "0", note="007")
     is_hidden = (rng.random(whole.shape) < 0.1) & whole.columns.isin(FEATURES)
-    (gappy := whole.mask(is_hidden, "NA")).to_csv("gappy.csv", index=False)
+    gappy = whole.mask(is_hidden, "NA")
+    gappy.to_csv("gappy.csv", index=False)
     gauss("fill", "m.h5", "gappy.csv", "filled.csv")
     filled = text_of("filled.csv")
     is_gap = gappy.isin(["NA", ""])
@@ -288,7 +291,8 @@ def test_rows_that_break_a_sum_or_a_constant_score_lowest(model, rng):
 
 def test_an_array_may_have_gaps(rng):
     x = rng.normal(size=(500, 1)) + 0.1 * rng.normal(size=(500, 2))
-    np.save("x.npy", gappy := np.where(np.arange(1000).reshape(-1, 2) % 7, x, np.nan))
+    gappy = np.where(np.arange(1000).reshape(-1, 2) % 7, x, np.nan)
+    np.save("x.npy", gappy)
     gauss("fit", "x.npy", "m.h5", "--set", "steps=200")
     gauss("fill", "m.h5", "x.npy", "filled.npy")
     errors = np.abs(np.load("filled.npy") - x)

@@ -46,7 +46,8 @@ def test_a_saved_fit_serves_the_commands_with_pythons_results(frame):
 
 
 def test_coded_arrays_and_frames_are_still_taken(frame):
-    model = gauss_cli.fit(frame := frame.dropna(), "O", "kind", drop="id")
+    frame = frame.dropna()
+    model = gauss_cli.fit(frame, "O", "kind", drop="id")
     coded = model.transform(frame)
     assert coded.shape == (len(frame), 3)
     assert set(coded[:, 2]) == {0, 1}

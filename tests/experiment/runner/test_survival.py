@@ -147,7 +147,8 @@ def test_no_flipped_byte_changes_what_is_read(rng):
     for offset in rng.permutation(source.stat().st_size)[:300]:
         content = bytearray(source.read_bytes())
         content[offset] ^= 4
-        (path := Path("flipped.h5")).write_bytes(content)
+        path = Path("flipped.h5")
+        path.write_bytes(content)
         try:
             store.verify(path)
         except DamagedFileError:
