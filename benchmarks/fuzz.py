@@ -94,7 +94,8 @@ def mutant_of(original: Path, rng: np.random.Generator) -> bytes:
     """A workbook's checksums would catch nearly all, so its sheet is changed inside it."""
     if original.suffix != ".xlsx":
         return mutated(original.read_bytes(), HEADER_BYTES if original.stem == "i" else 10**9, rng)
-    with zipfile.ZipFile(original) as old, zipfile.ZipFile(stream := BytesIO(), "w") as new:
+    stream = BytesIO()
+    with zipfile.ZipFile(original) as old, zipfile.ZipFile(stream, "w") as new:
         for name in old.namelist():
             content = old.read(name)
             new.writestr(name, mutated(content, 10**9, rng) if "sheet1" in name else content)

@@ -53,7 +53,8 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     if not checks.functions(subject):
         raise AssertionError("The model has neither a map nor a density to check.")
     for name, (check, applies) in applicable.items():
-        if applies and (fault := check()):
+        fault = check() if applies else ""
+        if fault:
             raise AssertionError(f"{name}: {fault}")
     return [name for name, (_, applies) in applicable.items() if applies]
 

@@ -162,7 +162,8 @@ def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -
     from gauss_cli.experiment.runner import reporting, sweep
     from gauss_cli.experiment.runner.plan import Plan
 
-    if len(configs) == 1 and not place["overrides"] and (plans := sweep.variants_in(configs[0])):
+    plans = sweep.variants_in(configs[0]) if len(configs) == 1 else []
+    if plans and not place["overrides"]:
         text = reporting.write_comparison(plans, place["out"] or Path(configs[0]), partial, force)
     elif len(configs) == 1:
         text = reporting.write_report(Plan(configs[0], **place), partial, force, touch=True)

@@ -210,7 +210,7 @@ class PatchConfig(Experiment):
     def dc_count(self, size: int) -> int:
         """How many DC coefficients such rows lose."""
         shape = self.patch_shape(size)
-        return self.removes_dc * bands_of(shape)
+        return bands_of(shape) if self.removes_dc else 0
 
     @property
     def splits_are_alike(self) -> bool:

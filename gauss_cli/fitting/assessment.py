@@ -101,7 +101,8 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
         figures |= measures.of_scores(by_row["scores"], by_row.get("p_values"))
     if "scores" in by_row and "p_values" not in by_row:
         warn(f"`false_alarms` is left out: {NO_P_VALUES}")
-    if "truth" in by_row and (unknown := count - len(by_row["truth"])):
+    if "truth" in by_row and len(by_row["truth"]) < count:
+        unknown = count - len(by_row["truth"])
         name = fitted.whole.form.names[-1]
         warn(f"{unknown:,} rows have no known value of {name!r}, so no error counts them.")
     if "outcomes" in by_row:

@@ -1,6 +1,7 @@
 """Class probabilities that held-out rows have corrected, with a linear rule mixed in."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 from scipy.optimize import minimize
@@ -43,12 +44,14 @@ class LinearRule:
         pairs = [(j, np.nan) for j in np.flatnonzero(np.isnan(x).any(axis=0))]
         for j in np.flatnonzero(is_category):
             values = np.unique(x[~np.isnan(x[:, j]), j])
-            pairs += [(j, value) for value in values[len(values) == 2 : most]]
+            # Of two categories, one says all.
+            first = 1 if len(values) == 2 else 0
+            pairs += [(j, value) for value in values[first:most]]
         numbers = np.flatnonzero(~is_category)
         indicators = np.array(pairs, float).reshape(-1, 2).T
         fills = np.ma.masked_invalid(x[:, numbers]).mean(axis=0).filled(0)
         # A long table is thinned, but each class keeps its first row.
-        step = -(-len(x) * (len(numbers) + len(pairs)) // MAX_VALUES)
+        step = ceil(len(x) * (len(numbers) + len(pairs)) / MAX_VALUES)
         rows = np.union1d(np.arange(0, len(x), step), np.unique(labels, return_index=True)[1])
         coded = _coded(x[rows], numbers, fills, indicators)
         return cls(numbers, fills, indicators, fit_shrunk(coded, labels[rows]))

@@ -106,7 +106,8 @@ class Training:
         inner: Any = trained.model
         gaussians = reduction = None
         if isinstance(inner, FlowDensity):
-            inner, gaussians = inner.map, inner.base
+            gaussians = inner.base
+            inner = inner.map
         if isinstance(inner, Reduced):
             selection = np.eye(len(kept))[:, mapped]
             reduction = Affine(

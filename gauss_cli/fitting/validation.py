@@ -6,6 +6,7 @@ behind p-values. A large table's model is the one that never saw them.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,7 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
     if count < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
     parts = FOLDS
-    used = min(-(-ENOUGH_ROWS * FOLDS // count), FOLDS)
+    used = min(ceil(ENOUGH_ROWS * FOLDS / count), FOLDS)
     if count >= LARGE_ROWS:
         parts = splits.fold_count(count, PARTS, MAX_HELD_ROWS)
         used = 1

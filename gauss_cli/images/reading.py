@@ -147,7 +147,8 @@ def _bristol(folder: Path) -> Array:
     bands = []
     for path in map(files.__getitem__, sources.BRISTOL_SUFFIXES):
         right_size = path.stat().st_size == BRISTOL_HEADER + prod(BRISTOL_SHAPE)
-        if not right_size or not (content := path.read_bytes()).startswith(BRISTOL_MAGIC):
+        content = path.read_bytes() if right_size else b""
+        if not content.startswith(BRISTOL_MAGIC):
             raise InputError(
                 f"{path.name} is not a Bristol band: a 32-byte header that starts with DFIMAG10, "
                 "then 256×256 bytes."

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,7 @@ class Scene:
 
 def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
     """Whether neighbouring bands change in unrelated ways from one pixel to the next."""
-    rows = slice(None, None, -(-len(pixels) // 32))
+    rows = slice(None, None, ceil(len(pixels) / 32))
     steps = np.diff(pixels[rows].astype(float), axis=1)[~masked[rows, 1:] & ~masked[rows, :-1]]
     steps = steps[np.isfinite(steps).all(axis=1)]
     steps = steps[:, steps.any(axis=0)]

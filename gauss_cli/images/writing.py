@@ -54,5 +54,5 @@ def write_picture(path: Path, picture: Raster) -> None:
                 samples,
                 photometric="rgb" if is_rgb else "minisblack",
                 planarconfig="contig" if samples.ndim == 3 else None,
-                extrasamples=extras + ["unassalpha"] * (alpha is not None),
+                extrasamples=extras if alpha is None else [*extras, "unassalpha"],
             )

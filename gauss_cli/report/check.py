@@ -26,14 +26,16 @@ MAX_NAMED = 20
 
 def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
     """All but the figures. `source` names the model and the rows."""
-    sections = [_figures(fitted, found, source)] + [_columns(found, source)] * bool(found.changes)
+    sections = [_figures(fitted, found, source)]
+    if found.changes:
+        sections.append(_columns(found, source))
     return Content(f"A check of {fitted.name}", findings(found), sections, [])
 
 
 def findings(found: Assessment) -> list[str]:
     """Which columns moved, and how."""
     if not found.moved:
-        return ["No column has moved since training, beyond chance."] * bool(found.changes)
+        return ["No column has moved since training, beyond chance."] if found.changes else []
     changes = ((name, found.changes[name]) for name in found.moved[:MAX_NAMED])
     return [f"These columns have moved since training: {listing(found.moved, MAX_NAMED)}."] + [
         f"In {name}, {change.now:.1%} of the rows have {change.event}; in training, "
@@ -60,7 +62,7 @@ def _columns(found: Assessment, source: list[str]) -> Section:
         Line(
             [
                 name,
-                "moved" * (name in found.moved),
+                "moved" if name in found.moved else "",
                 c.event,
                 f"{c.before:.1%}",
                 f"{c.now:.1%}",

@@ -45,7 +45,9 @@ def _columns(shown: list[tuple[Column, Array, Array]], block: slice, moved: list
     for panel, (column, real, sampled) in zip(axes, shown[block], strict=True):
         draw = _draw_categories if isinstance(column, Category) else _draw_numbers
         draw(panel, column, real[~np.isnan(real)], sampled[~np.isnan(sampled)])
-        title = short(column.name) + " (moved)" * (column.name in moved)
+        title = short(column.name)
+        if column.name in moved:
+            title += " (moved)"
         gaps = [np.isnan(cells).mean() for cells in (real, sampled)]
         if any(gaps):
             title += "\ngaps: {:.0%} here, {:.0%} sampled".format(*gaps)

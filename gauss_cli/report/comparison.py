@@ -90,7 +90,8 @@ def _changes(
     ]
     header = ["Run", *map(str.capitalize, keys), "Difference"]
     table = Exhibit(f"Changes from {labels[0]['run']}", [], notes, header, lines, len(header) - 1)
-    return [Section("changes", pd.DataFrame(rows), [table])] * bool(rows), sentences
+    sections = [Section("changes", pd.DataFrame(rows), [table])] if rows else []
+    return sections, sentences
 
 
 def _labels(runs: list[Results]) -> list[dict[str, Any]]:

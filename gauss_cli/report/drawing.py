@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import ceil
 from typing import Any
 
 import matplotlib
@@ -59,8 +60,8 @@ def short(text: str) -> str:
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
     """`count` axes of `size` inches each, in rows of `columns` or fewer."""
-    rows = -(-count // columns)
-    columns = -(-count // rows)
+    rows = ceil(count / columns)
+    columns = ceil(count / rows)
     figure = Figure((columns * size[0], rows * size[1]), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,7 @@ def read_all(path: Path) -> Tree:
 def read_spread(path: Path, name: str, count: int) -> np.ndarray:
     """At most `count` evenly spaced rows of an array."""
     with trees.opened(path) as file:
-        return file[name][:: max(-(-len(file[name]) // count), 1)]
+        return file[name][:: max(ceil(len(file[name]) / count), 1)]
 
 
 def verify(path: Path) -> None:

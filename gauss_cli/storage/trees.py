@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -80,8 +81,8 @@ def write_group(group: h5py.Group, tree: Mapping[str, Any]) -> None:
         elif value.size == 0 or value.ndim == 0:
             group.create_dataset(key, data=value)
         else:
-            pieces = -(-value.nbytes // CHUNK_BYTES)
-            chunks = (-(-len(value) // pieces), *value.shape[1:])
+            pieces = ceil(value.nbytes / CHUNK_BYTES)
+            chunks = (ceil(len(value) / pieces), *value.shape[1:])
             group.create_dataset(key, data=value, chunks=chunks, fletcher32=True)
 
 

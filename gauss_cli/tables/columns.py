@@ -316,7 +316,8 @@ def fit_column(name: str, kind: str, values: Array) -> Column:
         return Date.of(name, values, spelling)
     if kind in (Category.type, Boolean.type):
         return TYPES[kind].fit(name, values)
-    if kind == Integer.type and len(fractions := values[values % 1 > 0]):
+    if kind == Integer.type and (values % 1 > 0).any():
+        fractions = values[values % 1 > 0]
         raise InputError(
             f"column {name!r} is to hold integers, but has {fractions[0]:g}. Correct that, or set "
             f"{setting('types', {name: Number.type})}."

@@ -47,11 +47,23 @@ def spellings_of(cells: Sequence[str], preferred: str = "") -> list[str]:
         return [preferred]
     longest = max(cells, key=len)
     if iso := ISO.fullmatch(longest):
-        between, seconds, fraction, zone = iso.groups()
-        time = f"{between}%H:%M{':%S' * bool(seconds)}{'.%f' * bool(fraction)}" if between else ""
-        return [ISO_DAY + time + ("Z" if zone == "Z" else "%z" * bool(zone))]
+        return [_iso_spelling(iso)]
     meanings: dict[tuple[float | None, ...], str] = {}
     for spelling in map("".join, product(_DAYS, _TIMES)):
         if seconds_of(longest, spelling) is not None:
             meanings.setdefault(tuple(seconds_of(cell, spelling) for cell in cells), spelling)
     return [spelling for meaning, spelling in meanings.items() if None not in meaning]
+
+
+def _iso_spelling(iso: re.Match[str]) -> str:
+    between, seconds, fraction, zone = iso.groups()
+    spelling = ISO_DAY
+    if between:
+        spelling += f"{between}%H:%M"
+    if seconds:
+        spelling += ":%S"
+    if fraction:
+        spelling += ".%f"
+    if zone:
+        spelling += "Z" if zone == "Z" else "%z"
+    return spelling

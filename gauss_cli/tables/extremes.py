@@ -20,7 +20,10 @@ def tamed(table: Table, trains: Array) -> Table:
     features = list(table.features)
     places = []
     for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
-        if values.dtype == object or not len(rows := np.flatnonzero(trains & ~np.isnan(values))):
+        if values.dtype == object:
+            continue
+        rows = np.flatnonzero(trains & ~np.isnan(values))
+        if not len(rows):
             continue
         is_wild = _are_wild(values[rows])
         if is_wild.any():

@@ -60,7 +60,7 @@ class Form:
             self,
             names=[*self.names, name],
             positions=[*self.positions, position],
-            categorical=self.categorical + [name] * is_class,
+            categorical=[*self.categorical, name] if is_class else self.categorical,
             types=[*self.kinds, CATEGORY if self.target_type is None else self.target_type],
             label=None,
             label_position=None,

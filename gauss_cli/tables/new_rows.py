@@ -69,7 +69,9 @@ def batches_of(
     if count and (missing == "drop" or not schema.keeps_gaps):
         rows = "1 row has" if count == 1 else f"{count} rows have"
         fate = "left out" if missing == "drop" else "filled in from the training rows"
-        named = listing(incomplete) + " and more" * (count > len(incomplete))
+        named = listing(incomplete)
+        if count > len(incomplete):
+            named += " and more"
         warn(f"{rows} a missing value, and {'was' if count == 1 else 'were'} {fate}: row {named}.")
 
 

@@ -20,7 +20,7 @@ class PatchShape:
     bands: int = 1
 
     def __str__(self) -> str:
-        return f"{self.height}×{self.width}" + f"×{self.bands}" * (self.bands > 1)
+        return "×".join(map(str, self.sides if self.bands > 1 else self.sides[:2]))
 
     @property
     def sides(self) -> tuple[int, int, int]:

@@ -1,6 +1,7 @@
 """Numerical tools that the methods share."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def in_float32(values: Array) -> Array:
 
 def thinned(rows: Array, most: int) -> Array:
     """Evenly spaced rows, no more than `most`."""
-    return rows[:: max(-(-len(rows) // most), 1)]
+    return rows[:: max(ceil(len(rows) / most), 1)]
 
 
 def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:

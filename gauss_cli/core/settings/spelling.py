@@ -33,7 +33,8 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
     kinds = alternatives(annotation)
     if value is None or annotation is Any:
         return value
-    if len(kinds) > 1 and (word := _named_choice(value, kinds)) is not None:
+    word = _named_choice(value, kinds)
+    if word is not None:
         return word
     kind = kinds[0]
     origin = get_origin(kinds[0])
@@ -55,12 +56,7 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
         values = value if isinstance(value, list) and not one_tuple else [value]
         return [respell(each, item, place) for each in values]
     if origin is Literal:
-        word = _named_choice(value, kinds)
-        if word is None:
-            raise InputError(
-                f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}"
-            )
-        return word
+        raise InputError(f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}")
     if isinstance(value, bool) and bool not in kinds:
         raise InputError(f"{place}: {str(value).lower()} doesn't fit here. For text, add quotes.")
     if isinstance(value, int | float) and kinds == [str]:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -138,7 +139,7 @@ def minutes_of(time: str) -> int:
     seconds = 86_400 * int(days or 0) + sum(
         n * unit for n, unit in zip(numbers, units, strict=False)
     )
-    return -(-seconds // 60) or 365 * 24 * 60
+    return ceil(seconds / 60) or 365 * 24 * 60
 
 
 def _queue(
@@ -189,7 +190,8 @@ def follow(plans: list[Plan], split: int | None) -> None:
         counts = sorted(Counter(live.values()).items())
         line = ", ".join(f"{count} {state}" for state, count in counts)
         if line != shown:
-            say(f"Jobs: {(shown := line)}")
+            say(f"Jobs: {line}")
+            shown = line
         time.sleep(pause)
         pause = min(1.05 * pause, MAX_POLL_SECONDS)
     for plan in plans:

@@ -105,7 +105,10 @@ def _check_test_file(
             f"{dataset.test} has labels that no training row has: {listing(unseen)}. Map them to "
             "training labels with `relabel`, or leave them out with `rare_classes: drop`."
         )
-    if groups is not None and (shared := np.intersect1d(groups[trains], groups[~trains])).size:
+    if groups is None:
+        return
+    shared = np.intersect1d(groups[trains], groups[~trains])
+    if len(shared):
         raise InputError(f"{len(shared)} values of `group` are in both `path` and `test`.")
 
 

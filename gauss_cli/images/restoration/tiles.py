@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
+from math import ceil
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,7 +24,7 @@ def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> A
     margin = max(MARGIN, 2 * patch_side)
     result = np.empty_like(like)
     # Tiles of even sizes leave no sliver.
-    spans = (blocks(length, -(-length // -(-length // side))) for length in like.shape[:2])
+    spans = (blocks(length, ceil(length / ceil(length / side))) for length in like.shape[:2])
     tiles = list(product(*spans))
 
     def finish(tile: tuple[slice, ...]) -> None:
@@ -78,4 +79,4 @@ SAMPLED_PIXELS = 1_000_000
 def some_known(pixels: Array, unknown: Array) -> Array:
     """Evenly spaced known pixels, (N, bands)."""
     places = np.flatnonzero(~unknown)
-    return pixels[np.divmod(places[:: -(-len(places) // SAMPLED_PIXELS)], unknown.shape[1])]
+    return pixels[np.divmod(places[:: ceil(len(places) / SAMPLED_PIXELS)], unknown.shape[1])]

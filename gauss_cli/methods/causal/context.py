@@ -116,7 +116,8 @@ class Context:
     @property
     def shape(self) -> PatchShape:
         """That of the patches."""
-        return self.patch or PatchShape(side := isqrt(len(self.gains)), side)
+        side = isqrt(len(self.gains))
+        return self.patch or PatchShape(side, side)
 
     def geometry(self, dtype: np.dtype) -> Geometry:
         """The patch's geometry in this precision."""

@@ -1,5 +1,6 @@
 """Training `causal` by maximum likelihood, on several cores and from checkpoints."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ class CausalTrainer(Trainer):
         # The mean goes first, since float32 would lose a faint patch on a large offset.
         batch = from_first_pixel(batch, self.context.shape.bands).astype(np.float32)
         batch[::2] = self.context.shape.mirrored(batch[::2])
-        pairs = -(-self.options.batch_pixels // (2 * SHARD_PIXELS))
+        pairs = ceil(self.options.batch_pixels / (2 * SHARD_PIXELS))
         return np.array_split(batch, min(2 * pairs, count))
 
     def _gradients(self, rows: Array) -> list[Array]:

@@ -74,7 +74,8 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
 def reaches(points: Array, labels: Array, rng: np.random.Generator) -> Array:
     """Each row's RMS distance to its five nearest of the same class, relative to all rows'."""
     share = min(MAX_REFERENCES / len(points), 1)
-    points, mean_squares = points.astype(np.float32), np.zeros(len(points))
+    points = points.astype(np.float32)
+    mean_squares = np.zeros(len(points))
     for label in np.unique(labels):
         rows = rng.permutation(np.flatnonzero(labels == label))
         references = points[rows[: max(round(share * len(rows)), NEIGHBOURS + 1)]]

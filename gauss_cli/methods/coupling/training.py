@@ -1,6 +1,7 @@
 """Training the coupling layers on rows that are jittered afresh for each batch."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -117,7 +118,7 @@ def train(
 
 def _batches(count: int, steps: int, rng: np.random.Generator) -> Array:
     """Row numbers (steps, BATCH), which pass through all rows before any comes again."""
-    passes = [rng.permutation(count) for _ in range(-(-steps * BATCH // count))]
+    passes = [rng.permutation(count) for _ in range(ceil(steps * BATCH / count))]
     return np.concatenate(passes)[: steps * BATCH].reshape(steps, BATCH)
 
 

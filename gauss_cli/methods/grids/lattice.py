@@ -52,8 +52,10 @@ def choose_lattice(
     else:
         c = options.cell_size
         within = np.sqrt(np.diag(Moments(x, labels).pooled))
-        while (lattice := _scale_free_lattice(x, c * within)).nodes > budget and c < MAX_CELL_SIZE:
+        lattice = _scale_free_lattice(x, c * within)
+        while lattice.nodes > budget and c < MAX_CELL_SIZE:
             c = min(c + CELL_SIZE_STEP, MAX_CELL_SIZE)
+            lattice = _scale_free_lattice(x, c * within)
     if lattice.nodes > budget:
         raise UnsuitableError(
             f"the grid needs {lattice.nodes:,} nodes, over its budget of {int(budget):,} "

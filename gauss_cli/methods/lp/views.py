@@ -22,8 +22,9 @@ BEFORE_GAIN_CONTROL = "ICA"
 
 def gain(model: Model, training: Sample) -> dict[str, Any]:
     """Any radial map's gain over the training radii, as a curve and as two fitted forms."""
-    if not (isinstance(model, PatchModel) and isinstance(radial := model.density, RadialMap)):
+    if not (isinstance(model, PatchModel) and isinstance(model.density, RadialMap)):
         return {}
+    radial = model.density
     log_r = training.norms(model.filters)(radial.p)
     points = np.quantile(np.sort(log_r), (np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
     low, high = np.quantile(log_r, [0.001, 0.999])

@@ -134,9 +134,10 @@ class Bins:
             overlaps = np.minimum(after[:, None], cuts[1:]) - np.maximum(before[:, None], cuts[:-1])
             masses = (heights * overlaps.clip(0)).sum(axis=1)
         sides, reaches = marginal.beyond(values)
-        between_points = heights[rows, bins] * marginal.slope(values) * (reaches == 0)
+        between_points = np.where(reaches == 0, heights[rows, bins] * marginal.slope(values), 0)
         density = np.where(masses > 0, masses / (width or marginal.spacing), between_points)
-        inside = np.log(density.clip(1e-300) * (1 - marginal.tails.sum() * (not self.is_category)))
+        in_range = 1 if self.is_category else 1 - marginal.tails.sum()
+        inside = np.log(density.clip(1e-300) * in_range)
         peaks = np.log(marginal.tails[sides] * TAIL_POWER / marginal.scale)
         in_tails = np.where(reaches > 0, peaks - (TAIL_POWER + 1) * reaches, -np.inf)
         unit = marginal.spacing if marginal.is_discrete and not width else 1.0
@@ -159,7 +160,7 @@ class Bins:
         sides, reaches = marginal.beyond(values)
         in_tails = TAIL_POWER * reaches - np.log(marginal.tails[sides]) - log_rows
         is_unseen = marginal.is_discrete & (after == before)
-        return np.maximum(np.where(reaches > 0, in_tails, 0), log_rows * is_unseen)
+        return np.maximum(np.where(reaches > 0, in_tails, 0), np.where(is_unseen, log_rows, 0))
 
     def _cuts(self, cdf: Array) -> Array:
         """The CDF at the ends of the value bins, (K + 1,)."""

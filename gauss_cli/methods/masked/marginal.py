@@ -134,7 +134,7 @@ def _are_points(distinct: Array, counts: Array, step: float) -> Array:
     neighbours = before[last + 1] - before[first] - counts
     expected = neighbours * step / (distinct[last] - distinct[first] + step)
     is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < CHANCE)
-    is_point[np.argsort(-counts * is_point, kind="stable")[MAX_POINTS:]] = False
+    is_point[np.argsort(np.where(is_point, -counts, 0), kind="stable")[MAX_POINTS:]] = False
     # One value alone can't be spread over a range.
     return is_point | (np.count_nonzero(~is_point) == 1)
 

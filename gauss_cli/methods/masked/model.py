@@ -94,9 +94,9 @@ class Masked:
                 if is_gap.any():
                     shares = evidence.shares(j, with_gap=False)
                     expected = xlogy(shares, shares).sum(axis=1) + shares @ column.usual_log_density
-                    total[block] += is_gap * (
-                        expected - ~np.isnan(x[block, j]) * np.log1p(column.counts.sum())
-                    )
+                    is_unseen = ~np.isnan(x[block, j])
+                    expected[is_unseen] -= np.log1p(column.counts.sum())
+                    total[block] += np.where(is_gap, expected, 0)
         return total
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -169,7 +169,7 @@ class Masked:
                 shares = evidence.shares(j, with_gap=False)
                 prior = column.shares[:-1]
                 ratios = np.log(prior[known] / prior.sum() / shares[rows, known])
-                own = ratios * (known != HIDDEN) + column.novelty(np.nan_to_num(values))
+                own = np.where(known == HIDDEN, 0, ratios) + column.novelty(np.nan_to_num(values))
                 surprises[block, j] = np.where(np.isnan(values), -np.inf, own)
                 expected[block, j] = _likeliest(column, shares)
                 evidence.show(j, known)

@@ -45,7 +45,8 @@ class Mixture:
             products = np.empty((pairs, rows.shape[1]), logs.dtype)
             start = 0
             for i in range(size):
-                np.multiply(rows[i], rows[i:], out=products[start : (start := start + size - i)])
+                np.multiply(rows[i], rows[i:], out=products[start : start + size - i])
+                start += size - i
             np.matmul(coefficients, products, out=logs[:, block])
         return logs
 

@@ -28,7 +28,8 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         yield view.classes(f"classes-{stem}", config)
         if grids := view.grids():
             yield view.fields(f"fields-{stem}", grids)
-        if is_scored and (figure := _diagnostics(frames, name, f"confusion-calibration-{stem}")):
+        figure = _diagnostics(frames, name, f"confusion-calibration-{stem}") if is_scored else None
+        if figure:
             yield figure
 
 

@@ -1,5 +1,6 @@
 """The rows of a data set's first split, before and after each transform."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -147,7 +148,7 @@ class View:
     ) -> None:
         angles = np.linspace(0, 2 * np.pi, 100)
         circle = np.sqrt(-2 * np.log(0.05)) * np.column_stack([np.cos(angles), np.sin(angles)])
-        stride = -(-len(points) // MAX_POINTS)
+        stride = ceil(len(points) / MAX_POINTS)
         for label in np.unique(labels):
             own = points[labels == label]
             look = _look(label)

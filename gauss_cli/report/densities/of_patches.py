@@ -206,7 +206,8 @@ class PatchReport(DensityReport):
             warnings.append(f"Some images have {listing(bands)} bands, which were {how}.")
         tested = [image for facts in self._facts for image in facts["held_out"]]
         is_drawn = config.holdout == "images" and config.images and not config.images.test_paths
-        if is_drawn and (distinct := len(set(tested))) < len(tested):
+        distinct = len(set(tested))
+        if is_drawn and distinct < len(tested):
             warnings.append(
                 f"The splits shared test images: their {len(tested)} tests are of {distinct} "
                 "images. `holdout: image-folds` tests each image once."

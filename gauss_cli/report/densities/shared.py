@@ -167,9 +167,10 @@ class DensityReport:
             ]
             rows.append(Line(cells))
         notes = ["Two-sided t-tests, paired over splits; ± is the 95% interval."]
+        images = self.evidence(self.models[0]).weights
         if tests["t"].isna().all():
             notes = ["One split gives no interval."]
-        elif (images := self.evidence(self.models[0]).weights) is not None:
+        elif images is not None:
             notes = [f"Two-sided t-tests, paired over {len(images)} images; ± is the 95% interval."]
         elif self.overlap > 0:
             notes.append("It allows for the overlap between splits (Nadeau & Bengio's correction).")

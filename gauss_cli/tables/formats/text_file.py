@@ -89,7 +89,7 @@ def is_short(stream: IO[bytes], most: int) -> bool:
 def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
     """How many of the lines that are left are surely rows of data. It stops once past `most`."""
     count = size = quotes = 0
-    while count <= most and (text := next_chunk(stream)):
+    while text := next_chunk(stream):
         content = np.frombuffer(text.encode(), np.uint8)
         size = size + len(content)
         limits.check(size, limits.TABLE_BYTES, "bytes or more", limits.SMALLER)
@@ -100,6 +100,8 @@ def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> i
             is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(remark))
         )
         quotes += len(marks)
+        if count > most:
+            break
     return int(count)
 
 

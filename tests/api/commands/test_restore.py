@@ -137,7 +137,8 @@ def test_filling_ignores_what_is_masked_and_changes_nothing_else(model, image, r
     iio.imwrite("mask.png", mask)
     results = []
     for junk in (0, 255):
-        (damaged := image.copy())[mask] = junk
+        damaged = image.copy()
+        damaged[mask] = junk
         iio.imwrite("a.png", damaged)
         gauss("fill", model, "a.png", "b.png", "--mask", "mask.png")
         results.append(iio.imread("b.png"))
