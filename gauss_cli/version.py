@@ -4,7 +4,7 @@ __version__ = "0.2.0"
 
 
 def library_versions() -> dict[str, str]:
-    """Those of the libraries that results depend on."""
+    """The versions of the libraries that results depend on."""
     from importlib.metadata import version  # Slow to import, and `--help` doesn't need it.
 
     return {name: version(name) for name in ("numpy", "scipy", "scikit-learn")}

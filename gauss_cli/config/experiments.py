@@ -266,7 +266,7 @@ class DensityConfig(Experiment):
         return None
 
     def dc_count(self, size: int) -> int:
-        """They keep their means."""
+        """0, since a table's rows keep their means."""
         return 0
 
     @property

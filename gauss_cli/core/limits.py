@@ -43,7 +43,7 @@ def check_table(rows: int, columns: int) -> None:
 
 
 def check_patches(rows: int, values: int) -> None:
-    """The same for patches of so many values each."""
+    """Refuse so many patches of so many values each, if they are over the limits."""
     check(
         values, PATCH_DIMENSIONS, "values a patch", "Use smaller ones. Are the samples in columns?"
     )

@@ -71,7 +71,7 @@ class Summary:
 
     @property
     def columns(self) -> list[str]:
-        """Those of tables/NAME.csv: the `keys`, or else what is shown."""
+        """The columns of tables/NAME.csv: the `keys`, or else what is shown."""
         return list(self.keys or (statistic.key for statistic in self.shown))
 
 
@@ -154,7 +154,7 @@ class ClassifierSpec(Entry):
 
 
 def summaries(entries: Iterable[Entry]) -> list[Summary]:
-    """Those that the entries have, each once."""
+    """The entries' summaries, each once."""
     return list(dict.fromkeys(entry.summary for entry in entries if entry.summary))
 
 

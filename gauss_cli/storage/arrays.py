@@ -53,7 +53,7 @@ class StoredArray:
             yield rows
 
     def all_rows(self, dtype: type, with_gaps: bool = False) -> Array:
-        """The same in one array, of float64 or float32."""
+        """All of `row_blocks` in one array, of float64 or float32."""
         rows: Array = np.empty((self.shape[0], prod(self.shape[1:])), dtype)
         filled = 0
         for block in self.row_blocks(with_gaps):

@@ -69,7 +69,7 @@ class Number:
 
     @property
     def coded_names(self) -> list[str]:
-        """Its own."""
+        """Its name, since a number stays one column."""
         return [self.name]
 
     def cells(self, values: Array) -> Array:

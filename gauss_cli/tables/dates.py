@@ -26,7 +26,7 @@ _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 
 
 def seconds_of(cell: str, spelling: str) -> float | None:
-    """Those of a date in this spelling or in ISO's, or None."""
+    """The seconds since 1970 of a date in this spelling or in ISO's, or None."""
     with suppress(ValueError):
         is_iso = ISO.fullmatch(cell) and not spelling.startswith("%Y-%d")
         moment = datetime.fromisoformat(cell) if is_iso else datetime.strptime(cell, spelling)

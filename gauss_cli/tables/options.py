@@ -133,7 +133,7 @@ class Dataset(TableReading, Data):
     if_missing: str = Field("", description="What to tell a user who lacks this table.")
 
     def files(self) -> dict[str, list[NamedFile]]:
-        """None for a built-in set."""
+        """The table's file and any test file. A built-in set has none."""
         return one_file_each({"path": self.path, "test": self.test}, self.if_missing)
 
     @property

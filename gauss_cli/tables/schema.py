@@ -163,7 +163,7 @@ class Schema:
         return [column.spelled(own) if as_text else column.typed(own) for column, own in pairs]
 
     def shown_exactly(self, x: Array, as_text: bool) -> list[pa.Array]:
-        """The same for a model's rows, of which no digit may be lost."""
+        """The columns of a model's rows, with every digit that they have."""
         return self.shown(x, as_text)
 
 
@@ -184,7 +184,7 @@ class CodedSchema(Schema):
 
     @property
     def is_category(self) -> Array:
-        """None does."""
+        """All false, since categories have become indicators."""
         return np.zeros(self.width, bool)
 
     def coded(self, cells: Array) -> Array:

@@ -121,7 +121,7 @@ class Source:
 
 
 class Request(Source):
-    """The same, with a file to write."""
+    """A model, a file of new rows for it, and a file to write."""
 
     def __init__(self, target: Path, **flags: Any) -> None:
         super().__init__(**flags)

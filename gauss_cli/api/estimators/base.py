@@ -225,7 +225,7 @@ class ClassGaussianizer(Gaussianizer):
 
 
 class OptionalClasses(ClassGaussianizer):
-    """The same, but it can do without labels."""
+    """A transformer that takes labels, but can do without them."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Fit to (N, d) rows, with or without their labels. A y of quantities is ignored."""

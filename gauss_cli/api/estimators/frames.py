@@ -85,7 +85,7 @@ def _batch(frame: pd.DataFrame, sheet: Sheet, features: list[int], schema: Schem
 
 
 def with_any_answer(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[int]]:
-    """The same with the frame's label or target last, if it has one; and the columns' places."""
+    """A frame's rows with any label or target as the last column, and those columns' places."""
     with speaking_of_keywords(), about("X"):
         sheet = open_frame(frame, fitted.schema.form.layout.missing_marks)
         schema, features = fitted.columns_in(sheet)

@@ -29,7 +29,7 @@ class Invertible(Map, Protocol):
 
 @runtime_checkable
 class Bijection(Invertible, Protocol):
-    """One that is smooth, too."""
+    """An invertible map that is smooth, and knows its Jacobian determinant."""
 
     def forward_with_log_det(self, x: Array, /) -> tuple[Array, Array]:
         """z (N, d), and log |det ∂z/∂x| (N,)."""
@@ -108,7 +108,7 @@ class NoisyDensity(Protocol):
         """The clean patches' means, and how uncertain each value is, as a variance."""
 
     def completion(self, y: Array, is_known: Array, /) -> tuple[Array, Array]:
-        """The same, if the (N, D) known values are exact, and the others are noisy guesses."""
+        """The clean means and variances, if the known values are exact and the rest are guesses."""
 
 
 @runtime_checkable

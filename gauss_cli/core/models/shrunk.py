@@ -30,7 +30,7 @@ class Stretch:
         return self.rest * x + (x @ self.axes * (self.factors - self.rest)) @ self.axes.T
 
     def inverse(self, z: Array) -> Array:
-        """The same with the reciprocal factors."""
+        """The rows stretched by the reciprocal factors."""
         return Stretch(self.axes, 1 / self.factors, 1 / self.rest).forward(z)
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:

@@ -25,7 +25,7 @@ class WithLaws(Invertible, Protocol):
         """The square root of the covariance of its first columns, which are Gaussian."""
 
     def output_laws(self) -> Laws:
-        """Those of the other columns, in their order."""
+        """The distributions of the columns after DC, in their order."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Standardized:
 
     @property
     def _spread(self) -> Array:
-        """It inverts even where some DC never varied."""
+        """The spread of DC, with a small ridge so that it inverts even where DC never varied."""
         spread = self.model.dc_spread
         return spread + np.eye(len(spread)) * (1e-9 * np.trace(spread) or 1)
 

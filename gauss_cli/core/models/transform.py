@@ -88,13 +88,13 @@ class ClassMap:
         return self.log_posterior_after(self.forward(x))
 
     def log_posterior_after(self, z: Array) -> Array:
-        """The same, from the mapped rows. The determinant is alike for all classes."""
+        """log p(c | x) from the mapped rows. The determinant is alike for all classes."""
         return self.gaussians.log_posterior(z if self.reduction else z[:, self.columns])
 
 
 @stored("ClassFlow")
 class ClassFlow(ClassMap, KeptDensity):
-    """The same with a way back, so that the Gaussian classes give a density and samples."""
+    """A `ClassMap` that inverts, so that its Gaussian classes give a density and samples."""
 
     def sample_labelled(
         self, count: int, rng: np.random.Generator, label: int | None

@@ -27,7 +27,7 @@ def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
 
 
 def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
-    """The same, but a result that overflows is refused."""
+    """`in_blocks`, with an input error for any result that overflows."""
     with np.errstate(over="ignore", invalid="ignore"):
         result = in_blocks(function, rows)
     refuse_overflow(~np.isfinite(result))

@@ -83,7 +83,7 @@ def reasons(rows: list[TaskStatus]) -> list[str]:
 
 
 def as_plain(plan: Plan, rows: list[TaskStatus]) -> dict[str, Any]:
-    """The same for scripts, in JSON's types."""
+    """The tasks' states for scripts, in JSON's types."""
     tasks = [
         {
             "stage": row.stage,
@@ -105,7 +105,7 @@ def of_run(plan: Plan, verify: bool, as_json: bool) -> str:
 
 
 def of_sweep(folder: str, plans: list[Plan], verify: bool, as_json: bool) -> str:
-    """The same for each variant of a sweep."""
+    """What `gauss status` prints for a sweep: the state of each variant."""
     if not as_json:
         return "\n\n".join(f"{plan.folder.path}:\n{of_run(plan, verify, False)}" for plan in plans)
     variants = [as_plain(plan, survey(plan, verify)) for plan in plans]

@@ -44,7 +44,7 @@ class Parts:
         return FileCheckpoint(self._checkpoint_path(name), key)
 
     def drop_checkpoints(self) -> None:
-        """They are of no use once the file is there."""
+        """Delete the checkpoints, which are of no use once the stage's file is written."""
         for name in self.recipes:
             self._checkpoint_path(name).unlink(missing_ok=True)
 

@@ -32,7 +32,7 @@ def dotted(prefix: str, section: Options, without: Collection[str] = ()) -> Sett
 
 
 def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) -> Part:
-    """That of a model or a classifier, whose own options join the settings."""
+    """The recipe of a model or a classifier, whose own options join the settings."""
     sections = {section: getattr(config, section) for section in entry.options}
     if entry.name in config.custom:
         sections = {f"custom.{entry.name}": config.custom[entry.name]}

@@ -12,7 +12,7 @@ from gauss_cli.tables.schema import Schema
 
 @dataclass(frozen=True)
 class SpreadCells:
-    """Those rows have the columns of `kept` among the coded ones, spread over their `gaps`."""
+    """A density of rows that have only the `kept` coded columns, each spread over its gap."""
 
     model: Conditional
     schema: Schema

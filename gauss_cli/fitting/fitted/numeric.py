@@ -83,7 +83,7 @@ class FittedToNumericRows(FittedToTable):
         return in_blocks(self.model.forward, rows.x)
 
     def comparable(self, model: Any) -> Any:
-        """All are densities in the columns' own units."""
+        """The model as it is, since every such density is in the columns' own units."""
         return model
 
     def baseline(self, model: Any, training: CodedRows) -> Density:

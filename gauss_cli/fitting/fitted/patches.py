@@ -35,7 +35,7 @@ class FittedToPatches(Fitted):
     by_contrast: ByContrast | None = None
 
     def verbs(self) -> dict[str, bool]:
-        """Those on images too."""
+        """The common verbs, and those on whole images."""
         return super().verbs() | {
             "with_gaussian_output": isinstance(self.model, WithLaws),
             "scanner": bool(self.images and self.shape),
@@ -74,7 +74,7 @@ class FittedToPatches(Fitted):
         return self._in_table_order(self.schema.shown_exactly(x, as_text))
 
     def warn_of_scale(self, x: Array) -> None:
-        """It goes by the sd of (N, D) patches around their own means."""
+        """Warn if (N, D) patches vary far more or less than the training patches."""
         with np.errstate(over="ignore"):
             ratio = without_dc(x, bands_of(self.shape)).std() / self.typical_size
         # A few patches may well all be faint.

@@ -50,7 +50,7 @@ class FittedToTable(Fitted):
     class_counts: list[int] = field(default_factory=list)
 
     def verbs(self) -> dict[str, bool]:
-        """Those on classes and on held-out rows too."""
+        """The common verbs, and those that classify and that judge new rows."""
         return super().verbs() | {
             "log_posterior": bool(self.classes) and isinstance(self.model, Classifier),
             "p_values": self.checks is not None and isinstance(self.model, Density),
@@ -118,7 +118,7 @@ class FittedToTable(Fitted):
         return self._in_table_order(self.whole.shown(cells, as_text))
 
     def warn_of_scale(self, x: Array) -> None:
-        """It names each column of numbers that lies far out, or hardly varies."""
+        """Warn of each column of numbers that lies far out, or hardly varies."""
         odd = []
         for column, cells in zip(self.schema.columns, self.schema.decode(x).T, strict=True):
             values = cells[~np.isnan(cells)]

@@ -34,7 +34,7 @@ class FittedToTypedRows(FittedToTable):
     model: Conditional = field(kw_only=False)
 
     def verbs(self) -> dict[str, bool]:
-        """Those on single cells too."""
+        """The verbs of every table's model, and those on single cells."""
         return super().verbs() | {
             "fill": True,
             "explain": True,
@@ -42,7 +42,7 @@ class FittedToTypedRows(FittedToTable):
         }
 
     def transform(self, x: Array, first_row: int = 0) -> Array:
-        """It warns of cells that the inverse won't give back."""
+        """The Gaussianized rows, with a warning of cells that the inverse won't give back."""
         is_lost = (self.schema.snapped(x, clips=False) != x) & ~np.isnan(x)
         is_lost |= self.schema.are_unseen(x)
         if names := [repr(self.schema.form.names[j]) for j in np.flatnonzero(is_lost.any(axis=0))]:
@@ -67,7 +67,7 @@ class FittedToTypedRows(FittedToTable):
         return cells[:, : len(self.schema.columns)], cells[:, -1]
 
     def given_cells(self, given: Iterable[tuple[str, str]]) -> dict[int, float]:
-        """It refuses cells that the training rows speak against."""
+        """The cells by their places. A combination that the training rows rule out is refused."""
         cells = super().given_cells(given)
         if cells:
             self._refuse_impossible(cells)

@@ -43,7 +43,7 @@ def denoise(
 
 
 def _noise_sd(prior: Prior, patches: Array, given: float | None) -> float:
-    """It warns if the image's finest detail speaks against that sd."""
+    """The given sd or else an estimate, with a warning if the finest detail speaks against it."""
     rough = rough_noise_sd(patches)
     if given is not None:
         if not rough / ODD_FACTOR < given < rough * ODD_FACTOR:

@@ -68,7 +68,7 @@ class Prior:
         return self._patchwise(image, everywhere, shift, lambda y, _: noisy.posterior(y))
 
     def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, shift: int) -> Array:
-        """The same for the (H, W) unknown pixels, given the others. The image has first guesses."""
+        """The image with better guesses in its (H, W) unknown pixels, given the others."""
         mended = self._patchwise(image, unknown, shift, lambda y, own: noisy.completion(y, ~own))
         return np.where(unknown[:, :, None], mended, image)
 

@@ -69,7 +69,7 @@ class Canvas:
         np.add.at(self._weights, places, shares)
 
     def image(self) -> Array:
-        """It is 0 where no patch lies."""
+        """The mean of the patches at each pixel, or 0 where none lies."""
         return (self._sums / np.where(self._weights > 0, self._weights, 1)).reshape(self._shape)
 
 

@@ -115,7 +115,7 @@ class Context:
 
     @property
     def shape(self) -> PatchShape:
-        """That of the patches."""
+        """The patches' shape."""
         side = isqrt(len(self.gains))
         return self.patch or PatchShape(side, side)
 

@@ -82,7 +82,7 @@ class Causal:
         return self.inverse(z)
 
     def output_laws(self) -> Laws:
-        """All are standard."""
+        """N(0, 1) for every output after DC."""
         return [(self.context.shape.size - self.context.shape.bands, scipy.stats.norm())]
 
     @property

@@ -17,7 +17,7 @@ LEAST_LOGIT = -30
 
 @dataclass(frozen=True)
 class Arrays:
-    """Those of one layer, with k directions s seen and m directions v moved; or of all, stacked.
+    """The arrays of one layer, or of all stacked. A layer sees k directions s and moves m, v.
 
     Attributes:
         turn: (d, d), into the layer's basis.

@@ -156,7 +156,7 @@ class DivisiveTrainer(Trainer):
         return [gradient[name] for name in self.learned]
 
     def rates(self) -> list[float]:
-        """They fall to 0 over the second half."""
+        """Each parameter's own rate, which falls to 0 over the second half."""
         pace = min(1, 2 * (1 - (self.steps + 1) / (self.options.steps + 1)))
         return [pace * LEARNING_RATES[name] for name in self.learned]
 

@@ -80,7 +80,7 @@ class GeneralizedNormal(LpDistribution):
         return np.where(rng.random(sizes.shape) < 0.5, -sizes, sizes)
 
     def output_laws(self) -> Laws:
-        """That of each response."""
+        """The generalized Normal distribution of each response."""
         return [(self.n, scipy.stats.gennorm(self.p, scale=self.s ** (1 / self.p)))]
 
 

@@ -33,7 +33,7 @@ def fit_optimised(
     filters: FilterOptions,
     at_random: bool = False,
 ) -> Trained:
-    """The same, after turning the basis to suit that density. It may be turned at random first."""
+    """An Lp-spherical density, with the basis turned to suit it: from a random start, if asked."""
     sample = training.sample
     basis = training.basis
     y = sample.responses(basis)

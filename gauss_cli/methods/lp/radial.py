@@ -81,7 +81,7 @@ class RadialMap:
         return self.log_determinant_at(log_norm(y, self.p))
 
     def log_determinant_at(self, log_r: Array) -> Array:
-        """The same, from (N,) log radii."""
+        """log |det ∂z/∂y|, from (N,) log radii."""
         mapped, slope = self._curve(log_r)
         return self.source.n * (mapped - log_r) + np.log(slope)
 

@@ -107,7 +107,7 @@ class Bins:
         return np.where(bins == self.gap, np.nan, self.marginal.rounded(values))
 
     def quantile(self, bins: Array, places: Array) -> Array:
-        """The same by `seen`, with each value spread evenly over its step inside the range."""
+        """The values at these places in their bins, each spread evenly over its last decimal."""
         marginal = self.marginal
         (start, size) = self._extent(bins, self.marginal.seen)
         values = self.value_at(bins, places, marginal.seen)

@@ -184,7 +184,7 @@ class Masked:
         return np.concatenate(parts)
 
     def log_posterior_after(self, z: Array) -> Array:
-        """The same, from the mapped rows."""
+        """log p(answer's bin | features), from the mapped rows."""
         return self.log_posterior(self.inverse(z))
 
     def estimate(self, x: Array, level: float) -> Array:

@@ -149,7 +149,7 @@ class MaskedTrainer(Trainer):
         return self.layout.network(self.average.copy())
 
     def held_loss(self) -> float:
-        """That of the running average."""
+        """The loss of the running average on the held rows."""
         return self.loss(self.network(), *self.test)
 
 
@@ -184,7 +184,7 @@ def train_until_best(
 def train_on_all(
     exercises: Exercises, schedule: Schedule, rng: np.random.Generator
 ) -> tuple[tuple[Network, ...], int]:
-    """The same where the steps are known, so that no row is held out."""
+    """The networks and their steps, where the steps are known and no row need be held out."""
     trainers = [
         MaskedTrainer(exercises, np.arange(0), schedule, own) for own in rng.spawn(FULL_NETWORKS)
     ]

@@ -79,7 +79,7 @@ class Mixture:
         return self.log_density(y) - scipy.stats.norm.logpdf(self.forward(y)).sum(axis=1)
 
     def output_laws(self) -> Laws:
-        """All are standard."""
+        """N(0, 1) for every output."""
         return [(self.means.shape[1], scipy.stats.norm())]
 
     @property
@@ -118,7 +118,7 @@ class Mixture:
 
     @cached_property
     def _coefficients(self) -> Array:
-        """Those of the products of pairs, in the order of an upper triangle."""
+        """Each component's weights for the products of pairs, in the order of an upper triangle."""
         n = self.means.shape[1]
         affine = np.concatenate([self._unmixing, -self._unmixing @ self.means[:, :, None]], axis=2)
         first, second = np.triu_indices(n + 1)

@@ -56,7 +56,7 @@ class NoisyPatches:
         self._variance = variance
 
     def log_density(self, y: Array) -> Array:
-        """That of the AC part of (N, D) patches, (N,)."""
+        """The log density of the AC part of (N, D) noisy patches, (N,)."""
         return self._noisy.log_density(y @ self._axes)
 
     def posterior(self, y: Array) -> tuple[Array, Array]:
@@ -122,7 +122,7 @@ class NoisyPatches:
 
     @cached_property
     def _covariances(self) -> Array:
-        """Those of whole clean patches, with a wide prior on DC: (K, D, D)."""
+        """The covariances of whole clean patches, with a wide prior on DC: (K, D, D)."""
         size, n = self._axes.shape
         dc = (np.eye(size) - self._axes @ self._axes.T) * size / (size - n)
         ac = self._axes @ self._clean.covariances @ self._axes.T

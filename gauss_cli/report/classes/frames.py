@@ -80,7 +80,7 @@ class ClassFrames:
         return list(dict.fromkeys(pairs + self.peers()))
 
     def peers(self) -> list[Pair]:
-        """They run on the rows as given."""
+        """The further classifiers, which run on the rows as given."""
         return [Pair(AS_GIVEN, peer) for peer in self.config.peers]
 
     def rivals(self) -> list[Pair]:

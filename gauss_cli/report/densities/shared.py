@@ -85,7 +85,7 @@ class DensityReport:
         return Evidence(losses, self.overlap, self.facts.get("groups"))
 
     def all_evidence(self) -> dict[tuple[str, ...], Evidence]:
-        """That of every model."""
+        """Every model's test losses, by its name."""
         return {(name,): self.evidence(name) for name in self.models if self.is_scored}
 
     def contrasts(self) -> pd.DataFrame:

@@ -89,7 +89,7 @@ def _facts_of_fit(path: Path, name: str, _: Collection[str]) -> Tree:
 
 
 def _source_of_fit(path: Path, name: str, _: Collection[str]) -> Tree:
-    """So did the sizes of its rows."""
+    """Format 2 had the sizes of the rows among the facts, and no schema."""
     facts = as_written(path, "about")
     sizes = {key: facts[key] for key in SIZES if key in facts}
     return _with_schema(as_written(path, name) | sizes)

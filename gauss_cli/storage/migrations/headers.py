@@ -71,7 +71,7 @@ def _section_of(key: str) -> str:
 
 
 def _score_parts(path: Path, whole: Part) -> dict[str, Part]:
-    """It scored all that its elastic.h5 held. A skipped transform is a part too, without scores."""
+    """A part for each classifier after each transform, even one that was skipped."""
     rows = trees.as_written(path, "scores")["errors"]
     with suppress(InputError, OSError):
         fits = trees.as_written(path.with_name("elastic.h5"), "index")["fits"]

@@ -75,7 +75,7 @@ def _attributes(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[Kind]
 
 
 def _values(text: str) -> list[str]:
-    """They stand between commas or, in a line without any, between spaces."""
+    """A line's values. They stand between commas or, in a line without any, between spaces."""
     if "," not in re.sub(QUOTED, "", text):
         return re.findall(rf"{QUOTED}|\S+", text)
     return [value.strip() for value in BETWEEN_COMMAS.findall(text)]

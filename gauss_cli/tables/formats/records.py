@@ -23,7 +23,7 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 
 @dataclass(frozen=True)
 class Records:
-    """Those of the table's width as `columns`, and the `others` by their places among all."""
+    """The records of the table's width as `columns`, and the `others` by their places."""
 
     columns: list[pa.Array]
     others: dict[int, list[str]]

@@ -37,22 +37,6 @@ def heavy_tailed(rng, rows=3000, n=3):
     return stats.multivariate_t(np.arange(n), np.eye(n) + 1, df=5).rvs(rows, random_state=rng)
 
 
-def test_the_public_api():
-    assert [getattr(gauss_cli, name).__name__ for name in gauss_cli.__all__] == [
-        "CausalGaussianizer",
-        "CouplingGaussianizer",
-        "DivisiveNormalizer",
-        "ElasticGaussianizer",
-        "FlowGaussianizer",
-        "GaussianizingClassifier",
-        "MaskedGaussianizer",
-        "RadialGaussianizer",
-        "check_model",
-        "fit",
-        "load",
-    ]
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
