@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 import warnings
+from inspect import cleandoc
 from typing import Any
 
 import click
@@ -13,13 +14,32 @@ from gauss_cli.cli import models, runs
 from gauss_cli.core.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
+GROUPS = {
+    "The stages of an experiment": runs.STAGES,
+    "Whole experiments": runs.COMMANDS,
+    "A model of your own images or table": models.FITTING,
+    "What a model is good for": models.USES,
+}
+
+
+def _summary(command: click.Command) -> str:
+    return cleandoc(command.help or "").partition("\n\n")[0]
+
 
 class Gauss(click.Group):
-    """Lists commands in the order of work, and turns errors into a line and an exit status."""
+    """Lists commands in groups, and turns errors into a line and an exit status."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order in which they were added."""
+        """The commands' names, in the order of their groups."""
         return list(self.commands)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands by group, each with the whole first paragraph of its help."""
+        width = max(map(len, self.commands))
+        for title, commands in GROUPS.items():
+            rows = [(str(own.name).ljust(width), _summary(own)) for own in commands]
+            with formatter.section(title):
+                formatter.write_dl(rows)
 
     def main(self, *arguments: Any, **keywords: Any) -> Any:
         """A terminal whose encoding lacks a sign gets a question mark for it."""
@@ -47,22 +67,21 @@ class Gauss(click.Group):
 
 @click.group(
     cls=Gauss,
-    commands=[*models.COMMANDS, *runs.COMMANDS],
+    commands=[command for group in GROUPS.values() for command in group],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="gauss", message="%(prog)s %(version)s")
 def main() -> None:
-    """Gaussianization experiments on image patches and on tables, and models to take away.
+    """Measure and remove the dependence in images and tables, by making them Gaussian.
 
     CONFIG is a YAML file, the name of a built-in config, or a results folder. Tables go to stdout
     and progress to stderr. The exit status is 2 for bad usage or input, and 1 for other failures.
 
     \b
     Examples:
-      gauss fit train.csv model.h5 --label kind     a model of your table
-      gauss predict model.h5 new.csv labelled.csv   its classes for new rows
-      gauss run quick                               a first experiment, in seconds
-      gauss run photos                              Sinz & Bethge (2008)
-      gauss run elastic                             Condurache & Mertins (2013)
-      gauss init table > mine.yaml                  an experiment on your own table
+      gauss run quick                     a first experiment, in seconds
+      gauss run photos                    Sinz & Bethge (2008)
+      gauss run elastic                   Condurache & Mertins (2013)
+      gauss fit 'photos/*.png' prior.h5   a model of your own images
+      gauss fit table.csv model.h5        a model of your own table
     """

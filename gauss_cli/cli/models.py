@@ -324,7 +324,8 @@ def example(target: Path) -> None:
     _write(example.write, {"target": target}, target)
 
 
-COMMANDS = [example, fit, describe, check, apply, predict, score, fill, denoise, sample]
+FITTING = [fit, describe, check, example]
+USES = [apply, score, predict, fill, denoise, sample]
 
 
 def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:

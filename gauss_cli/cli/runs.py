@@ -193,8 +193,8 @@ def _stage(name: str, example: str, summary: str) -> click.Command:
     return command
 
 
-COMMANDS = [
-    *(run, status, init, fetch),
+COMMANDS = [run, status, init, fetch]
+STAGES = [
     _stage("extract-patches", "quick", "Draw training and test patches."),
     _stage("whiten", "quick", "Fit the SYM, ICA and HAD bases."),
     _stage("fit-lp", "quick", "Fit and score the density models."),

@@ -5,7 +5,7 @@ import pytest
 
 from gauss_cli import __version__
 from gauss_cli.cli import main
-from tests.helpers import PATCHES, gauss, shell
+from tests.helpers import PATCHES, gauss, in_one_line, shell
 
 
 def imports_of(*words):
@@ -17,6 +17,13 @@ def imports_of(*words):
 @pytest.mark.parametrize("name", main.commands)
 def test_every_command_has_an_example(name):
     assert f"    gauss {name} " in gauss(name, "--help").stdout.partition("Example")[2]
+
+
+def test_help_lists_every_command_once_with_its_whole_summary_and_the_stages_first():
+    text = in_one_line(gauss("--help").stdout).partition("The stages of an experiment: ")[2]
+    assert text.startswith("extract-patches ")
+    for name, command in main.commands.items():
+        assert text.count(f"{name} {command.help.splitlines()[0]}") == 1
 
 
 def test_version():
@@ -38,5 +45,5 @@ def test_the_shell_completes_commands_and_configs(finished):
         words = f"COMP_WORDS='{line}' COMP_CWORD={line.count(' ')}"
         return shell(f"_GAUSS_COMPLETE=bash_complete {words} gauss").split()
 
-    assert offered("gauss fi") == ["plain,fit", "plain,fill", "plain,fit-lp"]
+    assert offered("gauss fi") == ["plain,fit-lp", "plain,fit", "plain,fill"]
     assert offered("gauss run p") == ["plain,photos", "plain,patches.yaml"]
