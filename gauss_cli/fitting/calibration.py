@@ -89,7 +89,7 @@ class Calibration:
         return self.blended(own, self.linear.log_posterior(x))
 
     def blended(self, own: Sequence[Array], linear: Array) -> Array:
-        """log p(c | x) of shape (N, C), from each model's and the linear rule's log probabilities."""
+        """log p(c | x), (N, C), from each model's and the linear rule's log probabilities."""
         evidence = (
             _evidence(np.array(own), self.priors).mean(axis=0),
             _evidence(linear, self.priors),

@@ -139,18 +139,7 @@ def _show_tiles(panel: Any, tiles: Array, title: str) -> None:
 def _redundancy(histograms: dict, split: int) -> Picture:
     figure, axes = panels(len(histograms), 3, (3.6, 3.6))
     for panel, (name, histogram) in zip(axes, histograms.items(), strict=True):
-        counts, reach, correlation = (histogram[k] for k in ("counts", "reach", "correlation"))
-        columns = counts / np.maximum(counts.max(axis=1, keepdims=True), 1)
-        stage = f"Before gain control ({name})" if name == BEFORE_GAIN_CONTROL else f"After {name}"
-        extent = (-reach, reach, -reach, reach)
-        image = panel.imshow(
-            columns.T, origin="lower", extent=extent, cmap="cividis", vmin=0, vmax=1
-        )
-        panel.set(
-            title=f"{stage}\nmagnitudes correlate at {correlation:z.2f}",
-            xlabel="First response (sd)",
-            ylabel="Second response (sd)",
-        )
+        image = draw_conditional_histogram(panel, name, histogram)
     figure.colorbar(image, ax=axes, shrink=0.7, label="Count / the column's largest")
     caption = (
         f"Conditional histograms of the two ICA responses whose filters overlap most, in split "
@@ -158,3 +147,18 @@ def _redundancy(histograms: dict, split: int) -> Picture:
         "responses give a level band."
     )
     return picture("redundancy", "The redundancy itself", caption, figure)
+
+
+def draw_conditional_histogram(panel: Any, name: str, histogram: dict) -> Any:
+    """One response given another, after the model of this name. Returns the image."""
+    counts, reach, correlation = (histogram[k] for k in ("counts", "reach", "correlation"))
+    columns = counts / np.maximum(counts.max(axis=1, keepdims=True), 1)
+    stage = f"Before gain control ({name})" if name == BEFORE_GAIN_CONTROL else f"After {name}"
+    extent = (-reach, reach, -reach, reach)
+    image = panel.imshow(columns.T, origin="lower", extent=extent, cmap="cividis", vmin=0, vmax=1)
+    panel.set(
+        title=f"{stage}\nmagnitudes correlate at {correlation:z.2f}",
+        xlabel="First response (sd)",
+        ylabel="Second response (sd)",
+    )
+    return image
