@@ -4,7 +4,7 @@ ARGS ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help reproduce vanhateren bsds300 uci bristol test lint docs bench soak clean
+.PHONY: help reproduce reference vanhateren bsds300 uci bristol test lint docs bench soak clean
 
 # Download a data set only if its folder is missing or empty.
 fetch = @[ -n "$$(ls -A data/$(1) 2>/dev/null)" ] || $(BIN)/gauss fetch $(1)
@@ -15,6 +15,12 @@ help: ## List these targets
 reproduce: .venv/.core ## Run both papers' experiments; needs no download of data
 	$(BIN)/gauss run photos $(ARGS)
 	$(BIN)/gauss run elastic $(ARGS)
+	$(if $(ARGS),,@$(BIN)/python results/compare.py)
+
+reference: .venv/.core ## Run both experiments, and rewrite results/reference from them
+	$(BIN)/gauss run photos
+	$(BIN)/gauss run elastic
+	$(BIN)/python results/update_reference.py
 
 vanhateren: .venv/.core ## Run the first paper on van Hateren's scenes
 	$(call fetch,vanhateren)
