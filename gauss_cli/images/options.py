@@ -40,8 +40,9 @@ class Preprocessing(ImageLayout):
     )
     dither: Literal["gaps", "patches"] | bool = Field(
         True,
-        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, `patches` "
-        "adds it afresh to each patch, and `gaps` fills the gaps between the image's grey levels.",
+        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, or fills "
+        "the gaps between its grey levels if they lie counts apart. `gaps` always fills them, and "
+        "`patches` adds U[0, 1) afresh to each patch.",
     )
     offset: float = Field(0.0, description="Added to every pixel before the log.")
     scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")

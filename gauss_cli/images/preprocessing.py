@@ -9,9 +9,6 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.images import sampling
 from gauss_cli.images.options import Preprocessing
 
-# Grey levels further apart than this leave holes that U[0, 1) noise doesn't fill.
-LATTICE_GAP = 2
-
 
 @dataclass(frozen=True)
 class PreparedImage:
@@ -77,10 +74,12 @@ def _dither(
         return sampling.gap_dither(pixels, masked, rng)
     if not (settings.dither and is_whole):
         return 0.0
-    if pixels.shape[2] == 1 and sampling.usual_gap(pixels) >= LATTICE_GAP:
+    if sampling.has_gaps(pixels):
+        if settings.dither is True:
+            return sampling.gap_dither(pixels, masked, rng)
         warn(
-            "the grey levels lie several counts apart, so U[0, 1) noise leaves a lattice that "
-            "a strong model can learn. Set `images.dither: gaps`."
+            "the grey levels lie several counts apart, so `dither: patches` leaves a lattice that "
+            "a strong model can learn. The default dither fills it."
         )
     return sampling.unit_dither(pixels, rng)
 

@@ -9,6 +9,10 @@ from scipy.ndimage import maximum_filter, minimum_filter
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array, blocks
 
+# Levels this far apart, with this many pixels each, leave holes that U[0, 1) noise doesn't fill.
+LATTICE_GAP = 2
+LATTICE_PIXELS = 4
+
 
 def central_square(pixels: Array, side: int | None) -> Array:
     """The middle `side` × `side` pixels, or all if `side` is None."""
@@ -60,14 +64,24 @@ def gap_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
     return total / pixels.shape[2]
 
 
-def usual_gap(pixels: Array) -> float:
-    """The distance from a typical pixel of the first band to the next grey level."""
+def has_gaps(pixels: Array) -> bool:
+    """Whether the first band of (H, W, bands) pixels keeps to levels that lie counts apart."""
     band = pixels[:, :, 0]
-    levels, counts = np.unique(band[np.isfinite(band)], return_counts=True)
+    return is_lattice(*np.unique(band[np.isfinite(band)], return_counts=True))
+
+
+def is_lattice(levels: Array, counts: Array) -> bool:
+    """Whether a typical pixel's level is far from the next, and yet is shared by several pixels.
+
+    A small image of great depth has gaps too, but only by chance: its levels seldom repeat.
+    """
     if len(levels) < 2:
-        return 1.0
+        return False
     gaps = np.diff(levels.astype(float))
-    return float(np.quantile(gaps, 0.5, weights=counts[:-1], method="inverted_cdf"))
+    gap, count = np.quantile(
+        [gaps, counts[:-1]], 0.5, axis=1, weights=counts[:-1], method="inverted_cdf"
+    )
+    return bool(gap >= LATTICE_GAP and count >= LATTICE_PIXELS)
 
 
 def without_flat_rows(rows: Array, bands: int) -> Array:

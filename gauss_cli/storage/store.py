@@ -36,7 +36,9 @@ def read_header(path: Path) -> Header:
     except KeyError as error:
         raise DamagedFileError(path) from error
     header = Header(**facts, parts=parts)
-    return header if "parts" in values else headers.with_parts(path, header)
+    if "parts" not in values:
+        header = headers.with_parts(path, header)
+    return headers.with_faults_marked(header)
 
 
 def read(path: Path, name: str, without: Collection[str] = ()) -> Any:

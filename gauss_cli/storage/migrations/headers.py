@@ -1,4 +1,4 @@
-"""The parts of a file of format 1, which recorded its settings for the whole file only."""
+"""Older headers: the parts that format 1 didn't record, and results that must count as stale."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,8 +18,16 @@ SECTIONS = {
 }
 
 
+def with_faults_marked(header: Header) -> Header:
+    """Patches whose default dither left a lattice get revision 0, and so are drawn again."""
+    left_a_lattice = any("Set `images.dither: gaps`" in warning for warning in header.warnings)
+    if left_a_lattice and header.settings.get("images.dither") is True and "" in header.parts:
+        return replace(header, parts={"": replace(header.parts[""], revision=0)})
+    return header
+
+
 def with_parts(path: Path, header: Header) -> Header:
-    """The header with a part for each model, as later formats have it."""
+    """A header of format 1 with a part for each model, as later formats have it."""
     whole = Part(header.revision, header.settings, header.inputs, header.digest, header.warnings)
     if header.stage == "fit-lp":
         parts = {"PIX": replace(whole, settings={})}
