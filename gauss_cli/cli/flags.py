@@ -16,6 +16,7 @@ from gauss_cli.core.errors import settings_worded_by
 FILE = click.Path(path_type=Path)
 model_file = click.argument("model_file", metavar="MODEL.h5", type=FILE)
 source = click.argument("source", metavar="INPUT", type=FILE)
+inputs = click.argument("inputs", metavar="INPUT...", type=FILE, nargs=-1, required=True)
 target = click.argument("target", metavar="OUTPUT", type=FILE)
 model_name = click.option(
     "--model", metavar="NAME", help="The model, such as cICA or iris/G, in a file that has several."

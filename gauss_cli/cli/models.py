@@ -15,22 +15,22 @@ from gauss_cli.cli.flags import (
     as_sides,
     given_keys,
     image,
+    inputs,
     model_file,
     model_input_output,
     model_name,
     new_rows_options,
     reading_options,
     seed,
-    source,
     speaking_of_flags,
     target,
 )
-from gauss_cli.cli.parameters import as_json, together
+from gauss_cli.cli.parameters import as_json
 from gauss_cli.core.errors import say
 
 
 @click.command()
-@click.argument("inputs", metavar="INPUT...", type=FILE, nargs=-1, required=True)
+@inputs
 @model_file
 @click.option(
     "--label", metavar="COLUMN", help="The class column. Without it there are no classes."
@@ -289,25 +289,32 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@together(model_file, source, model_name)
+@model_file
+@inputs
+@model_name
 @click.option("--page", metavar="FILE.html", type=FILE, help="Also write a page with figures.")
 @as_json
+@image
 @new_rows_options
 def check(page: Path | None, as_json: bool, **flags: Any) -> None:
-    """Show how a model does on new rows, and which columns moved since training.
+    """Give the bits per pixel of images, or judge a table's new rows.
 
-    If the rows have the label or the target, it judges the predictions too. The page works offline.
-    It shows each column beside samples, the dependence between pairs, and the calibration.
+    Images are files or globs, of 8 or 16 bits. Each gets the length of its lossless code under the
+    model, beside PNG's. The page maps where the bits go.
+
+    A table gets the model's figures on its rows, and the columns that moved since training. If the
+    rows have the label or the target, the predictions are judged too. The page shows each column
+    beside samples, the dependence between pairs, and the calibration.
 
     \b
-    Example:
+    Examples:
+      gauss check prior.h5 'new/*.png'
       gauss check model.h5 test.csv --page check.html
     """
-    from gauss_cli.api.commands.check import check_file
-    from gauss_cli.api.commands.request import Source
+    from gauss_cli.api.commands.check import check_files
 
     with speaking_of_flags():
-        click.echo(check_file(Source(**given_keys(flags)), page, as_json))
+        click.echo(check_files(page=page, as_json=as_json, **given_keys(flags)))
 
 
 @click.command()

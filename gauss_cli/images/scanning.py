@@ -25,14 +25,12 @@ class Scanner:
     watch: Callable[[Array], None]
 
     def read(self, path: Path, key: str | None) -> Raster:
-        """An image that is large enough, and has the right bands. `key` names its array."""
+        """An image, laid out as those of training were. `key` names its array."""
         from gauss_cli.images.reading import read_picture  # Tables needn't import its libraries.
 
-        picture = read_picture(
+        return read_picture(
             path, self.settings.model_copy(update={"key": key or self.settings.key})
         )
-        self.check_size(picture.pixels)
-        return picture
 
     def check_size(self, pixels: Array) -> None:
         """Refuse (H, W, bands) pixels from which no patch can be cut."""
@@ -50,6 +48,7 @@ class Scanner:
         Without a stride they are tiles, which don't overlap.
         """
         pixels = np.asarray(picture.pixels)
+        self.check_size(pixels)
         if self.settings.bands == "keep" and pixels.shape[2] != self.shape.bands:
             raise InputError(f"has {pixels.shape[2]} bands, but the model's patches have one.")
         side = self.shape.height

@@ -181,9 +181,9 @@ def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int
     return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
 
 
-def distinct_names(scenes: list[Scene]) -> list[str]:
+def distinct_names(paths: list[Path]) -> list[str]:
     """The files' names. Those that are alike also get their places in the list, from 1."""
-    names = [scene.path.name for scene in scenes]
+    names = [path.name for path in paths]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 

@@ -124,3 +124,23 @@ def file_digest(path: Path) -> str:
         return hashlib.sha256(repr(parts).encode()).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def are_images(inputs: list[Path]) -> bool:
+    """Whether a command's inputs are images. One array file alone holds rows."""
+    first = inputs[0].expanduser()
+    if len(inputs) > 1:
+        return True
+    if first.exists():
+        return is_surely_image(first)
+    return first.suffix.lower() in PICTURE_SUFFIXES or glob.has_magic(str(first))
+
+
+def images_among(inputs: list[Path]) -> list[Path]:
+    """The images that a command's files and globs stand for. A table among them is refused."""
+    for path in inputs:
+        if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES:
+            raise InputError(
+                f"{path} is no image. Only images may be several: a table is one file."
+            )
+    return expand(list(map(str, inputs)))

@@ -1,37 +1,84 @@
-"""`gauss check`: how a model does on a file's rows, and which of their columns have moved."""
+"""`gauss check`: how a model does on a file's rows, or how many bits it needs for images."""
 
 import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gauss_cli.api.commands.request import Source
 from gauss_cli.core.errors import about, collected_warnings, say, warn
-from gauss_cli.report import check, formats
-from gauss_cli.storage import atomic, writers
+from gauss_cli.fitting import saved
+from gauss_cli.report import check, check_images, formats
+from gauss_cli.report.content import Content, Picture
+from gauss_cli.storage import atomic, sources, writers
 
 
-def check_file(source: Source, page: Path | None, as_json: bool) -> str:
+@dataclass(frozen=True)
+class Checked:
+    """What was found: for scripts, for people, and as figures that are drawn only if asked for."""
+
+    plain: dict[str, Any]
+    content: Content
+    figures: Callable[[], Iterator[Picture]]
+
+
+def check_files(
+    inputs: list[Path], model_file: Path, page: Path | None, as_json: bool, **flags: Any
+) -> str:
     """Write any page, and return what is to be printed."""
+    are_images = flags.pop("image", False) or sources.are_images(inputs)
+    paths = sources.images_among(inputs) if are_images else [sources.existing_file(str(inputs[0]))]
     if page:
         writers.check_suffix(page, (".html", ".htm"))
-        page = source.output(page)
-    assess = source.fitted.verb("assess")
-    with collected_warnings() as messages, about(source.source):
-        found = assess(source.rows(with_answer=True).batches)
+        files = [file for path in paths for file in sources.files_of(path)]
+        page = atomic.named_output(page, [model_file, *files] if model_file.exists() else files)
+    with collected_warnings() as messages:
+        if are_images:
+            found = _of_images(model_file, paths, **flags)
+        else:
+            found = _of_table(Source(model_file, inputs[0], **flags))
     for message in messages:
         warn(message)
-    content = check.content(
-        source.fitted, found, [f"{source.model_file.name} on {source.source.name}"]
-    )
+
+    content = found.content
     if page:
         # matplotlib is slow to import.
-        from gauss_cli.report import build, check_figures, drawing
+        from gauss_cli.report import build, drawing
 
         with drawing.house_style():
-            content.pictures += check_figures.figures(source.fitted, found)
+            content.pictures += found.figures()
         content.warnings += messages
         atomic.write(page, build.page(content, []))
         say(f"Wrote the page to {page}")
     if as_json:
-        return json.dumps(found.plain(), indent=2)
+        return json.dumps(found.plain, indent=2)
     table = formats.as_text(content.sections[0].tables[0])
     return "\n".join([table, *map(formats.wrapped, content.findings)])
+
+
+def _of_table(source: Source) -> Checked:
+    fitted = source.fitted
+    assess = fitted.verb("assess")
+    with about(source.source):
+        found = assess(source.rows(with_answer=True).batches)
+
+    def figures() -> Iterator[Picture]:
+        from gauss_cli.report import check_figures  # matplotlib is slow to import.
+
+        return check_figures.figures(fitted, found)
+
+    origin = [f"{source.model_file.name} on {source.source.name}"]
+    return Checked(found.plain(), check.content(fitted, found, origin), figures)
+
+
+def _of_images(
+    model_file: Path, paths: list[Path], model: str | None = None, key: str | None = None, **_: Any
+) -> Checked:
+    from gauss_cli.api.commands.check_images import code_images  # Tables needn't import codecs.
+
+    fitted = saved.read(model_file, model)
+    found = code_images(fitted, paths, key)
+    content = check_images.content(fitted.name, found, [f"The model of {model_file.name}"])
+    return Checked(found.plain(), content, partial(check_images.figures, found))

@@ -54,11 +54,7 @@ def fit_file(
     if are_images:
         spec = spec or registry.MODELS[registry.PATCH_MODEL]
         keys: Any = fit_images.keys_for(inputs, spec, key, flags, overrides)
-        files = [
-            file
-            for image in sources.expand(list(map(str, inputs)))
-            for file in sources.files_of(image)
-        ]
+        files = [file for image in sources.images_among(inputs) for file in sources.files_of(image)]
     else:
         files = [sources.existing_file(str(inputs[0]))]
         keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)

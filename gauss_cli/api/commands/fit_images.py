@@ -1,6 +1,5 @@
 """The patches that `gauss fit` draws from images."""
 
-import glob
 import json
 import re
 from pathlib import Path
@@ -31,14 +30,8 @@ UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
 
 
 def are_images(inputs: list[Path], overrides: list[str]) -> bool:
-    """Whether the inputs are images. One array file holds rows, unless an `images` key is set."""
-    first = inputs[0].expanduser()
-    suffix = inputs[0].suffix.lower()
-    if len(inputs) > 1 or any(map(_is_of_images, overrides)):
-        return True
-    if first.exists():
-        return sources.is_surely_image(first)
-    return suffix in sources.PICTURE_SUFFIXES or glob.has_magic(str(first))
+    """Whether the inputs are images. An `images` key says that an array file is one."""
+    return any(map(_is_of_images, overrides)) or sources.are_images(inputs)
 
 
 def _is_of_images(override: str) -> bool:
@@ -52,12 +45,6 @@ def keys_for(
     if spec.name not in names(PATCHES):
         raise InputError(
             f"{spec.name} is no model of images. These are: {listing(names(PATCHES), 30)}."
-        )
-    if tables := [
-        p for p in inputs if p.is_file() and p.suffix.lower() not in sources.IMAGE_SUFFIXES
-    ]:
-        raise InputError(
-            f"{tables[0]} is no image. Only images may be several: a table is one file."
         )
     if key:
         overrides = [*overrides, f"images.key={json.dumps(key)}"]

@@ -56,8 +56,10 @@ def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior
     """The prior, the picture and its missing pixels, once the output is known to suit them."""
     prior = request.fitted.verb("prior")()
     with request.checked(suffixes):
-        picture = request.fitted.verb("scanner")().read(request.source, request.key)
+        scanner = request.fitted.verb("scanner")()
+        picture = scanner.read(request.source, request.key)
         pixels = np.asarray(picture.pixels)
+        scanner.check_size(pixels)
         if pixels.dtype == bool:
             raise InputError("has only black and white, and so no levels to restore.")
         writing.check_fits(request.target, picture)

@@ -98,6 +98,17 @@ class Conditional(Invertible, Density, Protocol):
         """The same density, with the columns of its map's output multiplied by these."""
 
 
+@runtime_checkable
+class PixelByPixel(Protocol):
+    """A density of patches that gives each value a distribution, given only those before it."""
+
+    def probabilities(self, rows: Array, places: Array, below: Array, above: Array, /) -> Array:
+        """P(x − below < value < x + above | the earlier values), for some (M,) `places` in a row.
+
+        `rows` is (N, D). The distances and the result are (N, M). No place is in the first pixel.
+        """
+
+
 class NoisyDensity(Protocol):
     """The distribution of (N, D) patches after noise."""
 

@@ -46,14 +46,17 @@ class Standardized:
 
     @property
     def _spread(self) -> Array:
-        """The spread of DC, with a small ridge so that it inverts even where DC never varied."""
-        spread = self.model.dc_spread
-        return spread + np.eye(len(spread)) * (1e-9 * np.trace(spread) or 1)
+        return invertible(self.model.dc_spread)
 
     def _by_law(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
         counts, laws = zip(*self.model.output_laws(), strict=True)
         parts = np.hsplit(np.abs(rows), np.cumsum(counts)[:-1])
         return np.sign(rows) * np.hstack(list(map(function, laws, parts)))
+
+
+def invertible(dc_spread: Array) -> Array:
+    """The spread of DC with a small ridge, so that it inverts even where some DC never varied."""
+    return dc_spread + np.eye(len(dc_spread)) * (1e-9 * np.trace(dc_spread) or 1)
 
 
 def _to_normal(law: Any, sizes: Array) -> Array:

@@ -110,7 +110,7 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     test_count = 0 if config.holdout == "none" else config.patches.test
     parts = {"train": (config.patches.train, trains), "test": (test_count, tests)}
     drawn = draw(scenes, config.patches, parts, task.rng)
-    names = distinct_names(scenes)
+    names = distinct_names([scene.path for scene in scenes])
     held_out = sorted(set(tests) - set(trains))
     facts = {
         "data": describe(scenes),

@@ -39,6 +39,7 @@ class FittedToPatches(Fitted):
         return super().verbs() | {
             "with_gaussian_output": isinstance(self.model, WithLaws),
             "scanner": bool(self.images and self.shape),
+            "pixel_bits": bool(self.images and self.shape),
             "prior": isinstance(self.model, Restorer),
             "contrast_scores": self.by_contrast is not None,
         }
@@ -57,6 +58,14 @@ class FittedToPatches(Fitted):
         """What denoises and fills an image."""
         scanner = self.verb("scanner")()
         return Prior(self.model, scanner.shape, scanner.settings, self.typical_size)
+
+    def pixel_bits(self, pixels: Array) -> Array:
+        """The bits (H, W) that each of (H, W, bands) whole-number pixels costs."""
+        from gauss_cli.images.coding.length import pixel_bits  # Tables needn't import its codecs.
+
+        assert self.images
+        assert self.shape
+        return pixel_bits(self.model, self.shape, self.images, pixels)
 
     def contrast_scores(self, patches: Array) -> Array:
         """How many sds each of (N, D) patches scores above training patches of like contrast."""

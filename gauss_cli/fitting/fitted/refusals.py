@@ -41,7 +41,14 @@ def _remedies(model: str) -> dict[str, str]:
     return {
         "p_values": NO_P_VALUES,
         "interval": f"{setting('level')} is for a model that was fitted with a target.",
-        "assess": "only a model of a table can be checked. For patches, use `gauss score`.",
+        "assess": (
+            "a model of patches checks whole images. For an array that is one, add --image; for "
+            "rows of patches, use `gauss score`."
+        ),
+        "pixel_bits": (
+            "bits per pixel take a model that was fitted to images. This one doesn't know how its "
+            "rows were made from pixels, so its density can't be turned into their probability."
+        ),
         "with_gaussian_output": (
             f"{setting('gaussian')} is for the models of patches. The output of {model} is as "
             "Gaussian as it can make it."

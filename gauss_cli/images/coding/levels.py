@@ -1,0 +1,128 @@
+"""The integers that an image may hold, each as an interval in a model's units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.images.options import Preprocessing
+from gauss_cli.images.sampling import is_lattice
+
+# This share of every probability is spread evenly over the levels, so that no pixel costs much more
+# than its depth, however wrong the model is.
+ESCAPE = 1e-4
+COUNTED_VALUES = 2**18
+# Under the log, an interval that reaches 0 starts here instead.
+LEAST_INTENSITY = 1e-3
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Tables with an entry for each integer of the image's type, from the `least` on.
+
+    Attributes:
+        centres: Where each level lies in the model's units.
+        below: How far its interval reaches down from there, and `above` how far up.
+        outer: The places of the lowest and the highest level that may occur.
+        count: How many levels may occur.
+        header_bits: The cost of what a decoder must be told before the pixels.
+    """
+
+    least: int
+    centres: Array
+    below: Array
+    above: Array
+    outer: tuple[int, int]
+    count: int
+    header_bits: float
+
+    def places(self, pixels: Array) -> Array:
+        """The pixels' entries in the tables."""
+        return pixels.astype(np.intp) - self.least
+
+    def reaches_with_tails(self, places: Array) -> tuple[Array, Array]:
+        """`below` and `above` at some places. The outer levels take all that lies beyond them."""
+        below = np.where(places == self.outer[0], np.inf, self.below[places])
+        return below, np.where(places == self.outer[1], np.inf, self.above[places])
+
+    def bits(self, log_probabilities: Array, values: int = 1) -> Array:
+        """−log₂ ((1 − ε) P + ε / count^values), from log P of so many values together."""
+        escape = np.log(ESCAPE) - values * np.log(self.count)
+        return -np.logaddexp(np.log1p(-ESCAPE) + log_probabilities, escape) / np.log(2)
+
+
+def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
+    """The levels of (H, W, bands) pixels, preprocessed as a model's training images were."""
+    if pixels.dtype.kind not in "iu" or pixels.dtype.itemsize > 2:
+        raise InputError(
+            f"holds {pixels.dtype} values. A code length is a probability of whole numbers, so it "
+            "takes an image of 8 or 16 bits. For the density of this one, use `gauss score`."
+        )
+    least = int(np.iinfo(pixels.dtype).min)
+    counts = np.zeros(256**pixels.dtype.itemsize, int)
+    for block in blocks(len(pixels), COUNTED_VALUES // pixels[0].size):
+        counts += np.bincount(pixels[block].astype(np.intp).ravel() - least, minlength=len(counts))
+
+    # One bit says whether a list of the levels follows.
+    possible = np.arange(len(counts))
+    header_bits = 1.0
+    shift = settings.offset + (0.5 if settings.dither else 0.0)
+    if is_lattice(np.flatnonzero(counts), counts[counts > 0]):
+        possible = np.flatnonzero(counts)
+        header_bits += _bits_of_a_subset(len(possible), len(counts))
+    values = possible + least + shift
+    halves = np.pad(np.diff(values) / 2, 1, mode="edge")
+    edges = np.r_[values - halves[:-1], values[-1] + halves[-1]]
+
+    if settings.intensity == "log":
+        if counts[possible][values <= 0].any():
+            raise InputError(
+                "has pixels that are zero or negative, but the model is of their logs."
+            )
+        values, edges = (np.log(own.clip(LEAST_INTENSITY)) for own in (values, edges))
+        mean = np.log(settings.scale)
+        sd = 1.0
+    else:
+        mean = 0.0
+        sd = settings.scale
+    if settings.standardize:
+        # The mean and the sd go first, as two float32.
+        mean = float(np.float32(np.average(values, weights=counts[possible])))
+        sd = float(np.float32(np.average((values - mean) ** 2, weights=counts[possible]) ** 0.5))
+        sd = sd or 1.0
+        header_bits += 64
+
+    centres, below, above = np.zeros((3, len(counts)))
+    centres[possible] = (values - mean) / sd
+    below[possible] = (values - edges[:-1]) / sd
+    above[possible] = (edges[1:] - values) / sd
+    outer = (int(possible[0]), int(possible[-1]))
+    return Levels(least, centres, below, above, outer, len(possible), header_bits)
+
+
+def _bits_of_a_subset(size: int, of: int) -> float:
+    """Its size, and then which one of that size it is: log₂ n + log₂ C(n, k)."""
+    ways = gammaln(of + 1) - gammaln(size + 1) - gammaln(of - size + 1)
+    return float(np.log2(of) + ways / np.log(2))
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The (H, W, bands) pixels that a model codes together.
+
+    A grey model codes one band at a time, and sees each less the band before it, its `reference`.
+    """
+
+    levels: Levels
+    pixels: Array
+    reference: Array | None = None
+
+    def rows(self, rows: slice) -> tuple[Array, Array]:
+        """Some rows' places among the levels, and their values as the model sees them."""
+        places = self.levels.places(self.pixels[rows])
+        values = self.levels.centres[places]
+        if self.reference is not None:
+            values -= self.levels.centres[self.levels.places(self.reference[rows])]
+        return places, values

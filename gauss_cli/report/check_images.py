@@ -1,0 +1,95 @@
+"""What `gauss check` found of whole images: their bits per pixel, and maps of where the bits go."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.core.numerics import Array
+from gauss_cli.report.content import Content, Exhibit, Line, Picture, Section
+
+MAX_MAPS = 24
+MAP_SIDE = 800
+
+
+@dataclass(frozen=True)
+class CodedImage:
+    """An image's cost under the model and under PNG, with a `map` if it is among the first."""
+
+    name: str
+    bits_per_pixel: float
+    png_bits_per_pixel: float
+    map: Array | None
+
+
+@dataclass(frozen=True)
+class CodedImages:
+    """The images' code lengths. Unless they are exact, they are upper bounds."""
+
+    images: list[CodedImage]
+    is_exact: bool
+
+    def plain(self) -> dict[str, Any]:
+        """What `check --json` prints."""
+        keys = ("name", "bits_per_pixel", "png_bits_per_pixel")
+        images = [{key: getattr(image, key) for key in keys} for image in self.images]
+        means = {key: float(np.mean([image[key] for image in images])) for key in keys[1:]}
+        return means | {"exact": self.is_exact, "images": images}
+
+
+def small_map(bits: Array) -> Array:
+    """The (H, W) bits, as means over squares if the image is larger than a figure."""
+    side = ceil(max(bits.shape) / MAP_SIDE)
+    starts = [np.arange(0, length, side) for length in bits.shape]
+    sums = np.add.reduceat(np.add.reduceat(bits, starts[0]), starts[1], axis=1)
+    sizes = [np.diff(own, append=length) for own, length in zip(starts, bits.shape, strict=True)]
+    return sums / np.outer(*sizes)
+
+
+def content(model: str, found: CodedImages, source: list[str]) -> Content:
+    """All but the maps. `source` names the model's file."""
+    figures = found.plain()
+    rows = figures["images"]
+    if len(rows) > 1:
+        rows = [*rows, figures | {"name": "Mean"}]
+    lines = [
+        Line(
+            [row["name"], f"{row['bits_per_pixel']:.3f}", f"{row['png_bits_per_pixel']:.3f}"],
+            opens=number == len(found.images),
+        )
+        for number, row in enumerate(rows)
+    ]
+    notes = [
+        "The length of a lossless code for the files' integers, over all bands of a pixel. The "
+        "model's own size is not counted."
+    ]
+    if not found.is_exact:
+        notes.append("This model codes tiles, which gives an upper bound.")
+    table = Exhibit("Bits per pixel", source, notes, ["Image", model, "PNG"], lines)
+    share = figures["bits_per_pixel"] / figures["png_bits_per_pixel"]
+    finding = f"{model} needs {figures['bits_per_pixel']:.3f} bits per pixel, {share:.0%} of PNG's."
+    section = Section("images", pd.DataFrame(figures["images"]), [table], leads=True)
+    return Content(f"A check of {model}", [finding], [section], [])
+
+
+def figures(found: CodedImages) -> Iterator[Picture]:
+    """A map for each of the first images."""
+    from gauss_cli.report.drawing import panels, picture, short  # matplotlib is slow to import.
+
+    caption = "The bits that each pixel costs. Bright places are those that surprise the model."
+    if not found.is_exact:
+        caption += " A tile's cost is shared among its pixels."
+    for number, image in enumerate(found.images):
+        if image.map is None:
+            continue
+        aspect = np.clip(image.map.shape[0] / image.map.shape[1], 0.3, 1.5)
+        figure, (panel,) = panels(1, 1, (6.8, 5.8 * aspect + 0.4))
+        top = np.quantile(image.map, 0.995)
+        shown = panel.imshow(image.map, cmap="magma", vmin=0, vmax=top)
+        panel.set_title(f"{short(image.name)}: {image.bits_per_pixel:.3f} bits per pixel")
+        panel.set_axis_off()
+        figure.colorbar(shown, label="Bits", shrink=0.8, extend="max")
+        yield picture(f"bits-{number}", f"Where the bits of {image.name} go", caption, figure)
