@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from gauss_cli.fitting.entropy import column_entropies
+from gauss_cli.core.numerics.entropy import column_entropies
 from gauss_cli.fitting.measures import of_prediction
 from gauss_cli.methods.classifiers.trial import Prediction
 

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.integrate import dblquad
 from sklearn.mixture import GaussianMixture
 
-from gauss_cli.fitting.entropy import marginal_entropy
+from gauss_cli.core.numerics.entropy import marginal_entropy
 from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,

@@ -14,12 +14,12 @@ from gauss_cli.core.models.protocols import Conditional, Model, Trained
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
+from gauss_cli.core.numerics.entropy import column_entropies, marginal_entropy
 from gauss_cli.core.progress import metered
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
 from gauss_cli.experiment.stages.spread import SpreadCells
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.fitting.entropy import column_entropies, marginal_entropy
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.fitting.saved import KEPT
