@@ -17,22 +17,23 @@ from gauss_cli.version import __version__
 def build(results: Results) -> dict[str, bytes]:
     """The report of one run."""
     with house_style():
-        return _files(_content(results, with_figures=True), [results])
+        return _files(_content(results, is_compared=False), [results])
 
 
 def build_comparison(runs: list[Results]) -> dict[str, bytes]:
     """The report of several runs of one kind."""
-    contents = [_content(run, with_figures=False) for run in runs]
+    contents = [_content(run, is_compared=True) for run in runs]
     with house_style():
         return _files(comparison.stacked(runs, contents), runs)
 
 
-def _content(results: Results, with_figures: bool) -> Content:
+def _content(results: Results, is_compared: bool) -> Content:
     config = results.config
     report = resolve_name(config.report)(results, config)
     content = report.content()
-    content.evidence = report.all_evidence()
-    if with_figures:
+    if is_compared:
+        content.evidence = report.all_evidence()
+    else:
         content.pictures += report.figures()
     if results.is_partial:
         content.findings.insert(0, f"{results.extent}. The other splits are not done.")

@@ -68,7 +68,14 @@ def _changes(
         (KEYS, "points of error", 2) if is_error else (["model"], "bits per component", 4)
     )
     for label, content in zip(labels[1:], contents[1:], strict=True):
-        tests = {k: own.minus(first[k]) for k, own in content.evidence.items() if k in first}
+        shared = {key: own for key, own in content.evidence.items() if key in first}
+        if not all(own.compares_with(first[key]) for key, own in shared.items()):
+            sentences.append(
+                f"{label['run']} was tested on other rows than {labels[0]['run']}, so their "
+                "losses don't compare, and no difference is given."
+            )
+            continue
+        tests = {key: own.minus(first[key]) for key, own in shared.items()}
         for key, test in tests.items():
             measures = {
                 "difference": test.mean,
@@ -88,6 +95,10 @@ def _changes(
     notes = [
         f"In {unit}, paired over splits or held-out images; ± is the 95% interval. Lower is better."
     ]
+    if not is_error:
+        notes.append(
+            "These are differences of log densities, since each run's ALL has its own scale."
+        )
     header = ["Run", *map(str.capitalize, keys), "Difference"]
     table = Exhibit(f"Changes from {labels[0]['run']}", [], notes, header, lines, len(header) - 1)
     sections = [Section("changes", pd.DataFrame(rows), [table])] if rows else []

@@ -10,6 +10,7 @@ from gauss_cli.report.content import Picture, Section
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
 MAX_PANELS = 24
+LABELS = {"redundancy": "Redundancy (bits per pixel)", "nats": "Test log density (nats a row)"}
 
 
 def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Picture]:
@@ -18,8 +19,9 @@ def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Pic
     if "all" in frames:
         frame = frames["all"].query("model != 'PIX'")
         line = "model"
-        value = "all"
-        label = "Test ALL (bits per component)"
+        # ALL has another scale in each run.
+        value = "redundancy" if "redundancy" in frame else "nats"
+        label = LABELS[value]
         facets = []
     else:
         frame = frames["errors"]

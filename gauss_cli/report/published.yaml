@@ -4,6 +4,7 @@ sinz-bethge-2008:
   citation: >-
     F. Sinz and M. Bethge (2008). The conjoint effect of divisive normalization and orientation
     selectivity on redundancy reduction. Advances in Neural Information Processing Systems 21.
+  patch_size: 15
   # Table 1, on eight scenes of the Bristol database: [mean, sd] over ten splits.
   diff_pix:
     HAD: [-3.2947, 0.0018]
@@ -55,7 +56,8 @@ bsds300:
     G. Papamakarios, T. Pavlakou and I. Murray (2017), Masked autoregressive flow for density
     estimation; J. Oliva et al. (2018), Transformation autoregressive networks; C. Durkan et al.
     (2019), Neural spline flows. The figures are as quoted in later sources.
-  # The mean test log-likelihood of 8×8 patches, in nats.
+  patch_size: 8
+  # The mean test log-likelihood, in nats.
   nats:
     Gaussian: 96.67
     MADE: 148.85

@@ -1,6 +1,6 @@
 """Statistics over splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -63,12 +63,23 @@ def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A measure's `values` by their independent units: splits, or images with their `weights`."""
+    """A measure's `values` by their independent units: splits, or images with their `weights`.
+
+    Where values compare only on the same test rows, `tested` has a digest of those for each split.
+    """
 
     values: pd.Series
     overlap: float = 0.0
     groups: int | None = None
     weights: pd.Series | None = None
+    tested: dict[int, str] = field(default_factory=dict)
+
+    def compares_with(self, other: "Evidence") -> bool:
+        """Whether the values that both have come from the same test rows."""
+        if self.weights is not None:
+            # An image's value is a mean over all splits.
+            return self.tested == other.tested
+        return all(other.tested.get(split, rows) == rows for split, rows in self.tested.items())
 
     def minus(self, other: "Evidence") -> Paired:
         """The paired difference, over the units that both have.

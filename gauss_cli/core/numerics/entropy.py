@@ -6,20 +6,18 @@ from scipy.special import digamma
 
 from gauss_cli.core.numerics import Array, blocks
 
-HALF_WINDOW = 3
 
-
-def column_entropies(rows: Array) -> Array:
+def column_entropies(rows: Array, half_window: int = 3) -> Array:
     """Each column's differential entropy in nats, (d,), from (N, d) rows without ties.
 
-    H = mean_i [log(x_(b) − x_(a)) − ψ(b − a)] + ψ(N + 1), with a = i − 3 and b = i + 3 clipped to
-    the sample. The ψ terms make it unbiased for a uniform, so the window can be narrow.
+    H = mean_i [log(x_(b) − x_(a)) − ψ(b − a)] + ψ(N + 1), with a = i − m and b = i + m clipped to
+    the sample. The ψ terms make it unbiased for a uniform, so the half window m can be narrow.
     """
     count = len(rows)
     ranks = np.arange(count)
-    widths = np.minimum(ranks + HALF_WINDOW, count - 1) - np.maximum(ranks - HALF_WINDOW, 0)
-    bias = np.log(count / (2 * HALF_WINDOW)) + digamma(widths).mean() - digamma(count + 1)
-    return _vasicek(rows, HALF_WINDOW) - bias
+    widths = np.minimum(ranks + half_window, count - 1) - np.maximum(ranks - half_window, 0)
+    bias = np.log(count / (2 * half_window)) + digamma(widths).mean() - digamma(count + 1)
+    return _vasicek(rows, half_window) - bias
 
 
 def marginal_entropy(rows: Array) -> float:

@@ -121,6 +121,8 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
         "flat": drawn.flat,
         "bands": drawn.bands,
     }
+    if held_out:
+        facts["trained_on"] = [scenes[number].path.name for number in sorted(trains)]
     return drawn.rows | {"about": facts}
 
 

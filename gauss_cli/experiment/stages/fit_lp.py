@@ -12,6 +12,7 @@ from gauss_cli.core.errors import InputError, about, warn
 from gauss_cli.core.models.patch_shape import ac_basis
 from gauss_cli.core.models.protocols import Conditional, Model, Trained
 from gauss_cli.core.models.records import to_tree
+from gauss_cli.core.models.redundancy import pixel_entropies
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
 from gauss_cli.core.numerics.entropy import column_entropies, marginal_entropy
@@ -52,6 +53,8 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     rows = split.train.rows if config.holdout == "none" else split.test.rows
     models = {name: from_tree(model) for name, model in tree["models"].items()}
     tree["redundancy"] = views.redundancy(rows, split.bases[Basis.ICA], models)
+    if not config.table and config.holdout != "none":
+        tree["entropies"] = pixel_entropies(rows, split.bases[Basis.SYM].dc_count)
     return tree | {"source": split.source}
 
 

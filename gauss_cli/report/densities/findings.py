@@ -9,12 +9,18 @@ from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport, in_doubt
 
 
-def findings(report: DensityReport, gains: pd.DataFrame, beside_paper: bool) -> list[str]:
+def findings(
+    report: DensityReport, losses: pd.DataFrame, gains: pd.DataFrame, beside_paper: bool
+) -> list[str]:
     """`beside_paper` adds whether the first paper's order of the models holds."""
     if not report.is_scored:
         return [NOT_SCORED]
-    loss = report.losses(report.models).set_index("model")["all"]
+    by_model = losses.set_index("model").loc[report.models]
+    loss = by_model["all"]
     sentences = [report.verdict(f"{loss.min():.3f} bits per component")]
+    most = by_model["redundancy"].max()
+    if most > 0:
+        sentences.append(f"The patches' redundancy is at least about {most:.2f} bits per pixel.")
     if set(PAPER_MODELS) <= set(report.models):
         sentences += _the_papers_six(loss, beside_paper)
     return sentences + _contrasts(report) + _exponent(gains)

@@ -9,12 +9,16 @@ import pandas as pd
 
 from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.core.errors import listing
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.redundancy import redundancy
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.report.content import Content, Exhibit, Picture, Section, tabulated, with_rule_over
 from gauss_cli.report.densities.figures import gains_by_image, patch_figures
 from gauss_cli.report.densities.findings import findings
 from gauss_cli.report.densities.shared import MODEL, DensityReport
+from gauss_cli.report.published import published
+from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Evidence, over_splits
 
 LOSSES = [
@@ -24,6 +28,7 @@ LOSSES = [
     Statistic("percent", f"% of {YARDSTICK}'s", 2, with_sd=True),
     Statistic("train_all", "Training ALL", 4),
     Statistic("nats", "Nats", 2),
+    Statistic("redundancy", "Redundancy", 3, with_sd=True),
     Statistic("their_all", "Paper: ALL", 4),
     Statistic("their_diff_pix", "Paper: ALL − PIX", 4, with_sd=True),
     Statistic("their_percent", "Paper: %", 2, with_sd=True),
@@ -40,6 +45,27 @@ class PatchReport(DensityReport):
     """The first paper's tables, beside any published figures."""
 
     config: PatchConfig
+
+    def __init__(self, results: Results, config: PatchConfig) -> None:
+        super().__init__(results, config)
+        self.source[0] = self._sets() or self.source[0]
+        self._other_size = None
+        side = self.paper["patch_size"]
+        if side and config.patch_shape(self.facts["dimensions"]) != PatchShape(side, side):
+            self._other_size = side
+            self.paper = published(None)
+
+    def _sets(self) -> str:
+        """Which images train and which test, where they are not the same."""
+        held_out = [facts["held_out"] for facts in self._facts]
+        if not held_out[0]:
+            return ""
+        trained = self.facts.get("trained_on")
+        training = listing(trained) if trained else f"the others of {self.facts['data']}"
+        sets = f"Tested on {listing(held_out[0])}, and trained on {training}"
+        if all(own == held_out[0] for own in held_out):
+            return sets
+        return f"{sets}, in split {next(iter(self.results.splits))}; other splits hold out others"
 
     @property
     def beside_paper(self) -> bool:
@@ -59,24 +85,27 @@ class PatchReport(DensityReport):
 
     @cached_property
     def by_image(self) -> pd.DataFrame:
-        """images.csv: means over all of an image's test patches. Older results may have none."""
+        """Each model's mean loss over all of an image's test patches. Older results may have none."""
         rows = []
-        for facts, scores in zip(self._facts, self.scores, strict=True):
+        for place, (facts, scores) in enumerate(zip(self._facts, self.scores, strict=True)):
             if not all("by_image" in scores[name] for name in self.models):
                 return pd.DataFrame()
             for name in self.models:
                 pairs = zip(facts["test_patches"], scores[name]["by_image"], strict=True)
-                rows += [[image, name, loss * count, count] for (image, count), loss in pairs]
-        frame = pd.DataFrame(rows, columns=["image", "model", "all", "patches"])
+                for (image, count), loss in pairs:
+                    own_units = self.in_own_units(loss, place)
+                    rows.append([image, name, loss * count, count, own_units * count])
+        frame = pd.DataFrame(rows, columns=["image", "model", "all", "patches", "own_units"])
         sums = frame.groupby(["image", "model"], sort=False, as_index=False).sum()
-        return sums.assign(all=sums["all"] / sums["patches"]).sort_values("image", kind="stable")
+        means = sums[["all", "own_units"]].div(sums["patches"], axis=0)
+        return sums.assign(**means).sort_values("image", kind="stable")
 
     def evidence(self, model: str) -> Evidence:
         """Where images are held out, they are the units."""
         if not self.facts["held_out"] or self.by_image.empty:
             return super().evidence(model)
         own = self.by_image[self.by_image["model"] == model].set_index("image")
-        return Evidence(own["all"], weights=own["patches"])
+        return Evidence(own["own_units"], weights=own["patches"])
 
     @cached_property
     def _facts(self) -> list[dict[str, Any]]:
@@ -84,10 +113,10 @@ class PatchReport(DensityReport):
 
     def content(self) -> Content:
         """All but the figures."""
-        losses = self.losses(["PIX", *self.models])
+        losses = self.losses(["PIX", *self.models]).merge(self._redundancies(), how="left")
         gains = self._gains()
         sections = [Section("all", losses, [self._patch_table(losses)]), *self.common_sections()]
-        sentences = findings(self, gains, self.beside_paper)
+        sentences = findings(self, losses, gains, self.beside_paper)
         if self.paper["nats"] and self.is_scored:
             sections.insert(0, self._benchmark(losses))
             best = sections[0].frame.sort_values("nats").iloc[-1]
@@ -97,7 +126,7 @@ class PatchReport(DensityReport):
         if len(gains):
             sections.append(Section("gain", gains, [self._gain_table(gains)]))
         if len(self.by_image):
-            sections.append(Section("images", self.by_image, []))
+            sections.append(Section("images", self.by_image.drop(columns="own_units"), []))
         return Content("Models of image patches", sentences, sections, self.warnings())
 
     def figures(self) -> Iterator[Picture]:
@@ -105,6 +134,18 @@ class PatchReport(DensityReport):
         yield from patch_figures(self)
         if len(self.by_image) and len(self.models) > 1:
             yield gains_by_image(self.by_image, self.models, bool(self.facts["held_out"]))
+
+    def _redundancies(self) -> pd.DataFrame:
+        """The columns of all.csv for each model's redundancy. That of PIX is 0 by definition."""
+        rows = [["PIX", 0.0 if self.is_scored else np.nan]]
+        for place, file in enumerate(self.results.files("fit-lp") if self.is_scored else ()):
+            entropies = file.read("entropies")
+            for name in self.models:
+                rows.append(
+                    [name, redundancy(entropies, self.nats(name)[place], self.facts["dimensions"])]
+                )
+        frame = pd.DataFrame(rows, columns=["model", "redundancy"])
+        return over_splits(frame, ["model"]).drop(columns="splits")
 
     def _sizes(self) -> list[str]:
         is_unseen = self.facts["held_out"]
@@ -116,9 +157,8 @@ class PatchReport(DensityReport):
     def _patch_table(self, losses: pd.DataFrame) -> Exhibit:
         lines = losses[losses["model"].ne("PIX") | self.is_scored].set_index("model")
         paper = self.paper
-        lines.loc[lines.index == "PIX", ["diff_pix", "diff_pix_sd", "percent", "percent_sd"]] = (
-            np.nan
-        )
+        savings = ["diff_pix", "diff_pix_sd", "percent", "percent_sd", "redundancy"]
+        lines.loc[lines.index == "PIX", savings] = np.nan
         lines["train_all"] = np.nan if self.is_scored else lines["train_all"]
         # The paper gives ALL itself only where it compares optimised filters.
         lines["their_all"] = pd.Series(
@@ -138,13 +178,16 @@ class PatchReport(DensityReport):
         notes = [
             "Means, with the sd over splits in brackets. Lower ALL is better, and a Gaussian has "
             "2.047. PIX is the pixels' own entropy; a c marks contrast gain control. Nats are a "
-            "test row's log density in its own units."
+            "test row's log density in its own units. Redundancy is the bits per pixel that a "
+            "model saves over independent pixels, DC included; unlike ALL, it compares between runs."
         ]
         for spec in map(self.config.spec, self.models):
             if spec.is_extension:
                 notes.append(f"{spec.name}, {spec.title}, is not in the paper.")
         if self.beside_paper:
-            notes.append("Paper: Sinz & Bethge (2008), Table 1, on eight Bristol scenes.")
+            notes.append(
+                "Paper: Sinz & Bethge (2008), Table 1, on 15×15 patches of eight Bristol scenes."
+            )
         return notes if self.is_scored else []
 
     def _benchmark(self, losses: pd.DataFrame) -> Section:
@@ -195,6 +238,11 @@ class PatchReport(DensityReport):
         config = self.config
         results = self.results
         warnings = super().warnings()
+        if self._other_size:
+            warnings.append(
+                f"The published figures are of grey patches of {self._other_size}×{self._other_size}, "
+                "and so are not shown beside these."
+            )
         if self.beside_paper and not self.facts["bristol_layout"]:
             warnings.append(
                 "Stand-in data: the paper's figures come from the Bristol scenes, and ours don't. "

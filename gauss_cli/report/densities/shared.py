@@ -1,6 +1,7 @@
 """What the reports on patches and on the density of a table have in common."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from gauss_cli.report.content import (
 from gauss_cli.report.published import published
 from gauss_cli.report.results import Results
 from gauss_cli.report.summary import Evidence, Paired, over_splits
-from gauss_cli.storage import store
+from gauss_cli.storage import store, trees
 
 MODEL = {"Model": "model"}
 # Two models are level if their difference in ALL is surely less than this.
@@ -80,13 +81,26 @@ class DensityReport:
         return self.evidence(model).minus(self.evidence(baseline))
 
     def evidence(self, model: str) -> Evidence:
-        """A model's test ALL, by split."""
-        losses = pd.Series([own[model]["test"] for own in self.scores], list(self.results.splits))
-        return Evidence(losses, self.overlap, self.facts.get("groups"))
+        """A model's test loss by split, in bits per component and in the rows' own units."""
+        losses = [self.in_own_units(own[model]["test"], i) for i, own in enumerate(self.scores)]
+        values = pd.Series(losses, list(self.results.splits))
+        return Evidence(values, self.overlap, self.facts.get("groups"))
+
+    def in_own_units(self, loss: float, split_place: int) -> float:
+        """ALL without its scale, which each split of each run takes from its own covariance."""
+        return loss - self._bases[split_place]["log_scale"] / np.log(2)
 
     def all_evidence(self) -> dict[tuple[str, ...], Evidence]:
-        """Every model's test losses, by its name."""
-        return {(name,): self.evidence(name) for name in self.models if self.is_scored}
+        """Every model's test losses, for a comparison with another run."""
+        if not self.is_scored:
+            return {}
+        files = self.results.files("extract-patches")
+        dimensions = len(self._bases[0]["matrix"])
+        tested = {
+            file.header.split: trees.digest([store.read_spread(file.path, "test", 100), dimensions])
+            for file in files
+        }
+        return {(name,): replace(self.evidence(name), tested=tested) for name in self.models}
 
     def contrasts(self) -> pd.DataFrame:
         """significance.csv: each model against those that its spec names."""

@@ -1,4 +1,4 @@
-"""What files of formats 1 and 2 hold, in today's form.
+"""What the files of earlier versions hold, in today's form.
 
 Each upgrade goes by what a tree holds, and not by the file's format, since a newer file may have
 parts that were copied from an older one. scipy is imported late, because `status` must stay quick.
@@ -138,6 +138,16 @@ def _scores_of_densities(path: Path, name: str, _: Collection[str]) -> Tree:
     return scores
 
 
+def _entropies(path: Path, name: str, _: Collection[str]) -> Tree:
+    """Version 0.2.0 didn't measure them, but the test patches lie beside the file."""
+    if trees.contains(path, name):
+        return as_written(path, name)
+    from gauss_cli.core.models.redundancy import pixel_entropies
+
+    filters, size = as_written(path.with_name("whiten.h5"), "bases/SYM/matrix").shape
+    return pixel_entropies(as_written(path.with_name("patches.h5"), "test"), size - filters)
+
+
 def _index(path: Path, name: str, _: Collection[str]) -> Tree:
     index = as_written(path, name)
     fits = [fit for fit in index["fits"] if "skipped" not in fit]
@@ -191,6 +201,7 @@ UPGRADES: dict[str, dict[str, Upgrade]] = {
     "source": {"fit": _source_of_fit, "fit-lp": _source_of_densities},
     "exact": {"extract-patches": _exact_rows},
     "scores": {"fit-lp": _scores_of_densities},
+    "entropies": {"fit-lp": _entropies},
     "index": {"elastic-gaussianize": _index},
     r"datasets/\d+": {"elastic-gaussianize": _dataset},
 }

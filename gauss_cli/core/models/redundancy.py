@@ -1,0 +1,31 @@
+"""The redundancy of patches: the bits per value that a model saves over independent pixels."""
+
+import numpy as np
+
+from gauss_cli.core.models.patch_shape import dc_axes
+from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.core.numerics.entropy import column_entropies
+
+
+def pixel_entropies(patches: Array, dc_count: int) -> dict[str, float]:
+    """What the redundancy needs of (N, D) test patches, in nats. A lattice makes both NaN.
+
+    `pixels` is Σᵢ H(xᵢ). `dc` is the entropy of the DC coefficients, which no model covers: the sum
+    over their principal axes, as if those were independent.
+    """
+    # Overlapping patches repeat pixels, so the window is wide.
+    half_window = min(round(np.sqrt(len(patches))), (len(patches) - 1) // 2)
+    axes = dc_axes(patches.shape[1], dc_count)
+    dc = in_blocks(lambda rows: rows @ axes, patches)
+    if dc_count > 1:
+        dc = dc @ np.linalg.eigh(np.cov(dc.T)).eigenvectors
+    pixels = column_entropies(patches, half_window).sum()
+    of_dc = column_entropies(dc, half_window).sum()
+    if not np.isfinite([pixels, of_dc]).all():
+        return {"pixels": np.nan, "dc": np.nan}
+    return {"pixels": float(pixels), "dc": float(of_dc)}
+
+
+def redundancy(entropies: dict[str, float], log_density: float, size: int) -> float:
+    """(Σᵢ H(xᵢ) + E log p(AC) − H(DC)) / (D ln 2), from a model's mean test log density in nats."""
+    return (entropies["pixels"] + log_density - entropies["dc"]) / (size * np.log(2))
