@@ -50,7 +50,7 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
         local.check_folder(plan, split)
         if flags["verify"]:
             plan.verify(plan.splits(split))
-        local.check_custom_models(plan, split, force, flags["allow_custom"] or flags["dry_run"])
+        local.check_own_models(plan, split, force, flags["allow_custom"] or flags["dry_run"])
     if flags["dry_run"]:
         for plan in plans:
             heading = f"{plan.folder.path}:\n" if sweeps else ""
@@ -187,7 +187,7 @@ def _stage(name: str, example: str, summary: str) -> click.Command:
         from gauss_cli.experiment.runner.plan import Plan
 
         plan = Plan(flags["config"], flags["overrides"], flags["out"])
-        local.check_custom_models(plan, split, force, flags["allow_custom"])
+        local.check_own_models(plan, split, force, flags["allow_custom"])
         local.run_stage(plan, name, split, force, jobs)
 
     return command

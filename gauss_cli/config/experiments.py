@@ -1,5 +1,6 @@
 """The three kinds of experiment. Each key has its default, its check and its line of reference."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
@@ -11,9 +12,9 @@ from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_row
 from gauss_cli.core.settings.options import Options
 from gauss_cli.images.options import Images, Patches, Vectors
 from gauss_cli.methods import registry
-from gauss_cli.methods.bases.options import Exponent, IcaOptions
+from gauss_cli.methods.bases.options import Basis, Exponent, IcaOptions
 from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
-from gauss_cli.methods.lp.spec import LpOptions
+from gauss_cli.methods.lp.spec import LpOptions, specs_of_basis
 from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
 from gauss_cli.methods.spec import (
     CLASSIFICATION,
@@ -67,10 +68,18 @@ class Experiment(Options):
         """All models, transforms and classifiers that are asked for."""
         return [name for key in self.name_lists for name in getattr(self, key)]
 
+    def own_models(self) -> dict[str, Spec]:
+        """The models of the user's own bases, by name."""
+        return {}
+
+    def known_models(self) -> dict[str, Spec]:
+        """Every model that has a spec: ours, and then those of the user's own bases."""
+        return registry.MODELS | self.own_models()
+
     def spec(self, name: str) -> Spec:
         """A model's spec, or one made up for a custom model."""
         if name not in self.custom:
-            return registry.MODELS[name]
+            return self.known_models()[name]
         return Spec(
             name,
             self.custom[name].estimator,
@@ -90,7 +99,7 @@ class Experiment(Options):
 
     def entries(self) -> list[Entry]:
         """All built-in models and classifiers that are asked for."""
-        known = registry.MODELS | CLASSIFIERS
+        known = self.known_models() | CLASSIFIERS
         return [known[name] for name in self.listed_names if name not in self.custom]
 
     @property
@@ -103,7 +112,7 @@ class Experiment(Options):
         return sorted(
             names,
             key=[
-                *(name for name in registry.MODELS if name not in self.custom),
+                *(name for name in self.known_models() if name not in self.custom),
                 *sorted(self.custom),
             ].index,
         )
@@ -119,7 +128,7 @@ class Experiment(Options):
             if "/" in name or name.strip(". ") == "":
                 raise ValueError(f"custom: the name {name!r} is empty, or holds a /")
         for key in self.name_lists:
-            choices = [*self.choices(key, self.experiment), *self.custom]
+            choices = [*self.choices(key, self.experiment), *self.own_models(), *self.custom]
             if unknown := [name for name in getattr(self, key) if name not in choices]:
                 advice = suggestion(unknown[0], choices)
                 raise ValueError(f"{key}: {unknown[0]!r} is unknown. {advice}")
@@ -174,6 +183,12 @@ class PatchConfig(Experiment):
     compare_to: Literal["sinz-bethge-2008", "bsds300"] | None = Field(
         None, description="Show these published figures beside the results."
     )
+    bases: dict[str, str] = Field(
+        {},
+        description="Your own filters: for a name, a `.npy`, `.npz`, `.mat` or `.h5` file with one "
+        "filter a row. `mine` makes the models `mine` and `cmine`. Both are fitted, unless "
+        "`models` lists just one of them.",
+    )
     images: Images | None = None
     patches: Patches = Field(default_factory=Patches)
     vectors: Vectors | None = None
@@ -193,6 +208,16 @@ class PatchConfig(Experiment):
         """The sweep only scores, and so needs test rows."""
         is_swept = self.holdout != "none" and self.sweep.p
         return ["extract-patches", "whiten", "fit-lp", *(["sweep-p"] if is_swept else [])]
+
+    def own_models(self) -> dict[str, Spec]:
+        """Two for each of `bases`."""
+        return {spec.name: spec for name in self.bases for spec in specs_of_basis(name)}
+
+    @property
+    def given_bases(self) -> list[str]:
+        """The bases that the listed models need besides the paper's three, which whiten.h5 has."""
+        used = (self.spec(name).basis for name in self.in_table_order(self.models))
+        return [name for name in dict.fromkeys(used) if name not in list(Basis)]
 
     @property
     def removes_dc(self) -> bool:
@@ -220,6 +245,16 @@ class PatchConfig(Experiment):
     @model_validator(mode="after")
     def _fitting_keys(self) -> Self:
         exactly_one(self, "images", "vectors")
+        for name in self.bases:
+            if not re.fullmatch(r"\w[\w+-]*", name):
+                raise ValueError(
+                    f"bases: the name {name!r} may hold only letters, digits, _, + and -"
+                )
+        names = [name.casefold() for name in [*self.own_models(), *self.custom]]
+        if self.bases and len(set(names)) < 2 * len(self.bases) + len(self.custom):
+            raise ValueError(
+                "bases: two models would have one name. A basis also takes its name with a c before it"
+            )
         if self.vectors and self.holdout in ("images", "image-folds"):
             raise ValueError(
                 f"`holdout: {self.holdout}` needs images; for rows, give `vectors.test`"
@@ -252,6 +287,8 @@ class DensityConfig(Experiment):
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     compare_to: ClassVar[None] = None
+    bases: ClassVar[dict[str, str]] = {}
+    given_bases: ClassVar[list[str]] = []
     removes_dc: ClassVar[bool] = False
     images: ClassVar[None] = None
     vectors: ClassVar[None] = None
@@ -281,6 +318,7 @@ class ClassificationConfig(Experiment):
     name_lists = ("transforms", "classifiers", "peers")
     report = "gauss_cli.report.classes.tables:ClassReport"
     main_table = "errors"
+    bases: ClassVar[dict[str, str]] = {}
 
     experiment: Literal["classification"] = Field(description="The kind of experiment.")
     splits: int = _splits(30, TABLE_SPLITS)

@@ -57,9 +57,14 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     data = with_overrides(data, overrides, keys_class)
     for key in keys_class.name_lists:
         choices = [*keys_class.choices(key, experiment), *(data.get("custom") or ())]
+        choices += [name for pair in _models_of_bases(data) for name in pair]
         spellings = {fold(name): name for name in choices} | {name: name for name in choices}
         if isinstance(data.get(key), list):
             data[key] = [spellings.get(n) or spellings.get(fold(n), n) for n in map(str, data[key])]
+    for pair in _models_of_bases(data):
+        models = data.get("models", keys_class.model_fields["models"].default)
+        if isinstance(models, list) and not set(pair) & set(models):
+            data["models"] = [*models, *pair]
     config = checked(keys_class, data)
     if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
         return config.model_copy(update={"splits": 1})
@@ -68,6 +73,11 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
     if config.has_folds and config.splits < 2 and not config.splits_are_alike:
         raise InputError(f"`holdout: {config.holdout}` needs `splits` of 2 or more.")
     return config
+
+
+def _models_of_bases(data: dict[str, Any]) -> list[tuple[str, str]]:
+    bases = data.get("bases")
+    return [(name, f"c{name}") for name in bases] if isinstance(bases, dict) else []
 
 
 def is_saved_form(path: Path) -> bool:

@@ -47,7 +47,7 @@ def fit_model(
 
 
 def _fit_patches(rows: PatchRows, training: Training, options: dict[str, Any]) -> FittedToPatches:
-    trained, basis = training.on_patches(rows)
+    trained, typical_size = training.on_patches(rows)
     model: Any = trained.model
     by_contrast = None
     if rows.shape and dc_count(model):
@@ -55,7 +55,7 @@ def _fit_patches(rows: PatchRows, training: Training, options: dict[str, Any]) -
     return FittedToPatches(
         training.spec.name,
         **_facts(rows, trained, options),
-        typical_size=basis.typical_size(),
+        typical_size=typical_size,
         images=rows.images,
         by_contrast=by_contrast,
     )

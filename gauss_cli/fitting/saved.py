@@ -43,7 +43,8 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
         source["shape"] = list(fitted.shape.sides)
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
     tree |= fitted.kept_trees()
-    revision = MODELS[fitted.name].revision
+    # The model of a user's own basis is in no registry.
+    revision = MODELS[fitted.name].revision if fitted.name in MODELS else 1
     header = Header(
         FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), trees.digest(tree)
     )

@@ -7,13 +7,14 @@ import numpy as np
 
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.core.models.moments import Moments, informative_features
-from gauss_cli.core.models.patch_shape import bands_of
+from gauss_cli.core.models.patch_shape import PatchShape, bands_of
 from gauss_cli.core.models.protocols import LabelledRows, Trained, TypedRows
 from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array, in_blocks, ties
 from gauss_cli.core.numerics.training import Checkpoint
 from gauss_cli.fitting.preparation import PatchRows
+from gauss_cli.methods.bases.filters import built_in_basis
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
@@ -37,16 +38,17 @@ class Training:
     checkpoint: Checkpoint
     whitened: WhitenedRows | None
 
-    def on_patches(self, rows: PatchRows) -> tuple[Trained, Whitening]:
-        """The model, and the basis that it started from."""
+    def on_patches(self, rows: PatchRows) -> tuple[Trained, float]:
+        """The model, and the sd of the values within a patch."""
         if self.whitened:
             whitened = self.whitened
+            symmetric = whitened.basis
             converged = True
         else:
-            whitened, converged = self._with_basis(
-                rows.x, fit_whitening(rows.x, bands_of(rows.shape))
-            )
-        return self._on_whitened(replace(whitened, shape=rows.shape), converged), whitened.basis
+            symmetric = fit_whitening(rows.x, bands_of(rows.shape))
+            whitened, converged = self._with_basis(rows.x, symmetric, rows.shape)
+        trained = self._on_whitened(replace(whitened, shape=rows.shape), converged)
+        return trained, symmetric.typical_size()
 
     def on_table(self, rows: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
         """The rows' model. The held-out checks add `spare` rows and their latest `choices`."""
@@ -64,12 +66,16 @@ class Training:
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
         return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.keys))
 
-    def _with_basis(self, x: Array, symmetric: Whitening) -> tuple[WhitenedRows, bool]:
+    def _with_basis(
+        self, x: Array, symmetric: Whitening, shape: PatchShape | None
+    ) -> tuple[WhitenedRows, bool]:
         """The rows with the spec's basis, and whether the search for that converged."""
         if self.spec.basis is Basis.SYM:
             return WhitenedRows(Sample(x), symmetric), True
+        if self.spec.basis not in list(Basis):
+            return WhitenedRows(Sample(x), built_in_basis(self.spec.basis, symmetric, shape)), True
         ica = fit_ica(symmetric.responses(x), self.keys.ica, self.rng)
-        basis = basis_named(self.spec.basis, symmetric, ica.point)
+        basis = basis_named(Basis(self.spec.basis), symmetric, ica.point)
         return WhitenedRows(Sample(x), basis), ica.converged
 
     def _on_whitened(self, rows: WhitenedRows, basis_converged: bool) -> Trained:
@@ -86,7 +92,7 @@ class Training:
         else:
             # Ties would inflate a likelihood.
             x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), self.rng)
-            whitened, converged = self._with_basis(x, fit_table_whitening(x))
+            whitened, converged = self._with_basis(x, fit_table_whitening(x), rows.shape)
         trained = self._on_whitened(replace(whitened, shape=rows.shape), converged)
         return replace(trained, model=KeptDensity(kept, trained.model, completion_of(rows.x, kept)))
 

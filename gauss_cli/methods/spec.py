@@ -110,7 +110,7 @@ class Spec(Entry):
     """A model. Its function(training, rng, *options) returns a `Trained`.
 
     Attributes:
-        basis: The whitening that it starts from, if it takes one.
+        basis: The name of the filters that it starts from, if it takes one.
         compared_with: The models that it is tested against.
         colour: Its colour in every figure. By default its name decides.
         is_invertible: Whether it has an inverse, a density and samples.
@@ -122,7 +122,7 @@ class Spec(Entry):
 
     takes: Takes
     _: KW_ONLY
-    basis: Basis = Basis.SYM
+    basis: str = Basis.SYM
     compared_with: tuple[str, ...] = ()
     colour: str | None = None
     is_invertible: bool = True

@@ -15,7 +15,10 @@ ROUNDING_MARGIN = 4.0
 
 @stored("Whitening")
 class Whitening:
-    """y = matrix · (x − mean), with unit covariance on the training rows.
+    """y = matrix · (x − mean), with unit variances on the training rows.
+
+    The responses are uncorrelated too, unless the filters were given. Then `log_scale` also holds
+    their log-determinant, over n.
 
     `matrix` is (n, D): n = D − bands where DC is removed, else D. `log_scale` is −½ mean log λ over
     the AC eigenvalues λ; whitening has determinant 1 on data multiplied by its exponential. `dc_sd`

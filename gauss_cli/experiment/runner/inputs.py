@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gauss_cli.config.experiments import Config
-from gauss_cli.core.errors import about, reading
+from gauss_cli.core.errors import InputError, about, reading
 from gauss_cli.experiment.runner.folder import Folder
+from gauss_cli.experiment.stages.recipes import basis_input
 from gauss_cli.storage import sources
 from gauss_cli.storage.trees import fingerprint
 
@@ -66,3 +67,12 @@ def survey_data(config: Config, folder: Folder) -> Data:
         with suppress(OSError):
             folder.write_note(CACHE, {"digests": seen, "check": fingerprint(seen)})
     return Data(digests, stamps)
+
+
+def basis_digests(config: Config) -> dict[str, str]:
+    """The digests of the user's own filters. A file that is out of reach has none."""
+    digests = {}
+    for name, file in config.bases.items():
+        with suppress(InputError, OSError):
+            digests[basis_input(name)] = sources.file_digest(sources.existing_file(file))
+    return digests

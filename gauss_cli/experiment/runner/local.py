@@ -1,6 +1,7 @@
 """The work of `run` and of the stage commands, on this machine."""
 
 from gauss_cli.config import loading
+from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.core.errors import DamagedFileError, InputError, RunError, listing, say
 from gauss_cli.experiment.runner import jobs, ownership
 from gauss_cli.experiment.runner.plan import Plan, State
@@ -9,8 +10,6 @@ from gauss_cli.experiment.runner.worker import Failed
 from gauss_cli.experiment.stages import catalog
 from gauss_cli.experiment.stages.recipes import PIXELS
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.methods.classifiers.registry import CLASSIFIERS
-from gauss_cli.methods.registry import MODELS
 from gauss_cli.report.results import PAGE, TEXT
 from gauss_cli.storage import atomic
 
@@ -33,15 +32,22 @@ def check_folder(plan: Plan, split: int | None) -> None:
     ownership.check_config(plan.folder, plan.config, plan.source)
 
 
-def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
-    """Refuse new work with custom models that mustn't run. Finished results open all the same."""
-    if not (plan.config.custom and due(plan, plan.splits(split), force)):
+def check_own_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
+    """Refuse new work with custom models or own bases that can't serve. Finished results open."""
+    config = plan.config
+    if not ((config.custom or config.bases) and due(plan, plan.splits(split), force)):
         return
-    built_in = {name.casefold() for name in [PIXELS, *MODELS, *CLASSIFIERS]}
-    if taken := [name for name in plan.config.custom if name.casefold() in built_in]:
-        raise InputError(f"custom: {taken[0]!r} is a built-in's name. Give yours another.")
+    choices = (name for key in config.name_lists for name in config.choices(key, config.experiment))
+    built_in = {name.casefold() for name in [PIXELS, *choices]}
+    for key, names in [("custom", config.custom), ("bases", config.own_models())]:
+        if taken := [name for name in names if name.casefold() in built_in]:
+            raise InputError(f"{key}: {taken[0]!r} is a built-in's name. Give yours another.")
     if not is_trusted:
         _refuse_strangers_code(plan)
+    if isinstance(config, PatchConfig) and config.bases:
+        from gauss_cli.experiment.stages.bases import check_own_filters  # It imports scipy.
+
+        check_own_filters(config)
 
 
 def _refuse_strangers_code(plan: Plan) -> None:

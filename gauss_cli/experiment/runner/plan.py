@@ -11,10 +11,10 @@ from gauss_cli.config import loading
 from gauss_cli.core.errors import DamagedFileError, InputError
 from gauss_cli.experiment.runner import freshness
 from gauss_cli.experiment.runner.folder import Folder
-from gauss_cli.experiment.runner.inputs import Data, survey_data
+from gauss_cli.experiment.runner.inputs import Data, basis_digests, survey_data
 from gauss_cli.experiment.stages import catalog
 from gauss_cli.experiment.stages.parts import Found
-from gauss_cli.experiment.stages.recipes import Inputs, Recipes
+from gauss_cli.experiment.stages.recipes import Inputs, Recipes, basis_input
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.storage import store, trees
 from gauss_cli.storage.header import Header
@@ -103,6 +103,15 @@ class Plan:
         for name in task.stage.needs:
             if header := states[task.sibling(name)].header:
                 digests |= {key or name: part.digest for key, part in header.parts.items()}
+        return digests | self._bases(task) if task.stage.takes_bases else digests
+
+    def _bases(self, task: Task) -> Inputs:
+        """A report needs no file of filters, so one that is missing counts as unchanged."""
+        digests = basis_digests(self.config)
+        missing = {basis_input(name) for name in self.config.bases} - digests.keys()
+        header = self._header(task) if missing else None
+        if isinstance(header, Header):
+            digests |= {key: header.inputs[key] for key in missing & header.inputs.keys()}
         return digests
 
     def recipes(self, task: Task, states: dict[Task, State]) -> Recipes:

@@ -13,7 +13,8 @@ from gauss_cli.experiment.stages import recipes
 class Stage:
     """Raise `revision` with a change of method that should make all its older files stale.
 
-    A single model has a revision of its own, in its spec.
+    A single model has a revision of its own, in its spec. A stage that `takes_bases` also reads the
+    files of a user's own filters.
     """
 
     name: str
@@ -21,6 +22,7 @@ class Stage:
     revision: int
     needs: tuple[str, ...]
     recipes: Callable[[Any, recipes.Inputs], recipes.Recipes]
+    takes_bases: bool = False
 
     def module(self) -> ModuleType:
         """Import the module that has the stage's `compute`."""
@@ -30,8 +32,12 @@ class Stage:
 _STAGES = [
     Stage("extract-patches", "patches.h5", 1, (), recipes.extraction),
     Stage("whiten", "whiten.h5", 1, ("extract-patches",), recipes.whitening),
-    Stage("fit-lp", "fit-lp.h5", 1, ("extract-patches", "whiten"), recipes.densities),
-    Stage("sweep-p", "sweep-p.h5", 1, ("extract-patches", "whiten"), recipes.sweep),
+    Stage(
+        "fit-lp", "fit-lp.h5", 1, ("extract-patches", "whiten"), recipes.densities, takes_bases=True
+    ),
+    Stage(
+        "sweep-p", "sweep-p.h5", 1, ("extract-patches", "whiten"), recipes.sweep, takes_bases=True
+    ),
     Stage("elastic-gaussianize", "elastic.h5", 1, (), recipes.transforms),
     Stage("classify", "classify.h5", 1, ("elastic-gaussianize",), recipes.scores),
 ]

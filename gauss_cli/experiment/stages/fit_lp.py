@@ -17,6 +17,7 @@ from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array, blocks, thinned, ties
 from gauss_cli.core.numerics.entropy import column_entropies, marginal_entropy
 from gauss_cli.core.progress import metered
+from gauss_cli.experiment.stages.bases import bases_of
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
 from gauss_cli.experiment.stages.spread import SpreadCells
@@ -52,7 +53,9 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
     rows = split.train.rows if config.holdout == "none" else split.test.rows
     models = {name: from_tree(model) for name, model in tree["models"].items()}
-    tree["redundancy"] = views.redundancy(rows, split.bases[Basis.ICA], models)
+    tree["redundancy"] = {}
+    for name in [Basis.ICA, *config.given_bases]:
+        tree["redundancy"] |= views.conditional_histograms(rows, name, split.bases[name], models)
     if not config.table and config.holdout != "none":
         tree["entropies"] = pixel_entropies(rows, split.bases[Basis.SYM].dc_count)
     return tree | {"source": split.source}
@@ -70,7 +73,7 @@ class _Split:
         self.config = config
         self.task = task
         self.parts = parts
-        self.bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
+        self.bases = bases_of(config, task)
 
     @cached_property
     def train(self) -> Sample:
@@ -176,10 +179,12 @@ class _Split:
 
     def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:
         """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
-        if isinstance(model, PatchModel):
-            return model.of_responses(sample)
-        rows = sample.rows
         symmetric = self.bases[Basis.SYM]
+        if isinstance(model, PatchModel):
+            # Only filters that aren't white have a determinant of their own.
+            log_det = len(symmetric.matrix) * (model.filters.log_scale - symmetric.log_scale)
+            return model.of_responses(sample) + log_det
+        rows = sample.rows
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
         nats = [

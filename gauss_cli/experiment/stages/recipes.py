@@ -64,16 +64,32 @@ def whitening(config: ModelsConfig, inputs: Inputs) -> Recipes:
 
 def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """fit-lp.h5: a part for each model."""
-    recipes = {PIXELS: Part(1, {}, inputs)}
+    recipes = {PIXELS: Part(1, {}, _with_bases(inputs, []))}
     for name in config.in_table_order(config.models):
-        recipes[name] = _recipe(config, config.spec(name), {"seed": config.seed}, inputs)
+        spec = config.spec(name)
+        recipes[name] = _recipe(
+            config, spec, {"seed": config.seed}, _with_bases(inputs, [spec.basis])
+        )
     return recipes
+
+
+def basis_input(name: str) -> str:
+    """The key among a stage's inputs for the file of one of the user's bases."""
+    return f"bases.{name}"
+
+
+def _with_bases(inputs: Inputs, names: list[str]) -> Inputs:
+    """The inputs without the files of other bases than these."""
+    kept = list(map(basis_input, names))
+    return {k: v for k, v in inputs.items() if k in kept or not k.startswith(basis_input(""))}
 
 
 def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
     """sweep-p.h5."""
     settings = {"sweep.p": sorted(config.sweep.p), "lp.components": config.lp.components}
-    return {WHOLE: Part(1, settings, inputs)}
+    if config.given_bases:
+        settings["bases"] = config.given_bases
+    return {WHOLE: Part(1, settings, _with_bases(inputs, config.given_bases))}
 
 
 def part_name(dataset: str, transform: str, classifier: str | None = None) -> str:

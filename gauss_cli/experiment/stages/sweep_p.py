@@ -7,17 +7,18 @@ import numpy as np
 
 from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.core.numerics import Array
+from gauss_cli.experiment.stages.bases import bases_of
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.methods.bases.norms import Norms
+from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.distributions import GeneralizedNormal, LpSpherical
-from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage.trees import Tree
 
 
 def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
-    """The grid, and the losses under the names of the paper's six models."""
-    bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
+    """The grid, and the losses under the names of each basis's two models."""
+    bases = bases_of(config, task)
     grid = sorted(config.sweep.p)
 
     def log_norms(part: str) -> dict[str, list[Array]]:
@@ -32,6 +33,8 @@ def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
         n = len(whitening.matrix)
         points = list(zip(grid, train[basis], test[basis], strict=True))
         fits: dict[str, Callable] = {basis: GeneralizedNormal.fit, f"c{basis}": spherical}
+        log_det = (whitening.log_scale - bases[Basis.SYM].log_scale) / np.log(2)
         for name, fit in fits.items():
-            losses[name] = np.array([fit(seen, n, p).loss(unseen) for p, seen, unseen in points])
+            own = [fit(seen, n, p).loss(unseen) for p, seen, unseen in points]
+            losses[name] = np.array(own) - log_det
     return {"p": np.array(grid), "losses": losses}

@@ -101,7 +101,7 @@ def even_mixing(n: int) -> Array:
     return dct(np.eye(n), norm="ortho", axis=0)
 
 
-def warn_without_hadamard(basis: Basis, n: int) -> None:
+def warn_without_hadamard(basis: str, n: int) -> None:
     """Say so where a model asks for HAD in n dimensions, and gets the DCT-II."""
     if basis == Basis.HAD and hadamard(n) is None:
         warn(f"No Hadamard matrix is built for {n} dimensions, so HAD mixes with the DCT-II.")

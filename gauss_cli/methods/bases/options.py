@@ -11,6 +11,11 @@ P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
 
 
+# Two more bases, which follow from a formula.
+DCT = "DCT"
+PCA = "PCA"
+
+
 class Basis(StrEnum):
     """The first paper's three whitenings."""
 

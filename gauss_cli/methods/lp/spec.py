@@ -1,11 +1,11 @@
-"""The first paper's six models, and two with optimised filters."""
+"""The first paper's six models, two with optimised filters, and those of given filters."""
 
 from dataclasses import replace
 
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.bases.options import Basis, Exponent
+from gauss_cli.methods.bases.options import DCT, PCA, Basis, Exponent
 from gauss_cli.methods.spec import Spec, Takes
 
 
@@ -29,7 +29,7 @@ class FilterOptions(Options):
     )
 
 
-def _spec(name: str, fit: str, basis: Basis, colour: str, *compared_with: str) -> Spec:
+def _spec(name: str, fit: str, basis: str, colour: str | None, *compared_with: str) -> Spec:
     spec = Spec(
         name, f"{__package__}.fit:fit_{fit}", Takes.WHITENED_ROWS, basis=basis, colour=colour
     )
@@ -37,6 +37,16 @@ def _spec(name: str, fit: str, basis: Basis, colour: str, *compared_with: str) -
     if fit in ("optimised", "from_random"):
         options["filters"] = FilterOptions
     return replace(spec, options=options, compared_with=compared_with)
+
+
+def specs_of_basis(name: str, *colours: str) -> list[Spec]:
+    """The two models of given filters: the factorial one, and the one with gain control."""
+    first, second = colours or (None, None)
+    specs = [
+        _spec(name, "factorial", name, first, "ICA"),
+        _spec(f"c{name}", "spherical", name, second, name, "cICA"),
+    ]
+    return [replace(spec, takes=Takes.PATCHES) for spec in specs]
 
 
 SPECS = [
@@ -48,6 +58,8 @@ SPECS = [
     _spec("cICA", "spherical", Basis.ICA, "#009E73", "cSYM", "ICA", "cHAD"),
     _spec("cOPT", "optimised", Basis.ICA, "#882255", "cICA"),
     _spec("cOPT-random", "from_random", Basis.SYM, "#999933", "cICA"),
+    *specs_of_basis(DCT, "#DDAA77", "#8C510A"),
+    *specs_of_basis(PCA, "#BBAADD", "#6A3D9A"),
 ]
 # The first paper's Table 1, from the highest loss there to the lowest.
 PAPER_MODELS = ("HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA")

@@ -15,9 +15,9 @@ from gauss_cli.methods.lp.radial import RadialMap, fit_gain
 # A gain is fitted at this many quantiles of the training radii.
 GAIN_POINTS = 2000
 MAX_HISTOGRAM_ROWS = 25_000
-BINS = 21
+BINS = 41
+PAIRS = 30
 SHOWN_QUANTILE = 0.98
-BEFORE_GAIN_CONTROL = "ICA"
 
 
 def gain(model: Model, training: Sample) -> dict[str, Any]:
@@ -33,39 +33,42 @@ def gain(model: Model, training: Sample) -> dict[str, Any]:
     return asdict(fit) | {"log_r": grid, "log_gain": radial.log_gain(grid)}
 
 
-def redundancy(rows: Array, ica: Whitening, models: dict[str, Any]) -> dict[str, Any]:
-    """Two neighbouring ICA responses, as they are and after each gain control on that basis."""
-    on_ica = {
+def conditional_histograms(
+    rows: Array, basis_name: str, basis: Whitening, models: dict[str, Any]
+) -> dict[str, Any]:
+    """Neighbouring filters' responses: under the basis's name, and after each gain control."""
+    on_basis = {
         name: model
         for name, model in models.items()
-        if isinstance(model, PatchModel) and np.array_equal(model.filters.matrix, ica.matrix)
+        if isinstance(model, PatchModel) and np.array_equal(model.filters.matrix, basis.matrix)
     }
-    if len(ica.matrix) < 2 or not on_ica:
+    if len(basis.matrix) < 2 or not on_basis:
         return {}
-    pair = _neighbours(ica.matrix)
-    y = ica.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
-    histograms = {BEFORE_GAIN_CONTROL: _joint_histogram(y[:, pair])}
-    for name, model in on_ica.items():
-        radial = model.density
-        if isinstance(radial, RadialMap):
-            gains = np.exp(radial.log_gain(Norms(y.copy())(radial.p)))
-            histograms[name] = _joint_histogram(y[:, pair] * gains[:, None])
+    pairs = _neighbours(basis.matrix)
+    y = basis.responses(thinned(rows, MAX_HISTOGRAM_ROWS))
+    histograms = {basis_name: _joint_histogram(y, pairs)}
+    for name, model in on_basis.items():
+        if isinstance(model.density, RadialMap):
+            gains = np.exp(model.density.log_gain(Norms(y.copy())(model.density.p)))
+            histograms[name] = _joint_histogram(y * gains[:, None].astype(y.dtype), pairs)
         elif model.has_gain_control:
-            histograms[name] = _joint_histogram(in_blocks(model.density.forward, y)[:, pair])
+            histograms[name] = _joint_histogram(in_blocks(model.density.forward, y), pairs)
     return histograms
 
 
-def _neighbours(filters: Array) -> list[int]:
-    """The two rows of (n, D) filters whose squared weights overlap the most, in their order."""
+def _neighbours(filters: Array) -> Array:
+    """The (2, P) pairs of rows of (n, D) filters whose squared weights overlap the most."""
     envelopes = filters**2
     envelopes /= np.linalg.norm(envelopes, axis=1, keepdims=True)
-    overlaps = np.triu(envelopes @ envelopes.T + 1, 1)
-    return [int(i) for i in np.unravel_index(overlaps.argmax(), overlaps.shape)]
+    pairs = np.array(np.triu_indices(len(filters), 1))
+    overlaps = (envelopes @ envelopes.T)[*pairs]
+    return pairs[:, np.argsort(-overlaps, kind="stable")[: min(PAIRS, len(filters) // 2)]]
 
 
-def _joint_histogram(pair: Array) -> dict[str, Array | float]:
-    """Counts (BINS, BINS) of (N, 2) responses in sds, and the correlation of their magnitudes."""
-    pair = pair / pair.std(axis=0)
-    reach = float(np.quantile(np.abs(pair), SHOWN_QUANTILE))
-    counts, _, _ = np.histogram2d(pair[:, 0], pair[:, 1], BINS, [(-reach, reach)] * 2)
-    return {"counts": counts, "reach": reach, "correlation": np.corrcoef(np.abs(pair).T)[0, 1]}
+def _joint_histogram(y: Array, pairs: Array) -> dict[str, Array | float]:
+    """Counts (BINS, BINS) over the pairs of (N, n) responses in sds, and how their sizes correlate."""
+    first, second = ((y[:, own] / y[:, own].std(axis=0)).ravel() for own in pairs)
+    reach = float(np.quantile(np.abs(first), SHOWN_QUANTILE))
+    counts, _, _ = np.histogram2d(first, second, BINS, [(-reach, reach)] * 2)
+    correlation = np.corrcoef(np.abs(first), np.abs(second))[0, 1]
+    return {"counts": counts, "reach": reach, "correlation": correlation}

@@ -8,12 +8,11 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods import registry
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.distributions import log_norm
 from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
 from gauss_cli.report.content import Picture
-from gauss_cli.report.drawing import MARKERS, colour_of, picture
+from gauss_cli.report.drawing import MARKERS, colour_of, picture, short
 from gauss_cli.report.results import Results
 
 LINE_STYLES = ["-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))]
@@ -22,7 +21,7 @@ SHOWN_QUANTILE = 0.995
 
 
 def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
-    """Figure 2: the six models' losses over the grid of p, and as bars at the best p."""
+    """Figure 2: the models' losses over the grid of p, and as bars at the best p."""
     files = results.files("sweep-p")
     grid = files[0].read("p")
     sweeps = [file.read("losses") for file in files]
@@ -30,17 +29,27 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
     figure = Figure((8.6, 4.0), layout="constrained")
     curves, bars = figure.subplots(1, 2, sharey=True, width_ratios=(3, 1.3))
     asked = {config.spec(name).basis for name in config.models if name not in config.custom}
-    names = [name for name in PAPER_MODELS if not asked or registry.MODELS[name].basis in asked]
+    specs = config.known_models()
+    names = [name for name in PAPER_MODELS if not asked or specs[name].basis in asked]
+    names += [name for basis in config.given_bases for name in (basis, f"c{basis}")]
+    bases = [*Basis, *config.given_bases]
     for name in names:
-        basis = registry.MODELS[name].basis
+        basis = specs[name].basis
         colour = colour_of(name)
         losses = np.array([sweep[name] for sweep in sweeps])
         mean = losses.mean(axis=0)
         half = _sd(losses) / 2
         look = {"linestyle": "--", "fillstyle": "none"} if name == basis else {}
-        marker = MARKERS[list(Basis).index(basis)]
+        marker = MARKERS[bases.index(basis) % len(MARKERS)]
         curves.plot(
-            grid, mean, color=colour, marker=marker, markersize=3, linewidth=0.8, label=name, **look
+            grid,
+            mean,
+            color=colour,
+            marker=marker,
+            markersize=3,
+            linewidth=0.8,
+            label=short(name),
+            **look,
         )
         curves.fill_between(grid, mean - half, mean + half, color=colour, linewidth=0, alpha=0.3)
         # A model that wasn't asked for has no fit, so the grid's best stands in.
@@ -50,12 +59,12 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
             else losses.min(axis=1)
         )
         curves.hlines(best.mean(), grid[0], grid[-1], color=colour, linewidth=0.5, linestyle=":")
-        bars.bar(name, best.mean(), yerr=_sd(best), color=colour, capsize=2)
+        bars.bar(short(name), best.mean(), yerr=_sd(best), color=colour, capsize=2)
     lowest, highest = (f([line.get_ydata() for line in curves.lines]) for f in (np.min, np.max))
     curves.set(
         xlabel="p",
         ylabel="Test ALL (bits per component)",
-        ylim=(lowest - 0.15 * (highest - lowest), highest),
+        ylim=(lowest - 0.15 * (highest - lowest), highest + 0.03 * (highest - lowest)),
     )
     bars.set(title="At the best p")
     bars.tick_params(axis="x", rotation=90)
@@ -64,7 +73,7 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
         f"Mean test loss over {results.extent}, as in Figure 2 of Sinz & Bethge. A line is as wide "
         "as the sd over splits, where that is more than a hair. Dashed lines are the factorial "
         "models, and solid ones have contrast gain control. At p = 2 the models are spherical, so "
-        "all bases coincide. Dotted lines mark the bars' heights."
+        "all white bases coincide. Dotted lines mark the bars' heights."
     )
     return picture("sweep", "Loss against p", caption, figure)
 
@@ -116,7 +125,7 @@ def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split
 def _draw_gains(axes: Any, gains: dict[str, Any]) -> None:
     for look, (name, gain) in enumerate(gains.items()):
         style = {"color": colour_of(name), "linestyle": LINE_STYLES[look % len(LINE_STYLES)]}
-        label = f"{name}\nκ = {gain['kappa']:.2f}"
+        label = f"{short(name)}\nκ = {gain['kappa']:.2f}"
         axes.loglog(np.exp(gain["log_r"]), np.exp(gain["log_gain"]), label=label, **style)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(LogLocator())
