@@ -30,8 +30,8 @@ def draw_overview(split: Path, target: Path) -> None:
     sheet.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
     sheet.set_title("Some of ICA's filters")
     sheet.set_axis_off()
-    draw_conditional_histogram(before, "ICA", histograms["ICA"])
-    draw_conditional_histogram(after, "cICA", histograms["cICA"])
+    draw_conditional_histogram(before, "ICA", histograms["ICA"], is_before=True)
+    draw_conditional_histogram(after, "cICA", histograms["cICA"], is_before=False)
     figure.savefig(target, dpi=100, metadata={"Software": None})
 
 

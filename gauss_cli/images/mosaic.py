@@ -15,7 +15,12 @@ SPECTRUM_PIXELS = 24
 def mosaic(rows: Array, shape: PatchShape, across: int) -> Array:
     """(n, D) patches as an 8-bit picture, grey or RGB. Each is scaled to its peak."""
     patches = rows.reshape(-1, *shape.sides)
-    tiles = _to_peak(patches) if shape.bands in GREY_OR_RGB else _maps_and_spectra(patches)
+    if shape.height == shape.bands == 1:
+        tiles = _bars(rows, SPECTRUM_PIXELS)[..., None]
+    elif shape.bands in GREY_OR_RGB:
+        tiles = _to_peak(patches)
+    else:
+        tiles = _maps_and_spectra(patches)
     gap = ceil(tiles.shape[1] / 16)
     down = ceil(len(rows) / across)
     framed = np.pad(
@@ -44,9 +49,13 @@ def _maps_and_spectra(patches: Array) -> Array:
     signs = np.where(right[:, 0].sum(axis=1, keepdims=True) < 0, -1, 1)
     zoom = ceil(SPECTRUM_PIXELS / height)
     maps = _to_peak(signs * left[:, :, 0]).reshape(count, height, width)
-    spectra = _to_peak(signs * right[:, 0]).repeat(ceil(SPECTRUM_PIXELS / bands), axis=1)[:, None]
-    # Bars rise or fall from the middle line.
-    levels = np.linspace(1, -1, zoom * height)[:, None]
-    is_bar = (levels * spectra >= 0) & (np.abs(levels) <= np.abs(spectra) + 1 / (zoom * height))
-    both = [maps.repeat(zoom, axis=1).repeat(zoom, axis=2), np.where(is_bar, -0.7, 0.8)]
-    return np.concatenate(both, axis=2)[..., None]
+    zoomed = maps.repeat(zoom, axis=1).repeat(zoom, axis=2)
+    return np.concatenate([zoomed, _bars(signs * right[:, 0], zoom * height)], axis=2)[..., None]
+
+
+def _bars(curves: Array, height: int) -> Array:
+    """Grey tiles of (n, length) curves, as bars that rise or fall from the middle line."""
+    peaks = _to_peak(curves).repeat(ceil(SPECTRUM_PIXELS / curves.shape[1]), axis=1)[:, None]
+    levels = np.linspace(1, -1, height)[:, None]
+    is_bar = (levels * peaks >= 0) & (np.abs(levels) <= np.abs(peaks) + 1 / height)
+    return np.where(is_bar, -0.7, 0.8)

@@ -1,24 +1,20 @@
 """The figures of an experiment on patches."""
 
 from collections.abc import Iterator
-from math import ceil, sqrt
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gauss_cli.core.models.patch_shape import PatchShape, dc_axes, without_dc
+from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.numerics import Array
-from gauss_cli.images.mosaic import GREY_OR_RGB, mosaic
 from gauss_cli.methods.bases.options import Basis
-from gauss_cli.methods.lp.views import BEFORE_GAIN_CONTROL
 from gauss_cli.report.content import Picture
 from gauss_cli.report.densities.paper_figures import loss_against_p, radial_map
 from gauss_cli.report.densities.shared import DensityReport, samples_of
+from gauss_cli.report.densities.sheets import filter_sheet, sample_sheet
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
-MAX_SPECTRA = 50
-MAX_FILTERS = 225
 SHOWN_PATCHES = 16
 RADII = 10_000
 MAX_NAMED_IMAGES = 30
@@ -36,16 +32,13 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
     if gains := fit.read("gains"):
         yield radial_map(gains, models, report.real_rows(RADII), split)
     real = report.real_rows(SHOWN_PATCHES)
-    if shape := config.patch_shape(real.shape[1]):
-        yield _sampled_patches(
-            real[:: 1 if shape.bands in GREY_OR_RGB else 2], shape, models, split
-        )
-        whitening = results.files("whiten")[0]
-        bases: dict[str, Array] = {name: whitening.read(f"bases/{name}/matrix") for name in Basis}
-        if filters := _filters_in_use(bases, models):
-            yield _filters(filters, shape, split)
+    # Rows of no known shape are drawn as one line each.
+    shape = config.patch_shape(real.shape[1]) or PatchShape(1, real.shape[1])
+    yield sample_sheet({"Real patches": real} | samples_of(models, len(real)), shape, split)
+    if filters := _filters_in_use(report, models):
+        yield filter_sheet(filters, shape, split)
     if histograms := fit.read("redundancy"):
-        yield _redundancy(histograms, split)
+        yield _conditional_histograms(histograms, [Basis.ICA, *config.given_bases], split)
 
 
 def gains_by_image(by_image: pd.DataFrame, models: list[str], are_unseen: bool) -> Picture:
@@ -83,82 +76,44 @@ def gains_by_image(by_image: pd.DataFrame, models: list[str], are_unseen: bool) 
     )
 
 
-def _filters_in_use(bases: dict[str, Array], models: dict[str, Any]) -> dict[str, Array]:
-    """Each matrix of filters that a model has, under its basis's name or else the model's."""
+def _filters_in_use(report: DensityReport, models: dict[str, Any]) -> dict[str, Array]:
+    """Each model's filters, under its basis's name, unless the model turned it."""
+    whitening = report.results.files("whiten")[0]
     found = {}
     for name, model in models.items():
         if filters := getattr(model, "filters", None):
-            same = (basis for basis in bases if np.array_equal(bases[basis], filters.matrix))
-            found[next(same, name)] = filters.matrix
+            basis = report.config.spec(name).basis
+            is_turned = basis in list(Basis) and not np.array_equal(
+                whitening.read(f"bases/{basis}/matrix"), filters.matrix
+            )
+            found[name if is_turned else basis] = filters.matrix
     return found
 
 
-def _filters(filters: dict[str, Array], shape: PatchShape, split: int) -> Picture:
-    figure, axes = panels(2 * len(filters), 2, (3.4, 3.6))
-    for left, right, (name, matrix) in zip(axes[::2], axes[1::2], filters.items(), strict=True):
-        matrix = np.vstack([dc_axes(shape.size, shape.size - len(matrix)).T, matrix])
-        # Many bands have many DC filters, which all look alike.
-        shown = np.s_[:MAX_FILTERS] if shape.bands in GREY_OR_RGB else np.s_[-MAX_SPECTRA:]
-        across = ceil(sqrt(len(matrix[shown]) / (1 if shape.bands in GREY_OR_RGB else 2)))
-        _show_tiles(left, mosaic(matrix[shown], shape, across), f"{name}: filters")
-        functions = np.linalg.pinv(matrix).T[shown]
-        _show_tiles(right, mosaic(functions, shape, across), f"{name}: basis functions")
-    caption = (
-        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; some of each, if "
-        "there are many. Any DC comes first. A filter gives a response, and its basis function is "
-        "the patch that this response stands for. Each is scaled to its own peak; mid-grey is 0."
-        + _legend(shape)
-    )
-    return picture("filters", "The filters and their basis functions", caption, figure)
-
-
-def _sampled_patches(real: Array, shape: PatchShape, models: dict[str, Any], split: int) -> Picture:
-    patches = {"Real patches": real} | samples_of(models, len(real))
-    figure, axes = panels(len(patches), 1, (6.6, 0.68))
-    for panel, (name, rows) in zip(axes, patches.items(), strict=True):
-        _show_tiles(panel, mosaic(without_dc(rows, shape.bands), shape, len(rows)), name)
-    caption = (
-        f"Patches of split {split}, and samples from each model, none of them chosen. Each is "
-        "shown without its mean, and scaled to its own peak." + _legend(shape)
-    )
-    return picture("samples", "Samples beside real patches", caption, figure)
-
-
-def _legend(shape: PatchShape) -> str:
-    if shape.bands in GREY_OR_RGB:
-        return ""
-    return " A map stands beside a spectrum: the pair whose product comes nearest."
-
-
-def _show_tiles(panel: Any, tiles: Array, title: str) -> None:
-    panel.imshow(tiles, cmap="gray", vmin=0, vmax=255, interpolation="none")
-    panel.set_title(title, loc="left", pad=2)
-    panel.set_axis_off()
-
-
-def _redundancy(histograms: dict, split: int) -> Picture:
-    figure, axes = panels(len(histograms), 3, (3.6, 3.6))
+def _conditional_histograms(histograms: dict, bases: list[str], split: int) -> Picture:
+    figure, axes = panels(len(histograms), 4 if len(histograms) > 3 else 3, (3.3, 3.4))
     for panel, (name, histogram) in zip(axes, histograms.items(), strict=True):
-        image = draw_conditional_histogram(panel, name, histogram)
-    figure.colorbar(image, ax=axes, shrink=0.7, label="Count / the column's largest")
+        image = draw_conditional_histogram(panel, name, histogram, is_before=name in bases)
+    figure.colorbar(image, ax=axes, shrink=0.7, label="Frequency, relative to the column's peak")
     caption = (
-        f"Conditional histograms of the two ICA responses whose filters overlap most, in split "
-        f"{split}. A bow tie means that one response's size predicts the other's; independent "
-        "responses give a level band."
+        f"One filter's response given its neighbour's, in split {split}, over the pairs whose "
+        "filters overlap most. Each column is a histogram. A bow tie means that the size of one "
+        "response predicts the spread of the other; independent responses give a level band."
     )
-    return picture("redundancy", "The redundancy itself", caption, figure)
+    return picture("redundancy", "What gain control removes", caption, figure)
 
 
-def draw_conditional_histogram(panel: Any, name: str, histogram: dict) -> Any:
-    """One response given another, after the model of this name. Returns the image."""
-    counts, reach, correlation = (histogram[k] for k in ("counts", "reach", "correlation"))
+def draw_conditional_histogram(panel: Any, name: str, histogram: dict, is_before: bool) -> Any:
+    """One response given another, before gain control or after it. Returns the image."""
+    counts = histogram["counts"]
+    reach = histogram["reach"]
     columns = counts / np.maximum(counts.max(axis=1, keepdims=True), 1)
-    stage = f"Before gain control ({name})" if name == BEFORE_GAIN_CONTROL else f"After {name}"
     extent = (-reach, reach, -reach, reach)
     image = panel.imshow(columns.T, origin="lower", extent=extent, cmap="cividis", vmin=0, vmax=1)
+    stage = "before gain control" if is_before else "after gain control"
     panel.set(
-        title=f"{stage}\nmagnitudes correlate at {correlation:z.2f}",
-        xlabel="First response (sd)",
-        ylabel="Second response (sd)",
+        title=f"{short(name)}: {stage}\nsizes correlate at {histogram['correlation']:z.2f}",
+        xlabel="Given: a filter's response, in sds",
+        ylabel="Its neighbour's response, in sds",
     )
     return image

@@ -238,6 +238,12 @@ class PatchReport(DensityReport):
         config = self.config
         results = self.results
         warnings = super().warnings()
+        shape = config.patch_shape(self.facts["dimensions"])
+        if shape and config.vectors and not config.vectors.shape:
+            warnings.append(
+                f"The rows are taken for patches of {shape}. If each is one line, such as a sound, "
+                f"set `vectors.shape: [1, {shape.size}]`."
+            )
         if self._other_size:
             warnings.append(
                 f"The published figures are of grey patches of {self._other_size}×{self._other_size}, "
