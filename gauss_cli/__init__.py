@@ -1,4 +1,4 @@
-"""Gaussianization of image patches and of tables.
+"""Measure and remove the dependence in images and tables, by making them Gaussian.
 
 The public API is `__all__`. It is imported on first use, so that the command starts quickly.
 """
@@ -20,6 +20,7 @@ __all__ = [
     "check_model",
     "fit",
     "load",
+    "run",
 ]
 
 if TYPE_CHECKING:
@@ -35,12 +36,14 @@ if TYPE_CHECKING:
         MaskedGaussianizer,
         RadialGaussianizer,
     )
+    from gauss_cli.experiment.running import run
 
 _HOMES = (
     "api.estimators.transformers",
     "api.estimators.classifier",
     "api.estimators.functions",
     "api.contract",
+    "experiment.running",
 )
 
 

@@ -46,11 +46,8 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
 
     plans, folder = sweep.plan_variants(flags["config"], flags["overrides"], sweeps, flags["out"])
     for plan in plans:
-        plan.require_data()
-        local.check_folder(plan, split)
-        if flags["verify"]:
-            plan.verify(plan.splits(split))
-        local.check_own_models(plan, split, force, flags["allow_custom"] or flags["dry_run"])
+        is_trusted = flags["allow_custom"] or flags["dry_run"]
+        local.check_run(plan, split, force, is_trusted, flags["verify"])
     if flags["dry_run"]:
         for plan in plans:
             heading = f"{plan.folder.path}:\n" if sweeps else ""

@@ -253,7 +253,7 @@ class PatchConfig(Experiment):
         names = [name.casefold() for name in [*self.own_models(), *self.custom]]
         if self.bases and len(set(names)) < 2 * len(self.bases) + len(self.custom):
             raise ValueError(
-                "bases: two models would have one name. A basis also takes its name with a c before it"
+                "bases: two models would have one name. A basis `x` takes `x` and `cx`"
             )
         if self.vectors and self.holdout in ("images", "image-folds"):
             raise ValueError(

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from gauss_cli.api.estimators import frames
+from gauss_cli.api.estimators.patches import OnPatches
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Model
 from gauss_cli.core.numerics import Array
@@ -37,7 +38,7 @@ def seed_of(state: Seed) -> int:
     return int(state if is_number else check_random_state(state).randint(2**31))  # type: ignore[arg-type]
 
 
-class Gaussianizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A transformer around one of our models. X is an array of numbers, or any data frame.
 
     Attributes

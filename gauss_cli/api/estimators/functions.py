@@ -57,14 +57,15 @@ def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
 
 def _estimator_of(fitted: Fitted) -> Gaussianizer:
     """Its parameters are those of the fit, so that a clone fits in the same way."""
-    spec = registry.find(fitted.name)
+    # The model of a user's own basis is in no registry, and so can't be fitted again.
+    spec = registry.MODELS.get(fitted.name)
     options = fitted.own_options
     kinds = (kind for kind in vars(transformers).values() if spec in getattr(kind, "specs", ()))
     estimator = next(kinds, transformers.AnyGaussianizer)()
     shape = fitted.shape and fitted.shape.sides
     patches = {"remove_dc": dc_count(fitted.model) > 0, "shape": shape}
     others = {
-        "model": spec.name,
+        "model": fitted.name,
         "options": options | (patches if any(patches.values()) else {}),
         "types": fitted.section("types") or None,
         "adaptive": spec is ADAPTIVE,

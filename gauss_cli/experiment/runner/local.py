@@ -23,7 +23,18 @@ def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:
     return list(filter(None, undone))
 
 
-def check_folder(plan: Plan, split: int | None) -> None:
+def check_run(
+    plan: Plan, split: int | None, force: bool, is_trusted: bool, verify: bool = False
+) -> None:
+    """Refuse, before any work, a run that lacks its data or would do harm."""
+    plan.require_data()
+    _check_folder(plan, split)
+    if verify:
+        plan.verify(plan.splits(split))
+    check_own_models(plan, split, force, is_trusted)
+
+
+def _check_folder(plan: Plan, split: int | None) -> None:
     """Refuse, before any work, a folder in which that work would replace a file of the user's."""
     names = [task.name_in_folder for number in plan.splits(split) for task in plan.tasks(number)]
     if split is None:
@@ -39,7 +50,7 @@ def check_own_models(plan: Plan, split: int | None, force: bool, is_trusted: boo
         return
     choices = (name for key in config.name_lists for name in config.choices(key, config.experiment))
     built_in = {name.casefold() for name in [PIXELS, *choices]}
-    for key, names in [("custom", config.custom), ("bases", config.own_models())]:
+    for key, names in [("custom", [*config.custom]), ("bases", [*config.own_models()])]:
         if taken := [name for name in names if name.casefold() in built_in]:
             raise InputError(f"{key}: {taken[0]!r} is a built-in's name. Give yours another.")
     if not is_trusted:

@@ -44,8 +44,9 @@ def ac_filters(filters: Array, dc_count: int) -> Array:
     if not len(ac) == rank == wanted:
         fault = "not complete" if rank < wanted else "overcomplete"
         raise InputError(
-            f"its {len(ac)} filters that are not constant have rank {rank}, so the basis is {fault}, "
-            f"and has no density. Patches of {size} values need exactly {wanted} independent ones."
+            f"its {len(ac)} filters that are not constant have rank {rank}, so the basis is "
+            f"{fault}, and has no density. Patches of {size} values need exactly {wanted} "
+            "independent ones."
         )
     return ac
 

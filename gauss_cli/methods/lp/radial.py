@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import least_squares
-from scipy.special import gammainccinv, gammaincinv, gammaln
+from scipy.special import gammainccinv, gammaincinv, gammaln, ndtri
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
@@ -22,6 +22,8 @@ from gauss_cli.methods.lp.distributions import (
 LOG_TAIL = np.log(1e-50)
 # This share of the identity keeps the map invertible across a gap between mixture components.
 MIN_SLOPE = 1e-7
+# A gain is fitted at this many quantiles of the radii.
+GAIN_POINTS = 2000
 
 
 @stored("RadialMap")
@@ -84,6 +86,13 @@ class RadialMap:
         """log |det ∂z/∂y|, from (N,) log radii."""
         mapped, slope = self._curve(log_r)
         return self.source.n * (mapped - log_r) + np.log(slope)
+
+    def kappa(self) -> float:
+        """κ of the power law c / r^κ nearest to the gain, over the source's own radii."""
+        log_r = self.source.mixture.law.from_normal(
+            ndtri((np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
+        )
+        return fit_gain(log_r, self.log_gain(log_r)).kappa
 
     def output_laws(self) -> Laws:
         """The p-generalized Normal of variance 1."""

@@ -10,10 +10,8 @@ from gauss_cli.core.models.whitening import Whitening
 from gauss_cli.core.numerics import Array, in_blocks, thinned
 from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.bases.patch_model import PatchModel, Sample
-from gauss_cli.methods.lp.radial import RadialMap, fit_gain
+from gauss_cli.methods.lp.radial import GAIN_POINTS, RadialMap, fit_gain
 
-# A gain is fitted at this many quantiles of the training radii.
-GAIN_POINTS = 2000
 MAX_HISTOGRAM_ROWS = 25_000
 BINS = 41
 PAIRS = 30
@@ -66,7 +64,7 @@ def _neighbours(filters: Array) -> Array:
 
 
 def _joint_histogram(y: Array, pairs: Array) -> dict[str, Array | float]:
-    """Counts (BINS, BINS) over the pairs of (N, n) responses in sds, and how their sizes correlate."""
+    """Counts (BINS, BINS) of pairs of (N, n) responses in sds, and their sizes' correlation."""
     first, second = ((y[:, own] / y[:, own].std(axis=0)).ravel() for own in pairs)
     reach = float(np.quantile(np.abs(first), SHOWN_QUANTILE))
     counts, _, _ = np.histogram2d(first, second, BINS, [(-reach, reach)] * 2)

@@ -85,7 +85,7 @@ class PatchReport(DensityReport):
 
     @cached_property
     def by_image(self) -> pd.DataFrame:
-        """Each model's mean loss over all of an image's test patches. Older results may have none."""
+        """Each model's mean loss over an image's test patches. Older results may have none."""
         rows = []
         for place, (facts, scores) in enumerate(zip(self._facts, self.scores, strict=True)):
             if not all("by_image" in scores[name] for name in self.models):
@@ -179,7 +179,8 @@ class PatchReport(DensityReport):
             "Means, with the sd over splits in brackets. Lower ALL is better, and a Gaussian has "
             "2.047. PIX is the pixels' own entropy; a c marks contrast gain control. Nats are a "
             "test row's log density in its own units. Redundancy is the bits per pixel that a "
-            "model saves over independent pixels, DC included; unlike ALL, it compares between runs."
+            "model saves over independent pixels, DC included; unlike ALL, it compares between "
+            "runs."
         ]
         for spec in map(self.config.spec, self.models):
             if spec.is_extension:
@@ -246,8 +247,8 @@ class PatchReport(DensityReport):
             )
         if self._other_size:
             warnings.append(
-                f"The published figures are of grey patches of {self._other_size}×{self._other_size}, "
-                "and so are not shown beside these."
+                f"The published figures are of grey patches of {self._other_size}×"
+                f"{self._other_size}, and so are not shown beside these."
             )
         if self.beside_paper and not self.facts["bristol_layout"]:
             warnings.append(

@@ -1,4 +1,4 @@
-"""Sheets of filters and of sampled patches. Rows of one line, such as sound, are drawn as curves."""
+"""Sheets of filters and of sampled patches. Rows of one line, such as sound, become curves."""
 
 from math import ceil, sqrt
 from typing import Any
@@ -47,8 +47,8 @@ def filter_sheet(filters: dict[str, Array], shape: PatchShape, split: int) -> Pi
             if len(dc) in GREY_OR_RGB:
                 _draw_dc(panel, dc, shape)
     caption = (
-        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; evenly spaced ones, if there "
-        "are many. A filter gives a response, and its basis function is the patch that this "
+        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; evenly spaced ones, if "
+        "there are many. A filter gives a response, and its basis function is the patch that this "
         f"response stands for. Any DC stands apart, since no model covers it. {_legend(shape)}"
     )
     return picture("filters", "The filters and their basis functions", caption, figure)

@@ -1,0 +1,82 @@
+"""What an estimator offers if its model has filters, or is a prior of images."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gauss_cli.api.estimators.frames import speaking_of_keywords
+from gauss_cli.core.errors import InputError, about
+from gauss_cli.core.models.transform import KeptDensity
+from gauss_cli.core.numerics import Array
+from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.methods.bases.patch_model import OfNorm, PatchModel
+from gauss_cli.methods.lp.radial import RadialMap
+
+
+class OnPatches:
+    """A mixin. An attribute that the model lacks raises an AttributeError, so `hasattr` works."""
+
+    @property
+    def _fitted(self) -> Fitted:
+        raise NotImplementedError
+
+    @property
+    def filters_(self) -> Array:
+        """The filters, (n, height, width) with any bands last; or (n, d) if rows have no shape.
+
+        A filter's response is its inner product with a row less the training mean.
+        """
+        fitted = self._fitted
+        matrix = self._patch_model("filters_").filters.matrix
+        filters = np.zeros((len(matrix), fitted.schema.width))
+        filters[:, getattr(fitted.model, "columns", slice(None))] = matrix
+        if fitted.shape is None:
+            return filters
+        sides = fitted.shape.sides
+        return filters.reshape(-1, *(sides if fitted.shape.bands > 1 else sides[:2]))
+
+    @property
+    def p_(self) -> float:
+        """The exponent of an Lp model's norm."""
+        return float(self._lp_density("p_").p)
+
+    @property
+    def kappa_(self) -> float:
+        """κ of the power law c / r^κ nearest to an Lp model's gain; 0 without gain control."""
+        density = self._lp_density("kappa_")
+        return density.kappa() if isinstance(density, RadialMap) else 0.0
+
+    def denoise(self, image: ArrayLike, sigma: float | None = None) -> Array:
+        """An (H, W) or (H, W, bands) image without its white noise, in its own shape and type.
+
+        `sigma` is the noise's sd in the image's units. By default it is estimated.
+        """
+        from gauss_cli.images.restoration.denoise import denoise  # Slow to import.
+
+        prior = self._fitted.verb("prior")()
+        given = np.asarray(image)
+        with speaking_of_keywords(), about("image"):
+            if given.ndim not in (2, 3) or given.dtype.kind not in "iuf":
+                raise InputError(
+                    "must be numbers of the shape (height, width), with any bands last."
+                )
+            if sigma is not None and not 0 <= sigma < np.inf:
+                raise InputError(f"its noise can't have an sd of {sigma}.")
+            pixels = np.atleast_3d(given)
+            self._fitted.verb("scanner")().check_size(pixels)
+            clean, _ = denoise(prior, pixels, ~np.isfinite(pixels).all(axis=2), sigma)
+        return clean.reshape(given.shape).copy()
+
+    def _patch_model(self, attribute: str) -> PatchModel:
+        model = self._fitted.model
+        model = model.inner if isinstance(model, KeptDensity) else model
+        if not isinstance(model, PatchModel):
+            raise AttributeError(f"{self._fitted.name} has no filters, and so no {attribute}.")
+        return model
+
+    def _lp_density(self, attribute: str) -> Any:
+        density = self._patch_model(attribute).density
+        if not isinstance(density, OfNorm):
+            raise AttributeError(f"{self._fitted.name} is no Lp model, and so has no {attribute}.")
+        return density
