@@ -74,7 +74,7 @@ def test_spherical_samples_match_the_density(rng):
 def test_binned_em_is_as_likely_as_scikit_learns(rng):
     t = MIXTURE.sample(20_000, rng)
     theirs = GaussianMixture(2, tol=1e-6, random_state=0).fit(t[:, None]).score(t[:, None])
-    assert fit_mixture(t, 2).log_density(t).mean() == pytest.approx(theirs, abs=1e-4)
+    assert fit_mixture(t, 2).law.log_density(t).mean() == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.mark.parametrize("p", [0.2, 1.0, 4.0])

@@ -98,15 +98,25 @@ class Conditional(Invertible, Density, Protocol):
         """The same density, with the columns of its map's output multiplied by these."""
 
 
-@runtime_checkable
-class PixelByPixel(Protocol):
-    """A density of patches that gives each value a distribution, given only those before it."""
+class PixelCoder(Protocol):
+    """The probabilities of one image's values, each given only those before it."""
 
     def probabilities(self, rows: Array, places: Array, below: Array, above: Array, /) -> Array:
         """P(x − below < value < x + above | the earlier values), for some (M,) `places` in a row.
 
         `rows` is (N, D). The distances and the result are (N, M). No place is in the first pixel.
         """
+
+    def learn(self) -> None:
+        """Adapt to the values so far. Call it only when they all precede those still to come."""
+
+
+@runtime_checkable
+class PixelByPixel(Protocol):
+    """A density of patches that predicts each value from those before it."""
+
+    def coder(self) -> PixelCoder:
+        """A fresh coder, which has seen nothing of any image."""
 
 
 class NoisyDensity(Protocol):

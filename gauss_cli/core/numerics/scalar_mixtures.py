@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
-from scipy.special import log_ndtr, ndtr, ndtri_exp
+from scipy.special import log_ndtr, ndtri_exp
 
 from gauss_cli.core.numerics import Array, shares_and_log_total
 
@@ -58,11 +58,6 @@ class ScalarMixtures:
     def log_survival(self, t: Array) -> Array:
         """log P(T > t), of shape (N,)."""
         return _log_cdf(self.log_weights, -self.scores(t))
-
-    def between(self, first: Array, second: Array) -> Array:
-        """|F(second) − F(first)|, of shape (N,). The ends may be infinite."""
-        masses = np.abs(ndtr(self.scores(second)) - ndtr(self.scores(first)))
-        return (np.exp(self.log_weights) * masses).sum(axis=0)
 
     def to_normal(self, t: Array) -> Array:
         """Φ⁻¹(F(t)), of shape (N,). It starts from the smaller tail, to stay exact."""

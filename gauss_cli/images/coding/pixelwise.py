@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import PixelByPixel
+from gauss_cli.core.models.protocols import PixelByPixel, PixelCoder
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.threads import parallel_map
+from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.core.progress import metered
 from gauss_cli.images.coding.levels import Plane
 
@@ -21,19 +21,17 @@ def add_pixel_bits(model: PixelByPixel, shape: PatchShape, plane: Plane, bits: A
     """Add −log₂ P(pixel | the pixels above it and to its left) to the (H, W) `bits`."""
     down = shape.height - shape.height // 2
     tops = range(0, max(len(bits) - shape.height // 2, 1), down)
-
-    def add_line(top: int) -> None:
-        first = 0 if top == 0 else shape.height // 2
-        found = _line_bits(model, shape, plane, top, first)
-        rows = bits[top + first : top + shape.height]
-        rows += found[: len(rows), : bits.shape[1]]
-
-    with parallel_map() as each:
-        for _ in metered(each(add_line, tops), "lines of patches", len(tops)):
-            pass
+    coder = model.coder()
+    with one_blas_thread():
+        for top in metered(tops, "lines of patches", len(tops)):
+            first = 0 if top == 0 else shape.height // 2
+            found = _line_bits(coder, shape, plane, top, first)
+            rows = bits[top + first : top + shape.height]
+            rows += found[: len(rows), : bits.shape[1]]
+            coder.learn()
 
 
-def _line_bits(model: PixelByPixel, shape: PatchShape, plane: Plane, top: int, first: int) -> Array:
+def _line_bits(coder: PixelCoder, shape: PatchShape, plane: Plane, top: int, first: int) -> Array:
     """The bits of one line of patches, from its row `first` down."""
     height, width, bands = shape.sides
     left = max(width // 4, 1)
@@ -62,7 +60,7 @@ def _line_bits(model: PixelByPixel, shape: PatchShape, plane: Plane, top: int, f
         probabilities = np.full((len(values[patches]), len(wanted)), 1 / plane.levels.count)
         predicted = wanted[wanted >= bands]
         reaches = plane.levels.reaches_with_tails(places[patches, predicted])
-        probabilities[:, wanted >= bands] = model.probabilities(
+        probabilities[:, wanted >= bands] = coder.probabilities(
             values[patches], predicted, *reaches
         )
         with np.errstate(divide="ignore"):

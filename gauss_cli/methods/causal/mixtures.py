@@ -1,11 +1,16 @@
 """The network's output as a mixture of Gaussians for each pixel's target, and its gradient."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from gauss_cli.core.numerics import Array, shares_and_log_total
 from gauss_cli.core.numerics.scalar_mixtures import LEAST_LOG_SHARE, ScalarMixtures
 
 MAX_LOG_SD = 7.0
+MAX_OUTPUT_GRADIENT = 30.0
+# No mass lies this many sds out, and a pixel that is less probable than this teaches nothing.
+FAR = 30.0
+LEAST_PROBABILITY = 1e-9
 
 
 def mixtures_of(output: Array) -> ScalarMixtures:
@@ -21,6 +26,23 @@ def loss_gradient(output: Array, t: Array) -> Array:
     by_means = -shares * scores * mixtures.precisions
     by_log_sds = shares * (1 - scores**2) * (np.abs(mixtures.log_sds) < MAX_LOG_SD)
     return np.concatenate([weights - shares, by_means, by_log_sds])
+
+
+def interval_probabilities(output: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+    """P = F(upper) − F(lower) (N,), and the gradient (3K, N) of −log P in the network's output.
+
+    The ends may be infinite.
+    """
+    mixtures, weights = _with_weights(output)
+    low, high = (mixtures.scores(end).clip(-FAR, FAR) for end in (lower, upper))
+    masses = ndtr(high) - ndtr(low)
+    total = (weights * masses).sum(axis=0)
+    at_low, at_high = (np.exp(-(end**2) / 2) / np.sqrt(2 * np.pi) for end in (low, high))
+    pulls = weights / (total + LEAST_PROBABILITY)
+    by_means = pulls * (at_high - at_low) * mixtures.precisions
+    by_log_sds = pulls * (high * at_high - low * at_low)
+    gradient = np.concatenate([pulls * (total - masses), by_means, by_log_sds])
+    return total, gradient.clip(-MAX_OUTPUT_GRADIENT, MAX_OUTPUT_GRADIENT)
 
 
 def _with_weights(output: Array) -> tuple[ScalarMixtures, Array]:

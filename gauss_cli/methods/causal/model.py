@@ -6,15 +6,15 @@ import scipy
 from gauss_cli.core.models.patch_shape import dc_axes, without_dc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Laws
-from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
-from gauss_cli.methods.causal.context import Context, View, from_first_pixel
+from gauss_cli.methods.causal.coder import Coder
+from gauss_cli.methods.causal.context import Context, View
 from gauss_cli.methods.causal.mixtures import mixtures_of
-from gauss_cli.methods.causal.network import MESSAGES, Network, cues_of
+from gauss_cli.methods.causal.network import BLOCK_PIXELS, MESSAGES, Network, cues_of
 
-# A block of this many pixels stays in cache. The inverse takes one pixel of each patch at a time.
-BLOCK_PIXELS = 2**11
+# The inverse takes one pixel of each patch at a time, so its blocks are larger.
 INVERSE_BLOCK_PIXELS = 2**17
 
 
@@ -47,27 +47,9 @@ class Causal:
 
         return in_parallel(of_block, rows, BLOCK_PIXELS // rows.shape[1])
 
-    def probabilities(self, rows: Array, places: Array, below: Array, above: Array) -> Array:
-        """F_i(t_i at x + above) − F_i(t_i at x − below), of shape (N, M), at the (M,) `places`.
-
-        A target is linear in its own pixel, with the slope σ g / (s · unit).
-        """
-        context = self.context
-        bands = context.shape.bands
-        network = self.network.astype(np.dtype(np.float32))
-        # The first pixel goes first, since float32 would lose a faint patch on a large offset.
-        rows = from_first_pixel(rows, bands).astype(np.float32)
-        found = np.empty(below.shape)
-        for block in blocks(len(rows), BLOCK_PIXELS // rows.shape[1]):
-            view, targets = context.view_with_targets(rows[block])
-            output, _ = network.run(view.inputs, targets, context.geometry(rows.dtype).memories)
-            wanted = output.reshape(-1, *targets.shape)[:, :, places - bands]
-            mixtures = mixtures_of(wanted.reshape(len(wanted), -1).astype(float))
-            own = targets[:, places - bands]
-            slopes = view.factors[:, places - bands] * context.gains[places] / context.unit
-            ends = (own - slopes * below[block], own + slopes * above[block])
-            found[block] = mixtures.between(ends[0].ravel(), ends[1].ravel()).reshape(own.shape)
-        return found
+    def coder(self) -> Coder:
+        """What gives the probabilities of one image's pixels."""
+        return Coder(self.context, self.network)
 
     def forward(self, rows: Array) -> Array:
         """(N, D) patches to their DC coefficients and D − bands standard normal values."""

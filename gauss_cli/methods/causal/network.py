@@ -16,6 +16,8 @@ from gauss_cli.methods.causal.context import TYPICAL_SIZE, squash
 COMPONENTS = 5
 MESSAGES = 24
 MAX_GATE = 3.0
+# A block of this many pixels stays in cache.
+BLOCK_PIXELS = 2**11
 
 
 @dataclass

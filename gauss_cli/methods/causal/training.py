@@ -14,14 +14,13 @@ from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.numerics.training import Each, Trainer, warm_up
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.causal.context import Context, fit_context, from_first_pixel
-from gauss_cli.methods.causal.mixtures import loss_gradient
+from gauss_cli.methods.causal.mixtures import MAX_OUTPUT_GRADIENT, loss_gradient
 from gauss_cli.methods.causal.model import Causal
 from gauss_cli.methods.causal.network import Network
 from gauss_cli.methods.causal.spec import CausalOptions
 
 WARM_UP_STEPS = 50
 WEIGHT_DECAY = 0.02
-MAX_OUTPUT_GRADIENT = 30.0
 # A batch is cut into an even number of shards of at most this many pixels, one for each thread.
 SHARD_PIXELS = 2**11
 

@@ -184,6 +184,11 @@ class LogGamma:
     shape: float
     p: float
 
+    @property
+    def law(self) -> "LogGamma":
+        """Itself, since it stands where a `RadiusMixture` would."""
+        return self
+
     def log_density(self, t: Array) -> Array:
         """Of shape (N,)."""
         gamma = self._gamma(t)

@@ -1,0 +1,84 @@
+"""The probabilities of an image's pixels under `causal`, which adapts to the rows that it has seen.
+
+A linear correction ΔW · f is added to the network's output, where f is its last state and its
+inputs. After each line of the image, ΔW takes a damped Newton step on that line's discrete
+log-likelihood. A decoder could take the same steps, so they cost no bits.
+"""
+
+import numpy as np
+from scipy.linalg import solve
+
+from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.methods.causal.context import Context, from_first_pixel
+from gauss_cli.methods.causal.mixtures import interval_probabilities
+from gauss_cli.methods.causal.network import BLOCK_PIXELS, Network
+
+# Older values count for 1/e after this many newer ones.
+MEMORY_VALUES = 20_000
+# The trained weights count as much as this many values, in every direction of f.
+PRIOR_VALUES = 1000
+# The share of a full Newton step that is taken.
+STEP = 0.25
+# Keeps an output that hardly matters from taking huge steps.
+LEAST_CURVATURE = 0.02
+
+
+class Coder:
+    """One pass over one image."""
+
+    def __init__(self, context: Context, network: Network) -> None:
+        self._context = context
+        self._network = network.astype(np.dtype(np.float32))
+        self._geometry = context.geometry(np.dtype(np.float32))
+        outputs = len(network.layers[-1])
+        features = network.width + self._geometry.inputs
+        self._correction = np.zeros((outputs, features), np.float32)
+        # Sums over the values so far: of 1, of f fᵀ, and of each output's squared gradient.
+        self._count = 0.0
+        self._scatter = np.zeros((features, features))
+        self._squares = np.zeros(outputs)
+        self._gradient = np.zeros((outputs, features))
+
+    def probabilities(self, rows: Array, places: Array, below: Array, above: Array) -> Array:
+        """F_i(t_i at x + above) − F_i(t_i at x − below), of shape (N, M), at the (M,) `places`.
+
+        A target is linear in its own pixel, with the slope σ g / (s · unit).
+        """
+        context = self._context
+        bands = context.shape.bands
+        # The first pixel goes first, since float32 would lose a faint patch on a large offset.
+        rows = from_first_pixel(rows, bands).astype(np.float32)
+        found = np.empty(below.shape)
+        for block in blocks(len(rows), BLOCK_PIXELS // rows.shape[1]):
+            view, targets = context.view_with_targets(rows[block])
+            output, trace = self._network.run(view.inputs, targets, self._geometry.memories)
+            wanted = np.arange(targets.size).reshape(targets.shape)[:, places - bands].ravel()
+            state = trace.states[-1][: self._network.width]
+            features = np.vstack([state[:, wanted], trace.inputs[:, wanted]])
+            output = output[:, wanted] + self._correction @ features
+
+            slopes = view.factors[:, places - bands] * context.gains[places] / context.unit
+            own = targets[:, places - bands]
+            ends = np.stack([own - slopes * below[block], own + slopes * above[block]])
+            lower, upper = np.sort(ends.reshape(2, -1), axis=0)
+            probabilities, by_output = interval_probabilities(output.astype(float), lower, upper)
+            found[block] = probabilities.reshape(own.shape)
+            self._note(features, by_output.astype(np.float32))
+        return found
+
+    def _note(self, features: Array, by_output: Array) -> None:
+        kept = np.exp(-features.shape[1] / MEMORY_VALUES)
+        self._count = kept * self._count + features.shape[1]
+        self._scatter = kept * self._scatter + features @ features.T
+        self._squares = kept * self._squares + np.square(by_output).sum(axis=1)
+        self._gradient += by_output @ features.T
+
+    def learn(self) -> None:
+        """Take in all pixels since the last call. The Hessian is taken for curvatures ⊗ Σ f fᵀ."""
+        if not self._count:
+            return
+        curvatures = self._squares / self._count + LEAST_CURVATURE
+        scatter = self._scatter + PRIOR_VALUES * np.eye(len(self._scatter))
+        step = solve(scatter, self._gradient.T, assume_a="pos").T / curvatures[:, None]
+        self._correction -= (STEP * step).astype(np.float32)
+        self._gradient[...] = 0
