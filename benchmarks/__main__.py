@@ -12,7 +12,18 @@ from contextlib import chdir
 
 import click
 
-from benchmarks import causal, checks, densities, grids, maps, patches, restoration, tables, typed
+from benchmarks import (
+    bits,
+    causal,
+    checks,
+    densities,
+    grids,
+    maps,
+    patches,
+    restoration,
+    tables,
+    typed,
+)
 
 BENCHMARKS = {
     "ica": patches.ica,
@@ -24,6 +35,7 @@ BENCHMARKS = {
     "maps": maps.pasted_textures,
     "causal": causal.step_and_score,
     "mixture": causal.against_mixtures,
+    "bits": bits.against_codecs,
     "gmm": restoration.against_scikit_learn,
     "denoise": restoration.denoising,
     "colour": restoration.in_colour,

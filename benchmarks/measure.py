@@ -23,16 +23,18 @@ LAUNCHER = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
 MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Wall time, and the peak memory of the largest process."""
+    """Wall time, CPU time, and the peak memory of the largest process."""
 
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
@@ -62,8 +64,8 @@ def cost_of(*command: str) -> Cost:
     )
     if done.returncode:
         raise RuntimeError(done.stderr)
-    seconds, peak = map(float, done.stdout.split())
-    return Cost(seconds, peak * MAXRSS_UNIT / 1e6)
+    seconds, cpu_seconds, peak = map(float, done.stdout.split())
+    return Cost(seconds, cpu_seconds, peak * MAXRSS_UNIT / 1e6)
 
 
 def run(name: str, jobs: int = 1, command: list[str] = GAUSS, **config: Any) -> Cost:

@@ -51,11 +51,11 @@ class Coder:
         found = np.empty(below.shape)
         for block in blocks(len(rows), BLOCK_PIXELS // rows.shape[1]):
             view, targets = context.view_with_targets(rows[block])
-            output, trace = self._network.run(view.inputs, targets, self._geometry.memories)
             wanted = np.arange(targets.size).reshape(targets.shape)[:, places - bands].ravel()
+            output, trace = self._network.run(view.inputs, targets, self._geometry.memories, wanted)
             state = trace.states[-1][: self._network.width]
-            features = np.vstack([state[:, wanted], trace.inputs[:, wanted]])
-            output = output[:, wanted] + self._correction @ features
+            features = np.vstack([state, trace.inputs[:, wanted]])
+            output += self._correction @ features
 
             slopes = view.factors[:, places - bands] * context.gains[places] / context.unit
             own = targets[:, places - bands]

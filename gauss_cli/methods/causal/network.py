@@ -66,16 +66,25 @@ class Network:
         """The same network in another precision."""
         return Network(tuple(layer.astype(dtype, copy=False) for layer in self.layers))
 
-    def run(self, inputs: Array, targets: Array, memories: Array) -> tuple[Array, Trace]:
-        """The mixtures' parameters (15, N), for inputs (I, B, P) and targets (B, P)."""
+    def run(
+        self, inputs: Array, targets: Array, memories: Array, wanted: Array | slice = slice(None)
+    ) -> tuple[Array, Trace]:
+        """The mixtures' parameters (15, N), for inputs (I, B, P) and targets (B, P).
+
+        The last block's result is read by no other pixel, so it runs on the `wanted` ones alone.
+        """
         trace = Trace(inputs.reshape(len(inputs), -1), cues_of(targets.ravel()), memories)
         state = self.advance(self.layers[0], trace.inputs, None, trace.halves)
         for writing, updating in self.blocks:
             messages = self.messages(writing, state, trace.cues)
             memory = state[self.width + 1 :].reshape(2, -1, targets.shape[1])
             np.matmul(messages.reshape(memory.shape), memories, out=memory)
+            if updating is self.layers[-2]:
+                state = state[:, wanted]
             trace.states.append(state)
             state = self.advance(updating, state, state, trace.halves)
+        if not self.blocks:
+            state = state[:, wanted]
         trace.states.append(state)
         return self.output(state), trace
 
