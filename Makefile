@@ -4,7 +4,10 @@ ARGS ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help reproduce reference vanhateren bsds300 uci bristol test lint docs bench soak clean
+.PHONY: help reproduce reference iris vanhateren bsds300 uci bristol test lint docs bench soak clean
+
+# Only α μ and α λ matter, so μ stays 1.
+IRIS_SWEEP := --sweep elastic.alpha=0.0001,0.0003,0.001,0.003,0.01,0.03,0.1,0.3,1 --sweep elastic.lam=0,1,10
 
 # Download a data set only if its folder is missing or empty.
 fetch = @[ -n "$$(ls -A data/$(1) 2>/dev/null)" ] || $(BIN)/gauss fetch $(1)
@@ -21,6 +24,11 @@ reference: .venv/.core ## Run both experiments, and rewrite results/reference fr
 	$(BIN)/gauss run photos
 	$(BIN)/gauss run elastic
 	$(BIN)/python results/update_reference.py
+
+iris: .venv/.core ## Sweep the second paper's unstated constants on iris
+	$(BIN)/gauss run iris $(IRIS_SWEEP) --out results/iris-paper
+	$(BIN)/gauss run iris $(IRIS_SWEEP) --out results/iris-random --set holdout=random --set splits=10
+	@$(BIN)/python results/iris.py
 
 vanhateren: .venv/.core ## Run the first paper on van Hateren's scenes
 	$(call fetch,vanhateren)
