@@ -18,9 +18,7 @@ def test_van_hateren_losses_match_the_reference(third_party):
     paths = f"images.paths={third_party}/vanhateren/*.iml"
     models = f"models=[{', '.join(REFERENCE)}, dnICA]"
     settings = ["--set", paths, "--set", models, "--set", "splits=1", "--set", "sweep.p=[]"]
-    # The reference has the plain dither, whose lattice gets a warning.
-    result = gauss("run", "vanhateren", *settings, "--set", "images.dither=true", "--out", "out")
-    assert "Set `images.dither: gaps`" in result.stderr
+    gauss("run", "vanhateren", *settings, "--out", "out")
     loss = table("out", "all").set_index("model")["all"]
     assert loss[list(REFERENCE)].to_dict() == pytest.approx(REFERENCE, abs=0.015)
     assert loss["PIX"] == pytest.approx(3.97, abs=0.04)

@@ -169,6 +169,7 @@ def test_format_3_gives_its_tables_and_its_models(kind):
         for row in table("three", "all").query("model != 'PIX'").itertuples():
             model = load("three/split-000/fit-lp.h5", row.model)
             assert model.score(test) == pytest.approx(row.nats, abs=1e-4)
+            assert row.redundancy > 0
 
 
 def test_a_custom_model_with_a_built_ins_name_opens_but_is_not_computed_again():

@@ -49,6 +49,7 @@ class PatchReport(DensityReport):
     def __init__(self, results: Results, config: PatchConfig) -> None:
         super().__init__(results, config)
         self.source[0] = self._sets() or self.source[0]
+        self._is_benchmark = bool(self.paper["nats"])
         self._other_size = None
         side = self.paper["patch_size"]
         if side and config.patch_shape(self.facts["dimensions"]) != PatchShape(side, side):
@@ -117,7 +118,7 @@ class PatchReport(DensityReport):
         gains = self._gains()
         sections = [Section("all", losses, [self._patch_table(losses)]), *self.common_sections()]
         sentences = findings(self, losses, gains, self.beside_paper)
-        if self.paper["nats"] and self.is_scored:
+        if self._is_benchmark and self.is_scored:
             sections.insert(0, self._benchmark(losses))
             best = sections[0].frame.sort_values("nats").iloc[-1]
             sentences.insert(

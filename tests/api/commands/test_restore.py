@@ -13,6 +13,7 @@ import skimage.data
 import tifffile
 from skimage.restoration import denoise_tv_chambolle, inpaint_biharmonic
 
+from gauss_cli import load
 from gauss_cli.images.restoration import levels, tiles
 from tests.helpers import gauss, refusal
 
@@ -177,3 +178,10 @@ def test_refusals_name_their_cause():
     assert "No image is at" in refusal("fit", "*.jpg", "m.h5")
     keep = ["--set", "images.bands=keep"]
     assert "grey.tif: has 1 band(s)" in refusal("fit", "*.png", "grey.tif", "m.h5", *keep)
+
+
+def test_python_denoises_as_the_command_does(rng):
+    noisy = with_noise(GREY, rng)
+    iio.imwrite("noisy.png", noisy)
+    gauss("denoise", "grey.h5", "noisy.png", "clean.png", "--sigma", 20)
+    assert (load("grey.h5").denoise(noisy, sigma=20) == iio.imread("clean.png")).all()

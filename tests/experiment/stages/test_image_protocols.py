@@ -1,7 +1,9 @@
 """The keys that benchmarks need, and images as input to a saved model."""
 
+import json
 from pathlib import Path
 
+import h5py
 import imageio.v3 as iio
 import numpy as np
 import PIL.Image
@@ -12,7 +14,7 @@ from scipy import stats
 from gauss_cli import load
 from gauss_cli.images import sampling
 from tests.experiment.stages.test_patch_runs import SMALL, extracted, image_config
-from tests.helpers import gauss, refusal, scene, table, write_config
+from tests.helpers import gauss, refusal, scene, states, table, write_config
 
 
 def test_luma_is_pillows(rng):
@@ -20,12 +22,17 @@ def test_luma_is_pillows(rng):
     assert (sampling.luma(pixels)[:, :, 0] == PIL.Image.fromarray(pixels).convert("L")).all()
 
 
-def test_gaps_are_filled_evenly_and_a_lattice_gets_a_warning(rng):
+@pytest.mark.parametrize("dither", [True, "gaps"])
+def test_gaps_are_filled_evenly(dither, rng):
     pixels = 1000 + 20 * rng.integers(0, 30, (100, 100))
-    assert "leaves a lattice" in gauss("extract-patches", image_config(pixels)).stderr
-    values = extracted(image_config(pixels, dither="gaps", standardize=False))[:, 0]
+    values = extracted(image_config(pixels, dither=dither, standardize=False))[:, 0]
     assert stats.kstest(values, stats.uniform(990, 600).cdf).pvalue > 0.001
     assert stats.kstest(values % 20, stats.uniform(0, 20).cdf).pvalue > 0.001
+
+
+def test_fresh_noise_on_a_lattice_gets_a_warning(rng):
+    config = image_config(20 * rng.integers(0, 30, (100, 100)), dither="patches")
+    assert "leaves a lattice" in gauss("extract-patches", config).stderr
 
 
 def test_fresh_noise_for_each_patch_and_flat_patches_kept(rng):
@@ -95,3 +102,12 @@ def test_an_image_gets_a_map_of_log_density_and_tiles_that_invert(model, name):
     assert np.load("back.npy") == pytest.approx(windows[::3, ::3].reshape(6, 4, 9), abs=1e-5)
     gauss("apply", path, "z.npy", "back.png", "--model", name, "--inverse")
     assert np.corrcoef(iio.imread("back.png").ravel(), values[:18, :12].ravel())[0, 1] > 0.98
+
+
+def test_stored_patches_whose_default_dither_left_a_lattice_are_stale(rng):
+    config = image_config(20 * rng.integers(0, 30, (100, 100)))
+    gauss("extract-patches", config, "--out", "o")
+    assert states(config, "--out", "o")["extract-patches", 0] == "done"
+    with h5py.File("o/split-000/patches.h5", "r+") as file:
+        file.attrs["warnings"] = json.dumps(["Noise leaves a lattice. Set `images.dither: gaps`."])
+    assert states(config, "--out", "o")["extract-patches", 0] == "stale"
