@@ -130,7 +130,10 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
 
     Path("results/mine").rename("results/quick")
     Path("examples.py").write_text("".join(blocks("python.md", "python")))
-    accuracy, *made_up, round_trip_error = shell("python examples.py").splitlines()
+    printed, _, redundancies = shell("python examples.py").partition("redundancy")
+    accuracy, *made_up, round_trip_error, filters, _ = printed.splitlines()
+    assert filters.startswith("(")
+    assert "cICA" in redundancies
     assert sum(line[:1].isdigit() for line in made_up) == 3
     assert float(accuracy) > 0.95
     assert float(round_trip_error) < 1e-9
