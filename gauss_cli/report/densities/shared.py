@@ -140,7 +140,7 @@ class DensityReport:
     def verdict(self, figure: str) -> str:
         """A sentence on the best model, which reaches this figure."""
         best, *others = self.ranking()
-        start = f"On {self.facts['data']},"
+        start = "On unseen images," if self.facts.get("held_out") else f"On {self.facts['data']},"
         tests = [self.difference(best, n) for n in others]
         if not others:
             return f"{start} {best} reaches {figure}."
