@@ -61,9 +61,11 @@ def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
 def shares_and_log_total(logs: Array, least: float = -np.inf) -> tuple[Array, Array]:
     """softmax (K, N) and logsumexp (N,) over the first axis, without the cost of calls to scipy."""
     peak = logs.max(axis=0)
-    shares = np.exp(np.maximum(logs - peak, least))
+    shares = logs - peak
+    np.exp(np.maximum(shares, least, out=shares), out=shares)
     total = shares.sum(axis=0)
-    return shares / total, peak + np.log(total)
+    shares /= total
+    return shares, peak + np.log(total)
 
 
 def inverse_square_root(covariance: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Mutual information, from a mixture that is fitted to the columns' ranks."""
