@@ -20,6 +20,7 @@ __all__ = [
     "check_model",
     "fit",
     "load",
+    "mutual_information",
     "run",
 ]
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from gauss_cli.api.contract import check_model
     from gauss_cli.api.estimators.classifier import GaussianizingClassifier
     from gauss_cli.api.estimators.functions import fit, load
+    from gauss_cli.api.estimators.information import mutual_information
     from gauss_cli.api.estimators.transformers import (
         CausalGaussianizer,
         CouplingGaussianizer,
@@ -42,6 +44,7 @@ _HOMES = (
     "api.estimators.transformers",
     "api.estimators.classifier",
     "api.estimators.functions",
+    "api.estimators.information",
     "api.contract",
     "experiment.running",
 )

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from gauss_cli.cli import models, runs
+from gauss_cli.cli import information, models, runs
 from gauss_cli.core.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
@@ -19,6 +19,7 @@ GROUPS = {
     "Whole experiments": runs.COMMANDS,
     "A model of your own images or table": models.FITTING,
     "What a model is good for": models.USES,
+    "Bits, without a model": [information.information],
 }
 
 
@@ -84,4 +85,5 @@ def main() -> None:
       gauss run elastic                   Condurache & Mertins (2013)
       gauss fit 'photos/*.png' prior.h5   a model of your own images
       gauss fit table.csv model.h5        a model of your own table
+      gauss information table.csv         the bits that its columns share
     """

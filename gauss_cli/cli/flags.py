@@ -31,13 +31,10 @@ image = click.option(
 array_key = click.option(
     "--key", metavar="NAME", help="The array to read, in a file that has several."
 )
-reading_options = together(
-    array_key,
-    click.option(
-        "--missing",
-        type=click.Choice(["refuse", "drop", "impute"], case_sensitive=False),
-        help="What to do with a row that lacks a value. Default: refuse, unless training imputed.",
-    ),
+page = click.option(
+    "--page", metavar="FILE.html", type=FILE, help="Also write a page with figures."
+)
+layout_options = together(
     click.option(
         "--missing-marks",
         metavar="A,B",
@@ -49,6 +46,15 @@ reading_options = together(
     click.option("--thousands", metavar="MARK", help="The mark that groups digits."),
     click.option("--encoding", metavar="NAME", help="The text's encoding. Default: UTF-8."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+reading_options = together(
+    array_key,
+    click.option(
+        "--missing",
+        type=click.Choice(["refuse", "drop", "impute"], case_sensitive=False),
+        help="What to do with a row that lacks a value. Default: refuse, unless training imputed.",
+    ),
+    layout_options,
 )
 
 
@@ -72,6 +78,24 @@ def as_sides(_: click.Context, __: click.Option, text: str | None) -> list[str] 
     return text and re.split(r"[^\w.-]+|[xX]", text.strip("[]() "))
 
 
+column_options = together(
+    click.option(
+        "--type",
+        "types",
+        metavar="COLUMN=TYPE",
+        multiple=True,
+        callback=as_pairs(str.rpartition),
+        help="Correct a column's type: number, integer, category, boolean, id, date, or a date's "
+        "spelling such as date:%d.%m.%Y. Repeatable.",
+    ),
+    click.option("--drop", metavar="COLUMN", multiple=True, help="No feature. Repeatable."),
+    click.option(
+        "--categorical",
+        metavar="COLUMN",
+        multiple=True,
+        help="A column of categories, or auto for every text column. Repeatable.",
+    ),
+)
 new_rows_options = together(
     click.option(
         "--type",
@@ -88,6 +112,8 @@ new_rows_options = together(
 def given_keys(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were typed, as a data set's keys."""
     given = {key: value for key, value in flags.items() if value not in (None, (), {})}
+    if given.get("categorical") == ("auto",):
+        given["categorical"] = "auto"
     if "missing_marks" in given:
         given["missing_marks"] = list(filter(None, given["missing_marks"].strip("[]").split(",")))
     return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}

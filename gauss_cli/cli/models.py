@@ -13,6 +13,7 @@ from gauss_cli.cli.flags import (
     array_key,
     as_pairs,
     as_sides,
+    column_options,
     given_keys,
     image,
     inputs,
@@ -20,6 +21,7 @@ from gauss_cli.cli.flags import (
     model_input_output,
     model_name,
     new_rows_options,
+    page,
     reading_options,
     seed,
     speaking_of_flags,
@@ -42,22 +44,7 @@ from gauss_cli.core.errors import say
     help="Default: masked with --type or --target, and for text, dates or gaps that no flag "
     "speaks of. GMM for images and with --shape. Otherwise coupling.",
 )
-@click.option(
-    "--type",
-    "types",
-    metavar="COLUMN=TYPE",
-    multiple=True,
-    callback=as_pairs(str.rpartition),
-    help="Correct a column's type: number, integer, category, boolean, id, date, or a date's "
-    "spelling such as date:%d.%m.%Y. Repeatable.",
-)
-@click.option("--drop", metavar="COLUMN", multiple=True, help="No feature. Repeatable.")
-@click.option(
-    "--categorical",
-    metavar="COLUMN",
-    multiple=True,
-    help="A column of categories, or auto for every text column. Repeatable.",
-)
+@column_options
 @click.option(
     "--shape",
     metavar="H,W[,BANDS]",
@@ -93,8 +80,6 @@ def fit(**flags: Any) -> None:
     """
     from gauss_cli.api.commands.fit import fit_file
 
-    if flags["categorical"] == ("auto",):
-        flags["categorical"] = "auto"
     _write(fit_file, {"overrides": []} | given_keys(flags), flags["model_file"])
 
 
@@ -292,7 +277,7 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
 @model_file
 @inputs
 @model_name
-@click.option("--page", metavar="FILE.html", type=FILE, help="Also write a page with figures.")
+@page
 @as_json
 @image
 @new_rows_options

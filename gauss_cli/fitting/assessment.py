@@ -12,6 +12,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
+from gauss_cli.fitting.moved_pairs import MovedPair, PairCounts, moved_pairs
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
 
@@ -26,12 +27,14 @@ class Assessment:
         cells: A random part of the rows, with any label or target last.
         by_row: For each row its `p_values`; and if its answer is known that `truth`, and either
             the `estimates` of a target or the `outcomes` of a class.
+        moved_pairs: Those whose dependence has changed, or None where that can't be told.
     """
 
     figures: dict[str, float]
     changes: dict[str, drift.Change]
     cells: Array
     by_row: dict[str, Array]
+    moved_pairs: list[MovedPair] | None = None
 
     @property
     def moved(self) -> list[str]:
@@ -44,11 +47,14 @@ class Assessment:
             key: value if np.isfinite(value) else None for key, value in self.figures.items()
         }
         always = dict.fromkeys(["rows", "log_density", "false_alarms"])
-        return always | figures | {"moved": self.moved}
+        pairs = [pair.names for pair in self.moved_pairs or ()]
+        return always | figures | {"moved": self.moved, "moved_pairs": pairs}
 
 
-def assess(fitted: Fitted, batches: Iterable[Batch], compared: list[Column]) -> Assessment:
-    """The model's figures on new rows, and the changes in the `compared` columns."""
+def assess(
+    fitted: Fitted, batches: Iterable[Batch], compared: list[Column], pairs: PairCounts | None
+) -> Assessment:
+    """The model's figures on new rows, and the changes in the `compared` columns and `pairs`."""
     rng = np.random.default_rng(0)
     count = 0
     parts = defaultdict(list)
@@ -68,12 +74,14 @@ def assess(fitted: Fitted, batches: Iterable[Batch], compared: list[Column]) -> 
     if kept is None:
         raise InputError("has no rows to check.")
     by_row = {key: np.concatenate(values) for key, values in parts.items()}
-    return Assessment(
-        _figures(fitted, count, by_row),
-        _changes(fitted, compared, tallies, count),
-        kept[:, 1:],
-        by_row,
-    )
+    changes = _changes(fitted, compared, tallies, count)
+    found = Assessment(_figures(fitted, count, by_row), changes, kept[:, 1:], by_row)
+    if pairs:
+        moved = moved_pairs(pairs, fitted.whole.columns, found.cells, found.moved)
+        return replace(found, moved_pairs=moved)
+    if changes:
+        warn("this model's file lacks the training rows' pairs. To see which moved, fit again.")
+    return found
 
 
 def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:

@@ -1,5 +1,6 @@
 """The one way to fit a model. Commands, estimators and stages all call `fit_model`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
 from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
+from gauss_cli.fitting.moved_pairs import count_pairs
 from gauss_cli.fitting.preparation import PatchRows, coded
 from gauss_cli.fitting.training import Training
 from gauss_cli.methods.bases.patch_model import WhitenedRows
@@ -79,6 +81,8 @@ def _fit_table(rows: CodedRows, training: Training, options: dict[str, Any]) -> 
         classes=rows.classes,
         class_counts=np.bincount(rows.labels).tolist() if rows.classes else [],
     )
+    cells = np.column_stack([rows.as_cells().x, rows.labels])
+    fitted = replace(fitted, pairs=count_pairs(fitted.whole.columns, cells))
     return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
 
 

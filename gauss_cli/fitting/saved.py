@@ -30,7 +30,7 @@ FIT_STAGE = "fit"
 STAGE_FILES = ("fit-lp.h5", "elastic.h5")
 FACTS = ("classes", "rows", "converged", "summary", "held_out")
 # The groups in which a model keeps how its rows scored.
-KEPT = ("checks", "by_contrast")
+KEPT = ("checks", "pairs", "by_contrast")
 
 
 def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence[str] = ()) -> None:
@@ -94,6 +94,7 @@ def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
             by_contrast=from_tree(facts.get("by_contrast")),
         )
     shared["checks"] = from_tree(facts.get("checks"))
+    shared["pairs"] = from_tree(facts.get("pairs"))
     shared["class_counts"] = facts.get("class_counts", [])
     if isinstance(model, Conditional):
         # A stage has one schema for all its models.
@@ -147,11 +148,8 @@ def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     dataset = index["datasets"][number]
     facts = _facts(fit["transform"], fit)
     group = data["transforms"][fit["transform"]]
-    facts |= {
-        "classes": dataset["classes"],
-        "rows": dataset["train"],
-        "checks": group.get("checks"),
-    }
+    facts |= {"classes": dataset["classes"], "rows": dataset["train"]}
+    facts |= {kept: group.get(kept) for kept in KEPT}
     return facts, _model(path, group.get("model")), data
 
 

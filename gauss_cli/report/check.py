@@ -33,7 +33,11 @@ def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
 
 
 def findings(found: Assessment) -> list[str]:
-    """Which columns moved, and how."""
+    """Which columns and which pairs moved, and how."""
+    return _moved_columns(found) + _moved_pairs(found)
+
+
+def _moved_columns(found: Assessment) -> list[str]:
     if not found.moved:
         return ["No column has moved since training, beyond chance."] if found.changes else []
     changes = ((name, found.changes[name]) for name in found.moved[:MAX_NAMED])
@@ -42,6 +46,20 @@ def findings(found: Assessment) -> list[str]:
         f"{change.before:.1%}."
         for name, change in changes
     ]
+
+
+def _moved_pairs(found: Assessment) -> list[str]:
+    if found.moved_pairs is None or found.cells.shape[1] < 2:
+        return []
+    if not found.moved_pairs:
+        return ["No pair's dependence has changed, beyond chance."]
+    lines = [
+        f"The dependence between {' and '.join(pair.names)} has changed: {pair.now:.1%} of the "
+        f"rows with {pair.events[0]} have {pair.events[1]}; in training, {pair.before:.1%}."
+        for pair in found.moved_pairs[:MAX_NAMED]
+    ]
+    rest = len(found.moved_pairs) - len(lines)
+    return lines + ([f"So has that of {rest:,} more pairs."] if rest else [])
 
 
 def _figures(fitted: Fitted, found: Assessment, source: list[str]) -> Section:

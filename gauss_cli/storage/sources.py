@@ -144,3 +144,9 @@ def images_among(inputs: list[Path]) -> list[Path]:
                 f"{path} is no image. Only images may be several: a table is one file."
             )
     return expand(list(map(str, inputs)))
+
+
+def is_array(path: Path, key: str | None) -> bool:
+    """Whether rows are to be read as one array. Without a `key`, an .npz is a table."""
+    suffix = path.suffix.lower()
+    return not path.is_dir() and suffix in ARRAY_SUFFIXES and (suffix != ".npz" or key is not None)

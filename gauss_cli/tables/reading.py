@@ -1,6 +1,7 @@
 """Reading a table for training or testing, with each column in its role."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,11 +27,15 @@ def read_table(
     path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
 ) -> Table:
     """A training table. Gaps stay in it unless `missing` refuses or drops them."""
+    return table_of(training_sheet(path, keys), keys, labelled, finds_types)
+
+
+def training_sheet(path: Path, keys: TableReading, names: Sequence[str] = ()) -> Sheet:
+    """A file that is to be read whole. The names here and in `keys` help to find its header."""
     _check_size(path)
     listed = keys.categorical if isinstance(keys.categorical, list) else []
-    named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types]
-    sheet = open_sheet(path, keys, [name for name in named if isinstance(name, str)])
-    return table_of(sheet, keys, labelled, finds_types)
+    named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types, *names]
+    return open_sheet(path, keys, [name for name in named if isinstance(name, str)])
 
 
 def _check_size(path: Path) -> None:
@@ -55,6 +60,9 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
     found = types.found_types(sheet, columns, declared) if finds_types or keys.types else {}
     kinds = dict.fromkeys(columns, types.UNDECLARED) | declared | found
     positions = [j for j in columns if kinds[j] != types.ID]
+    if columns and not positions:
+        ids = listing(repr(sheet.names[j]) for j in columns)
+        raise InputError(f"has no feature columns: {ids} can only name the rows, as an id does.")
     if not positions:
         raise InputError(
             f"has no feature columns apart from its label. Check {setting('label')} and "

@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gauss_cli.api.commands.pages import page_path, write_page
 from gauss_cli.api.commands.request import Source
-from gauss_cli.core.errors import about, collected_warnings, say, warn
+from gauss_cli.core.errors import about, collected_warnings, warn
 from gauss_cli.fitting import saved
 from gauss_cli.report import check, check_images, formats
 from gauss_cli.report.content import Content, Picture
-from gauss_cli.storage import atomic, sources, writers
+from gauss_cli.storage import sources
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,8 @@ def check_files(
     are_images = flags.pop("image", False) or sources.are_images(inputs)
     paths = sources.images_among(inputs) if are_images else [sources.existing_file(str(inputs[0]))]
     if page:
-        writers.check_suffix(page, (".html", ".htm"))
         files = [file for path in paths for file in sources.files_of(path)]
-        page = atomic.named_output(page, [model_file, *files] if model_file.exists() else files)
+        page = page_path(page, [model_file, *files] if model_file.exists() else files)
     with collected_warnings() as messages:
         if are_images:
             found = _of_images(model_file, paths, **flags)
@@ -44,14 +44,7 @@ def check_files(
 
     content = found.content
     if page:
-        # matplotlib is slow to import.
-        from gauss_cli.report import build, drawing
-
-        with drawing.house_style():
-            content.pictures += found.figures()
-        content.warnings += messages
-        atomic.write(page, build.page(content, []))
-        say(f"Wrote the page to {page}")
+        write_page(page, content, found.figures, messages)
     if as_json:
         return json.dumps(found.plain, indent=2)
     table = formats.as_text(content.sections[0].tables[0])

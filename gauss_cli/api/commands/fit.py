@@ -110,12 +110,7 @@ def _show_columns(rows: CodedRows, spec: Spec) -> None:
 
 
 def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Table | Array:
-    suffix = source.suffix.lower()
-    if (
-        source.is_dir()
-        or suffix not in sources.ARRAY_SUFFIXES
-        or (suffix == ".npz" and key is None)
-    ):
+    if not sources.is_array(source, key):
         table = read_table(source, keys, labelled=False, finds_types=True)
         likely = [name for name in table.form.names if loose(name) in LABEL_NAMES]
         if likely and table.labels is None:

@@ -16,6 +16,7 @@ from gauss_cli.core.numerics import Array, finite_in_blocks
 from gauss_cli.fitting import assessment
 from gauss_cli.fitting.checks import Checks, sentences
 from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE, SCALE_FACTOR, Fitted
+from gauss_cli.fitting.moved_pairs import PairCounts
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables import overview
 from gauss_cli.tables.columns import Classes, Number
@@ -39,6 +40,7 @@ class FittedToTable(Fitted):
     Attributes:
         checks: What it keeps of the rows that were held out of its training.
         class_counts: The training rows of each class, if they are known.
+        pairs: How its columns depended on each other in training, if that is known.
     """
 
     can_impute: ClassVar[bool] = True
@@ -48,6 +50,7 @@ class FittedToTable(Fitted):
 
     checks: Checks | None = None
     class_counts: list[int] = field(default_factory=list)
+    pairs: PairCounts | None = None
 
     def verbs(self) -> dict[str, bool]:
         """The common verbs, and those that classify and that judge new rows."""
@@ -73,7 +76,7 @@ class FittedToTable(Fitted):
         # The shares of the classes can be compared only where those of training are known.
         knows_answers = self.class_counts or not self.classes
         compared = self.whole if knows_answers else self.schema
-        return assessment.assess(self, batches, compared.columns)
+        return assessment.assess(self, batches, compared.columns, self.pairs)
 
     @abstractmethod
     def mapped(self, rows: CodedRows) -> Array:
@@ -154,8 +157,9 @@ class FittedToTable(Fitted):
         return {}
 
     def kept_trees(self) -> Tree:
-        """The held-out checks."""
-        return {"checks": to_tree(self.checks)} if self.checks else {}
+        """The held-out checks, and the counts of pairs."""
+        kept = {"checks": self.checks, "pairs": self.pairs}
+        return {name: to_tree(record) for name, record in kept.items() if record}
 
 
 def _is_odd(column: Number, values: Array, are_many: bool) -> bool:

@@ -1,0 +1,38 @@
+"""`gauss information` from Python."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gauss_cli.api.estimators import frames
+from gauss_cli.core.errors import InputError
+from gauss_cli.fitting.information import Columns
+from gauss_cli.fitting.keys import reading_keys
+from gauss_cli.methods.information.estimate import Information
+
+
+def mutual_information(x: Any, y: Any, given: Any = None, seed: int = 0) -> Information:
+    """I(x; y | given) in `bits`, with a 95% interval from `low` to `high`.
+
+    Each is an array of the shape (N,) or (N, d), a series or a data frame. Rows are matched by
+    their position. Text and a categorical dtype are categories, and rows with a gap are left out.
+    """
+    arguments = {"x": x, "y": y} | ({} if given is None else {"given": given})
+    parts = {name: _frame(name, values) for name, values in arguments.items()}
+    if len(set(map(len, parts.values()))) > 1:
+        lengths = ", ".join(f"{name} has {len(part):,}" for name, part in parts.items())
+        raise InputError(f"the numbers of rows differ: {lengths}.")
+    ends = np.cumsum([part.shape[1] for part in parts.values()])
+    places = [own.tolist() for own in np.split(np.arange(ends[-1]), ends[:2])]
+    with frames.speaking_of_keywords():
+        table = frames.table(pd.concat(parts.values(), axis=1), reading_keys({}))
+        return Columns(table, seed).between(*places)
+
+
+def _frame(name: str, values: Any) -> pd.DataFrame:
+    """Its columns get names that are distinct from those of the other arguments."""
+    if np.ndim(values) not in (1, 2) or not np.size(values):
+        raise InputError(f"{name} has the shape {np.shape(values)}, but must be (N,) or (N, d).")
+    frame = pd.DataFrame(values).reset_index(drop=True)
+    return frame.set_axis([f"{name}[{column}]" for column in frame.columns], axis=1)
