@@ -57,7 +57,7 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 docs: .venv/.core ## Write docs/reference.md from the commands and the config schema
 	$(BIN)/python docs/generate_reference.py > docs/reference.md
 
-bench: .venv/.bench .venv/.arf ## Time gauss against its peers; ARGS="ica run" picks benchmarks
+bench: .venv/.bench .venv/.arf .venv/.bmi ## Time gauss against its peers; ARGS="ica run" picks benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and read mutated files
@@ -78,6 +78,13 @@ clean: ## Remove the environment and caches; data and results stay
 .venv/.arf: .venv/.core
 	$(PYTHON) -m venv .venv/arf
 	.venv/arf/bin/pip install --quiet arfpy 'numpy<2' 'pandas<2.2'
+	@touch $@
+
+# So does benchmark-mi.
+.venv/.bmi: .venv/.core
+	$(PYTHON) -m venv .venv/bmi
+	.venv/bmi/bin/pip install --quiet benchmark-mi jax==0.4.13 jaxlib==0.4.13 'numpy<2' 'scipy<1.12' \
+		'ml_dtypes<0.4' 'jaxtyping<0.2.25' chex==0.1.7 optax==0.1.7
 	@touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: .venv/.core

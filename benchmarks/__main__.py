@@ -18,6 +18,7 @@ from benchmarks import (
     checks,
     densities,
     grids,
+    information,
     maps,
     patches,
     restoration,
@@ -63,6 +64,9 @@ BENCHMARKS = {
     "density": densities.against_mixtures,
     "sinflow": densities.against_sinflow,
     "information": densities.total_correlation,
+    "mi": information.on_the_public_tasks,
+    "pairs": information.pairs_and_long_tables,
+    "null": information.false_alarms,
 }
 
 

@@ -151,3 +151,10 @@ def test_the_job_script_and_the_sweep():
 def test_the_slurm_section_is_valid():
     Path("mine.yaml").write_text(gauss("init", "quick").stdout + blocks("cluster.md", "yaml")[0])
     assert "whiten of split 1: missing" in gauss("run", "mine.yaml", "--dry-run").stdout
+
+
+def test_gain_control_removes_most_of_what_two_responses_share():
+    printed = shell("".join(blocks("information.md", "sh")))
+    before, after = map(float, re.findall(r"I\(1; 2\) = ([\d.]+) bits", printed))
+    assert before > 0.1
+    assert after < before / 3

@@ -115,7 +115,8 @@ class Columns:
         return self._order[~has_gap[self._order]]
 
     def _estimate(self, sides: dict[int, Side], rows: Array, most_components: int) -> Information:
-        needed = rows_needed(sum(not self._is_category[j] for j in sides))
+        counts = [len(np.unique(self._cells[j][rows])) for j in sides if self._is_category[j]]
+        needed = rows_needed(len(sides) - len(counts), max(counts, default=0))
         if len(rows) < needed:
             raise InputError(
                 f"{len(rows)} rows without a gap are too few: these columns need {needed}."

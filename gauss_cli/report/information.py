@@ -36,7 +36,7 @@ def sentences(found: Information, x: list[str], y: list[str], given: list[str]) 
     question = f"I({', '.join(x)}; {', '.join(y)}{' | ' if given else ''}{', '.join(given)})"
     basis = f"From {found.rows:,} rows. Model: {found.model}."
     if isinf(found.high):
-        reason = "One side may be a function of the other, and then the information is infinite."
+        reason = "One side may be a function of the other. Between numbers, that is infinite."
         return [f"{question} is at least {found.low:.1f} bits.", reason, basis]
     if not found.high:
         return [f"{question} = 0 bits.", basis]

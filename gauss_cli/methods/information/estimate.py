@@ -9,22 +9,25 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import numpy as np
-from scipy.linalg import orth
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.splits import folds_of
 from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.core.progress import metered
-from gauss_cli.methods.information.joint import least_rows
+from gauss_cli.methods.information.joint import PRIOR_ROWS, Joint, least_rows
 from gauss_cli.methods.information.search import FOLDS, Candidate, candidates
 from gauss_cli.methods.information.views import Side, Variable
 
 MIN_ROWS = 30
+ROWS_FOR_A_CATEGORY = 4
 MAX_COMPONENTS = 64
 Z_95 = 1.96
+# The nats that float32 can give to columns which the model takes for independent.
+ROUNDING = 1e-5
 # Ranks are about 1/√N sds from their true scores, which hides any noise below this variance ÷ N.
 RANK_NOISE = 10
+MANY_COMPONENTS = 16
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,9 @@ class Information:
     model: str
 
 
-def rows_needed(numbers: int) -> int:
-    """The fewest rows for an estimate with so many columns of numbers."""
-    return max(MIN_ROWS, 2 * least_rows(numbers))
+def rows_needed(numbers: int, categories: int) -> int:
+    """The fewest rows for so many columns of numbers, and so many categories in one column."""
+    return max(MIN_ROWS, 2 * least_rows(numbers), ROWS_FOR_A_CATEGORY * categories)
 
 
 def estimate(
@@ -68,7 +71,7 @@ def estimate(
         tried = list(metered(candidates(variables, folds, most_components, rng), "mixtures"))
         best = max(tried, key=attrgetter("score"))
         found = _of_candidate(best)
-        if _is_past_resolution(best, found):
+        if _is_past_resolution(best, found, variables):
             return replace(found, high=np.inf)
         # What another size of mixture would change is a measure of what this one may miss.
         missed = abs(_of_candidate(_neighbour(best, tried)).bits - found.bits)
@@ -100,32 +103,40 @@ def _of_candidate(candidate: Candidate) -> Information:
     ratios = logs(list(Side)) + logs([Side.Z]) - (logs([Side.X, Side.Z]) + logs([Side.Y, Side.Z]))
     held, trained = candidate.held_and_trained(ratios)
     rows = len(held)
-    margin = Z_95 * held.std() / np.sqrt(rows)
+    margin = Z_95 * held.std() / np.sqrt(rows) + ROUNDING
     # Near 0 the sd grows as the root of the information, which moves the upper end up by this.
     skew = Z_95**2 / (2 * rows)
+    # Shrinking the codes' shares hides this much of a rule without exceptions.
+    training_rows = rows * (FOLDS - 1) / FOLDS
+    hidden = PRIOR_ROWS * candidate.components * len(candidate.view.codes) / training_rows
     low, high = sorted([held.mean(), trained.mean()])
-    nats = np.array([(low + high) / 2, low - margin, max(high, 0) + margin + skew])
+    nats = np.array([(low + high) / 2, low - margin, max(high, 0) + margin + skew + hidden])
     bits, low, high = (nats.clip(0) / np.log(2)).tolist()
     return Information(bits, low, high, rows, _in_words(candidate))
 
 
-def _is_past_resolution(candidate: Candidate, found: Information) -> bool:
-    """Whether the numbers share as much as their ranks can show: ½ log₂(N / 10) in a direction."""
-    view = candidate.view
-    sides = view.sides[: len(view.scores)]
-    directions = min((sides == Side.X).sum(), (sides == Side.Y).sum())
-    if not directions:
-        return False
-    most = np.log2(found.rows / RANK_NOISE) / 2
-    return found.bits >= directions * most or _strongest_link(view.scores, sides) >= most
+def _is_past_resolution(best: Candidate, found: Information, variables: list[Variable]) -> bool:
+    """Whether the sides share as much as the model can show.
+
+    Ranks show ½ log₂(N / 10) bits in one direction, and K components log₂ K bits about categories.
+    """
+    sides = best.view.sides[: len(best.view.scores)]
+    if Side.X in sides and Side.Y in sides:
+        strongest = found.bits - _in_weaker_directions(best.joints[0], sides)
+        return strongest >= np.log2(found.rows / RANK_NOISE) / 2
+    values = min(max(own.count for own in variables if own.side is s) for s in (Side.X, Side.Y))
+    lacks_components = MANY_COMPONENTS <= best.components < values / 2
+    return lacks_components and found.bits > np.log2(best.components) - 1
 
 
-def _strongest_link(scores: Array, sides: Array) -> float:
-    """−½ log₂(1 − ρ²) for the largest canonical correlation ρ of X and Y, given Z."""
-    given = orth(scores[sides == Side.Z].T.astype(float))
-    x, y = (scores[sides == side].T.astype(float) for side in (Side.X, Side.Y))
-    x, y = (orth(own - given @ (given.T @ own)) for own in (x, y))
-    return -np.log2(max(1 - np.linalg.norm(x.T @ y, 2) ** 2, 1e-12)) / 2
+def _in_weaker_directions(joint: Joint, sides: Array) -> float:
+    """The components' mean of −½ Σ log₂(1 − ρ²), over all canonical correlations but the first."""
+    precisions = np.linalg.inv(joint.scatters)
+    x = sides == Side.X
+    y = sides == Side.Y
+    left, right = (np.linalg.inv(np.linalg.cholesky(precisions[:, s][:, :, s])) for s in (x, y))
+    correlations = np.linalg.svdvals(left @ precisions[:, x][:, :, y] @ right.mT)
+    return -joint.weights @ np.log2(1 - correlations[:, 1:] ** 2).sum(axis=1) / 2
 
 
 def _in_words(candidate: Candidate) -> str:

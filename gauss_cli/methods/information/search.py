@@ -14,7 +14,9 @@ from gauss_cli.methods.information.views import Side, Variable, View, view_of
 
 FOLDS = 3
 DEGREES_OF_FREEDOM = (20.0, 10.0, 6.0, 4.0, 3.0, 2.0, 1.5, 1.0)
+# A start has a component for each of so many groups. One column may make more, up to the memory.
 MAX_GROUPS = 256
+MAX_VALUES = 20_000_000
 # A number is also tried as a category, if it has few values and enough rows for each.
 FEW_VALUES = 16
 ROWS_FOR_A_VALUE = 20
@@ -150,6 +152,7 @@ def _groups(view: View) -> Array:
     groups = np.zeros(view.codes.shape[1], int)
     for codes in columns:
         finer = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
-        if finer.max() < MAX_GROUPS:
+        most = max(MAX_GROUPS, groups.max() + 1) if groups.any() else np.inf
+        if finer.max() < min(most, MAX_VALUES / (len(groups) * (len(view.scores) + 1))):
             groups = finer
     return groups
