@@ -198,7 +198,7 @@ def test_no_model_is_named_outside_its_folder_the_registry_and_the_papers_tables
         if texts & set(registry.MODELS) and not place.match("methods/*/spec.py"):
             naming.add(place.as_posix())
     # The first paper calls its three bases what it calls their factorial models.
-    the_papers = {"methods/bases/options.py", "methods/lp/views.py", "report/densities/findings.py"}
+    the_papers = {"methods/bases/options.py", "report/densities/findings.py"}
     older_files = {"storage/migrations/headers.py"}
     assert naming == {"methods/registry.py", *the_papers, *older_files}
 

@@ -99,8 +99,9 @@ def test_a_sweep_over_sizes_plots_the_redundancy(finished, drawn):
 @pytest.mark.parametrize("size", [3, 15])
 def test_the_papers_figures_stand_only_beside_its_own_size(size, finished):
     settings = ["--set", "compare_to=sinz-bethge-2008", "--set", f"patches.size={size}"]
-    text = gauss("run", PATCHES, *FEW, *settings, "--set", "models=[cHAD]").stdout
-    assert ("Paper: ALL − PIX" in text) == (size == 15)
+    text = gauss("run", PATCHES, *FEW, *settings).stdout
+    assert ("-3.6205 (0.0049)" in text) == (size == 15)
+    assert ("Stand-in data" in text) == (size == 15)
 
 
 def test_captions_name_the_training_and_the_test_images(finished):

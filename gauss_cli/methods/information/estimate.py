@@ -144,5 +144,7 @@ def _in_words(candidate: Candidate) -> str:
     count = candidate.components
     if not len(view.scores):
         return "independent categories" if count == 1 else f"counts, in {count} classes"
-    tails = "Gaussian" if view.nu == np.inf else f"Student (ν = {view.nu:g})"
-    return f"a {tails} copula" if count == 1 else f"a mixture of {count} {tails} components"
+    if view.nu == np.inf:
+        return "a Gaussian copula" if count == 1 else f"a mixture of {count} Gaussians"
+    kind = "a Student copula" if count == 1 else f"a mixture of {count} Student's t"
+    return f"{kind}, with ν = {view.nu:g}"

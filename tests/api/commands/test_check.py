@@ -81,9 +81,10 @@ def test_its_figures_are_those_of_score_and_predict(rng):
         "log_loss": pytest.approx(log_loss(out["kind"], out[["p_birch", "p_oak"]])),
         "calibration_error": pytest.approx(by_bin.abs().sum() / 500),
         "moved": [],
+        "moved_pairs": [],
     }
     frame[200:].drop(columns="kind").to_csv("new.csv", index=False)
-    assert list(checked()) == ["rows", "log_density", "false_alarms", "moved"]
+    assert list(checked()) == ["rows", "log_density", "false_alarms", "moved", "moved_pairs"]
     frame[200:].query("kind == 'ash'").to_csv("new.csv", index=False)
     assert "kind" in checked()["moved"]
 

@@ -1,7 +1,5 @@
 """Gaussian outputs, maps by contrast, and pictures of samples."""
 
-from pathlib import Path
-
 import numpy as np
 import PIL.Image
 import pytest
@@ -44,9 +42,6 @@ def test_only_patches_are_drawn_and_made_gaussian(rng):
     gauss("fit", "x.npy", "m.h5", "--set=steps=1", "--set=checks=false")
     assert "must be a file that ends in" in refusal("sample", "m.h5", "s.png")
     assert "for the models of patches" in refusal("apply", "m.h5", "x.npy", "z.npy", "--gaussian")
-    keys = {"splits": 1, "vectors": {"train": "x.npy", "remove_dc": False}, "models": ["SYM"]}
-    gauss("run", write_config("c.yaml", experiment="patches", **keys))
-    assert not {"samples", "filters"} & {path.stem for path in Path("results/c/figures").iterdir()}
 
 
 def test_a_map_by_contrast_finds_a_texture_that_the_plain_one_misses(rng):

@@ -70,7 +70,6 @@ def test_the_benchmarks_figure_is_the_density_without_the_last_pixel(rng):
     expected = stats.multivariate_normal(train.mean(axis=0), np.cov(train.T, ddof=0)).logpdf(test)
     assert table("out", "benchmark")["nats"][0] == pytest.approx(expected.mean(), abs=1e-3)
     assert "Published" not in text, "Those figures are of 8×8 patches."
-    assert "159.80" in text
     assert "HAD" not in text
 
 

@@ -35,14 +35,12 @@ def vector_scores(rows, **vectors):
 
 
 def test_photos_give_the_papers_order():
-    text = gauss("run", "quick", "--set", "compare_to=sinz-bethge-2008", "--out", "out").stdout
+    text = gauss("run", "quick", "--out", "out").stdout
     losses = table("out", "all").set_index("model")
     assert list(losses.index) == ["PIX", "HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA"]
     assert (np.diff(losses["all"]) < 0).all()
     assert losses["diff_pix"].to_numpy() == pytest.approx(losses["all"] - losses["all"]["PIX"])
     assert losses["percent"]["cICA"] == 100
-    assert "-3.6205 (0.0049)" in text
-    assert "Stand-in data" in text
     assert "Data: scikit-image's photographs" in text
 
 
