@@ -111,7 +111,7 @@ def test_new_rows_map_to_a_standard_normal_and_back(model, rng):
     assert np.abs(np.cov(z.T) - np.eye(4)).max() < 0.12
     assert max(stats.kstest(column, "norm").statistic for column in z.T) < 0.05
     np.testing.assert_allclose(model.inverse(z), fresh, atol=1e-9)
-    assert model.forward(fresh[1500:], first_row=1500) == pytest.approx(z[1500:])
+    assert model.forward(fresh[1500:][::-1]) == pytest.approx(z[1500:][::-1])
 
 
 def test_far_values_come_back_and_score_by_their_distance(model):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gauss_cli import check_model, load
+from gauss_cli import MaskedGaussianizer, check_model, load
 from gauss_cli.storage import store, trees
 from tests.helpers import ROOT, gauss, refusal, snapshot, states, table
 
@@ -118,6 +118,18 @@ def test_a_newer_format_is_refused_and_left_alone():
     assert snapshot("classification") == before
 
 
+def assert_same_rows_come_back(folder, stored):
+    """The noise of `masked` is no longer keyed by a row's number, but old output still inverts."""
+    model = folder / "model.h5"
+    gauss("apply", model, folder / "new.csv", "z.csv")
+    gauss("apply", model, "z.csv", "new.csv", "--inverse")
+    gauss("apply", model, stored, "old.csv", "--inverse")
+    layout = {"sep": ";", "decimal": ","} if ";" in stored.read_text() else {}
+    pd.testing.assert_frame_equal(
+        pd.read_csv("old.csv", **layout), pd.read_csv("new.csv", **layout)
+    )
+
+
 @pytest.mark.parametrize(
     "folder",
     sorted(ROOT.glob("tests/format-*/fit/*")),
@@ -133,6 +145,9 @@ def test_files_of_fit_give_every_commands_results(folder):
             words = ["out.csv", "--count", 5]
         if "odd_column" in text:
             words.append("--explain")
+        if path.stem == "apply" and isinstance(load(folder / "model.h5"), MaskedGaussianizer):
+            assert_same_rows_come_back(folder, path)
+            continue
         gauss(path.stem, folder / "model.h5", *words)
         layout = {"sep": ";", "decimal": ","} if ";" in text else {}
         if folder.name in ("causal", "prior") and path.stem != "score":

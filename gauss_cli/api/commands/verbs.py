@@ -3,7 +3,7 @@
 After any error the output is as it was.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -40,7 +40,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
         return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
     with request.checked():
         rows = request.rows(mapped=inverse)
-        results = _mapped(fitted, rows, inverse)
+        results = ((batch, mapping(batch.x)) for batch in rows.batches)
         if writers.takes_array(request.target):
             if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
                 warn(
@@ -62,13 +62,6 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
         return request.write_table(rows, header if needs_header else None, tables)
-
-
-def _mapped(fitted: Fitted, rows: Input, inverse: bool) -> Iterator[tuple[Batch, Array]]:
-    done = 0
-    for batch in rows.batches:
-        yield batch, fitted.inverse(batch.x) if inverse else fitted.transform(batch.x, done)
-        done += len(batch.x)
 
 
 def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:

@@ -68,9 +68,6 @@ class ClassDensity(Density, Protocol):
 class Conditional(Invertible, Density, Protocol):
     """A distribution of `TypedRows`, which gives any cell's distribution given any others."""
 
-    def forward(self, x: Array, first_row: int = 0, /) -> Array:
-        """The mapped rows. Their numbers key the noise that makes discrete cells continuous."""
-
     def log_density(self, x: Array, widths: Array | None = None, /) -> Array:
         """log p(x), (N,). With `widths` (d,), that of the rows after uniform noise so wide."""
 

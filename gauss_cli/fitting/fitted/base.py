@@ -77,8 +77,8 @@ class Fitted(ABC):
             raise refusal(self.name, name, is_reduced=bool(self.reduced_names))
         return getattr(self, name)
 
-    def transform(self, x: Array, first_row: int = 0) -> Array:
-        """The Gaussianized rows of (N, d) coded ones, the first of which has this number."""
+    def transform(self, x: Array) -> Array:
+        """The Gaussianized rows of (N, d) coded ones."""
         return finite_in_blocks(self.model.forward, x)
 
     def inverse(self, z: Array) -> Array:

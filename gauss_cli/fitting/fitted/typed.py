@@ -41,7 +41,7 @@ class FittedToTypedRows(FittedToTable):
             "interval": self.schema.target is not None,
         }
 
-    def transform(self, x: Array, first_row: int = 0) -> Array:
+    def transform(self, x: Array) -> Array:
         """The Gaussianized rows, with a warning of cells that the inverse won't give back."""
         is_lost = (self.schema.snapped(x, clips=False) != x) & ~np.isnan(x)
         is_lost |= self.schema.are_unseen(x)
@@ -50,7 +50,7 @@ class FittedToTypedRows(FittedToTable):
                 f"{listing(names)}: the inverse won't restore a category that training never saw, "
                 "or more decimals than it had."
             )
-        return self.model.forward(x, first_row)
+        return self.model.forward(x)
 
     def inverse(self, z: Array) -> Array:
         """The cells of (N, d) Gaussianized rows. Some may be gaps."""

@@ -19,6 +19,7 @@ from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.conditionals import HIDDEN, Conditionals, Evidence, locate
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Network
+from gauss_cli.methods.masked.noise import keyed_noise
 
 BLOCK_ROWS = 1024
 # A gap that is at least this likely, given the rest of its row, says something about that row.
@@ -42,13 +43,12 @@ class Masked:
     gains: Array | float = 1.0
     offset: float = 0.0
 
-    def forward(self, x: Array, first_row: int = 0) -> Array:
+    def forward(self, x: Array) -> Array:
         """z_j = Φ⁻¹(P(bins below) + place · P(bin)), of shape (N, d). A gap is a value here.
 
-        A value that has a probability gets a random place inside it, keyed by its row's number.
+        A value that has a probability gets a random place inside it, keyed by its row's cells.
         """
-        stream = np.random.PCG64(self.seed).advance(first_row * self.feature_count)
-        noise = np.random.Generator(stream).random((len(x), self.feature_count))
+        noise = keyed_noise(x[:, : self.feature_count], self.seed)
         z = np.empty(noise.shape)
         for block, evidence in self._blocks(len(x)):
             for j, column in self._features():

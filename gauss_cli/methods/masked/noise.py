@@ -1,0 +1,26 @@
+"""Uniform noise that is keyed by a row's cells, and so not by its place in a file."""
+
+import numpy as np
+
+from gauss_cli.core.numerics import Array
+
+
+def keyed_noise(x: Array, seed: int) -> Array:
+    """U[0, 1) in the shape of the (N, d) cells. Rows that are alike differ by their count."""
+    # Every NaN gets the same bits, and so does every zero.
+    bits = np.where(np.isnan(x), np.nan, x + 0.0).astype(np.float64).view(np.uint64)
+    keys = np.full(len(x), seed, np.uint64)
+    for column in bits.T:
+        keys = _mixed(keys ^ column)
+    order = np.argsort(keys, kind="stable")
+    keys[order] += (np.arange(len(x)) - np.searchsorted(keys[order], keys[order])).astype(np.uint64)
+    by_cell = _mixed(_mixed(keys)[:, None] + np.arange(x.shape[1], dtype=np.uint64))
+    return (by_cell >> 11) / 2**53
+
+
+def _mixed(keys: Array) -> Array:
+    """One step of SplitMix64 (Steele, Lea & Flood 2014)."""
+    keys = keys + 0x9E3779B97F4A7C15
+    keys = (keys ^ (keys >> 30)) * 0xBF58476D1CE4E5B9
+    keys = (keys ^ (keys >> 27)) * 0x94D049BB133111EB
+    return keys ^ (keys >> 31)
