@@ -99,7 +99,7 @@ class Columns:
                 if j in self._ids:
                     raise InputError(
                         f"column {self._ids[j]!r} is an id: it names the rows, and so says nothing "
-                        f"of new ones. If its values recur, set "
+                        f"of new ones. To use it all the same, set "
                         f"{setting('types', {self._ids[j]: 'category'})}."
                     )
                 if sides.setdefault(j, side) is not side:

@@ -14,7 +14,8 @@ def with_fills(
     old: pa.Array, column: Column, cells: Array, gaps: Array, decimal: str = "."
 ) -> pa.Array:
     """`old` with the (B,) cells in its (B,) gaps. The others keep their type and their spelling."""
-    old = old.dictionary_decode() if pa.types.is_dictionary(old.type) else old
+    if pa.types.is_dictionary(old.type):
+        return _coded_like(old, with_fills(old.dictionary_decode(), column, cells, gaps, decimal))
     if pa.types.is_string(old.type) or pa.types.is_large_string(old.type):
         new = pa.array(cells_as_text(column.spelled(cells), decimal), old.type)
     else:
@@ -22,6 +23,13 @@ def with_fills(
     if _can_hold(old.type, column):
         new = new.cast(old.type, safe=False)
     return new if gaps.all() else pc.if_else(gaps, new, old.cast(new.type, safe=False))
+
+
+def _coded_like(old: pa.Array, values: pa.Array) -> pa.Array:
+    """A categorical with the old categories in their order, and any new ones after them."""
+    categories = pc.unique(pa.concat_arrays([old.dictionary.cast(values.type), values.drop_null()]))
+    places = pc.index_in(values, categories)
+    return pa.DictionaryArray.from_arrays(places, categories, ordered=old.type.ordered)
 
 
 def _can_hold(kind: pa.DataType, column: Column) -> bool:

@@ -1,6 +1,6 @@
 """Where a training table had its features, so that another table is read in the same way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,7 +22,8 @@ class Form:
     `named` says whether that table had a header. `categorical` holds the names of the features
     that are categories, and `types` any other type that reading settled, for each feature. `ids`
     are the positions and names of the columns that only name the rows. With a `target_type`, the
-    `label` is a number to predict.
+    `label` is a number to predict. `found_categories` names the categories that nobody declared.
+    `plain_words` pairs a column's name with a value of it that elsewhere marks a gap.
     """
 
     names: list[str]
@@ -37,6 +38,8 @@ class Form:
     types: list[str] = field(default_factory=list)
     ids: list[tuple[int, str]] = field(default_factory=list)
     target_type: str | None = None
+    found_categories: list[str] = field(default_factory=list)
+    plain_words: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
@@ -66,6 +69,17 @@ class Form:
             label_position=None,
             label_is_text=False,
             target_type=None,
+        )
+
+    def with_ids(self, features: Collection[int]) -> "Form":
+        """The form in which some of its numeric features, counted from 0, are ids."""
+        kept = [i for i in range(len(self.names)) if i not in features]
+        return replace(
+            self,
+            names=[self.names[i] for i in kept],
+            positions=[self.positions[i] for i in kept],
+            types=[self.types[i] for i in kept] if self.types else [],
+            ids=sorted([*self.ids, *((self.positions[i], self.names[i]) for i in features)]),
         )
 
     def answer_in(self, sheet: Sheet) -> int | None:
@@ -134,10 +148,11 @@ class Form:
         """
         features = []
         gaps = []
-        for j, kind in zip(positions, self.kinds, strict=True):
+        for j, name, kind in zip(positions, self.names, self.kinds, strict=True):
             if kind in (CATEGORY, BOOLEAN):
                 words = sheet.words(block, j)
-                gaps.append(sheet.are_gaps(words))
+                plain = [word for column, word in self.plain_words if column == name]
+                gaps.append(sheet.are_gaps(words, plain))
                 features.append(np.where(gaps[-1], "", words))
             else:
                 spelling = kind.partition(":")[2]

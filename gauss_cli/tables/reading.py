@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.storage import sources
-from gauss_cli.tables import dates, types
+from gauss_cli.tables import dates, ids, types
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
@@ -27,7 +25,8 @@ def read_table(
     path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
 ) -> Table:
     """A training table. Gaps stay in it unless `missing` refuses or drops them."""
-    return table_of(training_sheet(path, keys), keys, labelled, finds_types)
+    sheet = training_sheet(path, keys)
+    return without_row_numbers(table_of(sheet, keys, labelled, finds_types), sheet, keys)
 
 
 def training_sheet(path: Path, keys: TableReading, names: Sequence[str] = ()) -> Sheet:
@@ -57,12 +56,14 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
         label = _guess_label(sheet, left_out | typed)
     columns = [j for j in range(sheet.width) if j != label and j not in left_out]
     declared = types.declared_types(sheet, columns, keys)
-    found = types.found_types(sheet, columns, declared) if finds_types or keys.types else {}
+    finds_types = finds_types or bool(keys.types)
+    cells = types.survey(sheet, columns if finds_types else list(declared), declared)
+    found = types.found_types(sheet, cells, declared)
     kinds = dict.fromkeys(columns, types.UNDECLARED) | declared | found
     positions = [j for j in columns if kinds[j] != types.ID]
     if columns and not positions:
-        ids = listing(repr(sheet.names[j]) for j in columns)
-        raise InputError(f"has no feature columns: {ids} can only name the rows, as an id does.")
+        named = listing(repr(sheet.names[j]) for j in columns)
+        raise InputError(f"has no feature columns: {named} can only name the rows, as an id does.")
     if not positions:
         raise InputError(
             f"has no feature columns apart from its label. Check {setting('label')} and "
@@ -89,11 +90,20 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
         types=[kinds[j] for j in positions] if found or keys.types else [],
         ids=[(j, names[j]) for j in columns if kinds[j] == types.ID],
         target_type=None if keys.target_column is None else _target_type(sheet, keys),
+        found_categories=[names[j] for j in found if found[j] == types.CATEGORY],
+        plain_words=[
+            (names[j], word)
+            for j in cells
+            if kinds[j] == types.CATEGORY and keys.missing_marks is None
+            for word in types.marks_that_are_values(sheet, cells[j])
+        ],
     )
-    table = RowReader(sheet, form, keys, positions, label).read_all()
+    kin = types.recurring_id(sheet, cells, kinds) if group is None else None
+    table = RowReader(sheet, form, keys, positions, label, kin).read_all()
     chosen = found.keys() | set(map(sheet.column, keys.types))
     for j, values in zip(positions, table.features, strict=True):
-        _check_feature(names[j], values, is_typed=j in chosen)
+        if values.dtype == object:
+            _check_categories(names[j], values, is_typed=j in chosen)
     is_guess = labelled and keys.label is None and loose(str(form.label)) not in LABEL_NAMES
     return replace(
         table,
@@ -103,11 +113,35 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
     )
 
 
+def without_row_numbers(table: Table, sheet: Sheet, keys: TableReading) -> Table:
+    """Such a column would leak the label of a sorted table. A lone or a declared one stays."""
+    form = table.form
+    declared = set(map(sheet.column, keys.types))
+    numbering = [
+        i
+        for i, (j, kind) in enumerate(zip(form.positions, form.kinds, strict=True))
+        if kind == types.UNDECLARED
+        and j not in declared
+        and ids.numbers_the_rows(table.features[i])
+    ]
+    if len(numbering) in (0, len(form.names)):
+        return table
+    for name in (form.names[i] for i in numbering):
+        warn(
+            f"column {name!r} only numbers the rows, so it is not modelled. To model it, set "
+            f"{setting('types', {name: 'integer'})}."
+        )
+    features = [own for i, own in enumerate(table.features) if i not in numbering]
+    return replace(table, features=features, form=form.with_ids(numbering))
+
+
 def _target_type(sheet: Sheet, keys: TableReading) -> str:
     assert keys.target_column is not None
     j = sheet.column(keys.target_column)
     given = {sheet.column(which): kind for which, kind in keys.types.items()}
-    kind = given.get(j) or types.found_types(sheet, [j], {}).get(j, types.UNDECLARED)
+    # A target is a number, whatever its name or its zeros say.
+    found = {} if j in sheet.numeric else types.found_types(sheet, types.survey(sheet, [j], {}), {})
+    kind = given.get(j) or found.get(j, types.UNDECLARED)
     if kind not in (types.UNDECLARED, "number", "integer"):
         raise InputError(
             f"column {sheet.names[j]!r} is of the type {kind.partition(':')[0]}, but a target must "
@@ -157,14 +191,7 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     return candidates[0]
 
 
-def _check_feature(name: str, values: Array, is_typed: bool) -> None:
-    if values.dtype != object:
-        if not is_typed and _numbers_the_rows(values):
-            warn(
-                f"column {name!r} only numbers the rows and can leak the label. Add it to "
-                f"{setting('drop')}."
-            )
-        return
+def _check_categories(name: str, values: Array, is_typed: bool) -> None:
     categories = set(values) - {""}
     if not is_typed and categories and all(map(dates.LIKE_A_DATE.fullmatch, categories)):
         warn(
@@ -179,12 +206,3 @@ def _check_feature(name: str, values: Array, is_typed: bool) -> None:
     spellings = Counter(category.casefold() for category in categories)
     if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):
         warn(f"column {name!r}: {listing(alike)} differ only in case, and are kept apart.")
-
-
-def _numbers_the_rows(column: Array) -> bool:
-    """Whole numbers that rise or fall down the table, or that are a shuffled count."""
-    # The first rows settle it for nearly every column.
-    if len(column) < 10 or any((part != np.rint(part)).any() for part in (column[:99], column)):
-        return False
-    steps = np.diff(column)
-    return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(column)) == 1).all())

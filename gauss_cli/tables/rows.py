@@ -12,15 +12,24 @@ from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.summaries import summary_rows, warn_of_summaries
+from gauss_cli.tables.summaries import summaries_among, summary_rows
 from gauss_cli.tables.table import PLAIN_MARKS, Table, described
 
 
 class RowReader:
-    """One pass over a sheet, which treats its gaps as `missing` says."""
+    """One pass over a sheet, which treats its gaps as `missing` says.
+
+    The column `kin` is an id that stands in for a group. A row that lacks it is a group of its own.
+    """
 
     def __init__(
-        self, sheet: Sheet, form: Form, keys: TableReading, features: list[int], label: int | None
+        self,
+        sheet: Sheet,
+        form: Form,
+        keys: TableReading,
+        features: list[int],
+        label: int | None,
+        kin: int | None = None,
     ) -> None:
         self.sheet = sheet
         self.form = form
@@ -28,6 +37,7 @@ class RowReader:
         self.features = features
         self.label = label
         self.group = None if keys.group is None else sheet.column(keys.group)
+        self.kin = kin
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
         self.keeps_gaps = keys.missing in ("impute", None)
@@ -45,13 +55,22 @@ class RowReader:
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
         values = _joined(self._read(block) for block in blocks if len(block.rows))
         self._judge_gaps()
+        values = self._without_summaries(values)
         rows = values.pop()
-        groups = None if self.group is None else values.pop()
+        groups = None if self.group is None and self.kin is None else values.pop()
         labels = None if self.label is None else values.pop()
         gaps = self.marks if self.keeps_gaps else Counter()
         is_raw = self.keys.missing is None and bool(self.first_gap)
-        warn_of_summaries(values, rows, self.summaries)
         return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw, rows=rows)
+
+    def _without_summaries(self, values: list[Array]) -> list[Array]:
+        """The columns, of which the last has the rows' numbers."""
+        numbers = [own for own in values[:-1] if own.dtype != object]
+        is_summary = summaries_among(numbers, values[-1], self.summaries)
+        if not is_summary.any():
+            return values
+        warn(f"row {listing(values[-1][is_summary])} sums up other rows, and was left out.")
+        return [own[~is_summary] for own in values]
 
     def _read(self, block: Block) -> list[Array]:
         self.count += len(block.rows)
@@ -63,6 +82,11 @@ class RowReader:
         if self.label is not None and self.form.target_type is not None:
             words[0] = self.sheet.numbers(block, self.label)
             gaps[:, len(values)] = np.isnan(words[0])
+        if self.kin is not None:
+            names = self.sheet.words(block, self.kin)
+            words.append(
+                np.where(self.sheet.are_gaps(names), names + block.rows.astype(str), names)
+            )
         if not gaps.any():
             self.kept += len(gaps)
             return [*values, *words, block.rows]

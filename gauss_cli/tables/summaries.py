@@ -1,9 +1,10 @@
 """Rows that sum up the others, such as a spreadsheet's line of totals."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow.compute as pc
 
-from gauss_cli.core.errors import listing, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
@@ -25,22 +26,37 @@ def summary_rows(sheet: Sheet, block: Block) -> list[int]:
     return block.rows[is_named[coded.indices.to_numpy()]].tolist()
 
 
-def warn_of_summaries(features: list[Array], rows: Array, named: list[int]) -> None:
-    """Name those, and any first or last row whose numbers are the sums of the others."""
-    found = set(named) & set(rows.tolist()) if 0 < len(named) <= MAX_SHARE * len(rows) else set()
-    numbers = [values for values in features if values.dtype != object]
+def summaries_among(numbers: list[Array], rows: Array, named: list[int]) -> Array:
+    """Which of the (N,) rows sum up others, by the columns of `numbers` and the `named` rows.
+
+    A name is enough at the table's foot. Elsewhere it may be a category, so the sums must fit.
+    """
+    found = np.zeros(len(rows), bool)
+    places = np.flatnonzero(np.isin(rows, named))
+    if len(places) <= MAX_SHARE * len(rows):
+        for before, place in pairwise([-1, *places.tolist()]):
+            is_subtotal = place > before + 1 and _sums_up(
+                numbers, place, slice(before + 1, place), 1
+            )
+            found[place] = is_subtotal or _is_the_mean(numbers, place)
+        is_at_the_foot = places >= len(rows) - LAST_ROWS
+        if (is_at_the_foot | found[places]).all():
+            found[places] = True
     if len(rows) >= MIN_ROWS:
         parts = {end: slice(end) for end in range(-LAST_ROWS, 0)} | {0: slice(1, None)}
-        found |= {int(rows[i]) for i, others in parts.items() if _sums_up(numbers, i, others)}
-    if found:
-        warn(
-            f"row {listing(sorted(found))} seems to sum up other rows, yet is modelled. "
-            "If so, remove it."
-        )
+        for place, others in parts.items():
+            found[place] |= _sums_up(numbers, place, others, 2)
+    return found
 
 
-def _sums_up(numbers: list[Array], row: int, others: slice) -> bool:
-    """Sparse or centred columns have small sums, which a row may match by chance."""
+def _is_the_mean(numbers: list[Array], row: int) -> bool:
+    filled = [values for values in numbers if not np.isnan(values[row])]
+    means = [np.nanmean(values) for values in filled]
+    return bool(filled) and np.allclose([values[row] for values in filled], means, TOLERANCE, 0)
+
+
+def _sums_up(numbers: list[Array], row: int, others: slice, least_ratio: float) -> bool:
+    """A row may match small sums by chance, so one must be `least_ratio` times its largest term."""
     matches = 0
     for values in (own for own in numbers if not np.isnan(own[row])):
         with np.errstate(over="ignore"):
@@ -48,5 +64,5 @@ def _sums_up(numbers: list[Array], row: int, others: slice) -> bool:
             peak = np.fmax.reduce(np.abs(values[others]))
         if not abs(values[row] - total) <= TOLERANCE * abs(total):
             return False
-        matches += abs(total) > 2 * peak
+        matches += abs(total) > least_ratio * peak
     return matches > 0

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import islice
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.tables import dates
+from gauss_cli.tables import dates, ids
 from gauss_cli.tables.formats.cells import is_number, stands_for_number
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
@@ -21,8 +23,12 @@ ID = "id"
 MAX_ROWS = 200_000
 MAX_CELLS = 4_000_000
 MAX_DATES = 2000
-FEW_CATEGORIES = 20
-FEW_ROWS = 5
+FEW_SIGNS = 5
+FLOAT_DIGITS = 15
+LIKE_A_CODE = r"^\s*(0\d+|\d{16,}|\+)\s*$"
+
+# How often each cell occurs, by column.
+Counts = dict[int, Counter[str]]
 
 
 def listed_categories(sheet: Sheet, keys: TableReading) -> tuple[set[int], bool]:
@@ -50,13 +56,74 @@ def declared_types(sheet: Sheet, columns: Collection[int], keys: TableReading) -
     return {j: types[j] for j in columns if j in types}
 
 
-def found_types(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> dict[int, str]:
+def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> Counts:
+    """The first rows' cells, in those of the columns that may be other than plain numbers."""
+    numbers = [j for j in columns if j not in declared and j in sheet.numeric]
+    odd = {j for j in numbers if ids.ID_NAME.search(sheet.names[j])} | _with_codes(sheet, numbers)
+    plain = set(numbers) - odd | {j for j in declared if declared[j] not in (DATE, CATEGORY, ID)}
+    return _counted_cells(sheet, [j for j in columns if j not in plain])
+
+
+def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[int, str]:
     """The types of the columns that are not plain numbers, and the spellings of declared dates."""
-    open_columns = [j for j in columns if j not in declared and j not in sheet.numeric]
-    open_columns += [j for j, kind in declared.items() if kind == DATE]
-    counts = _counted_cells(sheet, open_columns)
-    types = {j: _type_of(sheet.names[j], own, j in declared) for j, own in counts.items()}
+    types = {
+        j: _type_of(sheet.names[j], _without_gaps(sheet, own), j in declared)
+        for j, own in counts.items()
+        if declared.get(j, DATE) == DATE
+    }
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
+
+
+def marks_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
+    """The cells of a category that only look like gaps: NA among ZA and BW, or a dash beside a +.
+
+    A format with true nulls needs no marks, so there all of them are values.
+    """
+    others = _without_gaps(sheet, counts)
+    marks = sorted(counts.keys() - others.keys() - {""})
+    if sheet.has_nulls:
+        return marks
+    forms = list(map(_form_of, others))
+    doubtful = [mark for mark in marks if mark.lower() in ("na", "-")]
+    return [mark for mark in doubtful if 2 * forms.count(_form_of(mark)) >= max(len(forms), 1)]
+
+
+def recurring_id(sheet: Sheet, counts: Counts, kinds: dict[int, str]) -> int | None:
+    """The id that joins the most rows, such as a patient's with several visits, if any does."""
+    own = {j: _without_gaps(sheet, counts[j]) for j in counts if kinds[j] == ID}
+    recurring = [j for j in own if ids.groups_rows(own[j])]
+    return min(recurring, key=lambda j: len(own[j]) / own[j].total(), default=None)
+
+
+def _form_of(cell: str) -> list[tuple[bool, bool, bool]]:
+    return [(sign.isupper(), sign.islower(), sign in "+-") for sign in cell]
+
+
+def _with_codes(sheet: Sheet, numbers: list[int]) -> set[int]:
+    """Those columns of numbers that have a cell like a code in their first block."""
+    found = set()
+    for block in islice(sheet.blocks(sheet.numeric), 1) if numbers else ():
+        for j in (j for j in numbers if not pa.types.is_floating(block.columns[j].type)):
+            if pc.any(pc.match_substring_regex(as_text(block.columns[j]), LIKE_A_CODE)).as_py():
+                found.add(j)
+    return found
+
+
+def _are_codes(cells: Collection[str]) -> bool:
+    """Whether these are digits that a float would change, or a few signs such as + and 0."""
+    if "+" in cells:
+        return len(cells) <= FEW_SIGNS
+    if not cells or not all(cell.isdecimal() for cell in cells):
+        return False
+    # A 05 beside a 5 is a number that was typed carelessly.
+    shortest = min(map(len, cells))
+    is_padded = shortest > 1 and any(cell.startswith("0") for cell in cells)
+    return is_padded or max(map(len, cells)) > FLOAT_DIGITS
+
+
+def _without_gaps(sheet: Sheet, counts: Counter[str]) -> Counter[str]:
+    gaps = ("", *sheet.marks)
+    return Counter({cell: count for cell, count in counts.items() if cell.lower() not in gaps})
 
 
 def types_in(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
@@ -73,20 +140,23 @@ def types_in(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> d
                 f"{sheet.names[j]!r}."
             )
     counts = _counted_cells(sheet, [j for j in dated if j not in told])
-    found = {j: _date_type(sheet.names[j], own, kinds[j]) for j, own in counts.items()}
+    found = {
+        j: _date_type(sheet.names[j], _without_gaps(sheet, own), kinds[j])
+        for j, own in counts.items()
+    }
     return kinds | told | found
 
 
 def names_the_rows(distinct: int, count: int) -> bool:
     """Whether so many distinct words among `count` rows are too many for categories."""
-    return distinct > max(count / 2, FEW_CATEGORIES)
+    return distinct > max(count / 2, ids.FEW_CATEGORIES)
 
 
-def _counted_cells(sheet: Sheet, columns: list[int]) -> dict[int, Counter[str]]:
-    """How often the first rows have each cell that is no gap."""
+def _counted_cells(sheet: Sheet, columns: list[int]) -> Counts:
+    """How often the first rows have each cell."""
     if not columns:
         return {}
-    counts: dict[int, Counter[str]] = {j: Counter() for j in columns}
+    counts: Counts = {j: Counter() for j in columns}
     rows = 0
     for block in sheet.blocks(sheet.numeric):
         for j in columns:
@@ -96,10 +166,7 @@ def _counted_cells(sheet: Sheet, columns: list[int]) -> dict[int, Counter[str]]:
         rows += len(block.rows)
         if rows >= min(MAX_ROWS, MAX_CELLS / len(columns)):
             break
-    gaps = ("", *sheet.marks)
-    return {
-        j: Counter({c: n for c, n in counts[j].items() if c.lower() not in gaps}) for j in counts
-    }
+    return counts
 
 
 def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
@@ -107,12 +174,14 @@ def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
     like_dates = [cell for cell in counts if dates.LIKE_A_DATE.fullmatch(cell)]
     if is_date or 2 * sum(counts[cell] for cell in like_dates) > total:
         return _date_type(name, counts)
-    if 2 * sum(n for cell, n in counts.items() if stands_for_number(cell)) > total or not total:
+    if ids.is_numeric_id(name, counts):
+        return ID
+    numbers = sum(count for cell, count in counts.items() if stands_for_number(cell))
+    if not total or (2 * numbers > total and not _are_codes(counts)):
         return UNDECLARED
     if {cell.lower() for cell in counts} <= {"true", "false"}:
         return BOOLEAN
-    is_id = names_the_rows(len(counts), total) or len(counts) == total >= FEW_ROWS
-    return ID if is_id else CATEGORY
+    return ID if ids.is_text_id(counts) else CATEGORY
 
 
 def _date_type(name: str, counts: Counter[str], of_training: str = "") -> str:

@@ -78,15 +78,16 @@ def test_a_first_row_that_counts_is_data_if_training_had_no_header():
     ("name", "summary", "place"),
     [("Total", np.sum, 60), ("all", np.sum, 60), ("all", np.sum, 0), ("Average", np.mean, 30)],
 )
-def test_a_line_of_totals_is_named(name, summary, place):
+def test_a_line_of_totals_is_named_and_left_out(name, summary, place):
     rows = [[f"s{i}", *X[i]] for i in ROWS]
     frame = pd.DataFrame(rows, columns=["id", *"abc"])
-    assert "sum up" not in gauss("fit", save(frame), *PLAIN, "--drop", "id").stderr
+    assert "sums up" not in gauss("fit", save(frame), *PLAIN, "--drop", "id").stderr
     rows.insert(place, [name, *summary(X, axis=0)])
     said = gauss(
         "fit", save(pd.DataFrame(rows, columns=frame.columns)), *PLAIN, "--drop", "id"
     ).stderr
-    assert f"row {place + 2} seems to sum up" in said
+    assert f"row {place + 2} sums up" in said
+    assert "on 60 rows" in said
 
 
 def test_a_long_cell_is_read_and_the_callers_limit_stays():

@@ -23,7 +23,7 @@ def test_tables(third_party):
     assert sorted(set(seeds.labels)) == ["1", "2", "3"]
     with pytest.warns(GaussWarning, match="'0' only numbers the rows"):
         glass = read("glass.data", 10)
-    assert (glass.x == np.loadtxt(third_party / "tables/glass.data", delimiter=",")[:, :10]).all()
+    assert (glass.x == np.loadtxt(third_party / "tables/glass.data", delimiter=",")[:, 1:10]).all()
 
 
 def test_three_copies_of_iris_give_one_table(third_party):

@@ -162,11 +162,11 @@ def test_keys_settle_what_is_refused():
         assert (read(with_cell(""), missing="drop").x == np.delete(X, 3, axis=0)).all()
 
 
-def test_a_column_that_numbers_the_rows_gets_a_warning():
+def test_a_column_that_numbers_the_rows_is_left_out():
     text = FRAME.assign(number=range(1, 13)).to_csv(index=False)
     with pytest.warns(GaussWarning, match="'number' only numbers the rows"):
-        read(text)
-    assert_clean(read(text, drop=["Number"]))
+        assert_clean(read(text))
+    assert read(text, types={"Number": "integer"}).x[:, -1].tolist() == list(range(1, 13))
 
 
 def test_labels_that_differ_in_case_need_a_decision():

@@ -17,7 +17,7 @@ from gauss_cli.tables.filling import with_fills
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.formats.typed import open_frame
 from gauss_cli.tables.new_rows import Batch, batches_of
-from gauss_cli.tables.reading import table_of
+from gauss_cli.tables.reading import table_of, without_row_numbers
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.types import CATEGORY
@@ -52,13 +52,15 @@ def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Tabl
     return Table.of_array(x, names) if names else x
 
 
-def table(frame: pd.DataFrame, keys: FitKeys) -> Table:
+def table(frame: pd.DataFrame, keys: FitKeys, keeps_row_numbers: bool = False) -> Table:
     """A training table. A categorical dtype declares categories, whatever they look like."""
     sheet = open_frame(frame, keys.missing_marks)
     dtypes = dict(zip(sheet.names, frame.dtypes, strict=True))
     declared = {name: CATEGORY for name in dtypes if isinstance(dtypes[name], pd.CategoricalDtype)}
     keys = keys.model_copy(update={"types": declared | keys.types})
     found = table_of(sheet, keys, labelled=False, finds_types=True)
+    if not keeps_row_numbers:
+        found = without_row_numbers(found, sheet, keys)
     form = found.form
     is_raw = found.is_raw or bool(declared.keys() & set(found.form.names))
     if form.label_position is not None:

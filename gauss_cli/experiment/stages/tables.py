@@ -123,6 +123,9 @@ def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tu
         table.warn_of_gaps(are_kept=False)
         if table.label_is_guess:
             warn(f"Column {table.form.label!r} was taken as the label. If it isn't, set `label`.")
+    if dataset.group is None:
+        # An experiment splits its rows as its config says, whatever ids recur.
+        table = replace(table, groups=None)
     own_rows = len(table.features[0])
     if dataset.test:
         with about(dataset.test):

@@ -19,11 +19,14 @@ SECTIONS = {
 
 
 def with_faults_marked(header: Header) -> Header:
-    """Patches whose default dither left a lattice get revision 0, and so are drawn again."""
-    left_a_lattice = any("Set `images.dither: gaps`" in warning for warning in header.warnings)
-    if left_a_lattice and header.settings.get("images.dither") is True and "" in header.parts:
-        return replace(header, parts={"": replace(header.parts[""], revision=0)})
-    return header
+    """Results that only warned of what is now mended get revision 0, and so are computed again."""
+    signs = ["only numbers the rows and can leak", "seems to sum up other rows"]
+    if header.settings.get("images.dither") is True:
+        signs.append("Set `images.dither: gaps`")
+    if not any(sign in warning for sign in signs for warning in header.warnings):
+        return header
+    parts = {name: replace(part, revision=0) for name, part in header.parts.items()}
+    return replace(header, parts=parts)
 
 
 def with_parts(path: Path, header: Header) -> Header:

@@ -1,7 +1,7 @@
 """A table in a file, once its layout is known: its columns, and their values block by block."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -31,6 +31,7 @@ class Sheet:
         nominal: The columns that the format declares as categories, with any values that it lists.
         stored: A Parquet file's own schema.
         marks: What means a gap besides an empty cell, in lower case.
+        has_nulls: Whether the format can tell a gap from any text.
     """
 
     header: list[str] | None
@@ -47,6 +48,7 @@ class Sheet:
     decimal: str = "."
     thousands: str | None = None
     stored: pa.Schema | None = None
+    has_nulls: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -117,9 +119,10 @@ class Sheet:
         names = [category_name(text) for text in coded.dictionary.to_pylist()]
         return np.array(names, dtype=object)[coded.indices.to_numpy()]
 
-    def are_gaps(self, words: Array) -> Array:
-        """Which of (B,) words mark a gap."""
-        marks = {word for word in set(words.tolist()) if word.lower() in ("", *self.marks)}
+    def are_gaps(self, words: Array, plain: Collection[str] = ()) -> Array:
+        """Which of (B,) words mark a gap. The `plain` ones never do."""
+        distinct = set(words.tolist()).difference(plain)
+        marks = {word for word in distinct if word.lower() in ("", *self.marks)}
         return np.array([word in marks for word in words]) if marks else np.zeros(len(words), bool)
 
     def _floats(self, block: Block, column: int) -> Array:

@@ -66,6 +66,7 @@ def open_parquet(path: Path) -> Sheet:
         ignored,
         nominal=nominal,
         stored=schema,
+        has_nulls=True,
     )
 
 
@@ -115,7 +116,13 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
     block = Block(np.arange(len(frame)), columns)
     text = set(range(len(columns))) - numeric
     return Sheet(
-        header, len(columns), lambda _: iter([block]), lambda _: len(frame), numeric, text
+        header,
+        len(columns),
+        lambda _: iter([block]),
+        lambda _: len(frame),
+        numeric,
+        text,
+        has_nulls=True,
     ).with_marks(marks)
 
 

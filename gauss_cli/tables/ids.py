@@ -1,0 +1,55 @@
+"""Which columns identify their rows. Such an `id` is not modelled, so no value of it is stored."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from gauss_cli.core.numerics import Array
+
+FEW_CATEGORIES = 20
+ROWS_FOR_A_CATEGORY = 10
+FEW_ROWS = 5
+MIN_NUMBERED_ROWS = 10
+YEARS = (1500, 2200)
+# An e-mail address, or anything with seven digits.
+PERSONAL = re.compile(r"[^\s@]@[^\s@]+\.[^\s@]|^(\D*\d){7}")
+# The last word of a name, as in id, patient_id, patientId or Phone No.
+ID_NAME = re.compile(
+    r"(?i:(^|[^a-z])(id|ssn|mrn|iban|passport|(tele)?phone|account)([\W_]*(no|nr|number))?\W*$)"
+    r"|[a-z]I[Dd]$"
+)
+
+
+def is_text_id(counts: Counter[str]) -> bool:
+    """Whether text with these counts is mostly rare values, or looks personal however it recurs."""
+    total = counts.total()
+    in_rare_values = sum(count for count in counts.values() if count < ROWS_FOR_A_CATEGORY)
+    if len(counts) > FEW_CATEGORIES and 2 * in_rare_values > total:
+        return True
+    personal = sum(count for cell, count in counts.items() if PERSONAL.search(cell))
+    return 2 * personal > total or len(counts) == total >= FEW_ROWS
+
+
+def is_numeric_id(name: str, counts: Counter[str]) -> bool:
+    """Whether a column has whole numbers, under a name that says what they are."""
+    are_whole = all(re.fullmatch(r"[-+]?\d+(\.0*)?", cell) for cell in counts)
+    return are_whole and bool(counts) and bool(ID_NAME.search(name))
+
+
+def groups_rows(counts: Counter[str]) -> bool:
+    """Whether an id recurs, and yet has enough values to hold some out."""
+    return FEW_CATEGORIES <= len(counts) < counts.total()
+
+
+def numbers_the_rows(values: Array) -> bool:
+    """Whether (N,) numbers count the rows, in any order, or down the table with some left out."""
+    # The first rows settle it for nearly every column.
+    are_whole = all((part == np.rint(part)).all() for part in (values[:99], values))
+    if len(values) < MIN_NUMBERED_ROWS or not are_whole:
+        return False
+    if YEARS[0] <= values.min() and values.max() <= YEARS[1]:
+        return False
+    steps = np.diff(values) * np.sign(values[-1] - values[0])
+    is_thinned_count = steps.min() > 0 and np.median(steps) <= 2
+    return bool(is_thinned_count or (np.diff(np.sort(values)) == 1).all())
