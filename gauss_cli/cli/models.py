@@ -41,8 +41,9 @@ from gauss_cli.core.errors import say
 @click.option(
     "--model",
     metavar="NAME",
-    help="Default: masked with --type or --target, and for text, dates or gaps that no flag "
-    "speaks of. GMM for images and with --shape. Otherwise coupling.",
+    help="Default: masked with --type or --target, for text, dates or gaps that no flag speaks "
+    "of, and for discrete numbers without a label. GMM for images and with --shape. Otherwise "
+    "coupling.",
 )
 @column_options
 @click.option(

@@ -12,10 +12,21 @@ CLEAR = 1.645
 
 @stored("Checks")
 class Checks:
-    """`scores` are the held-out rows' sorted log densities, if the model has a density."""
+    """`scores` are the held-out rows' sorted log densities, if the model has a density.
+
+    `novel_share` is the share of new rows that should have a category which training never saw.
+    """
 
     scores: Array | None
     calibration: Calibration | None
+    novel_share: float | None = None
+
+    @property
+    def ceiling_of_novel(self) -> float:
+        """The highest score of such a row, at which it ranks with rows as rare as it is."""
+        if self.scores is None or self.novel_share is None:
+            return np.inf
+        return float(np.quantile(self.scores, self.novel_share))
 
     def p_values(self, log_densities: Array) -> Array:
         """(1 + the held-out scores at or below each of these) / (1 + their number), (N,)."""

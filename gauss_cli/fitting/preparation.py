@@ -7,7 +7,8 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
-from gauss_cli.core.numerics import Array, in_float32
+from gauss_cli.core.numerics import Array, in_float32, thinned
+from gauss_cli.core.numerics.summary import atoms_of
 from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.sampling import without_flat_rows
@@ -16,6 +17,8 @@ from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.schema import CodedSchema, Schema
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.training import CodedRows, code_table
+
+SURVEYED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,23 @@ def default_model(data: Table | Array, keys: FitKeys) -> Spec:
     if keys.shape:
         return MODELS[PATCH_MODEL]
     is_raw = data.is_raw if isinstance(data, Table) else np.isnan(data).any()
-    return MODELS[TYPED_MODEL if is_raw or keys.types or keys.target is not None else DEFAULT_MODEL]
+    if is_raw or keys.types or keys.target is not None:
+        return MODELS[TYPED_MODEL]
+    columns = data.features if isinstance(data, Table) else data.T
+    may_be_typed = (
+        keys.label is None and not keys.remove_dc and len(columns) <= limits.TYPED_COLUMNS
+    )
+    return MODELS[
+        TYPED_MODEL if may_be_typed and any(map(_is_discrete, columns)) else DEFAULT_MODEL
+    ]
+
+
+def _is_discrete(column: Array) -> bool:
+    """Whether it holds numbers that vary, and has a value with a probability of its own."""
+    if column.dtype == object:
+        return False
+    values = thinned(column[~np.isnan(column)], SURVEYED_ROWS)
+    return bool(atoms_of(values)) and np.ptp(values) > 0
 
 
 def takes_patches(spec: Spec | None, keys: FitKeys) -> bool:

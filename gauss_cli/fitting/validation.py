@@ -20,6 +20,7 @@ from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import LEVEL, advantage
+from gauss_cli.tables.columns import Category
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
@@ -121,7 +122,14 @@ def checked(
     model = fitted.model
     if sets_scale:
         model = fitted.with_unit_output([(fold.model, fold.held) for fold in folds], share)
-    return replace(fitted, model=model, held_out=figures, checks=Checks(scores, calibration))
+    checks = Checks(scores, calibration, _novel_share(rows))
+    return replace(fitted, model=model, held_out=figures, checks=checks)
+
+
+def _novel_share(rows: CodedRows) -> float:
+    """Good and Turing's estimate: new categories are as common as those that occur once."""
+    categories = (column for column in rows.schema.columns if isinstance(column, Category))
+    return min(sum(column.counts.count(1) for column in categories) / len(rows.x), 1)
 
 
 def _scores(fitted: FittedToTable, folds: list[Fold], parts: list[CodedRows]) -> Array:

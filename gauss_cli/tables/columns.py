@@ -28,6 +28,8 @@ class Number:
 
     Samples keep to its training `range`, and to the `decimals` that all its values had, if any.
     Its `counts` are the training rows below, at and between its `marks`, which are quantiles.
+    Its `atoms` are the values that have a probability of their own, with the CDF around each.
+    Older files don't have those.
     """
 
     type: ClassVar = "number"
@@ -40,6 +42,7 @@ class Number:
     has_gaps: bool = False
     marks: list[float] = field(default_factory=list)
     counts: list[int] = field(default_factory=list)
+    atoms: list[list[float]] | None = None
 
     @classmethod
     def fit(cls, name: str, values: Array) -> Self:
@@ -73,8 +76,12 @@ class Number:
         return [self.name]
 
     def cells(self, values: Array) -> Array:
-        """From the (N,) values that were read."""
-        return values
+        """From the (N,) values that were read, of which a 0.30000000000000004 may mean 0.3."""
+        if self.decimals is None:
+            return values
+        rounded = self.rounded(values)
+        noise = summary.FLOAT_NOISE * max(map(abs, self.range or [0]))
+        return np.where(np.abs(rounded - values) <= noise, rounded, values)
 
     def parse(self, text: str) -> float:
         """The cell that a user typed, or NaN if it is none."""
@@ -94,6 +101,20 @@ class Number:
     def rounded(self, cells: Array) -> Array:
         """With the decimals of training."""
         return cells if self.decimals is None else cells.round(self.decimals) + 0.0
+
+    def on_atoms(self, cells: Array, levels: Array) -> Array:
+        """The (N,) cells, with an atom in place of each whose level of the CDF is that atom's."""
+        for value, before, after in self.atoms or ():
+            cells = np.where((before <= levels) & (levels < after), value, cells)
+        return cells
+
+    def admits(self, cells: Array) -> Array:
+        """Which (N,) cells are in its range, and among its values if all of those are atoms."""
+        values, befores, afters = np.reshape(self.atoms or [], (-1, 3)).T
+        if np.isclose((afters - befores).sum(), 1):
+            return np.isin(cells, values)
+        low, high = self.range or (-np.inf, np.inf)
+        return (low <= cells) & (cells <= high)
 
     def typed(self, cells: Array) -> pa.Array:
         """In a type that Parquet and data frames keep, with nulls for gaps."""

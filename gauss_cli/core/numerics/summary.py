@@ -10,6 +10,12 @@ from gauss_cli.core.numerics import Array
 MAX_DIGITS = 14
 MAX_DECIMALS = 10
 MARKS = 21
+# Arithmetic in floats moves a value by less than this share of its size.
+FLOAT_NOISE = 5e-16
+FEW_VALUES = 20
+ROWS_FOR_A_VALUE = 3
+ATOM_SHARE = 0.1
+ATOM_ROWS = 10
 
 
 def summary_of(values: Array) -> dict[str, Any]:
@@ -23,7 +29,20 @@ def summary_of(values: Array) -> dict[str, Any]:
         "decimals": _decimals(ordered),
         "marks": marks,
         "counts": tally(ordered, marks).tolist(),
+        "atoms": atoms_of(ordered),
     }
+
+
+def atoms_of(values: Array) -> list[list[float]]:
+    """The values that have a probability of their own, each with the CDF before it and at it.
+
+    Those are all of a few values that repeat, or else any that fills a large share of the rows.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    are_few = len(distinct) <= min(FEW_VALUES, len(values) / ROWS_FOR_A_VALUE)
+    is_atom = are_few | (counts >= max(ATOM_SHARE * len(values), ATOM_ROWS))
+    ends = counts.cumsum() / len(values)
+    return np.column_stack([distinct, ends - counts / len(values), ends])[is_atom].tolist()
 
 
 def tally(values: Array, marks: list[float]) -> Array:
@@ -34,12 +53,13 @@ def tally(values: Array, marks: list[float]) -> Array:
 
 
 def _decimals(values: Array) -> int | None:
-    """The fewest decimals that spell all the values exactly."""
+    """The fewest decimals that spell all the values, apart from the noise of floats."""
     peak = np.abs(values).max()
     for count in range(MAX_DECIMALS + 1):
         if peak >= 10.0 ** (MAX_DIGITS - count):
             break
         # A few of the values settle it for most counts.
-        if all((part.round(count) == part).all() for part in (values[::97], values)):
+        misses = (np.abs(part.round(count) - part).max() for part in (values[::97], values))
+        if all(miss <= FLOAT_NOISE * peak for miss in misses):
             return count
     return None

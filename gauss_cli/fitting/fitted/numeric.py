@@ -1,6 +1,7 @@
 """A fitted model of a table's rows as plain numbers: categories are indicators, and gaps filled."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from gauss_cli.core.models.standardized import Standardized, WithLaws
 from gauss_cli.core.models.transform import ClassFlow, ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
-from gauss_cli.tables.columns import Category, Column
+from gauss_cli.tables.columns import Category, Column, Number
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.training import CodedRows
@@ -20,6 +21,7 @@ from gauss_cli.tables.training import CodedRows
 # What rounding may do to a number: these shares of its column's sd, and of its own size.
 SD_TOLERANCE = 1e-3
 SIZE_TOLERANCE = 1e-6
+MARGINAL_ROWS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +49,7 @@ class FittedToNumericRows(FittedToTable):
     def log_density(self, batch: Batch) -> Array:
         """In nats, (B,). A category that N training rows never had costs log(N + 1) more."""
         scores = super().log_density(batch)
-        cells = self.schema.decode(batch.x) if batch.cells is None else batch.cells
+        cells = self.cells_of(batch)
         unseen = self.schema.are_unseen(cells).sum(axis=1)
         counts = (sum(c.counts) for c in self.schema.columns if isinstance(c, Category))
         scores = scores - unseen * np.log1p(max(counts, default=0))
@@ -62,21 +64,33 @@ class FittedToNumericRows(FittedToTable):
         costs = np.log1p(self.schema.rows * misses.clip(max=1e100) ** 2)
         return np.where(misses > 1, costs, 0).sum(axis=1)
 
-    def draw(
-        self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
+    def candidates(
+        self, count: int, rng: np.random.Generator, given: dict[int, float]
     ) -> tuple[Array, Array]:
-        """Rows on the training decimals and in range. Only their class can be `given`."""
+        """Rows on the training decimals and atoms. Only their class can be `given`."""
         if self.classes:
             label = int(given[len(self.schema.columns)]) if given else None
             x, labels = self.model.sample_labelled(count, rng, label)
         else:
             x = self.model.sample(count, rng)
             labels = np.zeros(count)
-        x = self.schema.snapped(x)
+        cells = self.schema.decode(x)
+        for j, column in enumerate(self.schema.columns):
+            if isinstance(column, Number) and column.atoms:
+                # A density blurs an atom, so each takes its own share of the model's marginal.
+                levels = np.searchsorted(self._marginals[:, j], cells[:, j]) / (MARGINAL_ROWS + 1)
+                cells[:, j] = column.on_atoms(cells[:, j], levels)
+        x = self.schema.snapped(self.schema.coded(cells))
         if self.model.completion:
-            # A column that others fix must follow them, even out of its range.
+            # A column that others fix follows them. If it leaves its range, `draw` tries again.
             x = self.schema.snapped(self.model.completed(x[:, self.model.columns]), clips=False)
         return x, labels
+
+    @cached_property
+    def _marginals(self) -> Array:
+        """Sampled cells, with each column sorted."""
+        rows = self.model.sample(MARGINAL_ROWS, np.random.default_rng(0))
+        return np.sort(self.schema.decode(rows), axis=0)
 
     def mapped(self, rows: CodedRows) -> Array:
         """From the rows as they are coded."""

@@ -16,10 +16,11 @@ from gauss_cli.core.numerics import Array, finite_in_blocks
 from gauss_cli.fitting import assessment
 from gauss_cli.fitting.checks import Checks, sentences
 from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE, SCALE_FACTOR, Fitted
+from gauss_cli.fitting.fitted.rejection import fit_to_show
 from gauss_cli.fitting.moved_pairs import PairCounts
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables import overview
-from gauss_cli.tables.columns import Classes, Number
+from gauss_cli.tables.columns import Classes, Integer, Number
 from gauss_cli.tables.formats.sheet import category_name
 from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch
@@ -60,6 +61,23 @@ class FittedToTable(Fitted):
             "assess": True,
         }
 
+    def log_density(self, batch: Batch) -> Array:
+        """In nats, (B,). A fraction costs log(N + 1) where N training rows had whole numbers."""
+        scores = super().log_density(batch)
+        cells = self.cells_of(batch)
+        for column, own in zip(self.schema.columns, cells.T, strict=True):
+            if isinstance(column, Integer) and column.atoms is not None:
+                scores[own % 1 > 0] -= np.log1p(self.schema.rows)
+        if self.checks:
+            is_novel = self.schema.are_unseen(cells).any(axis=1)
+            scores[is_novel] = scores[is_novel].clip(max=self.checks.ceiling_of_novel)
+        return scores
+
+    def cells_of(self, batch: Batch) -> Array:
+        """A batch's (B, features) cells, as they were before any gap was filled."""
+        cells = self.schema.decode(batch.x) if batch.cells is None else batch.cells
+        return cells[:, : len(self.schema.columns)]
+
     def p_values(self, log_densities: Array) -> Array:
         """The chance that a row like the training rows scores this low or lower, (N,)."""
         assert self.checks
@@ -77,6 +95,21 @@ class FittedToTable(Fitted):
         knows_answers = self.class_counts or not self.classes
         compared = self.whole if knows_answers else self.schema
         return assessment.assess(self, batches, compared.columns, self.pairs)
+
+    def draw(
+        self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
+    ) -> tuple[Array, Array]:
+        """Its `candidates`, without impossible numbers and without rare categories."""
+        given = given or {}
+        return fit_to_show(
+            partial(self.candidates, rng=rng, given=given), count, self.schema, given
+        )
+
+    @abstractmethod
+    def candidates(
+        self, count: int, rng: np.random.Generator, given: dict[int, float]
+    ) -> tuple[Array, Array]:
+        """Rows as `draw` returns them, before any is rejected."""
 
     @abstractmethod
     def mapped(self, rows: CodedRows) -> Array:

@@ -59,11 +59,11 @@ class FittedToTypedRows(FittedToTable):
         refuse_overflow(np.isinf(x))
         return x
 
-    def draw(
-        self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
+    def candidates(
+        self, count: int, rng: np.random.Generator, given: dict[int, float]
     ) -> tuple[Array, Array]:
         """Rows in which the other cells follow the `given` ones."""
-        cells = self.model.sample_given(count, rng, given or {})
+        cells = self.model.sample_given(count, rng, given)
         return cells[:, : len(self.schema.columns)], cells[:, -1]
 
     def given_cells(self, given: Iterable[tuple[str, str]]) -> dict[int, float]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gauss_cli.core.errors import UnsuitableError
+from gauss_cli.core.limits import TYPED_COLUMNS
 from gauss_cli.core.models.protocols import Trained, TypedRows
 from gauss_cli.core.numerics import Array, shuffled, thinned
 from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
@@ -22,7 +23,6 @@ from gauss_cli.methods.masked.training import (
 )
 
 MIN_ROWS = 5
-MAX_COLUMNS = 600
 # A wide table's columns share this many bins.
 MIN_BINS = 8
 MAX_BINS = 64
@@ -54,9 +54,9 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     Its `choices` are the steps for each row at which the folds of the checks did best.
     """
     count, d = training.cells.shape
-    if count < MIN_ROWS or d > MAX_COLUMNS:
+    if count < MIN_ROWS or d > TYPED_COLUMNS:
         raise UnsuitableError(
-            f"masked takes {MIN_ROWS} rows or more and {MAX_COLUMNS} columns at most, not "
+            f"masked takes {MIN_ROWS} rows or more and {TYPED_COLUMNS} columns at most, not "
             f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
         )
     rows = shuffled(list(training.cells.T), rng)
