@@ -1,15 +1,14 @@
 """The type of each column: as the user or the format declares it, or as its cells show."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.tables import dates, ids
-from gauss_cli.tables.formats.cells import is_number, stands_for_number
+from gauss_cli.tables.formats.cells import Block, is_number, stands_for_number
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
 
@@ -100,13 +99,24 @@ def _form_of(cell: str) -> list[tuple[bool, bool, bool]]:
 
 
 def _with_codes(sheet: Sheet, numbers: list[int]) -> set[int]:
-    """Those columns of numbers that have a cell like a code in their first block."""
+    """Those columns of numbers that have a cell like a code in their first rows."""
     found = set()
-    for block in islice(sheet.blocks(sheet.numeric), 1) if numbers else ():
+    for block in _first_blocks(sheet, len(numbers)):
         for j in (j for j in numbers if not pa.types.is_floating(block.columns[j].type)):
-            if pc.any(pc.match_substring_regex(as_text(block.columns[j]), LIKE_A_CODE)).as_py():
+            cells = as_text(block.columns[j][:MAX_ROWS])
+            if pc.any(pc.match_substring_regex(cells, LIKE_A_CODE)).as_py():
                 found.add(j)
     return found
+
+
+def _first_blocks(sheet: Sheet, columns: int) -> Iterator[Block]:
+    """As many blocks as it takes to find the types of so many columns."""
+    rows = 0
+    for block in sheet.blocks(sheet.numeric) if columns else ():
+        yield block
+        rows += len(block.rows)
+        if rows >= min(MAX_ROWS, MAX_CELLS / columns):
+            return
 
 
 def _are_codes(cells: Collection[str]) -> bool:
@@ -154,18 +164,12 @@ def names_the_rows(distinct: int, count: int) -> bool:
 
 def _counted_cells(sheet: Sheet, columns: list[int]) -> Counts:
     """How often the first rows have each cell."""
-    if not columns:
-        return {}
     counts: Counts = {j: Counter() for j in columns}
-    rows = 0
-    for block in sheet.blocks(sheet.numeric):
+    for block in _first_blocks(sheet, len(columns)):
         for j in columns:
             found = pc.value_counts(pc.utf8_trim_whitespace(as_text(block.columns[j][:MAX_ROWS])))
             cells, numbers = (part.to_pylist() for part in found.flatten())
             counts[j].update(dict(zip(cells, numbers, strict=True)))
-        rows += len(block.rows)
-        if rows >= min(MAX_ROWS, MAX_CELLS / len(columns)):
-            break
     return counts
 
 

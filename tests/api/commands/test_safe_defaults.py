@@ -88,7 +88,7 @@ def test_a_column_of_rare_categories_alone_is_never_shown(rng):
 def test_codes_stay_as_written_and_every_digit_survives(file, rng):
     codes = ["02139", "00501", "10001"]
     order = 10**17 + rng.integers(0, 10**6, ROWS)
-    frame = pd.DataFrame({"zip": rng.choice(codes, ROWS), "order": order})
+    frame = pd.DataFrame({"zip": np.sort(rng.choice(codes, ROWS))[::-1], "order": order})
     frame = frame.assign(size=rng.normal(size=ROWS).round(2))
     frame.to_csv("t.csv", index=False)
     frame.to_parquet("t.parquet")
@@ -108,13 +108,13 @@ def test_a_careless_zero_makes_no_code_and_years_number_no_rows(rng):
     ("values", "mark", "is_gap"),
     [
         (["ZA", "BW", "AO"], "NA", False),
-        (["+", "0"], "-", False),
+        (["0", "0", "+"], "-", False),
         (["male", "female"], "NA", True),
         (["Y", "N"], "-", True),
     ],
 )
 def test_a_mark_is_a_value_among_its_like(values, mark, is_gap, rng):
-    fit(*QUICK, word=rng.choice([*values, mark], ROWS), size=rng.normal(size=ROWS))
+    fit(*QUICK, word=np.resize([*values, mark], ROWS), size=rng.normal(size=ROWS))
     gauss("fill", "model.h5", "t.csv", "filled.csv")
     assert (mark not in set(text_of("filled.csv")["word"])) == is_gap
 

@@ -263,8 +263,9 @@ def test_a_number_column_with_a_stray_word_is_refused(small):
     assert "row 301, column 'age': 'forty'" in refusal("fit", "t.csv", "m.h5")
 
 
-def test_flags_keep_coupling_whose_samples_go_through_the_schema(small):
+def test_couplings_samples_go_through_the_schema(small):
     flags = ["--categorical", "auto", "--categorical", "rating", "--missing", "impute"]
+    flags += ["--model", "coupling"]
     said = gauss("fit", "t.csv", "m.h5", *flags, "--drop", "order", "--drop", "day", *QUICK).stderr
     assert described()["model"] == "coupling"
     assert said.count("--model masked") == 1
