@@ -11,7 +11,8 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables.columns import Category, Column
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import as_text
 
 # The chance of naming any column of rows that are like the training rows, at most.

@@ -17,7 +17,8 @@ from gauss_cli.core import limits
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.fitting.drift import RISK
-from gauss_cli.tables.columns import Category, Column
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Column
 
 # So that every count fits 16 bits.
 MAX_ROWS = 50_000

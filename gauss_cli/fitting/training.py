@@ -19,7 +19,7 @@ from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadam
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.tables.columns import Category
+from gauss_cli.tables.categories import Category
 from gauss_cli.tables.training import CodedRows
 
 

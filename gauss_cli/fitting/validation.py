@@ -20,7 +20,7 @@ from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import LEVEL, advantage
-from gauss_cli.tables.columns import Category
+from gauss_cli.tables.categories import Category
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 

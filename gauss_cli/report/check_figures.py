@@ -12,7 +12,8 @@ from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.measures import by_sureness
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
-from gauss_cli.tables.columns import UNSEEN, Category, Column, Date
+from gauss_cli.tables.categories import UNSEEN, Category
+from gauss_cli.tables.columns import Column, Date
 
 REAL = {"color": "0.7", "label": "These rows"}
 SAMPLED = {"color": COLOURS[0], "label": "Samples"}

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables.columns import Boolean, Category, Column, Date
+from gauss_cli.tables.categories import Boolean, Category
+from gauss_cli.tables.columns import Column, Date
 from gauss_cli.tables.formats.cells import is_number
 from gauss_cli.tables.formats.typed import holds_numbers
 from gauss_cli.tables.writing import cells_as_text

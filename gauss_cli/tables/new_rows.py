@@ -8,7 +8,8 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError, listing, setting, suggestion, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables.columns import Category, Column, Date
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Column, Date
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
 

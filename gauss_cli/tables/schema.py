@@ -10,7 +10,8 @@ import pyarrow as pa
 from gauss_cli.core import limits
 from gauss_cli.core.errors import setting
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables.columns import TYPES, UNSEEN, Category, Column, Integer, Number, fit_column
+from gauss_cli.tables.categories import UNSEEN, Category
+from gauss_cli.tables.columns import TYPES, Column, Integer, Number, fit_column
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.layout import KnownLayout
 

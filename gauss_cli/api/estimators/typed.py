@@ -12,7 +12,8 @@ from gauss_cli.api.estimators.base import OptionalClasses
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.typed import EXPLANATION
 from gauss_cli.fitting.measures import LEVEL
-from gauss_cli.tables.columns import Category, Date
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Date
 
 
 class TypedGaussianizer(OptionalClasses):

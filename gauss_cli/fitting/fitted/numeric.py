@@ -13,7 +13,8 @@ from gauss_cli.core.models.standardized import Standardized, WithLaws
 from gauss_cli.core.models.transform import ClassFlow, ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
-from gauss_cli.tables.columns import Category, Column, Number
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Column, Number
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.training import CodedRows

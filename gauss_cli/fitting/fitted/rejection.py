@@ -6,7 +6,8 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables.columns import Category, Number
+from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Number
 from gauss_cli.tables.schema import Schema
 
 RARE_ROWS = 5

@@ -20,7 +20,8 @@ from gauss_cli.fitting.fitted.rejection import fit_to_show
 from gauss_cli.fitting.moved_pairs import PairCounts
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables import overview
-from gauss_cli.tables.columns import Classes, Integer, Number
+from gauss_cli.tables.categories import Classes
+from gauss_cli.tables.columns import Integer, Number
 from gauss_cli.tables.formats.sheet import category_name
 from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, r2_score
 import gauss_cli
 from gauss_cli.fitting import drift
 from gauss_cli.report.check_figures import cramers_v
-from gauss_cli.tables.columns import Category
+from gauss_cli.tables.categories import Category
 from tests.helpers import ROOT, bent_classes, gauss, refusal, sales
 
 

@@ -1,0 +1,166 @@
+"""The columns that hold words. A cell is a category's place, NaN for a gap, or `UNSEEN`."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from gauss_cli.core.errors import InputError, listing, setting, warn
+from gauss_cli.core.numerics import Array
+from gauss_cli.tables.formats.sheet import category_name
+
+UNSEEN = -1
+TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+
+
+@dataclass(frozen=True)
+class Category:
+    """Its `categories`, the commonest first, with their `counts` among the training rows.
+
+    K categories are coded as K − 1 indicators, since K would sum to 1. The commonest has none.
+    """
+
+    type: ClassVar = "category"
+
+    name: str
+    categories: list[str]
+    counts: list[int]
+    has_gaps: bool = False
+
+    @classmethod
+    def fit(cls, name: str, words: Array) -> Self:
+        """From (N,) words, with an empty one for each gap."""
+        counts = Counter(words[words != ""].tolist()) or Counter([""])
+        common = sorted(counts, key=lambda word: (-counts[word], word))
+        return cls(name, common, [counts[word] for word in common], bool((words == "").any()))
+
+    def tally(self, cells: Array) -> Array:
+        """The `counts` of other (N,) cells without their gaps, and last that of unseen ones."""
+        size = len(self.categories) + 1
+        return np.bincount(cells[~np.isnan(cells)].astype(int) % size, minlength=size)
+
+    @property
+    def details(self) -> str:
+        """The commonest categories."""
+        return listing(self.categories, most=5)
+
+    @property
+    def coded_names(self) -> list[str]:
+        """`name=category` for each indicator."""
+        return [f"{self.name}={category}" for category in self.categories[self._indicators]]
+
+    def cells(self, values: Array) -> Array:
+        """From the (N,) words that were read."""
+        words = values.tolist()
+        places = {word: self._place(word) for word in set(words)}
+        if unseen := sorted(repr(word) for word, place in places.items() if place == UNSEEN):
+            warn(
+                f"column {self.name!r} has categories that no training row has: "
+                f"{listing(unseen)}. They count as an average of the known ones."
+            )
+        return np.fromiter(map(places.__getitem__, words), float, len(words))
+
+    def parse(self, text: str) -> float:
+        """The cell that a user typed, or NaN if it is none."""
+        place = self._place(category_name(text))
+        return np.nan if place == UNSEEN else place
+
+    def encode(self, cells: Array) -> Array:
+        """The indicators (N, K − 1).
+
+        A gap gets the commonest category. An unseen one gets each indicator's training mean, which
+        favours no class.
+        """
+        shares = np.array(self.counts) / sum(self.counts)
+        known_then_unseen = np.vstack([np.eye(len(shares)), shares])
+        return known_then_unseen[np.nan_to_num(cells).astype(int), self._indicators]
+
+    def decode(self, coded: Array) -> Array:
+        """The (N,) cells with the largest indicators."""
+        with_commonest = np.column_stack([1 - coded.sum(axis=1), coded])[:, : len(self.categories)]
+        return with_commonest.argmax(axis=1).astype(float)
+
+    def typed(self, cells: Array) -> pa.Array:
+        """In a type that Parquet and data frames keep, with nulls for gaps."""
+        return self.spelled(cells)
+
+    def spelled(self, cells: Array) -> pa.Array:
+        """As the training table had them."""
+        return self._texts.take(_as_places(cells))
+
+    @property
+    def _indicators(self) -> slice:
+        """A lone category keeps its indicator, so that the column has a place."""
+        return slice(1 if len(self.categories) > 1 else 0, None)
+
+    @cached_property
+    def _texts(self) -> pa.Array:
+        return pa.array(self.categories, pa.string())
+
+    @cached_property
+    def _places(self) -> tuple[dict[str, float], dict[str, float]]:
+        """By the exact word, and by its folded form where that leaves no doubt."""
+        exact: dict[str, float] = {word: i for i, word in enumerate(self.categories)}
+        spellings = Counter(map(self._folded, exact))
+        folded = {self._folded(w): i for w, i in exact.items() if spellings[self._folded(w)] == 1}
+        return exact | {"": np.nan}, folded
+
+    def _place(self, word: str) -> float:
+        exact, folded = self._places
+        return exact[word] if word in exact else folded.get(self._folded(word), UNSEEN)
+
+    @staticmethod
+    def _folded(word: str) -> str:
+        return word.casefold()
+
+
+class Boolean(Category):
+    """True and false, each under its commonest spelling."""
+
+    type: ClassVar = "boolean"
+
+    @classmethod
+    def fit(cls, name: str, words: Array) -> Self:
+        """From (N,) words such as TRUE, no or 1."""
+        spellings = Category.fit(name, words)
+        if odd := [
+            repr(word) for word in spellings.categories if word.lower() not in ["", *TRUTHS]
+        ]:
+            raise InputError(
+                f"column {name!r} has cells that are neither true nor false: {listing(odd)}. "
+                f"Correct them, or set {setting('types', {name: Category.type})}."
+            )
+        commonest = {cls._folded(word): word for word in reversed(spellings.categories)}
+        merged = {word: commonest[cls._folded(word)] for word in spellings.categories}
+        return super().fit(name, np.array([merged.get(word, "") for word in words], object))
+
+    def typed(self, cells: Array) -> pa.Array:
+        """Truth values."""
+        truths = [TRUTHS.get(word.lower()) for word in self.categories]
+        return pa.array(truths, pa.bool_()).take(_as_places(cells))
+
+    @staticmethod
+    def _folded(word: str) -> str:
+        return str(TRUTHS.get(word.lower(), word))
+
+
+@dataclass(frozen=True)
+class Classes(Category):
+    """A label column. `labels` (C,) are its classes in their own type, after any were `renamed`."""
+
+    labels: Array = field(kw_only=True)
+    renamed: dict[str, str] = field(kw_only=True)
+
+    def _place(self, word: str) -> float:
+        return super()._place(self.renamed.get(word, word))
+
+    def typed(self, cells: Array) -> pa.Array:
+        """In the label's own type."""
+        return pa.array(self.labels).take(_as_places(cells))
+
+
+def _as_places(cells: Array) -> pa.Array:
+    return pa.array(np.nan_to_num(cells).astype(int), mask=~(cells >= 0))
