@@ -68,14 +68,16 @@ class Sheet:
                 raise InputError(f"has no column {which}: its {self.width} columns count from 0.")
             return which % self.width
         names = self.names
-        for fold in (tidy, loose):
+        # Loosely spelled, -1 would be the name of column 1.
+        is_position = re.fullmatch(r"-\d+", which) or (which.isdecimal() and self.header is None)
+        for fold in (tidy,) if is_position else (tidy, loose):
             wanted = fold(which)
             found = [j for j, name in enumerate(names) if fold(name) == wanted]
             if len(found) > 1:
                 raise InputError(f"has {len(found)} columns named {which!r}. Rename all but one.")
             if found:
                 return found[0]
-        if re.fullmatch(r"-\d+", which) or (which.isdecimal() and self.header is None):
+        if is_position:
             return self.column(int(which))
         if self.header is None:
             raise InputError(

@@ -64,7 +64,7 @@ def test_the_page_keeps_names_as_text_and_says_what_it_cannot_tell(rng):
 
 def test_an_arrays_columns_go_by_number_and_many_rows_are_sampled(rng):
     np.save("z.npy", rng.normal(size=(60_000, 3)).cumsum(axis=1))
-    result = gauss("information", "z.npy", "--between", 1, "--and", 2, "--json")
+    result = gauss("information", "z.npy", "--between", 1, "--and", -1, "--json")
     found = json.loads(result.stdout)
     assert found["bits"] == pytest.approx(np.log2(3) / 2, abs=0.02)
     assert found["rows"] == 50_000
