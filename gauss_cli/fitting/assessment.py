@@ -61,7 +61,7 @@ def assess(
     tallies: dict[int, Any] = defaultdict(int)
     kept = None
     for batch in batches:
-        cells = fitted.schema.decode(batch.x) if batch.cells is None else batch.cells
+        cells = batch.cells_under(fitted.schema)
         count += len(cells)
         for j, values in enumerate(cells.T):
             tallies[j] += fitted.whole.columns[j].tally(values)

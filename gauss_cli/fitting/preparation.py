@@ -39,12 +39,9 @@ def default_model(data: Table | Array, keys: FitKeys) -> Spec:
     if is_raw or keys.types or keys.target is not None:
         return MODELS[TYPED_MODEL]
     columns = data.features if isinstance(data, Table) else data.T
-    may_be_typed = (
-        keys.label is None and not keys.remove_dc and len(columns) <= limits.TYPED_COLUMNS
-    )
-    return MODELS[
-        TYPED_MODEL if may_be_typed and any(map(_is_discrete, columns)) else DEFAULT_MODEL
-    ]
+    if keys.label is not None or keys.remove_dc or len(columns) > limits.TYPED_COLUMNS:
+        return MODELS[DEFAULT_MODEL]
+    return MODELS[TYPED_MODEL if any(map(_is_discrete, columns)) else DEFAULT_MODEL]
 
 
 def _is_discrete(column: Array) -> bool:

@@ -29,6 +29,10 @@ class Batch:
     cells: Array | None = None
     left_out: tuple[int, ...] = ()
 
+    def cells_under(self, schema: Schema) -> Array:
+        """Its cells as they were read, or as the schema decodes rows that came from an array."""
+        return schema.decode(self.x) if self.cells is None else self.cells
+
 
 def batches_of(
     sheet: Sheet,

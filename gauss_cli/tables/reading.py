@@ -98,8 +98,8 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
             for word in types.marks_that_are_values(sheet, cells[j])
         ],
     )
-    kin = types.recurring_id(sheet, cells, kinds) if group is None else None
-    table = RowReader(sheet, form, keys, positions, label, kin).read_all()
+    recurring_id = types.recurring_id(sheet, cells, kinds) if group is None else None
+    table = RowReader(sheet, form, keys, positions, label, recurring_id).read_all()
     chosen = found.keys() | set(map(sheet.column, keys.types))
     for j, values in zip(positions, table.features, strict=True):
         if values.dtype == object:

@@ -19,7 +19,7 @@ from gauss_cli.tables.table import PLAIN_MARKS, Table, described
 class RowReader:
     """One pass over a sheet, which treats its gaps as `missing` says.
 
-    The column `kin` is an id that stands in for a group. A row that lacks it is a group of its own.
+    The column `recurring_id` stands in for a group. A row that lacks it is a group of its own.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class RowReader:
         keys: TableReading,
         features: list[int],
         label: int | None,
-        kin: int | None = None,
+        recurring_id: int | None = None,
     ) -> None:
         self.sheet = sheet
         self.form = form
@@ -37,7 +37,7 @@ class RowReader:
         self.features = features
         self.label = label
         self.group = None if keys.group is None else sheet.column(keys.group)
-        self.kin = kin
+        self.recurring_id = recurring_id
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
         self.keeps_gaps = keys.missing in ("impute", None)
@@ -57,7 +57,7 @@ class RowReader:
         self._judge_gaps()
         values = self._without_summaries(values)
         rows = values.pop()
-        groups = None if self.group is None and self.kin is None else values.pop()
+        groups = None if self.group is None and self.recurring_id is None else values.pop()
         labels = None if self.label is None else values.pop()
         gaps = self.marks if self.keeps_gaps else Counter()
         is_raw = self.keys.missing is None and bool(self.first_gap)
@@ -82,8 +82,8 @@ class RowReader:
         if self.label is not None and self.form.target_type is not None:
             words[0] = self.sheet.numbers(block, self.label)
             gaps[:, len(values)] = np.isnan(words[0])
-        if self.kin is not None:
-            names = self.sheet.words(block, self.kin)
+        if self.recurring_id is not None:
+            names = self.sheet.words(block, self.recurring_id)
             words.append(
                 np.where(self.sheet.are_gaps(names), names + block.rows.astype(str), names)
             )

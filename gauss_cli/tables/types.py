@@ -58,9 +58,10 @@ def declared_types(sheet: Sheet, columns: Collection[int], keys: TableReading) -
 def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> Counts:
     """The first rows' cells, in those of the columns that may be other than plain numbers."""
     numbers = [j for j in columns if j not in declared and j in sheet.numeric]
-    odd = {j for j in numbers if ids.ID_NAME.search(sheet.names[j])} | _with_codes(sheet, numbers)
-    plain = set(numbers) - odd | {j for j in declared if declared[j] not in (DATE, CATEGORY, ID)}
-    return _counted_cells(sheet, [j for j in columns if j not in plain])
+    named_like_ids = {j for j in numbers if ids.ID_NAME.search(sheet.names[j])}
+    settled = set(numbers) - named_like_ids - _with_codes(sheet, numbers)
+    settled |= {j for j, kind in declared.items() if kind not in (DATE, CATEGORY, ID)}
+    return _counted_cells(sheet, [j for j in columns if j not in settled])
 
 
 def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[int, str]:
@@ -68,7 +69,7 @@ def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[
     types = {
         j: _type_of(sheet.names[j], _without_gaps(sheet, own), j in declared)
         for j, own in counts.items()
-        if declared.get(j, DATE) == DATE
+        if j not in declared or declared[j] == DATE
     }
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
 

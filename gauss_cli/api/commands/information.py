@@ -70,8 +70,9 @@ def _read(
     sheet = _sheet(source, key, keys, names)
     places = [[j for text in group for j in _positions(sheet, text)] for group in groups]
     named = {j for group in places for j in group}
-    for j in named & (sheet.ignored | set(map(sheet.column, keys.drop))):
-        raise InputError(f"column {sheet.names[j]!r} is dropped, or is the rows' index.")
+    left_out = sheet.ignored | set(map(sheet.column, keys.drop))
+    if unread := named & left_out:
+        raise InputError(f"column {sheet.names[min(unread)]!r} is dropped, or is the rows' index.")
     if not reads_all:
         # A fault in another column is no reason to refuse these.
         keys = keys.model_copy(update={"drop": sorted(set(range(sheet.width)) - named)})

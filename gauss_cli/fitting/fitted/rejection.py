@@ -14,7 +14,7 @@ RARE_ROWS = 5
 MAX_DRAWS = 30
 
 
-def fit_to_show(
+def accepted_rows(
     draw: Callable[[int], tuple[Array, Array]], count: int, schema: Schema, given: Collection[int]
 ) -> tuple[Array, Array]:
     """Rows and their answers from `draw`. A rare category that won't go away becomes a gap."""

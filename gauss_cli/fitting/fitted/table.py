@@ -16,7 +16,7 @@ from gauss_cli.core.numerics import Array, finite_in_blocks
 from gauss_cli.fitting import assessment
 from gauss_cli.fitting.checks import Checks, sentences
 from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE, SCALE_FACTOR, Fitted
-from gauss_cli.fitting.fitted.rejection import fit_to_show
+from gauss_cli.fitting.fitted.rejection import accepted_rows
 from gauss_cli.fitting.moved_pairs import PairCounts
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables import overview
@@ -76,8 +76,7 @@ class FittedToTable(Fitted):
 
     def cells_of(self, batch: Batch) -> Array:
         """A batch's (B, features) cells, as they were before any gap was filled."""
-        cells = self.schema.decode(batch.x) if batch.cells is None else batch.cells
-        return cells[:, : len(self.schema.columns)]
+        return batch.cells_under(self.schema)[:, : len(self.schema.columns)]
 
     def p_values(self, log_densities: Array) -> Array:
         """The chance that a row like the training rows scores this low or lower, (N,)."""
@@ -102,7 +101,7 @@ class FittedToTable(Fitted):
     ) -> tuple[Array, Array]:
         """Its `candidates`, without impossible numbers and without rare categories."""
         given = given or {}
-        return fit_to_show(
+        return accepted_rows(
             partial(self.candidates, rng=rng, given=given), count, self.schema, given
         )
 
