@@ -33,26 +33,31 @@ def summaries_among(numbers: list[Array], rows: Array, named: list[int]) -> Arra
     """
     found = np.zeros(len(rows), bool)
     places = np.flatnonzero(np.isin(rows, named))
-    if len(places) <= MAX_SHARE * len(rows):
+    if 0 < len(places) <= MAX_SHARE * len(rows):
+        found[places] = _are_means(numbers, places)
         for before, place in pairwise([-1, *places.tolist()]):
-            is_subtotal = place > before + 1 and _sums_up(
-                numbers, place, slice(before + 1, place), 1
-            )
-            found[place] = is_subtotal or _is_the_mean(numbers, place)
+            if place > before + 1:
+                found[place] |= _sums_up(numbers, place, slice(before + 1, place), least_ratio=1)
         is_at_the_foot = places >= len(rows) - LAST_ROWS
         if (is_at_the_foot | found[places]).all():
             found[places] = True
     if len(rows) >= MIN_ROWS:
         parts = {end: slice(end) for end in range(-LAST_ROWS, 0)} | {0: slice(1, None)}
         for place, others in parts.items():
-            found[place] |= _sums_up(numbers, place, others, 2)
+            found[place] |= _sums_up(numbers, place, others, least_ratio=2)
     return found
 
 
-def _is_the_mean(numbers: list[Array], row: int) -> bool:
-    filled = [values for values in numbers if not np.isnan(values[row])]
-    means = [np.nanmean(values) for values in filled]
-    return bool(filled) and np.allclose([values[row] for values in filled], means, TOLERANCE, 0)
+def _are_means(numbers: list[Array], places: Array) -> Array:
+    """Which of these rows have a number, and their column's mean wherever they have one."""
+    has_number = np.zeros(len(places), bool)
+    agrees = np.ones(len(places), bool)
+    for values in numbers:
+        is_filled = ~np.isnan(values[places])
+        if is_filled.any():
+            has_number |= is_filled
+            agrees &= ~is_filled | np.isclose(values[places], np.nanmean(values), TOLERANCE, 0)
+    return has_number & agrees
 
 
 def _sums_up(numbers: list[Array], row: int, others: slice, least_ratio: float) -> bool:
