@@ -121,3 +121,10 @@ def test_the_filters_of_a_sound_are_curves(length, shape, rng, drawn):
     (sheet,) = (panel for panel in panels if panel.get_title("left") == "SYM: filters")
     assert not sheet.images
     assert np.shape(sheet.collections[-1].get_segments()) == (length - 1, length, 2)
+
+
+def test_the_benchmarks_published_figures_stand_beside_its_own_size(finished):
+    settings = ["--set", "compare_to=bsds300", "--set", "patches.size=8"]
+    text = gauss("run", PATCHES, *FEW, *settings, "--set", "models=[Gaussian]").stdout
+    assert "Published" in text
+    assert "159.80" in text
