@@ -44,12 +44,23 @@ def groups_rows(counts: Counter[str]) -> bool:
 
 def numbers_the_rows(values: Array) -> bool:
     """Whether (N,) numbers count the rows, in any order, or down the table with some left out."""
-    # The first rows settle it for nearly every column.
-    are_whole = all((part == np.rint(part)).all() for part in (values[:99], values))
-    if len(values) < MIN_NUMBERED_ROWS or not are_whole:
+    if not _are_many_whole_numbers(values):
         return False
     if YEARS[0] <= values.min() and values.max() <= YEARS[1]:
         return False
-    steps = np.diff(values) * np.sign(values[-1] - values[0])
-    is_thinned_count = steps.min() > 0 and np.median(steps) <= 2
+    is_thinned_count = follows_the_rows(values) and np.median(np.abs(np.diff(values))) <= 2
     return bool(is_thinned_count or (np.diff(np.sort(values)) == 1).all())
+
+
+def follows_the_rows(values: Array) -> bool:
+    """Whether (N,) whole numbers only rise or only fall down the table, in steps of any size."""
+    if not _are_many_whole_numbers(values):
+        return False
+    steps = np.diff(values)
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _are_many_whole_numbers(values: Array) -> bool:
+    # The first rows settle it for nearly every column.
+    are_whole = all((part == np.rint(part)).all() for part in (values[:99], values))
+    return len(values) >= MIN_NUMBERED_ROWS and are_whole

@@ -117,14 +117,18 @@ def without_row_numbers(table: Table, sheet: Sheet, keys: TableReading) -> Table
     """Such a column would leak the label of a sorted table. A lone or a declared one stays."""
     form = table.form
     declared = set(map(sheet.column, keys.types))
-    numbering = [
-        i
-        for i, (j, kind) in enumerate(zip(form.positions, form.kinds, strict=True))
-        if kind == types.UNDECLARED
-        and j not in declared
-        and ids.numbers_the_rows(table.features[i])
-    ]
-    if len(numbering) in (0, len(form.names)):
+    pairs = enumerate(zip(form.positions, form.kinds, strict=True))
+    undeclared = [i for i, (j, kind) in pairs if kind == types.UNDECLARED and j not in declared]
+    numbering = [i for i in undeclared if ids.numbers_the_rows(table.features[i])]
+    if len(numbering) == len(form.names):
+        numbering = []
+    for i in undeclared:
+        if i not in numbering and ids.follows_the_rows(table.features[i]):
+            warn(
+                f"column {form.names[i]!r} follows the order of the rows, and so can leak the "
+                f"label of a sorted table. If it is no feature, add it to {setting('drop')}."
+            )
+    if not numbering:
         return table
     for name in (form.names[i] for i in numbering):
         warn(

@@ -208,3 +208,9 @@ def test_any_rows_that_pythons_csv_writes_come_back_with_their_lines(rows, delim
         expected = [(reader.line_num, cells) for cells in reader]
     cells = open_text(TextFile(Path("t.csv"), "utf-8", "utf-8"), delimiter, None)
     assert list(cells.rows()) == expected
+
+
+def test_a_column_that_rises_in_wide_steps_stays_with_a_warning():
+    text = FRAME.assign(ticket=range(100, 220, 10)).to_csv(index=False)
+    with pytest.warns(GaussWarning, match="'ticket' follows the order of the rows"):
+        assert read(text).x[:, -1].tolist() == list(range(100, 220, 10))
