@@ -72,9 +72,9 @@ def _fit_table(rows: CodedRows, training: Training, options: dict[str, Any]) -> 
 
     folds: list[validation.Fold] = []
     if training.keys.checks:
-        trained, folds = validation.fit_by_folds(rows, training.on_table, training.rng.spawn(1)[0])
+        trained, folds = validation.fit_by_folds(rows, training)
     else:
-        trained = training.on_table(rows, None, None)
+        trained = training.on_table(rows)
     fitted = kind(
         spec.name,
         **_facts(rows, trained, options),

@@ -50,18 +50,23 @@ class Training:
         trained = self._on_whitened(replace(whitened, shape=rows.shape), converged)
         return trained, symmetric.typical_size()
 
-    def on_table(self, rows: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
+    def on_table(
+        self, rows: CodedRows, spare: CodedRows | None = None, choices: Any = None
+    ) -> Trained:
         """The rows' model. The held-out checks add `spare` rows and their latest `choices`."""
+        if self.spec.takes is Takes.CELLS:
+            return self.on_cells(rows, [])
         # The fit to all rows has the same random stream with the checks and without.
         own = self
         if spare is not None:
             own = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
-        if self.spec.takes is Takes.CELLS:
-            held = _typed(spare).cells if spare else None
-            return own._run(replace(_typed(rows), spare=held, choices=choices))
         if self.spec.learns_classes:
             return own._on_classes(rows, spare, choices)
         return own._on_numbers(rows)
+
+    def on_cells(self, rows: CodedRows, folds: list[Array]) -> Trained:
+        """A model of typed rows, with a part for each (N,) mask of training rows."""
+        return self._run(replace(_typed(rows), folds=folds))
 
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
         return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.keys))

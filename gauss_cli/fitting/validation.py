@@ -1,12 +1,12 @@
 """The held-out checks of a fit to a table: by folds if it is small, and by one part if large.
 
 The held-out rows calibrate the probabilities, set the scale of a flow's output, and give the scores
-behind p-values. A large table's model is the one that never saw them.
+behind p-values. A large table's model is the one that never saw them, and a model of typed rows is
+made of its folds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -20,90 +20,81 @@ from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import LEVEL, advantage
+from gauss_cli.fitting.training import Training
+from gauss_cli.methods.spec import Takes
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
 MIN_ROWS = 20
-LARGE_ROWS = 5000
-# A small table's folds are fitted until this many rows have been held out.
-FOLDS = 5
-ENOUGH_ROWS = 1500
-# A large table holds out one of this many parts, or a smaller one of this many rows.
-PARTS = 10
-MAX_HELD_ROWS = 5000
-
-# From training rows, any spare rows, and the latest fit's choices.
-Trainer = Callable[[CodedRows, CodedRows | None, Any], Trained]
 
 
 @dataclass(frozen=True)
 class Fold:
-    """A fit to the `training` rows, and the rows that were `held` out of it."""
+    """A `model` of the `training` rows, which knows nothing of the `held` ones.
+
+    It `is_in_model` if the model that is kept is this one, or is made of the folds' models.
+    """
 
     training: CodedRows
     held: CodedRows
-    trained: Trained
-
-    @property
-    def model(self) -> Any:
-        """The model that knows nothing of the held rows."""
-        return self.trained.blind or self.trained.model
+    model: Any
+    is_in_model: bool
 
 
-def fit_by_folds(
-    rows: CodedRows, train: Trainer, rng: np.random.Generator
-) -> tuple[Trained, list[Fold]]:
+def fit_by_folds(rows: CodedRows, training: Training) -> tuple[Trained, list[Fold]]:
     """The fit to keep, and the folds that check it. There are none if the rows don't allow them."""
-    folds: list[Fold] = []
     try:
-        masks = _training_masks(rows, rng)
-        for number, trains in enumerate(masks, 1):
-            training = rows.only(trains)
-            held = rows.only(~trains)
-            with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
-                fit = train(training, held, folds[-1].trained.choices if folds else None)
-            folds.append(Fold(training, held, fit))
+        masks = _training_masks(rows, training.rng.spawn(1)[0])
+        if training.spec.takes is not Takes.CELLS:
+            return _fit_in_turn(rows, masks, training)
     except InputError as error:
-        fit = train(rows, None, None)
+        fit = training.on_table(rows)
         warn(f"The model was not checked on held-out rows, so it has no p-values: {error}")
         return fit, []
-    # Groups can make the part too large to do without.
-    if len(rows.x) < LARGE_ROWS or len(held.x) > 1.5 * len(rows.x) / PARTS:
-        return train(rows, None, folds[-1].trained.choices), folds
+    fit = training.on_cells(rows, masks)
+    pairs = zip(masks, fit.parts, strict=True)
+    return fit, [Fold(rows.only(trains), rows.only(~trains), part, True) for trains, part in pairs]
+
+
+def _fit_in_turn(
+    rows: CodedRows, masks: list[Array], training: Training
+) -> tuple[Trained, list[Fold]]:
+    """One fit for each fold, and then one to all rows unless the table is large."""
+    is_large = splits.is_enough_alone(masks[0])
+    folds = []
+    choices = None
+    for number, trains in enumerate(masks, 1):
+        own = rows.only(trains)
+        held = rows.only(~trains)
+        with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
+            fit = training.on_table(own, held, choices)
+        choices = fit.choices
+        folds.append(Fold(own, held, fit.model, is_large))
+    if not is_large:
+        return training.on_table(rows, None, choices), folds
     for message in said:
         warn(message)
     return fit, folds
 
 
 def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
-    count = len(rows.x)
-    if count < MIN_ROWS:
+    if len(rows.x) < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
-    parts = FOLDS
-    used = min(ceil(ENOUGH_ROWS * FOLDS / count), FOLDS)
-    if count >= LARGE_ROWS:
-        parts = splits.fold_count(count, PARTS, MAX_HELD_ROWS)
-        used = 1
-    order = shuffled([*rows.x.T, rows.labels], rng)
-    strata = rows.labels if rows.classes else np.zeros(count, int)
-    masks = (splits.outside_part(strata, rows.groups, order, parts, part) for part in range(used))
-    usable = [trains for trains in masks if not trains.all()]
-    if not usable:
+    strata = rows.labels if rows.classes else np.zeros(len(rows.x), int)
+    masks = splits.outside_checks(strata, rows.groups, shuffled([*rows.x.T, rows.labels], rng))
+    if not masks:
         raise InputError("no class can spare a row.")
-    return usable
+    return masks
 
 
 def checked(
     fitted: FittedToTable, rows: CodedRows, folds: list[Fold], sets_scale: bool
 ) -> FittedToTable:
     """The fitted model with all that its folds showed."""
-    is_a_folds_own = folds[0].trained.model is fitted.model
+    # Several folds together do about as well as one fit to all their rows.
+    is_a_folds_own = len(folds) == 1 and folds[0].is_in_model
     share = 1.0 if is_a_folds_own else len(folds[0].training.x) / len(rows.x)
-    folds = [
-        replace(fold, trained=replace(fold.trained, blind=fitted.comparable(fold.model)))
-        for fold in folds
-    ]
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
     scores = calibration = None
     with np.errstate(over="ignore", invalid="ignore"):
@@ -165,10 +156,8 @@ def _calibrated(
     linear = _held_log_posteriors(rules, folds)
     labels = np.concatenate([fold.held.labels for fold in folds])
     priors = np.bincount(rows.labels) / len(rows.labels)
-    siblings: tuple[Classifier, ...] = tuple(
-        f.model for f in folds if f.trained.model is not fitted.model
-    )
-    rule = LinearRule.fit(rows.x, rows.labels, is_category) if siblings else rules[0]
+    siblings: tuple[Classifier, ...] = tuple(f.model for f in folds if not f.is_in_model)
+    rule = LinearRule.fit(rows.x, rows.labels, is_category) if len(folds) > 1 else rules[0]
     calibration = Calibration(priors, *fit_blend(own, linear, labels, priors), rule, siblings)
 
     blended = calibration.blended([own], linear)

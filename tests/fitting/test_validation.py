@@ -13,8 +13,8 @@ from sklearn.metrics import log_loss
 import gauss_cli
 from gauss_cli import CouplingGaussianizer
 from gauss_cli.core.errors import GaussWarning
+from gauss_cli.core.numerics import splits
 from gauss_cli.core.numerics.splits import outside_part
-from gauss_cli.fitting import validation
 from gauss_cli.fitting.calibration import BlendLoss
 from tests.helpers import assert_gradient, bent_classes, gauss, sales
 
@@ -76,7 +76,7 @@ def test_p_values_of_new_rows_are_uniform_and_z_has_sd_1(model, options, rng):
 
 
 def test_a_large_table_is_fitted_once_without_its_held_rows(rng):
-    x = rng.normal(size=(validation.LARGE_ROWS, 2))
+    x = rng.normal(size=(splits.LARGE_ROWS, 2))
     model = gauss_cli.fit(x, "Gaussian")
     assert model.held_out_["rows"] == 500
     # The held-out scores are the model's own, so just 500 rows have one of them.
@@ -87,7 +87,7 @@ def test_a_large_table_is_fitted_once_without_its_held_rows(rng):
 
 
 def test_masked_gives_back_what_only_held_out_rows_have(rng):
-    frame = sales(rng, validation.LARGE_ROWS).drop(columns=["order", "day"])
+    frame = sales(rng, splits.LARGE_ROWS).drop(columns=["order", "day"])
     frame.loc[:99, "town"] = [f"village {number}" for number in range(100)]
     model = gauss_cli.fit(frame, steps=10)
     back = model.inverse_transform(model.transform(frame))

@@ -1,6 +1,5 @@
 """`masked` against closed forms, finite differences and counting."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -180,18 +179,23 @@ def test_too_few_rows_or_too_many_columns_are_refused(shape, rng):
         masked(rng.normal(size=shape), [None] * shape[1])
 
 
-def test_the_fit_to_all_rows_passes_through_them_as_often_as_the_folds_did(rng):
-    rows = TypedRows(mixed(rng, 200), [True, False, False, False], [None, 0, 2, None], False)
-    options = MaskedOptions(width=8)
-    fold = fit(replace(rows, cells=rows.cells[:160], spare=rows.cells[160:]), rng, options)
-    assert fold.choices == [fold.summary["steps"] / 160]
-    whole = fit(replace(rows, choices=[0.1, 0.3]), rng, options)
-    assert whole.summary == {"steps": 40, "networks": 2}
+def test_the_model_is_made_of_its_folds_and_none_knows_its_held_rows(rng):
+    x = rng.normal(size=200)
+    kind = np.r_[2, rng.integers(2, size=199)]
+    folds = [np.arange(200) % 2 != fold for fold in range(2)]
+    rows = TypedRows(np.column_stack([kind, x]), [True, False], [None, None], False, folds)
+    whole = fit(rows, rng, MaskedOptions(width=8))
+    assert whole.summary["networks"] == 2
+    for part, network, trains in zip(whole.parts, whole.model.networks, folds, strict=True):
+        assert part.networks[0] is network
+        kinds, numbers = part.columns
+        assert kinds.counts[:-1].tolist() == np.bincount(kind[trains], minlength=3).tolist()
+        assert numbers.marginal.knots[[0, -1]].tolist() == [x[trains].min(), x[trains].max()]
 
 
 @pytest.mark.parametrize(("rows", "best"), [(2000, 25), (20_000, 400)])
 def test_a_standstill_of_few_passes_does_not_stop_the_training(rows, best, rng, monkeypatch):
     monkeypatch.setattr(MaskedTrainer, "held_loss", lambda trainer: -float(trainer.steps == 400))
     cells = rng.integers(2, size=(rows + 50, 1)).astype(float)
-    training = replace(TypedRows(cells[50:], [True], [None], False), spare=cells[:50])
+    training = TypedRows(cells, [True], [None], False, [np.arange(rows + 50) >= 50])
     assert fit(training, rng, MaskedOptions(width=4, steps=400)).summary["steps"] == best

@@ -4,7 +4,7 @@ Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -88,9 +88,6 @@ class Conditional(Invertible, Density, Protocol):
     def independent(self) -> Density:
         """The model in which each column has its own distribution, whatever the others are."""
 
-    def in_units_of(self, other: Self, /) -> Self:
-        """The same model, whose scores compare with those of another of the same columns."""
-
     def scaled(self, gains: Array, /) -> "Conditional":
         """The same density, with the columns of its map's output multiplied by these."""
 
@@ -168,16 +165,15 @@ class TypedRows:
     """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
 
     A category's cell is its place among the categories. `decimals` are a number's, if it has a
-    fixed count of them. If it `has_answer`, the last column is a label or a target. `spare` and
-    `choices` are as for `LabelledRows`.
+    fixed count of them. If it `has_answer`, the last column is a label or a target. Each of the
+    `folds` is an (N,) mask of the rows that one part of the model may be trained on.
     """
 
     cells: Array
     is_category: list[bool]
     decimals: list[int | None]
     has_answer: bool
-    spare: Array | None = None
-    choices: Any = None
+    folds: list[Array] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -187,11 +183,11 @@ class Trained:
     Attributes:
         summary: Facts of the fit, for reports.
         choices: Whatever it chose by its spare rows.
-        blind: The model as it was before it took in the range of its spare rows, if it did.
+        parts: For each of the folds that it was given, the part of it that saw only those rows.
     """
 
     model: Model
     converged: bool = True
     summary: dict[str, float] = field(default_factory=dict)
     choices: Any = None
-    blind: Model | None = None
+    parts: tuple[Model, ...] = ()

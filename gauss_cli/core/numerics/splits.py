@@ -11,6 +11,14 @@ import numpy as np
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
 
+LARGE_ROWS = 5000
+# A small table's folds are fitted until this many rows have been held out.
+FOLDS = 5
+ENOUGH_ROWS = 1500
+# A large table holds out one of this many parts, or a smaller one of this many rows.
+PARTS = 10
+MAX_HELD_ROWS = 5000
+
 
 def folds_of(order: Array, count: int, labels: Array | None = None) -> Array:
     """Each row's fold, (N,). The rows are dealt out in turn, one class after another."""
@@ -91,3 +99,20 @@ def outside_part(labels: Array, groups: Array | None, order: Array, parts: int, 
         firsts = np.unique(numbers[order], return_index=True)[1]
         trains = folds_of(firsts.argsort(), parts)[numbers] != part
     return trains | (np.bincount(labels, trains) < 2)[labels]
+
+
+def is_enough_alone(trains: Array) -> bool:
+    """Whether a table is so large that a model can do without the rows that this mask leaves."""
+    return bool(len(trains) >= LARGE_ROWS and np.mean(~trains) <= 1.5 / PARTS)
+
+
+def outside_checks(labels: Array, groups: Array | None, order: Array) -> list[Array]:
+    """A mask for each held-out check: one of a large table, and up to five of a small one."""
+    count = len(labels)
+    parts = min(fold_count(count, PARTS, MAX_HELD_ROWS), count)
+    masks = [outside_part(labels, groups, order, parts, 0)]
+    # Groups can make the part too large to do without.
+    if not is_enough_alone(masks[0]):
+        used = int(np.clip(ceil(ENOUGH_ROWS * FOLDS / count), 2, FOLDS))
+        masks = [outside_part(labels, groups, order, FOLDS, part) for part in range(used)]
+    return [trains for trains in masks if not trains.all()]

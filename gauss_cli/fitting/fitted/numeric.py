@@ -97,10 +97,6 @@ class FittedToNumericRows(FittedToTable):
         """From the rows as they are coded."""
         return in_blocks(self.model.forward, rows.x)
 
-    def comparable(self, model: Any) -> Any:
-        """The model as it is, since every such density is in the columns' own units."""
-        return model
-
     def baseline(self, model: Any, training: CodedRows) -> Density:
         """A shrunk Gaussian of the model's columns."""
         gaussian = fit_shrunk(training.x[:, model.columns], training.labels)

@@ -116,10 +116,6 @@ class FittedToTable(Fitted):
         """The Gaussianized rows of an experiment's data set, (N, d)."""
 
     @abstractmethod
-    def comparable(self, model: Any) -> Any:
-        """A model of some of the training rows, such that its scores compare with this one's."""
-
-    @abstractmethod
     def baseline(self, model: Any, training: CodedRows) -> Density:
         """The simple density that a model of these rows should beat."""
 

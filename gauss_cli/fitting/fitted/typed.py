@@ -122,10 +122,6 @@ class FittedToTypedRows(FittedToTable):
         """From the rows with their gaps."""
         return self.model.forward(rows.as_cells().x)
 
-    def comparable(self, model: Any) -> Any:
-        """Fewer rows may have left a column discrete, which changes its unit."""
-        return model.in_units_of(self.model)
-
     def baseline(self, model: Any, training: CodedRows) -> Density:
         """Each column's own distribution."""
         return model.independent()

@@ -79,15 +79,17 @@ class Bins:
             is_gap = knots[np.searchsorted(knots, values).clip(max=len(knots) - 1)] != values
         return np.where(is_gap, self.gap, np.searchsorted(self.edges, values))
 
-    def spanning(self, values: Array) -> "Bins":
-        """The same bins, with the marginal of these (N,) values inside them."""
+    def counting(self, values: Array) -> "Bins":
+        """The same bins and units, with the shares and the marginal of these (N,) values alone."""
         old = self.marginal
-        counted = _counted(values)
         if self.is_category:
-            return replace(self, marginal=_marginal_of_categories(*counted, self.edges))
-        return replace(
-            self, marginal=fit_marginal(*counted, old.decimals, self.edges, old.is_discrete)
-        )
+            marginal = _marginal_of_categories(*_counted(values), self.edges)
+        else:
+            marginal = fit_marginal(*_counted(values), old.decimals, self.edges, old.is_discrete)
+        marginal = replace(marginal, spacing=old.spacing, is_discrete=old.is_discrete)
+        counts, means = _by_bin(values, self.edges)
+        means = np.where(counts[:-1], means, self.means)
+        return replace(self, marginal=marginal, counts=counts, means=means)
 
     def place(self, values: Array, noise: Array) -> Array:
         """Where in its bin each value lies, from 0 to 1. `noise` chooses inside its own share."""
@@ -126,7 +128,7 @@ class Bins:
         marginal = self.marginal
         rows = np.arange(len(values))
         bins = self.of(values).clip(max=self.gap - 1)
-        heights = shares / np.diff(self._cuts(marginal.floored))
+        heights = shares / self._extent(np.arange(self.gap), marginal.floored)[1]
         before, after = marginal.span(values, marginal.floored, width)
         masses = heights[rows, bins] * (after - before)
         if width:
@@ -169,7 +171,8 @@ class Bins:
     def _extent(self, bins: Array, cdf: Array) -> tuple[Array, Array]:
         cuts = self._cuts(cdf)
         bins = bins.clip(max=self.gap - 1)
-        return cuts[bins], np.diff(cuts)[bins]
+        # A fold may have no row in a bin.
+        return cuts[bins], np.diff(cuts).clip(1e-100)[bins]
 
 
 def category_bins(values: Array, most: int) -> Bins:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
 
@@ -19,10 +19,12 @@ EXPECTED_ROWS = 8
 EXCLUDED_LOGIT = -6.0
 # One column fixes another if chance would do so with a probability of e to the minus this.
 FIXING_NATS = 30
+MAX_PAIRS = 20_000_000
 
 
 def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
     """The (P, 2) pairs of bins, numbered through all columns, that (N, d) rows keep apart."""
+    bins = thinned(bins, MAX_PAIRS // len(columns) ** 2 + 1000)
     places = slices_of([column.gap + 1 for column in columns])
     numbers = bins + [place.start for place in places]
     entries = (

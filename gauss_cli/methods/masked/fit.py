@@ -8,19 +8,14 @@ import numpy as np
 from gauss_cli.core.errors import UnsuitableError
 from gauss_cli.core.limits import TYPED_COLUMNS
 from gauss_cli.core.models.protocols import Trained, TypedRows
-from gauss_cli.core.numerics import Array, shuffled, thinned
+from gauss_cli.core.numerics import Array, shuffled
+from gauss_cli.core.numerics.splits import outside_checks
 from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, number_bins
 from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.model import Masked
 from gauss_cli.methods.masked.network import Layout
 from gauss_cli.methods.masked.spec import MaskedOptions
-from gauss_cli.methods.masked.training import (
-    MAX_HELD_ROWS,
-    Exercises,
-    Schedule,
-    train_on_all,
-    train_until_best,
-)
+from gauss_cli.methods.masked.training import Exercises, Fold, Schedule, train_until_best
 
 MIN_ROWS = 5
 # A wide table's columns share this many bins.
@@ -38,10 +33,13 @@ TREE_LEAF_ROWS = 5
 TREE_GAIN = 0.01
 # The rate, the dropout and the weight decay go from the first values to the second between these.
 REGULARIZED_ROWS = (300, 3000)
-RATES = (1.5e-3, 5e-3)
-DROPOUTS = (0.3, 0.1)
-DECAYS = (1.0, 0.1)
-WIDE_ROWS = 4000
+RATES = (3e-3, 7e-3)
+DROPOUTS = (0.2, 0.03)
+DECAYS = (1.0, 0.05)
+# The width doubles at each of these numbers of rows. A batch is twice as large, up to its most.
+LEAST_WIDTH = 64
+WIDER_ROWS = (1000, 4000)
+MAX_BATCH = 256
 # The most steps go from the first number to the second, by the rows. Work is steps times weights.
 STEPS = (1200, 3000)
 ROWS_A_STEP = 5
@@ -49,50 +47,43 @@ MAX_WORK = 2_000_000_000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Trained:
-    """Train on (N, d) cells. The result doesn't depend on the order of the rows.
-
-    Its `choices` are the steps for each row at which the folds of the checks did best.
-    """
+    """Train a network for each fold of (N, d) cells. The order of the rows changes nothing."""
     count, d = training.cells.shape
     if count < MIN_ROWS or d > TYPED_COLUMNS:
         raise UnsuitableError(
             f"masked takes {MIN_ROWS} rows or more and {TYPED_COLUMNS} columns at most, not "
             f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
         )
-    rows = shuffled(list(training.cells.T), rng)
+    rows = shuffled([*training.cells.T, *training.folds], rng)
+    masks = training.folds or outside_checks(np.zeros(count, int), None, rows)
     columns = _columns(training, training.cells[rows[:TREE_ROWS]], options)
     rows = rows[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
-    spare = training.cells[:0] if training.spare is None else training.spare
-    judges = thinned(spare[np.lexsort(spare.T)], MAX_HELD_ROWS)
-    bins = _binned(np.vstack([training.cells[rows], judges]), columns)
+    bins = _binned(training.cells[rows], columns)
     feature_count = d - training.has_answer
     bin_counts = [column.gap for column in columns[:feature_count]]
     order = np.r_[np.argsort(bin_counts, kind="stable"), feature_count:d]
 
+    folds = [_fold(columns, training.cells, trains, rows) for trains in masks]
     exercises = Exercises(columns, bins, order, training.has_answer)
-    schedule = _schedule(count, columns, options)
-    earlier = training.choices or []
-    if earlier and not len(spare):
-        # The rows are passed through as often as the folds' were at their best.
-        steps = min(round(count * float(np.mean(earlier))), schedule.steps)
-        networks, steps = train_on_all(exercises, replace(schedule, steps=steps), rng)
-    else:
-        networks, steps = train_until_best(exercises, len(judges), schedule, rng)
-    most_rows = 20_000_000 // d**2 + 1000
+    networks, steps = train_until_best(exercises, folds, _schedule(count, columns, options), rng)
     seed = int(rng.integers(2**63))
-    excluded = exclusions(columns, thinned(bins[: len(rows)], most_rows))
-    model = Masked(tuple(columns), networks, excluded, order, feature_count, seed)
-    summary: dict[str, float] = {"steps": steps, "networks": len(networks)}
-    if not len(spare):
-        return Trained(model, summary=summary)
-    # The map must give back the spare rows too, with any category that only they have.
-    pairs = zip(columns, training.cells.T, spare.T, strict=True)
-    wider = tuple(column.spanning(np.r_[own, more]) for column, own, more in pairs)
-    excluded = exclusions(
-        columns, thinned(np.vstack([bins[: len(rows)], _binned(spare, wider)]), most_rows)
+    model = Masked(tuple(columns), networks, exclusions(columns, bins), order, feature_count, seed)
+    parts = tuple(
+        replace(
+            model,
+            columns=fold.columns,
+            networks=(network,),
+            excluded=exclusions(columns, bins[fold.rows]),
+        )
+        for fold, network in zip(folds, networks, strict=True)
     )
-    whole = replace(model, columns=wider, excluded=excluded)
-    return Trained(whole, summary=summary, choices=[*earlier, steps / count], blind=model)
+    return Trained(model, summary={"steps": steps, "networks": len(networks)}, parts=parts)
+
+
+def _fold(columns: Sequence[Bins], cells: Array, trains: Array, used: Array) -> Fold:
+    """The fold of an (N,) mask of the cells' rows. Its rows are places among the `used` ones."""
+    own = tuple(column.counting(cells[trains, j]) for j, column in enumerate(columns))
+    return Fold(own, np.flatnonzero(trains[used]), np.flatnonzero(~trains[used]))
 
 
 def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Schedule:
@@ -100,11 +91,13 @@ def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Sc
     rate, dropout, decay = (
         float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
     )
-    width = options.width or (256 if count >= WIDE_ROWS else 128)
+    usual_width = LEAST_WIDTH * 2 ** sum(count >= rows for rows in WIDER_ROWS)
+    width = options.width or usual_width
+    batch = min(2 * usual_width, MAX_BATCH)
     most_steps = min(
         int(np.clip(count // ROWS_A_STEP, *STEPS)), MAX_WORK // Layout(columns, width).size
     )
-    return Schedule(width, options.steps or most_steps, rate, dropout, decay)
+    return Schedule(width, options.steps or most_steps, rate, dropout, decay, batch)
 
 
 def _binned(cells: Array, columns: Sequence[Bins]) -> Array:

@@ -8,7 +8,6 @@ column. Rows may come without that, and the map and the density never use it.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
@@ -31,7 +30,7 @@ class Masked:
     """p(row) = Π_j p(cell_j | the cells before it in `order`). Any answer comes last.
 
     `excluded` holds the pairs of bins that never go together, and `seed` keys the map's noise.
-    The map's output is multiplied by `gains`, and `offset` is added to every log density.
+    The map's output is multiplied by `gains`.
     """
 
     columns: tuple[Bins, ...]
@@ -41,7 +40,6 @@ class Masked:
     feature_count: int
     seed: int
     gains: Array | float = 1.0
-    offset: float = 0.0
 
     def forward(self, x: Array) -> Array:
         """z_j = Φ⁻¹(P(bins below) + place · P(bin)), of shape (N, d). A gap is a value here.
@@ -78,7 +76,7 @@ class Masked:
         that N training rows never had adds that, and −log(N + 1). With `widths` (d,), each number
         counts by its mean density over that width; and a column whose width is NaN is left out.
         """
-        total = np.full(len(x), self.offset)
+        total = np.zeros(len(x))
         widths = np.zeros(self.feature_count) if widths is None else widths
         counted = [(j, column) for j, column in self._features() if not np.isnan(widths[j])]
         for block, evidence in self._blocks(len(x)):
@@ -201,15 +199,6 @@ class Masked:
         """The model of the columns' own distributions: one whose network says nothing."""
         silent = Network(*map(np.zeros_like, vars(self.networks[0]).values()))
         return replace(self, networks=(silent,), excluded=self.excluded[:0])
-
-    def in_units_of(self, other: Self) -> Self:
-        """The same model, whose scores compare with those of another of the same columns.
-
-        A column has probabilities if few values were seen, and else densities. So that may differ.
-        """
-        pairs = ((own.marginal, other.columns[j].marginal) for j, own in self._features())
-        changes = [(b.is_discrete - a.is_discrete) * np.log(a.spacing) for a, b in pairs]
-        return replace(self, offset=float(np.sum(changes)))
 
     def scaled(self, gains: Array) -> "Masked":
         """The same density, with the columns of its map's output multiplied by these (d,)."""

@@ -33,6 +33,7 @@ SPEC = Spec(
     summary=Summary("masked", "The training of masked", (STEPS, SECONDS)),
     compared_with=("Gaussian",),
     needs_checks=True,
+    revision=2,
     colour="#44AA99",
 )
 SPECS = [SPEC]

@@ -2,44 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.adam import Adam, RotatedAdam
-from gauss_cli.core.numerics.splits import fold_count, folds_of
+from gauss_cli.core.numerics.adam import Adam
 from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
 
-BATCH = 256
 WARM_UP_STEPS = 50
 MAX_NORM = 1.0
-# Adam in the eigenbasis of a layer's inputs needs a third of the steps. But a step costs the
-# weights times the inputs, and finding the basis costs the inputs' cube.
-MAX_ROTATION_WORK = 50_000_000
-MAX_ROTATED_INPUTS = 600
+# Adam needs a third of the steps in the inputs' eigenbasis, but turning costs their square.
+MAX_ROTATED_INPUTS = 1000
 # The running average of the weights reaches back over about this share of the steps.
 AVERAGED_SHARE = 0.12
 ROUND_STEPS = 25
 ROUND_SHARE = 0.12
 # Training goes on past its best for the longest of: some steps, a share of the steps to the best,
 # and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
-MIN_PATIENCE = 100
+MIN_PATIENCE = 50
 PATIENCE_SHARE = 0.3
 PATIENCE_PASSES = 5
-FOLDS = 8
-MIN_HELD_ROWS = 700
-MAX_HELD_ROWS = 2000
 HELD_DRAWS = 2000
-MAX_NETWORKS = 4
-# Networks that hold out no rows differ less, so a third would add little.
-FULL_NETWORKS = 2
 # Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
 SHOWN_POWER = 0.7
+# So where one cell is shown, another is about this often.
+SHOWN_TOGETHER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
 IN_ORDER = 0.25
 ASKING = 0.1
@@ -55,10 +46,26 @@ class Schedule:
     rate: float
     dropout: float
     decay: float
+    batch: int
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The numbers of the `rows` that a network learns from, and of those that are `held` out.
+
+    Its `columns` count its own rows alone.
+    """
+
+    columns: tuple[Bins, ...]
+    rows: Array
+    held: Array
 
 
 class Exercises:
-    """Batches of binned rows (N, d) with cells hidden. With an answer, that is the last column."""
+    """Batches of binned rows (N, d) with cells hidden. With an answer, that is the last column.
+
+    The inputs are turned onto their `axes`, unless there are too many.
+    """
 
     def __init__(
         self, columns: Sequence[Bins], bins: Array, order: Array, has_answer: bool
@@ -70,6 +77,15 @@ class Exercises:
         inputs = [column.inputs.astype(np.float32) for column in columns]
         self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
         self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
+        self.axes = self._axes()
+
+    def _axes(self) -> Array | None:
+        """The (F, F) eigenvectors of the inputs' second moments in a batch."""
+        if len(self.owners) > MAX_ROTATED_INPUTS:
+            return None
+        moments = self.inputs.T @ self.inputs
+        moments[self.owners[:, None] != self.owners] *= SHOWN_TOGETHER
+        return np.linalg.eigh(moments).eigenvectors
 
     def draw(self, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """The inputs (F, B), and the true bins and the weights (d, B). Each row weighs 1 / B.
@@ -90,23 +106,24 @@ class Exercises:
             is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | is_answer
             weights[asks] = is_answer
         x = self.inputs[rows] * ~is_hidden[:, self.owners]
+        x = x if self.axes is None else x @ self.axes
         return x.T, self.bins[rows].T, (weights.T / count).astype(np.float32)
 
 
 class MaskedTrainer(Trainer):
-    """One network, which never sees its `held` rows."""
+    """The network of one fold."""
 
     def __init__(
-        self, exercises: Exercises, held: Array, schedule: Schedule, rng: np.random.Generator
+        self, exercises: Exercises, fold: Fold, schedule: Schedule, rng: np.random.Generator
     ) -> None:
         self.exercises = exercises
         self.schedule = schedule
         self.rng = rng
         self.layout = layout = Layout(exercises.columns, schedule.width)
-        self.loss = Loss(exercises.columns, layout)
-        self.rows = np.setdiff1d(np.arange(len(exercises.bins)), held)
-        draws = max(len(held), min(HELD_DRAWS, 20 * len(held)))
-        self.test = exercises.draw(np.resize(held, draws), rng)
+        self.loss = Loss(fold.columns, layout)
+        self.rows = fold.rows
+        draws = min(HELD_DRAWS, 10 * len(fold.held))
+        self.test = exercises.draw(np.resize(fold.held, draws), rng)
         self.flat, self.gradient = np.zeros((2, layout.size), np.float32)
         # W₃ and W₄ start at 0, so the start is independence.
         network = layout.network(self.flat)
@@ -115,25 +132,26 @@ class MaskedTrainer(Trainer):
         self.average = self.flat.copy()
         self._network = network
         self._gradients = layout.network(self.gradient)
-        weights = list(vars(network).values())
-        super().__init__(weights, list(map(_optimiser, weights)), schedule.decay)
+        super().__init__([self.flat], [Adam(self.flat)], schedule.decay)
 
     def gradients(self, each: Each) -> list[Array]:
         """On a batch with cells hidden, and with dropout."""
         dropout = self.schedule.dropout
-        rows = self.rows[self.rng.integers(len(self.rows), size=BATCH)]
+        rows = self.rows[self.rng.integers(len(self.rows), size=self.schedule.batch)]
         batch = self.exercises.draw(rows, self.rng)
-        draws = np.frombuffer(self.rng.bytes(2 * self.schedule.width * BATCH), np.uint8)
+        draws = np.frombuffer(self.rng.bytes(2 * self.schedule.width * len(rows)), np.uint8)
         kept = np.float32(1 / (1 - dropout)) * (draws >= 256 * dropout)
-        self.loss.differentiate(self._network, *batch, kept.reshape(2, -1, BATCH), self._gradients)
+        self.loss.differentiate(
+            self._network, *batch, kept.reshape(2, -1, len(rows)), self._gradients
+        )
         clip_norm(self.gradient, MAX_NORM)
         # The moments of a dead unit would decay to subnormal floats, which are slow.
         self.gradient += 1e-15
-        return list(vars(self._gradients).values())
+        return [self.gradient]
 
     def rates(self) -> list[float]:
         """After the warm-up the rate stays, since the running average does the smoothing."""
-        return [self.schedule.rate * warm_up(self.steps, WARM_UP_STEPS)] * len(self.weights)
+        return [self.schedule.rate * warm_up(self.steps, WARM_UP_STEPS)]
 
     def after_step(self) -> None:
         """Update the running average."""
@@ -145,30 +163,26 @@ class MaskedTrainer(Trainer):
             self.step()
 
     def network(self) -> Network:
-        """A copy of the running average."""
-        return self.layout.network(self.average.copy())
+        """The running average, for inputs that aren't turned."""
+        network = self.layout.network(self.average.copy())
+        if (axes := self.exercises.axes) is not None:
+            network.first[...] = network.first @ axes.T
+            network.direct[...] = network.direct @ axes.T
+        return network
 
     def held_loss(self) -> float:
         """The loss of the running average on the held rows."""
-        return self.loss(self.network(), *self.test)
-
-
-def _optimiser(weights: Array) -> Adam:
-    inputs = weights.shape[1]
-    pays = 1 < inputs <= MAX_ROTATED_INPUTS and weights.size * inputs <= MAX_ROTATION_WORK
-    return RotatedAdam(weights) if pays else Adam(weights)
+        return self.loss(self.layout.network(self.average), *self.test)
 
 
 def train_until_best(
-    exercises: Exercises, spare_count: int, schedule: Schedule, rng: np.random.Generator
+    exercises: Exercises, folds: Sequence[Fold], schedule: Schedule, rng: np.random.Generator
 ) -> tuple[tuple[Network, ...], int]:
-    """The networks, and their steps. If the last rows are spare ones, they stop one network."""
-    count = len(exercises.bins)
-    folds = [np.arange(count - spare_count, count)] if spare_count else _folds(count, rng)
-    trainers = [MaskedTrainer(exercises, held, schedule, rng.spawn(1)[0]) for held in folds]
+    """A network for each fold, and their steps. A fold has too few rows to stop by alone."""
+    trainers = [MaskedTrainer(exercises, fold, schedule, rng.spawn(1)[0]) for fold in folds]
     least = np.inf
     best_steps = 0
-    patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / BATCH)
+    patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / schedule.batch)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
             loss = sum(each(MaskedTrainer.held_loss, trainers))
@@ -179,29 +193,6 @@ def train_until_best(
             elif steps - best_steps >= max(patience, PATIENCE_SHARE * best_steps):
                 break
     return best, best_steps
-
-
-def train_on_all(
-    exercises: Exercises, schedule: Schedule, rng: np.random.Generator
-) -> tuple[tuple[Network, ...], int]:
-    """The networks and their steps, where the steps are known and no row need be held out."""
-    trainers = [
-        MaskedTrainer(exercises, np.arange(0), schedule, own) for own in rng.spawn(FULL_NETWORKS)
-    ]
-    with parallel_map() as each:
-        *_, steps = _rounds(trainers, schedule.steps, each)
-    return tuple(map(MaskedTrainer.network, trainers)), steps
-
-
-def _folds(count: int, rng: np.random.Generator) -> list[Array]:
-    """The rows that each network holds out.
-
-    A small table has too few rows to spare any, or to stop by a few. So it gets several networks,
-    each without another fold, which stop together and are then used together.
-    """
-    folds = folds_of(rng.permutation(count), fold_count(count, FOLDS, MAX_HELD_ROWS))
-    network_count = min(ceil(MIN_HELD_ROWS / np.sum(folds == 0)), MAX_NETWORKS)
-    return [np.flatnonzero(folds == fold) for fold in range(network_count)]
 
 
 def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[int]:

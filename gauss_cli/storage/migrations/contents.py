@@ -42,6 +42,9 @@ def _with_current_tags(tree: Any) -> Any:
     """Every model of a table had the one tag `Transform`."""
     if not isinstance(tree, dict):
         return tree
+    if tree.get("kind") == "Masked":
+        # In format 3 the models of the folds have an offset, which served the checks alone.
+        return {key: part for key, part in tree.items() if key != "offset"}
     if tree.get("kind") != "Transform":
         return {key: _with_current_tags(part) for key, part in tree.items()}
 
