@@ -20,6 +20,7 @@ from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.categories import Category
+from gauss_cli.tables.columns import Date
 from gauss_cli.tables.training import CodedRows
 
 
@@ -147,4 +148,5 @@ def _typed(rows: CodedRows) -> TypedRows:
         cells = np.column_stack([cells, rows.labels])
     is_category = [isinstance(column, Category) for column in columns]
     decimals = [getattr(column, "decimals", None) for column in columns]
-    return TypedRows(cells, is_category, decimals, has_answer=bool(answer))
+    units = {j: column.unit for j, column in enumerate(columns) if isinstance(column, Date)}
+    return TypedRows(cells, is_category, decimals, has_answer=bool(answer), units=units)

@@ -1,4 +1,4 @@
-"""A schema's columns in words."""
+"""A table's columns and their relations, in words."""
 
 from collections import Counter
 
@@ -13,6 +13,14 @@ def column_table(schema: Schema, most: int | None = None) -> str:
     rest = Counter(kind for _, kind, _ in lines[most or len(lines) :])
     table = aligned([["Column", "Type", "In training"], *lines[:most]])
     return table + "".join(f"\nand {count} more of the type {kind}" for kind, count in rest.items())
+
+
+def relation_list(relations: list[str], most: int | None = None) -> str:
+    """The relations under a heading, or the first `most` of them. Nothing if there are none."""
+    lines = relations[:most]
+    if len(lines) < len(relations):
+        lines.append(f"and {len(relations) - len(lines)} more, which `gauss describe` lists")
+    return "\n  ".join(["Relations in the training rows:", *lines]) if lines else ""
 
 
 def column_lines(schema: Schema) -> list[list[str]]:

@@ -54,7 +54,7 @@ def test_the_gradient_is_that_of_the_loss_with_dropout(rng):
     layout = Layout(columns, 6)
     loss = Loss(columns, layout, np.float64)
     point = rng.normal(0, 0.2, layout.size)
-    x, true, weights = Exercises(columns, bins, np.arange(4), True).draw(np.arange(40), rng)
+    x, true, weights = Exercises(columns, bins, np.arange(4), [3]).draw(np.arange(40), rng)
     batch = x.astype(float), true, weights.astype(float)
     kept = np.array([[1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 1, 0]]) / 0.8
     gradient = np.zeros(layout.size)

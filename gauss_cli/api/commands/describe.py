@@ -5,7 +5,7 @@ from math import isfinite
 
 from gauss_cli.core.errors import aligned
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.tables.overview import column_lines
+from gauss_cli.tables.overview import column_lines, relation_list
 
 
 def as_json(fitted: Fitted) -> str:
@@ -15,6 +15,7 @@ def as_json(fitted: Fitted) -> str:
         "rows": fitted.rows,
         "columns": [{"name": name, "type": kind} for name, kind, _ in column_lines(fitted.schema)],
         "classes": fitted.classes,
+        "relations": fitted.relations(),
         "held_out": _finite(fitted.held_out),
         "label": fitted.schema.form.label if fitted.classes else None,
         "target": fitted.schema.target and fitted.schema.target.name,
@@ -39,6 +40,7 @@ def as_text(fitted: Fitted) -> str:
         aligned([[name, value] for name, value in facts.items() if value]),
         "\n".join(fitted.held_out_lines()),
         fitted.column_table(),
+        relation_list(fitted.relations()),
     ]
     return "\n\n".join(filter(None, paragraphs))
 

@@ -30,11 +30,12 @@ from gauss_cli.storage import atomic, sources, trees, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.storage.checkpoint import FileCheckpoint
 from gauss_cli.tables.formats.cells import loose
-from gauss_cli.tables.overview import column_table
+from gauss_cli.tables.overview import column_table, relation_list
 from gauss_cli.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.training import CodedRows
 
+SHOWN_RELATIONS = 10
 SHOWN_COLUMNS = 60
 
 
@@ -86,6 +87,8 @@ def fit_file(
             warn(message)
     saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
     checkpoint.unlink(missing_ok=True)
+    if relations := fitted.relations():
+        say(relation_list(relations, SHOWN_RELATIONS))
     for line in fitted.held_out_lines():
         say(line)
     return f"{spec.name} on {fitted.training_data()},"

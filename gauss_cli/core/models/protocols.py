@@ -3,6 +3,7 @@
 Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -85,6 +86,12 @@ class Conditional(Invertible, Density, Protocol):
     def estimate(self, x: Array, level: float, /) -> Array:
         """A target's mean and the ends of its interval of this level, (N, 3)."""
 
+    def broken_orders(self, x: Array, /) -> Array:
+        """How many of the orders that all training rows kept each row breaks, (N,)."""
+
+    def relations(self, names: Sequence[str], /) -> list[str]:
+        """A line for each sum, trend and order that it found among columns of these names."""
+
     def independent(self) -> Density:
         """The model in which each column has its own distribution, whatever the others are."""
 
@@ -166,7 +173,8 @@ class TypedRows:
 
     A category's cell is its place among the categories. `decimals` are a number's, if it has a
     fixed count of them. If it `has_answer`, the last column is a label or a target. Each of the
-    `folds` is an (N,) mask of the rows that one part of the model may be trained on.
+    `folds` is an (N,) mask of the rows that one part of the model may be trained on. `units` are
+    the seconds in a cell, for each column of dates.
     """
 
     cells: Array
@@ -174,6 +182,7 @@ class TypedRows:
     decimals: list[int | None]
     has_answer: bool
     folds: list[Array] = field(default_factory=list)
+    units: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

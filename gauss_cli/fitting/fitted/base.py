@@ -122,6 +122,10 @@ class Fitted(ABC):
         """What any held-out checks showed, in sentences."""
         return []
 
+    def relations(self) -> list[str]:
+        """The sums, trends and orders that it found among the columns, a line for each."""
+        return []
+
     def column_table(self) -> str:
         """Its columns and their types, where they are worth listing."""
         return ""

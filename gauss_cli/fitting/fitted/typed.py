@@ -14,6 +14,7 @@ from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
 from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import as_text
+from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.training import CodedRows
 
 # The names of the columns that `explain` and `interval` return.
@@ -58,6 +59,14 @@ class FittedToTypedRows(FittedToTable):
             x = self.model.inverse(z)
         refuse_overflow(np.isinf(x))
         return x
+
+    def log_density(self, batch: Batch) -> Array:
+        """A row that breaks an order which all training rows kept ranks below all of those."""
+        scores = super().log_density(batch)
+        if self.checks and self.checks.scores is not None:
+            is_broken = self.model.broken_orders(batch.x) > 0
+            scores[is_broken] = scores[is_broken].clip(max=self.checks.scores[0])
+        return scores
 
     def candidates(
         self, count: int, rng: np.random.Generator, given: dict[int, float]
@@ -117,6 +126,10 @@ class FittedToTypedRows(FittedToTable):
                 f"{setting('level')} must lie between 0 and 1, as 0.9 does, not {level}."
             )
         return self.model.estimate(x, level)
+
+    def relations(self) -> list[str]:
+        """By the columns' names."""
+        return self.model.relations(self.whole.form.names)
 
     def mapped(self, rows: CodedRows) -> Array:
         """From the rows with their gaps."""

@@ -8,8 +8,10 @@ from scipy.special import ndtri
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
+from gauss_cli.methods.masked.calendar import by_calendar
 from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit_marginal
 
+HIDDEN = -1
 ROWS_PER_BIN = 10
 PRIOR_COUNT = 0.1
 BUMPS = 6
@@ -30,6 +32,7 @@ class Bins:
         means: Their mean values, (K,).
         basis: (K + 1, f). It serves as the network's input and as its output.
         scores: The normal scores (K,) of a number's bins. A category has none.
+        unit: The seconds in one cell of a date, and else 0.
     """
 
     marginal: Marginal
@@ -38,6 +41,7 @@ class Bins:
     means: Array
     basis: Array
     scores: Array
+    unit: int = 0
 
     @property
     def gap(self) -> int:
@@ -48,6 +52,17 @@ class Bins:
     def is_category(self) -> bool:
         """Whether its values have no order."""
         return len(self.scores) == 0
+
+    @property
+    def range(self) -> tuple[float, float]:
+        """Its least and its greatest training value."""
+        marginal = self.marginal
+        return marginal.knots[0] + marginal.step / 2, marginal.knots[-1] - marginal.step / 2
+
+    @property
+    def log_unit(self) -> float:
+        """log(probability / density) of a discrete column, which has probabilities. Else 0."""
+        return float(np.log(self.marginal.spacing)) if self.marginal.is_discrete else 0.0
 
     @cached_property
     def shares(self) -> Array:
@@ -79,6 +94,11 @@ class Bins:
             is_gap = knots[np.searchsorted(knots, values).clip(max=len(knots) - 1)] != values
         return np.where(is_gap, self.gap, np.searchsorted(self.edges, values))
 
+    def without_gaps(self, values: Array) -> Array:
+        """Each value's bin, with HIDDEN in place of the gap's."""
+        bins = self.of(values)
+        return np.where(bins == self.gap, HIDDEN, bins)
+
     def counting(self, values: Array) -> "Bins":
         """The same bins and units, with the shares and the marginal of these (N,) values alone."""
         old = self.marginal
@@ -86,6 +106,7 @@ class Bins:
             marginal = _marginal_of_categories(*_counted(values), self.edges)
         else:
             marginal = fit_marginal(*_counted(values), old.decimals, self.edges, old.is_discrete)
+            marginal = by_calendar(marginal, values, self.unit)
         marginal = replace(marginal, spacing=old.spacing, is_discrete=old.is_discrete)
         counts, means = _by_bin(values, self.edges)
         means = np.where(counts[:-1], means, self.means)
@@ -108,16 +129,35 @@ class Bins:
         )
         return np.where(bins == self.gap, np.nan, self.marginal.rounded(values))
 
-    def quantile(self, bins: Array, places: Array) -> Array:
-        """The values at these places in their bins, each spread evenly over its last decimal."""
+    def at(self, shares: Array, levels: Array) -> Array:
+        """The values at which the CDFs of the bins' (N, K) probabilities reach (N,) levels."""
+        return self.value_at(*locate(shares, levels), self.marginal.seen)
+
+    def levels_around(self, shares: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        """Those CDFs just before the (N,) values `low`, and just after `high`."""
+        seen = self.marginal.seen
+        start, size = self._extent(np.arange(self.gap), seen)
+        first, last = (
+            (shares * ((end[:, None] - start) / size).clip(0, 1)).sum(axis=1)
+            for end in (self.marginal.span(low, seen)[0], self.marginal.span(high, seen)[1])
+        )
+        return first, last
+
+    def likeliest(self, shares: Array) -> Array:
+        """The (N,) likeliest categories. A bin stands for the first and commonest in it."""
+        firsts = self.value_at(np.arange(self.gap), np.zeros(self.gap), self.marginal.seen)
+        inside = self.log_density(firsts, np.eye(self.gap))
+        return firsts[(np.log(shares) + inside).argmax(axis=1)]
+
+    def quantile(self, shares: Array, levels: Array) -> Array:
+        """As `at`, but with each value spread evenly over its last decimal."""
         marginal = self.marginal
+        bins, places = locate(shares, levels)
         (start, size) = self._extent(bins, self.marginal.seen)
         values = self.value_at(bins, places, marginal.seen)
         before, after = marginal.span(values, marginal.seen)
         inside = ((start + places * size - before) / (after - before).clip(1e-300)).clip(0, 1)
-        low = marginal.knots[0] + marginal.step / 2
-        high = marginal.knots[-1] - marginal.step / 2
-        return (values + (inside - 0.5) * marginal.step).clip(low, high)
+        return (values + (inside - 0.5) * marginal.step).clip(*self.range)
 
     def log_density(self, values: Array, shares: Array, width: float = 0.0) -> Array:
         """log p(value), (N,), given the value bins' probabilities (N, K).
@@ -142,8 +182,7 @@ class Bins:
         inside = np.log(density.clip(1e-300) * in_range)
         peaks = np.log(marginal.tails[sides] * TAIL_POWER / marginal.scale)
         in_tails = np.where(reaches > 0, peaks - (TAIL_POWER + 1) * reaches, -np.inf)
-        unit = marginal.spacing if marginal.is_discrete and not width else 1.0
-        return np.logaddexp(inside, in_tails) + np.log(unit)
+        return np.logaddexp(inside, in_tails) + (0 if width else self.log_unit)
 
     @cached_property
     def usual_log_density(self) -> Array:
@@ -189,7 +228,9 @@ def _marginal_of_categories(distinct: Array, counts: Array, edges: Array) -> Mar
     return replace(marginal, floored=marginal.seen)
 
 
-def number_bins(values: Array, decimals: int | None, count: int, thresholds: Array) -> Bins:
+def number_bins(
+    values: Array, decimals: int | None, count: int, thresholds: Array, unit: int = 0
+) -> Bins:
     """About `count` quantile bins, which are also cut at the `thresholds`.
 
     A value that fills a bin's share has one to itself. The basis is the bin's normal score, bumps
@@ -225,7 +266,7 @@ def number_bins(values: Array, decimals: int | None, count: int, thresholds: Arr
     indicators = np.eye(len(sizes))[:, np.r_[(shares >= HEAVY_SHARE) & is_one_value, True]]
     basis = np.hstack([np.pad(features, ((0, 1), (0, 0))), indicators])
     marginal = fit_marginal(distinct, counts, decimals, edges, is_discrete=len(distinct) <= count)
-    return Bins(marginal, edges, sizes, means, basis, scores)
+    return Bins(by_calendar(marginal, values, unit), edges, sizes, means, basis, scores, unit)
 
 
 def _counted(values: Array) -> tuple[Array, Array]:
@@ -241,3 +282,11 @@ def _by_bin(values: Array, edges: Array) -> tuple[Array, Array]:
     counts = np.bincount(bins, minlength=len(edges) + 1)
     sums = np.bincount(bins, present, len(counts))
     return np.r_[counts, len(values) - len(present)], sums / counts.clip(1)
+
+
+def locate(shares: Array, levels: Array) -> tuple[Array, Array]:
+    """The bins in which the CDFs of (N, K) probabilities reach (N,) levels, and where inside."""
+    ends = shares.cumsum(axis=1)
+    rows = np.arange(len(shares))
+    bins = (ends[:, :-1] <= levels[:, None]).sum(axis=1)
+    return bins, 1 - (ends[rows, bins] - levels) / shares[rows, bins]

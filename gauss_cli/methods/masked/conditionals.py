@@ -8,10 +8,9 @@ from scipy import sparse
 from scipy.special import softmax
 
 from gauss_cli.core.numerics import Array, thinned
-from gauss_cli.methods.masked.bins import Bins
+from gauss_cli.methods.masked.bins import HIDDEN, Bins
 from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
 
-HIDDEN = -1
 # This much of π is in every conditional, so that no bin is too narrow to find again.
 MIXED_SHARE = 1e-4
 # Two bins exclude each other if no row has both, where independence would give this many.
@@ -80,12 +79,12 @@ class Conditionals:
 
 
 class Evidence:
-    """N rows, all of whose cells are hidden at first."""
+    """N rows, all of whose `bins` (columns, N) are hidden at first."""
 
     def __init__(self, conditionals: Conditionals, count: int) -> None:
         self._of = conditionals
         dtype = conditionals.dtype
-        self._bins = np.full((len(conditionals.columns), count), HIDDEN)
+        self.bins = np.full((len(conditionals.columns), count), HIDDEN)
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
         self._sums: list[Array] = [
             np.zeros((len(n.first), count), dtype) for n in conditionals.networks
@@ -93,12 +92,14 @@ class Evidence:
 
     def show(self, j: int, bins: Array) -> None:
         """Set column j to these (N,) bins, of which some may be HIDDEN."""
+        if np.array_equal(bins, self.bins[j]):
+            return
         place = self._of.layout.inputs[j]
         inputs: Array = self._of.columns[j].inputs[bins].T.astype(self._of.dtype)
         for network, summed in zip(self._of.networks, self._sums, strict=True):
             summed += network.first[:, place] @ (inputs - self._x[place])
         self._x[place] = inputs
-        self._bins[j] = bins
+        self.bins[j] = bins
 
     def shares(self, j: int, with_gap: bool) -> Array:
         """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
@@ -112,17 +113,9 @@ class Evidence:
         logits = coefficients.T @ column.outputs.T + np.log(column.shares)
         is_excluded = np.zeros(logits.shape, bool)
         for i in of.partners[j]:
-            shown = np.where(self._bins[i] == HIDDEN, HIDDEN, self._bins[i] + of.places[i].start)
+            shown = np.where(self.bins[i] == HIDDEN, HIDDEN, self.bins[i] + of.places[i].start)
             is_excluded |= of.excludes[shown, of.places[j]]
         count = column.gap + with_gap
         shares = softmax((logits + EXCLUDED_LOGIT * is_excluded)[:, :count], axis=1)
         prior = column.shares[:count] / column.shares[:count].sum()
         return (1 - MIXED_SHARE) * shares + MIXED_SHARE * prior
-
-
-def locate(shares: Array, levels: Array) -> tuple[Array, Array]:
-    """The bins in which the CDFs of (N, K) probabilities reach (N,) levels, and where inside."""
-    ends = shares.cumsum(axis=1)
-    rows = np.arange(len(shares))
-    bins = (ends[:, :-1] <= levels[:, None]).sum(axis=1)
-    return bins, 1 - (ends[rows, bins] - levels) / shares[rows, bins]

@@ -51,6 +51,11 @@ class Marginal:
         """The values on the column's step."""
         return values if self.decimals is None else values.round(self.decimals) + 0.0
 
+    def steps_between(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """The first and the last value on the column's step between these ends."""
+        margin = 0.499 * self.step
+        return self.rounded(low + margin), self.rounded(high - margin)
+
     def span(self, values: Array, cdf: Array, width: float = 0.0) -> tuple[Array, Array]:
         """`seen` or `floored` just before and after each value's step, or a `width` around it."""
         half = max(width, self.step) / 2

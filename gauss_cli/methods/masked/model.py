@@ -5,8 +5,8 @@ category that training never saw. A model with an answer (a label or a target) h
 column. Rows may come without that, and the map and the density never use it.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +14,16 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, blocks
-from gauss_cli.methods.masked.bins import Bins
-from gauss_cli.methods.masked.conditionals import HIDDEN, Conditionals, Evidence, locate
+from gauss_cli.methods.masked.bins import HIDDEN, Bins, locate
+from gauss_cli.methods.masked.completion import chosen, turns
+from gauss_cli.methods.masked.conditionals import Conditionals
 from gauss_cli.methods.masked.marginal import TAIL_POWER
-from gauss_cli.methods.masked.network import Network
+from gauss_cli.methods.masked.network import Layout, Network
 from gauss_cli.methods.masked.noise import keyed_noise
+from gauss_cli.methods.masked.shown import Shown
+from gauss_cli.methods.masked.structure import Structure
+from gauss_cli.methods.masked.surprises import surprises_of
+from gauss_cli.methods.masked.wording import relation_lines
 
 BLOCK_ROWS = 1024
 # A gap that is at least this likely, given the rest of its row, says something about that row.
@@ -29,6 +34,8 @@ USUAL_GAP = 0.05
 class Masked:
     """p(row) = Π_j p(cell_j | the cells before it in `order`). Any answer comes last.
 
+    The `columns` are those of the cells, and then those that the `structure` derives from them. A
+    remainder counts in place of its owner, which is a triangular map with a unit Jacobian.
     `excluded` holds the pairs of bins that never go together, and `seed` keys the map's noise.
     The map's output is multiplied by `gains`.
     """
@@ -40,6 +47,7 @@ class Masked:
     feature_count: int
     seed: int
     gains: Array | float = 1.0
+    structure: Structure = field(default_factory=Structure)
 
     def forward(self, x: Array) -> Array:
         """z_j = Φ⁻¹(P(bins below) + place · P(bin)), of shape (N, d). A gap is a value here.
@@ -48,53 +56,71 @@ class Masked:
         """
         noise = keyed_noise(x[:, : self.feature_count], self.seed)
         z = np.empty(noise.shape)
-        for block, evidence in self._blocks(len(x)):
+        for block, shown in self._blocks(len(x)):
+            values = self.structure.extended(self._cells(x[block]))
             for j, column in self._features():
-                values = x[block, j]
-                shares = evidence.shares(j, with_gap=True)
-                bins = column.of(values)
-                rows = np.arange(len(values))
-                rest = (1 - column.place(values, noise[block, j])) * shares[rows, bins]
-                z[block, j] = _to_normal(column, values, shares.cumsum(axis=1)[rows, bins] - rest)
-                evidence.show(j, bins)
+                for reading in shown.readings(j):
+                    shares = shown.shares(reading, with_gap=True)
+                    own = _to_normal(
+                        reading.column, values[:, reading.place], shares, noise[block, j]
+                    )
+                    np.copyto(z[block, j], own, where=reading.rows)
+                shown.show(j, x[block, j], column.of(x[block, j]))
         return z * self.gains
 
     def inverse(self, z: Array) -> Array:
         """The rows that map to z, whatever their noise was."""
         x = np.empty(z.shape)
         z = z / self.gains
-        for block, evidence in self._blocks(len(z)):
+        for block, shown in self._blocks(len(z)):
             for j, column in self._features():
-                x[block, j] = _from_normal(column, z[block, j], evidence.shares(j, with_gap=True))
-                evidence.show(j, column.of(x[block, j]))
+                for reading in shown.readings(j):
+                    shares = shown.shares(reading, with_gap=True)
+                    values = _from_normal(reading.column, z[block, j], shares)
+                    np.copyto(x[block, j], reading.cells(values), where=reading.rows)
+                shown.show(j, x[block, j], column.of(x[block, j]))
         return x
 
     def log_density(self, x: Array, widths: Array | None = None) -> Array:
         """Σ_j log p(cell_j | those before it), of shape (N,).
 
         A gap is hidden, and adds its expected log density given the rest of its row. A category
-        that N training rows never had adds that, and −log(N + 1). With `widths` (d,), each number
-        counts by its mean density over that width; and a column whose width is NaN is left out.
+        that N training rows never had adds that, and −log(N + 1). So does a broken order.
+        With `widths` (d,), each number counts by its mean density over that width; and a column
+        whose width is NaN is left out.
         """
         total = np.zeros(len(x))
         widths = np.zeros(self.feature_count) if widths is None else widths
         counted = [(j, column) for j, column in self._features() if not np.isnan(widths[j])]
-        for block, evidence in self._blocks(len(x)):
-            known = {j: _without_gaps(column, x[block, j]) for j, column in counted}
+        for block, shown in self._blocks(len(x)):
+            values = np.nan_to_num(self.structure.extended(self._cells(x[block])))
             for j, column in counted:
-                own = column.log_density(
-                    np.nan_to_num(x[block, j]), evidence.shares(j, False), widths[j]
-                )
-                total[block] += np.where(known[j] == HIDDEN, 0, own)
-                evidence.show(j, known[j])
-            for j, column in counted:
-                is_gap = known[j] == HIDDEN
-                if is_gap.any():
-                    shares = evidence.shares(j, with_gap=False)
-                    expected = xlogy(shares, shares).sum(axis=1) + shares @ column.usual_log_density
-                    is_unseen = ~np.isnan(x[block, j])
-                    expected[is_unseen] -= np.log1p(column.counts.sum())
-                    total[block] += np.where(is_gap, expected, 0)
+                known = column.without_gaps(x[block, j])
+                for reading in shown.readings(j, known != HIDDEN):
+                    shares = shown.shares(reading, with_gap=False)
+                    own = reading.column.log_density(values[:, reading.place], shares, widths[j])
+                    total[block] += np.where(
+                        reading.rows, own + (0 if widths[j] else reading.log_unit), 0
+                    )
+                shown.show(j, x[block, j], known)
+            for j, _ in counted:
+                total[block] += self._of_gaps(shown, j)
+            total[block] -= self._log_rows * self.broken_orders(shown.cells)
+        return total
+
+    def broken_orders(self, x: Array) -> Array:
+        """How many of the orders that all training rows kept each row breaks, (N,)."""
+        cells = self._cells(x)
+        return sum((order.is_broken(cells) for order in self.structure.orders), np.zeros(len(x)))
+
+    def _of_gaps(self, shown: Shown, j: int) -> Array:
+        """What column j adds to the log density where it is hidden, and else 0: (N,)."""
+        total = np.zeros(len(shown.cells))
+        for reading in shown.readings(j, shown.evidence.bins[j] == HIDDEN):
+            shares = shown.shares(reading, with_gap=False)
+            expected = xlogy(shares, shares).sum(axis=1) + shares @ reading.column.usual_log_density
+            expected[~np.isnan(shown.cells[:, j])] -= self._log_rows
+            total[reading.rows] = expected[reading.rows] + reading.log_unit
         return total
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -103,17 +129,19 @@ class Masked:
 
     def sample_given(self, count: int, rng: np.random.Generator, given: dict[int, float]) -> Array:
         """Whole rows, in which the `given` columns have these cells and the others follow them."""
-        x = np.empty((count, len(self.columns)))
+        x = np.empty((count, len(self.order)))
         for block in blocks(count, BLOCK_ROWS):
-            evidence = Evidence(self._quick, block.stop - block.start)
-            for j in sorted(self.order, key=lambda j: j not in given):
+            size = block.stop - block.start
+            shown = Shown(self._quick, self.structure, size)
+            are_open = np.ones(shown.cells.shape, bool)
+            for j, cell in given.items():
+                shown.show(j, np.full(size, cell), self.columns[j].of(np.full(size, cell)))
+                are_open[:, j] = False
+            for j, rows in turns(shown, self.order.tolist(), are_open):
                 column = self.columns[j]
-                if j in given:
-                    x[block, j] = given[j]
-                else:
-                    shares = evidence.shares(j, with_gap=column.counts[column.gap] > 0)
-                    x[block, j] = _value_at(column, shares, rng.random(len(shares)))
-                evidence.show(j, column.of(x[block, j]))
+                cells = chosen(shown, j, rows, rng.random(size), column.counts[column.gap] > 0)
+                shown.update(j, rows, cells, column.of(cells))
+            x[block] = shown.cells
         return x
 
     def fill(self, x: Array, rng: np.random.Generator | None = None) -> Array:
@@ -121,84 +149,84 @@ class Masked:
         filled = x.copy()
         levels = rng.random(x.shape) if rng else None
         gappy = np.flatnonzero(np.isnan(x).any(axis=1))
-        for block, evidence in self._blocks(len(gappy)):
+        for block, shown in self._blocks(len(gappy)):
             rows = gappy[block]
-            are_gaps = np.isnan(x[rows])
-            shown = self._show_with_usual_gaps(evidence, x[rows])
-            for j in (j for j in self.order if j < x.shape[1] and are_gaps[:, j].any()):
-                evidence.show(j, np.full(len(rows), HIDDEN))
+            self._show_with_usual_gaps(shown, x[rows])
+            for j, own in turns(shown, self.order[: x.shape[1]].tolist(), np.isnan(x[rows])):
                 column = self.columns[j]
-                shares = evidence.shares(j, with_gap=False)
-                if levels is None:
-                    values = _likeliest(column, shares)
-                else:
-                    values = _value_at(column, shares, levels[rows, j])
-                filled[rows, j] = np.where(are_gaps[:, j], values, x[rows, j])
+                before = shown.evidence.bins[j].copy()
+                shown.update(j, own, np.nan, HIDDEN)
+                cells = chosen(shown, j, own, None if levels is None else levels[rows, j])
                 # Choices count for later ones, so that a row fits together. A median is no choice.
                 is_choice = column.is_category or levels is not None
-                evidence.show(j, _without_gaps(column, filled[rows, j]) if is_choice else shown[j])
+                shown.update(j, own, cells, column.without_gaps(cells) if is_choice else before)
+            filled[rows] = shown.cells[:, : x.shape[1]]
         return filled
 
-    def _show_with_usual_gaps(self, evidence: Evidence, x: Array) -> list[Array]:
-        """Show the rows, and return their bins. A gap is evidence where training had such gaps."""
-        self._show_all(evidence, x, _without_gaps)
-        bins = []
-        for j, (column, values) in enumerate(zip(self.columns, x.T, strict=False)):
-            bins.append(_without_gaps(column, values))
-            if column.counts[column.gap] and np.isnan(values).any():
-                is_usual = evidence.shares(j, with_gap=True)[:, column.gap] > USUAL_GAP
-                bins[j][np.isnan(values) & is_usual] = column.gap
-        for j, own in enumerate(bins):
-            evidence.show(j, own)
-        return bins
+    def _show_with_usual_gaps(self, shown: Shown, x: Array) -> None:
+        """A gap is evidence where training had such gaps."""
+        shown.show_all(x)
+        are_usual = np.isnan(x)
+        for j, column in enumerate(self.columns[: x.shape[1]]):
+            are_usual[:, j] &= column.counts[column.gap] > 0
+            if are_usual[:, j].any():
+                are_usual[:, j] &= (
+                    shown.evidence.shares(j, with_gap=True)[:, column.gap] > USUAL_GAP
+                )
+        for j, rows in enumerate(are_usual.T):
+            shown.update(j, rows, np.nan, self.columns[j].gap)
 
     def surprises(self, x: Array) -> tuple[Array, Array]:
-        """For each cell log π − log P(bin | the rest of its row), and the likeliest value there.
+        """How badly each cell fits the rest of its row, and the likeliest value there.
 
-        A value unlike any in training adds its novelty. A gap has −∞. Both are shaped like x.
+        A gap has −∞. Both are shaped like x.
         """
         surprises, expected = np.empty((2, *x.shape))
-        for block, evidence in self._blocks(len(x)):
-            self._show_all(evidence, x[block], _without_gaps)
-            for j, (column, values) in enumerate(zip(self.columns, x[block].T, strict=False)):
-                known = _without_gaps(column, values)
-                rows = np.arange(len(values))
-                evidence.show(j, np.full(len(values), HIDDEN))
-                shares = evidence.shares(j, with_gap=False)
-                prior = column.shares[:-1]
-                ratios = np.log(prior[known] / prior.sum() / shares[rows, known])
-                own = np.where(known == HIDDEN, 0, ratios) + column.novelty(np.nan_to_num(values))
-                surprises[block, j] = np.where(np.isnan(values), -np.inf, own)
-                expected[block, j] = _likeliest(column, shares)
-                evidence.show(j, known)
+        for block, shown in self._blocks(len(x)):
+            shown.show_all(x[block])
+            surprises[block], expected[block] = surprises_of(shown, x.shape[1], self._log_rows)
         return surprises, expected
 
     def log_posterior(self, x: Array) -> Array:
-        """log p(answer's bin | features), (N, K). A gap among those is evidence too."""
-        parts = []
-        for block, evidence in self._blocks(len(x)):
-            self._show_all(evidence, x[block, : self.feature_count], _with_gaps)
-            parts.append(np.log(evidence.shares(self.feature_count, with_gap=False)))
-        return np.concatenate(parts)
+        """log p(answer's bin | features), (N, K)."""
+        shares = [shown.evidence.shares(self.feature_count, False) for _, shown in self._asking(x)]
+        return np.log(np.concatenate(shares))
 
     def log_posterior_after(self, z: Array) -> Array:
         """log p(answer's bin | features), from the mapped rows."""
         return self.log_posterior(self.inverse(z))
 
     def estimate(self, x: Array, level: float) -> Array:
-        """The answer's mean, and the ends of its central interval of this level: (N, 3)."""
-        column = self.columns[-1]
-        shares = np.exp(self.log_posterior(x))
-        ends = [
-            column.quantile(*locate(shares, np.full(len(x), end)))
-            for end in (0.5 - level / 2, 0.5 + level / 2)
-        ]
-        return np.column_stack([shares @ column.means, *ends])
+        """The answer's mean, and the ends of its central interval of this level: (N, 3).
+
+        Beyond the training range the trend's doubt adds to the interval's half width, in squares.
+        """
+        estimates = np.empty((len(x), 3))
+        for block, shown in self._asking(x):
+            for reading in shown.readings(self.feature_count):
+                column = reading.column
+                shares = shown.shares(reading, with_gap=False)
+                levels = np.outer([1 - level, 1 + level], np.full(len(shares), 0.5))
+                own = [shares @ column.means, *(column.quantile(shares, end) for end in levels)]
+                estimates[block][reading.rows] = (own - reading.rest).T[reading.rows]
+        if trend := self.structure.trend:
+            half = (estimates[:, 2] - estimates[:, 1]) / 2
+            more = np.hypot(half, ndtri((1 + level) / 2) * trend.doubt(x)) - half
+            estimates += np.outer(more, [0, -1, 1])
+        return estimates
+
+    def relations(self, names: Sequence[str]) -> list[str]:
+        """A line for each sum, trend and order, given the names of the cells' columns."""
+        return relation_lines(self.structure, self.columns, names)
 
     def independent(self) -> "Masked":
         """The model of the columns' own distributions: one whose network says nothing."""
-        silent = Network(*map(np.zeros_like, vars(self.networks[0]).values()))
-        return replace(self, networks=(silent,), excluded=self.excluded[:0])
+        columns = self.columns[: len(self.order)]
+        layout = Layout(columns, 1)
+        silent = layout.network(np.zeros(layout.size))
+        return Masked(
+            columns, (silent,), self.excluded[:0], self.order, self.feature_count, self.seed
+        )
 
     def scaled(self, gains: Array) -> "Masked":
         """The same density, with the columns of its map's output multiplied by these (d,)."""
@@ -207,14 +235,29 @@ class Masked:
     def _features(self) -> list[tuple[int, Bins]]:
         return [(j, self.columns[j]) for j in self.order[: self.feature_count]]
 
-    def _show_all(
-        self, evidence: Evidence, x: Array, bins_of: Callable[[Bins, Array], Array]
-    ) -> None:
-        for j, values in enumerate(x.T):
-            evidence.show(j, bins_of(self.columns[j], values))
+    def _cells(self, x: Array) -> Array:
+        """Whole rows with the features of these, and a gap for any answer."""
+        cells = np.full((len(x), len(self.order)), np.nan)
+        cells[:, : self.feature_count] = x[:, : self.feature_count]
+        return cells
 
-    def _blocks(self, count: int) -> Iterator[tuple[slice, Evidence]]:
-        return ((b, Evidence(self._exact, b.stop - b.start)) for b in blocks(count, BLOCK_ROWS))
+    def _blocks(self, count: int) -> Iterator[tuple[slice, Shown]]:
+        for block in blocks(count, BLOCK_ROWS):
+            yield block, Shown(self._exact, self.structure, block.stop - block.start)
+
+    def _asking(self, x: Array) -> Iterator[tuple[slice, Shown]]:
+        """Blocks with their features shown. A gap is evidence, and an unseen category is hidden."""
+        for block, shown in self._blocks(len(x)):
+            for j, column in enumerate(self.columns[: self.feature_count]):
+                cells = x[block, j]
+                shown.show(
+                    j, cells, np.where(np.isnan(cells), column.gap, column.without_gaps(cells))
+                )
+            yield block, shown
+
+    @property
+    def _log_rows(self) -> float:
+        return float(np.log1p(self.columns[0].counts.sum()))
 
     @cached_property
     def _exact(self) -> Conditionals:
@@ -225,31 +268,10 @@ class Masked:
         return Conditionals(self.columns, self.networks, self.excluded, np.float32)
 
 
-def _without_gaps(column: Bins, values: Array) -> Array:
-    bins = column.of(values)
-    return np.where(bins == column.gap, HIDDEN, bins)
-
-
-def _with_gaps(column: Bins, values: Array) -> Array:
-    """Only an unseen category is hidden."""
-    return np.where(np.isnan(values), column.gap, _without_gaps(column, values))
-
-
-def _value_at(column: Bins, shares: Array, levels: Array) -> Array:
-    return column.value_at(*locate(shares, levels), column.marginal.seen)
-
-
-def _likeliest(column: Bins, shares: Array) -> Array:
-    """The median of a number. A category's bin stands for the first and commonest in it."""
-    if not column.is_category:
-        return _value_at(column, shares, np.full(len(shares), 0.5))
-    firsts = column.value_at(np.arange(column.gap), np.zeros(column.gap), column.marginal.seen)
-    inside = column.log_density(firsts, np.eye(column.gap))
-    return firsts[(np.log(shares) + inside).argmax(axis=1)]
-
-
-def _to_normal(column: Bins, values: Array, levels: Array) -> Array:
+def _to_normal(column: Bins, values: Array, shares: Array, noise: Array) -> Array:
     """The bins share what the two tails leave. In those, logs keep a far value's digits."""
+    own = np.arange(len(values)), column.of(values)
+    levels = shares.cumsum(axis=1)[own] - (1 - column.place(values, noise)) * shares[own]
     tails = column.marginal.tails
     (sides, reaches) = column.marginal.beyond(values)
     far = ndtri_exp(np.log(tails[sides]) - TAIL_POWER * reaches) * (1 - 2 * sides)

@@ -12,6 +12,7 @@ from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network
+from gauss_cli.methods.masked.structure import Structure
 
 WARM_UP_STEPS = 50
 MAX_NORM = 1.0
@@ -21,11 +22,13 @@ MAX_ROTATED_INPUTS = 1000
 AVERAGED_SHARE = 0.12
 ROUND_STEPS = 25
 ROUND_SHARE = 0.12
-# Training goes on past its best for the longest of: some steps, a share of the steps to the best,
+# Training goes on past its last gain for the longest of: some steps, a share of the steps so far,
 # and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
 MIN_PATIENCE = 50
 PATIENCE_SHARE = 0.3
 PATIENCE_PASSES = 5
+# Fewer nats a cell than this are no gain.
+LEAST_GAIN = 0.002
 HELD_DRAWS = 2000
 # Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
 SHOWN_POWER = 0.7
@@ -53,27 +56,29 @@ class Schedule:
 class Fold:
     """The numbers of the `rows` that a network learns from, and of those that are `held` out.
 
-    Its `columns` count its own rows alone.
+    Its `columns` and its `structure` are fitted to its own rows alone.
     """
 
     columns: tuple[Bins, ...]
+    structure: Structure
     rows: Array
     held: Array
 
 
 class Exercises:
-    """Batches of binned rows (N, d) with cells hidden. With an answer, that is the last column.
+    """Batches of binned rows (N, d) with cells hidden. Samples draw them in `order`.
 
-    The inputs are turned onto their `axes`, unless there are too many.
+    `answers` are the label's or the target's column, with any remainder that stands for it. The
+    inputs are turned onto their `axes`, unless there are too many.
     """
 
     def __init__(
-        self, columns: Sequence[Bins], bins: Array, order: Array, has_answer: bool
+        self, columns: Sequence[Bins], bins: Array, order: Array, answers: list[int]
     ) -> None:
         self.columns = columns
         self.bins = bins
         self.ranks = np.argsort(order)
-        self.has_answer = has_answer
+        self.is_answer = np.isin(np.arange(len(columns)), answers)
         inputs = [column.inputs.astype(np.float32) for column in columns]
         self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
         self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
@@ -100,11 +105,10 @@ class Exercises:
         ranks[kinds < IN_ORDER] = self.ranks
         is_hidden = ranks >= (d * rng.random((count, 1)) ** SHOWN_POWER).astype(int)
         weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
-        if self.has_answer:
+        if self.is_answer.any():
             asks = kinds > 1 - ASKING
-            is_answer = np.arange(d) == d - 1
-            is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | is_answer
-            weights[asks] = is_answer
+            is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | self.is_answer
+            weights[asks] = self.is_answer / self.is_answer.sum()
         x = self.inputs[rows] * ~is_hidden[:, self.owners]
         x = x if self.axes is None else x @ self.axes
         return x.T, self.bins[rows].T, (weights.T / count).astype(np.float32)
@@ -180,17 +184,20 @@ def train_until_best(
 ) -> tuple[tuple[Network, ...], int]:
     """A network for each fold, and their steps. A fold has too few rows to stop by alone."""
     trainers = [MaskedTrainer(exercises, fold, schedule, rng.spawn(1)[0]) for fold in folds]
-    least = np.inf
-    best_steps = 0
+    least = to_beat = np.inf
+    best_steps = gained_at = 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / schedule.batch)
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
-            loss = sum(each(MaskedTrainer.held_loss, trainers))
+            loss = sum(each(MaskedTrainer.held_loss, trainers)) / len(trainers)
             if loss < least:
                 least = loss
                 best_steps = steps
                 best = tuple(map(MaskedTrainer.network, trainers))
-            elif steps - best_steps >= max(patience, PATIENCE_SHARE * best_steps):
+            if loss < to_beat:
+                to_beat = loss - LEAST_GAIN
+                gained_at = steps
+            elif steps - gained_at >= max(patience, PATIENCE_SHARE * gained_at):
                 break
     return best, best_steps
 

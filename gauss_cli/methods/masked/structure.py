@@ -1,0 +1,77 @@
+"""What `masked` knows of a table beside its network: the dates' calendars, and the relations."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gauss_cli.core.models.protocols import TypedRows
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+from gauss_cli.methods.masked.calendar import Part, parts_of
+from gauss_cli.methods.masked.relations import Relation
+from gauss_cli.methods.masked.search import orders_of, remainders_of
+from gauss_cli.methods.masked.trend import Trend, fitted, linear_part, trend_of
+
+
+@stored("Structure")
+class Structure:
+    """The network's columns are a row's d cells, then the `parts`, and then the `remainders`.
+
+    `orders` are no columns of it: they only set limits. The `trend` is that of a target.
+    """
+
+    parts: tuple[Part, ...] = ()
+    remainders: tuple[Relation, ...] = ()
+    orders: tuple[Relation, ...] = ()
+    trend: Trend | None = None
+
+    @classmethod
+    def fit(cls, rows: TypedRows) -> "Structure":
+        """From shuffled rows."""
+        cells = rows.cells
+        d = cells.shape[1]
+        dates = {j: unit for j, unit in rows.units.items() if j < d - rows.has_answer}
+        parts = [part for j, unit in dates.items() for part in parts_of(j, cells[:, j], unit)]
+        remainders = tuple(_with_limits(own, cells) for own in remainders_of(rows, parts))
+        trend = None
+        if rows.has_answer and not rows.is_category[-1]:
+            linear = linear_part(rows, d - 1, range(d - 1), parts)
+            trend = trend_of(linear, cells) if linear else None
+        # A date that follows from another has nearly the same calendar.
+        owners = {relation.owner for relation in remainders}
+        own_parts = tuple(part for part in parts if part.column not in owners)
+        return cls(own_parts, remainders, tuple(orders_of(rows)), trend)
+
+    def refitted(self, rows: TypedRows) -> "Structure":
+        """The same derived columns, with the slopes and the orders of these rows alone."""
+        remainders = (own if own.is_sum else fitted(own, rows.cells) for own in self.remainders)
+        trend = self.trend and trend_of(fitted(self.trend.relation, rows.cells), rows.cells)
+        return Structure(self.parts, tuple(remainders), tuple(orders_of(rows)), trend)
+
+    @property
+    def derived(self) -> tuple[Part | Relation, ...]:
+        """What gives the network's columns after the cells."""
+        return (*self.parts, *self.remainders)
+
+    def extended(self, cells: Array) -> Array:
+        """The (N, d) cells, and the derived columns after them."""
+        return np.column_stack([cells, *(each.of(cells) for each in self.derived)])
+
+    def in_order(self, preferred: list[int]) -> list[int]:
+        """The columns in this order, but with each owner right after the last of its terms."""
+        terms = {relation.owner: set(relation.members[1:]) for relation in self.remainders}
+        order: list[int] = []
+        for j in (j for j in preferred if j not in terms):
+            order.append(j)
+            while ready := [k for k in preferred if k in terms and terms[k] <= set(order)]:
+                order += ready
+                preferred = [k for k in preferred if k not in ready]
+        return order
+
+
+def _with_limits(relation: Relation, cells: Array) -> Relation:
+    """A sum keeps to its training range. A trend's remainder is noise, which has no ends."""
+    if not relation.is_sum:
+        return relation
+    remainders = relation.of(cells)
+    return replace(relation, limits=(float(np.nanmin(remainders)), float(np.nanmax(remainders))))

@@ -1,0 +1,199 @@
+"""A column's linear part: in numbers, categories and the calendar, and beyond their ranges."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import orth
+
+from gauss_cli.core.models.protocols import TypedRows
+from gauss_cli.core.models.records import stored
+from gauss_cli.core.numerics import Array
+from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, Part
+from gauss_cli.methods.masked.relations import Effect, Relation
+
+KNOTS = {
+    WEEKDAY: np.arange(7.0),
+    SEASON: np.array([0.0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]),
+    TIME_OF_DAY: np.arange(25.0) * 60,
+}
+MAX_CATEGORIES = 30
+MAX_TERMS = 20
+MAX_VALUES = 2_000_000
+# A term must lower the leave-one-out error by this many standard errors.
+CLEAR = 1.645
+# The outer share of a column's rows that tries how well the trend reaches out.
+OUTER_SHARE = 0.25
+
+# A column of numbers, or an effect whose heights are still 0.
+Term = int | Effect
+
+
+@stored("Trend")
+class Trend:
+    """What a target does where its T columns of numbers leave their training `ranges` (2, T).
+
+    When the outer rows on a side were left out, the `relation` missed them by `errors` (2, T), at
+    a mean of `distances` (2, T) from the others.
+    """
+
+    relation: Relation
+    ranges: Array
+    errors: Array
+    distances: Array
+
+    def shift(self, cells: Array) -> Array:
+        """Σ slope · distance beyond the range, for (N, d) cells: (N,)."""
+        below, above = self._beyond(cells)
+        return (below - above) @ self.relation.slopes[1:]
+
+    def doubt(self, cells: Array) -> Array:
+        """The sd (N,) that the distance adds: error · √(u (1 + u) / 2), at u times the tried one.
+
+        So it grows as a random walk does nearby, and as a wrong slope does far away.
+        """
+        u = self._beyond(cells) / self.distances[:, None]
+        return (self.errors[:, None] * np.sqrt(u) * np.sqrt((1 + u) / 2)).max(
+            axis=(0, 2), initial=0
+        )
+
+    def _beyond(self, cells: Array) -> Array:
+        values = cells[:, self.relation.columns[1:]]
+        return np.fmax([self.ranges[0] - values, values - self.ranges[1]], 0)
+
+
+def linear_part(
+    rows: TypedRows, owner: int, allowed: Collection[int], parts: Sequence[Part]
+) -> Relation | None:
+    """Least squares on those terms that clearly help, if any do.
+
+    The term with the best Bayesian information criterion joins first. So a column that says nothing
+    gets no slope at all, however little it spans.
+    """
+    cells = rows.cells[~np.isnan(rows.cells[:, owner])]
+    terms: list[Term] = [j for j in allowed if not rows.is_category[j]]
+    terms += [
+        _effect(j, None, _category_knots(cells[:, j])) for j in allowed if rows.is_category[j]
+    ]
+    terms += [_effect(p.column, p, KNOTS[p.name]) for p in parts if p.column in allowed]
+    width = sum(len(term.knots) if isinstance(term, Effect) else 1 for term in terms)
+    some = cells[: MAX_VALUES // max(width, 1)]
+    if not terms or len(some) < 2:
+        return None
+    chosen = [terms[i] for i in _chosen([_centred(_block(t, some)) for t in terms], some[:, owner])]
+    if not chosen:
+        return None
+    columns = np.array([owner, *(term for term in chosen if not isinstance(term, Effect))])
+    effects = tuple(term for term in chosen if isinstance(term, Effect))
+    slopes = np.ones(len(columns))
+    return fitted(Relation(columns, slopes, rows.decimals[owner], effects=effects), cells)
+
+
+def fitted(relation: Relation, cells: Array) -> Relation:
+    """The same terms, with the least squares of these (N, d) cells. A gap counts as the mean."""
+    cells = cells[~np.isnan(cells[:, relation.owner])]
+    if not len(cells):
+        return relation
+    terms: list[Term] = [*relation.columns[1:].tolist(), *relation.effects]
+    blocks = [_block(term, cells) for term in terms]
+    design = np.hstack(blocks)
+    centred = _centred(design)
+    scales = np.abs(centred).max(axis=0).clip(1e-300)
+    own = cells[:, relation.owner]
+    weights = -np.linalg.lstsq(centred / scales, own - own.mean(), 1e-9)[0] / scales
+    by_term = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
+    count = len(relation.columns) - 1
+    pairs = zip(relation.effects, by_term[count:], strict=True)
+    return replace(
+        relation,
+        slopes=np.r_[1, weights[:count]],
+        effects=tuple(replace(effect, heights=np.r_[0, heights]) for effect, heights in pairs),
+        offset=float(-own.mean() - _means(design) @ weights),
+    )
+
+
+def trend_of(relation: Relation, cells: Array) -> Trend:
+    """Try the relation on the outer rows of each of its columns, after a fit to the others."""
+    cells = cells[~np.isnan(cells[:, relation.owner])]
+    ranges, errors, distances = np.zeros((3, 2, len(relation.columns) - 1))
+    filled = np.where(np.isnan(cells), _means(cells), cells)
+    for i, j in enumerate(relation.columns[1:]):
+        for side, sign in enumerate((-1, 1)):
+            values = sign * filled[:, j]
+            inner = values[values < values.max()]
+            cut = min(
+                np.quantile(values, 1 - OUTER_SHARE, method="lower"), inner.max(initial=-np.inf)
+            )
+            is_outer = values > cut
+            misses = replace(fitted(relation, cells[~is_outer]), decimals=None).of(filled[is_outer])
+            ranges[side, i] = sign * values.max()
+            errors[side, i] = np.sqrt(np.mean(misses**2))
+            distances[side, i] = np.mean(values[is_outer] - cut)
+    return Trend(relation, ranges, errors, distances)
+
+
+def _chosen(blocks: list[Array], values: Array) -> list[int]:
+    """Forward selection among centred (N, k) blocks, which it leaves orthogonal to the chosen."""
+    count = len(values)
+    errors = values - values.mean()
+    floor = 1e-20 * errors @ errors
+    leverages = np.full(count, 1 / count)
+    # The best of many useless terms gains this much by chance.
+    luck = 2 * np.log(len(blocks)) + 4
+    bases = {i: _basis(block) for i, block in enumerate(blocks)}
+    chosen: list[int] = []
+    while bases and len(chosen) < MAX_TERMS and (before := errors @ errors) > floor:
+        gains = {
+            i: count * np.log(before / max(before - np.sum((errors @ basis) ** 2), floor))
+            - basis.shape[1] * np.log(count)
+            for i, basis in bases.items()
+        }
+        best = max(gains, key=gains.__getitem__)
+        if gains[best] < luck:
+            break
+        basis = bases.pop(best)
+        new_errors = errors - basis @ (errors @ basis)
+        new_leverages = leverages + (basis**2).sum(axis=1)
+        saved = _left_out(errors, leverages) - _left_out(new_errors, new_leverages)
+        if saved.mean() * np.sqrt(count) > CLEAR * saved.std():
+            chosen.append(best)
+            errors = new_errors
+            leverages = new_leverages
+            bases = {i: _basis(b - basis @ (basis.T @ b), 1e-7) for i, b in bases.items()}
+    return chosen
+
+
+def _left_out(errors: Array, leverages: Array) -> Array:
+    """Each row's squared error if it is left out. One that has a term to itself keeps its own."""
+    return (errors / np.where(leverages < 0.999, 1 - leverages, 1)) ** 2
+
+
+def _basis(block: Array, least: float = 0.0) -> Array:
+    """Orthonormal columns with the same span. Those shorter than `least` count as 0."""
+    lengths = np.linalg.norm(block, axis=0)
+    units = block[:, lengths > least] / lengths[lengths > least]
+    return orth(units, 1e-7) if units.shape[1] > 1 else units
+
+
+def _block(term: Term, cells: Array) -> Array:
+    """A term's (N, k) columns of the design."""
+    if not isinstance(term, Effect):
+        return cells[:, [term]]
+    columns = [replace(term, heights=heights).of(cells) for heights in np.eye(len(term.knots))[1:]]
+    return np.reshape(columns, (-1, len(cells))).T
+
+
+def _effect(column: int, part: Part | None, knots: Array) -> Effect:
+    return Effect(column, part, knots, np.zeros(len(knots)))
+
+
+def _category_knots(values: Array) -> Array:
+    return np.arange(min(np.fmax.reduce(values, initial=1) + 1, MAX_CATEGORIES))
+
+
+def _means(x: Array) -> Array:
+    return np.ma.masked_invalid(x).mean(axis=0).filled(0)
+
+
+def _centred(x: Array) -> Array:
+    return np.nan_to_num(x - _means(x))
