@@ -20,7 +20,7 @@ from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.categories import Category
-from gauss_cli.tables.columns import Date
+from gauss_cli.tables.times import Date
 from gauss_cli.tables.training import CodedRows
 
 

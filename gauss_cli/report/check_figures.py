@@ -13,7 +13,8 @@ from gauss_cli.fitting.measures import by_sureness
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
 from gauss_cli.tables.categories import UNSEEN, Category
-from gauss_cli.tables.columns import Column, Date
+from gauss_cli.tables.columns import Column
+from gauss_cli.tables.times import Duration
 
 REAL = {"color": "0.7", "label": "These rows"}
 SAMPLED = {"color": COLOURS[0], "label": "Samples"}
@@ -73,7 +74,7 @@ def _draw_numbers(panel: Any, column: Any, real: Array, sampled: Array) -> None:
     for cells, look in [(real, REAL), (sampled, SAMPLED)]:
         shares = np.histogram(cells.clip(low, high), edges)[0] / max(len(cells), 1)
         panel.stairs(shares, edges, fill=look is REAL, **look)
-    if isinstance(column, Date):
+    if isinstance(column, Duration):
         panel.set_xticks([low, high], column.spelled(np.array([low, high])).to_pylist())
 
 

@@ -14,6 +14,7 @@ from gauss_cli.tables.formats.sheet import category_name
 
 UNSEEN = -1
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
+TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Category:
         counts = Counter(words[words != ""].tolist()) or Counter([""])
         common = sorted(counts, key=lambda word: (-counts[word], word))
         return cls(name, common, [counts[word] for word in common], bool((words == "").any()))
+
+    def respelled(self, kind: str) -> Self:
+        """The same column, since words have no other spelling."""
+        return self
 
     def tally(self, cells: Array) -> Array:
         """The `counts` of other (N,) cells without their gaps, and last that of unseen ones."""

@@ -4,18 +4,14 @@ A cell is one float: a number, a date's days or seconds, or a category's place. 
 category that training never saw is −1. Models other than `masked` get cells coded without gaps.
 """
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.core.errors import InputError, setting
 from gauss_cli.core.numerics import Array, summary
-from gauss_cli.tables import dates
-from gauss_cli.tables.categories import TRUTHS, Boolean, Category
-
-TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
+from gauss_cli.tables.categories import Category
 
 
 @dataclass(frozen=True)
@@ -47,6 +43,10 @@ class Number:
         if not len(present):
             return cls(name, has_gaps=True)
         return cls(name, has_gaps=len(present) < len(values), **summary.summary_of(present))
+
+    def respelled(self, kind: str) -> Self:
+        """The column as a table has it whose reading found this type."""
+        return self
 
     @property
     def usual_spread(self) -> float:
@@ -131,69 +131,4 @@ class Integer(Number):
         return super().typed(cells.round().clip(-(2**62), 2**62)).cast(pa.int64(), safe=False)
 
 
-@dataclass(frozen=True)
-class Date(Number):
-    """Its cells count from 1970 in a `unit` of seconds: days, if training had no times of day."""
-
-    type: ClassVar = "date"
-
-    spelling: str = dates.ISO_DAY
-    unit: int = dates.DAY
-
-    @classmethod
-    def of(cls, name: str, seconds: Array, spelling: str) -> Self:
-        """From (N,) seconds, with NaN for gaps."""
-        unit = next((unit for unit in (dates.DAY, 60) if not (seconds % unit > 0).any()), 1)
-        return cls(**asdict(Number.fit(name, seconds / unit)), spelling=spelling, unit=unit)
-
-    @property
-    def details(self) -> str:
-        """Its first and last dates."""
-        return " to ".join(self.spelled(np.array(self.range or [])).to_pylist())
-
-    def cells(self, values: Array) -> Array:
-        """From (N,) seconds."""
-        return values / self.unit
-
-    def parse(self, text: str) -> float:
-        """The cell of a date in its own spelling or in ISO's, or NaN."""
-        seconds = dates.seconds_of(text, self.spelling)
-        return np.nan if seconds is None else seconds / self.unit
-
-    def typed(self, cells: Array) -> pa.Array:
-        """Dates, or timestamps."""
-        microseconds = pa.array(self._seconds(cells) * 1e6 // 1, from_pandas=True)
-        moments = microseconds.cast(pa.int64(), safe=False).cast(pa.timestamp("us"))
-        return moments.cast(pa.date32()) if self.unit == dates.DAY else moments
-
-    def spelled(self, cells: Array) -> pa.Array:
-        """In the training table's spelling."""
-        distinct, places = np.unique(self._seconds(cells), return_inverse=True)
-        texts = [None if np.isnan(s) else dates.spelled(s, self.spelling) for s in distinct]
-        return pa.array(texts, pa.string()).take(places)
-
-    def _seconds(self, cells: Array) -> Array:
-        return (self.rounded(cells) * self.unit).clip(dates.FIRST, dates.LAST)
-
-
 Column = Number | Category
-TYPES: dict[str, type[Column]] = {k.type: k for k in (Number, Integer, Date, Category, Boolean)}
-
-
-def fit_column(name: str, kind: str, values: Array) -> Column:
-    """From the (N,) values that were read, and from what reading knew of their type."""
-    kind, _, spelling = kind.partition(":")
-    if spelling:
-        return Date.of(name, values, spelling)
-    if kind in (Category.type, Boolean.type):
-        return TYPES[kind].fit(name, values)
-    if kind == Integer.type and (values % 1 > 0).any():
-        fractions = values[values % 1 > 0]
-        raise InputError(
-            f"column {name!r} is to hold integers, but has {fractions[0]:g}. Correct that, or set "
-            f"{setting('types', {name: Number.type})}."
-        )
-    number = Number.fit(name, values)
-    if kind == Number.type:
-        return replace(number, decimals=number.decimals or None)
-    return Integer(**asdict(number)) if kind or number.decimals == 0 else number

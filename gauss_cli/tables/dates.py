@@ -1,4 +1,8 @@
-"""Dates in cells: their spellings, and their seconds since 1970. A time zone is taken off."""
+"""Dates in cells: their spellings, and their seconds since 1970 in UTC.
+
+A spelling is one for `strftime`. After a year of two digits it ends as in `%d/%m/%y from 1930`,
+which names the first of the hundred years that are meant.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,57 +10,114 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
+import numpy as np
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY = 86_400
 # The seconds of the first and the last day that can be spelled.
 FIRST = -719_162 * DAY
 LAST = 2_932_896 * DAY
 ISO_DAY = "%Y-%m-%d"
-ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?(\.\d+)?(Z|[-+]\d\d:?\d\d)?)?")
+COMPACT = "%Y%m%d"
+FROM = " from "
+# Years of two digits lie around this one, if nothing else tells.
+USUAL_YEAR = 1990
+ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?([.,]\d+)?)?")
+ZONE = re.compile(r"(.*:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)( ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?))", re.I)
+EIGHT_DIGITS = r"(1[89]|2[01])\d\d[01]\d[0-3]\d(\.0)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LIKE_A_DATE = re.compile(
     r"(\d\d?[-/.]\d\d?[-/.]\d{4}|\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?, \d{{4}})([T ]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+# Numbers and codes can look like these, so a column has dates only if all its cells are such.
+_YEAR = r"(1[89]|2[01])\d\d"
+MAY_BE_A_DATE = re.compile(
+    rf"{EIGHT_DIGITS}|{_YEAR}[-/]\d\d|\d\d?[-/]{_YEAR}|{_MONTH}[- ]{_YEAR}", re.IGNORECASE
+)
 _ORDERS = ["%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d"]
 _DAYS = [order.replace("/", mark) for order in _ORDERS for mark in "/.-"]
 _DAYS += ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
-_TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
+_TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%f %p"]
+_MONTHS = ["%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y", "%B %Y", "%b-%Y"]
+_SPELLINGS = [*map("".join, product(_DAYS, _TIMES)), *_MONTHS, COMPACT]
+
+
+def without_zone(cell: str) -> tuple[str, str, int]:
+    """The local time, the zone as it is written, and its seconds ahead of UTC."""
+    found = ZONE.fullmatch(cell)
+    if not found:
+        return cell, "", 0
+    local, zone, sign, hours, minutes = found.groups("0")
+    return local, zone, (-1 if sign == "-" else 1) * (3600 * int(hours) + 60 * int(minutes))
 
 
 def seconds_of(cell: str, spelling: str) -> float | None:
     """The seconds since 1970 of a date in this spelling or in ISO's, or None."""
+    local, _, ahead = without_zone(cell)
     with suppress(ValueError):
-        is_iso = ISO.fullmatch(cell) and not spelling.startswith("%Y-%d")
-        moment = datetime.fromisoformat(cell) if is_iso else datetime.strptime(cell, spelling)
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH).total_seconds()
+        return (_moment(local, spelling).replace(tzinfo=UTC) - EPOCH).total_seconds() - ahead
     return None
 
 
-def spelled(seconds: float, spelling: str) -> str:
-    """The inverse of `seconds_of`."""
+def _moment(local: str, spelling: str) -> datetime:
+    if ISO.fullmatch(local) and not spelling.startswith("%Y-%d"):
+        return datetime.fromisoformat(local)
+    pattern, _, first_year = spelling.partition(FROM)
+    pattern = re.sub(" ?(%z|%Z|(?<!%)Z)$", "", pattern)
+    if pattern == COMPACT:
+        local = local.removesuffix(".0")
+    # A fraction of 0 is often left out, and strptime takes six digits at most.
+    if not re.search(r":\d\d\.\d", local):
+        pattern = pattern.replace(":%S.%f", ":%S")
+    moment = datetime.strptime(re.sub(r"(\.\d{6})\d+", r"\1", local), pattern)
+    if first_year:
+        return moment.replace(year=int(first_year) + (moment.year - int(first_year)) % 100)
+    return moment
+
+
+def spelled(seconds: float, spelling: str, zone: str = "+0000") -> str:
+    """A local time in this spelling, with the `zone` in the place of any %z."""
     moment = EPOCH + timedelta(seconds=seconds)
+    pattern = spelling.partition(FROM)[0].replace("%z", zone)
     # Not every C library gives an early year its four digits.
-    return moment.strftime(spelling.replace("%Y", f"{moment.year:04}"))
+    return moment.strftime(pattern.replace("%Y", f"{moment.year:04}"))
 
 
 def spellings_of(cells: Sequence[str], preferred: str = "") -> list[str]:
     """The spellings that fit all the cells, one for each meaning. A `preferred` one decides."""
+    longest, zone, _ = without_zone(max(cells, key=len))
+    ending = "%z" if zone else ""
+    iso = ISO.fullmatch(longest)
+    if iso and not preferred.startswith("%Y-%d"):
+        return [_iso_spelling(iso) + ending]
     if preferred and all(seconds_of(cell, preferred) is not None for cell in cells):
         return [preferred]
-    longest = max(cells, key=len)
-    if iso := ISO.fullmatch(longest):
-        return [_iso_spelling(iso)]
     meanings: dict[tuple[float | None, ...], str] = {}
-    for spelling in map("".join, product(_DAYS, _TIMES)):
-        if seconds_of(longest, spelling) is not None:
-            meanings.setdefault(tuple(seconds_of(cell, spelling) for cell in cells), spelling)
+    for spelling in (own for own in _SPELLINGS if seconds_of(longest, own) is not None):
+        meanings.setdefault(tuple(seconds_of(cell, spelling) for cell in cells), spelling + ending)
     return [spelling for meaning, spelling in meanings.items() if None not in meaning]
 
 
+def with_century(spelling: str, cells: Sequence[str], usual_year: float | None = None) -> str:
+    """The spelling with the first of its hundred years, if it needs one and has none.
+
+    Those lie around a `usual_year`. Without one, the cells' years are to form one unbroken span.
+    """
+    if "%y" not in spelling or FROM in spelling:
+        return spelling
+    seconds = [own for cell in cells if (own := seconds_of(cell, spelling)) is not None]
+    if usual_year is None and seconds:
+        years = np.unique([(EPOCH + timedelta(seconds=own)).year % 100 for own in seconds])
+        gaps = np.diff(years, append=years[0] + 100)
+        middle = years[gaps.argmax()] - (100 - gaps.max()) / 2
+        usual_year = USUAL_YEAR - 50 + (middle - USUAL_YEAR + 50) % 100
+    return f"{spelling}{FROM}{int(usual_year or USUAL_YEAR) - 49}"
+
+
 def _iso_spelling(iso: re.Match[str]) -> str:
-    between, seconds, fraction, zone = iso.groups()
+    between, seconds, fraction = iso.groups()
     spelling = ISO_DAY
     if between:
         spelling += f"{between}%H:%M"
@@ -64,6 +125,4 @@ def _iso_spelling(iso: re.Match[str]) -> str:
         spelling += ":%S"
     if fraction:
         spelling += ".%f"
-    if zone:
-        spelling += "Z" if zone == "Z" else "%z"
     return spelling

@@ -5,9 +5,11 @@ import pyarrow.compute as pc
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import Boolean, Category
-from gauss_cli.tables.columns import Column, Date
+from gauss_cli.tables.columns import Column
+from gauss_cli.tables.dates import COMPACT
 from gauss_cli.tables.formats.cells import is_number
 from gauss_cli.tables.formats.typed import holds_numbers
+from gauss_cli.tables.times import Duration
 from gauss_cli.tables.writing import cells_as_text
 
 
@@ -19,6 +21,8 @@ def with_fills(
         return _coded_like(old, with_fills(old.dictionary_decode(), column, cells, gaps, decimal))
     if pa.types.is_string(old.type) or pa.types.is_large_string(old.type):
         new = pa.array(cells_as_text(column.spelled(cells), decimal), old.type)
+    elif isinstance(column, Duration) and column.spelling == COMPACT and holds_numbers(old.type):
+        new = column.spelled(cells).cast(old.type)
     else:
         new = column.typed(cells)
     if _can_hold(old.type, column):
@@ -39,4 +43,6 @@ def _can_hold(kind: pa.DataType, column: Column) -> bool:
         return not pa.types.is_null(kind)
     if isinstance(column, Category):
         return isinstance(column, Boolean) or all(map(is_number, column.categories))
-    return not isinstance(column, Date) and (column.decimals == 0 or not pa.types.is_integer(kind))
+    return not isinstance(column, Duration) and (
+        column.decimals == 0 or not pa.types.is_integer(kind)
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,8 @@ class Form:
     that are categories, and `types` any other type that reading settled, for each feature. `ids`
     are the positions and names of the columns that only name the rows. With a `target_type`, the
     `label` is a number to predict. `found_categories` names the categories that nobody declared.
-    `plain_words` pairs a column's name with a value of it that elsewhere marks a gap.
+    `plain_words` pairs a column's name with a value of it that elsewhere marks a gap, and `zones`
+    pairs it with the fields of its `Zones`.
     """
 
     names: list[str]
@@ -40,6 +42,7 @@ class Form:
     target_type: str | None = None
     found_categories: list[str] = field(default_factory=list)
     plain_words: list[tuple[str, str]] = field(default_factory=list)
+    zones: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
 
     @classmethod
     def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
@@ -132,9 +135,19 @@ class Form:
             return None
         return places
 
-    def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> "Form":
-        """The form that reads another sheet, whose dates may be spelled in another way."""
-        kinds = types_in(sheet, dict(zip(positions, self.kinds, strict=True)), given)
+    def as_in(
+        self,
+        sheet: Sheet,
+        positions: list[int],
+        given: Mapping[str, str],
+        years: Mapping[str, float],
+    ) -> "Form":
+        """The form that reads another sheet, whose dates may be spelled in another way.
+
+        `years` are the usual ones of any dates in training, which tell the century.
+        """
+        own_years = {j: years.get(name) for j, name in zip(positions, self.names, strict=True)}
+        kinds = types_in(sheet, dict(zip(positions, self.kinds, strict=True)), given, own_years)
         return replace(self, types=list(kinds.values()))
 
     def numeric_among(self, positions: list[int]) -> set[int]:

@@ -1,6 +1,6 @@
 """New rows for a fitted model, block by block."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,16 @@ import numpy as np
 from gauss_cli.core.errors import InputError, listing, setting, suggestion, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import Category
-from gauss_cli.tables.columns import Column, Date
+from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
 
 NAMED_ROWS = 8
+EXAMPLES = {
+    "date": "date such as 2024-12-31",
+    "time": "time such as 13:45",
+    "duration": "duration such as 1:30:00",
+}
 
 
 @dataclass(frozen=True)
@@ -21,13 +26,15 @@ class Batch:
     """The model's rows x (B, d), and all the `columns` of their table.
 
     `cells` are those that the rows were coded from, if they came from a table. `left_out` are
-    the numbers of the empty and the dropped rows before its last one.
+    the numbers of the empty and the dropped rows before its last one. `features` are the model's
+    columns, in this table's spellings.
     """
 
     x: Array
     columns: list[Any]
     cells: Array | None = None
     left_out: tuple[int, ...] = ()
+    features: Sequence[Column] = ()
 
     def cells_under(self, schema: Schema) -> Array:
         """Its cells as they were read, or as the schema decodes rows that came from an array."""
@@ -45,7 +52,8 @@ def batches_of(
 
     `types` may give the spellings of dates.
     """
-    form = schema.form.as_in(sheet, features, types or {})
+    schema = schema.as_in(sheet, features, types or {})
+    form = schema.form
     missing = missing or ("impute" if schema.imputes else "refuse")
     count = 0
     incomplete = list[int]()
@@ -70,7 +78,7 @@ def batches_of(
             x, cells = schema.encode(values)
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
-            yield Batch(x, block.columns, cells, before)
+            yield Batch(x, block.columns, cells, before, schema.columns)
     if count and (missing == "drop" or not schema.keeps_gaps):
         rows = "1 row has" if count == 1 else f"{count} rows have"
         fate = "left out" if missing == "drop" else "filled in from the training rows"
@@ -90,7 +98,7 @@ def typed_cell(column: Column, text: str) -> float:
     if isinstance(column, Category):
         advice = suggestion(text, column.categories) if np.isnan(cell) else ""
     elif np.isnan(cell):
-        advice = f"Give a {'date such as 2024-12-31' if isinstance(column, Date) else 'number'}."
+        advice = f"Give a {EXAMPLES.get(column.type, 'number')}."
     elif column.range and not column.range[0] <= cell <= column.range[1]:
         advice = f"Its values are {column.details}."
     elif column.rounded(np.array(cell)) != cell:

@@ -11,7 +11,7 @@ from gauss_cli.storage.data_section import Data, Fraction, NamedFile, exactly_on
 
 # With or without a byte-order mark.
 UTF_8 = "utf-8-sig"
-TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "id")
+TYPE_NAMES = ("number", "integer", "category", "boolean", "date", "time", "duration", "id")
 
 
 def _column_type(text: str) -> str:
@@ -69,9 +69,9 @@ class TableReading(TableLayout):
     )
     types: dict[str, ColumnType] = Field(
         {},
-        description="Columns' types: `number`, `integer`, `category`, `boolean`, `id`, `date`, or "
-        "a date's spelling such as `date:%d.%m.%Y`. With this key, or where `masked` is listed, "
-        "the other columns' types are found from their cells.",
+        description="Columns' types: `number`, `integer`, `category`, `boolean`, `id`, `time`, "
+        "`duration`, `date`, or a date's spelling such as `date:%d.%m.%Y`. With this key, or "
+        "where `masked` is listed, the other columns' types are found from their cells.",
     )
     group: int | str | None = Field(
         None, description="A column whose values never stand on both sides of a split."

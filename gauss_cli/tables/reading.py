@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gauss_cli.core import limits
@@ -17,6 +17,7 @@ from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.rows import RowReader
 from gauss_cli.tables.table import Table
+from gauss_cli.tables.zones import Zones
 
 LABEL_NAMES = {"label", "labels", "class", "target"}
 
@@ -97,6 +98,11 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
             if kinds[j] == types.CATEGORY and keys.missing_marks is None
             for word in types.marks_that_are_values(sheet, cells[j])
         ],
+        zones=[
+            (names[j], asdict(Zones.fit(cells[j], kinds[j].partition(":")[2], sheet.zones.get(j))))
+            for j in cells
+            if "%z" in kinds[j]
+        ],
     )
     recurring_id = types.recurring_id(sheet, cells, kinds) if group is None else None
     table = RowReader(sheet, form, keys, positions, label, recurring_id).read_all()
@@ -160,7 +166,7 @@ def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
     sheet = form.open(path, keys)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    return RowReader(sheet, form.as_in(sheet, positions, {}), keys, positions, label).read_all()
+    return RowReader(sheet, form.as_in(sheet, positions, {}, {}), keys, positions, label).read_all()
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:

@@ -1,6 +1,6 @@
 """A table's typed columns together: from its cells to a model's rows, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self, cast
 
@@ -11,9 +11,13 @@ from gauss_cli.core import limits
 from gauss_cli.core.errors import setting
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import UNSEEN, Category
-from gauss_cli.tables.columns import TYPES, Column, Integer, Number, fit_column
+from gauss_cli.tables.columns import Column, Integer, Number
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.layout import KnownLayout
+from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.kinds import column_of, fields_of, fit_column
+from gauss_cli.tables.times import Date
+from gauss_cli.tables.zones import Zones
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,10 @@ class Schema:
     @classmethod
     def fit(cls, form: Form, features: list[Array], imputes: bool) -> Self:
         """From the training rows' features, each (N,) floats or words."""
-        columns = list(map(fit_column, form.names, form.kinds, features))
+        zones = {name: Zones(**fields) for name, fields in form.zones}
+        columns = list(
+            map(fit_column, form.names, form.kinds, features, map(zones.get, form.names))
+        )
         schema = cls(form, columns, imputes or cls.keeps_gaps, rows=len(features[0]))
         advice = f"List columns with very many categories under {setting('drop')}."
         limits.check(
@@ -59,8 +66,8 @@ class Schema:
         """The inverse of `to_tree`."""
         layout = KnownLayout(**tree["form"].get("layout", {}))
         form = Form(**tree["form"] | {"layout": layout})
-        columns = list(map(_column, tree["columns"]))
-        target = cast(Number, _column(tree["target"])) if "target" in tree else None
+        columns = list(map(column_of, tree["columns"]))
+        target = cast(Number, column_of(tree["target"])) if "target" in tree else None
         kind = Schema if tree.get("keeps_cells") else CodedSchema
         return kind(form, columns, tree.get("imputes", False), target, tree.get("rows", 0))
 
@@ -71,15 +78,22 @@ class Schema:
             "imputes": self.imputes,
             "keeps_cells": self.keeps_gaps,
             "rows": self.rows,
-            "columns": list(map(_fields, self.columns)),
+            "columns": list(map(fields_of, self.columns)),
         }
         if self.target:
-            tree["target"] = _fields(self.target)
+            tree["target"] = fields_of(self.target)
         return tree
 
     def of_cells(self) -> "Schema":
         """The same columns, for a model that takes cells."""
         return Schema(self.form, self.columns, True, self.target, self.rows)
+
+    def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> Self:
+        """The schema in another sheet's spellings of dates, some of which may be `given`."""
+        years = {c.name: c.usual_year for c in self.columns if isinstance(c, Date)}
+        form = self.form.as_in(sheet, positions, given, years)
+        columns = [c.respelled(kind) for c, kind in zip(self.columns, form.kinds, strict=True)]
+        return replace(self, form=form, columns=columns)
 
     def with_answer(self, answer: Column) -> Self:
         """The schema in which the label or the target is one more column, the last."""
@@ -207,11 +221,3 @@ class CodedSchema(Schema):
         """An integer column shows its fractions, since the model knows nothing of whole numbers."""
         columns = [Number(c.name) if isinstance(c, Integer) else c for c in self.columns]
         return replace(self, columns=columns).shown(self.decode(x), as_text)
-
-
-def _fields(column: Column) -> dict[str, Any]:
-    return {"type": column.type} | asdict(column)
-
-
-def _column(fields: dict[str, Any]) -> Column:
-    return TYPES[fields["type"]](**{key: fields[key] for key in fields if key != "type"})

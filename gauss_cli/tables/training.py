@@ -12,8 +12,9 @@ from gauss_cli.core.models.moments import MAX_SCATTER_VALUES, Moments, informati
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import UNSEEN
-from gauss_cli.tables.columns import Number, fit_column
+from gauss_cli.tables.columns import Number
 from gauss_cli.tables.extremes import tamed
+from gauss_cli.tables.kinds import fit_column
 from gauss_cli.tables.labels import class_numbers, without_rare_classes
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.schema import CodedSchema, Schema

@@ -7,24 +7,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
-from gauss_cli.tables import dates, ids
+from gauss_cli.tables import dates, ids, spellings
 from gauss_cli.tables.formats.cells import Block, is_number, stands_for_number
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
+from gauss_cli.tables.spellings import DATE
 
 # A column that is read as numbers, whose values decide whether they are integers.
 UNDECLARED = ""
 CATEGORY = "category"
 BOOLEAN = "boolean"
-DATE = "date"
 ID = "id"
-# Types are found from the first rows, and a spelling of dates from this many of their values.
+# Types are found from the first rows.
 MAX_ROWS = 200_000
 MAX_CELLS = 4_000_000
-MAX_DATES = 2000
 FEW_SIGNS = 5
 FLOAT_DIGITS = 15
-LIKE_A_CODE = r"^\s*(0\d+|\d{16,}|\+)\s*$"
+# Floats hold no codes, and the first ones tell whether they may be dates.
+FEW_FLOATS = 100
+LIKE_A_CODE = rf"^\s*(0\d+|\d{{16,}}|\+|{dates.EIGHT_DIGITS})\s*$"
 
 # How often each cell occurs, by column.
 Counts = dict[int, Counter[str]]
@@ -60,17 +61,21 @@ def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> 
     numbers = [j for j in columns if j not in declared and j in sheet.numeric]
     named_like_ids = {j for j in numbers if ids.ID_NAME.search(sheet.names[j])}
     settled = set(numbers) - named_like_ids - _with_codes(sheet, numbers)
-    settled |= {j for j, kind in declared.items() if kind not in (DATE, CATEGORY, ID)}
+    settled |= {j for j, kind in declared.items() if kind in ("number", "integer", BOOLEAN)}
     return _counted_cells(sheet, [j for j in columns if j not in settled])
 
 
 def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[int, str]:
     """The types of the columns that are not plain numbers, and the spellings of declared dates."""
-    types = {
-        j: _type_of(sheet.names[j], _without_gaps(sheet, own), j in declared)
-        for j, own in counts.items()
-        if j not in declared or declared[j] == DATE
-    }
+    types = {}
+    for j, own in counts.items():
+        cells = _without_gaps(sheet, own)
+        if j not in declared:
+            types[j] = _type_of(sheet.names[j], cells)
+        elif declared[j] in spellings.SPELLED:
+            types[j] = spellings.spelled_type(sheet.names[j], cells, declared[j])
+        elif declared[j].startswith(DATE):
+            types[j] = spellings.with_century(declared[j], cells)
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
 
 
@@ -100,11 +105,12 @@ def _form_of(cell: str) -> list[tuple[bool, bool, bool]]:
 
 
 def _with_codes(sheet: Sheet, numbers: list[int]) -> set[int]:
-    """Those columns of numbers that have a cell like a code in their first rows."""
+    """Those columns of numbers that have a cell like a code or a date in their first rows."""
     found = set()
     for block in _first_blocks(sheet, len(numbers)):
-        for j in (j for j in numbers if not pa.types.is_floating(block.columns[j].type)):
-            cells = as_text(block.columns[j][:MAX_ROWS])
+        for j in numbers:
+            is_float = pa.types.is_floating(block.columns[j].type)
+            cells = as_text(block.columns[j][: FEW_FLOATS if is_float else MAX_ROWS])
             if pc.any(pc.match_substring_regex(cells, LIKE_A_CODE)).as_py():
                 found.add(j)
     return found
@@ -137,10 +143,12 @@ def _without_gaps(sheet: Sheet, counts: Counter[str]) -> Counter[str]:
     return Counter({cell: count for cell, count in counts.items() if cell.lower() not in gaps})
 
 
-def types_in(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> dict[int, str]:
+def types_in(
+    sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str], years: Mapping[int, float | None]
+) -> dict[int, str]:
     """The types of a model's columns in a new sheet, whose dates may be spelled in another way.
 
-    Their spelling is the one `given`, or else it is found as in training.
+    Their spelling is the one `given`, or else it is found as in training. `years` are usual ones.
     """
     told = {sheet.column(name): kind for name, kind in given.items()}
     dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
@@ -150,12 +158,14 @@ def types_in(sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str]) -> d
                 f"{setting('types')} can only respell the model's dates here, not "
                 f"{sheet.names[j]!r}."
             )
-    counts = _counted_cells(sheet, [j for j in dated if j not in told])
-    found = {
-        j: _date_type(sheet.names[j], _without_gaps(sheet, own), kinds[j])
-        for j, own in counts.items()
-    }
-    return kinds | told | found
+    found = {}
+    for j, own in _counted_cells(sheet, [j for j in kinds if ":" in kinds[j]]).items():
+        cells = _without_gaps(sheet, own)
+        if j in told:
+            found[j] = spellings.with_century(told[j], cells, years[j])
+        else:
+            found[j] = spellings.spelled_type(sheet.names[j], cells, kinds[j], years[j])
+    return kinds | found
 
 
 def names_the_rows(distinct: int, count: int) -> bool:
@@ -174,11 +184,10 @@ def _counted_cells(sheet: Sheet, columns: list[int]) -> Counts:
     return counts
 
 
-def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
+def _type_of(name: str, counts: Counter[str]) -> str:
     total = counts.total()
-    like_dates = [cell for cell in counts if dates.LIKE_A_DATE.fullmatch(cell)]
-    if is_date or 2 * sum(counts[cell] for cell in like_dates) > total:
-        return _date_type(name, counts)
+    if kind := spellings.found_type(name, counts):
+        return kind
     if ids.is_numeric_id(name, counts):
         return ID
     numbers = sum(count for cell, count in counts.items() if stands_for_number(cell))
@@ -187,26 +196,3 @@ def _type_of(name: str, counts: Counter[str], is_date: bool) -> str:
     if {cell.lower() for cell in counts} <= {"true", "false"}:
         return BOOLEAN
     return ID if ids.is_text_id(counts) else CATEGORY
-
-
-def _date_type(name: str, counts: Counter[str], of_training: str = "") -> str:
-    """`date:SPELLING`. A model's own spelling stands unless another one fits better."""
-    # A cell that is no date is named when the column is read.
-    cells = list(filter(dates.LIKE_A_DATE.fullmatch, counts)) or list(counts) or ["1970-01-01"]
-    cells = cells[:: len(cells) // MAX_DATES + 1]
-    spellings = dates.spellings_of(cells, preferred=of_training.partition(":")[2])
-    if len(spellings) == 1:
-        return f"{DATE}:{spellings[0]}"
-    if of_training and not spellings:
-        return of_training
-    choices = [setting("types", {name: f"{DATE}:{s}"}) for s in spellings or ["%d.%m.%Y"]]
-    if spellings:
-        raise InputError(
-            f"column {name!r} has dates such as {cells[0]!r}, and none of them tells the day from "
-            f"the month. Set {' or '.join(choices)}."
-        )
-    raise InputError(
-        f"column {name!r} has cells such as {cells[0]!r}, but no one spelling of dates fits them "
-        f"all. Correct them, or give their spelling, as in {choices[0]}. If they are no dates, set "
-        f"{setting('types', {name: CATEGORY})}."
-    )

@@ -103,7 +103,8 @@ class Source:
         if shape and shape.bands > 1:
             # This refuses an array whose bands come first.
             shape_of_rows(stored.shape[1:], shape.sides)
-        return (Batch(x, list(x.T)) for x in stored.row_blocks(with_gaps))
+        features = self.fitted.schema.columns
+        return (Batch(x, list(x.T), features=features) for x in stored.row_blocks(with_gaps))
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
         """Each batch is checked for its scale, and small ones together."""

@@ -184,7 +184,6 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
             raise InputError("--draw is for tables. An image's pixels get their means.")
         return restore.fill(request, mask)
     filled = request.fitted.verb("fill")
-    columns = request.fitted.whole.columns
     rng = np.random.default_rng(seed) if draw else None
     with request.checked():
         rows = request.rows(with_answer=not writers.takes_array(request.target))
@@ -196,7 +195,7 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
             block = list(map(pa.array, batch.columns))
             for i, j in enumerate(rows.features):
                 gaps = np.isnan(batch.x[:, i])
-                block[j] = with_fills(block[j], columns[i], cells[:, i], gaps, rows.decimal)
+                block[j] = with_fills(block[j], batch.features[i], cells[:, i], gaps, rows.decimal)
             return block
 
         header = rows.names if rows.has_header else None

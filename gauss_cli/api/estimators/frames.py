@@ -100,13 +100,13 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
     frame = frame.copy()
     batch, features = with_any_answer(frame, fitted)
     cells = fill(batch.x, rng)
-    for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)):
+    for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)).tolist():
         j = features[i]
         gaps = np.isnan(batch.x[:, i])
         old = frame.iloc[:, j].mask(gaps)
         is_mixed = pd.api.types.infer_dtype(old) in ("mixed", "mixed-integer")
         present = batch.columns[j] if is_mixed else pa.array(old, from_pandas=True)
-        new = with_fills(present, fitted.whole.columns[i], cells[:, i], gaps).to_pandas()
+        new = with_fills(present, batch.features[i], cells[:, i], gaps).to_pandas()
         frame.isetitem(j, _like(old, new.set_axis(old.index)))
     return frame
 

@@ -13,17 +13,17 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.typed import EXPLANATION
 from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.tables.categories import Category
-from gauss_cli.tables.columns import Date
+from gauss_cli.tables.times import Duration
 
 
 class TypedGaussianizer(OptionalClasses):
     """A transformer of typed columns with gaps. A y of quantities is its target."""
 
     def inverse_transform(self, X: ArrayLike) -> Any:
-        """The rows that `transform` maps to X: a data frame, if they have categories or dates."""
+        """The rows that `transform` maps to X: a data frame, if they have categories or times."""
         cells = super().inverse_transform(X)
         schema = self._fitted.schema
-        if not any(isinstance(column, Category | Date) for column in schema.columns):
+        if not any(isinstance(column, Category | Duration) for column in schema.columns):
             return cells
         names = schema.form.names if schema.form.named else None
         return frames.frame_of(names, schema.shown(cells, as_text=False))

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, setting, suggestion
 from gauss_cli.core.numerics import Array
-from gauss_cli.tables import dates
 from gauss_cli.tables.formats import cells
 from gauss_cli.tables.formats.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
+from gauss_cli.tables.spellings import is_of_dates, seconds_of
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Sheet:
         with_units: The numeric columns whose cells have a per cent or currency sign.
         nominal: The columns that the format declares as categories, with any values that it lists.
         stored: A Parquet file's own schema.
+        zones: The time zones that the format declares for columns.
         marks: What means a gap besides an empty cell, in lower case.
         has_nulls: Whether the format can tell a gap from any text.
     """
@@ -43,6 +44,7 @@ class Sheet:
     ignored: set[int] = field(default_factory=set)
     with_units: set[int] = field(default_factory=set)
     nominal: dict[int, list[str]] = field(default_factory=dict)
+    zones: dict[int, str] = field(default_factory=dict)
     marks: tuple[str, ...] = DEFAULT_MISSING_MARKS
     delimiter: str | None = None
     decimal: str = "."
@@ -100,17 +102,18 @@ class Sheet:
         return values
 
     def seconds(self, block: Block, column: int, spelling: str) -> Array:
-        """A block's column of dates as (B,) seconds since 1970, with NaN for gaps."""
+        """A block's column of dates or times as (B,) seconds, with NaN for gaps."""
         coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(block.columns[column])))
         texts = coded.dictionary.to_pylist()
         places = coded.indices.to_numpy()
         gaps = ("", *self.marks)
-        found = [np.nan if t.lower() in gaps else dates.seconds_of(t, spelling) for t in texts]
+        found = [np.nan if t.lower() in gaps else seconds_of(t, spelling) for t in texts]
         if None in found:
             first = found.index(None)
+            what = f"is no {'date' if is_of_dates(spelling) else 'time'} of the form {spelling}"
             raise InputError(
                 f"{self.place(block.rows[(places == first).argmax()], column)}: "
-                f"{texts[first][:40]!r} is no date of the form {spelling}. Correct the cell. If it "
+                f"{texts[first][:40]!r} {what}. Correct the cell. If it "
                 f"marks a gap, list it under {setting('missing_marks')}."
             )
         return np.array(found, float)[places]

@@ -65,6 +65,7 @@ def open_parquet(path: Path) -> Sheet:
         text,
         ignored,
         nominal=nominal,
+        zones=_zones(schema.types),
         stored=schema,
         has_nulls=True,
     )
@@ -122,8 +123,13 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
         lambda _: len(frame),
         numeric,
         text,
+        zones=_zones([column.type for column in columns]),
         has_nulls=True,
     ).with_marks(marks)
+
+
+def _zones(kinds: list[pa.DataType]) -> dict[int, str]:
+    return {j: kind.tz for j, kind in enumerate(kinds) if pa.types.is_timestamp(kind) and kind.tz}
 
 
 def holds_numbers(kind: pa.DataType) -> bool:

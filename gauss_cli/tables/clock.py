@@ -1,0 +1,66 @@
+"""Times of day and durations in cells: their spellings, and their seconds.
+
+A spelling has %H, or %-H for hours without a leading zero; %M, %S and %f; %p for AM or PM, and %D
+for a duration's days.
+"""
+
+import re
+from collections.abc import Sequence
+
+from gauss_cli.tables.dates import DAY
+
+CLOCK = re.compile(
+    r"(?:(?P<days>-?\d+) days?,? \+?|(?P<minus>-))?(?P<hours>\d+):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d)(?P<fraction>\.\d+)?)?(?P<noon> ?[AP]M)?",
+    re.IGNORECASE,
+)
+
+
+def seconds_of(cell: str) -> float | None:
+    """The seconds of a time in any spelling, or None. 12:34 is hours and minutes."""
+    found = CLOCK.fullmatch(cell)
+    if not found:
+        return None
+    parts = found.groupdict("0")
+    hours = int(parts["hours"])
+    if found["noon"]:
+        hours = hours % 12 + 12 * ("p" in parts["noon"].lower())
+    seconds = int(parts["days"]) * DAY + 3600 * hours + 60 * int(parts["minutes"])
+    total = seconds + int(parts["seconds"]) + float(parts["fraction"])
+    return -total if found["minus"] else total
+
+
+def spelling_of(cells: Sequence[str]) -> str:
+    """The spelling that holds all those of the cells which are times."""
+    found = list(filter(None, map(CLOCK.fullmatch, cells)))
+    has = {part for own in found for part, text in own.groupdict().items() if text}
+    spelling = "%D days " if "days" in has else ""
+    spelling += "%-H:%M" if any(len(own["hours"]) == 1 for own in found) else "%H:%M"
+    endings = {"seconds": ":%S", "fraction": ".%f", "noon": " %p"}
+    return spelling + "".join(ending for part, ending in endings.items() if part in has)
+
+
+def lacks_some_seconds(cells: Sequence[str]) -> bool:
+    """Whether some have two parts and others three, so that 12:34 may be minutes and seconds."""
+    return len({cell.count(":") for cell in cells}) > 1
+
+
+def spelled(seconds: float, spelling: str) -> str:
+    """The inverse of `seconds_of`."""
+    sign = "-" if seconds < 0 and "%D" not in spelling else ""
+    whole, microseconds = divmod(round(1e6 * (-seconds if sign else seconds)), 10**6)
+    days, whole = divmod(whole, DAY) if "%D" in spelling else (0, whole)
+    hours = whole // 3600
+    noon = "AM" if hours % 24 < 12 else "PM"
+    if "%p" in spelling:
+        hours = hours % 12 or 12
+    parts = {
+        "%D": str(days),
+        "%-H": str(hours),
+        "%H": f"{hours:02}",
+        "%M": f"{whole // 60 % 60:02}",
+        "%S": f"{whole % 60:02}",
+        "%f": f"{microseconds:06}",
+        "%p": noon,
+    }
+    return sign + re.sub("%-?.", lambda mark: parts[mark[0]], spelling)

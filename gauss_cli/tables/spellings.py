@@ -1,0 +1,89 @@
+"""Finding how a column spells its dates, its times of day or its durations."""
+
+import re
+from collections import Counter
+
+from gauss_cli.core.errors import InputError, setting
+from gauss_cli.tables import clock, dates
+
+DATE = "date"
+TIME = "time"
+DURATION = "duration"
+SPELLED = (DATE, TIME, DURATION)
+# A spelling is found from this many of a column's values.
+MAX_CELLS = 2000
+
+
+def is_of_dates(spelling: str) -> bool:
+    """Whether a spelling is one of the calendar, and not of the clock alone."""
+    return bool(set(re.findall("%-?(.)", spelling)) - set("DHMSfp"))
+
+
+def seconds_of(cell: str, spelling: str) -> float | None:
+    """The seconds of a cell in either kind of spelling, or None."""
+    return dates.seconds_of(cell, spelling) if is_of_dates(spelling) else clock.seconds_of(cell)
+
+
+def found_type(name: str, counts: Counter[str]) -> str | None:
+    """`date:SPELLING` and so on, if a column with these counts of cells holds times of any kind."""
+    cells = list(counts)
+    if _are_most(list(filter(dates.LIKE_A_DATE.fullmatch, cells)), counts):
+        return spelled_type(name, counts, DATE)
+    if cells and all(map(dates.MAY_BE_A_DATE.fullmatch, cells)) and dates.spellings_of(cells):
+        return spelled_type(name, counts, DATE)
+    clocks = list(filter(clock.CLOCK.fullmatch, cells))
+    if not _are_most(clocks, counts):
+        return None
+    if clock.lacks_some_seconds(clocks):
+        short = next(cell for cell in clocks if cell.count(":") == 1)
+        raise InputError(
+            f"column {name!r} has times of two parts and of three, so {short!r} may be hours or "
+            f"minutes. Give all three parts, or set {setting('types', {name: DURATION})} for hours."
+        )
+    in_a_day = all(0 <= (clock.seconds_of(cell) or 0) < dates.DAY for cell in clocks)
+    spelling = clock.spelling_of(clocks)
+    return f"{TIME if in_a_day and '%D' not in spelling else DURATION}:{spelling}"
+
+
+def spelled_type(name: str, counts: Counter[str], known: str, year: float | None = None) -> str:
+    """The `known` type with a spelling. Any that it has stands, unless another one fits better.
+
+    A `year` is a usual one of training. A cell that fits no spelling is named when it is read.
+    """
+    kind, _, preferred = known.partition(":")
+    if preferred and not counts:
+        return known
+    if kind != DATE:
+        return f"{kind}:{clock.spelling_of(list(counts))}"
+    cells = _some(
+        list(filter(dates.LIKE_A_DATE.fullmatch, counts)) or list(counts) or ["1970-01-01"]
+    )
+    spellings = dates.spellings_of(cells, preferred)
+    if len(spellings) == 1:
+        return with_century(f"{DATE}:{spellings[0]}", counts, year)
+    if preferred and not spellings:
+        return known
+    choices = [setting("types", {name: f"{DATE}:{s}"}) for s in spellings or ["%d.%m.%Y"]]
+    if spellings:
+        raise InputError(
+            f"column {name!r} has dates such as {cells[0]!r}, and none of them tells the day from "
+            f"the month. Set {' or '.join(choices)}."
+        )
+    raise InputError(
+        f"column {name!r} has cells such as {cells[0]!r}, but no one spelling of dates fits them "
+        f"all. Correct them, or give their spelling, as in {choices[0]}. If they are no dates, set "
+        f"{setting('types', {name: 'category'})}."
+    )
+
+
+def with_century(kind: str, counts: Counter[str], year: float | None = None) -> str:
+    """A type of dates, with the century of any two-digit years."""
+    return f"{DATE}:{dates.with_century(kind.partition(':')[2], _some(list(counts)), year)}"
+
+
+def _are_most(cells: list[str], counts: Counter[str]) -> bool:
+    return 2 * sum(counts[cell] for cell in cells) > counts.total()
+
+
+def _some(cells: list[str]) -> list[str]:
+    return cells[:: len(cells) // MAX_CELLS + 1]
