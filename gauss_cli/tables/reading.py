@@ -15,7 +15,7 @@ from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.formats.layout import KnownLayout, open_sheet
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.rows import RowReader
+from gauss_cli.tables.rows import EmptyColumnsError, RowReader
 from gauss_cli.tables.table import Table
 from gauss_cli.tables.zones import Zones
 
@@ -105,7 +105,14 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
         ],
     )
     recurring_id = types.recurring_id(sheet, cells, kinds) if group is None else None
-    table = RowReader(sheet, form, keys, positions, label, recurring_id).read_all()
+    try:
+        table = RowReader(sheet, form, keys, positions, label, recurring_id).read_all()
+    except EmptyColumnsError as error:
+        if error.columns == positions:
+            raise
+        warn(f"{error} It is not modelled.")
+        sheet = replace(sheet, ignored=sheet.ignored.union(error.columns))
+        return table_of(sheet, keys, labelled, finds_types)
     chosen = found.keys() | set(map(sheet.column, keys.types))
     for j, values in zip(positions, table.features, strict=True):
         if values.dtype == object:

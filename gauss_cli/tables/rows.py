@@ -16,6 +16,14 @@ from gauss_cli.tables.summaries import summaries_among, summary_rows
 from gauss_cli.tables.table import PLAIN_MARKS, Table, described
 
 
+class EmptyColumnsError(InputError):
+    """No row has a value in some columns."""
+
+    def __init__(self, message: str, columns: list[int]) -> None:
+        super().__init__(message)
+        self.columns = columns
+
+
 class RowReader:
     """One pass over a sheet, which treats its gaps as `missing` says.
 
@@ -110,10 +118,9 @@ class RowReader:
             raise InputError("holds no rows of data.")
         names = self.sheet.names
         missing = self.keys.missing
-        if empty := [repr(names[j]) for j in self.features if self.gaps_by_column[j] == self.count]:
-            raise InputError(
-                f"no row has a value in column {listing(empty)}. List it under {setting('drop')}."
-            )
+        if empty := [j for j in self.features if self.gaps_by_column[j] == self.count]:
+            named = listing(repr(names[j]) for j in empty)
+            raise EmptyColumnsError(f"no row has a value in column {named}.", empty)
         doubtful = [mark for mark in self.label_marks if mark not in PLAIN_MARKS]
         is_class = self.form.target_type is None
         if doubtful and is_class and missing != "drop" and self.keys.missing_marks is None:

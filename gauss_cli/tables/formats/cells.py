@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from gauss_cli.core.numerics import Array
+from gauss_cli.tables import clock, dates
 
 # A row's number in its file, from 1, and its cells.
 Row = tuple[int, list[str]]
@@ -25,6 +26,7 @@ NUMBER = re.compile(
     r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
 )
 DOTTED_DATE = re.compile(r"\d\d?\.\d\d?\.\d\d(\d\d)?|\d{4}\.\d\d?\.\d\d?")
+TIMES = (dates.LIKE_A_DATE, dates.MAY_BE_A_DATE, clock.CLOCK)
 WIDE_MARKS = str.maketrans("．，＋－", ".,+-")
 UNIT_MARKS = "%$€£ \u00a0"
 # What a spreadsheet saves for a failed formula, such as #DIV/0! or #NV, or for a narrow column.
@@ -131,6 +133,11 @@ def stands_for_number(cell: str) -> bool:
     return is_number(amount.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
 
 
+def stands_for_value(cell: str) -> bool:
+    """Whether the cell is a number, a date or a time, as no column's name usually is."""
+    return stands_for_number(cell) or any(form.fullmatch(cell.strip()) for form in TIMES)
+
+
 def looks_missing(cell: str) -> bool:
     """Whether the cell is empty, or has a usual mark of a gap."""
     return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKS)
@@ -138,8 +145,17 @@ def looks_missing(cell: str) -> bool:
 
 def mostly_numbers(column: Sequence[str]) -> bool:
     """Whether most of the cells that aren't gaps were meant as numbers."""
+    return _mostly(stands_for_number, column)
+
+
+def mostly_values(column: Sequence[str]) -> bool:
+    """Whether most of the cells that aren't gaps are numbers, dates or times."""
+    return _mostly(stands_for_value, column)
+
+
+def _mostly(is_such: Callable[[str], bool], column: Sequence[str]) -> bool:
     present = [cell for cell in column if not looks_missing(cell)]
-    return 2 * sum(map(stands_for_number, present)) > len(present)
+    return 2 * sum(map(is_such, present)) > len(present)
 
 
 def is_filler(cells: list[str]) -> bool:
@@ -148,9 +164,9 @@ def is_filler(cells: list[str]) -> bool:
 
 
 def is_data(cells: list[str], numeric: set[int]) -> bool:
-    """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
+    """Whether most numeric columns, or all the filled ones, hold a value or a mark for one."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    values = sum(stands_for_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
+    values = sum(stands_for_value(cell) or looks_missing(cell) for cell in filled)
     return 2 * values > len(numeric) or values == len(filled) > 1
 
 

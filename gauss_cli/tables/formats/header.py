@@ -1,8 +1,12 @@
-"""Telling the row of names from titles above it and from data below it."""
+"""Telling the row of names from titles above it and from data below it.
+
+A row with all the table's separators is the header or data. Only a shorter one can be a title, or
+one that stands above a header.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gauss_cli.core.errors import InputError, setting, warn
 from gauss_cli.tables.formats.cells import (
@@ -12,7 +16,8 @@ from gauss_cli.tables.formats.cells import (
     looks_missing,
     loose,
     mostly_numbers,
-    stands_for_number,
+    mostly_values,
+    stands_for_value,
     starts_with_remark,
     trimmed,
 )
@@ -30,38 +35,48 @@ def find_header(
     sample: list[Row],
     numeric: set[int],
     width: int,
+    is_whole: Callable[[list[str]], bool],
     has_header: bool | None,
     wanted: Sequence[str],
     had_none: bool,
 ) -> tuple[Row | None, int]:
     """The row of names, if any, and the index in the sample at which the data start.
 
-    `had_none` says that the training table had no header.
+    The `numeric` columns hold numbers or dates, and `width` columns hold anything. A row `is_whole`
+    if it has all the separators. `had_none` says that the training table had no header.
     """
+
+    def could_name(cells: list[str]) -> bool:
+        filled = sum(bool(cell.strip("# ")) for cell in cells)
+        is_a_sentence = width == 2 and filled > 2 and not is_whole(cells)
+        return filled >= max(width - 1, min(width, 2)) and not is_a_sentence
+
+    def is_a_row(cells: list[str]) -> bool:
+        return is_whole(cells) and not starts_with_remark(cells)
 
     def starts_data(cells: list[str]) -> bool:
         if starts_with_remark(cells) and 0 in numeric:
             return False
         if not numeric:
-            return _could_name(cells, width)
+            return could_name(cells)
         return is_data(cells, numeric) or 2 * _likeness(cells, numeric, sample) > len(
             trimmed(cells)
         )
 
     start = next((i for i, (_, cells) in enumerate(sample) if starts_data(cells)), 0)
+    unnamed_start = next((i for i in range(start) if is_a_row(sample[i][1])), start)
     if has_header is False:
-        return None, start
+        return None, unnamed_start
     first = sample[start]
-    candidates = [row for row in sample[:start] if _could_name(row[1], width)]
+    candidates = [row for row in sample[:start] if could_name(row[1])]
     matching = [row for row in candidates if _has_wanted_names(row[1], wanted)]
     if not matching and _has_wanted_names(first[1], wanted):
         return first, start + 1
     if candidates:
         header = max(matching or candidates, key=lambda row: len(set(row[1]) - {""}))
         below = range(sample.index(header) + 1, start)
-        return header, next(
-            (i for i in below if _is_faulty_data(sample[i][1], numeric, sample)), start
-        )
+        faulty = (i for i in below if _is_faulty_data(sample[i][1], numeric, sample, is_whole))
+        return header, next(faulty, start)
     heads_categories = not numeric and _heads_categories(first[1], sample[start + 1 :])
     if has_header or heads_categories:
         return first, start + 1
@@ -76,10 +91,10 @@ def find_header(
         return (first, start + 1) if is_header else (None, start)
     if not numeric and not _recurs(first[1], sample[start + 1 :]):
         raise InputError(
-            "has no column of numbers, so its header can't be told from its data. Check "
+            "has no column of numbers or dates, so its header can't be told from its data. Check "
             f"{setting('delimiter')} and that it has data rows, or set {setting('header')}."
         )
-    return None, start
+    return None, unnamed_start
 
 
 def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
@@ -87,26 +102,23 @@ def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
     # A header may come again further down.
     others = [row for _, row in sample if row != cells]
     return sum(
-        stands_for_number(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
+        stands_for_value(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
         for j, cell in enumerate(cells)
         if cell.strip()
     )
 
 
-def _is_faulty_data(cells: list[str], numeric: set[int], sample: list[Row]) -> bool:
+def _is_faulty_data(
+    cells: list[str], numeric: set[int], sample: list[Row], is_whole: Callable[[list[str]], bool]
+) -> bool:
     """Whether a row under the header is data with gaps or bad cells, and no units or subtitle."""
     values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
     words = sum(bool(cell.strip()) for cell in cells) - len(values)
-    if starts_with_remark(cells) or not (values or len(trimmed(cells)) > 1):
+    if starts_with_remark(cells) or not (values or len(trimmed(cells)) > 1 or is_whole(cells)):
         return False
     if all(map(looks_missing, values)) or any(map(DIRTY_NUMBER.match, values)):
         return True
     return _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or words > len(values) == 1
-
-
-def _could_name(cells: list[str], width: int) -> bool:
-    filled = sum(bool(cell.strip("# ")) for cell in cells)
-    return filled >= max(width - 1, min(width, 2)) and not (width == 2 and filled > 2)
 
 
 def _has_wanted_names(cells: list[str], wanted: Sequence[str]) -> bool:
@@ -154,9 +166,9 @@ def names_in(
     cells = row[1]
     if len(cells) == filled - 1 and delimiter:
         # R's write.table gives its column of row names no header cell.
-        firsts = [line[0] for _, line in data]
-        if len(set(firsts)) < len(firsts) or has_fractions(firsts):
+        if not _name_the_rows([line[0].strip() for _, line in data]):
             refuse_short_header(row, filled)
+        warn(f"row {row[0]} has a name too few, so the first column is read as R's row names.")
         return ["", *cells]
     names = trimmed(cells)
     if names[0].strip() == "#" and len(names) > width:
@@ -164,6 +176,13 @@ def names_in(
     if delimiter in (" ", "\t") and len(names) > width:
         names = [name for name in names if name.strip()]
     return names + [""] * (filled - len(names))
+
+
+def _name_the_rows(cells: list[str]) -> bool:
+    """Whether the cells are distinct text, or 1, 2, 3 in order."""
+    if mostly_values(cells):
+        return cells == [str(number + 1) for number in range(len(cells))]
+    return len(set(cells)) == len(cells)
 
 
 def refuse_short_header(row: Row, width: int) -> None:

@@ -22,6 +22,7 @@ from gauss_cli.tables.formats.cells import (
     looks_missing,
     loose,
     mostly_numbers,
+    mostly_values,
     sample_of,
     starts_with_remark,
 )
@@ -110,7 +111,15 @@ def _find_table(
     numeric = {j for j, column in enumerate(columns) if mostly_numbers(column)}
     filled = {j for j, column in enumerate(columns) if any(map(str.strip, column))}
     had_none = bool(known.delimiter) and not wanted
-    chosen, start = find_header(sample, numeric, len(filled), layout.header, wanted, had_none)
+    valued = {j for j, column in enumerate(columns) if mostly_values(column)}
+
+    def is_whole(row: list[str]) -> bool:
+        # Workbooks leave out a row's empty last cells, and spaces part the words of a title too.
+        return cells.delimiter is None or (len(row) == len(columns) and cells.delimiter != " ")
+
+    chosen, start = find_header(
+        sample, valued, len(filled), is_whole, layout.header, wanted, had_none
+    )
     above = [row for row in sample[:start] if row is not chosen]
     data = sample[start:]
     if not (data and filled):
