@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked.calendar import by_calendar
+from gauss_cli.methods.masked.cycles import by_cycles
 from gauss_cli.methods.masked.marginal import TAIL_POWER, Marginal, borders, fit_marginal
 
 HIDDEN = -1
@@ -106,7 +106,7 @@ class Bins:
             marginal = _marginal_of_categories(*_counted(values), self.edges)
         else:
             marginal = fit_marginal(*_counted(values), old.decimals, self.edges, old.is_discrete)
-            marginal = by_calendar(marginal, values, self.unit)
+            marginal = by_cycles(marginal, values, self.unit)
         marginal = replace(marginal, spacing=old.spacing, is_discrete=old.is_discrete)
         counts, means = _by_bin(values, self.edges)
         means = np.where(counts[:-1], means, self.means)
@@ -124,9 +124,12 @@ class Bins:
     def value_at(self, bins: Array, places: Array, cdf: Array) -> Array:
         """The values at these places in their bins, by the marginal's `seen` or `floored`."""
         start, size = self._extent(bins, cdf)
-        values = np.interp(
-            start + places.clip(MARGIN / 2, 1 - MARGIN / 2) * size, cdf, self.marginal.knots
-        )
+        places = places.clip(MARGIN / 2, 1 - MARGIN / 2)
+        if not self.marginal.step:
+            # The ends of a continuous range are training values, which `place` moved inward.
+            places = np.where((bins == 0) & (places < 2 * MARGIN), 0, places)
+            places = np.where((bins == self.gap - 1) & (places > 1 - 2 * MARGIN), 1, places)
+        values = np.interp(start + places * size, cdf, self.marginal.knots)
         return np.where(bins == self.gap, np.nan, self.marginal.rounded(values))
 
     def at(self, shares: Array, levels: Array) -> Array:
@@ -266,7 +269,7 @@ def number_bins(
     indicators = np.eye(len(sizes))[:, np.r_[(shares >= HEAVY_SHARE) & is_one_value, True]]
     basis = np.hstack([np.pad(features, ((0, 1), (0, 0))), indicators])
     marginal = fit_marginal(distinct, counts, decimals, edges, is_discrete=len(distinct) <= count)
-    return Bins(by_calendar(marginal, values, unit), edges, sizes, means, basis, scores, unit)
+    return Bins(by_cycles(marginal, values, unit), edges, sizes, means, basis, scores, unit)
 
 
 def _counted(values: Array) -> tuple[Array, Array]:

@@ -4,14 +4,11 @@ A date's cell counts from 1970, in a `unit` of so many seconds.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
-from scipy.special import chdtrc
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked.marginal import Marginal
 
 DAY = 86_400
 HALF_HOUR = 1800
@@ -20,11 +17,6 @@ SEASON = "season"
 TIME_OF_DAY = "time of day"
 # A column must span this many days, or a part would only repeat its place in time.
 LEAST_DAYS = {WEEKDAY: 13, SEASON: 660, TIME_OF_DAY: 2}
-MAX_SLOTS = 1_000_000
-# Rows follow a cycle if chance would spread them so unevenly with less probability.
-CHANCE = 0.001
-# The rows' worth of probability that a place in a cycle has if no row was there.
-FLOOR_ROWS = 0.3
 
 
 @stored("CalendarPart")
@@ -56,58 +48,6 @@ def parts_of(column: int, dates: Array, unit: int) -> list[Part]:
     days = np.ptp(known) * unit / DAY if len(known) else 0
     parts = [Part(column, unit, name) for name, least in LEAST_DAYS.items() if days >= least]
     return [part for part in parts if np.ptp(part.of_dates(known))]
-
-
-def by_calendar(marginal: Marginal, dates: Array, unit: int) -> Marginal:
-    """The marginal of (N,) dates, with each cycle's places as common as among those.
-
-    The range is cut into slots of a day or half an hour. Each slot's probability is multiplied by
-    observed / expected rows of its weekday, and likewise for the other cycles, unless a χ² test
-    finds them even. A `unit` of 0 is that of plain numbers.
-    """
-    dates = dates[~np.isnan(dates)]
-    if not unit or not len(dates):
-        return marginal
-    slot = 1 if unit == DAY else max(HALF_HOUR / unit, 1)
-    half = marginal.step / 2
-    reach = slot * MAX_SLOTS / 2
-    low, high = marginal.knots[[0, -1]].clip(np.median(dates) - reach, np.median(dates) + reach)
-    borders = np.setdiff1d(
-        np.arange(low // slot + 1, high // slot + 1) * slot - half, marginal.knots
-    )
-    borders = borders[(low < borders) & (borders < high)]
-    knots = np.sort(np.r_[marginal.knots, borders])
-    places = np.searchsorted(marginal.knots, borders)
-    seen, floored = (
-        np.diff(np.insert(cdf, places, np.interp(borders, marginal.knots, cdf)))
-        for cdf in (marginal.seen, marginal.floored)
-    )
-    is_point = np.diff(knots) == 0
-    is_slot = ~is_point & (low <= knots[:-1]) & (knots[1:] <= high)
-    spread = dates[~np.isin(dates, knots[1:][is_point]) & (low <= dates) & (dates <= high)]
-    if not len(spread) or not seen[is_slot].any():
-        return marginal
-
-    middles = (knots[:-1] / 2 + knots[1:] / 2 + half)[is_slot]
-    is_even = True
-    for cycle in (_weekday, _day_of_month, _month, _half_hour):
-        of_slots = cycle(np.floor(middles) * unit).astype(int)
-        observed = np.bincount(cycle(spread * unit).astype(int), minlength=DAY // HALF_HOUR)
-        expected = np.bincount(of_slots, seen[is_slot], len(observed))
-        expected *= len(spread) / expected.sum()
-        if _are_uneven(observed[expected > 0], expected[expected > 0]):
-            is_even = False
-            seen[is_slot] *= (observed / expected.clip(1e-300))[of_slots]
-            floored[is_slot] *= ((observed + FLOOR_ROWS) / (expected + FLOOR_ROWS))[of_slots]
-    if is_even:
-        return marginal
-    seen, floored = (np.r_[0, own.cumsum()] for own in (seen, floored))
-    return replace(marginal, knots=knots, seen=seen / seen[-1], floored=floored / floored[-1])
-
-
-def _are_uneven(observed: Array, expected: Array) -> bool:
-    statistic = ((observed - expected) ** 2 / expected).sum()
-    return len(observed) > 1 and bool(chdtrc(len(observed) - 1, statistic) < CHANCE)
 
 
 def _days(seconds: Array) -> Array:
@@ -142,6 +82,7 @@ def _half_hour(seconds: Array) -> Array:
     return seconds % DAY // HALF_HOUR
 
 
+CYCLES = (_weekday, _day_of_month, _month, _half_hour)
 _PARTS: dict[str, Callable[[Array], Array]] = {
     WEEKDAY: _weekday,
     SEASON: _day_of_year,

@@ -1,0 +1,100 @@
+"""Values that keep to a cycle: dates to working days or office hours, and numbers to round ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from gauss_cli.core.numerics import Array
+from gauss_cli.methods.masked import calendar
+from gauss_cli.methods.masked.marginal import Marginal
+
+MAX_DATE_SLOTS = 1_000_000
+MAX_NUMBER_SLOTS = 20_000
+MAX_PLACES = 100
+# Rows follow a cycle if chance would spread them so unevenly with less probability.
+CHANCE = 0.001
+# The rows' worth of probability that a place in a cycle has if no row was there.
+FLOOR_ROWS = 0.3
+
+# From values, their places in it: whole numbers below MAX_PLACES.
+Cycle = Callable[[Array], Array]
+
+
+def by_cycles(marginal: Marginal, values: Array, unit: int) -> Marginal:
+    """The marginal of (N,) values, with each cycle's places as common as among those.
+
+    Dates have a `unit` of seconds, and the cycles of the calendar. Numbers have their last digits.
+    """
+    values = values[~np.isnan(values)]
+    if unit:
+        slot = max(calendar.HALF_HOUR / unit, 1)
+        return _reweighted(marginal, values, slot, MAX_DATE_SLOTS, calendar.CYCLES, unit)
+    if not marginal.step:
+        return marginal
+    cycles = (_last_digit, _last_two_digits)
+    return _reweighted(marginal, values, marginal.step, MAX_NUMBER_SLOTS, cycles, 1 / marginal.step)
+
+
+def _last_digit(steps: Array) -> Array:
+    return np.abs(steps).round() % 10
+
+
+def _last_two_digits(steps: Array) -> Array:
+    return np.abs(steps).round() % 100
+
+
+def _reweighted(
+    marginal: Marginal, values: Array, slot: float, most: int, cycles: Sequence[Cycle], scale: float
+) -> Marginal:
+    """Cut the range into slots, `most` of them around the median. The cycles take value · scale.
+
+    Each slot's probability is multiplied by the observed over the expected rows at its place in a
+    cycle, unless a χ² test finds the places even. Point masses stay as they are.
+    """
+    if marginal.is_discrete or not len(values):
+        return marginal
+    reach = slot * most / 2
+    low, high = marginal.knots[[0, -1]].clip(np.median(values) - reach, np.median(values) + reach)
+    knots, seen, floored = _in_slots(marginal, low, high, slot)
+    is_point = np.diff(knots) == 0
+    is_slot = ~is_point & (low <= knots[:-1]) & (knots[1:] <= high)
+    spread = values[~np.isin(values, knots[1:][is_point]) & (low <= values) & (values <= high)]
+    if not len(spread) or not seen[is_slot].any():
+        return marginal
+
+    middles = marginal.rounded(knots[:-1] / 2 + knots[1:] / 2)[is_slot]
+    is_even = True
+    for cycle in cycles:
+        places = cycle(middles * scale).astype(int)
+        observed = np.bincount(cycle(spread * scale).astype(int), minlength=MAX_PLACES)
+        expected = np.bincount(places, seen[is_slot], MAX_PLACES)
+        expected *= len(spread) / expected.sum()
+        if _are_uneven(observed[expected > 0], expected[expected > 0]):
+            is_even = False
+            seen[is_slot] *= (observed / expected.clip(1e-300))[places]
+            floored[is_slot] *= ((observed + FLOOR_ROWS) / (expected + FLOOR_ROWS))[places]
+    if is_even:
+        return marginal
+    seen, floored = (np.r_[0, own.cumsum()] for own in (seen, floored))
+    return replace(marginal, knots=knots, seen=seen / seen[-1], floored=floored / floored[-1])
+
+
+def _in_slots(
+    marginal: Marginal, low: float, high: float, slot: float
+) -> tuple[Array, Array, Array]:
+    """The knots with the slots' borders, and the pieces' probabilities by `seen` and `floored`."""
+    borders = np.arange(low // slot + 1, high // slot + 2) * slot - marginal.step / 2
+    borders = np.setdiff1d(borders[(low < borders) & (borders < high)], marginal.knots)
+    places = np.searchsorted(marginal.knots, borders)
+    seen, floored = (
+        np.diff(np.insert(cdf, places, np.interp(borders, marginal.knots, cdf))).clip(0)
+        for cdf in (marginal.seen, marginal.floored)
+    )
+    return np.insert(marginal.knots, places, borders), seen, floored
+
+
+def _are_uneven(observed: Array, expected: Array) -> bool:
+    statistic = ((observed - expected) ** 2 / expected).sum()
+    return len(observed) > 1 and bool(chdtrc(len(observed) - 1, statistic) < CHANCE)
