@@ -26,7 +26,7 @@ MAX_INPUTS = 50_000_000
 FINEST_STEP = 1e-10
 # The rate, the dropout and the weight decay go from the first values to the second between these.
 REGULARIZED_ROWS = (300, 3000)
-RATES = (3e-3, 7e-3)
+RATES = (1.5e-3, 7e-3)
 DROPOUTS = (0.2, 0.03)
 DECAYS = (1.0, 0.05)
 # The width doubles at each of these numbers of rows. A batch is twice as large, up to its most.

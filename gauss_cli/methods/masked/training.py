@@ -27,6 +27,8 @@ ROUND_SHARE = 0.12
 MIN_PATIENCE = 50
 PATIENCE_SHARE = 0.3
 PATIENCE_PASSES = 5
+# Averaging cancels noise, so many networks are best this share of the steps after each one is.
+LATER = 0.75
 # Fewer nats a cell than this are no gain.
 LEAST_GAIN = 0.002
 HELD_DRAWS = 2000
@@ -36,7 +38,7 @@ SHOWN_POWER = 0.7
 SHOWN_TOGETHER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
 IN_ORDER = 0.25
-ASKING = 0.1
+ASKING = 0.2
 ASKING_HIDES = 0.05
 
 
@@ -187,19 +189,21 @@ def train_until_best(
     least = to_beat = np.inf
     best_steps = gained_at = 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / schedule.batch)
+    later = LATER * (1 - 1 / len(trainers))
     with parallel_map() as each:
         for steps in _rounds(trainers, schedule.steps, each):
             loss = sum(each(MaskedTrainer.held_loss, trainers)) / len(trainers)
             if loss < least:
                 least = loss
                 best_steps = steps
-                best = tuple(map(MaskedTrainer.network, trainers))
+            if steps <= (1 + later) * best_steps:
+                kept = tuple(map(MaskedTrainer.network, trainers)), steps
             if loss < to_beat:
                 to_beat = loss - LEAST_GAIN
                 gained_at = steps
-            elif steps - gained_at >= max(patience, PATIENCE_SHARE * gained_at):
+            elif steps - gained_at >= max(patience, max(PATIENCE_SHARE, later) * gained_at):
                 break
-    return best, best_steps
+    return kept
 
 
 def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[int]:
