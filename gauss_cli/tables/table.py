@@ -10,6 +10,7 @@ from gauss_cli.core.errors import listing, setting, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables import types
 from gauss_cli.tables.form import Form
+from gauss_cli.tables.formats.cells import loose
 
 # These marks of a gap are nobody's value.
 PLAIN_MARKS = ("", "?")
@@ -66,6 +67,9 @@ class Table:
 
     def _widened(self, name: str) -> Form:
         width = self.form.width
+        taken = {loose(own) for own in [*self.form.names, *(own for _, own in self.form.ids)]}
+        while loose(name) in taken:
+            name = f"gauss_{name}"
         return replace(self.form, width=width + 1, label=name, label_position=width)
 
     def followed_by(self, other: "Table") -> "Table":

@@ -121,9 +121,11 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         saved.write(atomic.named_output(Path(path), []), self._fitted, {})
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """The features' own names, unless they are categories or the dimension is reduced."""
+        """The names of the modelled features, or of their indicators or their components."""
         schema = self._fitted.schema
-        own = self._fitted.reduced_names or (schema.coded_names if schema.form.categorical else [])
+        form = schema.form
+        are_the_inputs = not form.categorical and len(form.names) + bool(form.label) == form.width
+        own = self._fitted.reduced_names or ([] if are_the_inputs else schema.coded_names)
         return np.array(own or super().get_feature_names_out(input_features), dtype=object)
 
     @property
@@ -182,7 +184,9 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         ):
             return frames.new_rows(X, schema)
         finite = "allow-nan" if schema.keeps_gaps else True
-        return Batch(validate_data(self, X, dtype=float, reset=False, ensure_all_finite=finite), [])
+        dtypes = [np.float64, np.float32] if schema.keeps_gaps else float
+        x = validate_data(self, X, dtype=dtypes, reset=False, ensure_all_finite=finite)
+        return Batch(frames.in_float64(x) if x.dtype == np.float32 else x, [])
 
 
 class ClassGaussianizer(Gaussianizer):

@@ -1,5 +1,6 @@
 """A classifier on a class-wise transform."""
 
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -88,6 +89,21 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         fitted = self._fitted.fitted_
         x, numbers = fitted.verb("draw")(n_samples, np.random.default_rng(seed_of(random_state)))
         return x, self.classes_[np.argsort(self._fitted._class_order)[numbers.astype(int)]]
+
+    @available_if(_has_density)
+    def p_values(self, X: ArrayLike) -> Array:
+        """For each row (N,), the chance that one like the training rows scores no higher."""
+        return self._fitted.p_values(X)
+
+    @available_if(_is_ours)
+    def check(self, X: ArrayLike) -> dict[str, Any]:
+        """What `gauss check --json` says of these rows. A frame may have the label."""
+        return self._fitted.check(X)
+
+    @available_if(_is_ours)
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file for the commands. `load` gives its transformer, which predicts alike."""
+        self._fitted.save(path)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "gaussianizer_")

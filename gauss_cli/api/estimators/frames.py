@@ -14,7 +14,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.tables.filling import with_fills
-from gauss_cli.tables.formats.sheet import Sheet
+from gauss_cli.tables.formats.sheet import Sheet, by_shortest_digits, category_name
 from gauss_cli.tables.formats.typed import open_frame
 from gauss_cli.tables.new_rows import Batch, batches_of
 from gauss_cli.tables.reading import table_of, without_row_numbers
@@ -31,11 +31,13 @@ def speaking_of_keywords() -> AbstractContextManager[None]:
 
 
 def is_plain(frame: pd.DataFrame) -> bool:
-    """Whether scikit-learn would take it for numbers without gaps."""
-    try:
-        return not np.isnan(frame.to_numpy(float)).any()
-    except (TypeError, ValueError):
-        return False
+    """Whether its dtypes are all of numbers, and it has no gaps."""
+    return all(map(pd.api.types.is_numeric_dtype, frame.dtypes)) and not frame.isna().any(axis=None)
+
+
+def in_float64(x: Array) -> Array:
+    """An array of floats by their shortest digits, so that a typed model finds its values again."""
+    return by_shortest_digits(pa.array(x.ravel())).to_numpy().reshape(x.shape)
 
 
 def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Table | Array:
@@ -48,6 +50,7 @@ def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Tabl
             return table(pd.DataFrame(X), keys)
     checks = {"ensure_min_samples": 2, "ensure_all_finite": "allow-nan" if is_typed else True}
     x = validate_data(estimator, X, dtype=[np.float64, np.float32], **checks)
+    x = in_float64(x) if is_typed else x
     names = list(getattr(estimator, "feature_names_in_", ()))
     return Table.of_array(x, names) if names else x
 
@@ -104,8 +107,8 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
         j = features[i]
         gaps = np.isnan(batch.x[:, i])
         old = frame.iloc[:, j].mask(gaps)
-        is_mixed = pd.api.types.infer_dtype(old) in ("mixed", "mixed-integer")
-        present = batch.columns[j] if is_mixed else pa.array(old, from_pandas=True)
+        is_simple = old.dtype == object and not pd.api.types.infer_dtype(old).startswith("mixed")
+        present = pa.array(old, from_pandas=True) if is_simple else batch.columns[j]
         new = with_fills(present, batch.features[i], cells[:, i], gaps).to_pandas()
         frame.isetitem(j, _like(old, new.set_axis(old.index)))
     return frame
@@ -114,6 +117,8 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
 def _like(old: pd.Series, new: pd.Series) -> pd.Series:
     """The new values in the old dtype, as far as that holds them."""
     if isinstance(old.dtype, pd.CategoricalDtype):
+        known = {category_name(str(category)): category for category in old.cat.categories}
+        new = new.astype(object).map(lambda value: known.get(category_name(str(value)), value))
         return new.astype(old.dtype if new.isin(old.cat.categories).all() else "category")
     is_alike = old.dtype.kind == new.dtype.kind or pd.api.types.is_string_dtype(old.dtype)
     return new.astype(old.dtype) if is_alike else new
