@@ -37,6 +37,17 @@ class DamagedFileError(InputError):
         self.path = path
 
 
+class FarRowError(InputError):
+    """The result of one of some rows overflows. `index` is its place among them."""
+
+    def __init__(self, index: int, row: object = None) -> None:
+        name = index if row is None else row
+        super().__init__(
+            f"row {name} lies so far from the training data that its result overflows."
+        )
+        self.index = index
+
+
 class RunError(Exception):
     """Work failed through no mistake of the user. The command prints it and exits 1."""
 

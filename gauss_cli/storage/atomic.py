@@ -1,5 +1,6 @@
 """Writes that leave the old file or the whole new one, whenever the process dies."""
 
+import errno
 import os
 import shutil
 import socket
@@ -17,6 +18,7 @@ from gauss_cli.storage import locks
 PARTIAL = ".partial"
 # A lock may not reach other machines, so their temporary files must also have lain this long.
 ABANDONED_SECONDS = 3600
+NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 @contextmanager
@@ -34,6 +36,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 os.fsync(stream.fileno())
             # Windows can't rename an open file.
             temporary.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         temporary.unlink(missing_ok=True)
         _lock_of(temporary).unlink(missing_ok=True)
@@ -62,6 +68,9 @@ def named_output(target: Path, inputs: Iterable[Path]) -> Path:
         raise InputError(f"{target} is an input too. Give the output another name.")
     if os.path.lexists(place) and not place.is_file():
         raise InputError(f"{target} is a pipe, a device or a loop of links, and no plain file.")
+    # A rename would replace it all the same, and the system lets root write anything.
+    if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+        raise InputError(f"{target} is read-only. Give the output another name, or allow writing.")
     folder = next(parent for parent in place.parents if os.path.lexists(parent))
     try:
         tempfile.TemporaryFile(dir=folder).close()

@@ -119,7 +119,8 @@ class Category:
 
     @staticmethod
     def _folded(word: str) -> str:
-        return word.casefold()
+        # A text file may have a ' before what looks like a formula.
+        return word.casefold().removeprefix("'")
 
 
 class Boolean(Category):

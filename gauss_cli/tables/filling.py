@@ -1,5 +1,6 @@
 """A column as it came, with values put into its gaps."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -8,32 +9,64 @@ from gauss_cli.tables.categories import Boolean, Category
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.dates import COMPACT
 from gauss_cli.tables.formats.cells import is_number
+from gauss_cli.tables.formats.sheet import PERIOD
 from gauss_cli.tables.formats.typed import holds_numbers
 from gauss_cli.tables.times import Duration
-from gauss_cli.tables.writing import cells_as_text
+from gauss_cli.tables.writing import cells_as_text, harmless
+
+TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 def with_fills(
-    old: pa.Array, column: Column, cells: Array, gaps: Array, decimal: str = "."
+    old: pa.Array,
+    column: Column,
+    cells: Array,
+    gaps: Array,
+    decimal: str = ".",
+    is_final: bool = False,
 ) -> pa.Array:
-    """`old` with the (B,) cells in its (B,) gaps. The others keep their type and their spelling."""
+    """`old` with the (B,) cells in its (B,) gaps. The others keep their type and their spelling.
+
+    If it `is_final` text, which goes into a file as it is, the new cells are made harmless.
+    """
     if pa.types.is_dictionary(old.type):
-        return _coded_like(old, with_fills(old.dictionary_decode(), column, cells, gaps, decimal))
-    if pa.types.is_string(old.type) or pa.types.is_large_string(old.type):
-        new = pa.array(cells_as_text(column.spelled(cells), decimal), old.type)
-    elif isinstance(column, Duration) and column.spelling == COMPACT and holds_numbers(old.type):
-        new = column.spelled(cells).cast(old.type)
-    else:
-        new = column.typed(cells)
-    if _can_hold(old.type, column):
-        new = new.cast(old.type, safe=False)
-    return new if gaps.all() else pc.if_else(gaps, new, old.cast(new.type, safe=False))
+        return _coded_like(
+            old, with_fills(old.dictionary_decode(), column, cells, gaps, decimal, is_final)
+        )
+    new = _like(old.type, column, cells[gaps], decimal, is_final)
+    kept = pa.nulls(len(old), new.type) if gaps.all() else old.cast(new.type, safe=False)
+    places = np.where(gaps, len(old) + gaps.cumsum() - 1, np.arange(len(old)))
+    return pa.concat_arrays([kept, new]).take(places)
+
+
+def _like(
+    kind: pa.DataType, column: Column, cells: Array, decimal: str, is_final: bool
+) -> pa.Array:
+    """The cells in this type, or in the column's own if that can't hold them."""
+    if kind in TEXTS:
+        texts = column.spelled(cells)
+        texts = pa.array(
+            cells_as_text(harmless(texts) if is_final else texts, decimal), pa.string()
+        )
+        return texts.cast(kind)
+    if getattr(kind, "extension_name", "") == PERIOD:
+        texts = column.spelled(cells).cast(pa.string()).to_pandas()
+        return pa.array(texts.astype(kind.to_pandas_dtype()))
+    if isinstance(column, Duration) and column.spelling == COMPACT and holds_numbers(kind):
+        return column.spelled(cells).cast(kind)
+    new = column.typed(cells)
+    if pa.types.is_decimal(kind) and not isinstance(column, Boolean):
+        new = new.cast(pa.float64())
+    return new.cast(kind, safe=False) if _can_hold(kind, column) else new
 
 
 def _coded_like(old: pa.Array, values: pa.Array) -> pa.Array:
     """A categorical with the old categories in their order, and any new ones after them."""
     categories = pc.unique(pa.concat_arrays([old.dictionary.cast(values.type), values.drop_null()]))
     places = pc.index_in(values, categories)
+    # Every block must get the same type, also one that gains categories.
+    if len(categories) <= np.iinfo(old.type.index_type.to_pandas_dtype()).max:
+        places = places.cast(old.type.index_type)
     return pa.DictionaryArray.from_arrays(places, categories, ordered=old.type.ordered)
 
 
@@ -43,6 +76,5 @@ def _can_hold(kind: pa.DataType, column: Column) -> bool:
         return not pa.types.is_null(kind)
     if isinstance(column, Category):
         return isinstance(column, Boolean) or all(map(is_number, column.categories))
-    return not isinstance(column, Duration) and (
-        column.decimals == 0 or not pa.types.is_integer(kind)
-    )
+    is_whole = column.decimals == 0
+    return not isinstance(column, Duration) and (is_whole or not pa.types.is_integer(kind))

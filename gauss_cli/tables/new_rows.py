@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, suggestion, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column
+from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
 
@@ -25,14 +27,15 @@ EXAMPLES = {
 class Batch:
     """The model's rows x (B, d), and all the `columns` of their table.
 
-    `cells` are those that the rows were coded from, if they came from a table. `left_out` are
-    the numbers of the empty and the dropped rows before its last one. `features` are the model's
-    columns, in this table's spellings.
+    `cells` are those that the rows were coded from, if they came from a table. `rows` are their
+    numbers in the file, and `left_out` those of the empty and the dropped rows before its last one.
+    `features` are the model's columns, in this table's spellings.
     """
 
     x: Array
     columns: list[Any]
     cells: Array | None = None
+    rows: Array | None = None
     left_out: tuple[int, ...] = ()
     features: Sequence[Column] = ()
 
@@ -60,6 +63,7 @@ def batches_of(
     left_out = list[int]()
     for block in sheet.blocks(form.numeric_among(features)):
         values, gaps = form.read(sheet, block, features)
+        _refuse_huge(sheet, block, features, values)
         if gaps.any() and missing == "refuse":
             row, column = np.argwhere(gaps)[0]
             raise InputError(
@@ -78,7 +82,7 @@ def batches_of(
             x, cells = schema.encode(values)
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
-            yield Batch(x, block.columns, cells, before, schema.columns)
+            yield Batch(x, block.columns, cells, block.rows, before, schema.columns)
     if count and (missing == "drop" or not schema.keeps_gaps):
         rows = "1 row has" if count == 1 else f"{count} rows have"
         fate = "left out" if missing == "drop" else "filled in from the training rows"
@@ -86,6 +90,15 @@ def batches_of(
         if count > len(incomplete):
             named += " and more"
         warn(f"{rows} a missing value, and {'was' if count == 1 else 'were'} {fate}: row {named}.")
+
+
+def _refuse_huge(sheet: Sheet, block: Block, features: list[int], values: list[Array]) -> None:
+    for j, own in zip(features, values, strict=True):
+        if own.dtype != object and (is_huge := np.abs(own) > limits.LARGEST_SCALE).any():
+            raise InputError(
+                f"{sheet.place(block.rows[is_huge][0], j)}: {own[is_huge][0]:g} is beyond "
+                f"{limits.LARGEST_SCALE:g}, where squares can't be computed. Correct the cell."
+            )
 
 
 def typed_cell(column: Column, text: str) -> float:

@@ -52,7 +52,8 @@ def declared_types(sheet: Sheet, columns: Collection[int], keys: TableReading) -
             f"{listing(repr(sheet.names[j]) for j in sorted(like_numbers))}: declared nominal, and "
             f"so read as categories. To read numbers there, set {setting('categorical', [])}."
         )
-    types = dict.fromkeys(listed | nominal | (sheet.text if is_auto else set()), CATEGORY) | typed
+    types = dict.fromkeys(listed | nominal | (sheet.text if is_auto else set()), CATEGORY)
+    types |= dict.fromkeys(sheet.opaque, ID) | typed
     return {j: types[j] for j in columns if j in types}
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,17 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from gauss_cli.core.errors import warn
 from gauss_cli.storage.atomic import replacing
 from gauss_cli.storage.writers import ARRAY_WRITERS, with_first
 from gauss_cli.tables.formats.sheet import as_text
+from gauss_cli.tables.formats.typed import VIEWS, holds_numbers
 
 # Some rows of a table: a numpy or an Arrow array for each column.
 TableBlock = list[Any]
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 PARQUET = ".parquet"
-FORMULA = r"^\s*[=+@-].*[^\s-]"
-SIGNED_NUMBER = r"(?i)^\s*[-+]([\d.,' ]+(e[-+]?\d+)?%?|inf(inity)?)\s*$"
+FORMULA = r"(?s)^\s*[=+@-].*[^\s+-]"
+# A signed number, a phone number or a duration, none of which can call anything.
+NUMERIC = r"(?i)^\s*[-+](([\d.,':()/ -]|days? \+?)+(e[-+]?\d+)?%?|inf(inity)?)\s*$"
 TABLE_SUFFIXES = (*DELIMITERS, PARQUET)
 SUFFIXES = (*TABLE_SUFFIXES, *ARRAY_WRITERS)
 
@@ -36,10 +37,12 @@ def write_table(
     blocks: Iterable[TableBlock],
     decimal: str = ".",
     like: pa.Schema | None = None,
+    as_read: Collection[int] = (),
 ) -> str:
     """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons.
 
-    Parquet columns that are as in the schema `like` keep what pandas noted of their types.
+    Parquet columns that are as in the schema `like` keep what pandas noted of their types. In
+    text, formulas are made `harmless`, but for the columns that are `as_read` from another text.
     """
     first, blocks = with_first(blocks)
     with replacing(path) as stream:
@@ -49,11 +52,14 @@ def write_table(
         delimiter = DELIMITERS[path.suffix.lower()].replace(decimal, ";")
         count = 0
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
-        writer.writerows([cells_as_text(header, decimal)] if header else [])
+
+        def write(block: TableBlock) -> None:
+            columns = (own if j in as_read else harmless(own) for j, own in enumerate(block))
+            writer.writerows(zip(*(cells_as_text(own, decimal) for own in columns), strict=True))
+
+        write([[name] for name in header or ()])
         for block in blocks:
-            writer.writerows(
-                zip(*(cells_as_text(column, decimal) for column in block), strict=True)
-            )
+            write(block)
             count += len(block[0])
         return f"{count:,} rows"
 
@@ -67,6 +73,10 @@ def _parquet(
 ) -> int:
     count = 0
     schema = pa.table(first, names).schema
+    views = {(f.name, VIEWS[view]): f for f in like or () for view in VIEWS if f.type == view}
+    schema = pa.schema(
+        [views.get((f.name, f.type), f) if f.type in VIEWS.values() else f for f in schema]
+    )
     if like and like.pandas_metadata:
         # Without them, pandas would read integers with gaps as floats, and lose digits.
         same = {f.name for f in like if (f.name, f.type) in zip(names, schema.types, strict=True)}
@@ -75,7 +85,7 @@ def _parquet(
         schema = schema.with_metadata({"pandas": json.dumps(pandas)})
     with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
         for block in blocks:
-            writer.write_table(pa.table(block, names))
+            writer.write_table(pa.table(block, names).cast(schema))
             count += len(block[0])
     return count
 
@@ -90,16 +100,19 @@ class _UnixLines:
         self._stream.write(f"{row[:-2]}\n".encode())
 
 
+def harmless(column: Any) -> pa.Array:
+    """A column with a ' before each cell that a spreadsheet would run as a formula."""
+    column = pa.array(column)
+    if holds_numbers(column.type):
+        return column
+    cells = as_text(column)
+    would_run = pc.and_not(*(pc.match_substring_regex(cells, form) for form in (FORMULA, NUMERIC)))
+    return pc.if_else(would_run, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
 def cells_as_text(column: Any, decimal: str) -> list[str]:
     """A column as a text file gets it."""
     column = pa.array(column)
     if pa.types.is_float64(column.type):
         return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]
-    cells = as_text(column)
-    suspects = cells.filter(pc.match_substring_regex(cells, FORMULA))
-    if not pc.all(pc.match_substring_regex(suspects, SIGNED_NUMBER), min_count=0).as_py():
-        warn(
-            "cells that start with =, +, - or @ are unchanged; "
-            "a spreadsheet may take them for formulas."
-        )
-    return cells.to_pylist()
+    return as_text(column).to_pylist()

@@ -113,20 +113,12 @@ def test_a_hash_in_a_name_stays_and_may_be_left_out():
 
 
 @pytest.mark.parametrize(
-    ("name", "cell", "warns"),
-    [
-        ("n", "+1+1", 1),
-        ("n", "@SUM(A1)", 1),
-        ("n", "-2+A1", 1),
-        ("=n", "x", 1),
-        ("n", "-1.5", 0),
-        ("n", "-", 0),
-    ],
+    ("name", "cell"),
+    [("n", "+1+1"), ("n", "@SUM(A1)"), ("n", "-2+A1"), ("=n", "x"), ("n", "-1.5"), ("n", "-")],
 )
-def test_what_a_spreadsheet_would_run_gets_a_warning(name, cell, warns):
+def test_a_text_files_own_formulas_pass_through(name, cell):
     fit(save(CLEAN))
-    said = gauss("predict", "m.h5", save(CLEAN.assign(**{name: cell})), "p.csv").stderr
-    assert said.count("formulas") == warns
+    gauss("predict", "m.h5", save(CLEAN.assign(**{name: cell})), "p.csv")
     assert set(text_of("p.csv")[name]) == {cell}
 
 
@@ -308,7 +300,11 @@ def test_one_row_out_for_each_row_in_with_other_columns_unchanged(
 
         gauss(command, model, path, "out.csv")
         marks = {"sep": ";"} if "decimal" in dialect else {}
-        for out in (text_of("out.csv", **marks), parquet_of(command, model, path)):
+        as_text = text_of("out.csv", **marks)
+        if suffix in ("parquet", "xlsx", "arff"):
+            assert "=1+1" not in as_text.to_numpy()
+            as_text = as_text.replace("'=1+1", "=1+1").rename(columns={"'=1": "=1"})
+        for out in (as_text, parquet_of(command, model, path)):
             assert list(out)[: frame.shape[1]] == list(frame)
             assert out[list(others)].to_numpy().tolist() == frame[list(others)].to_numpy().tolist()
             found = out[results].map(lambda cell: float(str(cell).replace(",", ".")))

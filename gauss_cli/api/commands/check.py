@@ -9,7 +9,7 @@ from typing import Any
 
 from gauss_cli.api.commands.pages import page_path, write_page
 from gauss_cli.api.commands.request import Source
-from gauss_cli.core.errors import about, collected_warnings, warn
+from gauss_cli.core.errors import collected_warnings, warn
 from gauss_cli.fitting import saved
 from gauss_cli.report import check, check_images, formats
 from gauss_cli.report.content import Content, Picture
@@ -54,7 +54,7 @@ def check_files(
 def _of_table(source: Source) -> Checked:
     fitted = source.fitted
     assess = fitted.verb("assess")
-    with about(source.source):
+    with source.named():
         found = assess(source.rows(with_answer=True).batches)
 
     def figures() -> Iterator[Picture]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.core.errors import InputError, about, listing, warn
+from gauss_cli.core.errors import FarRowError, InputError, about, listing, warn
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.progress import metered
@@ -35,6 +35,7 @@ class Input:
     ignored: frozenset[int] = frozenset()
     decimal: str = "."
     stored: pa.Schema | None = None
+    is_text: bool = False
 
     @property
     def others(self) -> list[int]:
@@ -50,6 +51,7 @@ class Source:
     ) -> None:
         self.fitted = saved.read(model_file, model)
         self.model_file = model_file
+        self._latest_rows: Array | None = None
         self.source = source
         self.key = flags.pop("key", None)
         self.missing = flags.pop("missing", None)
@@ -62,6 +64,17 @@ class Source:
     def output(self, target: Path) -> Path:
         """The real place of an output, which must be neither the model nor the rows."""
         return atomic.named_output(target, [self.model_file, *sources.files_of(self.source)])
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Name the input in the messages inside, and a row that overflows by its number there."""
+        with about(self.source):
+            try:
+                yield
+            except FarRowError as error:
+                if self._latest_rows is None:
+                    raise
+                raise FarRowError(error.index, self._latest_rows[error.index]) from error
 
     def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
         """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
@@ -88,7 +101,14 @@ class Source:
         names = sheet.header or sheet.names
         ignored = frozenset(sheet.ignored)
         return Input(
-            batches, names, bool(sheet.header), features, ignored, sheet.decimal, sheet.stored
+            batches,
+            names,
+            bool(sheet.header),
+            features,
+            ignored,
+            sheet.decimal,
+            sheet.stored,
+            sheet.is_text,
         )
 
     def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
@@ -110,7 +130,12 @@ class Source:
         """Each batch is checked for its scale, and small ones together."""
         waiting = list[Array]()
         is_first = True
+        count = 0
         for batch in metered(batches, "rows", size=lambda b: len(b.x)):
+            self._latest_rows = (
+                count + np.arange(len(batch.x)) if batch.rows is None else batch.rows
+            )
+            count += len(batch.x)
             waiting += [] if mapped else [batch.x[:, : self.fitted.schema.width]]
             if sum(map(len, waiting)) >= MIN_ROWS_FOR_SCALE:
                 self.fitted.warn_of_scale(np.vstack(waiting))
@@ -133,7 +158,7 @@ class Request(Source):
         """Check the output's path, and name the input in the messages inside."""
         writers.check_suffix(self.target, suffixes)
         self.target = self.output(self.target)
-        with about(self.source):
+        with self.named():
             yield
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
@@ -146,7 +171,12 @@ class Request(Source):
             warn(f"the array has no result for row {listing(left_out)}, so later ones move up.")
 
     def write_table(
-        self, rows: Input, header: list[str] | None, blocks: Iterable[TableBlock]
+        self,
+        rows: Input,
+        header: list[str] | None,
+        blocks: Iterable[TableBlock],
+        passed: Iterable[int],
     ) -> str:
-        """Write a table in the manner of the input."""
-        return write_table(self.target, header, blocks, rows.decimal, rows.stored)
+        """Write a table in the manner of the input. The columns at `passed` come from that."""
+        as_read = set(passed) if rows.is_text else set()
+        return write_table(self.target, header, blocks, rows.decimal, rows.stored, as_read)

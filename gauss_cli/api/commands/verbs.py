@@ -61,7 +61,9 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
             for b, z in results
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
-        return request.write_table(rows, header if needs_header else None, tables)
+        are_passed = arranged([True] * len(rows.names), [False] * len(names))
+        passed = np.flatnonzero(are_passed).tolist()
+        return request.write_table(rows, header if needs_header else None, tables, passed)
 
 
 def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:
@@ -162,7 +164,7 @@ def _append(
             return writers.write_array(request.target, map(compute, rows.batches))
         header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
         tables = ([*b.columns, *columns(b, compute(b))] for b in rows.batches)
-        return request.write_table(rows, header, tables)
+        return request.write_table(rows, header, tables, range(len(rows.names)))
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -191,15 +193,19 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
         if writers.takes_array(request.target):
             return writers.write_array(request.target, (cells for _, cells in results))
 
+        as_read = rows.is_text and takes_text(request.target)
+
         def table(batch: Batch, cells: Array) -> TableBlock:
             block = list(map(pa.array, batch.columns))
             for i, j in enumerate(rows.features):
                 gaps = np.isnan(batch.x[:, i])
-                block[j] = with_fills(block[j], batch.features[i], cells[:, i], gaps, rows.decimal)
+                block[j] = with_fills(
+                    block[j], batch.features[i], cells[:, i], gaps, rows.decimal, as_read
+                )
             return block
 
         header = rows.names if rows.has_header else None
-        return request.write_table(rows, header, starmap(table, results))
+        return request.write_table(rows, header, starmap(table, results), range(len(rows.names)))
 
 
 def sample(
@@ -227,7 +233,7 @@ def sample(
         return writers.write_array(target, (x for x, _ in draws))
     tables = (fitted.columns_of(x, answers, takes_text(target)) for x, answers in draws)
     header = fitted.column_names if fitted.schema.form.named else None
-    return write_table(target, header, tables)
+    return write_table(target, header, tables, fitted.schema.form.layout.decimal)
 
 
 def _class_given(fitted: Fitted, name: str | None) -> list[tuple[str, str]]:

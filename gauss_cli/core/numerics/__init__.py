@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gauss_cli.core.errors import InputError
+from gauss_cli.core.errors import FarRowError, InputError
 
 Array = NDArray[Any]
 BLOCK_VALUES = 2**18
@@ -35,9 +35,9 @@ def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
 
 
 def refuse_overflow(overflows: Array) -> None:
-    """Raise an input error if any of these is true."""
+    """Raise an input error for the first of the (N, …) rows in which any of these is true."""
     if overflows.any():
-        raise InputError("a row lies so far from the training data that its result overflows.")
+        raise FarRowError(int(np.argwhere(overflows)[0, 0]))
 
 
 def in_float32(values: Array) -> Array:

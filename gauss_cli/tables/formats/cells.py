@@ -96,7 +96,7 @@ def tidy(text: str) -> str:
 
 def loose(name: str) -> str:
     """A column's name without its case and its marks between words."""
-    return re.sub(r"^#|[\s_.:-]", "", tidy(name).casefold())
+    return re.sub(r"^[#']|[\s_.:-]", "", tidy(name).casefold())
 
 
 def trimmed(cells: list[str]) -> list[str]:

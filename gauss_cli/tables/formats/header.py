@@ -179,9 +179,9 @@ def names_in(
 
 
 def _name_the_rows(cells: list[str]) -> bool:
-    """Whether the cells are distinct text, or 1, 2, 3 in order."""
+    """Whether the cells are distinct text, or count the rows from 1 or from 0."""
     if mostly_values(cells):
-        return cells == [str(number + 1) for number in range(len(cells))]
+        return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
     return len(set(cells)) == len(cells)
 
 

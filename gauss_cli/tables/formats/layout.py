@@ -34,7 +34,7 @@ from gauss_cli.tables.formats.header import (
     refuse_short_header,
 )
 from gauss_cli.tables.formats.sheet import Sheet, number_pattern
-from gauss_cli.tables.formats.text_file import COMPRESSIONS, TextFile
+from gauss_cli.tables.formats.text_file import COMPRESSIONS, FORMATS, TextFile
 from gauss_cli.tables.formats.workbook import open_workbook
 from gauss_cli.tables.options import UTF_8, TableLayout
 
@@ -81,9 +81,7 @@ def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLa
     if suffix in (".xlsx", ".xlsm"):
         return _find_table(open_workbook(path, layout, known.sheet), layout, wanted, known)
     if suffix in (".xls", ".ods", ".npy", ".mat", ".h5", ".feather", ".zst"):
-        raise InputError(
-            f"{suffix} isn't read as a table. Save it as CSV, Parquet, .xlsx, ARFF or .npz."
-        )
+        raise InputError(f"{suffix} isn't read as a table. Save it as {FORMATS}.")
     return _find_table(
         text.open_text(
             TextFile(path, layout.encoding, known.encoding), layout.delimiter, known.delimiter
@@ -158,6 +156,7 @@ def _find_table(
         delimiter=cells.delimiter,
         decimal=decimal,
         thousands=thousands,
+        is_text=cells.delimiter is not None,
     )
 
 

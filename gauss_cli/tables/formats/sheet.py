@@ -15,6 +15,9 @@ from gauss_cli.tables.formats import cells
 from gauss_cli.tables.formats.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
 from gauss_cli.tables.spellings import is_of_dates, seconds_of
 
+PERIOD = "pandas.period"
+OF_PANDAS = (PERIOD, "pandas.interval")
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -30,9 +33,11 @@ class Sheet:
         with_units: The numeric columns whose cells have a per cent or currency sign.
         nominal: The columns that the format declares as categories, with any values that it lists.
         stored: A Parquet file's own schema.
+        opaque: The columns of a type that no cell can stand for, such as lists.
         zones: The time zones that the format declares for columns.
         marks: What means a gap besides an empty cell, in lower case.
         has_nulls: Whether the format can tell a gap from any text.
+        is_text: Whether it is delimited text, in which a spreadsheet would run formulas already.
     """
 
     header: list[str] | None
@@ -44,6 +49,7 @@ class Sheet:
     ignored: set[int] = field(default_factory=set)
     with_units: set[int] = field(default_factory=set)
     nominal: dict[int, list[str]] = field(default_factory=dict)
+    opaque: set[int] = field(default_factory=set)
     zones: dict[int, str] = field(default_factory=dict)
     marks: tuple[str, ...] = DEFAULT_MISSING_MARKS
     delimiter: str | None = None
@@ -51,6 +57,7 @@ class Sheet:
     thousands: str | None = None
     stored: pa.Schema | None = None
     has_nulls: bool = False
+    is_text: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -122,7 +129,17 @@ class Sheet:
         """A block's column as (B,) names of classes or categories. Gaps keep their marks."""
         coded = pc.dictionary_encode(as_text(block.columns[column]))
         names = [category_name(text) for text in coded.dictionary.to_pylist()]
-        return np.array(names, dtype=object)[coded.indices.to_numpy()]
+        words = np.array(names, dtype=object)[coded.indices.to_numpy()]
+        failed = (
+            n for n in filter(cells.FORMULA_ERROR.fullmatch, names) if n.lower() not in self.marks
+        )
+        if not self.has_nulls and (name := next(failed, None)):
+            raise InputError(
+                f"{self.place(block.rows[words == name][0], column)}: {name} is what a spreadsheet "
+                f"shows where it has no value. Correct the cell, or list it under "
+                f"{setting('missing_marks')}."
+            )
+        return words
 
     def are_gaps(self, words: Array, plain: Collection[str] = ()) -> Array:
         """Which of (B,) words mark a gap. The `plain` ones never do."""
@@ -134,6 +151,8 @@ class Sheet:
         array = block.columns[column]
         is_text = pa.types.is_string(array.type)
         if not is_text and column in self.numeric:
+            if not (pa.types.is_integer(array.type) or pa.types.is_boolean(array.type)):
+                array = by_shortest_digits(array)
             return pc.cast(array, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if is_text and self.decimal == "." and not self.thousands:
             is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
@@ -201,6 +220,15 @@ def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
     return None
 
 
+def by_shortest_digits(numbers: pa.Array) -> pa.Array:
+    """Floats or decimals as a text file would give them, so that 0.35 is 0.35 in any type."""
+    if pa.types.is_float64(numbers.type):
+        return numbers
+    if pa.types.is_float16(numbers.type):
+        return pa.array(numbers.to_numpy(zero_copy_only=False).astype(str).astype(float))
+    return numbers.cast(pa.string()).cast(pa.float64())
+
+
 def number_pattern(decimal: str, thousands: str | None) -> str:
     """A regular expression for the lower-case numbers that have just these marks."""
     whole = r"\d+"
@@ -214,7 +242,7 @@ def as_text(array: pa.Array) -> pa.Array:
     """Any column as strings, with an empty one for each null."""
     if pa.types.is_boolean(array.type):
         array = pc.if_else(array, "True", "False")
-    if pa.types.is_duration(array.type):
+    if pa.types.is_duration(array.type) or getattr(array.type, "extension_name", "") in OF_PANDAS:
         # Arrow would give a bare count, of an unnamed unit.
         array = pa.array(
             [str(span) for span in array.to_pandas()],

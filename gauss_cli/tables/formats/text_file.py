@@ -19,6 +19,7 @@ from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting
 from gauss_cli.tables.options import UTF_8
 
+FORMATS = "CSV, Parquet, .xlsx, ARFF or .npz"
 CHUNK_CHARACTERS = 2**21
 # No table has a line this long, and a compressed file could hold one of any length.
 MAX_LINE = 2**24
@@ -61,8 +62,8 @@ class TextFile:
             if self.training_encoding not in (self.encoding, UTF_8):
                 advice = f"{setting('encoding', self.training_encoding)}, as for the training table"
             raise InputError(
-                f"is not {self.encoding.removesuffix('-sig')} text. Save it as UTF-8, or set "
-                f"{advice}."
+                f"is not {self.encoding.removesuffix('-sig')} text. A table must be {FORMATS}. "
+                f"If it is text, save it as UTF-8, or set {advice}."
             ) from error
         except UNPACKING_ERRORS as error:
             raise InputError(f"can't be read to its end ({error}).") from error

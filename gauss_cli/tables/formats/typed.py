@@ -1,5 +1,6 @@
 """Tables that declare the names and types of their columns: Parquet, `.npz`, data frames."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,18 +21,25 @@ from gauss_cli.tables.formats.cells import (
     is_number,
     mostly_numbers,
 )
-from gauss_cli.tables.formats.sheet import Sheet, as_text
+from gauss_cli.tables.formats.sheet import PERIOD, Sheet, as_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
+WHOLE_OR_NULL = re.compile(r"0|-?[1-9]\d{0,14}|__HIVE_DEFAULT_PARTITION__")
+# Arrow can't pick cells from a view, so it is read in its plain form.
+VIEWS = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
 Batches = Callable[[int], Iterator[pa.RecordBatch]]
 
 
 def open_parquet(path: Path) -> Sheet:
     """One file, or a folder of parts as Spark writes it. The index of pandas is no feature."""
     with reading("a Parquet file"):
-        schema, length, batches = _parquet_folder(path) if path.is_dir() else _parquet_file(path)
+        open_parts = _parquet_folder if path.is_dir() else _parquet_file
+        schema, length, batches = open_parts(path)
+        if any(b"ARROW:extension:name" in (field.metadata or {}) for field in schema):
+            _learn_types_of_pandas()
+            schema, length, batches = open_parts(path)
         pandas = schema.pandas_metadata or {}
         index = pandas.get("index_columns", [])
         # pandas keeps an index that counts in the metadata alone.
@@ -49,7 +57,9 @@ def open_parquet(path: Path) -> Sheet:
                 ids = [
                     pa.array(own[done : done + len(batch)], pa.int64()) for own in ranges.values()
                 ]
-                yield Block(done + 1 + np.arange(len(batch)), [*batch.columns, *ids])
+                yield Block(
+                    done + 1 + np.arange(len(batch)), [*map(_without_view, batch.columns), *ids]
+                )
                 done += len(batch)
 
     numeric = {j for j, kind in enumerate(schema.types) if holds_numbers(kind)}
@@ -65,10 +75,24 @@ def open_parquet(path: Path) -> Sheet:
         text,
         ignored,
         nominal=nominal,
+        opaque=_opaque(schema.types),
         zones=_zones(schema.types),
         stored=schema,
         has_nulls=True,
     )
+
+
+def _without_view(column: pa.Array) -> pa.Array:
+    return next(
+        (column.cast(plain) for view, plain in VIEWS.items() if column.type == view), column
+    )
+
+
+def _learn_types_of_pandas() -> None:
+    """pandas tells Arrow of its periods and intervals when it first converts one."""
+    import pandas as pd  # Slow to import.
+
+    pa.array(pd.array([], "period[D]"))
 
 
 def _parquet_file(path: Path) -> tuple[pa.Schema, int, Batches]:
@@ -81,20 +105,53 @@ def _parquet_file(path: Path) -> tuple[pa.Schema, int, Batches]:
 
 def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
     """Folders such as year=2024 give their rows one more column."""
-    import pyarrow.dataset  # Slow to import.
+    from pyarrow.dataset import dataset, partitioning  # Slow to import.
 
-    files = list(map(str, sources.parquet_parts(path)))
-    parts = pyarrow.dataset.dataset(
-        files, format="parquet", partitioning="hive", partition_base_dir=str(path)
-    )
-    if len({frozenset(part.physical_schema.names) for part in parts.get_fragments()}) != 1:
+    files = sources.parquet_parts(path)
+    schemas = list(map(pyarrow.parquet.read_schema, files))
+    if len({frozenset(schema.names) for schema in schemas}) != 1:
         raise InputError("its parts differ in their columns, so they aren't one table.")
-    one_by_one = {"use_threads": False, "batch_readahead": 0, "fragment_readahead": 0}
-    return (
-        parts.schema,
-        parts.count_rows(),
-        lambda size: parts.to_batches(batch_size=size, **one_by_one),
+    keys = _partition_keys([file.parent.relative_to(path) for file in files], schemas[0])
+    schema = pa.schema(
+        [*_common_fields(schemas), *(key for key in keys if key.name not in schemas[0].names)],
+        schemas[0].metadata,
     )
+    parts = dataset(
+        list(map(str, files)),
+        schema,
+        format="parquet",
+        partitioning=partitioning(keys, flavor="hive"),
+        partition_base_dir=str(path),
+    )
+    one_by_one = {"use_threads": False, "batch_readahead": 0, "fragment_readahead": 0}
+    return schema, parts.count_rows(), lambda size: parts.to_batches(batch_size=size, **one_by_one)
+
+
+def _partition_keys(folders: list[Path], stored: pa.Schema) -> pa.Schema:
+    """The columns that the folders' names give. Only plain whole numbers are no text."""
+    kinds: dict[str, pa.DataType] = {}
+    for part in (part for folder in folders for part in folder.parts if "=" in part):
+        name, _, value = part.partition("=")
+        kinds.setdefault(name, pa.int64())
+        if name in stored.names:
+            kinds[name] = stored.field(name).type
+        elif not WHOLE_OR_NULL.fullmatch(value):
+            kinds[name] = pa.string()
+    return pa.schema(kinds)
+
+
+def _common_fields(schemas: list[pa.Schema]) -> list[pa.Field]:
+    """Each column in a type that holds it in all the parts."""
+    fields = []
+    for name in schemas[0].names:
+        own = [schema.field(name) for schema in schemas]
+        # Arrow finds no common type of dates and timestamps.
+        if any(pa.types.is_timestamp(field.type) for field in own):
+            own = [field for field in own if not pa.types.is_date(field.type)]
+        fields += pa.unify_schemas(
+            [pa.schema([field]) for field in own], promote_options="permissive"
+        )
+    return fields
 
 
 def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
@@ -102,9 +159,8 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
     columns = []
     numeric = set()
     for j, (_, values) in enumerate(frame.items()):
-        # An object column may hold anything, such as numbers among marks of gaps.
-        values = values.astype("string") if values.dtype == object else values
-        columns.append(pa.table({"values": values})[0].combine_chunks())
+        values = _as_arrow_takes_it(values)
+        columns.append(_without_view(pa.table({"values": values})[0].combine_chunks()))
         is_string = values.dtype.name in ("str", "string")
         if is_string:
             columns[j] = as_text(columns[j])
@@ -116,6 +172,7 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
     header = None if is_numbered else list(map(str, frame))
     block = Block(np.arange(len(frame)), columns)
     text = set(range(len(columns))) - numeric
+    kinds = [column.type for column in columns]
     return Sheet(
         header,
         len(columns),
@@ -123,9 +180,25 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
         lambda _: len(frame),
         numeric,
         text,
-        zones=_zones([column.type for column in columns]),
+        opaque=_opaque(kinds),
+        zones=_zones(kinds),
         has_nulls=True,
     ).with_marks(marks)
+
+
+def _as_arrow_takes_it(values: "pd.Series") -> "pd.Series":
+    if hasattr(values, "sparse"):
+        return values.sparse.to_dense()
+    # An object column may hold anything, such as numbers among marks of gaps.
+    kind = values.cat.categories.dtype if hasattr(values, "cat") else values.dtype
+    is_of_intervals = hasattr(values, "cat") and kind.name.startswith("interval")
+    return values.astype("string") if kind.name == "object" or is_of_intervals else values
+
+
+def _opaque(kinds: list[pa.DataType]) -> set[int]:
+    """Lists, records, and the types that libraries add, apart from the periods of pandas."""
+    names = [getattr(kind, "extension_name", PERIOD) for kind in kinds]
+    return {j for j, kind in enumerate(kinds) if pa.types.is_nested(kind) or names[j] != PERIOD}
 
 
 def _zones(kinds: list[pa.DataType]) -> dict[int, str]:
