@@ -26,10 +26,13 @@ def one_blas_thread() -> Iterator[int]:
 
 
 @contextmanager
-def parallel_map() -> Iterator[Callable[..., Any]]:
-    """A `map` that keeps its order, so that no result depends on the number of threads."""
+def parallel_map(pays: bool = True) -> Iterator[Callable[..., Any]]:
+    """A `map` that keeps its order, so that no result depends on the number of threads.
+
+    Where threads don't pay, it runs on one.
+    """
     with one_blas_thread() as threads:
-        if threads == 1:
+        if threads == 1 or not pays:
             yield map
         else:
             with ThreadPoolExecutor(threads) as pool:

@@ -26,15 +26,13 @@ MAX_INPUTS = 50_000_000
 FINEST_STEP = 1e-10
 # The rate, the dropout and the weight decay go from the first values to the second between these.
 REGULARIZED_ROWS = (300, 3000)
-RATES = (1.5e-3, 7e-3)
-DROPOUTS = (0.2, 0.03)
-DECAYS = (1.0, 0.05)
-# The width doubles at each of these numbers of rows. A batch is twice as large, up to its most.
-LEAST_WIDTH = 64
-WIDER_ROWS = (1000, 4000)
-MAX_BATCH = 256
-# The most steps go from the first number to the second, by the rows. Work is steps times weights.
-STEPS = (1200, 3000)
+RATES = (2.5e-3, 7e-3)
+DROPOUTS = (0.25, 0.1)
+DECAYS = (1.0, 0.1)
+# From so many rows on, a network has this width and batch, and may take these steps.
+SIZES = {0: (64, 128, 600), 1000: (128, 256, 1200), 4000: (256, 256, 1200)}
+# A long table may take more steps. Work is steps times weights.
+MAX_STEPS = 3000
 ROWS_A_STEP = 5
 MAX_WORK = 2_000_000_000
 
@@ -113,11 +111,11 @@ def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Sc
     rate, dropout, decay = (
         float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
     )
-    usual_width = LEAST_WIDTH * 2 ** sum(count >= rows for rows in WIDER_ROWS)
+    usual_width, batch, steps = SIZES[max(rows for rows in SIZES if rows <= count)]
     width = options.width or usual_width
-    batch = min(2 * usual_width, MAX_BATCH)
     most_steps = min(
-        int(np.clip(count // ROWS_A_STEP, *STEPS)), MAX_WORK // Layout(columns, width).size
+        int(np.clip(count // ROWS_A_STEP, steps, MAX_STEPS)),
+        MAX_WORK // Layout(columns, width).size,
     )
     return Schedule(width, options.steps or most_steps, rate, dropout, decay, batch)
 

@@ -16,6 +16,8 @@ from gauss_cli.methods.masked.structure import Structure
 
 WARM_UP_STEPS = 50
 MAX_NORM = 1.0
+# On a smaller batch, threads mostly wait for each other.
+THREADED_BATCH = 256
 # Adam needs a third of the steps in the inputs' eigenbasis, but turning costs their square.
 MAX_ROTATED_INPUTS = 1000
 # The running average of the weights reaches back over about this share of the steps.
@@ -28,7 +30,7 @@ MIN_PATIENCE = 50
 PATIENCE_SHARE = 0.3
 PATIENCE_PASSES = 5
 # Averaging cancels noise, so many networks are best this share of the steps after each one is.
-LATER = 0.75
+LATER = 0.5
 # Fewer nats a cell than this are no gain.
 LEAST_GAIN = 0.002
 HELD_DRAWS = 2000
@@ -38,7 +40,7 @@ SHOWN_POWER = 0.7
 SHOWN_TOGETHER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
 IN_ORDER = 0.25
-ASKING = 0.2
+ASKING = 0.04
 ASKING_HIDES = 0.05
 
 
@@ -190,7 +192,7 @@ def train_until_best(
     best_steps = gained_at = 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / schedule.batch)
     later = LATER * (1 - 1 / len(trainers))
-    with parallel_map() as each:
+    with parallel_map(pays=schedule.batch >= THREADED_BATCH) as each:
         for steps in _rounds(trainers, schedule.steps, each):
             loss = sum(each(MaskedTrainer.held_loss, trainers)) / len(trainers)
             if loss < least:
