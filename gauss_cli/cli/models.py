@@ -201,7 +201,7 @@ def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
 @model_input_output
 @click.option(
     "--sigma",
-    type=click.FloatRange(0, 1e30),
+    type=click.FloatRange(0, 1e305),
     help="The noise's sd, in the file's own units. By default it is estimated.",
 )
 @click.option(

@@ -8,6 +8,7 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images import sampling
 from gauss_cli.images.options import Preprocessing
+from gauss_cli.images.wild import magnitude, wild_pixels
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ def prepare(
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
         )
+    is_wild = wild_pixels(levels, masked, "The model sees the nearest other value instead.")
+    if is_wild.any():
+        tame = levels[~(masked | is_wild)]
+        levels = np.where(is_wild[:, :, None], levels.clip(tame.min(), tame.max()), levels)
     is_whole = sampling.is_whole(pixels)
     values = np.empty(levels.shape)
     for band, group in enumerate(groups):
@@ -56,8 +61,9 @@ def prepare(
     sd = 1.0
     usable = ~masked[:, :, None]
     if settings.standardize and usable.any():
-        mean = values.mean(where=usable)
-        sd = values.std(where=usable) or 1.0
+        size = magnitude(values)
+        mean = size * (values / size).mean(where=usable)
+        sd = size * (values / size).std(where=usable) or 1.0
     if settings.dither == "patches" and is_whole:
         return PreparedImage(
             levels, levels.astype(float) + settings.offset, settings, True, mean, sd

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from math import prod
@@ -16,7 +17,7 @@ import PIL.ImageOps
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.ExifTags import Base
 from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
+from PIL.PngImagePlugin import ChunkStream, PngImageFile
 
 from gauss_cli.core.errors import InputError, listing, reading, suggestion, warn
 from gauss_cli.core.numerics import Array
@@ -37,6 +38,7 @@ from gauss_cli.storage.arrays import arrays_in, choose_array
 logging.getLogger("imagecodecs").setLevel(logging.ERROR)
 
 SIGNATURES = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"BM": ".bmp", b"II": ".tif", b"MM": ".tif"}
+KEPT_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs")
 VAN_HATEREN_SHAPE = (1024, 1536)
 BRISTOL_SHAPE = (256, 256)
 BRISTOL_HEADER = 32
@@ -63,7 +65,7 @@ def read_picture(path: Path, layout: ImageLayout) -> Raster:
     if is_bristol(path):
         return Raster(_bristol(path))
     if path.is_dir():
-        return Raster(_band_folder(path))
+        return Raster(_band_folder(path)).stored(is_rgb=False)
     if suffix in sources.ARRAY_SUFFIXES:
         return Raster(_array(path, layout))
     if suffix not in sources.IMAGE_SUFFIXES:
@@ -82,8 +84,8 @@ def _picture(path: Path, band_axis: int | None = None) -> Raster:
             suffix = SIGNATURES.get(stream.read(2), suffix)
     if suffix in (".tif", ".tiff"):
         return read_tiff(path, band_axis)
-    pixels, alpha = READERS[suffix](path)
-    return Raster(np.ma.atleast_3d(pixels), alpha)
+    picture = READERS[suffix](path)
+    return replace(picture, pixels=np.ma.atleast_3d(picture.pixels))
 
 
 def is_bristol(path: Path) -> bool:
@@ -99,9 +101,21 @@ def _png(path: Path) -> Raster:
     with PngImageFile(BytesIO(content)) as image:
         check_size(image.height, image.width, len(image.getbands()))
         orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
+        profile = image.info.get("icc_profile")
     pixels = np.atleast_3d(imagecodecs.png_decode(content))
     raster = with_alpha(pixels) if pixels.shape[2] in (2, 4) else Raster(pixels)
-    return raster.turned(orientation)
+    return raster.turned(orientation).stored(profile=profile, png_chunks=_kept_chunks(content))
+
+
+def _kept_chunks(content: bytes) -> tuple[tuple[bytes, bytes], ...]:
+    """After a PNG's signature, each chunk has a length, a name, its data and a checksum."""
+    stream = BytesIO(content)
+    stream.seek(8)
+    chunks = []
+    while (header := ChunkStream(stream).read())[0] != b"IDAT":
+        name, _, length = header
+        chunks.append((name, stream.read(length + 4)[:length]))
+    return tuple(chunk for chunk in chunks if chunk[0] in KEPT_CHUNKS)
 
 
 def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
@@ -109,8 +123,14 @@ def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
     with kind(path) as image:  # type: ignore[call-arg]
         check_size(image.height, image.width, len(image.getbands()))
         shown = PIL.ImageOps.exif_transpose(image)
+        if shown.mode == "RGBA":
+            return with_alpha(np.asarray(shown))
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
-        return Raster(np.asarray(shown if is_grey else shown.convert("RGB")))
+        # A profile of inks says nothing of the RGB that they become.
+        profile = None if shown.mode == "CMYK" else image.info.get("icc_profile")
+        return Raster(np.asarray(shown if is_grey else shown.convert("RGB"))).stored(
+            profile=profile
+        )
 
 
 def _netpbm(path: Path) -> Raster:
@@ -120,7 +140,8 @@ def _netpbm(path: Path) -> Raster:
         # In a bitmap, 1 is black.
         if file.magicnumber in ("P1", "P4"):
             return Raster(pixels == 0)
-        return with_alpha(pixels) if file.tupltype.endswith("_ALPHA") else Raster(pixels)
+        picture = with_alpha(pixels) if file.tupltype.endswith("_ALPHA") else Raster(pixels)
+        return picture.stored(white=None if file.maxval in (255, 65535) else int(file.maxval))
 
 
 def _van_hateren(path: Path) -> Raster:
@@ -132,7 +153,7 @@ def _van_hateren(path: Path) -> Raster:
 
 READERS: dict[str, Callable[[Path], Raster]] = {
     ".png": _png,
-    ".hdr": lambda path: Raster(read_envi(path)),
+    ".hdr": lambda path: Raster(read_envi(path)).stored(is_rgb=False),
     ".bmp": partial(_photo, BmpImageFile),
     **dict.fromkeys([".jpg", ".jpeg"], partial(_photo, JpegImageFile)),
     **dict.fromkeys([".pgm", ".ppm", ".pnm"], _netpbm),

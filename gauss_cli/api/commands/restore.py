@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gauss_cli.api.commands.request import Request
-from gauss_cli.core.errors import InputError, about, say, warn
+from gauss_cli.core.errors import InputError, about, listing, say, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images import writing
 from gauss_cli.images.formats.pixels import Raster
@@ -20,12 +20,15 @@ from gauss_cli.storage import atomic, sources
 
 def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
     """Write the image without its noise, and say what was written."""
-    with _opened(request, (*writing.EXACT_SUFFIXES, *writing.LOSSY_SUFFIXES)) as opened:
-        prior, (pixels, alpha), missing = opened
-        pixels, sd = denoising.denoise(prior, pixels, missing, sigma, refines=not prior_only)
+    with _opened(request, (*writing.EXACT_SUFFIXES, *writing.LOSSY_SUFFIXES)) as (prior, picture):
+        writing.check_fits(request.target, picture)
+        pixels, sds = denoising.denoise(
+            prior, np.asarray(picture.pixels), _unknown(picture), sigma, refines=not prior_only
+        )
     if sigma is None:
-        say(f"The noise has an sd of about {sd:.3g}.")
-    writing.write_picture(request.target, Raster(pixels, alpha))
+        each = listing(f"{sd:.3g}" for sd in sds)
+        say(f"The noise has an sd of about {each}{', by band' if len(sds) > 1 else ''}.")
+    writing.write_picture(request.target, picture.restored(pixels))
     return f"{pixels.shape[0]}×{pixels.shape[1]} pixels"
 
 
@@ -39,29 +42,32 @@ def fill(request: Request, mask: Path | None) -> str:
             wanted = read_mask(mask)
             if not wanted.any():
                 warn("is zero everywhere, apart from any alpha, so it marks no pixel.")
-    with _opened(request, writing.EXACT_SUFFIXES) as (prior, (pixels, alpha), missing):
+    with _opened(request, writing.EXACT_SUFFIXES) as (prior, picture):
+        pixels = np.asarray(picture.pixels)
+        missing = _unknown(picture)
         if mask is None:
             wanted = missing
-            if alpha is not None or not wanted.any():
+            if not wanted.any():
                 raise InputError("give --mask, an image that is non-zero where pixels are missing.")
         elif wanted.shape != missing.shape:
             raise InputError(f"has the shape {missing.shape}, but its mask has {wanted.shape}.")
+        writing.check_fits(request.target, picture.restored(pixels, wanted))
         mended = filling.fill(prior, pixels, wanted, missing)
-    writing.write_picture(request.target, Raster(mended, alpha))
+    writing.write_picture(request.target, picture.restored(mended, wanted))
     return f"an image with {np.count_nonzero(wanted):,} pixels filled"
 
 
 @contextmanager
-def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior, Raster, Array]]:
-    """The prior, the picture and its missing pixels, once the output is known to suit them."""
+def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior, Raster]]:
     prior = request.fitted.verb("prior")()
     with request.checked(suffixes):
         scanner = request.fitted.verb("scanner")()
         picture = scanner.read(request.source, request.key)
-        pixels = np.asarray(picture.pixels)
-        scanner.check_size(pixels)
-        if pixels.dtype == bool:
+        scanner.check_size(picture.pixels)
+        if picture.pixels.dtype == bool:
             raise InputError("has only black and white, and so no levels to restore.")
-        writing.check_fits(request.target, picture)
-        missing = picture.missing | ~np.isfinite(pixels).all(axis=2)
-        yield prior, Raster(pixels, picture.alpha), missing
+        yield prior, picture
+
+
+def _unknown(picture: Raster) -> Array:
+    return picture.missing | ~np.isfinite(np.asarray(picture.pixels)).all(axis=2)

@@ -1,6 +1,7 @@
 """What the image readers share. Pixels are (height, width, bands), masked where data is missing."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,40 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
 
 
-class Raster(NamedTuple):
-    """The pixels, and any alpha (height, width, 1)."""
+@dataclass(frozen=True)
+class Storage:
+    """How a file held its pixels, so that another can hold them likewise.
+
+    Attributes:
+        white: The greatest value, where that is less than the type's.
+        profile: An ICC colour profile.
+        png_chunks: The other chunks of a PNG that say what its colours and its size mean.
+        tiff_tags: Those of a TIFF that place it on a map or on paper, as tifffile writes them.
+        is_premultiplied: Whether the colours have been multiplied by their alpha.
+        is_rgb: Whether three bands of a page are colours.
+        pages: How many pages or planes share the bands.
+        no_data: The stored value of a missing pixel.
+        scaling: The stored type, and each band's scale and offset, if the pixels were computed.
+    """
+
+    white: int | None = None
+    profile: bytes | None = None
+    png_chunks: tuple[tuple[bytes, bytes], ...] = ()
+    tiff_tags: tuple[tuple[Any, ...], ...] = ()
+    is_premultiplied: bool = False
+    is_rgb: bool = True
+    pages: int = 1
+    no_data: float | None = None
+    scaling: tuple[np.dtype, Array, Array] | None = None
+
+
+@dataclass(frozen=True)
+class Raster:
+    """The pixels, any alpha (height, width, 1), and how their file held them."""
 
     pixels: Array
     alpha: Array | None = None
+    storage: Storage = Storage()
 
     @property
     def missing(self) -> Array:
@@ -21,10 +51,32 @@ class Raster(NamedTuple):
         by_band = np.broadcast_to(np.ma.getmask(self.pixels), self.pixels.shape)
         return np.asarray(by_band.any(axis=2))
 
+    @property
+    def white(self) -> float:
+        """The value of white, and of an opaque alpha."""
+        dtype = self.pixels.dtype
+        return self.storage.white or (np.iinfo(dtype).max if dtype.kind in "iu" else 1)
+
     def turned(self, orientation: int) -> "Raster":
         """As a viewer shows it."""
         alpha = None if self.alpha is None else _upright(self.alpha, orientation)
-        return Raster(_upright(self.pixels, orientation), alpha)
+        return replace(self, pixels=_upright(self.pixels, orientation), alpha=alpha)
+
+    def stored(self, **facts: Any) -> "Raster":
+        """With more that is known of its `Storage`."""
+        return replace(self, storage=replace(self.storage, **facts))
+
+    def restored(self, pixels: Array, filled: Array | bool = False) -> "Raster":
+        """With other pixels. Those of an (height, width) mask are no longer missing, and opaque."""
+        is_filled = np.broadcast_to(filled, pixels.shape[:2])[:, :, None]
+        alpha = self.alpha
+        if alpha is not None:
+            alpha = alpha.copy()
+            alpha[is_filled] = self.white
+        if self.storage.white:
+            pixels = np.minimum(pixels, self.storage.white)
+        mask = np.ma.getmaskarray(self.pixels) & ~is_filled
+        return replace(self, pixels=np.ma.masked_array(pixels, mask), alpha=alpha)
 
 
 def check_size(height: int, width: int, bands: int = 1) -> None:

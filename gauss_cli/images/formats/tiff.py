@@ -1,6 +1,7 @@
 """TIFF files, read as tifffile's series and by their tags."""
 
 import logging
+from dataclasses import replace
 from math import prod
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,6 +17,8 @@ from gauss_cli.images.formats import pixels as common
 ORIENTATION = 274
 GDAL_METADATA = 42112
 GDAL_NODATA = 42113
+# The resolution, GeoTIFF's tags, and GDAL's.
+KEPT_TAGS = (282, 283, 296, 33550, 33922, 34264, 34735, 34736, 34737, GDAL_METADATA, GDAL_NODATA)
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 # We read the no-data value ourselves, and its complaints about that would only confuse.
@@ -38,9 +41,41 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
         for series in file.series:
             if series.keyframe.is_mask and series.shape == (height, width):
                 pixels[series.asarray() == 0] = np.ma.masked
-        tags = main[0].keyframe.tags
-        pixels = _calibrated(pixels, tags.valueof(GDAL_METADATA))
-        return common.Raster(pixels, parts[0].alpha).turned(int(tags.valueof(ORIENTATION, 1)))
+        page = main[0].keyframe
+        pages = sum(_pages(series, *own) for series, own in zip(main, axes, strict=True))
+        picture = common.Raster(pixels, parts[0].alpha, _storage(page, pages))
+        picture = _calibrated(picture, page.tags.valueof(GDAL_METADATA))
+        return picture.turned(int(page.tags.valueof(ORIENTATION, 1)))
+
+
+def _pages(series: tifffile.TiffPageSeries, y: int, x: int) -> int:
+    return prod(series.shape[i] for i in range(min(y, x)) if series.axes[i] != "S")
+
+
+def _storage(page: tifffile.TiffPage, pages: int) -> common.Storage:
+    is_short = page.dtype is not None and page.dtype.kind == "u" and page.bitspersample % 8
+    is_palette = page.photometric == PHOTOMETRIC.PALETTE
+    # A picture that was turned no longer lies on its map as it did.
+    codes = KEPT_TAGS if page.tags.valueof(ORIENTATION, 1) == 1 else (GDAL_METADATA, GDAL_NODATA)
+    tags = (tag for tag in page.tags if tag.code in codes)
+    return common.Storage(
+        white=2**page.bitspersample - 1 if is_short and not is_palette else None,
+        profile=page.iccprofile,
+        tiff_tags=tuple(
+            (tag.code, tag.dtype, tag.count, tag.value, True)
+            for tag in tags
+            if not (is_palette and tag.code == GDAL_NODATA)
+        ),
+        is_premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
+        is_rgb=page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE),
+        pages=pages,
+        no_data=None if is_palette else _no_data(page),
+    )
+
+
+def _no_data(page: tifffile.TiffPage) -> float | None:
+    text = page.tags.valueof(GDAL_NODATA)
+    return None if text is None else float(text.replace(",", "."))
 
 
 def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
@@ -93,9 +128,9 @@ def _bands(
         return samples.reshape(*samples.shape[:2], -1)
 
     values = bands_last(values)
-    no_data = page.tags.valueof(GDAL_NODATA)
+    no_data = _no_data(page)
     if no_data is not None:
-        values = common.without_value(values, float(no_data.replace(",", ".")))
+        values = common.without_value(values, no_data)
     return common.Raster(
         _shown(values, page), None if opacity is None else bands_last(opacity)[:, :, :1]
     )
@@ -111,11 +146,15 @@ def _shown(values: Array, page: tifffile.TiffPage) -> Array:
         return values
     if space == PHOTOMETRIC.PALETTE and page.colormap is not None:
         colours = page.colormap.T >> 8 if page.colormap.max() > 255 else page.colormap.T
-        shown = colours[np.ma.getdata(values).astype(int)].reshape(*values.shape[:2], -1)
+        shown = colours.astype(np.uint8)[np.ma.getdata(values).astype(int)].reshape(
+            *values.shape[:2], -1
+        )
         return np.ma.masked_array(shown, np.repeat(np.ma.getmaskarray(values), 3, axis=2))
-    # tifffile saves boolean masks as white-is-zero, and means True by 1.
     if space == PHOTOMETRIC.MINISWHITE and values.dtype.kind == "b":
-        return values
+        # tifffile saves a boolean array so by default, though its maker meant True for white.
+        if values.mean() < 0.5:
+            warn("is white wherever it stores 0, which is most of it, and is read as it is shown.")
+        return ~values
     if space == PHOTOMETRIC.MINISWHITE and values.dtype.kind == "u":
         return 2**page.bitspersample - 1 - values
     name = str(getattr(space, "name", space))
@@ -129,11 +168,15 @@ def _is_plainly_alpha(values: Array, bits: int) -> bool:
     return (values == opaque).any() and np.isin(values, [0, opaque]).mean() > 0.5
 
 
-def _calibrated(pixels: Array, metadata: str | None) -> Array:
+def _calibrated(picture: common.Raster, metadata: str | None) -> common.Raster:
     """GDAL may give each band a scale and an offset."""
+    pixels = picture.pixels
     items = ElementTree.fromstring(metadata).iter("Item") if metadata else ()
     given = {(item.get("role"), item.get("sample")): item.text for item in items}
     bands = list(map(str, range(pixels.shape[2])))
     scales = np.array([float(given.get(("scale", band)) or 1) for band in bands])
     offsets = np.array([float(given.get(("offset", band)) or 0) for band in bands])
-    return pixels if (scales == 1).all() and not offsets.any() else pixels * scales + offsets
+    if (scales == 1).all() and not offsets.any():
+        return picture
+    computed = replace(picture, pixels=pixels * scales + offsets)
+    return computed.stored(scaling=(pixels.dtype, scales, offsets), white=None)

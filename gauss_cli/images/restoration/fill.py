@@ -7,6 +7,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
+from gauss_cli.images.wild import wild_pixels
 
 # How far off each round takes the last one's guesses to be, in sds of the image.
 DOUBTS = (0.1, 0.05)
@@ -19,6 +20,7 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     """
     unknown = wanted | missing
     settings = prior.settings
+    unknown |= wild_pixels(pixels, unknown, "They stay, and are no evidence.")
     prior.check_known(pixels, unknown)
     is_log = settings.intensity == "log"
     if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():
@@ -30,14 +32,14 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     known = intensities(some_known(pixels, unknown))
     guesses = levels.smoothly_filled(pixels, unknown)
     unit = prior.unit(known)
-    centre = known.mean(dtype=float)
-    spread = known.std(dtype=float) / unit or 1
+    centre, sd = levels.mean_and_sd(known)
+    spread = np.clip(sd / unit or 1, 1 / levels.REACH**0.5, levels.REACH**0.5)
     densities = [prior.model.under_noise((doubt * spread) ** 2) for doubt in DOUBTS]
 
     def work(region: Region) -> Array:
         if not wanted[region].any():
             return pixels[region]
-        image = ((intensities(guesses[region]) - centre) / unit).astype(np.float32)
+        image = levels.for_the_model(intensities(guesses[region]), centre, unit)
         for shift, density in enumerate(densities):
             image = prior.completed(image, unknown[region], density, shift % 2)
         values = image.astype(float) * unit + centre

@@ -6,6 +6,9 @@ from scipy.special import ndtr
 from skimage.transform import resize
 
 from gauss_cli.core.numerics import Array
+from gauss_cli.images.wild import magnitude
+
+REACH = 1e5
 
 
 def range_of(pixels: Array) -> tuple[float, float]:
@@ -16,9 +19,24 @@ def range_of(pixels: Array) -> tuple[float, float]:
 
 
 def in_type_of(pixels: Array, values: Array) -> Array:
-    """Rounded and clipped, if that type is whole."""
-    is_whole = pixels.dtype.kind != "f"
-    return (np.rint(values).clip(*range_of(pixels)) if is_whole else values).astype(pixels.dtype)
+    """Clipped to what that type holds, and rounded if it is whole."""
+    if pixels.dtype.kind != "f":
+        return np.rint(values).clip(*range_of(pixels)).astype(pixels.dtype)
+    most = float(np.finfo(pixels.dtype).max)
+    return values.clip(-most, most).astype(pixels.dtype)
+
+
+def mean_and_sd(values: Array) -> tuple[float, float]:
+    """Of values on any scale."""
+    size = magnitude(values)
+    scaled = values.astype(float) / size
+    return size * float(scaled.mean()), size * float(scaled.std())
+
+
+def for_the_model(values: Array, centre: float, unit: Array | float) -> Array:
+    """(values − centre) / unit in float32, within the range in which its squares are safe."""
+    with np.errstate(over="ignore"):
+        return ((values.astype(float) - centre) / unit).clip(-REACH, REACH).astype(np.float32)
 
 
 def unclipped(means: Array, sd: float, low: float, high: float) -> Array:
@@ -45,7 +63,8 @@ def smoothly_filled(pixels: Array, unknown: Array) -> Array:
     weights = (~unknown).astype(np.float32)
     for band in np.moveaxis(filled, 2, 0):
         band[unknown] = 0
-        band[unknown] = _blurred(band, weights)[unknown]
+        size = magnitude(band)
+        band[unknown] = size * _blurred(band / size, weights)[unknown]
     return filled
 
 

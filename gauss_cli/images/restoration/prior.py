@@ -11,6 +11,7 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import NoisyDensity, Restorer
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.options import Preprocessing
+from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some_known
 
 STRIDE = 2
@@ -25,13 +26,15 @@ USUAL_RATIOS = (0.1, 30)
 class Prior:
     """A model of square patches, with the preprocessing of the images that they came from.
 
-    `typical_size` is the sd of the values in its training patches.
+    `typical_size` is the sd of the values in its training patches. `gains` are what an image's
+    bands have been multiplied by.
     """
 
     model: Restorer
     shape: PatchShape
     settings: Preprocessing
     typical_size: float
+    gains: Array | float = 1.0
 
     def check_known(self, pixels: Array, unknown: Array) -> None:
         """Refuse an image of which nothing is known, and warn of one on another scale."""
@@ -41,7 +44,11 @@ class Prior:
             )
         if self.settings.standardize or self.settings.intensity == "log":
             return
-        ratio = some_known(pixels, unknown).std() / self.settings.scale / self.typical_size
+        ratio = (
+            levels.mean_and_sd(some_known(pixels, unknown))[1]
+            / self.settings.scale
+            / self.typical_size
+        )
         if not USUAL_RATIOS[0] < ratio < USUAL_RATIOS[1]:
             warn(
                 f"it varies {ratio:.2g} times as much as the training patches, and may have "
@@ -52,8 +59,8 @@ class Prior:
         """What 1 is for the model, in the units of an image of which these are some values."""
         if not self.settings.standardize:
             return self.settings.scale if self.settings.intensity == "linear" else 1.0
-        variance = values.var(dtype=float)
-        return float(np.sqrt(max(variance - noise_sd**2, LEAST_SIGNAL * variance))) or 1.0
+        sd = levels.mean_and_sd(values)[1]
+        return sd * max(1 - min(noise_sd / sd, 1) ** 2, LEAST_SIGNAL) ** 0.5 if sd else 1.0
 
     def planes(self, image: Array) -> list[Array]:
         """The images that the model sees. A grey one sees brightness and colour differences apart.
@@ -99,4 +106,8 @@ class Prior:
 
     def _mixing(self, bands: int) -> Array:
         identity = np.eye(bands, dtype=np.float32)
-        return identity if bands == self.shape.bands else scipy.fft.dct(identity, norm="ortho")
+        if bands == self.shape.bands:
+            return identity
+        # The first axis stays that of grey, whatever the gains.
+        axes, sizes = np.linalg.qr(scipy.fft.dct(identity * self.gains, norm="ortho"))
+        return (axes * np.sign(sizes.diagonal())).astype(np.float32)
