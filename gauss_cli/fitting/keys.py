@@ -46,11 +46,19 @@ class FitKeys(TableReading):
         return self
 
 
+class PatchesOfAFit(Patches):
+    """Their size may follow the images, so they are judged only once those have been read."""
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        return self
+
+
 class ImageFitKeys(FitKeys):
     """The settings of one fit to images. The `patches` keys that are left out follow the images."""
 
     images: Images
-    patches: Patches = Field(default_factory=Patches)
+    patches: PatchesOfAFit = Field(default_factory=PatchesOfAFit)
 
 
 def fit_keys(
