@@ -48,4 +48,10 @@ class Slurm(Options):
                 )
             if name.replace("_", "-") in RESERVED_DIRECTIVES.split():
                 raise ValueError(f"the directive {name!r} is set by gauss, or by a key of `slurm`")
+            # sbatch takes any start of an option's name that no other has.
+            if len(name) > 2 and "clusters".startswith(name):
+                raise ValueError(
+                    f"the directive {name!r} would hide the jobs from squeue. Choose the cluster "
+                    "with the environment variable SLURM_CLUSTERS, which all of Slurm obeys"
+                )
         return self

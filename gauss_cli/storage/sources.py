@@ -10,7 +10,7 @@ from gauss_cli.core.errors import InputError, listing
 PICTURE_SUFFIXES = {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm"}
 ARRAY_SUFFIXES = {".npy", ".npz", ".mat", ".h5", ".hdf5"}
 IMAGE_SUFFIXES = PICTURE_SUFFIXES | ARRAY_SUFFIXES | {".iml", ".imc", ".hdr"}
-TAGGED_SUFFIXES = {".tif", ".tiff", ".jpg", ".jpeg", ".pnm", ".hdr", ".h5", ".hdf5"}
+TAGGED_SUFFIXES = {".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pnm", ".hdr", ".h5", ".hdf5"}
 RELATIVE_PATHS = "Relative paths start at the working directory."
 ENVI_DATA_SUFFIXES = {"", ".img", ".dat", ".raw", ".bin", ".bil", ".bip", ".bsq", ".hyspex"}
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from gauss_cli.core.errors import InputError, about
+from gauss_cli.core.errors import InputError, about, listing, warn
 from gauss_cli.core.settings import yaml_text
 from gauss_cli.core.settings.options import Options
 from gauss_cli.core.settings.spelling import fold, respell
@@ -49,7 +49,27 @@ def _override(data: dict[str, Any], override: str) -> None:
         if not isinstance(data, dict):
             raise InputError(f"--set {dotted}: {section} has no keys under it.")
     with about(f"--set {dotted}"):
-        data[spelling(last)] = yaml_text.parse(text)
+        value = yaml_text.parse(text)
+    if lost := _lost_keys(data.get(spelling(last)), value):
+        warn(
+            f"--set {dotted} replaces that whole section, and so removes {listing(lost)}. To "
+            f"change one key alone, write --set {dotted}.KEY=VALUE."
+        )
+    data[spelling(last)] = value
+
+
+def _lost_keys(old: Any, new: Any) -> list[str]:
+    """The dotted keys that a section has, and its replacement lacks."""
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return []
+    kept = {fold(str(key)): value for key, value in new.items()}
+    lost = []
+    for key, value in old.items():
+        if fold(str(key)) in kept:
+            lost += [f"{key}.{inner}" for inner in _lost_keys(value, kept[fold(str(key))])]
+        else:
+            lost.append(str(key))
+    return lost
 
 
 def _explain(error: ValidationError) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gauss_cli.core.errors import listing
-from gauss_cli.experiment.runner.inputs import IMAGE_READERS
+from gauss_cli.experiment.runner.inputs import READERS
 from gauss_cli.experiment.stages.recipes import Recipes
 from gauss_cli.storage.header import Part
 
@@ -51,10 +51,10 @@ def why_stale(old: Part, new: Part, any_revision: bool = False, any_data: bool =
         return changes
     keys = [] if any_data else [*(new.inputs | old.inputs)]
     changed = [key for key in keys if old.inputs.get(key) != new.inputs.get(key)]
-    if content := [key for key in changed if key != IMAGE_READERS]:
+    if content := [key for key in changed if not key.endswith(READERS)]:
         return f"the content of {listing(content)} changed"
     if changed and not any_revision:
-        return "an earlier gauss passed over these images' metadata"
+        return "an earlier gauss may have misread the files' metadata"
     if old.revision != new.revision and not any_revision:
         return "it is from another revision of the method"
     return ""

@@ -11,13 +11,17 @@ from gauss_cli.experiment.runner.folder import Folder
 from gauss_cli.experiment.stages.recipes import basis_input
 from gauss_cli.storage import sources
 from gauss_cli.storage.trees import fingerprint
+from gauss_cli.tables.options import Dataset
 
 CACHE = "digests.json"
 # A file changed more recently could change again within one tick of its time stamp.
 SETTLED_SECONDS = 5
-# Among the inputs of images that have metadata. Raise its value when such a reader is corrected.
-IMAGE_READERS = "image readers"
-IMAGE_READERS_REVISION = "2"
+# Inputs whose keys end so stand for the readers of images with metadata, and of tables with types.
+# Raise a revision when such a reader is corrected.
+READERS = "readers"
+IMAGE_READERS_REVISION = "3"
+TABLE_READERS_REVISION = "1"
+TYPED_SUFFIXES = (*sources.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,20 @@ def survey_data(config: Config, folder: Folder) -> Data:
     }
     images = (path for key in named if key.startswith("images.") for _, path in named[key])
     if any(map(sources.has_metadata, images)):
-        digests[IMAGE_READERS] = IMAGE_READERS_REVISION
+        digests[f"image {READERS}"] = IMAGE_READERS_REVISION
+    for prefix, section in config.data.items():
+        if isinstance(section, Dataset) and _has_types(section):
+            digests[f"{prefix}.{READERS}"] = TABLE_READERS_REVISION
     if seen != known and folder.note("").is_dir():
         with suppress(OSError):
             folder.write_note(CACHE, {"digests": seen, "check": fingerprint(seen)})
     return Data(digests, stamps)
+
+
+def _has_types(dataset: Dataset) -> bool:
+    paths = (path for files in dataset.files().values() for _, path in files)
+    is_typed = (path.is_dir() or path.suffix.lower() in TYPED_SUFFIXES for path in paths)
+    return bool(dataset.types) or any(is_typed)
 
 
 def basis_digests(config: Config) -> dict[str, str]:

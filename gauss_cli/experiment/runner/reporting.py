@@ -90,9 +90,9 @@ def write_report(
                 raise
             say(f"Warning: {plan.folder.path} is read-only, so the report is only printed.")
         return files[TEXT].decode()
+    if touch or _looks_outdated(plan):
+        _touch(plan.folder)
     with suppress(OSError):
-        if touch:
-            (plan.folder.path / PAGE).touch()
         jobs.note_finished(plan, jobs.REPORT)
     return (plan.folder.path / TEXT).read_text(encoding="utf-8")
 
@@ -110,9 +110,27 @@ def write_comparison(plans: list[Plan], out: Path, partial: bool, force: bool = 
     if force or not _state(Folder(out), key).is_done:
         _replace_report(Folder(out), build_comparison(runs), key)
     else:
-        with suppress(OSError):
-            (out / PAGE).touch()
+        _touch(Folder(out))
     return (out / TEXT).read_text(encoding="utf-8")
+
+
+def _looks_outdated(plan: Plan) -> bool:
+    """Whether Make would think so, since the config or a data file is newer than the report."""
+    with suppress(InputError, OSError):
+        sections = plan.config.data.values()
+        paths = [path for own in sections for files in own.files().values() for _, path in files]
+        if Path(plan.source).is_file():
+            paths.append(Path(plan.source))
+        written = (plan.folder.path / TEXT).stat().st_mtime
+        return any(path.stat().st_mtime > written for path in paths)
+    return False
+
+
+def _touch(folder: Folder) -> None:
+    """Any of a fresh report's files may be Make's target. The page stays the newest."""
+    with suppress(OSError):
+        for name in sorted(folder.read_note(REPORT_STAMP)["files"], key=lambda name: name == PAGE):
+            (folder.path / name).touch()
 
 
 def _store_report(plan: Plan, files: dict[str, bytes], key: str, partial: bool) -> None:

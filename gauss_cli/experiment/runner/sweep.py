@@ -4,7 +4,7 @@ The variants' folders know of each other, and copy whatever one of them has alre
 """
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import combinations, product
 from math import prod
 from pathlib import Path
 
@@ -29,6 +29,12 @@ def plan_variants(
     keys = [sweep.partition("=")[0].strip() for sweep in sweeps]
     if len(set(map(fold, keys))) < len(keys):
         raise InputError("--sweep names a key twice. Give all its values at once.")
+    for inner, section in combinations(keys, 2):
+        if _parts(inner)[: len(_parts(section))] == _parts(section):
+            raise InputError(
+                f"--sweep {section} would replace the value of --sweep {inner}. Sweep {section} "
+                "first."
+            )
     limits.check(prod(map(len, axes)), limits.VARIANTS, "variants", "Sweep fewer values.")
     path = loading.locate(source)
     stem = path.resolve().parent.name if path.name == loading.SAVED_NAME else path.stem
@@ -68,6 +74,10 @@ def run_variants(plans: list[Plan], split: int | None, force: bool, cores: int |
             say(f"Variant {plan.folder.path.name}")
         texts.append(local.run(plan, split, force, cores))
     return texts
+
+
+def _parts(key: str) -> list[str]:
+    return list(map(fold, key.split(".")))
 
 
 def _settings(sweep: str) -> list[str]:

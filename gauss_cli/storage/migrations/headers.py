@@ -20,7 +20,11 @@ SECTIONS = {
 
 def with_faults_marked(header: Header) -> Header:
     """Results that only warned of what is now mended get revision 0, and so are computed again."""
-    signs = ["only numbers the rows and can leak", "seems to sum up other rows"]
+    signs = [
+        "only numbers the rows and can leak",
+        "seems to sum up other rows",
+        "skipped above the data",
+    ]
     if header.settings.get("images.dither") is True:
         signs.append("Set `images.dither: gaps`")
     if not any(sign in warning for sign in signs for warning in header.warnings):

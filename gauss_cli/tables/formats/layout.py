@@ -135,7 +135,7 @@ def _find_table(
             "to true."
         )
     if skipped := sorted([row[0] for row in above] + [n for n in lines if n < data[0][0]]):
-        warn(f"skipped above the data: row {listing(skipped)}.")
+        warn(f"skipped above the table: row {listing(skipped)}.")
 
     unnamed = {j for j in range(width) if not (header and header[j].strip())}
     used = {j for _, row in data for j, cell in enumerate(row) if cell.strip()}

@@ -5,11 +5,26 @@ from dataclasses import replace
 from pathlib import Path
 
 import imageio.v3 as iio
+import pandas as pd
 import pytest
+import yaml
 
+from gauss_cli.experiment.runner import inputs
 from gauss_cli.experiment.stages.catalog import STAGES
 from gauss_cli.storage import store
-from tests.helpers import PATCHES, TABLES, gauss, refusal, rewritten, snapshot, states, table, tasks
+from tests.helpers import (
+    PATCHES,
+    TABLES,
+    gauss,
+    in_one_line,
+    refusal,
+    rewritten,
+    shell,
+    snapshot,
+    states,
+    table,
+    tasks,
+)
 
 pytestmark = pytest.mark.usefixtures("finished")
 FOLDER = "results/patches"
@@ -204,3 +219,57 @@ def test_files_record_their_provenance():
     assert (second.stage, second.split, second.settings["ica.p"]) == ("whiten", 1, 0.8)
     assert second.inputs == {"extract-patches": first.digest}
     assert list(first.inputs) == ["images.paths"]
+
+
+@pytest.mark.parametrize("command", ["run", "report"])
+def test_make_settles_on_any_table_of_the_report(command):
+    target = f"{FOLDER}/tables/all.csv"
+    Path("Makefile").write_text(f"{target}: patches.yaml\n\tgauss {command} patches.yaml\n")
+    Path("patches.yaml").touch()
+    assert "gauss" in shell("make")
+    assert "up to date" in shell("make")
+
+
+def test_a_section_that_is_set_names_the_keys_that_it_removes():
+    said = gauss("run", "patches.yaml", "--dry-run", "--set", "patches={size: 3}").stderr
+    assert "removes train, test" in in_one_line(said)
+    whole = "patches={size: 3, train: 500, TEST: 500}"
+    assert "removes" not in gauss("run", "patches.yaml", "--dry-run", "--set", whole).stderr
+
+
+def test_a_sweep_over_a_key_and_then_its_section_is_refused():
+    sweeps = ["--sweep", "patches.size=3,4", "--sweep", "Patches={train: 500},{train: 600}"]
+    said = refusal("run", "patches.yaml", *sweeps)
+    assert "--sweep Patches would replace the value of --sweep patches.size" in said
+
+
+def test_a_directive_for_another_cluster_is_refused():
+    assert "SLURM_CLUSTERS" in refusal(
+        "run", "patches.yaml", "--set", "slurm.directives.clusters=b"
+    )
+
+
+@pytest.mark.parametrize("suffix", ["tif", "parquet"])
+def test_results_of_an_earlier_reader_are_stale_and_still_open(suffix, rng, monkeypatch):
+    if suffix == "tif":
+        iio.imwrite("scene.tif", iio.imread("images/scene0.png"))
+        keys = yaml.safe_load(Path("patches.yaml").read_text()) | {
+            "images": {"paths": ["scene.tif"]},
+            "models": ["Gaussian"],
+            "splits": 1,
+        }
+    else:
+        frame = pd.DataFrame({"a": rng.normal(size=60), "class": pd.Categorical([1, 2] * 30)})
+        frame.to_parquet("t.parquet")
+        keys = yaml.safe_load(Path("tables.yaml").read_text()) | {
+            "datasets": {"t": {"path": "t.parquet"}},
+            "transforms": ["O"],
+            "splits": 1,
+        }
+    Path("old.yaml").write_text(yaml.safe_dump(keys))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(inputs, "IMAGE_READERS_REVISION", "2")
+        earlier.setattr(inputs, "_has_types", lambda dataset: False)
+        gauss("run", "old.yaml", "--jobs", 1)
+    assert "may have misread" in in_one_line(gauss("status", "old.yaml").stdout)
+    gauss("report", "old.yaml")
