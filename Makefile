@@ -60,7 +60,7 @@ docs: .venv/.core ## Write docs/reference.md from the commands and the config sc
 bench: .venv/.bench .venv/.arf .venv/.bmi ## Time gauss against its peers; ARGS="ica run" picks benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and read mutated files
+soak: .venv/.dev ## Kill and corrupt runs at seeded moments, and run commands on mutated files
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 	$(BIN)/python -m benchmarks.fuzz $(ARGS)
 

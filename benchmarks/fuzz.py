@@ -1,6 +1,6 @@
-"""Read mutated tables and images: python -m benchmarks.fuzz [--count N] [--seed N].
+"""Run commands on mutated tables and images: python -m benchmarks.fuzz [--count N] [--seed N].
 
-Each must give a result or an `InputError`, within 2 GB of memory and 20 seconds.
+Each must give a finite result or an input error, within 2 GB of memory and 20 seconds.
 """
 
 import os
@@ -25,7 +25,9 @@ import numpy as np
 import PIL.Image
 import spectral
 import tifffile
+from click.testing import CliRunner
 
+from gauss_cli.cli import main as gauss
 from gauss_cli.core.errors import InputError
 from gauss_cli.fitting.keys import FitKeys
 from gauss_cli.images.options import ImageLayout
@@ -44,6 +46,25 @@ SECONDS = 20
 HEADER_BYTES = 300
 TOKENS = [bytes([mark]) for mark in b"\"',;#%{}?-\n\r\t \0\xff"]
 TOKENS += [b"99999999", b"1e999", b"nan", b"@data", b"\xff\xff\xff\x7f", b"0000-00-00", b"\n\n,,"]
+
+
+# A file that can be read gets one of these.
+ON_TABLES = [
+    "fit {} out.h5 --model masked --set steps=1",
+    "fill table.h5 {} out.parquet",
+    "fill table.h5 {} out.csv --draw",
+    "score table.h5 {} out.npy",
+    "score table.h5 {} out.csv --explain",
+    "apply table.h5 {} out.npy",
+    "check table.h5 {}",
+    "information {} --between town --and price",
+]
+ON_IMAGES = [
+    "denoise prior.h5 {} out.tif",
+    "denoise prior.h5 {} out.png --sigma 5",
+    "fill prior.h5 {} out.tif --mask mask.png",
+    "check prior.h5 {} --image",
+]
 
 
 class Hang(BaseException):
@@ -114,6 +135,29 @@ def read(path: Path) -> None:
     code_table(read_table(path, keys, labelled=False, finds_types=True), keys, kind=Schema)
 
 
+def fit_models(rng: np.random.Generator) -> None:
+    """The small models and the mask that the commands take."""
+    sales(rng, 300).to_csv("training.csv", index=False)
+    PIL.Image.fromarray(rng.integers(256, size=(40, 40), dtype=np.uint8)).save("training.png")
+    PIL.Image.fromarray(rng.random((12, 16)) < 0.1).save("mask.png")
+    run("fit training.csv table.h5 --set steps=25")
+    run("fit training.png prior.h5 --set patches.size=3 --set components=2")
+    # A command that refused every file would find nothing.
+    for commands, original in [(ON_TABLES, "training.csv"), (ON_IMAGES, "i.png")]:
+        for command in commands:
+            run(command.format(original))
+
+
+def run(command: str) -> None:
+    """A command in this process. Its own mistakes are raised, and so is a refusal."""
+    Path("out.npy").unlink(missing_ok=True)
+    result = CliRunner().invoke(gauss, command.split(), catch_exceptions=False)
+    if result.exit_code == 2:
+        raise InputError(result.stderr)
+    assert result.exit_code == 0, result.stderr
+    assert not Path("out.npy").exists() or np.isfinite(np.load("out.npy")).all()
+
+
 def _hang(*_: object) -> None:
     raise Hang
 
@@ -130,21 +174,25 @@ def main(count: int, seed: int) -> None:
     tally: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         originals = write_originals(np.random.default_rng(0))
+        fit_models(np.random.default_rng(0))
         Path("mutants").mkdir()
         shutil.copy("i.img", "mutants")
         for number in range(seed, seed + count):
             original = originals[number % len(originals)]
             path = "mutants" / original
-            path.write_bytes(mutant_of(original, np.random.default_rng(number)))
+            rng = np.random.default_rng(number)
+            path.write_bytes(mutant_of(original, rng))
+            command = rng.choice(ON_IMAGES if path.stem == "i" else ON_TABLES).format(path)
             signal.alarm(SECONDS)
             try:
                 read(path)
+                run(command)
                 tally["read"] += 1
             except InputError:
                 tally["refused"] += 1
             except (Exception, Hang):
                 tally["failed"] += 1
-                click.echo(f"{original}, with --seed {number}:\n{traceback.format_exc(-2)}")
+                click.echo(f"{command}, with --seed {number}:\n{traceback.format_exc(-2)}")
             signal.alarm(0)
     click.echo(", ".join(f"{n} {what}" for what, n in tally.items()))
     raise SystemExit(tally["failed"] > 0)
