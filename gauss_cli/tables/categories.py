@@ -1,5 +1,6 @@
 """The columns that hold words. A cell is a category's place, NaN for a gap, or `UNSEEN`."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -120,7 +121,7 @@ class Category:
     @staticmethod
     def _folded(word: str) -> str:
         # A text file may have a ' before what looks like a formula.
-        return word.casefold().removeprefix("'")
+        return unicodedata.normalize("NFKC", word).casefold().removeprefix("'")
 
 
 class Boolean(Category):

@@ -77,13 +77,18 @@ class RowReader:
         is_summary = summaries_among(numbers, values[-1], self.summaries)
         if not is_summary.any():
             return values
-        warn(f"row {listing(values[-1][is_summary])} sums up other rows, and was left out.")
+        _name_summaries(values[-1][is_summary])
         return [own[~is_summary] for own in values]
 
     def _read(self, block: Block) -> list[Array]:
+        named = summary_rows(self.sheet, block)
+        if named and 0 in self.form.numeric_among(self.features):
+            # Among dates or numbers, such a word can be no category.
+            _name_summaries(named)
+            block = block.only(~np.isin(block.rows, named))
+        self.summaries += named
         self.count += len(block.rows)
         limits.check_table(self.count, len(self.features))
-        self.summaries += summary_rows(self.sheet, block)
         values, gaps = self.form.read(self.sheet, block, self.features)
         words = [self.sheet.words(block, j) for j in self.roles]
         gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
@@ -149,6 +154,10 @@ class RowReader:
             if self.kept < max(self.count / 20, 1) and self.kept < 20:
                 raise InputError(message)
             warn(message)
+
+
+def _name_summaries(rows: Iterable[int]) -> None:
+    warn(f"row {listing(rows)} sums up other rows, and was left out.")
 
 
 def _joined(parts: Iterable[list[Array]]) -> list[Array]:

@@ -19,11 +19,11 @@ TOLERANCE = 1e-3
 
 def summary_rows(sheet: Sheet, block: Block) -> list[int]:
     """The numbers of the rows whose first cell calls them a total or a mean."""
-    coded = pc.dictionary_encode(as_text(block.columns[0])) if 0 in sheet.text else None
-    if coded is None:
-        return []
+    # A column of numbers has such a word at the table's foot, if anywhere.
+    start = 0 if 0 in sheet.text else max(len(block.rows) - LAST_ROWS, 0)
+    coded = pc.dictionary_encode(as_text(block.columns[0][start:]))
     is_named = pc.match_substring_regex(coded.dictionary, WORDS).to_numpy(zero_copy_only=False)
-    return block.rows[is_named[coded.indices.to_numpy()]].tolist()
+    return block.rows[start:][is_named[coded.indices.to_numpy()]].tolist()
 
 
 def summaries_among(numbers: list[Array], rows: Array, named: list[int]) -> Array:

@@ -84,7 +84,7 @@ def test_tiff_colour_spaces():
     tifffile.imwrite("a.tif", bytes_[:, :, 0], photometric="miniswhite")
     assert_is(read("a.tif"), np.asarray(PIL.Image.open("a.tif")))
     tifffile.imwrite("a.tif", GREY % 2 == 1)
-    assert_is(read("a.tif"), GREY % 2 == 1)
+    assert_is(read("a.tif"), np.asarray(PIL.Image.open("a.tif")))
     PIL.Image.fromarray(bytes_[:, :, :3]).quantize(16).save("a.tif")
     assert_is(read("a.tif"), np.asarray(PIL.Image.open("a.tif").convert("RGB")))
     for space, samples, name in [

@@ -84,6 +84,14 @@ def test_dates_tell_the_header_and_an_empty_column_is_named(flags, times, rng):
     assert types() == {"day": "date", "town": "category"}
 
 
+@pytest.mark.parametrize("first", ["day", "year"])
+def test_a_total_under_dates_or_numbers_is_left_out(first, abc, times):
+    frame = pd.DataFrame({first: times.date if first == "day" else times.year, "a": abc.a})
+    said = fit(pd.concat([frame, pd.DataFrame({first: ["Total"], "a": abc.a.sum()})]))
+    assert f"row {ROWS + 2} sums up other rows" in in_one_line(said)
+    assert f"on {ROWS} rows" in said
+
+
 @pytest.mark.parametrize("firsts", [("1", "2"), ("x", "y")])
 def test_a_name_too_few_means_row_names_and_says_so(firsts, abc):
     fit(abc)
