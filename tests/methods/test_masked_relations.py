@@ -59,7 +59,7 @@ def test_a_sum_of_many_terms_is_found_despite_gaps_wrong_rows_and_a_wild_cell(rn
     total[29] = 90_000
     terms[0, 800:] = np.nan
     rows = rows_of(*terms, total, decimals=0)
-    assert lines(rows)[0] == "f = a + b + c + d - e in 96% of the rows"
+    assert lines(rows)[0] == "f + e = a + b + c + d in 96% of the rows"
 
 
 def test_a_sum_of_floats_is_exact_and_keeps_the_map_invertible(rng):

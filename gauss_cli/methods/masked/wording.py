@@ -37,20 +37,16 @@ def relation_lines(
 
 
 def _sum(relation: Relation, remainder: Bins, columns: Sequence[Bins], names: Sequence[str]) -> str:
-    owner = names[relation.owner]
-    terms = sorted(relation.members[1:], key=lambda j: relation.slope(j) > 0)
+    added = [names[j] for j in relation.members if relation.slope(j) > 0]
+    taken = [names[j] for j in relation.members if relation.slope(j) < 0]
     before, after = remainder.marginal.span(np.zeros(1), remainder.marginal.seen)
     share = float(after[0] - before[0])
-    if share >= MOST_ROWS:
-        right = " ".join(f"{'+' if relation.slope(j) < 0 else '-'} {names[j]}" for j in terms)
-        scope = (
-            ""
-            if relation.limits == (0, 0)
-            else f" in {np.floor(100 * share + 1e-6):.0f}% of the rows"
-        )
-        return f"{owner} = {right.removeprefix('+ ')}{scope}"
-    left = " ".join(f"{'-' if relation.slope(j) < 0 else '+'} {names[j]}" for j in terms)
-    return f"{owner} {left} is {_range(*relation.limits, columns[relation.owner].unit)}"
+    if share < MOST_ROWS:
+        difference = " - ".join([" + ".join(added), *taken])
+        return f"{difference} is {_range(*relation.limits, columns[relation.owner].unit)}"
+    left, right = sorted([added, taken], key=len)
+    scope = f" in {np.floor(100 * share + 1e-6):.0f}% of the rows"
+    return f"{' + '.join(left) or 0} = {' + '.join(right)}{scope if any(relation.limits) else ''}"
 
 
 def _range(low: float, high: float, unit: int) -> str:
