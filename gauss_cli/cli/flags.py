@@ -85,8 +85,8 @@ column_options = together(
         metavar="COLUMN=TYPE",
         multiple=True,
         callback=as_pairs(str.rpartition),
-        help="Correct a column's type: number, integer, category, boolean, id, date, or a date's "
-        "spelling such as date:%d.%m.%Y. Repeatable.",
+        help="Correct a column's type: number, integer, category, boolean, id, time, duration, "
+        "date, or a date's spelling such as date:%d.%m.%Y. Repeatable.",
     ),
     click.option("--drop", metavar="COLUMN", multiple=True, help="No feature. Repeatable."),
     click.option(
