@@ -40,7 +40,9 @@ SHOWN_POWER = 0.7
 SHOWN_TOGETHER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
 IN_ORDER = 0.25
-ASKING = 0.04
+# A target has many bins, which a network that is often asked for them learns by heart.
+ASKING_LABEL = 0.15
+ASKING_TARGET = 0.04
 ASKING_HIDES = 0.05
 
 
@@ -82,6 +84,8 @@ class Exercises:
         self.columns = columns
         self.bins = bins
         self.ranks = np.argsort(order)
+        is_label = answers and columns[answers[0]].is_category
+        self.asking = ASKING_LABEL if is_label else ASKING_TARGET
         self.is_answer = np.isin(np.arange(len(columns)), answers)
         inputs = [column.inputs.astype(np.float32) for column in columns]
         self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
@@ -110,7 +114,7 @@ class Exercises:
         is_hidden = ranks >= (d * rng.random((count, 1)) ** SHOWN_POWER).astype(int)
         weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
         if self.is_answer.any():
-            asks = kinds > 1 - ASKING
+            asks = kinds > 1 - self.asking
             is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | self.is_answer
             weights[asks] = self.is_answer / self.is_answer.sum()
         x = self.inputs[rows] * ~is_hidden[:, self.owners]
