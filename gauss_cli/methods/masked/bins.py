@@ -133,7 +133,7 @@ class Bins:
         return np.where(bins == self.gap, np.nan, self.marginal.rounded(values))
 
     def at(self, shares: Array, levels: Array) -> Array:
-        """The values at which the CDFs of the bins' (N, K) probabilities reach (N,) levels."""
+        """The values at which the CDFs of the bins' (N, K) probabilities reach (…, N) levels."""
         return self.value_at(*locate(shares, levels), self.marginal.seen)
 
     def levels_around(self, shares: Array, low: Array, high: Array) -> tuple[Array, Array]:
@@ -288,8 +288,8 @@ def _by_bin(values: Array, edges: Array) -> tuple[Array, Array]:
 
 
 def locate(shares: Array, levels: Array) -> tuple[Array, Array]:
-    """The bins in which the CDFs of (N, K) probabilities reach (N,) levels, and where inside."""
+    """The bins in which the CDFs of (N, K) probabilities reach (…, N) levels, and where inside."""
     ends = shares.cumsum(axis=1)
     rows = np.arange(len(shares))
-    bins = (ends[:, :-1] <= levels[:, None]).sum(axis=1)
+    bins = np.count_nonzero(ends[:, :-1] <= levels[..., None], axis=-1)
     return bins, 1 - (ends[rows, bins] - levels) / shares[rows, bins]

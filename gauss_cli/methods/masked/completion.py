@@ -10,7 +10,7 @@ from gauss_cli.methods.masked.calendar import Part
 from gauss_cli.methods.masked.shown import Reading, Shown
 
 # A date is chosen among this many, by how well their weekday, season and hour fit the row.
-CANDIDATES = 61
+CANDIDATES = 31
 
 
 def turns(shown: Shown, order: Sequence[int], are_open: Array) -> Iterator[tuple[int, Array]]:
@@ -60,7 +60,8 @@ def _numbers(shown: Shown, j: int, reading: Reading, shares: Array, levels: Arra
     shares = shares / present[:, None]
     # A remainder may lead beyond the training range, and then the other terms follow it there.
     low, high = shown.bounds(j, by_ranges=reading.place == j)
-    start, end = column.levels_around(shares, *np.sort(reading.values(np.array([low, high])), 0))
+    ends = np.sort(reading.values(np.array([low, high])), axis=0)
+    start, end = column.levels_around(shares, *ends) if np.isfinite(ends).any() else (0, 1)
 
     def cells_at(levels: Array) -> Array:
         return reading.cells(column.at(shares, start + levels * (end - start))).clip(low, high)
@@ -69,7 +70,7 @@ def _numbers(shown: Shown, j: int, reading: Reading, shares: Array, levels: Arra
     if not (reading.own.unit and has_context):
         return np.where(is_gap, np.nan, cells_at(levels))
     within = levels * CANDIDATES % 1
-    dates = np.array([cells_at((i + within) / CANDIDATES) for i in range(CANDIDATES)])
+    dates = cells_at((np.arange(CANDIDATES)[:, None] + within) / CANDIDATES)
     weights = _calendar_weights(shown, j, reading, dates).cumsum(axis=0)
     picks = (weights[:-1] <= levels * weights[-1]).sum(axis=0)
     return np.where(is_gap, np.nan, dates[picks, np.arange(len(picks))])

@@ -67,7 +67,8 @@ class Conditionals:
         self.columns = columns
         self.dtype = dtype
         self.layout = Layout(columns, len(networks[0].first))
-        self.networks = [Network(*(w.astype(dtype) for w in vars(n).values())) for n in networks]
+        by_layer = zip(*(vars(network).values() for network in networks), strict=True)
+        self.networks = Network(*(np.array(weights, dtype) for weights in by_layer))
         self.places = slices_of([column.gap + 1 for column in columns])
         # Its last row is that of a hidden cell.
         self.excludes = np.zeros((self.places[-1].stop + 1, self.places[-1].stop), bool)
@@ -86,30 +87,43 @@ class Evidence:
         dtype = conditionals.dtype
         self.bins = np.full((len(conditionals.columns), count), HIDDEN)
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
-        self._sums: list[Array] = [
-            np.zeros((len(n.first), count), dtype) for n in conditionals.networks
-        ]
+        # W₁x with its bias. It lags for the columns whose old inputs are in `_before`.
+        self._sums = np.repeat(conditionals.networks.first_bias, count, axis=2)
+        self._before: dict[int, Array] = {}
+        self._latest: dict[tuple[int, bool], Array] = {}
 
     def show(self, j: int, bins: Array) -> None:
         """Set column j to these (N,) bins, of which some may be HIDDEN."""
         if np.array_equal(bins, self.bins[j]):
             return
         place = self._of.layout.inputs[j]
-        inputs: Array = self._of.columns[j].inputs[bins].T.astype(self._of.dtype)
-        for network, summed in zip(self._of.networks, self._sums, strict=True):
-            summed += network.first[:, place] @ (inputs - self._x[place])
-        self._x[place] = inputs
+        self._before.setdefault(j, self._x[place].copy())
+        self._x[place] = self._of.columns[j].inputs[bins].T
         self.bins[j] = bins
+        self._latest.clear()
 
     def shares(self, j: int, with_gap: bool) -> Array:
         """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
+        if (j, with_gap) not in self._latest:
+            self._latest[j, with_gap] = self._shares(j, with_gap)
+        return self._latest[j, with_gap]
+
+    def _catch_up(self) -> None:
+        """One product brings the sums up to all that was shown since the last one."""
+        if self._before:
+            rows = np.r_[tuple(self._of.layout.inputs[j] for j in self._before)]
+            changes = self._x[rows] - np.vstack(list(self._before.values()))
+            self._sums += self._of.networks.first[:, :, rows] @ changes
+            self._before.clear()
+
+    def _shares(self, j: int, with_gap: bool) -> Array:
         of = self._of
         column = self._of.columns[j]
-        outputs = [
-            n.output(self._x, s, of.layout.outputs[j])
-            for n, s in zip(of.networks, self._sums, strict=True)
-        ]
-        coefficients = coefficients_of(np.stack(outputs))[0].mean(axis=0)
+        if column.gap + with_gap == 1:
+            return np.ones((self.bins.shape[1], 1))
+        self._catch_up()
+        outputs = of.networks.output(self._x, self._sums, of.layout.outputs[j])
+        coefficients = coefficients_of(outputs)[0].mean(axis=0)
         logits = coefficients.T @ column.outputs.T + np.log(column.shares)
         is_excluded = np.zeros(logits.shape, bool)
         for i in of.partners[j]:

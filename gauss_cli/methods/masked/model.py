@@ -182,7 +182,7 @@ class Masked:
         A gap has −∞. Both are shaped like x.
         """
         surprises, expected = np.empty((2, *x.shape))
-        for block, shown in self._blocks(len(x)):
+        for block, shown in self._blocks(len(x), is_exact=False):
             shown.show_all(x[block])
             surprises[block], expected[block] = surprises_of(shown, x.shape[1], self._log_rows)
         return surprises, expected
@@ -241,9 +241,16 @@ class Masked:
         cells[:, : self.feature_count] = x[:, : self.feature_count]
         return cells
 
-    def _blocks(self, count: int) -> Iterator[tuple[slice, Shown]]:
+    def _blocks(self, count: int, is_exact: bool = True) -> Iterator[tuple[slice, Shown]]:
         for block in blocks(count, BLOCK_ROWS):
-            yield block, Shown(self._exact, self.structure, block.stop - block.start)
+            yield (
+                block,
+                Shown(
+                    self._exact if is_exact else self._quick,
+                    self.structure,
+                    block.stop - block.start,
+                ),
+            )
 
     def _asking(self, x: Array) -> Iterator[tuple[slice, Shown]]:
         """Blocks with their features shown. A gap is evidence, and an unseen category is hidden."""

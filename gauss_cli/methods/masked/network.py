@@ -34,11 +34,17 @@ class Network:
     last_bias: Array
 
     def output(self, x: Array, summed: Array, rows: slice) -> Array:
-        """Some `rows` of the output, from the input x and from W₁x."""
-        first = np.maximum(summed + self.first_bias, 0)
-        hidden = first + np.maximum(self.second @ first + self.second_bias, 0)
-        direct = self.direct[rows] @ x[: self.direct.shape[1]]
-        return self.last[rows] @ hidden + direct + self.last_bias[rows]
+        """Some `rows` of the output, from the input x and from W₁x with its bias.
+
+        Several networks may be stacked along a first axis of all the weights, and of `summed`.
+        """
+        first = np.maximum(summed, 0)
+        hidden = self.second @ first
+        hidden += self.second_bias
+        np.maximum(hidden, 0, out=hidden)
+        hidden += first
+        direct = self.direct[..., rows, :] @ x[: self.direct.shape[-1]]
+        return self.last[..., rows, :] @ hidden + direct + self.last_bias[..., rows, :]
 
 
 def slices_of(sizes: Sequence[int]) -> list[slice]:
@@ -149,7 +155,7 @@ class Loss:
 
     def __call__(self, network: Network, x: Array, bins: Array, weights: Array) -> float:
         """For inputs x (F, B), and the cells' true bins and weights (d, B)."""
-        output = network.output(x, network.first @ x, slice(None))
+        output = network.output(x, network.first @ x + network.first_bias, slice(None))
         return sum(heads.loss(output, bins, weights) for heads in self._heads)
 
     def differentiate(
