@@ -30,7 +30,7 @@ RATES = (2.5e-3, 7e-3)
 DROPOUTS = (0.25, 0.1)
 DECAYS = (1.0, 0.1)
 # From so many rows on, a network has this width and batch, and may take these steps.
-SIZES = {0: (64, 128, 600), 1000: (80, 256, 1200), 4000: (256, 256, 1200)}
+SIZES = {0: (64, 128, 600), 1000: (128, 256, 1200), 4000: (256, 256, 1200)}
 # A long table may take more steps. Work is steps times weights.
 MAX_STEPS = 3000
 ROWS_A_STEP = 5
