@@ -38,7 +38,7 @@ MAX_ORDERS = 100
 
 @dataclass(frozen=True)
 class Candidate:
-    """A relation, and by how many nats its remainder is the better column."""
+    """A relation, and what it is worth beside others of its kind."""
 
     relation: Relation
     worth: float
@@ -115,7 +115,8 @@ class Search:
             left = np.nan_to_num(left)
             products = sizes * (left @ self.centred)
             changes = sizes**2 * (is_known @ self.squares) - 2 * np.abs(products)
-            shares = 1 + changes / (left**2 @ self.are_known).clip(1e-300)
+            totals = left**2 @ self.are_known
+            shares = 1 + changes.clip(max=0) / np.where(totals > 0, totals, 1)
             shares[slopes * products < 0] = 1
             j = shares.argmin()
             if not shares[j] < LEFT_SHARE:
@@ -164,22 +165,27 @@ class Search:
 def orders_of(rows: TypedRows) -> list[Relation]:
     """The pairs of numbers of which one is never below the other, though their ranges overlap."""
     numbers = _numbers(rows)
+    some = rows.cells[:SEARCHED_ROWS]
     least_rows = OVERLAP_ROWS + 2 * np.log(max(len(numbers), 1))
     found = []
     for upper in numbers:
         sizes = _sizes(rows, upper)
         lowers = np.array([j for j in numbers if j != upper and _are_alike(rows, j, upper)], int)
+        # The rows are shuffled, so a cell has nothing to do with those of the next row.
+        differences = np.roll(some[:, [upper]], 1) - some[:, lowers] * sizes[lowers]
+        broken = np.zeros(len(sizes))
+        broken[lowers] = (differences < 0).sum(axis=0)
+        lowers = lowers[broken[lowers] >= max(least_rows, OVERLAP * len(some))]
         # The first rows rule out nearly all pairs.
-        for cells in (rows.cells[:100], rows.cells):
+        for cells in (some[:100], rows.cells):
             lowers = lowers[~(cells[:, [upper]] < cells[:, lowers] * sizes[lowers]).any(axis=0)]
         for lower in lowers:
-            pairs = rows.cells[:, [upper, lower]] * [1, sizes[lower]]
-            highs, lows = np.sort(pairs[~np.isnan(pairs).any(axis=1)], axis=0).T
-            broken = np.searchsorted(highs, lows).sum() / max(len(lows), 1)
-            if broken >= max(least_rows, OVERLAP * len(lows)):
-                columns = np.array([upper, lower])
-                order = Relation(columns, np.array([1, -sizes[lower]]), None, limits=(0, np.inf))
-                found.append(Candidate(order, broken))
+            slopes = np.array([1, -sizes[lower]])
+            order = Relation(np.array([upper, lower]), slopes, None, limits=(0, np.inf))
+            # Columns that are seldom filled together keep any order.
+            together = np.mean(~np.isnan(order.of(some)))
+            if broken[lower] * together >= least_rows:
+                found.append(Candidate(order, broken[lower]))
     found.sort(key=lambda candidate: -candidate.worth)
     return [candidate.relation for candidate in found[:MAX_ORDERS]]
 

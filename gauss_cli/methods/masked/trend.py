@@ -19,7 +19,9 @@ KNOTS = {
 }
 MAX_CATEGORIES = 30
 MAX_TERMS = 20
+# Terms are chosen on so many values of the design, and fitted to so many rows.
 MAX_VALUES = 2_000_000
+MAX_ROWS = 20_000
 # A term must lower the leave-one-out error by this many standard errors.
 CLEAR = 1.645
 # The outer share of a column's rows that tries how well the trend reaches out.
@@ -70,7 +72,7 @@ def linear_part(
     The term with the best Bayesian information criterion joins first. So a column that says nothing
     gets no slope at all, however little it spans.
     """
-    cells = rows.cells[~np.isnan(rows.cells[:, owner])]
+    cells = _first_with(owner, rows.cells)
     terms: list[Term] = [j for j in allowed if not rows.is_category[j]]
     terms += [
         _effect(j, None, _category_knots(cells[:, j])) for j in allowed if rows.is_category[j]
@@ -91,7 +93,7 @@ def linear_part(
 
 def fitted(relation: Relation, cells: Array) -> Relation:
     """The same terms, with the least squares of these (N, d) cells. A gap counts as the mean."""
-    cells = cells[~np.isnan(cells[:, relation.owner])]
+    cells = _first_with(relation.owner, cells)
     if not len(cells):
         return relation
     terms: list[Term] = [*relation.columns[1:].tolist(), *relation.effects]
@@ -114,8 +116,10 @@ def fitted(relation: Relation, cells: Array) -> Relation:
 
 def trend_of(relation: Relation, cells: Array) -> Trend:
     """Try the relation on the outer rows of each of its columns, after a fit to the others."""
-    cells = cells[~np.isnan(cells[:, relation.owner])]
-    ranges, errors, distances = np.zeros((3, 2, len(relation.columns) - 1))
+    numbers = cells[:, relation.columns[1:]]
+    ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+    cells = _first_with(relation.owner, cells)
+    errors, distances = np.zeros((2, *ranges.shape))
     filled = np.where(np.isnan(cells), _means(cells), cells)
     for i, j in enumerate(relation.columns[1:]):
         for side, sign in enumerate((-1, 1)):
@@ -126,16 +130,21 @@ def trend_of(relation: Relation, cells: Array) -> Trend:
             )
             is_outer = values > cut
             misses = replace(fitted(relation, cells[~is_outer]), decimals=None).of(filled[is_outer])
-            ranges[side, i] = sign * values.max()
             errors[side, i] = np.sqrt(np.mean(misses**2))
             distances[side, i] = np.mean(values[is_outer] - cut)
     return Trend(relation, ranges, errors, distances)
+
+
+def _first_with(owner: int, cells: Array) -> Array:
+    """The first of the shuffled rows in which the owner is no gap."""
+    return cells[np.flatnonzero(~np.isnan(cells[:, owner]))[:MAX_ROWS]]
 
 
 def _chosen(blocks: list[Array], values: Array) -> list[int]:
     """Forward selection among centred (N, k) blocks, which it leaves orthogonal to the chosen."""
     count = len(values)
     errors = values - values.mean()
+    errors /= np.abs(errors).max() or 1
     floor = 1e-20 * errors @ errors
     leverages = np.full(count, 1 / count)
     # The best of many useless terms gains this much by chance.
