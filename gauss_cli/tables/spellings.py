@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 from gauss_cli.core.errors import InputError, setting
 from gauss_cli.tables import clock, dates
@@ -14,6 +15,7 @@ SPELLED = (DATE, TIME, DURATION)
 MAX_CELLS = 2000
 
 
+@cache
 def is_of_dates(spelling: str) -> bool:
     """Whether a spelling is one of the calendar, and not of the clock alone."""
     return bool(set(re.findall("%-?(.)", spelling)) - set("DHMSfp"))

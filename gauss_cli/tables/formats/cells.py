@@ -133,11 +133,6 @@ def stands_for_number(cell: str) -> bool:
     return is_number(amount.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
 
 
-def stands_for_value(cell: str) -> bool:
-    """Whether the cell is a number, a date or a time, as no column's name usually is."""
-    return stands_for_number(cell) or any(form.fullmatch(cell.strip()) for form in TIMES)
-
-
 def looks_missing(cell: str) -> bool:
     """Whether the cell is empty, or has a usual mark of a gap."""
     return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKS)
@@ -148,9 +143,14 @@ def mostly_numbers(column: Sequence[str]) -> bool:
     return _mostly(stands_for_number, column)
 
 
-def mostly_values(column: Sequence[str]) -> bool:
-    """Whether most of the cells that aren't gaps are numbers, dates or times."""
-    return _mostly(stands_for_value, column)
+def mostly_times(column: Sequence[str]) -> bool:
+    """Whether most of the cells that aren't gaps are dates, times or durations."""
+    return _mostly(is_time, column)
+
+
+def is_time(cell: str) -> bool:
+    """Whether the cell looks like a date, a time or a duration."""
+    return any(form.fullmatch(cell.strip()) for form in TIMES)
 
 
 def _mostly(is_such: Callable[[str], bool], column: Sequence[str]) -> bool:
@@ -164,9 +164,9 @@ def is_filler(cells: list[str]) -> bool:
 
 
 def is_data(cells: list[str], numeric: set[int]) -> bool:
-    """Whether most numeric columns, or all the filled ones, hold a value or a mark for one."""
+    """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    values = sum(stands_for_value(cell) or looks_missing(cell) for cell in filled)
+    values = sum(stands_for_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
     return 2 * values > len(numeric) or values == len(filled) > 1
 
 

@@ -16,8 +16,8 @@ from gauss_cli.tables.formats.cells import (
     looks_missing,
     loose,
     mostly_numbers,
-    mostly_values,
-    stands_for_value,
+    mostly_times,
+    stands_for_number,
     starts_with_remark,
     trimmed,
 )
@@ -42,7 +42,7 @@ def find_header(
 ) -> tuple[Row | None, int]:
     """The row of names, if any, and the index in the sample at which the data start.
 
-    The `numeric` columns hold numbers or dates, and `width` columns hold anything. A row `is_whole`
+    The `numeric` columns hold numbers, and `width` columns hold anything. A row `is_whole`
     if it has all the separators. `had_none` says that the training table had no header.
     """
 
@@ -102,7 +102,7 @@ def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
     # A header may come again further down.
     others = [row for _, row in sample if row != cells]
     return sum(
-        stands_for_value(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
+        stands_for_number(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
         for j, cell in enumerate(cells)
         if cell.strip()
     )
@@ -180,7 +180,7 @@ def names_in(
 
 def _name_the_rows(cells: list[str]) -> bool:
     """Whether the cells are distinct text, or count the rows from 1 or from 0."""
-    if mostly_values(cells):
+    if mostly_numbers(cells) or mostly_times(cells):
         return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
     return len(set(cells)) == len(cells)
 

@@ -19,10 +19,11 @@ from gauss_cli.tables.formats.cells import (
     has_unit,
     is_filler,
     is_number,
+    is_time,
     looks_missing,
     loose,
     mostly_numbers,
-    mostly_values,
+    mostly_times,
     sample_of,
     starts_with_remark,
 )
@@ -109,15 +110,24 @@ def _find_table(
     numeric = {j for j, column in enumerate(columns) if mostly_numbers(column)}
     filled = {j for j, column in enumerate(columns) if any(map(str.strip, column))}
     had_none = bool(known.delimiter) and not wanted
-    valued = {j for j, column in enumerate(columns) if mostly_values(column)}
+    timed = {j for j, column in enumerate(columns) if j not in numeric and mostly_times(column)}
 
     def is_whole(row: list[str]) -> bool:
         # Workbooks leave out a row's empty last cells, and spaces part the words of a title too.
         return cells.delimiter is None or (len(row) == len(columns) and cells.delimiter != " ")
 
+    # In a column of their own, times tell data from names as numbers do.
+    plain = [
+        (
+            number,
+            [f"{number}.0" if j in timed and is_time(cell) else cell for j, cell in enumerate(row)],
+        )
+        for number, row in sample
+    ]
     chosen, start = find_header(
-        sample, valued, len(filled), is_whole, layout.header, wanted, had_none
+        plain, numeric | timed, len(filled), is_whole, layout.header, wanted, had_none
     )
+    chosen = chosen and sample[plain.index(chosen)]
     above = [row for row in sample[:start] if row is not chosen]
     data = sample[start:]
     if not (data and filled):

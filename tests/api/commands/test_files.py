@@ -84,6 +84,12 @@ def test_dates_tell_the_header_and_an_empty_column_is_named(flags, times, rng):
     assert types() == {"day": "date", "town": "category"}
 
 
+@pytest.mark.parametrize("names", [["2024-01", "2024-02", "2024-03"], ["08:00", "12:00", "16:00"]])
+def test_dates_and_times_may_name_columns_of_numbers(names, abc):
+    assert f"on {ROWS} rows" in fit(abc.set_axis(names, axis=1))
+    assert list(types()) == names
+
+
 @pytest.mark.parametrize("first", ["day", "year"])
 def test_a_total_under_dates_or_numbers_is_left_out(first, abc, times):
     frame = pd.DataFrame({first: times.date if first == "day" else times.year, "a": abc.a})
