@@ -152,7 +152,10 @@ def test_files_of_fit_give_every_commands_results(folder):
         layout = {"sep": ";", "decimal": ","} if ";" in text else {}
         if folder.name in ("causal", "prior") and path.stem != "score":
             layout["header"] = None
-        pd.testing.assert_frame_equal(pd.read_csv("out.csv", **layout), pd.read_csv(path, **layout))
+        # Samples have since gained their training table's decimal commas.
+        own = {"sep": ";", "decimal": ","} if ";" in Path("out.csv").read_text() else {}
+        found = pd.read_csv("out.csv", **layout | own)
+        pd.testing.assert_frame_equal(found, pd.read_csv(path, **layout))
 
 
 def test_format_3s_prior_denoises_as_it_did():

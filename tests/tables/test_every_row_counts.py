@@ -36,7 +36,7 @@ def test_every_remark_and_line_is_reported():
     lines = [header, "---,---,---,---", *rows[:9], "# a word", "####", "===,===,===,===", *rows[9:]]
     Path("t.csv").write_text("\n".join(lines))
     said = fit("t.csv").stderr
-    assert "above the data: row 2." in said
+    assert "above the table: row 2." in said
     assert "row 12, 13, 14." in said
     assert "on 60 rows" in said
 
@@ -53,7 +53,7 @@ def test_a_dirty_first_row_without_a_header_is_no_header_and_units_are_no_data()
     assert "row 1, column '0': '12 cm'" in refusal("fit", "t.csv", "m.h5")
     header, *rows = save(CLEAN).read_text().splitlines()
     Path("t.csv").write_text("\n".join([header, "m2,1/s,kg,", *rows]))
-    assert "above the data: row 2." in fit("t.csv").stderr
+    assert "above the table: row 2." in fit("t.csv").stderr
 
 
 def test_an_array_names_the_rows_that_it_lacks():

@@ -8,6 +8,7 @@ from scipy.io import arff
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.model_selection import GroupKFold, cross_val_score
 
+from gauss_cli.core.errors import GaussWarning
 from gauss_cli.storage import store
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table
@@ -62,9 +63,8 @@ def test_refusals_name_their_cause(third_party):
     message = refusal("run", config(folder / "horse-colic.csv", {"label": 23, "missing": "drop"}))
     assert "294 of 300 rows" in message
     assert "`missing: impute`" in message
-    assert "column 'TBG'" in refusal(
-        "run", config(folder / "hypothyroid.arff", {"missing": "drop"})
-    )
+    with pytest.warns(GaussWarning, match="column 'TBG'"):
+        read_table(folder / "hypothyroid.arff", TableReading(missing="impute"))
     labels = read_table(folder / "credit.a.arff", TableReading(missing="impute")).labels
     assert (list(labels).count("+"), list(labels).count("-")) == (307, 383)
 
