@@ -242,15 +242,9 @@ class Masked:
         return cells
 
     def _blocks(self, count: int, is_exact: bool = True) -> Iterator[tuple[slice, Shown]]:
+        conditionals = self._exact if is_exact else self._quick
         for block in blocks(count, BLOCK_ROWS):
-            yield (
-                block,
-                Shown(
-                    self._exact if is_exact else self._quick,
-                    self.structure,
-                    block.stop - block.start,
-                ),
-            )
+            yield block, Shown(conditionals, self.structure, block.stop - block.start)
 
     def _asking(self, x: Array) -> Iterator[tuple[slice, Shown]]:
         """Blocks with their features shown. A gap is evidence, and an unseen category is hidden."""
