@@ -22,7 +22,10 @@ LOSSY_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95
 # A PNG's signature and its first chunk.
 PNG_HEADER_BYTES = 33
-RESOLUTION_TAGS = (282, 283, 296)
+X_RESOLUTION = 282
+Y_RESOLUTION = 283
+RESOLUTION_UNIT = 296
+RESOLUTION_TAGS = (X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT)
 
 
 def check_fits(path: Path, picture: Raster) -> None:
@@ -93,18 +96,21 @@ def _tiff(stream: BinaryIO, picture: Raster) -> None:
         extras.append("assocalpha" if storage.is_premultiplied else "unassalpha")
     values = {code: value for code, _, _, value, _ in storage.tiff_tags}
     resolution: dict[str, Any] = {}
-    if 282 in values and 283 in values:
-        resolution = {"resolution": (values[282], values[283]), "resolutionunit": values.get(296)}
+    if X_RESOLUTION in values and Y_RESOLUTION in values:
+        resolution["resolution"] = values[X_RESOLUTION], values[Y_RESOLUTION]
+        resolution["resolutionunit"] = values.get(RESOLUTION_UNIT)
+    page_axis = "Z" if storage.pages > 1 else ""
+    sample_axis = "S" if by_page.shape[3] > 1 else ""
     with tifffile.TiffWriter(stream, bigtiff=samples.nbytes > 2**31) as writer:
         writer.write(
             by_page.squeeze(tuple(axis for axis in (0, 3) if by_page.shape[axis] == 1)),
             photometric="rgb" if is_rgb else "minisblack",
-            planarconfig="contig" if by_page.shape[3] > 1 else None,
+            planarconfig="contig" if sample_axis else None,
             extrasamples=extras,
             bitspersample=bits,
             iccprofile=storage.profile,
             extratags=[tag for tag in storage.tiff_tags if tag[0] not in RESOLUTION_TAGS],
-            metadata={"axes": "Z" * (storage.pages > 1) + "YX" + "S" * (by_page.shape[3] > 1)},
+            metadata={"axes": f"{page_axis}YX{sample_axis}"},
             **resolution,
         )
         missing = _marked_only(picture)

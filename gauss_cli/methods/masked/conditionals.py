@@ -18,6 +18,7 @@ EXPECTED_ROWS = 8
 EXCLUDED_LOGIT = -6.0
 # One column fixes another if chance would do so with a probability of e to the minus this.
 FIXING_NATS = 30
+# Exclusions are counted on as many rows as have this many pairs of cells.
 MAX_PAIRS = 20_000_000
 
 

@@ -104,7 +104,8 @@ class Shown:
     def bounds(self, j: int, by_ranges: bool) -> tuple[Array, Array]:
         """The (N,) ends within which column j keeps all sums and orders. They may be infinite.
 
-        A member that isn't known yet may be anything. `by_ranges`, a term keeps its training range.
+        A member that isn't known yet may be anything. With `by_ranges`, only the owner may:
+        a term keeps to its training range.
         """
         low = np.full(len(self.cells), -np.inf)
         high = -low
@@ -112,7 +113,8 @@ class Shown:
             if relation.is_sum and j in relation.members:
                 cells = self.cells[:, relation.columns]
                 ends = np.array([self.columns[k].range for k in relation.columns]).T
-                ends[:, : 1 if by_ranges else None] = [[-np.inf], [np.inf]]
+                is_unbounded = (relation.columns == relation.owner) | (not by_ranges)
+                ends[:, is_unbounded] = [[-np.inf], [np.inf]]
                 least, most = relation.bounds(j, *np.where(np.isnan(cells), ends[:, None], cells))
                 low = np.maximum(low, least)
                 high = np.minimum(high, most)

@@ -29,7 +29,7 @@ ROUND_SHARE = 0.12
 MIN_PATIENCE = 50
 PATIENCE_SHARE = 0.3
 PATIENCE_PASSES = 5
-# Averaging cancels noise, so many networks are best this share of the steps after each one is.
+# Averaging cancels noise, so K networks train on past their best, by this share times 1 − 1 / K.
 LATER = 0.5
 # Fewer nats a cell than this are no gain.
 LEAST_GAIN = 0.002

@@ -116,7 +116,8 @@ def _find_table(
         # Workbooks leave out a row's empty last cells, and spaces part the words of a title too.
         return cells.delimiter is None or (len(row) == len(columns) and cells.delimiter != " ")
 
-    # In a column of their own, times tell data from names as numbers do.
+    # The search for the header knows numbers alone, so a number stands in for each time in a
+    # column of times. Above a column of numbers, a date stays a name.
     plain = [
         (
             number,
