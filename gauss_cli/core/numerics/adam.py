@@ -1,4 +1,4 @@
-"""Adam, and its variants in the gradients' own eigenbases."""
+"""Adam, and its variant in the gradients' own eigenbases."""
 
 from typing import Any
 
@@ -33,49 +33,37 @@ class Adam:
 
 
 class RotatedAdam(Adam):
-    """Adam on G R for a matrix G, with R the eigenvectors of GᵀG: one side of SOAP."""
-
-    def __init__(self, like: Array) -> None:
-        super().__init__(like)
-        self.right = np.eye(like.shape[1], dtype=like.dtype)
-        self.right_covariance = 0 * self.right
-
-    def move(self, gradient: Array, rate: float) -> Array:
-        """Adam's move in the eigenbasis, turned back."""
-        self.right_covariance *= COVARIANCE_MEMORY
-        self.right_covariance += gradient.T @ gradient
-        if self._is_due():
-            old = self.right
-            self.right = _eigenvectors(self.right_covariance)
-            turn = old.T @ self.right
-            self.mean = self.mean @ turn
-            self.square = self.square @ turn**2
-        return super().move(gradient @ self.right, rate) @ self.right.T
-
-    def _is_due(self) -> bool:
-        """The bases change quickly at first, and are costly to find."""
-        return self.steps % (10 if self.steps < 100 else 50) == 5
-
-
-class TwiceRotatedAdam(RotatedAdam):
-    """SOAP: Adam on Lᵀ G R, with L the eigenvectors of GGᵀ too."""
+    """SOAP: Adam on Lᵀ G R for a matrix G, with L and R the eigenvectors of GGᵀ and GᵀG."""
 
     def __init__(self, like: Array) -> None:
         super().__init__(like)
         self.left = np.eye(len(like), dtype=like.dtype)
+        self.right = np.eye(like.shape[1], dtype=like.dtype)
         self.left_covariance = 0 * self.left
+        self.right_covariance = 0 * self.right
 
     def move(self, gradient: Array, rate: float) -> Array:
         """Adam's move in both eigenbases, turned back."""
         self.left_covariance *= COVARIANCE_MEMORY
         self.left_covariance += gradient @ gradient.T
-        if self._is_due():
-            old = self.left
-            self.left = _eigenvectors(self.left_covariance)
-            turn = self.left.T @ old
-            self.mean = turn @ self.mean
-            self.square = turn**2 @ self.square
-        return self.left @ super().move(self.left.T @ gradient, rate)
+        self.right_covariance *= COVARIANCE_MEMORY
+        self.right_covariance += gradient.T @ gradient
+        # The bases change quickly at first, and are costly to find.
+        if self.steps % (10 if self.steps < 100 else 50) == 5:
+            self._turn()
+        rotated = self.left.T @ gradient @ self.right
+        return self.left @ (super().move(rotated, rate) @ self.right.T)
+
+    def _turn(self) -> None:
+        """Find the bases anew, and carry Adam's moments over into them."""
+        left = _eigenvectors(self.left_covariance)
+        right = _eigenvectors(self.right_covariance)
+        left_turn = left.T @ self.left
+        right_turn = self.right.T @ right
+        self.mean = left_turn @ self.mean @ right_turn
+        self.square = left_turn**2 @ self.square @ right_turn**2
+        self.left = left
+        self.right = right
 
 
 def _eigenvectors(covariance: Array) -> Array:

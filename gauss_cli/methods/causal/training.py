@@ -9,7 +9,7 @@ from gauss_cli.core.errors import UnsuitableError, setting
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.adam import TwiceRotatedAdam
+from gauss_cli.core.numerics.adam import RotatedAdam
 from gauss_cli.core.numerics.threads import parallel_map
 from gauss_cli.core.numerics.training import Each, Trainer, warm_up
 from gauss_cli.methods.bases.patch_model import WhitenedRows
@@ -47,7 +47,7 @@ class CausalTrainer(Trainer):
         self.seed = int(rng.integers(2**63))
         self.usual_norm = 0.0
         layers = self.network.layers
-        super().__init__(layers, list(map(TwiceRotatedAdam, layers)), WEIGHT_DECAY)
+        super().__init__(layers, list(map(RotatedAdam, layers)), WEIGHT_DECAY)
 
     def gradients(self, each: Each) -> list[Array]:
         """The shards' sum, for each pixel of the batch."""

@@ -3,17 +3,13 @@
 import numpy as np
 import pytest
 
-from gauss_cli.core.numerics.adam import Adam, RotatedAdam, TwiceRotatedAdam
+from gauss_cli.core.numerics.adam import Adam, RotatedAdam
 
 
 def test_each_variant_takes_the_signs_in_its_own_bases(rng):
     gradient = rng.normal(size=(4, 4))
     left, _, right = np.linalg.svd(gradient)
-    limits = {
-        Adam: np.sign(gradient),
-        RotatedAdam: np.sign(left) @ right,
-        TwiceRotatedAdam: left @ right,
-    }
+    limits = {Adam: np.sign(gradient), RotatedAdam: left @ right}
     for kind, limit in limits.items():
         adam = kind(gradient)
         *_, move = (adam.move(gradient, 0.1) for _ in range(2000))
