@@ -7,7 +7,7 @@ for a duration's days.
 import re
 from collections.abc import Sequence
 
-from gauss_cli.tables.dates import DAY
+from gauss_cli.core.calendar import DAY
 
 CLOCK = re.compile(
     r"(?:(?P<days>-?\d+) days?,? \+?|(?P<minus>-))?(?P<hours>\d+):(?P<minutes>[0-5]\d)"

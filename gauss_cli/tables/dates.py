@@ -12,8 +12,9 @@ from itertools import product
 
 import numpy as np
 
+from gauss_cli.core.calendar import DAY
+
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-DAY = 86_400
 # The seconds of the first and the last day that can be spelled.
 FIRST = -719_162 * DAY
 LAST = 2_932_896 * DAY

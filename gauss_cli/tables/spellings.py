@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from functools import cache
 
+from gauss_cli.core.calendar import DAY
 from gauss_cli.core.errors import InputError, setting
 from gauss_cli.tables import clock, dates
 
@@ -42,7 +43,7 @@ def found_type(name: str, counts: Counter[str]) -> str | None:
             f"column {name!r} has times of two parts and of three, so {short!r} may be hours or "
             f"minutes. Give all three parts, or set {setting('types', {name: DURATION})} for hours."
         )
-    in_a_day = all(0 <= (clock.seconds_of(cell) or 0) < dates.DAY for cell in clocks)
+    in_a_day = all(0 <= (clock.seconds_of(cell) or 0) < DAY for cell in clocks)
     spelling = clock.spelling_of(clocks)
     return f"{TIME if in_a_day and '%D' not in spelling else DURATION}:{spelling}"
 

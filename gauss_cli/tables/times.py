@@ -6,13 +6,14 @@ from typing import ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
+from gauss_cli.core.calendar import DAY
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables import clock, dates
 from gauss_cli.tables.columns import Number
 from gauss_cli.tables.spellings import seconds_of
 from gauss_cli.tables.zones import Zones
 
-UNITS = (dates.DAY, 3600, 1800, 900, 600, 300, 60)
+UNITS = (DAY, 3600, 1800, 900, 600, 300, 60)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Duration(Number):
     type: ClassVar = "duration"
 
     spelling: str = dates.ISO_DAY
-    unit: int = dates.DAY
+    unit: int = DAY
 
     @classmethod
     def of(cls, name: str, seconds: Array, spelling: str) -> Self:
@@ -79,7 +80,7 @@ class Time(Duration):
         return self._microseconds(cells).cast(pa.time64("us"))
 
     def _seconds(self, cells: Array) -> Array:
-        return super()._seconds(cells) % dates.DAY
+        return super()._seconds(cells) % DAY
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Date(Duration):
     @property
     def usual_year(self) -> float:
         """The middle of its training range."""
-        return 1970 + float(np.mean(self.range or [0])) * self.unit / (365.25 * dates.DAY)
+        return 1970 + float(np.mean(self.range or [0])) * self.unit / (365.25 * DAY)
 
     def cells(self, values: Array) -> Array:
         """From (N,) seconds since 1970 in UTC."""
@@ -124,7 +125,7 @@ class Date(Duration):
         """Dates, or timestamps with any zone."""
         zone = self.zones.for_arrow
         moments = self._microseconds(cells).cast(pa.timestamp("us", zone))
-        return moments.cast(pa.date32()) if self.unit == dates.DAY and not zone else moments
+        return moments.cast(pa.date32()) if self.unit == DAY and not zone else moments
 
     def _texts(self, seconds: Array) -> list[str]:
         if not self.zones.offsets:

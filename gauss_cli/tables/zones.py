@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gauss_cli.core.calendar import DAY, half_hour, month
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables import dates
 
@@ -74,6 +75,7 @@ class Zones:
 
 def _places(seconds: Array) -> Array:
     """The (N, 3) places in the counts of these local times."""
-    days = (seconds // dates.DAY).astype(int)
-    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
-    return STARTS + np.column_stack([seconds % dates.DAY // 1800, days % 7, months]).astype(int)
+    since_thursday = seconds // DAY % 7
+    return STARTS + np.column_stack([half_hour(seconds), since_thursday, month(seconds)]).astype(
+        int
+    )

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
+from gauss_cli.core.calendar import DAY
 from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.methods.masked.bins import number_bins
-from gauss_cli.methods.masked.calendar import DAY, SEASON, TIME_OF_DAY, WEEKDAY, Part
+from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, Part
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.structure import Structure

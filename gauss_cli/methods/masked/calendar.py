@@ -3,20 +3,18 @@
 A date's cell counts from 1970, in a `unit` of so many seconds.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
+from gauss_cli.core.calendar import DAY, day_of_year, minute, weekday
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
-DAY = 86_400
-HALF_HOUR = 1800
 WEEKDAY = "weekday"
 SEASON = "season"
 TIME_OF_DAY = "time of day"
 # A column must span this many days, or a part would only repeat its place in time.
 LEAST_DAYS = {WEEKDAY: 13, SEASON: 660, TIME_OF_DAY: 2}
+PARTS = {WEEKDAY: weekday, SEASON: day_of_year, TIME_OF_DAY: minute}
 
 
 @stored("CalendarPart")
@@ -39,7 +37,7 @@ class Part:
     def of_dates(self, dates: Array) -> Array:
         """The same, from cells of its column in any shape."""
         seconds = np.nan_to_num(dates) * self.unit
-        return np.where(np.isnan(dates), np.nan, _PARTS[self.name](seconds))
+        return np.where(np.isnan(dates), np.nan, PARTS[self.name](seconds))
 
 
 def parts_of(column: int, dates: Array, unit: int) -> list[Part]:
@@ -48,43 +46,3 @@ def parts_of(column: int, dates: Array, unit: int) -> list[Part]:
     days = np.ptp(known) * unit / DAY if len(known) else 0
     parts = [Part(column, unit, name) for name, least in LEAST_DAYS.items() if days >= least]
     return [part for part in parts if np.ptp(part.of_dates(known))]
-
-
-def _days(seconds: Array) -> Array:
-    return (seconds // DAY).clip(-1e9, 1e9).astype(int).astype("datetime64[D]")
-
-
-def _weekday(seconds: Array) -> Array:
-    """1970 began on a Thursday."""
-    return (seconds // DAY + 3) % 7
-
-
-def _day_of_year(seconds: Array) -> Array:
-    days = _days(seconds)
-    return (days - days.astype("datetime64[Y]")).astype(float)
-
-
-def _day_of_month(seconds: Array) -> Array:
-    """The first is 1, and the last of any month is 0."""
-    next_days = _days(seconds) + 1
-    return (next_days - next_days.astype("datetime64[M]")).astype(float)
-
-
-def _month(seconds: Array) -> Array:
-    return _days(seconds).astype("datetime64[M]").astype(float) % 12
-
-
-def _minute(seconds: Array) -> Array:
-    return seconds % DAY // 60
-
-
-def _half_hour(seconds: Array) -> Array:
-    return seconds % DAY // HALF_HOUR
-
-
-CYCLES = (_weekday, _day_of_month, _month, _half_hour)
-_PARTS: dict[str, Callable[[Array], Array]] = {
-    WEEKDAY: _weekday,
-    SEASON: _day_of_year,
-    TIME_OF_DAY: _minute,
-}

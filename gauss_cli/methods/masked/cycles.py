@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtrc
 
+from gauss_cli.core import calendar
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked import calendar
 from gauss_cli.methods.masked.marginal import Marginal
 
+DATE_CYCLES = (calendar.weekday, calendar.day_of_month, calendar.month, calendar.half_hour)
 MAX_DATE_SLOTS = 1_000_000
 MAX_NUMBER_SLOTS = 20_000
 MAX_PLACES = 100
@@ -30,7 +31,7 @@ def by_cycles(marginal: Marginal, values: Array, unit: int) -> Marginal:
     values = values[~np.isnan(values)]
     if unit:
         slot = max(calendar.HALF_HOUR / unit, 1)
-        return _reweighted(marginal, values, slot, MAX_DATE_SLOTS, calendar.CYCLES, unit)
+        return _reweighted(marginal, values, slot, MAX_DATE_SLOTS, DATE_CYCLES, unit)
     if not marginal.step:
         return marginal
     cycles = (_last_digit, _last_two_digits)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gauss_cli.core.calendar import DAY
 from gauss_cli.methods.masked.bins import Bins
-from gauss_cli.methods.masked.calendar import DAY
 from gauss_cli.methods.masked.relations import Relation
 from gauss_cli.methods.masked.structure import Structure
 
