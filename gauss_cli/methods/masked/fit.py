@@ -98,10 +98,9 @@ def _fold(
 
 def _with_derived(order: Iterable[int], structure: Structure, d: int) -> list[int]:
     """The network's columns for some of the d cells: each after its remainder, before its parts."""
-    first = d + len(structure.parts)
     places = []
     for j in order:
-        places += [k for k, own in enumerate(structure.remainders, first) if own.owner == j]
+        places += [k for k, own in structure.placed_remainders(d) if own.owner == j]
         places += [j, *(k for k, part in enumerate(structure.parts, d) if part.column == j)]
     return places
 

@@ -81,8 +81,7 @@ class Shown:
         own = self.columns[j]
         left = np.ones(len(self.cells), bool) & rows
         readings = []
-        first = len(self.columns) - len(self.structure.remainders)
-        relations = enumerate(self.structure.remainders, first)
+        relations = self.structure.placed_remainders(self.cells.shape[1])
         for place, relation in sorted(relations, key=lambda pair: pair[1].owner != j):
             if relation.gives(j):
                 rest = relation.rest(self.cells, j)

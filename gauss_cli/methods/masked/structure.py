@@ -53,6 +53,10 @@ class Structure:
         """What gives the network's columns after the cells."""
         return (*self.parts, *self.remainders)
 
+    def placed_remainders(self, d: int) -> list[tuple[int, Relation]]:
+        """Each remainder with its place among the network's columns, for rows of d cells."""
+        return list(enumerate(self.remainders, d + len(self.parts)))
+
     def extended(self, cells: Array) -> Array:
         """The (N, d) cells, and the derived columns after them."""
         return np.column_stack([cells, *(each.of(cells) for each in self.derived)])

@@ -19,10 +19,9 @@ def relation_lines(
 ) -> list[str]:
     """The sums, the trends and then the orders, without those that a sum already states."""
     lines = []
-    first = len(columns) - len(structure.remainders)
-    for relation, remainder in zip(structure.remainders, columns[first:], strict=True):
+    for place, relation in structure.placed_remainders(len(columns) - len(structure.derived)):
         if relation.is_sum:
-            lines.append(_sum(relation, remainder, columns, names))
+            lines.append(_sum(relation, columns[place], columns, names))
         else:
             lines.append(_trend(relation, columns, names))
     owners = [relation.owner for relation in structure.remainders]
