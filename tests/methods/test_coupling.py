@@ -22,6 +22,7 @@ def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
     network = Network(np.eye(5) + rng.normal(0, 0.2, (4, 5, 5)), 6, 3, log_priors, 20, float)
     x = rng.normal(size=(20, 5))
     targets = rng.dirichlet(np.ones(3), 20)
+    network.axes += rng.normal(0, 0.3, network.axes.shape)
 
     def loss(flat):
         network.parameters.flat[...] = flat

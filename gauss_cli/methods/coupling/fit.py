@@ -15,6 +15,9 @@ from gauss_cli.methods.coupling.marginals import fit_marginals
 from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 
+# With labels, the steps at these numbers of rows. A small table has its folds' models too.
+STEP_ROWS = (600, 2700, 5000, 7000)
+STEPS = (120, 450, 1500, 2500)
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS = (0.45, 0.35)
 JITTER_ROWS = (400, 1500)
@@ -25,7 +28,10 @@ SEARCH_SHARE = 0.25
 # A density needs finer detail than a boundary between classes does.
 DENSITY_MOVED_SHARE = 0.45
 DENSITY_SHARPNESS = 2.0
-DENSITY_MIN_STEPS = 1200
+DENSITY_LAYERS = 16
+DENSITY_DROPOUT = 0.04
+# It takes at least a step for every two rows, up to these.
+DENSITY_STEPS = 600
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_ROWS = 5000
 
@@ -87,7 +93,7 @@ def _schedule(count: int, d: int, options: CouplingOptions) -> Schedule:
     return Schedule(
         layers=layers if options.layers is None else options.layers,
         centres=options.centres or int(np.clip(count // 4, 8, 64)),
-        steps=options.steps or int(np.clip(count // 2, 400, 2500)),
+        steps=options.steps or round(np.interp(count, STEP_ROWS, STEPS)),
         jitter=options.jitter or jitter,
         weight=options.likelihood_weight / d,
     )
@@ -107,7 +113,9 @@ def _fit_unlabelled(
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
     schedule = replace(
         schedule,
-        steps=options.steps or max(schedule.steps, min(table_rows, DENSITY_MIN_STEPS)),
+        layers=DENSITY_LAYERS if options.layers is None else options.layers,
+        dropout=DENSITY_DROPOUT,
+        steps=options.steps or max(schedule.steps, min(table_rows // 2, DENSITY_STEPS)),
         weight=d**-0.5,
         moved_share=DENSITY_MOVED_SHARE,
         least_sharpness=DENSITY_SHARPNESS,

@@ -1,5 +1,6 @@
 """The parameters of `coupling` in training, and their gradient."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,8 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.methods.coupling.layers import Coupling, logit_weights
 from gauss_cli.methods.coupling.passes import LEAST_LOGIT, Layers
 
-OUTPUT_GAIN = 3.0
+# The outputs need smaller steps than the centres do.
+OUTPUT_GAIN = 0.6
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Parameters:
     Attributes:
         centres: (L, k, H).
         log_sharpness: (L, H). A gate's sharpness is its exponential, divided by k.
-        outputs: (L, 2(d − k), H).
+        outputs: (L, 2(d − k), H), along the network's `axes`.
         head: (d, d). Its lower triangle is that of the last linear map, with logs on the diagonal.
         means: (C, d), the classes' means after the head.
     """
@@ -46,7 +48,10 @@ class Parameters:
 
 
 class Network:
-    """The layers, with `turns` (L + 1, d, d) between their bases, and then a linear head."""
+    """The layers, with `turns` (L + 1, d, d) between their bases, and then a linear head.
+
+    A layer's outputs are its parameters times its `axes` (L, H, H).
+    """
 
     def __init__(
         self, turns: Array, centres: int, seen: int, log_priors: Array, batch: int, dtype: type
@@ -60,8 +65,23 @@ class Network:
         shapes += [(d, d), (len(log_priors), d)]
         self.parameters = Parameters.zeros(shapes, dtype)
         self.gradient = Parameters.zeros(shapes, dtype)
+        self.axes: Array = np.tile(OUTPUT_GAIN * np.eye(centres, dtype=dtype), (layers, 1, 1))
         self._layers = Layers(self.turns, centres, seen, batch)
         self._below_diagonal: Array = np.tri(d, k=-1, dtype=dtype)
+
+    def align_axes(self, batches: Iterable[Array]) -> None:
+        """Turn the axes onto the eigenvectors of the gates' second moments in (d, B) batches.
+
+        Neighbouring gates open together, and Adam learns what tells them apart sooner this way.
+        """
+        arrays = self._layers.all
+        self._load(logit_weights(self.parameters.centres, self.parameters.sharpness))
+        moments = np.zeros(self.axes.shape)
+        for batch in batches:
+            self._layers.forward(batch)
+            shares = arrays.gates / arrays.gates.sum(axis=1, keepdims=True)
+            moments += shares @ shares.mT
+        self.axes[...] = OUTPUT_GAIN * np.linalg.eigh(moments).eigenvectors.mT
 
     def head(self) -> Array:
         """The last linear map. A triangle loses nothing, since N(μ, I) has no favoured axes."""
@@ -74,11 +94,12 @@ class Network:
         parameters = self.parameters
         origin = np.zeros(self.turns.shape[1])
         steps: list[Affine | Coupling] = []
+        outputs = parameters.outputs @ self.axes
         for i, turn in enumerate(self.turns[:-1].astype(float)):
-            arrays = parameters.centres[i].T, parameters.sharpness[i], parameters.outputs[i].T
+            arrays = parameters.centres[i].T, parameters.sharpness[i], outputs[i].T
             # In the order that a file gives them back, so that a saved model rounds alike.
-            centres, sharpness, outputs = (array.astype(float, order="C") for array in arrays)
-            steps += [Affine(origin, turn.T), Coupling(centres, sharpness, OUTPUT_GAIN * outputs)]
+            layer = Coupling(*(array.astype(float, order="C") for array in arrays))
+            steps += [Affine(origin, turn.T), layer]
         return [*steps, Affine(origin, (self.head().astype(float) @ self.turns[-1]).T)]
 
     def differentiate(self, batch: Array, targets: Array, weight: float, dropped: Array) -> None:
@@ -90,20 +111,24 @@ class Network:
         parameters = self.parameters
         gradient = self.gradient
         arrays = self._layers.all
-        sharpness = parameters.sharpness
-        moves = slice(parameters.outputs.shape[1])
-        arrays.weights[...] = weights = logit_weights(parameters.centres, sharpness)
+        weights = logit_weights(parameters.centres, parameters.sharpness)
+        self._load(weights)
         arrays.weights[:, 0] -= dropped
-        np.multiply(parameters.outputs, OUTPUT_GAIN, out=arrays.outputs[:, moves])
-
         by_y = self._through_head(self._layers.forward(batch), targets, weight)
         self._layers.backward(by_y, weight / batch.shape[1])
 
-        np.multiply(arrays.by_outputs, OUTPUT_GAIN, out=gradient.outputs)
+        np.matmul(arrays.by_outputs, self.axes.mT, out=gradient.outputs)
         by_weights = arrays.by_weights
         by_centres = by_weights[:, 2:] - by_weights[:, :1] * parameters.centres
-        np.multiply(by_centres, 2 * sharpness[:, None], out=gradient.centres)
+        np.multiply(by_centres, 2 * parameters.sharpness[:, None], out=gradient.centres)
         np.einsum("lkh,lkh->lh", by_weights, weights, out=gradient.log_sharpness)
+
+    def _load(self, weights: Array) -> None:
+        """Give the layers these weights of their logits, and their outputs."""
+        arrays = self._layers.all
+        outputs = self.parameters.outputs
+        arrays.weights[...] = weights
+        arrays.outputs[:, : outputs.shape[1]] = outputs @ self.axes
 
     def _through_head(self, y: Array, targets: Array, weight: float) -> Array:
         """Fill the gradients of the head and the means, and return that in y."""

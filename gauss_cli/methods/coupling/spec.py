@@ -44,7 +44,7 @@ SPEC = Spec(
     Takes.NUMBERS_AND_INDICATORS,
     title="kernel coupling flow",
     options={"coupling": CouplingOptions},
-    revision=2,
+    revision=3,
     summary=Summary("coupling", "The size of coupling", (LAYERS, SECONDS)),
     compared_with=("Gaussian",),
     needs_checks=True,

@@ -7,6 +7,7 @@ smooths the labels better than the jitter does, and its leave-one-out error is k
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.special import log_softmax
 
 from gauss_cli.core.numerics import Array
@@ -42,17 +43,19 @@ def fit_teacher(u: Array, labels: Array) -> Teacher:
     """The width, ridge and gain with the least leave-one-out log-loss on (N, d) rows."""
     members = labels[:, None] == np.arange(labels.max() + 1)
     priors = members.mean(axis=0)
-    targets = members - priors
+    targets = (members - priors).astype(np.float32)
     candidates = []
     for sharpness in SHARPNESSES:
         scale = float(np.sqrt(sharpness / (2 * u.var(axis=0).sum())))
         points = u * scale
-        variances, axes = np.linalg.eigh(np.exp(-squared_distances(points, points)))
+        kernel = np.exp(-squared_distances(points, points).clip(max=30)).astype(np.float32)
+        variances, axes = eigh(kernel, driver="evd")
         for ridge in RIDGES:
             scaled = axes / (variances + ridge)
             weights = scaled @ (axes.T @ targets)
             left_out = members - weights / np.einsum("ij,ij->i", scaled, axes)[:, None]
-            losses = [-log_softmax(gain * left_out, axis=1)[members].mean() for gain in GAINS]
+            logs = log_softmax(np.multiply.outer(GAINS, left_out.T), axis=1)
+            losses = -logs[:, members.T].mean(axis=1)
             gain = GAINS[np.argmin(losses)]
             arrays = (array.astype(np.float32) for array in (points, gain * weights, gain * priors))
             candidates.append((min(losses), Teacher(scale, *arrays)))

@@ -15,12 +15,12 @@ from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher
 
 BATCH = 128
-RATE = 0.02
-WARM_UP_STEPS = 20
-MAX_NORM = 5.0
-DROPOUT = 0.04
+RATE = 0.06
+WARM_UP_STEPS = 10
+MAX_NORM = 1.0
 DROPPED_LOGIT = 30.0
-WEIGHT_DECAY = 0.5
+WEIGHT_DECAY = 0.02
+ALIGNING_BATCHES = 4
 MAX_MOVED = 12
 # The teacher's share in a jittered row's label.
 TEACHER_SHARE = 0.2
@@ -31,7 +31,8 @@ class Schedule:
     """The sizes of one training.
 
     `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_share` of the
-    directions, and sees the others. Gates start no less sharp than `least_sharpness` · √d.
+    directions, and sees the others. Gates start no less sharp than `least_sharpness` · √d. Each
+    batch goes without a share of them, `dropout`.
     """
 
     layers: int
@@ -39,8 +40,9 @@ class Schedule:
     steps: int
     jitter: float
     weight: float
-    moved_share: float = 0.25
-    least_sharpness: float = 0.8
+    moved_share: float = 0.35
+    least_sharpness: float = 1.2
+    dropout: float = 0.0
 
     def shortened(self, share: float) -> "Schedule":
         """That for a share of the rows, which passes through them as often."""
@@ -79,6 +81,7 @@ class CouplingTrainer(Trainer):
         self.unwhitening = np.linalg.inv(whitening.matrix).astype(np.float32)
         self.one_hot = np.eye(labels.max() + 1, dtype=np.float32)
         self.batches = _batches(count, schedule.steps, rng)
+        self.network.align_axes(map(self._jittered, _batches(count, ALIGNING_BATCHES, rng)))
         flat = self.network.parameters.flat
         super().__init__([flat], [Adam(flat)], decay=0)
 
@@ -87,22 +90,25 @@ class CouplingTrainer(Trainer):
         parameters = self.network.parameters
         gradient = self.network.gradient
         rows = self.batches[self.steps]
-        normal = self.rng.standard_normal((self.z.shape[1] + 1, BATCH), np.float32)
-        sizes = self.reaches[rows] * np.exp(0.3 * normal[-1])
-        batch = self.z[rows].T + self.noise_shape.dot(normal[:-1]) * sizes
-        dropped = DROPPED_LOGIT * (self.rng.random(parameters.log_sharpness.shape) < DROPOUT)
+        batch = self._jittered(rows)
         targets = self.one_hot[:, self.labels[rows]]
         if self.teacher:
             targets += TEACHER_SHARE * (self.teacher.shares(batch.T @ self.unwhitening).T - targets)
-        self.network.differentiate(batch, targets, self.schedule.weight, dropped)
+        is_dropped = self.rng.random(parameters.log_sharpness.shape) < self.schedule.dropout
+        self.network.differentiate(batch, targets, self.schedule.weight, DROPPED_LOGIT * is_dropped)
         clip_norm(gradient.flat, MAX_NORM)
         gradient.outputs[...] += parameters.outputs * (WEIGHT_DECAY / len(self.z))
         return [gradient.flat]
 
     def rates(self) -> list[float]:
-        """After the warm-up the rate falls along a cosine."""
-        cosine = np.cos(np.pi * self.steps / self.schedule.steps)
-        return [RATE * float(warm_up(self.steps, WARM_UP_STEPS) * (1 + cosine) / 2)]
+        """After the warm-up the rate stays, and in the second half it falls to 0."""
+        left = 1 - self.steps / self.schedule.steps
+        return [RATE * warm_up(self.steps, WARM_UP_STEPS) * min(2 * left, 1)]
+
+    def _jittered(self, rows: Array) -> Array:
+        normal = self.rng.standard_normal((self.z.shape[1] + 1, BATCH), np.float32)
+        sizes = self.reaches[rows] * np.exp(0.3 * normal[-1])
+        return self.z[rows].T + self.noise_shape.dot(normal[:-1]) * sizes
 
 
 def train(

@@ -16,7 +16,7 @@ from gauss_cli.methods import registry
 from gauss_cli.storage import store
 from tests.helpers import bent_classes, gauss, refusal, table, text_of, write_config
 
-QUICK = {"coupling": ["--set", "steps=80", "--set", "layers=3"]}
+QUICK = {"coupling": ["--set", "steps=80"]}
 FIT = ["fit", "t.csv", "m.h5", "--label", "kind", "--drop", "id"]
 
 
