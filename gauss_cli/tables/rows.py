@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.threads import ahead
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
@@ -22,6 +24,15 @@ class EmptyColumnsError(InputError):
     def __init__(self, message: str, columns: list[int]) -> None:
         super().__init__(message)
         self.columns = columns
+
+
+class Parsed(NamedTuple):
+    """A block, its rows that are named as summaries, and what `Form.read` makes of it."""
+
+    block: Block
+    named: list[int]
+    values: list[Array]
+    gaps: Array
 
 
 class RowReader:
@@ -43,6 +54,7 @@ class RowReader:
         self.form = form
         self.keys = keys
         self.features = features
+        self.starts_with_number = 0 in form.numeric_among(features)
         self.label = label
         self.group = None if keys.group is None else sheet.column(keys.group)
         self.recurring_id = recurring_id
@@ -59,9 +71,11 @@ class RowReader:
     def read_all(self) -> Table:
         """The rows that are kept."""
         most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // len(self.features))
-        limits.check_table(self.sheet.count(most), len(self.features))
+        expected = self.sheet.count(most)
+        limits.check_table(expected, len(self.features))
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
-        values = _joined(self._read(block) for block in blocks if len(block.rows))
+        parsed = ahead(self._parse, (block for block in blocks if len(block.rows)))
+        values = _joined(map(self._gather, parsed), expected)
         self._judge_gaps()
         values = self._without_summaries(values)
         rows = values.pop()
@@ -80,16 +94,21 @@ class RowReader:
         _name_summaries(values[-1][is_summary])
         return [own[~is_summary] for own in values]
 
-    def _read(self, block: Block) -> list[Array]:
+    def _parse(self, block: Block) -> Parsed:
+        """The costly part of reading. It changes nothing, so a thread may run it ahead."""
         named = summary_rows(self.sheet, block)
-        if named and 0 in self.form.numeric_among(self.features):
+        if named and self.starts_with_number:
             # Among dates or numbers, such a word can be no category.
-            _name_summaries(named)
             block = block.only(~np.isin(block.rows, named))
+        return Parsed(block, named, *self.form.read(self.sheet, block, self.features))
+
+    def _gather(self, parsed: Parsed) -> list[Array]:
+        block, named, values, gaps = parsed
+        if named and self.starts_with_number:
+            _name_summaries(named)
         self.summaries += named
         self.count += len(block.rows)
         limits.check_table(self.count, len(self.features))
-        values, gaps = self.form.read(self.sheet, block, self.features)
         words = [self.sheet.words(block, j) for j in self.roles]
         gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
         if self.label is not None and self.form.target_type is not None:
@@ -160,12 +179,12 @@ def _name_summaries(rows: Iterable[int]) -> None:
     warn(f"row {listing(rows)} sums up other rows, and was left out.")
 
 
-def _joined(parts: Iterable[list[Array]]) -> list[Array]:
-    """Each column of the parts, end to end. It grows in place, so that no row is held twice."""
+def _joined(parts: Iterable[list[Array]], expected: int) -> list[Array]:
+    """Each column of the parts, end to end. Past `expected` rows, it grows in place."""
     columns: list[Array] = []
     count = 0
     for part in parts:
-        columns = columns or [np.empty(0, piece.dtype) for piece in part]
+        columns = columns or [np.empty(expected, piece.dtype) for piece in part]
         start = count
         count = count + len(part[0])
         for column, piece in zip(columns, part, strict=True):

@@ -189,7 +189,7 @@ def test_a_table_over_the_limit_is_refused_before_its_rows_are_parsed(suffix, mo
     monkeypatch.setattr(limits, "TABLE_ROWS", 60)
     fit(path)
     monkeypatch.setattr(limits, "TABLE_ROWS", 59)
-    monkeypatch.setattr("gauss_cli.tables.rows.RowReader._read", None)
+    monkeypatch.setattr("gauss_cli.tables.rows.RowReader._parse", None)
     assert "60 rows or more are over the limit of 59" in refusal("fit", path, "m.h5")
 
 

@@ -1,15 +1,21 @@
-"""Running independent pieces of one computation on the cores that BLAS is allowed."""
+"""Running independent pieces of one computation side by side."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from gauss_cli.core.numerics import Array, blocks
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+ITEMS_AHEAD = 2
 
 
 @cache
@@ -29,7 +35,7 @@ def one_blas_thread() -> Iterator[int]:
 def parallel_map(pays: bool = True) -> Iterator[Callable[..., Any]]:
     """A `map` that keeps its order, so that no result depends on the number of threads.
 
-    Where threads don't pay, it runs on one.
+    It takes the cores that BLAS is allowed, or one where threads don't pay.
     """
     with one_blas_thread() as threads:
         if threads == 1 or not pays:
@@ -44,3 +50,15 @@ def in_parallel(function: Callable[[Array], Array], rows: Array, block_rows: int
     parts = (rows[block] for block in blocks(len(rows), block_rows))
     with parallel_map() as each:
         return np.concatenate(list(each(function, parts)))
+
+
+def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """A `map` whose thread works on the next few items while the caller uses the last result."""
+    jobs: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(1) as helper:
+        for item in items:
+            jobs.append(helper.submit(copy_context().run, function, item))
+            if len(jobs) > ITEMS_AHEAD:
+                yield jobs.popleft().result()
+        while jobs:
+            yield jobs.popleft().result()

@@ -68,7 +68,7 @@ class Cells:
 
     `rows()` starts a pass over every row. So does `chunks(first, width)`, which may give whole
     blocks where the rows from `first` on are plain and of that width. `count(first, width, most)`
-    quickly finds how many data rows it has at least. A workbook has no `delimiter`.
+    quickly finds about how many data rows it has. A workbook has no `delimiter`.
     """
 
     rows: Callable[[], Iterator[Row]]

@@ -58,7 +58,9 @@ def for_arrow(text: str, delimiter: str) -> bytes:
     """Whole lines, with one ASCII character between cells and no space before a quote."""
     if not text.endswith(("\n", "\r")):
         text += "\n"
-    if delimiter != WHITESPACE and delimiter.isascii() and ' "' not in text:
+    # One character is found much sooner than two.
+    has_padded_quote = '"' in text and " " in text and ' "' in text
+    if delimiter != WHITESPACE and delimiter.isascii() and not has_padded_quote:
         return text.encode()
     # The even parts lie outside the quotes. The line feed lets the first line start like any other.
     parts = quoted_cell(delimiter).split("\n" + text)

@@ -26,7 +26,7 @@ class Sheet:
     Attributes:
         header: The columns' names as typed, or None where no row names them.
         blocks: Starts a pass over the data rows, given the columns that will be read as numbers.
-        count: Quickly finds how many rows it has at least. It may stop at the number given.
+        count: Quickly finds about how many rows it has: above the number given only if surely so.
         numeric: The columns that hold mostly numbers.
         text: The columns that hold mostly text. One that starts with gaps alone is in neither.
         ignored: The columns that hold row names, or nothing at all.

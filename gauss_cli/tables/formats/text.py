@@ -3,7 +3,6 @@
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import IO
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError
+from gauss_cli.core.numerics.threads import ahead
 from gauss_cli.tables.formats import records
 from gauss_cli.tables.formats.cells import (
     LINE,
@@ -27,7 +27,7 @@ from gauss_cli.tables.formats.text_file import (
     MAX_LINE,
     TextFile,
     count_lines,
-    is_short,
+    lines_if_short,
     lines_of,
     next_chunk,
 )
@@ -58,8 +58,9 @@ def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -
 
     def count(first: int, width: int, most: int) -> int:
         with file.opened() as stream:
-            if is_short(stream.buffer, most):
-                return 0
+            lines = lines_if_short(stream.buffer, most)
+        if lines is not None:
+            return lines
         with file.opened() as stream:
             deque(islice(lines_of(stream), first - 1), maxlen=0)
             return count_lines(stream, most, shorter_than=width + 2, remark="#")
@@ -93,9 +94,10 @@ def _pieces(
 
 
 def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator[Block | list[Row]]:
-    """The lines up to `first`, then the others in chunks. A thread splits one chunk ahead."""
+    """The lines up to `first`, then the others in chunks. A thread splits them ahead."""
 
-    def split(before: int, content: bytes) -> Block | list[Row]:
+    def split(piece: tuple[int, bytes]) -> Block | list[Row]:
+        before, content = piece
         found = records.split(content, delimiter, width)
         columns = found.columns
         is_plain = before >= first and len(columns[0]) == records.line_count(content)
@@ -104,15 +106,7 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
         return found.rows(before, delimiter)
 
     head = "".join(islice(lines_of(stream), first))
-    with ThreadPoolExecutor(1) as helper:
-        jobs = (
-            helper.submit(split, *piece) for piece in _pieces(stream, delimiter, next_chunk, head)
-        )
-        latest = next(jobs, None)
-        while latest:
-            following = next(jobs, None)
-            yield latest.result()
-            latest = following
+    return ahead(split, _pieces(stream, delimiter, next_chunk, head))
 
 
 def _has_remarks(content: bytes, columns: list[pa.Array]) -> bool:

@@ -76,15 +76,15 @@ def lines_of(stream: IO[str]) -> Iterator[str]:
         yield line
 
 
-def is_short(stream: IO[bytes], most: int) -> bool:
-    """Whether a file has at most so many lines, and not too many bytes. It needs no decoding."""
+def lines_if_short(stream: IO[bytes], most: int) -> int | None:
+    """A file's lines, unless it has more than `most` or too many bytes. It needs no decoding."""
     lines = size = 0
     while content := stream.read(CHUNK_CHARACTERS // 8):
         lines = lines + line_feeds(content)
         size = size + len(content)
         if lines > most or size > limits.TABLE_BYTES:
-            return False
-    return True
+            return None
+    return lines
 
 
 def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
