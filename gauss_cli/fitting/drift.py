@@ -8,7 +8,7 @@ and Holm's for the columns.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import hypergeom
+import scipy
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import Category
@@ -45,7 +45,7 @@ def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Ch
     ]
     before = np.r_[before, training_rows - counts.sum()]
     now = np.r_[now, rows - tally.sum()]
-    chance = hypergeom(totals[0] + totals[1], before + now, totals[1])
+    chance = scipy.stats.hypergeom(totals[0] + totals[1], before + now, totals[1])
     p_values = np.nan_to_num(2 * np.minimum(chance.cdf(now), chance.sf(now - 1)), nan=1)
     shares = before / totals[0].clip(1), now / totals[1].clip(1)
     # Where several p-values underflow, the largest change speaks for them.

@@ -6,9 +6,9 @@ from itertools import combinations_with_replacement
 from math import prod
 
 import numpy as np
+import scipy
 from scipy import sparse
 from scipy.linalg.lapack import dpotrs
-from scipy.stats import qmc
 
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.grids.grid import Boxes, Grid
@@ -151,7 +151,8 @@ def leaf_quadrature(leaves: Boxes, target: DensityFunction) -> tuple[Array, Arra
     total = max(POINTS_PER_LEAF * len(shares), MIN_POINTS)
     counts = np.maximum(np.rint(total * shares / shares.sum()), 1)
     leaf = np.repeat(np.arange(len(counts)), counts.astype(int))
-    sobol = qmc.Sobol(leaves.lower.shape[1], rng=0).random_base2(len(leaf).bit_length())
+    sequence = scipy.stats.qmc.Sobol(leaves.lower.shape[1], rng=0)
+    sobol = sequence.random_base2(len(leaf).bit_length())
     return leaves.lower[leaf] + sobol[: len(leaf)] * leaves.widths[leaf], (volumes / counts)[leaf]
 
 
