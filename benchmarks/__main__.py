@@ -57,6 +57,7 @@ BENCHMARKS = {
     "few": typed.on_few_rows,
     "target": typed.targets,
     "mixed": typed.scaling,
+    "score": typed.scoring,
     "calibration": checks.calibration,
     "alarms": checks.alarms,
     "wide": checks.wide,

@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import gauss_cli
 from benchmarks import typed_peers as peers
-from benchmarks.measure import GAUSS, cost_of, show, timed
+from benchmarks.measure import GAUSS, cost_of, show, timed, versions
 from benchmarks.typed_peers import Cells, read_cells
 from gauss_cli.api.estimators.typed import TypedGaussianizer
 
@@ -225,3 +225,16 @@ def scaling() -> None:
         make().to_parquet("mixed.parquet")
         cost = cost_of(*GAUSS, "fit", "mixed.parquet", "mixed.h5")
         show(name, f"{cost.seconds:.1f} s  {cost.megabytes:.0f} MB")
+
+
+def scoring() -> None:
+    """CPU seconds of gauss score on 200,000 rows like the README's, and with --explain."""
+    cost_of(*GAUSS, "example", "shop.csv")
+    cost_of(*GAUSS, "fit", "shop.csv", "source.h5")
+    cost_of(*GAUSS, "sample", "source.h5", "orders.csv", "--count", "200000")
+    for version, command in versions().items():
+        cost_of(*command, "fit", "shop.csv", "shop.h5")
+        score = [*command, "score", "shop.h5", "orders.csv", "scored.csv"]
+        plain = cost_of(*score).cpu_seconds
+        explained = cost_of(*score, "--explain").cpu_seconds
+        show(version, f"{plain:.1f} s; with --explain {explained:.1f} s")

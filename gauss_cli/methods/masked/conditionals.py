@@ -20,6 +20,8 @@ EXCLUDED_LOGIT = -6.0
 FIXING_NATS = 30
 # Exclusions are counted on as many rows as have this many pairs of cells.
 MAX_PAIRS = 20_000_000
+# Picking out the distinct rows pays where they are fewer than this share.
+MOST_DISTINCT = 0.8
 
 
 def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
@@ -71,6 +73,7 @@ class Conditionals:
         by_layer = zip(*(vars(network).values() for network in networks), strict=True)
         self.networks = Network(*(np.array(weights, dtype) for weights in by_layer))
         self.places = slices_of([column.gap + 1 for column in columns])
+        self.salts = np.random.default_rng(0).integers(2**63, size=len(columns))
         # Its last row is that of a hidden cell.
         self.excludes = np.zeros((self.places[-1].stop + 1, self.places[-1].stop), bool)
         self.excludes[tuple(excluded.T)] = True
@@ -88,6 +91,8 @@ class Evidence:
         dtype = conditionals.dtype
         self.bins = np.full((len(conditionals.columns), count), HIDDEN)
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
+        # A 64-bit hash of each row's bins.
+        self._keys = np.zeros(count, np.int64)
         # W₁x with its bias. It lags for the columns whose old inputs are in `_before`.
         self._sums = np.repeat(conditionals.networks.first_bias, count, axis=2)
         self._before: dict[int, Array] = {}
@@ -100,6 +105,7 @@ class Evidence:
         place = self._of.layout.inputs[j]
         self._before.setdefault(j, self._x[place].copy())
         self._x[place] = self._of.columns[j].inputs[bins].T
+        self._keys += self._of.salts[j] * (bins - self.bins[j])
         self.bins[j] = bins
         self._latest.clear()
 
@@ -117,15 +123,27 @@ class Evidence:
             self._sums += self._of.networks.first[:, :, rows] @ changes
             self._before.clear()
 
+    def _coefficients(self, j: int) -> Array:
+        """The networks' mean weights (3 + f, N) of column j's `Bins.outputs`."""
+        self._catch_up()
+        x = self._x
+        sums = self._sums
+        _, distinct, places = np.unique(self._keys, return_index=True, return_inverse=True)
+        # While few cells are shown, many rows look alike, and one of each kind is enough.
+        if len(distinct) < MOST_DISTINCT * len(places):
+            x = x.take(distinct, axis=-1)
+            sums = sums.take(distinct, axis=-1)
+        else:
+            places = np.arange(len(places))
+        outputs = self._of.networks.output(x, sums, self._of.layout.outputs[j])
+        return coefficients_of(outputs)[0].mean(axis=0)[:, places]
+
     def _shares(self, j: int, with_gap: bool) -> Array:
         of = self._of
         column = self._of.columns[j]
         if column.gap + with_gap == 1:
             return np.ones((self.bins.shape[1], 1))
-        self._catch_up()
-        outputs = of.networks.output(self._x, self._sums, of.layout.outputs[j])
-        coefficients = coefficients_of(outputs)[0].mean(axis=0)
-        logits = coefficients.T @ column.outputs.T + np.log(column.shares)
+        logits = self._coefficients(j).T @ column.outputs.T + np.log(column.shares)
         is_excluded = np.zeros(logits.shape, bool)
         for i in of.partners[j]:
             shown = np.where(self.bins[i] == HIDDEN, HIDDEN, self.bins[i] + of.places[i].start)

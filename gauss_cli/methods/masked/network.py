@@ -38,10 +38,11 @@ class Network:
 
         Several networks may be stacked along a first axis of all the weights, and of `summed`.
         """
-        first = np.maximum(summed, 0)
+        # With both ends given, clip is faster than maximum.
+        first = summed.clip(0, np.inf)
         hidden = self.second @ first
         hidden += self.second_bias
-        np.maximum(hidden, 0, out=hidden)
+        hidden.clip(0, np.inf, out=hidden)
         hidden += first
         direct = self.direct[..., rows, :] @ x[: self.direct.shape[-1]]
         return self.last[..., rows, :] @ hidden + direct + self.last_bias[..., rows, :]
