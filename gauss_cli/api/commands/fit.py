@@ -62,7 +62,6 @@ def fit_file(
     target = atomic.named_output(model_file, files)
     checkpoint = target.with_name(f".{target.name}.checkpoint")
     stamps = list(map(sources.stamp, files))
-    digests = list(map(sources.file_digest, files))
     # Messages about images name their own files. Stored warnings hold no table's path.
     with nullcontext() if are_images else about(files[0]):
         with collected_warnings() as messages:
@@ -77,6 +76,8 @@ def fit_file(
                 if isinstance(rows, CodedRows):
                     _show_columns(rows, spec)
                 del data
+            # Only now, so that a file over a limit is refused without being read to its end.
+            digests = list(map(sources.file_digest, files))
             _refuse_changed(files, stamps)
             assert spec
             training = trees.fingerprint(

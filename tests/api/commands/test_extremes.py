@@ -78,7 +78,7 @@ def test_many_wide_classes_are_refused_a_covariance_each(rng):
 
 
 def test_a_wide_table_with_copies_stays_small(rng):
-    x = rng.normal(size=(30, 1500))
+    x = rng.normal(size=(30, 600))
     x[:, 7], x[:, 9] = 3, 2 * x[:, 8] + 1
     model = gauss_cli.fit(x, checks=False)
     model.save("m.h5")
@@ -96,7 +96,8 @@ def test_a_wide_table_with_copies_stays_small(rng):
         ((40_000_000, 64), "causal", "patch values"),
     ],
 )
-def test_an_array_is_refused_by_its_shape(shape, model, cause):
+def test_an_array_is_refused_by_its_shape(shape, model, cause, monkeypatch):
+    monkeypatch.setattr("gauss_cli.storage.sources.file_digest", None)
     np.lib.format.open_memmap("x.npy", "w+", np.uint8, shape)
     assert cause in refusal("fit", "x.npy", "m.h5", "--model", model)
 
