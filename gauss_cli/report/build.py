@@ -85,7 +85,7 @@ def page(content: Content, runs: list[Results]) -> str:
     environment.filters |= {
         "base64": lambda data: b64encode(data).decode(),
         "yaml": to_yaml,
-        "prose": formats.as_html,
+        "code_spans": formats.code_spans,
     }
     papers = dict.fromkeys(run.config.compare_to for run in runs if run.config.compare_to)
     citations = [published(paper)["citation"] for paper in papers]

@@ -5,7 +5,6 @@ import re
 import textwrap
 
 import pandas as pd
-from markupsafe import Markup, escape
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -53,9 +52,10 @@ def as_csv(frame: pd.DataFrame) -> str:
     )
 
 
-def as_html(text: str) -> Markup:
-    """Escaped text, in which backticks mark code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+def code_spans(text: str) -> list[tuple[str, str]]:
+    """Pairs of plain text and any code after it, which backticks mark."""
+    parts = [*re.split(r"`([^`]+)`", text), ""]
+    return list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def as_text(table: Exhibit) -> str:
