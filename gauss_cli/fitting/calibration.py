@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import log_softmax
 
 from gauss_cli.core.models.compose import FlowDensity
@@ -126,5 +126,5 @@ def fit_blend(own: Array, linear: Array, labels: Array, priors: Array) -> tuple[
     """The weights (2,) and offsets (C,), from both rules' (N, C) held-out log probabilities."""
     loss = BlendLoss(own, linear, labels, priors)
     bounds = [(0, None)] * 2 + [(None, None)] * len(priors)
-    point = minimize(loss, loss.start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    point = scipy.optimize.minimize(loss, loss.start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return point[:2], point[2:]

@@ -36,7 +36,6 @@ from gauss_cli.tables.formats.header import (
 )
 from gauss_cli.tables.formats.sheet import Sheet, number_pattern
 from gauss_cli.tables.formats.text_file import COMPRESSIONS, FORMATS, TextFile
-from gauss_cli.tables.formats.workbook import open_workbook
 from gauss_cli.tables.options import UTF_8, TableLayout
 
 # A number such as 1,234, whose one mark may be a decimal mark or group its digits.
@@ -80,6 +79,8 @@ def _open(path: Path, layout: TableLayout, wanted: Sequence[str], known: KnownLa
     if inner_suffix == ".arff":
         return open_arff(TextFile(path, layout.encoding, known.encoding))
     if suffix in (".xlsx", ".xlsm"):
+        from gauss_cli.tables.formats.workbook import open_workbook  # Slow to import.
+
         return _find_table(open_workbook(path, layout, known.sheet), layout, wanted, known)
     if suffix in (".xls", ".ods", ".npy", ".mat", ".h5", ".feather", ".zst"):
         raise InputError(f"{suffix} isn't read as a table. Save it as {FORMATS}.")
