@@ -8,12 +8,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 import shutil
 from contextlib import chdir
 from pathlib import Path
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
 from hypothesis import settings
 
-from tests.helpers import PATCHES, TABLES, gauss, write_inputs
+from gauss_cli.config.experiments import KINDS
+from tests.helpers import PATCHES, ROOT, TABLES, gauss, write_inputs
 
 settings.register_profile("quick", max_examples=12, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -30,6 +32,14 @@ def unrendered_figures(request, monkeypatch):
     """Figures are built, but only tests marked `figures` wait for them to be rendered."""
     if not request.node.get_closest_marker("figures"):
         monkeypatch.setattr("gauss_cli.report.drawing._rendered", lambda _: (b"png", b"pdf"))
+        monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/unrendered"), prepend=os.pathsep)
+
+
+@pytest.fixture
+def without_figures(monkeypatch):
+    """For tests that run many experiments, and look at their files alone."""
+    for kind in KINDS.values():
+        monkeypatch.setattr(resolve_name(kind.report), "figures", lambda _: [])
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The manual's commands and code run as they are printed, from the built wheel."""
 
+import os
 import re
 import runpy
 import tomllib
@@ -38,7 +39,7 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def from_the_wheel(wheel, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(wheel))
+    monkeypatch.setenv("PYTHONPATH", str(wheel), prepend=os.pathsep)
 
 
 def test_commands_come_from_the_wheel(wheel):

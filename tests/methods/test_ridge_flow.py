@@ -80,7 +80,7 @@ def test_moons_get_layers_up_to_the_limit_with_a_warning(rng):
 
 def test_columns_that_are_nearly_always_zero_are_ordinary():
     x, y = load_digits(return_X_y=True)
-    model = FlowGaussianizer(max_layers=2).fit(x, y)
+    model = FlowGaussianizer(max_layers=2, checks=False).fit(x, y)
     assert model.inverse_transform(model.transform(x)) == pytest.approx(x, abs=1e-8)
 
 

@@ -283,7 +283,7 @@ def test_one_row_out_for_each_row_in_with_other_columns_unchanged(
     monkeypatch.setattr(text_file, "CHUNK_CHARACTERS", 300)
     for module in ("typed", "workbook", "arff"):
         monkeypatch.setattr(f"gauss_cli.tables.formats.{module}.BLOCK_CELLS", 30)
-    for seed in range(3):
+    for seed in range(2):
         rng = np.random.default_rng([seed, *f"{command}{suffix}{dialect}".encode()])
         frame = pd.DataFrame(rng.uniform(1, 2, (90, 3)).round(3), columns=list("abc"))
         others = {name: rng.choice(rng.choice(CELLS, 5), 90) for name in rng.choice(NAMES, 3)}

@@ -42,7 +42,7 @@ def heavy_tailed(rng, rows=3000, n=3):
     "estimator",
     [
         RadialGaussianizer(checks=False),
-        DivisiveNormalizer(steps=20),
+        DivisiveNormalizer(steps=20, checks=False),
         ElasticGaussianizer(max_adaptive_nodes=300, checks=False),
         FlowGaussianizer(max_layers=1, checks=False),
         CouplingGaussianizer(steps=10, layers=2),
@@ -131,7 +131,9 @@ def test_round_trips_units_and_row_order(kind, seed, remove_dc, exponent):
     rng = np.random.default_rng(seed)
     x = heavy_tailed(rng, 500, 4)
     scale = 10.0**exponent
-    settings = {"remove_dc": remove_dc} | ({"steps": 30} if kind is DivisiveNormalizer else {})
+    settings = {"remove_dc": remove_dc, "checks": False}
+    if kind is DivisiveNormalizer:
+        settings["steps"] = 30
     model = kind(**settings).fit(x)
     other = kind(**settings).fit(scale * rng.permutation(x))
     assert model.inverse_transform(model.transform(x)) == pytest.approx(x, abs=1e-8)

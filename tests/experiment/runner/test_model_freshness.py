@@ -10,6 +10,8 @@ from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.storage import store, trees
 from tests.helpers import PATCHES, ROOT, TABLES, gauss, table, tasks
 
+pytestmark = pytest.mark.usefixtures("without_figures")
+
 
 @pytest.fixture
 def computed(monkeypatch, tmp_path):

@@ -33,7 +33,7 @@ from tests.helpers import (
     wait_until,
 )
 
-pytestmark = pytest.mark.usefixtures("finished")
+pytestmark = pytest.mark.usefixtures("finished", "without_figures")
 FOLDER = "results/patches"
 ENDLESS = ["--set", "divisive.steps=1e9", "--set", "models=[dnICA]", "--out", "out"]
 
