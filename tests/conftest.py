@@ -22,24 +22,40 @@ settings.load_profile("quick")
 THIRD_PARTY = os.environ.get("GAUSS_TEST_DATA") and Path(os.environ["GAUSS_TEST_DATA"]).resolve()
 
 
+def pytest_collection_modifyitems(items):
+    """The manual's tests are long. At the end, they would leave the other workers idle."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def skip_rendering(monkeypatch):
+    monkeypatch.setattr("gauss_cli.report.drawing._rendered", lambda _: (b"png", b"pdf"))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/unrendered"), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)
 def unrendered_figures(request, monkeypatch):
     """Figures are built, but only tests marked `figures` wait for them to be rendered."""
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("gauss_cli.report.drawing._rendered", lambda _: (b"png", b"pdf"))
-        monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests/unrendered"), prepend=os.pathsep)
+        skip_rendering(monkeypatch)
 
 
 @pytest.fixture
-def without_figures(monkeypatch):
+def without_figures(request, monkeypatch):
     """For tests that run many experiments, and look at their files alone."""
-    for kind in KINDS.values():
-        monkeypatch.setattr(resolve_name(kind.report), "figures", lambda _: [])
+    if not request.node.get_closest_marker("figures"):
+        for kind in KINDS.values():
+            monkeypatch.setattr(resolve_name(kind.report), "figures", lambda _: [])
+
+
+@pytest.fixture
+def rough_radii(monkeypatch):
+    """For tests that fit many Lp models, and don't care how good those are."""
+    monkeypatch.setattr("gauss_cli.methods.lp.mixture.MAX_STEPS", 20)
 
 
 @pytest.fixture
@@ -57,7 +73,8 @@ def third_party():
 @pytest.fixture(scope="session")
 def finished_runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
-    with chdir(folder):
+    with chdir(folder), pytest.MonkeyPatch.context() as monkeypatch:
+        skip_rendering(monkeypatch)
         write_inputs()
         gauss("run", PATCHES)
         gauss("run", TABLES)

@@ -135,6 +135,7 @@ def write_inputs():
         patches={"size": 3, "train": 2000, "test": 1000},
         models=["HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA", "cOPT", "cOPT-random", "dnICA"],
         divisive={"steps": 50},
+        lp={"components": 2},
         sweep={"p": [1, 2]},
     )
     write_config(

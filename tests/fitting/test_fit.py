@@ -16,7 +16,7 @@ from gauss_cli.methods import registry
 from gauss_cli.storage import trees
 from tests.helpers import gauss, scene, write_config
 
-pytestmark = pytest.mark.usefixtures("without_figures")
+pytestmark = pytest.mark.usefixtures("without_figures", "rough_radii")
 SEED = 5
 SMALL = {
     "causal": {"steps": 10, "width": 8, "batch_pixels": 256},

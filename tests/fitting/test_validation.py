@@ -56,7 +56,7 @@ def test_a_wide_table_gets_a_small_model_near_the_bayes_rule(rng):
     # The Bayes error is Φ(−√15 / 2) = 2.6%.
     assert np.mean(model.predict(x[100:]) != labels[100:]) < 0.06
     assert log_loss(labels[100:], model.predict_proba(x[100:])) < 0.2
-    assert model.inverse_transform(model.transform(x)) == pytest.approx(x, abs=1e-6)
+    assert np.abs(model.inverse_transform(model.transform(x)) - x).max() < 1e-6
     model.save("m.h5")
     assert Path("m.h5").stat().st_size < 20 * x[:100].nbytes
     assert (gauss_cli.load("m.h5").predict_proba(x) == model.predict_proba(x)).all()

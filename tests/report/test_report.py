@@ -82,6 +82,8 @@ def test_latex_tables_compile(awkward, finished):
 @pytest.mark.figures
 def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
     folder = Path("results", name)
+    (folder / "report.html").unlink()
+    gauss("report", folder)
     page = (folder / "report.html").read_text()
     assert all(
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)

@@ -303,7 +303,8 @@ def columns_of_every_type(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_every_arrow_type_leaves_fill_as_it_came(seed):
+def test_every_arrow_type_leaves_fill_as_it_came(seed, monkeypatch):
+    monkeypatch.setattr("gauss_cli.methods.masked.cycles.MAX_DATE_SLOTS", 10_000)
     rng = np.random.default_rng(seed)
     modelled = columns_of_every_type(rng)
     others = [

@@ -18,7 +18,7 @@ def fit(name, rng):
 
 
 @pytest.mark.parametrize("name", registry.names("patches"))
-def test_gaussian_outputs_are_standard_normal_and_invert(name, rng):
+def test_gaussian_outputs_are_standard_normal_and_invert(name, rng, rough_radii):
     fit(name, rng)
     gauss("sample", "m.h5", "s.npy", "--count", 5000)
     gauss("apply", "m.h5", "s.npy", "z.npy", "--gaussian")
@@ -32,7 +32,7 @@ def test_gaussian_outputs_are_standard_normal_and_invert(name, rng):
     np.save("x.npy", x)
     gauss("apply", "m.h5", "x.npy", "z.npy", "--gaussian")
     gauss("apply", "m.h5", "z.npy", "back.npy", "--gaussian", "--inverse")
-    assert np.load("back.npy") == pytest.approx(x, abs=1e-6, rel=0)
+    assert np.abs(np.load("back.npy") - x).max() <= 1e-6
 
 
 def test_only_patches_are_drawn_and_made_gaussian(rng):

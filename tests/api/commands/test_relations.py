@@ -182,7 +182,7 @@ def test_taxi_rides_end_after_they_start(third_party):
     def seconds(frame):
         return (pd.to_datetime(frame.dropoff) - pd.to_datetime(frame.pickup)).dt.total_seconds()
 
-    fit(rides[:900])
+    fit(rides[:900], "--set", "steps=150")
     drawn = seconds(sampled())
     assert drawn.min() >= 0
     quartiles = [0.25, 0.5, 0.75]

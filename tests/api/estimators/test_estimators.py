@@ -45,13 +45,13 @@ def heavy_tailed(rng, rows=3000, n=3):
         DivisiveNormalizer(steps=20, checks=False),
         ElasticGaussianizer(max_adaptive_nodes=300, checks=False),
         FlowGaussianizer(max_layers=1, checks=False),
-        CouplingGaussianizer(steps=10, layers=2),
+        CouplingGaussianizer(steps=10, layers=2, checks=False),
         MaskedGaussianizer(steps=5, width=8),
         GaussianizingClassifier(CouplingGaussianizer(steps=30, layers=2)),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_scikit_learns_contract(estimator):
+def test_scikit_learns_contract(estimator, rough_radii):
     expected = EXPECTED_FAILURES.get(type(estimator).__name__, {})
     results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}

@@ -124,7 +124,15 @@ def test_a_truncated_file_is_done_again(share):
     assert rewritten(before, FOLDER) == {"split-001/whiten.h5"}
 
 
-@pytest.mark.parametrize("finder", ["status --verify", "run --verify", "a stage", "the report"])
+@pytest.mark.parametrize(
+    "finder",
+    [
+        "status --verify",
+        "run --verify",
+        "a stage",
+        pytest.param("the report", marks=pytest.mark.figures),
+    ],
+)
 def test_a_flipped_byte_is_found_and_its_file_done_again(finder):
     before = snapshot(FOLDER)
     flip_a_byte(Path(FOLDER, "split-000/whiten.h5"), "bases/ICA/matrix")
@@ -170,7 +178,9 @@ def test_a_full_disk_loses_nothing(room):
     assert process.returncode == 1
     assert "File too large" in errors
     assert "Traceback" not in errors
-    assert snapshot(FOLDER) == before
+    # The old tables are copied before any work, and there may be room for that.
+    after = {name: own for name, own in snapshot(FOLDER).items() if not name.startswith("earlier/")}
+    assert after == before
     assert_finishes_right(FOLDER)
 
 
