@@ -1,7 +1,9 @@
 """Print docs/reference.md, from the commands and the config schema."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Literal, get_args, get_origin
 
 import click
@@ -12,17 +14,14 @@ from gauss_cli.config.experiments import KINDS, config_class
 from gauss_cli.config.slurm import Slurm
 from gauss_cli.core.settings.options import Options
 from gauss_cli.core.settings.spelling import alternatives, is_section
+from gauss_cli.tables.options import Dataset
 
 INTRODUCTION = """# Commands and config keys
 
 <!-- Written by `make docs`. Edit the commands or the schema, not this page. -->
 
-Jump to: [commands](#commands), [patches](#keys-of-experiment-patches),
-[density](#keys-of-experiment-density), [classification](#keys-of-experiment-classification),
-[Slurm](#keys-of-both-slurm).
-
-Keys and names may be in any letter case, and one value may stand for a list of one. Relative paths
-start at the working directory. `--set` takes a dotted key, as in `--set patches.size=9`.
+Look up a [command](#commands), a [flag that several take](#shared-flags), or a
+[config key](#config-keys).
 
 To complete commands and config names in a shell, add one line to its start-up file:
 
@@ -32,6 +31,18 @@ To complete commands and config names in a shell, add one line to its start-up f
 | zsh | `eval "$(_GAUSS_COMPLETE=zsh_source gauss)"` |
 | fish | `_GAUSS_COMPLETE=fish_source gauss \\| source` |
 """
+ABOUT_KEYS = """## Config keys
+
+Keys and names may be in any letter case, and one value may stand for a list of one. Relative paths
+start at the working directory. `--set` takes a dotted key, as in `--set patches.size=9`.
+"""
+# These sections get a table of their own.
+APART = {
+    Dataset: "Of a table: under `table` for `density`, and `datasets.NAME` for `classification`",
+    Slurm: "Under `slurm`",
+}
+# A flag that this many commands share is described once.
+SHARED_BY = 3
 TYPE_NAMES = {int: "integer", float: "number", str: "text", bool: "true or false", Any: "anything"}
 
 
@@ -60,8 +71,9 @@ def key_rows(section: type[Options], prefix: str = "") -> Iterator[str]:
     for key, field in section.model_fields.items():
         kind = alternatives(field.annotation)[0]
         if get_origin(kind) is dict and is_section(get_args(kind)[1]):
-            yield from key_rows(get_args(kind)[1], f"{prefix}{key}.NAME.")
-        elif not is_section(kind):
+            kind = get_args(kind)[1]
+            key = f"{key}.NAME"
+        if not is_section(kind):
             default = default_text(field).replace('"', "")
             values = type_name(field.annotation)
             if key in getattr(section, "name_lists", ()):
@@ -70,29 +82,61 @@ def key_rows(section: type[Options], prefix: str = "") -> Iterator[str]:
                 values = f"list of {names}, or names from `custom`"
             cells = [f"`{prefix}{key}`", values, default, field.description]
             yield "| " + " | ".join(map(str, cells)) + " |"
-        elif kind is not Slurm:
+        elif kind not in APART:
             yield from key_rows(kind, f"{prefix}{key}.")
 
 
-def help_text(*words: str) -> str:
+def help_text(command: click.Command) -> str:
+    """What --help prints."""
     context = click.Context(main, info_name="gauss", terminal_width=96, **main.context_settings)
-    for word in words:
-        context = click.Context(main.commands[word], context, word)
+    if command is not main:
+        context = click.Context(command, context, command.name, help_option_names=[])
     return f"```text\n{context.get_help()}\n```\n"
 
 
+def described(parameter: click.Parameter) -> tuple[str, str] | None:
+    """A flag's spelling and its meaning. An argument has none."""
+    is_flag = isinstance(parameter, click.Option)
+    return parameter.get_help_record(click.Context(main)) if is_flag else None
+
+
+def commands() -> Iterator[str]:
+    """Each command's help, and then the flags that it would repeat."""
+    counts = Counter(described(own) for each in main.commands.values() for own in each.params)
+    shared = [flag for flag, count in counts.items() if flag and count >= SHARED_BY]
+    yield from ["## Commands\n", help_text(main)]
+    for name, command in main.commands.items():
+        shorter = copy(command)
+        shorter.params = [own for own in command.params if described(own) not in shared]
+        yield from [f"### gauss {name}\n", help_text(shorter)]
+        if flags := [f"`{own.opts[0]}`" for own in command.params if described(own) in shared]:
+            yield f"Also: {', '.join(flags)}.\n"
+    yield from ["## Shared flags\n", "| Flag | Meaning |\n|---|---|"]
+    for spelling, meaning in shared:
+        yield f"| `{spelling.replace('|', ' or ')}` | {meaning} |"
+    yield ""
+
+
+def keys() -> Iterator[str]:
+    """Each key once, under the kinds of experiment that have it."""
+    kinds_of = defaultdict(list)
+    for name in KINDS:
+        for row in key_rows(config_class(name)):
+            kinds_of[row].append(f"`{name}`")
+    tables = defaultdict(list)
+    for row, kinds in sorted(kinds_of.items(), key=lambda pair: -len(pair[1])):
+        which = "every experiment" if len(kinds) == len(KINDS) else " and ".join(kinds)
+        tables[f"Of {which}"].append(row)
+    for section, title in APART.items():
+        tables[title] = list(key_rows(section))
+    yield ABOUT_KEYS
+    for title, rows in tables.items():
+        yield from [f"### {title}\n", "| Key | Values | Default | Meaning |\n|---|---|---|---|"]
+        yield from [*rows, ""]
+
+
 def reference() -> str:
-    parts = [INTRODUCTION, "## Commands\n", help_text()]
-    for name in main.commands:
-        parts += [f"### gauss {name}\n", help_text(name)]
-    tables = {f"`experiment: {name}`": key_rows(config_class(name)) for name in KINDS}
-    for title, rows in (tables | {"both: `slurm`": key_rows(Slurm, "slurm.")}).items():
-        parts += [
-            f"## Keys of {title}\n",
-            "| Key | Values | Default | Meaning |\n|---|---|---|---|",
-        ]
-        parts += [*rows, ""]
-    return "\n".join(parts).rstrip()
+    return "\n".join([INTRODUCTION, *commands(), *keys()]).rstrip()
 
 
 if __name__ == "__main__":
