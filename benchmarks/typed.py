@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import gauss_cli
 from benchmarks import typed_peers as peers
-from benchmarks.measure import GAUSS, cost_of, show, timed, versions
+from benchmarks.measure import GAUSS, cost_of, medians, show, timed, versions
 from benchmarks.typed_peers import Cells, read_cells
 from gauss_cli.api.estimators.typed import TypedGaussianizer
 
@@ -228,13 +228,14 @@ def scaling() -> None:
 
 
 def scoring() -> None:
-    """CPU seconds of gauss score on 200,000 rows like the README's, and with --explain."""
+    """CPU seconds of gauss score on 200,000 rows like the README's, as medians of three."""
     cost_of(*GAUSS, "example", "shop.csv")
-    cost_of(*GAUSS, "fit", "shop.csv", "source.h5")
-    cost_of(*GAUSS, "sample", "source.h5", "orders.csv", "--count", "200000")
-    for version, command in versions().items():
-        cost_of(*command, "fit", "shop.csv", "shop.h5")
-        score = [*command, "score", "shop.h5", "orders.csv", "scored.csv"]
-        plain = cost_of(*score).cpu_seconds
-        explained = cost_of(*score, "--explain").cpu_seconds
-        show(version, f"{plain:.1f} s; with --explain {explained:.1f} s")
+    commands = []
+    for version, gauss in versions().items():
+        cost_of(*gauss, "fit", "shop.csv", f"{version}.h5")
+        commands.append([*gauss, "score", f"{version}.h5", "orders.csv", "scored.csv"])
+    cost_of(*GAUSS, "sample", "this version.h5", "orders.csv", "--count", "200000")
+    for label, flags in [("plain", []), ("with --explain", ["--explain"])]:
+        timers = (lambda words=own + flags: cost_of(*words).cpu_seconds for own in commands)
+        pairs = zip(versions(), medians(3, *timers), strict=True)
+        show(label, "   ".join(f"{version} {seconds:.1f} s" for version, seconds in pairs))
