@@ -17,9 +17,9 @@ from gauss_cli.methods.coupling.training import Schedule, train
 
 # With labels, the steps at these numbers of rows. A small table has its folds' models too.
 STEP_ROWS = (600, 2700, 5000, 7000)
-STEPS = (120, 450, 1500, 2500)
+STEPS = (120, 600, 1500, 2500)
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
-LABELLED_JITTERS = (0.45, 0.35)
+LABELLED_JITTERS = (0.45, 0.3)
 JITTER_ROWS = (400, 1500)
 # Without labels, the jitter falls through these while the held-out likelihood rises. They are first
 # tried for a share of the steps.

@@ -26,7 +26,7 @@ class CouplingOptions(Options):
         None,
         gt=0,
         le=10,
-        description="The training noise, in kernel widths. By default 0.35 to 0.45 with labels; "
+        description="The training noise, in kernel widths. By default 0.3 to 0.45 with labels; "
         "without, it is chosen on held-out training rows.",
     )
     likelihood_weight: float = Field(
