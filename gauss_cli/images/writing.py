@@ -84,9 +84,8 @@ def _png(stream: BinaryIO, picture: Raster) -> None:
 
 def _tiff(stream: BinaryIO, picture: Raster) -> None:
     storage = picture.storage
-    # Only a TIFF has these tags, and its depth needn't be whole bytes.
-    bits = storage.white.bit_length() if storage.white and storage.tiff_tags else None
-    stored = _as_stored(picture) if storage.tiff_tags else _at_full_range(picture)
+    bits = storage.white.bit_length() if storage.white and storage.is_tiff else None
+    stored = _as_stored(picture) if storage.is_tiff else _at_full_range(picture)
     samples = np.atleast_3d(_samples(stored))
     by_page = np.moveaxis(samples.reshape(*samples.shape[:2], storage.pages, -1), 2, 0)
     bands = picture.pixels.shape[2] // storage.pages

@@ -18,6 +18,7 @@ class Storage:
         white: The greatest value, where that is less than the type's.
         profile: An ICC colour profile.
         png_chunks: The other chunks of a PNG that say what its colours and its size mean.
+        is_tiff: Whether it was one. Only a TIFF has scales, or a depth that isn't whole bytes.
         tiff_tags: Those of a TIFF that place it on a map or on paper, as tifffile writes them.
         is_premultiplied: Whether the colours have been multiplied by their alpha.
         is_rgb: Whether three bands of a page are colours.
@@ -29,6 +30,7 @@ class Storage:
     white: int | None = None
     profile: bytes | None = None
     png_chunks: tuple[tuple[bytes, bytes], ...] = ()
+    is_tiff: bool = False
     tiff_tags: tuple[tuple[Any, ...], ...] = ()
     is_premultiplied: bool = False
     is_rgb: bool = True

@@ -61,6 +61,7 @@ def _storage(page: tifffile.TiffPage, pages: int) -> common.Storage:
     return common.Storage(
         white=2**page.bitspersample - 1 if is_short and not is_palette else None,
         profile=page.iccprofile,
+        is_tiff=True,
         tiff_tags=tuple(
             (tag.code, tag.dtype, tag.count, tag.value, True)
             for tag in tags

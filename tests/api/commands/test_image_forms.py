@@ -153,6 +153,14 @@ def test_a_tiff_leaves_with_its_own_samples_and_tags(form, prior, rng):
     assert np.array(after, float) == pytest.approx(np.array(before, float), abs=1e-3)
 
 
+def test_a_turned_tiff_keeps_its_twelve_bits(prior, rng):
+    grey = 16 * scene(rng)[:, :, 0].astype("u2")
+    upside_down = (274, "H", 1, 3, True)
+    tifffile.imwrite("in.tif", grey, bitspersample=12, extratags=[upside_down])
+    gauss("denoise", prior, "in.tif", "out.tif", "--sigma", 1e-4)
+    assert (tifffile.imread("out.tif") == grey[::-1, ::-1]).all()
+
+
 def test_a_format_that_would_turn_no_data_into_data_is_refused(prior, rng):
     grey = scene(rng)[:, :, 0].astype("i2")
     grey[5, 5] = -9999
