@@ -156,3 +156,13 @@ def test_p_values_hold_where_folds_see_few_enough_values_to_call_them_discrete(r
     fitted = gauss_cli.fit(x[:400] / 100, "masked", steps=5, bins=40)
     assert np.ptp(np.quantile(fitted.p_values(x[400:] / 100), [0.1, 0.9])) > 0.7
     assert fitted.held_out_["log_density"] == pytest.approx(fitted.score(x[400:] / 100), abs=0.3)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_unseen_categories_are_no_alarm_where_they_are_common(rng):
+    frame = pd.DataFrame(rng.normal(size=(700, 2)), columns=["a", "b"])
+    frame["code"] = [f"own {n}" if n % 5 == 0 else f"usual {n % 3}" for n in range(700)]
+    model = gauss_cli.fit(frame[:300], "coupling", types={"code": "category"})
+    p_values = model.p_values(frame[300::5])
+    # A fifth of the rows are like these, so that is how low they rank.
+    assert np.median(p_values) == pytest.approx(0.2, abs=0.03)

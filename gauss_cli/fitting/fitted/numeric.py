@@ -47,9 +47,9 @@ class FittedToNumericRows(FittedToTable):
             return []
         return [f"component{j}" for j in range(self.model.reduction.matrix.shape[1])]
 
-    def log_density(self, batch: Batch) -> Array:
-        """In nats, (B,). A category that N training rows never had costs log(N + 1) more."""
-        scores = super().log_density(batch)
+    def _uncapped_log_density(self, batch: Batch) -> Array:
+        """A category that N training rows never had costs log(N + 1) more."""
+        scores = super()._uncapped_log_density(batch)
         cells = self.cells_of(batch)
         unseen = self.schema.are_unseen(cells).sum(axis=1)
         counts = (sum(c.counts) for c in self.schema.columns if isinstance(c, Category))

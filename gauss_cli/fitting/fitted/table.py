@@ -63,15 +63,19 @@ class FittedToTable(Fitted):
         }
 
     def log_density(self, batch: Batch) -> Array:
-        """In nats, (B,). A fraction costs log(N + 1) where N training rows had whole numbers."""
+        """In nats, (B,). A row with an unseen category ranks no higher than such rows are rare."""
+        scores = self._uncapped_log_density(batch)
+        if self.checks:
+            is_novel = self.schema.are_unseen(self.cells_of(batch)).any(axis=1)
+            scores[is_novel] = scores[is_novel].clip(max=self.checks.ceiling_of_novel)
+        return scores
+
+    def _uncapped_log_density(self, batch: Batch) -> Array:
+        """A fraction costs log(N + 1) where N training rows had whole numbers."""
         scores = super().log_density(batch)
-        cells = self.cells_of(batch)
-        for column, own in zip(self.schema.columns, cells.T, strict=True):
+        for column, own in zip(self.schema.columns, self.cells_of(batch).T, strict=True):
             if isinstance(column, Integer) and column.atoms is not None:
                 scores[own % 1 > 0] -= np.log1p(self.schema.rows)
-        if self.checks:
-            is_novel = self.schema.are_unseen(cells).any(axis=1)
-            scores[is_novel] = scores[is_novel].clip(max=self.checks.ceiling_of_novel)
         return scores
 
     def cells_of(self, batch: Batch) -> Array:
