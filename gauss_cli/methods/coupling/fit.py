@@ -18,6 +18,8 @@ from gauss_cli.methods.coupling.training import Schedule, train
 # With labels, the steps at these numbers of rows. A small table has its folds' models too.
 STEP_ROWS = (600, 2700, 5000, 7000)
 STEPS = (120, 600, 1500, 2500)
+# Each class adds boundaries to learn, so there are at least this many steps for each.
+STEPS_A_CLASS = 30
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS = (0.45, 0.3)
 JITTER_ROWS = (400, 1500)
@@ -62,7 +64,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     choices = training.choices
     spare = x[:0] if training.spare is None else standardize.forward(training.spare)
     table_rows = count + len(spare)
-    schedule = _schedule(table_rows, d, options)
+    schedule = _schedule(table_rows, d, int(labels.max()) + 1, options)
     with one_blas_thread():
         warps = fit_marginals(x, labels, rng)
         if d > table_rows and not options.layers:
@@ -87,13 +89,14 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     )
 
 
-def _schedule(count: int, d: int, options: CouplingOptions) -> Schedule:
+def _schedule(count: int, d: int, classes: int, options: CouplingOptions) -> Schedule:
     layers = int(np.clip(round(np.sqrt(count) / 3), 12, 16))
     jitter = float(np.interp(np.log(count), np.log(JITTER_ROWS), LABELLED_JITTERS))
+    steps = max(round(np.interp(count, STEP_ROWS, STEPS)), min(STEPS_A_CLASS * classes, STEPS[-1]))
     return Schedule(
         layers=layers if options.layers is None else options.layers,
         centres=options.centres or int(np.clip(count // 4, 8, 64)),
-        steps=options.steps or round(np.interp(count, STEP_ROWS, STEPS)),
+        steps=options.steps or steps,
         jitter=options.jitter or jitter,
         weight=options.likelihood_weight / d,
     )

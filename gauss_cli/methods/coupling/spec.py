@@ -20,7 +20,7 @@ class CouplingOptions(Options):
         None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
     )
     steps: int | None = Field(
-        None, ge=1, description="Training steps. By default from the number of rows."
+        None, ge=1, description="Training steps. By default from the numbers of rows and classes."
     )
     jitter: float | None = Field(
         None,
