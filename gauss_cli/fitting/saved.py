@@ -18,7 +18,6 @@ from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.methods import registry
 from gauss_cli.methods.registry import MODELS, from_tree
 from gauss_cli.storage import store, trees
 from gauss_cli.storage.header import Header
@@ -107,7 +106,7 @@ def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     tree = store.read_all(path)
     name = _choose(name, [tree["about"]["model"]], path)
     # Its own module has the stored classes, which spares a search through all the others.
-    if spec := registry.MODELS.get(name):
+    if spec := MODELS.get(name):
         spec.imported()
     return (
         tree["about"] | {name: tree.get(name) for name in KEPT},

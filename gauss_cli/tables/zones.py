@@ -76,6 +76,5 @@ class Zones:
 def _places(seconds: Array) -> Array:
     """The (N, 3) places in the counts of these local times."""
     since_thursday = seconds // DAY % 7
-    return STARTS + np.column_stack([half_hour(seconds), since_thursday, month(seconds)]).astype(
-        int
-    )
+    places = np.column_stack([half_hour(seconds), since_thursday, month(seconds)])
+    return STARTS + places.astype(int)

@@ -15,7 +15,7 @@ from gauss_cli.methods.coupling.marginals import fit_marginals
 from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 
-# With labels, the steps at these numbers of rows. A small table has its folds' models too.
+# The steps at these numbers of rows. A small table gets few, since it also trains for each fold.
 STEP_ROWS = (600, 2700, 5000, 7000)
 STEPS = (120, 600, 1500, 2500)
 # Each class adds boundaries to learn, so there are at least this many steps for each.
@@ -32,7 +32,7 @@ DENSITY_MOVED_SHARE = 0.45
 DENSITY_SHARPNESS = 2.0
 DENSITY_LAYERS = 16
 DENSITY_DROPOUT = 0.04
-# It takes at least a step for every two rows, up to these.
+# A density gets at least a step for every two rows, up to this many.
 DENSITY_STEPS = 600
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_ROWS = 5000
@@ -92,11 +92,12 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
 def _schedule(count: int, d: int, classes: int, options: CouplingOptions) -> Schedule:
     layers = int(np.clip(round(np.sqrt(count) / 3), 12, 16))
     jitter = float(np.interp(np.log(count), np.log(JITTER_ROWS), LABELLED_JITTERS))
-    steps = max(round(np.interp(count, STEP_ROWS, STEPS)), min(STEPS_A_CLASS * classes, STEPS[-1]))
+    steps_by_rows = round(np.interp(count, STEP_ROWS, STEPS))
+    steps_by_classes = min(STEPS_A_CLASS * classes, STEPS[-1])
     return Schedule(
         layers=layers if options.layers is None else options.layers,
         centres=options.centres or int(np.clip(count // 4, 8, 64)),
-        steps=options.steps or steps,
+        steps=options.steps or max(steps_by_rows, steps_by_classes),
         jitter=options.jitter or jitter,
         weight=options.likelihood_weight / d,
     )
