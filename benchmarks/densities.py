@@ -26,7 +26,7 @@ def halves(names: tuple[str, ...]) -> Iterator[tuple[str, Array, Array]]:
         x = np.unique(
             first_split(uci()[name].model_copy(update={"max_train": None})).rows.x, axis=0
         )
-        x = stats.zscore(ties.spread(x, ties.tie_gaps(x), rng))
+        x = stats.zscore(ties.spread(x, ties.tie_spacings(x), rng))
         yield name, *np.array_split(rng.permutation(x), 2)
 
 

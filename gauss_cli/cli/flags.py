@@ -11,7 +11,7 @@ import click
 
 from gauss_cli.cli.parameters import together
 from gauss_cli.core import progress
-from gauss_cli.core.errors import settings_worded_by
+from gauss_cli.core.errors import settings_formatted_by
 
 FILE = click.Path(path_type=Path)
 model_file = click.argument("model_file", metavar="MODEL.h5", type=FILE)
@@ -135,5 +135,5 @@ def speaking_of_flags() -> Iterator[None]:
             return flag if value is None else f"{flag} {value}"
         return f"--set {key}={'…' if value is None else value}" if "--set" in flags else key
 
-    with progress.shown(), settings_worded_by(as_flag):
+    with progress.shown(), settings_formatted_by(as_flag):
         yield

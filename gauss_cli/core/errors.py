@@ -37,7 +37,7 @@ class DamagedFileError(InputError):
         self.path = path
 
 
-class FarRowError(InputError):
+class RowOverflowError(InputError):
     """The result of one of some rows overflows. `index` is its place among them."""
 
     def __init__(self, index: int, row: object = None) -> None:
@@ -61,22 +61,22 @@ def _as_key(key: str, value: object) -> str:
     return key if value is None else f"{key}: {value}"
 
 
-_wording: ContextVar[Callable[[str, object], str]] = ContextVar("wording", default=_as_key)
+_formatter: ContextVar[Callable[[str, object], str]] = ContextVar("wording", default=_as_key)
 
 
 def setting(key: str, value: object = None) -> str:
     """A setting for a message's advice, as the user would type it where they are."""
-    return f"`{_wording.get()(key, value)}`"
+    return f"`{_formatter.get()(key, value)}`"
 
 
 @contextmanager
-def settings_worded_by(wording: Callable[[str, object], str]) -> Iterator[None]:
+def settings_formatted_by(formatter: Callable[[str, object], str]) -> Iterator[None]:
     """Let a front end word each `setting` inside: as a flag, or as a keyword."""
-    token = _wording.set(wording)
+    token = _formatter.set(formatter)
     try:
         yield
     finally:
-        _wording.reset(token)
+        _formatter.reset(token)
 
 
 def explain(error: Exception) -> str:
@@ -149,14 +149,14 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     for match in get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7):
         return f"Did you mean {by_lower_case[match]!r}?"
-    return f"Choose from: {listing(by_lower_case.values(), most=30)}."
+    return f"Choose from: {listing(by_lower_case.values(), max_items=30)}."
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Items joined by commas, cut short after `most`."""
+def listing(items: Iterable[object], max_items: int = 8) -> str:
+    """Items joined by commas, cut short after `max_items`."""
     names = [str(item) for item in items]
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    rest = f" and {len(names) - max_items} more" if len(names) > max_items else ""
+    return ", ".join(names[:max_items]) + rest
 
 
 def aligned(rows: list[list[str]]) -> str:

@@ -52,17 +52,17 @@ class Training:
         return trained, symmetric.typical_size()
 
     def on_table(
-        self, rows: CodedRows, spare: CodedRows | None = None, choices: Any = None
+        self, rows: CodedRows, validation_rows: CodedRows | None = None, choices: Any = None
     ) -> Trained:
-        """The rows' model. The held-out checks add `spare` rows and their latest `choices`."""
+        """The rows' model. The held-out checks add `validation_rows` rows and their latest `choices`."""
         if self.spec.takes is Takes.CELLS:
             return self.on_cells(rows, [])
         # The fit to all rows has the same random stream with the checks and without.
         own = self
-        if spare is not None:
+        if validation_rows is not None:
             own = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
         if self.spec.learns_classes:
-            return own._on_classes(rows, spare, choices)
+            return own._on_classes(rows, validation_rows, choices)
         return own._on_numbers(rows)
 
     def on_cells(self, rows: CodedRows, folds: list[Array]) -> Trained:
@@ -97,12 +97,16 @@ class Training:
             converged = True
         else:
             # Ties would inflate a likelihood.
-            x = ties.sorted_and_spread(rows.x[:, kept], ties.tie_gaps(rows.x[:, kept]), self.rng)
+            x = ties.sorted_and_dequantized(
+                rows.x[:, kept], ties.tie_spacings(rows.x[:, kept]), self.rng
+            )
             whitened, converged = self._with_basis(x, fit_table_whitening(x), rows.shape)
         trained = self._on_whitened(replace(whitened, shape=rows.shape), converged)
         return replace(trained, model=KeptDensity(kept, trained.model, completion_of(rows.x, kept)))
 
-    def _on_classes(self, rows: CodedRows, spare: CodedRows | None, choices: Any) -> Trained:
+    def _on_classes(
+        self, rows: CodedRows, validation_rows: CodedRows | None, choices: Any
+    ) -> Trained:
         """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
         order = np.lexsort([*rows.x.T, rows.labels])
         x = rows.x[order]
@@ -111,7 +115,11 @@ class Training:
         # Indicators pass through most maps, which could raise their likelihood without bound.
         passes = rows.schema.is_indicator[kept] & (self.spec.takes is Takes.NUMBERS)
         mapped = np.flatnonzero(~passes)
-        held = spare.x[np.lexsort(spare.x.T)][:, kept[mapped]] if spare else None
+        held = (
+            validation_rows.x[np.lexsort(validation_rows.x.T)][:, kept[mapped]]
+            if validation_rows
+            else None
+        )
         training = LabelledRows(x[:, kept[mapped]], labels, held, choices)
         trained = self._run(training) if len(mapped) else Trained(Chain(()))
 
@@ -149,4 +157,4 @@ def _typed(rows: CodedRows) -> TypedRows:
     is_category = [isinstance(column, Category) for column in columns]
     decimals = [getattr(column, "decimals", None) for column in columns]
     units = {j: column.unit for j, column in enumerate(columns) if isinstance(column, Date)}
-    return TypedRows(cells, is_category, decimals, has_answer=bool(answer), units=units)
+    return TypedRows(cells, is_category, decimals, has_outcome=bool(answer), units=units)

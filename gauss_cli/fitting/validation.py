@@ -61,7 +61,7 @@ def _fit_in_turn(
     rows: CodedRows, masks: list[Array], training: Training
 ) -> tuple[Trained, list[Fold]]:
     """One fit for each fold, and then one to all rows unless the table is large."""
-    is_large = splits.is_enough_alone(masks[0])
+    is_large = splits.is_single_holdout(masks[0])
     folds = []
     choices = None
     for number, trains in enumerate(masks, 1):
@@ -82,7 +82,9 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
     if len(rows.x) < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
     strata = rows.labels if rows.classes else np.zeros(len(rows.x), int)
-    masks = splits.outside_checks(strata, rows.groups, shuffled([*rows.x.T, rows.labels], rng))
+    masks = splits.validation_training_masks(
+        strata, rows.groups, shuffled([*rows.x.T, rows.labels], rng)
+    )
     if not masks:
         raise InputError("no class can spare a row.")
     return masks

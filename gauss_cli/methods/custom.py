@@ -43,7 +43,7 @@ def fitted(custom: CustomModel, role: str, rng: np.random.Generator, *data: Any)
 def _find_class(custom: CustomModel) -> type:
     module, _, name = custom.estimator.partition(":")
     # `python -m gauss_cli`, which Slurm's jobs run, searches the working directory too.
-    if not custom.is_scikit_learns and str(Path.cwd()) not in sys.path:
+    if not custom.is_from_scikit_learn and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
     try:
         kind = getattr(import_module(module), name)

@@ -148,7 +148,7 @@ class ClassifierSpec(Entry):
     """
 
     is_judge: bool = False
-    is_yardstick: bool = False
+    is_baseline: bool = False
     gains_from_rescaling: bool = False
     uses_the_models_classes: bool = False
 
@@ -179,21 +179,23 @@ class CustomModel(Options):
     params: dict[str, Any] = Field({}, description="Its parameters.")
 
     @property
-    def is_scikit_learns(self) -> bool:
+    def is_from_scikit_learn(self) -> bool:
         """Whether importing it runs no code of a stranger's."""
         return self.estimator.replace(":", ".").split(".")[0] == "sklearn"
 
 
-Keys = TypeVar("Keys", bound=Options)
+OptionsType = TypeVar("OptionsType", bound=Options)
 
 
-def with_options_of(entries: list[Entry], keys: type[Keys]) -> type[Keys]:
+def with_options_of(entries: list[Entry], options_class: type[OptionsType]) -> type[OptionsType]:
     """A class of keys, with a section added for each group of the entries' options."""
     sections = {name: group for entry in entries for name, group in entry.options.items()}
-    return _with_sections(keys, tuple(sections.items()))
+    return _with_sections(options_class, tuple(sections.items()))
 
 
 @cache
-def _with_sections(keys: type[Options], sections: tuple[tuple[str, type[Options]], ...]) -> Any:
+def _with_sections(
+    options_class: type[Options], sections: tuple[tuple[str, type[Options]], ...]
+) -> Any:
     fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
-    return create_model(keys.__name__, __base__=keys, **fields)
+    return create_model(options_class.__name__, __base__=options_class, **fields)

@@ -35,7 +35,7 @@ class StoredArray:
             raise InputError(f"the array holds {values.dtype} values, not real numbers.")
         return values
 
-    def row_blocks(self, with_gaps: bool = False) -> Iterator[Array]:
+    def row_blocks(self, allow_nan: bool = False) -> Iterator[Array]:
         """Float64 rows in blocks, finite but for any gaps. Further axes are flattened in order."""
         if not self.sliceable:
             remedy = "Save them as .npy or .h5, which are read in blocks."
@@ -44,7 +44,7 @@ class StoredArray:
         for block in blocks(self.shape[0], BLOCK_VALUES // prod(self.shape[1:])):
             values = self.read(block) if whole is None else whole[block]
             rows = values.reshape(len(values), -1).astype(float)
-            bad = np.argwhere(np.isinf(rows) if with_gaps else ~np.isfinite(rows))
+            bad = np.argwhere(np.isinf(rows) if allow_nan else ~np.isfinite(rows))
             if len(bad):
                 raise InputError(
                     f"row {block.start + bad[0, 0]}, column {bad[0, 1]} (from 0) is "
@@ -52,11 +52,11 @@ class StoredArray:
                 )
             yield rows
 
-    def all_rows(self, dtype: type, with_gaps: bool = False) -> Array:
+    def all_rows(self, dtype: type, allow_nan: bool = False) -> Array:
         """All of `row_blocks` in one array, of float64 or float32."""
         rows: Array = np.empty((self.shape[0], prod(self.shape[1:])), dtype)
         filled = 0
-        for block in self.row_blocks(with_gaps):
+        for block in self.row_blocks(allow_nan):
             rows[filled : filled + len(block)] = in_float32(block) if dtype is np.float32 else block
             filled += len(block)
         return rows
@@ -133,9 +133,9 @@ def _unpacked(values: Array, attributes: h5py.AttributeManager) -> Array:
         return np.ravel(attributes.get(name, default))
 
     low, high = given("valid_range", *given("valid_min", -np.inf), *given("valid_max", np.inf))
-    marks = np.r_[given("_FillValue"), given("missing_value")].astype(float)
-    marks = marks.astype(values.dtype) if values.dtype.kind == "f" else marks
-    missing = np.isin(values, marks) | (values < low) | (values > high)
+    markers = np.r_[given("_FillValue"), given("missing_value")].astype(float)
+    markers = markers.astype(values.dtype) if values.dtype.kind == "f" else markers
+    missing = np.isin(values, markers) | (values < low) | (values > high)
     values = np.where(missing, np.nan, values) if missing.any() else values
     if "scale_factor" in attributes or "add_offset" in attributes:
         return values * float(given("scale_factor", 1)[0]) + float(given("add_offset", 0)[0])

@@ -25,7 +25,7 @@ NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A temporary file beside `path`, which takes its place and its mode if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{_own_suffix()}")
+    temporary = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{_host_suffix()}")
     try:
         with locks.holding(_lock_of(temporary)):
             with temporary.open("w+b") as stream:
@@ -91,7 +91,7 @@ def clear_abandoned(folder: Path, places: Iterable[str] = ("", "*/", "tables/*/"
             age = time.time() - path.stat().st_mtime
             # A lock is made a moment before it is taken.
             is_dead = held is False and (temporary.exists() or age > 1)
-            if (temporary.name.endswith(_own_suffix()) and is_dead) or (
+            if (temporary.name.endswith(_host_suffix()) and is_dead) or (
                 age > ABANDONED_SECONDS and not held and path == temporary
             ):
                 temporary.unlink(missing_ok=True)
@@ -102,5 +102,5 @@ def _lock_of(temporary: Path) -> Path:
     return temporary.with_name(f"{temporary.name}.lock")
 
 
-def _own_suffix() -> str:
+def _host_suffix() -> str:
     return f"@{socket.gethostname()}{PARTIAL}"

@@ -7,7 +7,7 @@ from gauss_cli.version import __version__, library_versions
 
 
 @dataclass(frozen=True)
-class Part:
+class PartHeader:
     """One model's share of a file: what it was computed from, and what came of it."""
 
     revision: int
@@ -33,4 +33,4 @@ class Header:
     digest: str = ""
     libraries: dict[str, str] = field(default_factory=library_versions)
     version: str = __version__
-    parts: dict[str, Part] = field(default_factory=dict)
+    parts: dict[str, PartHeader] = field(default_factory=dict)

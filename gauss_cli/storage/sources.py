@@ -46,8 +46,8 @@ def _may_be_image(path: Path) -> bool:
 
 def is_surely_image(path: Path) -> bool:
     """Whether it is a picture or a folder of bands. An array file may hold rows instead."""
-    is_scene = path.is_dir() and not parquet_parts(path)
-    return is_scene or path.suffix.lower() in IMAGE_SUFFIXES - ARRAY_SUFFIXES
+    is_band_folder = path.is_dir() and not parquet_parts(path)
+    return is_band_folder or path.suffix.lower() in IMAGE_SUFFIXES - ARRAY_SUFFIXES
 
 
 def files_of(image: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from gauss_cli.core.errors import DamagedFileError
 from gauss_cli.storage import trees
 from gauss_cli.storage.atomic import replacing
 from gauss_cli.storage.hdf5 import new_hdf5
-from gauss_cli.storage.header import Header, Part
+from gauss_cli.storage.header import Header, PartHeader
 from gauss_cli.storage.migrations import contents, headers
 from gauss_cli.storage.trees import Tree
 
@@ -31,7 +31,7 @@ def read_header(path: Path) -> Header:
     """What the file was computed from."""
     values = trees.attributes(path)
     try:
-        parts = {name: Part(**part) for name, part in values.get("parts", {}).items()}
+        parts = {name: PartHeader(**part) for name, part in values.get("parts", {}).items()}
         facts = {name: values[name] for name in Header.__dataclass_fields__ if name != "parts"}
     except KeyError as error:
         raise DamagedFileError(path) from error
@@ -53,7 +53,7 @@ def read_all(path: Path) -> Tree:
     return {name: read(path, name) for name in names}
 
 
-def read_spread(path: Path, name: str, count: int) -> np.ndarray:
+def read_evenly_spaced(path: Path, name: str, count: int) -> np.ndarray:
     """At most `count` evenly spaced rows of an array."""
     with trees.opened(path) as file:
         return file[name][:: max(ceil(len(file[name]) / count), 1)]

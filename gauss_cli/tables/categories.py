@@ -51,7 +51,7 @@ class Category:
     @property
     def details(self) -> str:
         """The commonest categories."""
-        return listing(self.categories, most=5)
+        return listing(self.categories, max_items=5)
 
     @property
     def coded_names(self) -> list[str]:

@@ -200,7 +200,7 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
         or [j for j in free if j in sheet.with_units]
     )
     if len(candidates) != 1:
-        choices = listing((sheet.names[j] for j in candidates or free), most=20)
+        choices = listing((sheet.names[j] for j in candidates or free), max_items=20)
         raise InputError(
             f"it isn't clear which column is the label. Set {setting('label')} to one of: "
             f"{choices}."

@@ -9,7 +9,7 @@ import numpy as np
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.threads import ahead
+from gauss_cli.core.numerics.threads import prefetched
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
@@ -74,7 +74,7 @@ class RowReader:
         expected = self.sheet.count(most)
         limits.check_table(expected, len(self.features))
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
-        parsed = ahead(self._parse, (block for block in blocks if len(block.rows)))
+        parsed = prefetched(self._parse, (block for block in blocks if len(block.rows)))
         values = _joined(map(self._gather, parsed), expected)
         self._judge_gaps()
         values = self._without_summaries(values)

@@ -14,7 +14,7 @@ import gauss_cli
 from gauss_cli import CouplingGaussianizer
 from gauss_cli.core.errors import GaussWarning
 from gauss_cli.core.numerics import splits
-from gauss_cli.core.numerics.splits import outside_part
+from gauss_cli.core.numerics.splits import part_training_mask
 from gauss_cli.fitting.calibration import BlendLoss
 from tests.helpers import assert_gradient, bent_classes, gauss, sales
 
@@ -32,7 +32,7 @@ def test_a_part_keeps_groups_whole_and_two_rows_of_each_class(rng):
     labels = np.r_[np.zeros(98, int), 1, 1]
     groups = np.arange(100) // 4
     order = rng.permutation(100)
-    held = np.array([~outside_part(labels, groups, order, 5, part) for part in range(5)])
+    held = np.array([~part_training_mask(labels, groups, order, 5, part) for part in range(5)])
     assert held.sum(axis=0).tolist() == [1] * 98 + [0, 0]
     assert all(len(set(held[:, groups == g].argmax(axis=0))) == 1 for g in range(24))
 

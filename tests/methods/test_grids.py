@@ -61,7 +61,7 @@ def test_narrow_kernel_skips_distant_rows_and_loses_nothing(rng):
 
 
 def test_integral_of_the_squared_target(rng):
-    target = Moments(*arcs(rng)).own_classes()
+    target = Moments(*arcs(rng)).sample_covariance_classes()
     t, step = np.linspace(-80, 80, 300, retstep=True)
     plane = np.stack(np.meshgrid(t, t), axis=2).reshape(-1, 2)
     assert target.integral_of_square() == pytest.approx(

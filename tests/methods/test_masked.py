@@ -14,16 +14,16 @@ from gauss_cli.methods.masked.conditionals import exclusions
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.network import Layout, Loss
 from gauss_cli.methods.masked.spec import MaskedOptions
-from gauss_cli.methods.masked.training import Exercises, MaskedTrainer
+from gauss_cli.methods.masked.training import MaskedBatches, MaskedTrainer
 from tests.helpers import assert_gradient
 
 CATEGORY = "category"
 
 
-def masked(cells, kinds, has_answer=False, **options):
+def masked(cells, kinds, has_outcome=False, **options):
     """A column's kind is CATEGORY, its decimals, or None."""
     decimals = [None if kind == CATEGORY else kind for kind in kinds]
-    rows = TypedRows(np.array(cells, float), [k == CATEGORY for k in kinds], decimals, has_answer)
+    rows = TypedRows(np.array(cells, float), [k == CATEGORY for k in kinds], decimals, has_outcome)
     options = MaskedOptions(**{"steps": 300, "width": 32} | options)
     return fit(rows, np.random.default_rng(1), options).model
 
@@ -54,7 +54,7 @@ def test_the_gradient_is_that_of_the_loss_with_dropout(rng):
     layout = Layout(columns, 6)
     loss = Loss(columns, layout, np.float64)
     point = rng.normal(0, 0.2, layout.size)
-    x, true, weights = Exercises(columns, bins, np.arange(4), [3]).draw(np.arange(40), rng)
+    x, true, weights = MaskedBatches(columns, bins, np.arange(4), [3]).draw(np.arange(40), rng)
     batch = x.astype(float), true, weights.astype(float)
     kept = np.array([[1, 0, 1, 1, 0, 1], [0, 1, 1, 1, 1, 0]]) / 0.8
     gradient = np.zeros(layout.size)
@@ -78,22 +78,22 @@ def test_all_rows_of_categories_sum_to_1_and_samples_follow_them(rng):
     third = np.where(rng.random(600) < 0.7, first + second, rng.integers(4, size=600))
     model = masked(np.column_stack([first, second, third]), [CATEGORY] * 3, width=128)
     rows = np.array(list(product(range(3), range(2), range(4))), float)
-    shares = np.exp(model.log_density(rows))
-    assert shares.sum() == pytest.approx(1, abs=1e-9)
+    probabilities = np.exp(model.log_density(rows))
+    assert probabilities.sum() == pytest.approx(1, abs=1e-9)
     drawn = model.sample(50_000, rng)
     counts = [(drawn == row).all(axis=1).sum() for row in rows]
     assert sum(counts) == 50_000
-    assert stats.chisquare(counts, 50_000 * shares / shares.sum()).pvalue > 0.001
+    assert stats.chisquare(counts, 50_000 * probabilities / probabilities.sum()).pvalue > 0.001
     # The truth, for the commonest row: 0.5 · 0.8 · (0.7 + 0.3 / 4).
-    assert shares[0] == pytest.approx(0.31, abs=0.04)
+    assert probabilities[0] == pytest.approx(0.31, abs=0.04)
 
 
 def test_rare_categories_share_a_bin_and_keep_their_shares(rng):
     sizes = np.maximum(3000 // np.arange(1, 401), 1)
     model = masked(np.repeat(np.arange(400), sizes)[:, None], [CATEGORY], steps=1)
-    assert model.columns[0].gap < 400
-    shares = np.exp(model.log_density(np.arange(400.0)[:, None]))
-    assert shares == pytest.approx(sizes / sizes.sum(), rel=0.02)
+    assert model.columns[0].missing_bin < 400
+    probabilities = np.exp(model.log_density(np.arange(400.0)[:, None]))
+    assert probabilities == pytest.approx(sizes / sizes.sum(), rel=0.02)
     assert len(np.unique(model.sample(100_000, rng))) == 400
 
 
@@ -132,7 +132,7 @@ def test_a_gap_adds_the_mean_of_what_its_cell_would(model, rng):
 def test_a_target_gets_its_conditional_mean_and_interval(rng):
     x = rng.uniform(-2, 2, 6000)
     y = np.sin(2 * x) + 0.1 * (3 + x) * rng.normal(size=6000)
-    model = masked(np.column_stack([x, y])[:3000], [None, None], has_answer=True, steps=600)
+    model = masked(np.column_stack([x, y])[:3000], [None, None], has_outcome=True, steps=600)
     x = x[3000:]
     y = y[3000:]
     mean, lower, upper = model.estimate(x[:, None], 0.8).T
@@ -144,7 +144,7 @@ def test_a_target_gets_its_conditional_mean_and_interval(rng):
 def test_a_sharp_threshold_of_the_label_is_an_edge(rng):
     x = rng.normal(size=(4000, 2))
     cells = np.column_stack([x, x[:, 0] > 1.234])
-    model = masked(cells[:2000], [None, None, CATEGORY], has_answer=True, bins=8)
+    model = masked(cells[:2000], [None, None, CATEGORY], has_outcome=True, bins=8)
     assert np.mean(model.log_posterior(x[2000:]).argmax(axis=1) != cells[2000:, 2]) < 0.003
 
 

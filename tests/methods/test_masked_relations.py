@@ -10,17 +10,17 @@ from sklearn.linear_model import LinearRegression
 from gauss_cli.core.calendar import DAY
 from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.methods.masked.bins import number_bins
-from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, Part
+from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, CalendarPart
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.structure import Structure
 
 
-def rows_of(*columns, decimals=None, has_answer=False, categories=(), units=None):
+def rows_of(*columns, decimals=None, has_outcome=False, categories=(), units=None):
     d = len(columns)
     kinds = [j in categories for j in range(d)]
     cells = np.column_stack(columns).astype(float)
-    return TypedRows(cells, kinds, [decimals] * d, has_answer, units=units or {})
+    return TypedRows(cells, kinds, [decimals] * d, has_outcome, units=units or {})
 
 
 def masked(rows):
@@ -45,7 +45,7 @@ def test_independent_columns_have_no_relation(count, rng):
             rng.normal(size=count).round(),
             rng.lognormal(2, 1.5, count).round(),
             decimals=0,
-            has_answer=True,
+            has_outcome=True,
             categories=[0],
             units={1: DAY},
         )
@@ -115,7 +115,7 @@ def test_a_trend_is_least_squares_on_the_columns_that_matter(rng):
     kind = rng.integers(3, size=500)
     x, other = rng.normal(size=(2, 500))
     y = 3 * x + np.array([0, 5, -2])[kind] + rng.normal(size=500)
-    rows = rows_of(kind, x, 1e-9 * other, y, has_answer=True, categories=[0])
+    rows = rows_of(kind, x, 1e-9 * other, y, has_outcome=True, categories=[0])
     relation = Structure.fit(rows).trend.relation
     design = np.column_stack([x, np.eye(3)[kind]])
     assert relation.of(rows.cells) == pytest.approx(
@@ -126,7 +126,7 @@ def test_a_trend_is_least_squares_on_the_columns_that_matter(rng):
 def test_a_weak_trend_is_followed_too_and_its_interval_widens(rng):
     x = rng.uniform(0, 10, 1000)
     y = x + rng.normal(0, 4, 1000)
-    model = masked(rows_of(x, y, has_answer=True))
+    model = masked(rows_of(x, y, has_outcome=True))
     assert not model.structure.remainders
     mean, lower, upper = model.estimate(np.array([[10.0], [20], [40]]), 0.9).T
     assert np.diff(mean) == pytest.approx(np.polyfit(x, y, 1)[0] * np.array([10, 20]), rel=0.01)
@@ -142,7 +142,7 @@ def test_the_parts_of_dates_are_those_of_pandas(rng):
         TIME_OF_DAY: 60 * dates.hour + dates.minute,
     }
     for name, truth in truths.items():
-        assert Part(0, 1, name).of_dates(seconds.astype(float)).tolist() == truth.tolist()
+        assert CalendarPart(0, 1, name).of_dates(seconds.astype(float)).tolist() == truth.tolist()
 
 
 @pytest.mark.parametrize(
@@ -158,6 +158,6 @@ def test_dates_keep_their_calendar_inside_a_bin(holds, rng):
     days = pd.date_range("1990-01-01", "2020-12-31", unit="s")
     cells = rng.choice(days[holds(days)].astype(int) / DAY, 200, replace=False)
     column = number_bins(cells, 0, 8, np.zeros(0), DAY)
-    drawn = column.at(np.tile(column.shares[:-1], (5000, 1)), rng.random(5000))
+    drawn = column.at(np.tile(column.probabilities[:-1], (5000, 1)), rng.random(5000))
     assert holds(pd.to_datetime(drawn, unit="D")).all()
     assert not np.isin(drawn, cells).all()

@@ -132,5 +132,5 @@ def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Ta
         stored.shape[0], prod(stored.shape[1:])
     )
     return stored.all_rows(
-        np.float32 if are_patches else np.float64, with_gaps=keys.missing in (None, "impute")
+        np.float32 if are_patches else np.float64, allow_nan=keys.missing in (None, "impute")
     )

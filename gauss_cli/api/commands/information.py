@@ -84,7 +84,7 @@ def _sheet(source: Path, key: str | None, keys: FitKeys, names: list[str]) -> Sh
         return training_sheet(source, keys, names)
     stored = open_rows(source, key, "--key")
     limits.check_table(stored.shape[0], prod(stored.shape[1:]))
-    return open_frame(pd.DataFrame(stored.all_rows(np.float64, with_gaps=True)))
+    return open_frame(pd.DataFrame(stored.all_rows(np.float64, allow_nan=True)))
 
 
 def _positions(sheet: Sheet, text: str) -> list[int]:

@@ -23,7 +23,7 @@ def holds_tiles(request: Request) -> bool:
 
 def lines_of_tiles(request: Request) -> Iterator[Array]:
     """The (across, pixels) tiles of each line of such an input."""
-    for block in open_rows(request.source, request.key, "--key").row_blocks(with_gaps=True):
+    for block in open_rows(request.source, request.key, "--key").row_blocks(allow_nan=True):
         yield from block.reshape(len(block), -1, request.fitted.schema.width)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.core.errors import FarRowError, InputError, about, listing, warn
+from gauss_cli.core.errors import InputError, RowOverflowError, about, listing, warn
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.progress import metered
@@ -71,10 +71,10 @@ class Source:
         with about(self.source):
             try:
                 yield
-            except FarRowError as error:
+            except RowOverflowError as error:
                 if self._latest_rows is None:
                     raise
-                raise FarRowError(error.index, self._latest_rows[error.index]) from error
+                raise RowOverflowError(error.index, self._latest_rows[error.index]) from error
 
     def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
         """`mapped` rows are those that `apply` wrote, in which categories are already numbers.

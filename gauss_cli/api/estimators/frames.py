@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.utils.validation import validate_data
 
-from gauss_cli.core.errors import InputError, about, settings_worded_by
+from gauss_cli.core.errors import InputError, about, settings_formatted_by
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.keys import FitKeys
@@ -27,7 +27,7 @@ NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 def speaking_of_keywords() -> AbstractContextManager[None]:
     """Messages inside name a setting as a keyword argument."""
-    return settings_worded_by(lambda key, value: key if value is None else f"{key}={value!r}")
+    return settings_formatted_by(lambda key, value: key if value is None else f"{key}={value!r}")
 
 
 def is_plain(frame: pd.DataFrame) -> bool:

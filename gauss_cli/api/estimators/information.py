@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gauss_cli.api.estimators import frames
-from gauss_cli.core.errors import InputError, settings_worded_by
+from gauss_cli.core.errors import InputError, settings_formatted_by
 from gauss_cli.fitting.information import Columns
 from gauss_cli.fitting.keys import reading_keys
 from gauss_cli.methods.information.estimate import Information
@@ -25,7 +25,7 @@ def mutual_information(x: Any, y: Any, given: Any = None, seed: int = 0) -> Info
         raise InputError(f"the numbers of rows differ: {lengths}.")
     ends = np.cumsum([part.shape[1] for part in parts.values()])
     places = [own.tolist() for own in np.split(np.arange(ends[-1]), ends[:2])]
-    with settings_worded_by(lambda key, _: 'astype("category")' if key == "types" else key):
+    with settings_formatted_by(lambda key, _: 'astype("category")' if key == "types" else key):
         # A column of ranks looks like row numbers.
         frame = pd.concat(parts.values(), axis=1)
         table = frames.table(frame, reading_keys({}), keeps_row_numbers=True)

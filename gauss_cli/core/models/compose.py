@@ -131,19 +131,19 @@ class GaussianClasses:
     def log_joint(self, x: Array) -> Array:
         """log π_c + log N(x; μ_c, Σ_c) for (N, d) points, of shape (N, C)."""
         diagonals = np.diagonal(self._factors, axis1=1, axis2=2)
-        log_heights = np.log(self.priors) - np.log(diagonals * np.sqrt(2 * np.pi)).sum(axis=1)
+        log_normalizers = np.log(self.priors) - np.log(diagonals * np.sqrt(2 * np.pi)).sum(axis=1)
         if len(self.covariances) == 1:
             whitening = self._whitenings[0]
             centre = self.priors @ self.means
             z = (x - centre) @ whitening
             means = (self.means - centre) @ whitening
             squares = (z**2).sum(axis=1)[:, None] - 2 * z @ means.T + (means**2).sum(axis=1)
-            return log_heights - 0.5 * squares
+            return log_normalizers - 0.5 * squares
         squares = np.empty((len(self.priors), len(x)))
         for label, whitening in enumerate(self._whitenings):
             z = (x - self.means[label]) @ whitening
             squares[label] = np.einsum("nj,nj->n", z, z)
-        return log_heights - 0.5 * squares.T
+        return log_normalizers - 0.5 * squares.T
 
     def log_density(self, x: Array) -> Array:
         """log Σ_c π_c N(x; μ_c, Σ_c), of shape (N,)."""
@@ -181,9 +181,9 @@ class GaussianClasses:
     def integral_of_square(self) -> float:
         """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""
         total = 0.0
-        for prior, mean, own in zip(self.priors, self.means, self.covariances, strict=True):
-            blurred = GaussianClasses(self.priors, self.means, self.covariances + own)
-            total += prior * blurred.density(mean[None])[0]
+        for prior, mean, covariance in zip(self.priors, self.means, self.covariances, strict=True):
+            convolved = GaussianClasses(self.priors, self.means, self.covariances + covariance)
+            total += prior * convolved.density(mean[None])[0]
         return total
 
     @cached_property

@@ -17,8 +17,8 @@ MAX_SCATTER_VALUES = 40_000_000
 
 def class_means(x: Array, labels: Array) -> Array:
     """The mean (C, d) of each class of (N, d) rows. A class with no row gets 0."""
-    members = sparse.csr_array((np.ones(len(x)), (labels, np.arange(len(x)))))
-    return members @ x / np.maximum(np.bincount(labels), 1)[:, None]
+    indicators = sparse.csr_array((np.ones(len(x)), (labels, np.arange(len(x)))))
+    return indicators @ x / np.maximum(np.bincount(labels), 1)[:, None]
 
 
 def class_residuals(x: Array, labels: Array) -> Array:
@@ -32,12 +32,12 @@ class Moments:
     def __init__(self, x: Array, labels: Array) -> None:
         self.counts = np.bincount(labels)
         self.priors = self.counts / len(labels)
-        members = [x[labels == label] for label in range(len(self.counts))]
-        self.means = np.stack([rows.mean(axis=0) for rows in members])
-        self._centred = [rows - mean for rows, mean in zip(members, self.means, strict=True)]
-        self.pooled_count = max(len(x) - len(members), 1)
-        spread = x.std(axis=0)
-        self._sds = np.where(spread > 0, spread, 1.0)
+        class_rows = [x[labels == label] for label in range(len(self.counts))]
+        self.means = np.stack([rows.mean(axis=0) for rows in class_rows])
+        self._centred = [rows - mean for rows, mean in zip(class_rows, self.means, strict=True)]
+        self.pooled_count = max(len(x) - len(class_rows), 1)
+        sds = x.std(axis=0)
+        self._sds = np.where(sds > 0, sds, 1.0)
 
         self.pooled: Array = (
             reduce(np.add, (rows.T @ rows for rows in self._centred)) / self.pooled_count
@@ -65,7 +65,7 @@ class Moments:
         """Whether each class's sample covariance is singular, (C,)."""
         return self._singular(self._sample_covariances())
 
-    def unit_classes(self) -> GaussianClasses:
+    def identity_classes(self) -> GaussianClasses:
         """Each class with the identity as its covariance."""
         return self.classes(np.eye(len(self.pooled)))
 
@@ -77,7 +77,7 @@ class Moments:
         """Each class with its covariance shrunk toward the pooled one."""
         return self.classes(self.shrunk())
 
-    def own_classes(self) -> GaussianClasses:
+    def sample_covariance_classes(self) -> GaussianClasses:
         """Each class with its sample covariance, or with the shrunk one if that is singular."""
         singular = self.singular_classes()[:, None, None]
         return self.classes(np.where(singular, self.shrunk(), self._sample_covariances()))

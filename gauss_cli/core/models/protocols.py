@@ -86,7 +86,7 @@ class Conditional(Invertible, Density, Protocol):
     def estimate(self, x: Array, level: float, /) -> Array:
         """A target's mean and the ends of its interval of this level, (N, 3)."""
 
-    def broken_orders(self, x: Array, /) -> Array:
+    def order_violations(self, x: Array, /) -> Array:
         """How many of the orders that all training rows kept each row breaks, (N,)."""
 
     def relations(self, names: Sequence[str], /) -> list[str]:
@@ -163,7 +163,7 @@ class LabelledRows:
 
     rows: Array
     labels: Array
-    spare: Array | None = None
+    validation_rows: Array | None = None
     choices: Any = None
 
 
@@ -172,7 +172,7 @@ class TypedRows:
     """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
 
     A category's cell is its place among the categories. `decimals` are a number's, if it has a
-    fixed count of them. If it `has_answer`, the last column is a label or a target. Each of the
+    fixed count of them. If it `has_outcome`, the last column is a label or a target. Each of the
     `folds` is an (N,) mask of the rows that one part of the model may be trained on. `units` are
     the seconds in a cell, for each column of dates.
     """
@@ -180,7 +180,7 @@ class TypedRows:
     cells: Array
     is_category: list[bool]
     decimals: list[int | None]
-    has_answer: bool
+    has_outcome: bool
     folds: list[Array] = field(default_factory=list)
     units: dict[int, int] = field(default_factory=dict)
 

@@ -20,10 +20,10 @@ def pixel_entropies(patches: Array, dc_count: int) -> dict[str, float]:
     if dc_count > 1:
         dc = dc @ np.linalg.eigh(np.cov(dc.T)).eigenvectors
     pixels = column_entropies(patches, half_window).sum()
-    of_dc = column_entropies(dc, half_window).sum()
-    if not np.isfinite([pixels, of_dc]).all():
+    dc_entropy = column_entropies(dc, half_window).sum()
+    if not np.isfinite([pixels, dc_entropy]).all():
         return {"pixels": np.nan, "dc": np.nan}
-    return {"pixels": float(pixels), "dc": float(of_dc)}
+    return {"pixels": float(pixels), "dc": float(dc_entropy)}
 
 
 def redundancy(entropies: dict[str, float], log_density: float, size: int) -> float:

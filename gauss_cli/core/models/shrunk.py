@@ -68,40 +68,46 @@ def fit_shrunk(x: Array, labels: Array) -> FlowDensity:
     means = whitening.forward(means)
     if len(counts) > 1:
         errors = np.sqrt(1 / counts - 1 / len(x))[:, None]
-        means = errors * without_noise(means / errors)
+        means = errors * spike_and_slab_means(means / errors)
     return FlowDensity(whitening, RoundClasses(counts / len(x), means, np.ones((1, 1, 1))))
 
 
-def _whitening(residuals: Array, freedom: int) -> Stretch:
+def _whitening(residuals: Array, degrees_of_freedom: int) -> Stretch:
     """By (1 − ρ) S + ρ I tr S / d, with the ρ of oracle approximating shrinkage (Chen et al.)."""
     count, d = residuals.shape
     if count > d:
         squares, axes = np.linalg.eigh(residuals.T @ residuals)
     else:
-        _, roots, rows = np.linalg.svd(residuals, full_matrices=False)
-        squares = roots**2
+        _, singular_values, rows = np.linalg.svd(residuals, full_matrices=False)
+        squares = singular_values**2
         axes = rows.T
-    variances = squares.clip(0) / max(freedom, 1)
+    variances = squares.clip(0) / max(degrees_of_freedom, 1)
     mean = variances.sum() / d or 1.0
     total_square = (variances**2).sum()
-    unevenness = max(total_square - d * mean**2, 1e-12)
-    share = np.clip((total_square + (d * mean) ** 2) / (freedom + 1) / unevenness, MIN_SHRINKAGE, 1)
+    dispersion = max(total_square - d * mean**2, 1e-12)
+    shrinkage = np.clip(
+        (total_square + (d * mean) ** 2) / (degrees_of_freedom + 1) / dispersion, MIN_SHRINKAGE, 1
+    )
     return Stretch(
-        axes, ((1 - share) * variances + share * mean) ** -0.5, float(share * mean) ** -0.5
+        axes,
+        ((1 - shrinkage) * variances + shrinkage * mean) ** -0.5,
+        float(shrinkage * mean) ** -0.5,
     )
 
 
-def without_noise(values: Array) -> Array:
+def spike_and_slab_means(values: Array) -> Array:
     """The posterior means of θ, for values θ + N(0, 1), where θ is 0 or else N(0, τ²).
 
     EM fits τ² and the share that is not 0. So where few columns differ by class, the others vanish.
     """
     squares = values**2
-    share = 0.5
+    nonzero_fraction = 0.5
     variance = max(squares.mean(), 1)
     for _ in range(ROUNDS):
-        kept = variance / (1 + variance)
-        chances = expit(logit(share) + (kept * squares - np.log1p(variance)) / 2)
-        share = (chances.sum() + 1) / (chances.size + 2)
-        variance = max(np.vdot(chances, squares) / chances.sum() - 1, 1)
-    return chances * kept * values
+        shrinkage = variance / (1 + variance)
+        responsibilities = expit(
+            logit(nonzero_fraction) + (shrinkage * squares - np.log1p(variance)) / 2
+        )
+        nonzero_fraction = (responsibilities.sum() + 1) / (responsibilities.size + 2)
+        variance = max(np.vdot(responsibilities, squares) / responsibilities.sum() - 1, 1)
+    return responsibilities * shrinkage * values

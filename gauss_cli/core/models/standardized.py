@@ -11,20 +11,20 @@ from gauss_cli.core.models.protocols import Invertible
 from gauss_cli.core.numerics import Array
 
 # Runs of columns: how many, and their symmetric scipy distribution.
-Laws = list[tuple[int, Any]]
+Distributions = list[tuple[int, Any]]
 # Beyond this tail probability the map goes on as a logarithm, so that it inverts everywhere.
 TAIL = 1e-20
 
 
 @runtime_checkable
-class WithLaws(Invertible, Protocol):
+class HasOutputDistributions(Invertible, Protocol):
     """A map that knows the distributions of its outputs."""
 
     @property
     def dc_spread(self) -> Array:
         """The square root of the covariance of its first columns, which are Gaussian."""
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """The distributions of the columns after DC, in their order."""
 
 
@@ -32,26 +32,28 @@ class WithLaws(Invertible, Protocol):
 class Standardized:
     """g_j = Φ⁻¹(F_j(z_j)), for the `model`'s outputs z and their CDFs F. DC is whitened."""
 
-    model: WithLaws
+    model: HasOutputDistributions
 
     def forward(self, x: Array) -> Array:
         """(N, D) rows to N(0, I)."""
         dc, z = np.hsplit(self.model.forward(x), [len(self._spread)])
-        return np.hstack([dc @ np.linalg.inv(self._spread), self._by_law(_to_normal, z)])
+        return np.hstack([dc @ np.linalg.inv(self._spread), self._by_distribution(_to_normal, z)])
 
     def inverse(self, g: Array) -> Array:
         """The rows that map to g."""
         dc, g = np.hsplit(g, [len(self._spread)])
-        return self.model.inverse(np.hstack([dc @ self._spread, self._by_law(_from_normal, g)]))
+        return self.model.inverse(
+            np.hstack([dc @ self._spread, self._by_distribution(_from_normal, g)])
+        )
 
     @property
     def _spread(self) -> Array:
         return invertible(self.model.dc_spread)
 
-    def _by_law(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
-        counts, laws = zip(*self.model.output_laws(), strict=True)
+    def _by_distribution(self, function: Callable[[Any, Array], Array], rows: Array) -> Array:
+        counts, distributions = zip(*self.model.output_distributions(), strict=True)
         parts = np.hsplit(np.abs(rows), np.cumsum(counts)[:-1])
-        return np.sign(rows) * np.hstack(list(map(function, laws, parts)))
+        return np.sign(rows) * np.hstack(list(map(function, distributions, parts)))
 
 
 def invertible(dc_spread: Array) -> Array:
@@ -59,11 +61,15 @@ def invertible(dc_spread: Array) -> Array:
     return dc_spread + np.eye(len(dc_spread)) * (1e-9 * np.trace(dc_spread) or 1)
 
 
-def _to_normal(law: Any, sizes: Array) -> Array:
-    end = law.isf(TAIL)
-    return np.log(np.maximum(sizes / end, 1)) - ndtri(law.sf(np.minimum(sizes, end)))
+def _to_normal(distribution: Any, magnitudes: Array) -> Array:
+    end = distribution.isf(TAIL)
+    return np.log(np.maximum(magnitudes / end, 1)) - ndtri(
+        distribution.sf(np.minimum(magnitudes, end))
+    )
 
 
-def _from_normal(law: Any, sizes: Array) -> Array:
+def _from_normal(distribution: Any, magnitudes: Array) -> Array:
     end = -ndtri(TAIL)
-    return law.isf(ndtr(-np.minimum(sizes, end))) * np.exp(np.maximum(sizes - end, 0))
+    return distribution.isf(ndtr(-np.minimum(magnitudes, end))) * np.exp(
+        np.maximum(magnitudes - end, 0)
+    )

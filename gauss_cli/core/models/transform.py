@@ -42,14 +42,14 @@ class KeptDensity(OnColumns):
 
     def log_density(self, x: Array) -> Array:
         """log p(x) of the modelled columns, of shape (N,)."""
-        return self.of_its_columns.log_density(x[:, self.columns])
+        return self.column_density.log_density(x[:, self.columns])
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Rows with all columns."""
-        return self.completed(self.of_its_columns.sample(count, rng))
+        return self.completed(self.column_density.sample(count, rng))
 
     @property
-    def of_its_columns(self) -> Density:
+    def column_density(self) -> Density:
         """The density of the modelled columns alone."""
         return self.inner
 
@@ -115,7 +115,7 @@ class ClassFlow(ClassMap, KeptDensity):
         )
 
     @property
-    def of_its_columns(self) -> Density:
+    def column_density(self) -> Density:
         """The density of the modelled columns alone."""
         return FlowDensity(self.inner, self.gaussians)
 

@@ -102,8 +102,8 @@ def fit_whitening(rows: Array, dc_count: int) -> Whitening:
     ac_covariance = basis.T @ covariance @ basis
     variances, axes = np.linalg.eigh(ac_covariance)
     rounding = (basis @ axes).T ** 2 @ (np.diag(covariance) + mean**2) * np.finfo("f4").eps ** 2
-    empty = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
-    if empty.any():
+    is_degenerate = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
+    if is_degenerate.any():
         rows_sum_to_zero = not dc_count and covariance.sum() / size < 1e-9 * np.trace(covariance)
         cause = (
             "Each row seems to have had its own mean removed: set remove_dc to true."
@@ -112,12 +112,12 @@ def fit_whitening(rows: Array, dc_count: int) -> Whitening:
             "very different scales, or an offset far larger than the variation."
         )
         raise InputError(
-            f"the training rows are rank-deficient: {empty.sum()} of their {len(empty)} directions "
+            f"the training rows are rank-deficient: {is_degenerate.sum()} of their {len(is_degenerate)} directions "
             f"don't vary. {cause}"
         )
     dc = dc_axes(size, max(dc_count, 1))
-    dc_variances, turn = np.linalg.eigh(dc.T @ covariance @ dc)
-    spread = (turn * np.sqrt(dc_variances.clip(min=0))) @ turn.T
+    dc_variances, dc_eigenvectors = np.linalg.eigh(dc.T @ covariance @ dc)
+    spread = (dc_eigenvectors * np.sqrt(dc_variances.clip(min=0))) @ dc_eigenvectors.T
     return Whitening(
         mean=mean,
         matrix=inverse_square_root(ac_covariance) @ basis.T,

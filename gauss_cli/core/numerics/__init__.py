@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gauss_cli.core.errors import FarRowError, InputError
+from gauss_cli.core.errors import InputError, RowOverflowError
 
 Array = NDArray[Any]
 BLOCK_VALUES = 2**18
@@ -37,7 +37,7 @@ def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
 def refuse_overflow(overflows: Array) -> None:
     """Raise an input error for the first of the (N, …) rows in which any of these is true."""
     if overflows.any():
-        raise FarRowError(int(np.argwhere(overflows)[0, 0]))
+        raise RowOverflowError(int(np.argwhere(overflows)[0, 0]))
 
 
 def in_float32(values: Array) -> Array:
@@ -48,9 +48,9 @@ def in_float32(values: Array) -> Array:
     return values.astype(np.float32, copy=False)
 
 
-def thinned(rows: Array, most: int) -> Array:
-    """Evenly spaced rows, no more than `most`."""
-    return rows[:: max(ceil(len(rows) / most), 1)]
+def thinned(rows: Array, max_rows: int) -> Array:
+    """Evenly spaced rows, no more than `max_rows`."""
+    return rows[:: max(ceil(len(rows) / max_rows), 1)]
 
 
 def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
@@ -58,14 +58,14 @@ def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
     return rng.permutation(np.lexsort(columns))
 
 
-def shares_and_log_total(logs: Array, least: float = -np.inf) -> tuple[Array, Array]:
+def softmax_and_logsumexp(logs: Array, min_log_ratio: float = -np.inf) -> tuple[Array, Array]:
     """softmax (K, N) and logsumexp (N,) over the first axis, without the cost of calls to scipy."""
     peak = logs.max(axis=0)
-    shares = logs - peak
-    np.exp(np.maximum(shares, least, out=shares), out=shares)
-    total = shares.sum(axis=0)
-    shares /= total
-    return shares, peak + np.log(total)
+    probabilities = logs - peak
+    np.exp(np.maximum(probabilities, min_log_ratio, out=probabilities), out=probabilities)
+    total = probabilities.sum(axis=0)
+    probabilities /= total
+    return probabilities, peak + np.log(total)
 
 
 def inverse_square_root(covariance: Array) -> Array:

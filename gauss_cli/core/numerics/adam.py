@@ -7,8 +7,8 @@ import numpy as np
 from gauss_cli.core.numerics import Array
 
 MOMENTUM = 0.9
-MEMORY = 0.99
-COVARIANCE_MEMORY = 0.98
+SQUARE_DECAY = 0.99
+COVARIANCE_DECAY = 0.98
 
 
 class Adam:
@@ -23,8 +23,8 @@ class Adam:
         """What to subtract from the parameters: rate · mean / √square, corrected for bias."""
         self.steps += 1
         self.mean += (1 - MOMENTUM) * (gradient - self.mean)
-        self.square += (1 - MEMORY) * (gradient**2 - self.square)
-        correction = (1 - MEMORY**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
+        self.square += (1 - SQUARE_DECAY) * (gradient**2 - self.square)
+        correction = (1 - SQUARE_DECAY**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps)
         return rate * correction * self.mean / (np.sqrt(self.square) + 1e-8)
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -44,24 +44,24 @@ class RotatedAdam(Adam):
 
     def move(self, gradient: Array, rate: float) -> Array:
         """Adam's move in both eigenbases, turned back."""
-        self.left_covariance *= COVARIANCE_MEMORY
+        self.left_covariance *= COVARIANCE_DECAY
         self.left_covariance += gradient @ gradient.T
-        self.right_covariance *= COVARIANCE_MEMORY
+        self.right_covariance *= COVARIANCE_DECAY
         self.right_covariance += gradient.T @ gradient
         # The bases change quickly at first, and are costly to find.
         if self.steps % (10 if self.steps < 100 else 50) == 5:
-            self._turn()
+            self._update_bases()
         rotated = self.left.T @ gradient @ self.right
         return self.left @ (super().move(rotated, rate) @ self.right.T)
 
-    def _turn(self) -> None:
+    def _update_bases(self) -> None:
         """Find the bases anew, and carry Adam's moments over into them."""
         left = _eigenvectors(self.left_covariance)
         right = _eigenvectors(self.right_covariance)
-        left_turn = left.T @ self.left
-        right_turn = self.right.T @ right
-        self.mean = left_turn @ self.mean @ right_turn
-        self.square = left_turn**2 @ self.square @ right_turn**2
+        left_rotation = left.T @ self.left
+        right_rotation = self.right.T @ right
+        self.mean = left_rotation @ self.mean @ right_rotation
+        self.square = left_rotation**2 @ self.square @ right_rotation**2
         self.left = left
         self.right = right
 

@@ -32,7 +32,7 @@ class Descent:
         """Whether it ended by itself, and not at its limit."""
         return self.reason != "iteration limit"
 
-    def warn_if_cut_short(self, subject: str, tolerance: float, key: str) -> None:
+    def warn_if_not_converged(self, subject: str, tolerance: float, key: str) -> None:
         """Warn of an end at the limit, which the setting `key` would raise."""
         if not self.converged:
             warn(

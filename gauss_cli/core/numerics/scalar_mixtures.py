@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import log_ndtr, ndtri_exp
 
-from gauss_cli.core.numerics import Array, shares_and_log_total
+from gauss_cli.core.numerics import Array, softmax_and_logsumexp
 
 # A term this many nats below the largest is lost in float64's rounding.
 NEGLIGIBLE = -45.0
 # Smaller shares would be subnormal in float32, and many times slower to work with.
-LEAST_LOG_SHARE = -40.0
+MIN_LOG_RESPONSIBILITY = -40.0
 LOG_ROOT_OF_2_PI = 0.5 * float(np.log(2 * np.pi))
 
 
@@ -39,8 +39,8 @@ class ScalarMixtures:
     def posterior(self, scores: Array) -> tuple[Array, Array]:
         """From the `scores`, each component's share P(k | t) (K, N), and log p(t) (N,)."""
         logs = self.log_weights - self.log_sds - 0.5 * scores**2
-        shares, log_total = shares_and_log_total(logs, LEAST_LOG_SHARE)
-        return shares, log_total - LOG_ROOT_OF_2_PI
+        responsibilities, log_total = softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)
+        return responsibilities, log_total - LOG_ROOT_OF_2_PI
 
     def log_density(self, t: Array) -> Array:
         """log p(t), of shape (N,)."""
@@ -80,7 +80,9 @@ class ScalarMixtures:
     def _only(self, which: Array) -> "ScalarMixtures":
         """The mixtures of some of the values."""
         arrays = (self.log_weights, self.means, self.log_sds)
-        return ScalarMixtures(*(own if own.shape[1] == 1 else own[:, which] for own in arrays))
+        return ScalarMixtures(
+            *(array if array.shape[1] == 1 else array[:, which] for array in arrays)
+        )
 
 
 def _log_cdf(log_weights: Array, scores: Array) -> Array:
@@ -89,4 +91,4 @@ def _log_cdf(log_weights: Array, scores: Array) -> Array:
     terms = log_weights - 0.5 * np.minimum(scores, 0) ** 2
     matters = terms >= terms.max(axis=0) + NEGLIGIBLE
     terms[matters] = log_weights[matters] + log_ndtr(scores[matters])
-    return shares_and_log_total(terms, 2 * NEGLIGIBLE)[1]
+    return softmax_and_logsumexp(terms, 2 * NEGLIGIBLE)[1]

@@ -1,4 +1,4 @@
-"""Which rows train, and which are held out. All folds are dealt by `folds_of`.
+"""Which rows train, and which are held out. All folds are dealt by `assign_folds`.
 
 An `order` holds the rows' numbers, usually shuffled. Results are (N,) masks of the training rows.
 """
@@ -20,7 +20,7 @@ PARTS = 10
 MAX_HELD_ROWS = 5000
 
 
-def folds_of(order: Array, count: int, labels: Array | None = None) -> Array:
+def assign_folds(order: Array, count: int, labels: Array | None = None) -> Array:
     """Each row's fold, (N,). The rows are dealt out in turn, one class after another."""
     if labels is not None:
         order = order[np.argsort(labels[order], kind="stable")]
@@ -29,22 +29,22 @@ def folds_of(order: Array, count: int, labels: Array | None = None) -> Array:
     return folds
 
 
-def fold_count(rows: int, least: int, most_held: int) -> int:
-    """`least`, or as many more as keep a fold within `most_held` rows."""
-    return max(least, ceil(rows / most_held))
+def fold_count(rows: int, min_folds: int, max_held_out: int) -> int:
+    """`min_folds`, or as many more as keep a fold within `max_held_out` rows."""
+    return max(min_folds, ceil(rows / max_held_out))
 
 
-def first_of_each_class(labels: Array, order: Array, fraction: float) -> Array:
+def stratified_training_mask(labels: Array, order: Array, fraction: float) -> Array:
     """Each class trains on two rows at least, and tests on one if it has a third."""
-    trains = np.zeros(len(labels), bool)
+    is_train = np.zeros(len(labels), bool)
     for label in range(labels.max() + 1):
-        members = order[labels[order] == label]
-        count = int(fraction * len(members) + 0.5)
-        trains[members[: max(min(count, len(members) - 1), 2)]] = True
-    return trains
+        class_rows = order[labels[order] == label]
+        count = int(fraction * len(class_rows) + 0.5)
+        is_train[class_rows[: max(min(count, len(class_rows) - 1), 2)]] = True
+    return is_train
 
 
-def first_groups(groups: Array, order: Array, fraction: float) -> Array:
+def grouped_training_mask(groups: Array, order: Array, fraction: float) -> Array:
     """Whole groups, in the `order` of their numbers, up to about this fraction of the rows."""
     if len(order) < 2:
         raise InputError("`group` has one value only, so no group is left to test on.")
@@ -53,14 +53,14 @@ def first_groups(groups: Array, order: Array, fraction: float) -> Array:
     return np.isin(groups, order[:count])
 
 
-def outside_fold(labels: Array, order: Array, folds: int, fold: int) -> Array:
+def fold_training_mask(labels: Array, order: Array, folds: int, fold: int) -> Array:
     """All rows but those of one stratified fold."""
     if folds > len(labels):
         raise InputError(f"{len(labels)} rows are too few for {folds} folds. Lower `splits`.")
-    return folds_of(order, folds, labels) != fold
+    return assign_folds(order, folds, labels) != fold
 
 
-def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> Array:
+def group_fold_training_mask(labels: Array, groups: Array, folds: int, fold: int) -> Array:
     """Folds of whole groups, with the classes as even as the groups allow."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # Slow to import.
 
@@ -77,11 +77,11 @@ def outside_group_fold(labels: Array, groups: Array, folds: int, fold: int) -> A
     return ~np.isin(np.arange(len(labels)), tests[fold])
 
 
-def at_most(count: int, trains: Array, labels: Array, order: Array) -> Array:
+def subsampled_mask(count: int, is_train: Array, labels: Array, order: Array) -> Array:
     """A stratified part of the training rows, of `count` rows or, for tiny classes, a few more."""
-    rows = order[trains[order]]
+    rows = order[is_train[order]]
     if len(rows) <= count:
-        return trains
+        return is_train
     rows = rows[np.argsort(labels[rows], kind="stable")]
     kept = np.zeros(len(labels), bool)
     kept[rows[np.arange(count) * len(rows) // count]] = True
@@ -90,29 +90,31 @@ def at_most(count: int, trains: Array, labels: Array, order: Array) -> Array:
     return kept
 
 
-def outside_part(labels: Array, groups: Array | None, order: Array, parts: int, part: int) -> Array:
-    """A fold as in `outside_fold`, or of whole groups, that leaves each class two training rows."""
+def part_training_mask(
+    labels: Array, groups: Array | None, order: Array, parts: int, part: int
+) -> Array:
+    """A fold as in `fold_training_mask`, or of whole groups, that leaves each class two training rows."""
     if groups is None:
-        trains = outside_fold(labels, order, parts, part)
+        is_train = fold_training_mask(labels, order, parts, part)
     else:
         numbers = np.unique(groups, return_inverse=True)[1]
         firsts = np.unique(numbers[order], return_index=True)[1]
-        trains = folds_of(firsts.argsort(), parts)[numbers] != part
-    return trains | (np.bincount(labels, trains) < 2)[labels]
+        is_train = assign_folds(firsts.argsort(), parts)[numbers] != part
+    return is_train | (np.bincount(labels, is_train) < 2)[labels]
 
 
-def is_enough_alone(trains: Array) -> bool:
+def is_single_holdout(is_train: Array) -> bool:
     """Whether a table is so large that a model can do without the rows that this mask leaves."""
-    return bool(len(trains) >= LARGE_ROWS and np.mean(~trains) <= 1.5 / PARTS)
+    return bool(len(is_train) >= LARGE_ROWS and np.mean(~is_train) <= 1.5 / PARTS)
 
 
-def outside_checks(labels: Array, groups: Array | None, order: Array) -> list[Array]:
+def validation_training_masks(labels: Array, groups: Array | None, order: Array) -> list[Array]:
     """A mask for each held-out check: one of a large table, and up to five of a small one."""
     count = len(labels)
     parts = min(fold_count(count, PARTS, MAX_HELD_ROWS), count)
-    masks = [outside_part(labels, groups, order, parts, 0)]
+    masks = [part_training_mask(labels, groups, order, parts, 0)]
     # Groups can make the part too large to do without.
-    if not is_enough_alone(masks[0]):
+    if not is_single_holdout(masks[0]):
         used = int(np.clip(ceil(ENOUGH_ROWS * FOLDS / count), 2, FOLDS))
-        masks = [outside_part(labels, groups, order, FOLDS, part) for part in range(used)]
-    return [trains for trains in masks if not trains.all()]
+        masks = [part_training_mask(labels, groups, order, FOLDS, part) for part in range(used)]
+    return [is_train for is_train in masks if not is_train.all()]

@@ -9,26 +9,28 @@ from gauss_cli.core.numerics import Array
 # With more digits than this, every float would count as rounded.
 MAX_DIGITS = 14
 MAX_DECIMALS = 10
-MARKS = 21
+QUANTILE_COUNT = 21
 # Arithmetic in floats moves a value by less than this share of its size.
 FLOAT_NOISE = 5e-16
 FEW_VALUES = 20
 ROWS_FOR_A_VALUE = 3
-ATOM_SHARE = 0.1
+ATOM_FRACTION = 0.1
 ATOM_ROWS = 10
 
 
 def summary_of(values: Array) -> dict[str, Any]:
-    """The facts of (N,) finite values. `marks` are quantiles, and `counts` their `tally`."""
+    """The facts of (N,) finite values. `quantiles` are quantiles, and `counts` their `tally`."""
     ordered = np.sort(values)
-    marks = np.unique(ordered[np.linspace(0, len(ordered) - 1, MARKS).astype(int)]).tolist()
+    quantiles = np.unique(
+        ordered[np.linspace(0, len(ordered) - 1, QUANTILE_COUNT).astype(int)]
+    ).tolist()
     return {
         "median": float(np.median(ordered)),
         "sd": float(ordered.std()),
         "range": ordered[[0, -1]].tolist(),
         "decimals": _decimals(ordered),
-        "marks": marks,
-        "counts": tally(ordered, marks).tolist(),
+        "marks": quantiles,
+        "counts": tally(ordered, quantiles).tolist(),
         "atoms": atoms_of(ordered),
     }
 
@@ -40,16 +42,16 @@ def atoms_of(values: Array) -> list[list[float]]:
     """
     distinct, counts = np.unique(values, return_counts=True)
     are_few = len(distinct) <= min(FEW_VALUES, len(values) / ROWS_FOR_A_VALUE)
-    is_atom = are_few | (counts >= max(ATOM_SHARE * len(values), ATOM_ROWS))
+    is_atom = are_few | (counts >= max(ATOM_FRACTION * len(values), ATOM_ROWS))
     ends = counts.cumsum() / len(values)
     return np.column_stack([distinct, ends - counts / len(values), ends])[is_atom].tolist()
 
 
-def tally(values: Array, marks: list[float]) -> Array:
+def tally(values: Array, quantiles: list[float]) -> Array:
     """How many of (N,) values lie below, at and between M sorted marks: (2M + 1,)."""
-    below = np.searchsorted(marks, values)
-    at_or_below = np.searchsorted(marks, values, "right")
-    return np.bincount(below + at_or_below, minlength=2 * len(marks) + 1)
+    below = np.searchsorted(quantiles, values)
+    at_or_below = np.searchsorted(quantiles, values, "right")
+    return np.bincount(below + at_or_below, minlength=2 * len(quantiles) + 1)
 
 
 def _decimals(values: Array) -> int | None:
@@ -59,7 +61,7 @@ def _decimals(values: Array) -> int | None:
         if peak >= 10.0 ** (MAX_DIGITS - count):
             break
         # A few of the values settle it for most counts.
-        misses = (np.abs(part.round(count) - part).max() for part in (values[::97], values))
-        if all(miss <= FLOAT_NOISE * peak for miss in misses):
+        errors = (np.abs(part.round(count) - part).max() for part in (values[::97], values))
+        if all(error <= FLOAT_NOISE * peak for error in errors):
             return count
     return None

@@ -32,13 +32,13 @@ def one_blas_thread() -> Iterator[int]:
 
 
 @contextmanager
-def parallel_map(pays: bool = True) -> Iterator[Callable[..., Any]]:
+def parallel_map(use_threads: bool = True) -> Iterator[Callable[..., Any]]:
     """A `map` that keeps its order, so that no result depends on the number of threads.
 
     It takes the cores that BLAS is allowed, or one where threads don't pay.
     """
     with one_blas_thread() as threads:
-        if threads == 1 or not pays:
+        if threads == 1 or not use_threads:
             yield map
         else:
             with ThreadPoolExecutor(threads) as pool:
@@ -52,7 +52,7 @@ def in_parallel(function: Callable[[Array], Array], rows: Array, block_rows: int
         return np.concatenate(list(each(function, parts)))
 
 
-def ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def prefetched(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """A `map` whose thread works on the next few items while the caller uses the last result."""
     jobs: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(1) as helper:

@@ -64,8 +64,8 @@ class Trainer(ABC):
         checkpoint = checkpoint or Checkpoint()
         if state := checkpoint.load():
             self.restore(state)
-        left = range(self.steps, total)
-        for _ in metered(left, "steps", len(left)):
+        remaining = range(self.steps, total)
+        for _ in metered(remaining, "steps", len(remaining)):
             self.step(each)
             if checkpoint.is_due():
                 checkpoint.save(self.state())
@@ -94,6 +94,6 @@ def warm_up(finished_steps: int, length: int) -> float:
     return min((finished_steps + 1) / length, 1)
 
 
-def clip_norm(gradient: Array, most: float) -> None:
+def clip_norm(gradient: Array, max_norm: float) -> None:
     """Scale a gradient down in place, so that its norm is at most this."""
-    gradient *= most / max(float(np.linalg.norm(gradient)), most)
+    gradient *= max_norm / max(float(np.linalg.norm(gradient)), max_norm)

@@ -10,24 +10,24 @@ from gauss_cli.core.settings import yaml_text
 from gauss_cli.core.settings.options import Options
 from gauss_cli.core.settings.spelling import fold, respell
 
-Keys = TypeVar("Keys", bound=Options)
+OptionsType = TypeVar("OptionsType", bound=Options)
 
 
 def with_overrides(
-    data: dict[str, Any], overrides: Sequence[str], keys_class: type[Options]
+    data: dict[str, Any], overrides: Sequence[str], options_class: type[Options]
 ) -> dict[str, Any]:
     """The values in the spelling of the keys, with each KEY=VALUE applied."""
-    data = respell(data, keys_class)
+    data = respell(data, options_class)
     for override in overrides:
         _override(data, override)
-        data = respell(data, keys_class)
+        data = respell(data, options_class)
     return data
 
 
-def checked(keys_class: type[Keys], values: dict[str, Any]) -> Keys:
+def checked(options_class: type[OptionsType], values: dict[str, Any]) -> OptionsType:
     """A section from its values, or an error that names the first fault."""
     try:
-        return keys_class.model_validate(values)
+        return options_class.model_validate(values)
     except ValidationError as error:
         raise InputError(_explain(error)) from error
 

@@ -7,7 +7,7 @@ from typing import Any
 from gauss_cli.core.errors import listing
 from gauss_cli.experiment.runner.inputs import READERS
 from gauss_cli.experiment.stages.recipes import Recipes
-from gauss_cli.storage.header import Part
+from gauss_cli.storage.header import PartHeader
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def compare(stored: Recipes, wanted: Recipes, any_revision: bool, any_data: bool
     )
 
 
-def why_stale(old: Part, new: Part, any_revision: bool = False, any_data: bool = False) -> str:
+def why_stale(
+    old: PartHeader, new: PartHeader, any_revision: bool = False, any_data: bool = False
+) -> str:
     """Why a stored part doesn't serve a recipe, or nothing if it does."""
     if changes := _changes(old.settings, new.settings):
         return changes

@@ -71,7 +71,7 @@ def _refuse_strangers_code(plan: Plan) -> None:
         or any(source.parent.glob("split-*"))
     )
     used = [config.custom[name] for name in config.listed_names if name in config.custom]
-    foreign = [custom.estimator for custom in used if not custom.is_scikit_learns]
+    foreign = [custom.estimator for custom in used if not custom.is_from_scikit_learn]
     if foreign and is_a_results_folders:
         raise InputError(
             f"{source} would import {listing(foreign)}, and a results folder may come from "

@@ -13,7 +13,7 @@ from gauss_cli.core.models.patch_shape import bands_of, shape_of_rows
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import completion_of
 from gauss_cli.core.numerics import Array, ties
-from gauss_cli.core.numerics.splits import folds_of
+from gauss_cli.core.numerics.splits import assign_folds
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.experiment.stages.whiten import symmetric_whitening
@@ -55,9 +55,9 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
     exact = data.rows.x[data.trains]
     kept = informative_features(exact)
     rng = task.rng("ties")
-    gaps = ties.tie_gaps(exact[:, kept])
+    gaps = ties.tie_spacings(exact[:, kept])
     test, train = (
-        ties.sorted_and_spread(rows[:, kept], gaps, rng) for rows in (x[~data.trains], exact)
+        ties.sorted_and_dequantized(rows[:, kept], gaps, rng) for rows in (x[~data.trains], exact)
     )
     completion = to_tree(completion_of(exact, kept))
     source = {"schema": data.rows.schema.to_tree(), "kept": kept, "completion": completion}
@@ -93,7 +93,7 @@ def _choose_scenes(
                 )
         # All folds come from one shuffle.
         order = replace(task, split=0).rng("image folds").permutation(trains)
-        tests = order[folds_of(np.arange(len(order)), config.splits) == task.split]
+        tests = order[assign_folds(np.arange(len(order)), config.splits) == task.split]
         return np.setdiff1d(trains, tests), tests
     if holdout != "images":
         return trains, trains

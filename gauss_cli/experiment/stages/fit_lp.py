@@ -158,7 +158,7 @@ class _Split:
         fitted = fit_model(self._rows(), spec, keys, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
-        model = model.of_its_columns if isinstance(model, KeptDensity) else model
+        model = model.column_density if isinstance(model, KeptDensity) else model
         return Trained(model, fitted.converged, fitted.summary), fitted.kept_trees()
 
     def _rows(self) -> CodedRows | PatchRows:
@@ -174,7 +174,7 @@ class _Split:
         columns = self.source["kept"]
         completion = from_tree(self.source["completion"])
         kept = KeptDensity(columns, None, completion)
-        gaps = ties.tie_gaps(self.exact[:, columns])
+        gaps = ties.tie_spacings(self.exact[:, columns])
         return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
 
     def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:

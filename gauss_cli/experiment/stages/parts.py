@@ -8,11 +8,11 @@ from gauss_cli.core.errors import collected_warnings
 from gauss_cli.experiment.stages.recipes import Recipes
 from gauss_cli.storage import trees
 from gauss_cli.storage.checkpoint import FileCheckpoint
-from gauss_cli.storage.header import Part
+from gauss_cli.storage.header import PartHeader
 from gauss_cli.storage.trees import Tree
 
 # A fresh part, with the file that holds it.
-Found = tuple[Path, Part]
+Found = tuple[Path, PartHeader]
 
 
 class Parts:

@@ -1,6 +1,6 @@
 """What each stage's file must be computed from, model by model.
 
-A recipe is a `Part` that has no digest yet. A stage with a single result has one, named "".
+A recipe is a `PartHeader` that has no digest yet. A stage with a single result has one, named "".
 """
 
 from collections.abc import Collection
@@ -9,10 +9,10 @@ from typing import Any
 from gauss_cli.config.experiments import ClassificationConfig, Config, ModelsConfig, PatchConfig
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.spec import Entry, Spec
-from gauss_cli.storage.header import Part
+from gauss_cli.storage.header import PartHeader
 
 Settings = dict[str, Any]
-Recipes = dict[str, Part]
+Recipes = dict[str, PartHeader]
 # The digests of a stage's data by config key, or of the files and parts before it by name.
 Inputs = dict[str, str]
 
@@ -31,7 +31,7 @@ def dotted(prefix: str, section: Options, without: Collection[str] = ()) -> Sett
     }
 
 
-def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) -> Part:
+def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) -> PartHeader:
     """The recipe of a model or a classifier, whose own options join the settings."""
     sections = {section: getattr(config, section) for section in entry.options}
     if entry.name in config.custom:
@@ -40,7 +40,7 @@ def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) ->
         settings = settings | dotted(prefix, section)
     if isinstance(entry, Spec) and entry.needs_checks and not config.checks:
         settings = settings | {"checks": False}
-    return Part(entry.revision, settings, inputs)
+    return PartHeader(entry.revision, settings, inputs)
 
 
 def _splitting(config: Config) -> Settings:
@@ -53,18 +53,18 @@ def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:
     settings = _splitting(config)
     for prefix, section in config.data.items():
         settings |= dotted(prefix, section, section.place_keys)
-    return {WHOLE: Part(1, settings, inputs)}
+    return {WHOLE: PartHeader(1, settings, inputs)}
 
 
 def whitening(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """whiten.h5."""
     settings = {"seed": config.seed} | dotted("ica", config.ica) | {"remove_dc": config.removes_dc}
-    return {WHOLE: Part(1, settings, inputs)}
+    return {WHOLE: PartHeader(1, settings, inputs)}
 
 
 def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """fit-lp.h5: a part for each model."""
-    recipes = {PIXELS: Part(1, {}, _with_bases(inputs, []))}
+    recipes = {PIXELS: PartHeader(1, {}, _with_bases(inputs, []))}
     for name in config.in_table_order(config.models):
         spec = config.spec(name)
         recipes[name] = _recipe(
@@ -89,7 +89,7 @@ def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
     settings = {"sweep.p": sorted(config.sweep.p), "lp.components": config.lp.components}
     if config.given_bases:
         settings["bases"] = config.given_bases
-    return {WHOLE: Part(1, settings, _with_bases(inputs, config.given_bases))}
+    return {WHOLE: PartHeader(1, settings, _with_bases(inputs, config.given_bases))}
 
 
 def part_name(dataset: str, transform: str, classifier: str | None = None) -> str:
@@ -108,7 +108,7 @@ def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
     for name, dataset in sorted(config.datasets.items()):
         settings = _splitting(config) | dotted(f"datasets.{name}", dataset, dataset.place_keys)
         files = {key: inputs[key] for key in inputs if key.rpartition(".")[0] == f"datasets.{name}"}
-        recipes[rows_part(name)] = Part(1, settings, files)
+        recipes[rows_part(name)] = PartHeader(1, settings, files)
         for transform in sorted(config.transforms):
             recipe = _recipe(config, config.spec(transform), settings, files)
             recipes[part_name(name, transform)] = recipe

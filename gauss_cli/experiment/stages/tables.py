@@ -66,7 +66,7 @@ def load_table(
         if not dataset.max_train:
             return trains, everyone
         order = task.rng("training rows").permutation(in_order)
-        return trains, ~trains | splits.at_most(dataset.max_train, trains, labels, order)
+        return trains, ~trains | splits.subsampled_mask(dataset.max_train, trains, labels, order)
 
     rows, trains, _ = code_table(table, dataset, split)
     if holdout != "none" and trains.all():
@@ -85,15 +85,15 @@ def _split(
 ) -> Array:
     if groups is None:
         if holdout == "folds":
-            return splits.outside_fold(labels, order, folds, task.split)
-        return splits.first_of_each_class(labels, order, dataset.train_fraction)
+            return splits.fold_training_mask(labels, order, folds, task.split)
+        return splits.stratified_training_mask(labels, order, dataset.train_fraction)
     if holdout == "folds":
-        return splits.outside_group_fold(labels, groups, folds, task.split)
+        return splits.group_fold_training_mask(labels, groups, folds, task.split)
     if holdout == "second-half":
         group_order = np.array(list(dict.fromkeys(groups)))
     else:
         group_order = task.rng("groups").permutation(groups.max() + 1)
-    return splits.first_groups(groups, group_order, dataset.train_fraction)
+    return splits.grouped_training_mask(groups, group_order, dataset.train_fraction)
 
 
 def _check_test_file(

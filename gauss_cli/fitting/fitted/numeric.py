@@ -9,7 +9,7 @@ import numpy as np
 from gauss_cli.core.models.compose import OnColumns
 from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.models.shrunk import fit_shrunk
-from gauss_cli.core.models.standardized import Standardized, WithLaws
+from gauss_cli.core.models.standardized import HasOutputDistributions, Standardized
 from gauss_cli.core.models.transform import ClassFlow, ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
@@ -33,7 +33,9 @@ class FittedToNumericRows(FittedToTable):
 
     def verbs(self) -> dict[str, bool]:
         """The first paper's models have theirs on a table too."""
-        has_laws = isinstance(self.model, KeptDensity) and isinstance(self.model.inner, WithLaws)
+        has_laws = isinstance(self.model, KeptDensity) and isinstance(
+            self.model.inner, HasOutputDistributions
+        )
         return super().verbs() | {"with_gaussian_output": has_laws}
 
     def with_gaussian_output(self) -> Self:

@@ -10,7 +10,7 @@ from gauss_cli.core.errors import warn
 from gauss_cli.core.models.patch_shape import bands_of, without_dc
 from gauss_cli.core.models.protocols import Restorer
 from gauss_cli.core.models.records import to_tree
-from gauss_cli.core.models.standardized import Standardized, WithLaws
+from gauss_cli.core.models.standardized import HasOutputDistributions, Standardized
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.contrast import ByContrast
 from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE, SCALE_FACTOR, Fitted
@@ -37,7 +37,7 @@ class FittedToPatches(Fitted):
     def verbs(self) -> dict[str, bool]:
         """The common verbs, and those on whole images."""
         return super().verbs() | {
-            "with_gaussian_output": isinstance(self.model, WithLaws),
+            "with_gaussian_output": isinstance(self.model, HasOutputDistributions),
             "scanner": bool(self.images and self.shape),
             "pixel_bits": bool(self.images and self.shape),
             "prior": isinstance(self.model, Restorer),

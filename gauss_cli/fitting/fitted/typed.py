@@ -64,7 +64,7 @@ class FittedToTypedRows(FittedToTable):
         """A row that breaks an order which all training rows kept ranks below all of those."""
         scores = super().log_density(batch)
         if self.checks and self.checks.scores is not None:
-            is_broken = self.model.broken_orders(batch.x) > 0
+            is_broken = self.model.order_violations(batch.x) > 0
             scores[is_broken] = scores[is_broken].clip(max=self.checks.scores[0])
         return scores
 

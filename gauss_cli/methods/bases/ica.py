@@ -43,7 +43,7 @@ def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Desce
         start = descend(rough, np.eye(n), options.tolerance / 100, ROUGH_ITERATIONS).point
     fine = rotation_objective(rows, options.p, FINE_SMOOTHING, sum_of_powers)
     descent = descend(fine, start, options.tolerance, options.max_iterations)
-    descent.warn_if_cut_short(Basis.ICA, options.tolerance, "ica.max_iterations")
+    descent.warn_if_not_converged(Basis.ICA, options.tolerance, "ica.max_iterations")
     return replace(descent, point=_unmix_light_tails(rows, descent.point, options))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import Map
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.models.whitening import Whitening
 from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.core.numerics.training import Checkpoint
@@ -111,9 +111,9 @@ class PatchModel:
         dc = rng.standard_normal((count, self.filters.dc_count)) @ self.dc_spread
         return self.filters.join(dc, self.density.sample(count, rng))
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """The density's own."""
-        return self.density.output_laws()
+        return self.density.output_distributions()
 
     def of_responses(self, sample: Sample) -> Array:
         """The log density (N,) of the sample's float32 responses."""

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from gauss_cli.core.numerics import Array, shares_and_log_total
-from gauss_cli.core.numerics.scalar_mixtures import LEAST_LOG_SHARE, ScalarMixtures
+from gauss_cli.core.numerics import Array, softmax_and_logsumexp
+from gauss_cli.core.numerics.scalar_mixtures import MIN_LOG_RESPONSIBILITY, ScalarMixtures
 
 MAX_LOG_SD = 7.0
 MAX_OUTPUT_GRADIENT = 30.0
@@ -47,5 +47,5 @@ def interval_probabilities(output: Array, lower: Array, upper: Array) -> tuple[A
 
 def _with_weights(output: Array) -> tuple[ScalarMixtures, Array]:
     logits, means, log_sds = output.reshape(3, -1, output.shape[1])
-    weights, log_total = shares_and_log_total(logits, LEAST_LOG_SHARE)
+    weights, log_total = softmax_and_logsumexp(logits, MIN_LOG_RESPONSIBILITY)
     return ScalarMixtures(logits - log_total, means, log_sds.clip(-MAX_LOG_SD, MAX_LOG_SD)), weights

@@ -5,7 +5,7 @@ import scipy
 
 from gauss_cli.core.models.patch_shape import dc_axes, without_dc
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
@@ -85,7 +85,7 @@ class Causal:
         z[:, :bands] = z[:, :bands] @ self.dc_spread
         return self.inverse(z)
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """N(0, 1) for every output after DC."""
         return [(self.context.shape.size - self.context.shape.bands, scipy.stats.norm())]
 

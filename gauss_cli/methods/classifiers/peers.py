@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.splits import outside_part
+from gauss_cli.core.numerics.splits import part_training_mask
 from gauss_cli.methods.classifiers.trial import Prediction, Trial
 
 COSTS = (1, 10, 100)
@@ -72,7 +72,7 @@ def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
     """Logistic regression on standardized features, with its ridge by held-out log-loss."""
     order = np.random.default_rng(seed).permutation(len(x))
     count = min(5, len(x))
-    masks = [outside_part(labels, None, order, count, fold) for fold in range(count)]
+    masks = [part_training_mask(labels, None, order, count, fold) for fold in range(count)]
     folds = [(np.flatnonzero(own), np.flatnonzero(~own)) for own in masks if not own.all()]
     summed_log_loss = make_scorer(
         log_loss,

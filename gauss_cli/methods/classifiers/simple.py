@@ -18,9 +18,9 @@ def _bayes_rule(classes_of: Callable[[Moments], GaussianClasses], trial: Trial) 
     return Prediction.from_logs(classes.log_posterior(trial.test))
 
 
-nearest_mean = partial(_bayes_rule, Moments.unit_classes)
+nearest_mean = partial(_bayes_rule, Moments.identity_classes)
 linear = partial(_bayes_rule, Moments.pooled_classes)
-quadratic = partial(_bayes_rule, Moments.own_classes)
+quadratic = partial(_bayes_rule, Moments.sample_covariance_classes)
 shrunk = partial(_bayes_rule, Moments.shrunk_classes)
 
 

@@ -62,8 +62,10 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
     x = standardize.forward(training.rows)
     choices = training.choices
-    spare = x[:0] if training.spare is None else standardize.forward(training.spare)
-    table_rows = count + len(spare)
+    validation_rows = (
+        x[:0] if training.validation_rows is None else standardize.forward(training.validation_rows)
+    )
+    table_rows = count + len(validation_rows)
     schedule = _schedule(table_rows, d, int(labels.max()) + 1, options)
     with one_blas_thread():
         warps = fit_marginals(x, labels, rng)
@@ -76,11 +78,11 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             schedule = schedule.shortened(count / table_rows)
             flow = train(u, labels, choose_kernel(u, labels, rng), schedule, rng)
         else:
-            both = np.vstack([x, spare])
-            u = warps.forward(ties.spread(both, ties.tie_gaps(both), rng))
+            both = np.vstack([x, validation_rows])
+            u = warps.forward(ties.spread(both, ties.tie_spacings(both), rng))
             flow, choices = _fit_unlabelled(u[:count], u[count:], choices, schedule, options, rng)
             # Under the checks, it is new rows that should come out white.
-            floor = d / count if len(spare) or training.choices else 0
+            floor = d / count if len(validation_rows) or training.choices else 0
             flow = _standardized_on(warps.forward(x), flow, floor)
             schedule = choices.schedule
     model = FlowDensity(Chain((standardize, warps, flow.map)), flow.base)
@@ -105,7 +107,7 @@ def _schedule(count: int, d: int, classes: int, options: CouplingOptions) -> Sch
 
 def _fit_unlabelled(
     u: Array,
-    spare: Array,
+    validation_rows: Array,
     choices: Choices | None,
     schedule: Schedule,
     options: CouplingOptions,
@@ -113,7 +115,7 @@ def _fit_unlabelled(
 ) -> tuple[FlowDensity, Choices]:
     """Train on (N, d) rows. Any choices that are open are made on the spare rows, or on a fifth."""
     count, d = u.shape
-    table_rows = count + len(spare)
+    table_rows = count + len(validation_rows)
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
     schedule = replace(
         schedule,
@@ -124,8 +126,8 @@ def _fit_unlabelled(
         moved_share=DENSITY_MOVED_SHARE,
         least_sharpness=DENSITY_SHARPNESS,
     )
-    if choices is None and len(spare):
-        flow, choices = _search(u, spare, kernel, schedule, options, rng)
+    if choices is None and len(validation_rows):
+        flow, choices = _search(u, validation_rows, kernel, schedule, options, rng)
     else:
         if choices is None:
             held_count = int(np.clip(VALIDATION_SHARE * count, 1, MAX_VALIDATION_ROWS))

@@ -6,7 +6,7 @@ from scipy.special import digamma, gammaln
 
 from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam
 from gauss_cli.core.numerics.training import Each, Trainer
@@ -75,7 +75,7 @@ class DivisiveMap:
         size = (count, len(self.degrees))
         return self.inverse(rng.standard_t(self.degrees, size))
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """Student's t."""
         return [(len(self.degrees), scipy.stats.t(self.degrees))]
 

@@ -118,7 +118,7 @@ def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool
     lattice, c = choose_lattice(x, labels, options, np.inf if adaptive else options.max_nodes)
     cells = lattice.to_cells(x)
     moments = Moments(cells, labels)
-    target = moments.own_classes()
+    target = moments.sample_covariance_classes()
     bandwidth = silverman_factor(count, d) * np.sqrt(np.trace(moments.pooled) / d)
 
     if adaptive:

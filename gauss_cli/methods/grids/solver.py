@@ -144,7 +144,9 @@ class Registration:
             memory=0 if fixed_point else 8,
             precondition=precondition,
         )
-        descent.warn_if_cut_short("The solver", self.options.tolerance, "elastic.max_iterations")
+        descent.warn_if_not_converged(
+            "The solver", self.options.tolerance, "elastic.max_iterations"
+        )
         self.converged = self.converged and descent.converged
         self.effort.iterations += descent.iterations
         self.effort.objective = float(descent.value)

@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.splits import folds_of
+from gauss_cli.core.numerics.splits import assign_folds
 from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.core.progress import metered
@@ -66,7 +66,7 @@ def estimate(
         return Information(0.0, 0.0, 0.0, rows, f"none, since one side is {reason}")
 
     rng = stream(seed, "information")
-    folds = folds_of(rng.permutation(rows), FOLDS)
+    folds = assign_folds(rng.permutation(rows), FOLDS)
     with one_blas_thread():
         tried = list(metered(candidates(variables, folds, most_components, rng), "mixtures"))
         best = max(tried, key=attrgetter("score"))

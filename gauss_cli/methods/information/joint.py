@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gauss_cli.core.numerics import Array, shares_and_log_total
+from gauss_cli.core.numerics import Array, softmax_and_logsumexp
 from gauss_cli.methods.information.views import Side, View, log_student
-from gauss_cli.methods.mixture.density import LEAST_LOG_SHARE
+from gauss_cli.methods.mixture.density import MIN_LOG_RESPONSIBILITY
 
 # A component needs this many rows for each score, and for one more.
 ROWS_FOR_A_SCORE = 3
@@ -62,7 +62,7 @@ class _Fit:
         logs += (np.log(joint.weights) - log_dets).astype(np.float32)[:, None]
         for lifts, own in zip(joint.lifts, codes, strict=True):
             logs += lifts.take(own, axis=1)
-        self.shares, self.log_densities = shares_and_log_total(logs, LEAST_LOG_SHARE)
+        self.shares, self.log_densities = softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)
 
 
 def least_rows(size: int) -> int:

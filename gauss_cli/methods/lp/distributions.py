@@ -11,7 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.bases.norms import Norms, bits_per_component
 from gauss_cli.methods.bases.options import P_RANGE
@@ -79,7 +79,7 @@ class GeneralizedNormal(LpDistribution):
         sizes = (self.s * rng.gamma(1 / self.p, size=(count, self.n))) ** (1 / self.p)
         return np.where(rng.random(sizes.shape) < 0.5, -sizes, sizes)
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """The generalized Normal distribution of each response."""
         return [(self.n, scipy.stats.gennorm(self.p, scale=self.s ** (1 / self.p)))]
 

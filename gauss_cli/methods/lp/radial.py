@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from scipy.special import gammainccinv, gammaincinv, gammaln, ndtri
 
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.roots import invert_increasing
 from gauss_cli.methods.lp.distributions import (
@@ -94,11 +94,11 @@ class RadialMap:
         )
         return fit_gain(log_r, self.log_gain(log_r)).kappa
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """The p-generalized Normal of variance 1."""
         return GeneralizedNormal(
             self.source.n, self.p, float(unit_variance_scale(self.p))
-        ).output_laws()
+        ).output_distributions()
 
     @cached_property
     def _ends(self) -> Array:

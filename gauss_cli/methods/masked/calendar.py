@@ -18,7 +18,7 @@ PARTS = {WEEKDAY: weekday, SEASON: day_of_year, TIME_OF_DAY: minute}
 
 
 @stored("CalendarPart")
-class Part:
+class CalendarPart:
     """The `WEEKDAY`, `SEASON` or `TIME_OF_DAY` of the dates in one column."""
 
     column: int
@@ -26,7 +26,7 @@ class Part:
     name: str
 
     @property
-    def members(self) -> list[int]:
+    def source_columns(self) -> list[int]:
         """The columns that it follows from."""
         return [self.column]
 
@@ -40,9 +40,11 @@ class Part:
         return np.where(np.isnan(dates), np.nan, PARTS[self.name](seconds))
 
 
-def parts_of(column: int, dates: Array, unit: int) -> list[Part]:
+def parts_of(column: int, dates: Array, unit: int) -> list[CalendarPart]:
     """The parts that vary among these (N,) dates, and that come round more than once."""
     known = dates[~np.isnan(dates)]
     days = np.ptp(known) * unit / DAY if len(known) else 0
-    parts = [Part(column, unit, name) for name, least in LEAST_DAYS.items() if days >= least]
+    parts = [
+        CalendarPart(column, unit, name) for name, least in LEAST_DAYS.items() if days >= least
+    ]
     return [part for part in parts if np.ptp(part.of_dates(known))]

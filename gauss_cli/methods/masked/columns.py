@@ -30,7 +30,7 @@ def columns_of(rows: TypedRows, structure: Structure, bins: int | None) -> tuple
     for j, (values, decimals) in enumerate(zip(rows.cells.T, rows.decimals, strict=True)):
         if rows.is_category[j]:
             # Every class needs a probability of its own.
-            is_label = rows.has_answer and j == d - 1
+            is_label = rows.has_outcome and j == d - 1
             columns.append(category_bins(values, count if is_label else most_categories))
         else:
             columns.append(number_bins(values, decimals, bins, thresholds[j], rows.units.get(j, 0)))
@@ -47,7 +47,7 @@ def columns_of(rows: TypedRows, structure: Structure, bins: int | None) -> tuple
 
 def _thresholds(training: TypedRows, rows: Array) -> list[Array]:
     """Where a small tree for the answer splits each column. Such a step would fall inside a bin."""
-    if not training.has_answer:
+    if not training.has_outcome:
         return [np.zeros(0)] * rows.shape[1]
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # Slow to import.
 
@@ -59,10 +59,12 @@ def _thresholds(training: TypedRows, rows: Array) -> list[Array]:
     kind = DecisionTreeClassifier if training.is_category[-1] else DecisionTreeRegressor
     tree = kind(max_leaf_nodes=TREE_LEAVES, min_samples_leaf=TREE_LEAF_ROWS, random_state=0)
     nodes = tree.fit(np.where(np.isnan(rows), np.nan, ranks)[:, :-1], ranks[:, -1]).tree_
-    masses = nodes.impurity * nodes.n_node_samples
-    gains = masses - masses[nodes.children_left] - masses[nodes.children_right]
+    impurities = nodes.impurity * nodes.n_node_samples
+    gains = impurities - impurities[nodes.children_left] - impurities[nodes.children_right]
     is_split = (
-        (nodes.children_left >= 0) & (gains >= TREE_GAIN * masses[0]) & np.isfinite(nodes.threshold)
+        (nodes.children_left >= 0)
+        & (gains >= TREE_GAIN * impurities[0])
+        & np.isfinite(nodes.threshold)
     )
     return [
         values[nodes.threshold[is_split & (nodes.feature == j)].astype(int)]

@@ -12,7 +12,7 @@ from gauss_cli.methods.masked.bins import HIDDEN, Bins
 from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
 
 # This much of π is in every conditional, so that no bin is too narrow to find again.
-MIXED_SHARE = 1e-4
+PRIOR_WEIGHT = 1e-4
 # Two bins exclude each other if no row has both, where independence would give this many.
 EXPECTED_ROWS = 8
 EXCLUDED_LOGIT = -6.0
@@ -21,21 +21,21 @@ FIXING_NATS = 30
 # Exclusions are counted on as many rows as have this many pairs of cells.
 MAX_PAIRS = 20_000_000
 # Picking out the distinct rows pays where they are fewer than this share.
-MOST_DISTINCT = 0.8
+MAX_DISTINCT_FRACTION = 0.8
 
 
 def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
     """The (P, 2) pairs of bins, numbered through all columns, that (N, d) rows keep apart."""
     bins = thinned(bins, MAX_PAIRS // len(columns) ** 2 + 1000)
-    places = slices_of([column.gap + 1 for column in columns])
+    places = slices_of([column.missing_bin + 1 for column in columns])
     numbers = bins + [place.start for place in places]
     entries = (
         np.ones(bins.size, np.float32),
         numbers.ravel(),
         np.arange(0, bins.size + 1, bins.shape[1]),
     )
-    members = sparse.csr_array(entries, (len(bins), places[-1].stop))
-    together = (members.T @ members).toarray()
+    indicators = sparse.csr_array(entries, (len(bins), places[-1].stop))
+    together = (indicators.T @ indicators).toarray()
     expected = np.outer(together.diagonal(), together.diagonal() / len(bins))
     is_excluded = (together == 0) & (expected >= EXPECTED_ROWS)
     values = [slice(place.start, place.stop - 1) for place in places]
@@ -56,8 +56,8 @@ def _ruled_out(counts: Array) -> Array:
     is_fixed = partners == 1
     if (partners > 1).sum() > min(1, is_fixed.sum() // 10) or not is_fixed.any():
         return np.zeros(counts.shape, bool)
-    shares = counts.sum(axis=0)[counts[is_fixed].argmax(axis=1)] / rows.sum()
-    is_certain = (rows[is_fixed] - 1) @ -np.log(shares) >= FIXING_NATS
+    frequencies = counts.sum(axis=0)[counts[is_fixed].argmax(axis=1)] / rows.sum()
+    is_certain = (rows[is_fixed] - 1) @ -np.log(frequencies) >= FIXING_NATS
     return (counts == 0) & is_fixed[:, None] & is_certain
 
 
@@ -72,7 +72,7 @@ class Conditionals:
         self.layout = Layout(columns, len(networks[0].first))
         by_layer = zip(*(vars(network).values() for network in networks), strict=True)
         self.networks = Network(*(np.array(weights, dtype) for weights in by_layer))
-        self.places = slices_of([column.gap + 1 for column in columns])
+        self.places = slices_of([column.missing_bin + 1 for column in columns])
         self.salts = np.random.default_rng(0).integers(2**63, size=len(columns))
         # Its last row is that of a hidden cell.
         self.excludes = np.zeros((self.places[-1].stop + 1, self.places[-1].stop), bool)
@@ -87,7 +87,7 @@ class Evidence:
     """N rows, all of whose `bins` (columns, N) are hidden at first."""
 
     def __init__(self, conditionals: Conditionals, count: int) -> None:
-        self._of = conditionals
+        self._conditionals = conditionals
         dtype = conditionals.dtype
         self.bins = np.full((len(conditionals.columns), count), HIDDEN)
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
@@ -102,53 +102,55 @@ class Evidence:
         """Set column j to these (N,) bins, of which some may be HIDDEN."""
         if np.array_equal(bins, self.bins[j]):
             return
-        place = self._of.layout.inputs[j]
+        place = self._conditionals.layout.inputs[j]
         self._before.setdefault(j, self._x[place].copy())
-        self._x[place] = self._of.columns[j].inputs[bins].T
-        self._keys += self._of.salts[j] * (bins - self.bins[j])
+        self._x[place] = self._conditionals.columns[j].inputs[bins].T
+        self._keys += self._conditionals.salts[j] * (bins - self.bins[j])
         self.bins[j] = bins
         self._latest.clear()
 
-    def shares(self, j: int, with_gap: bool) -> Array:
+    def probabilities(self, j: int, with_missing: bool) -> Array:
         """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
-        if (j, with_gap) not in self._latest:
-            self._latest[j, with_gap] = self._shares(j, with_gap)
-        return self._latest[j, with_gap]
+        if (j, with_missing) not in self._latest:
+            self._latest[j, with_missing] = self._probabilities(j, with_missing)
+        return self._latest[j, with_missing]
 
-    def _catch_up(self) -> None:
+    def _update_sums(self) -> None:
         """One product brings the sums up to all that was shown since the last one."""
         if self._before:
-            rows = np.r_[tuple(self._of.layout.inputs[j] for j in self._before)]
+            rows = np.r_[tuple(self._conditionals.layout.inputs[j] for j in self._before)]
             changes = self._x[rows] - np.vstack(list(self._before.values()))
-            self._sums += self._of.networks.first[:, :, rows] @ changes
+            self._sums += self._conditionals.networks.first[:, :, rows] @ changes
             self._before.clear()
 
     def _coefficients(self, j: int) -> Array:
         """The networks' mean weights (3 + f, N) of column j's `Bins.outputs`."""
-        self._catch_up()
+        self._update_sums()
         x = self._x
         sums = self._sums
         _, distinct, places = np.unique(self._keys, return_index=True, return_inverse=True)
         # While few cells are shown, many rows look alike, and one of each kind is enough.
-        if len(distinct) < MOST_DISTINCT * len(places):
+        if len(distinct) < MAX_DISTINCT_FRACTION * len(places):
             x = x.take(distinct, axis=-1)
             sums = sums.take(distinct, axis=-1)
         else:
             places = np.arange(len(places))
-        outputs = self._of.networks.output(x, sums, self._of.layout.outputs[j])
+        outputs = self._conditionals.networks.output(x, sums, self._conditionals.layout.outputs[j])
         return coefficients_of(outputs)[0].mean(axis=0)[:, places]
 
-    def _shares(self, j: int, with_gap: bool) -> Array:
-        of = self._of
-        column = self._of.columns[j]
-        if column.gap + with_gap == 1:
+    def _probabilities(self, j: int, with_missing: bool) -> Array:
+        conditionals = self._conditionals
+        column = self._conditionals.columns[j]
+        if column.missing_bin + with_missing == 1:
             return np.ones((self.bins.shape[1], 1))
-        logits = self._coefficients(j).T @ column.outputs.T + np.log(column.shares)
+        logits = self._coefficients(j).T @ column.outputs.T + np.log(column.probabilities)
         is_excluded = np.zeros(logits.shape, bool)
-        for i in of.partners[j]:
-            shown = np.where(self.bins[i] == HIDDEN, HIDDEN, self.bins[i] + of.places[i].start)
-            is_excluded |= of.excludes[shown, of.places[j]]
-        count = column.gap + with_gap
-        shares = softmax((logits + EXCLUDED_LOGIT * is_excluded)[:, :count], axis=1)
-        prior = column.shares[:count] / column.shares[:count].sum()
-        return (1 - MIXED_SHARE) * shares + MIXED_SHARE * prior
+        for i in conditionals.partners[j]:
+            other_bins = np.where(
+                self.bins[i] == HIDDEN, HIDDEN, self.bins[i] + conditionals.places[i].start
+            )
+            is_excluded |= conditionals.excludes[other_bins, conditionals.places[j]]
+        count = column.missing_bin + with_missing
+        probabilities = softmax((logits + EXCLUDED_LOGIT * is_excluded)[:, :count], axis=1)
+        prior = column.probabilities[:count] / column.probabilities[:count].sum()
+        return (1 - PRIOR_WEIGHT) * probabilities + PRIOR_WEIGHT * prior

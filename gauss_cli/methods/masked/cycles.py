@@ -13,9 +13,9 @@ from gauss_cli.methods.masked.marginal import Marginal
 DATE_CYCLES = (calendar.weekday, calendar.day_of_month, calendar.month, calendar.half_hour)
 MAX_DATE_SLOTS = 1_000_000
 MAX_NUMBER_SLOTS = 20_000
-MAX_PLACES = 100
+MAX_PHASES = 100
 # Rows follow a cycle if chance would spread them so unevenly with less probability.
-CHANCE = 0.001
+SIGNIFICANCE_LEVEL = 0.001
 # The rows' worth of probability that a place in a cycle has if no row was there.
 FLOOR_ROWS = 0.3
 
@@ -23,7 +23,7 @@ FLOOR_ROWS = 0.3
 Cycle = Callable[[Array], Array]
 
 
-def by_cycles(marginal: Marginal, values: Array, unit: int) -> Marginal:
+def with_periodic_weights(marginal: Marginal, values: Array, unit: int) -> Marginal:
     """The marginal of (N,) values, with each cycle's places as common as among those.
 
     Dates have a `unit` of seconds, and the cycles of the calendar. Numbers have their last digits.
@@ -47,16 +47,21 @@ def _last_two_digits(steps: Array) -> Array:
 
 
 def _reweighted(
-    marginal: Marginal, values: Array, slot: float, most: int, cycles: Sequence[Cycle], scale: float
+    marginal: Marginal,
+    values: Array,
+    slot: float,
+    max_slots: int,
+    cycles: Sequence[Cycle],
+    scale: float,
 ) -> Marginal:
-    """Cut the range into slots, `most` of them around the median. The cycles take value · scale.
+    """Cut the range into slots, `max_slots` of them around the median. The cycles take value · scale.
 
     Each slot's probability is multiplied by the observed over the expected rows at its place in a
     cycle, unless a χ² test finds the places even. Point masses stay as they are.
     """
     if marginal.is_discrete or not len(values):
         return marginal
-    reach = slot * most / 2
+    reach = slot * max_slots / 2
     low, high = marginal.knots[[0, -1]].clip(np.median(values) - reach, np.median(values) + reach)
     knots, seen, floored = _in_slots(marginal, low, high, slot)
     is_point = np.diff(knots) == 0
@@ -68,17 +73,17 @@ def _reweighted(
     middles = marginal.rounded(knots[:-1] / 2 + knots[1:] / 2)[is_slot]
     is_even = True
     for cycle in cycles:
-        places = cycle(middles * scale).astype(int)
-        observed = np.bincount(cycle(spread * scale).astype(int), minlength=MAX_PLACES)
-        expected = np.bincount(places, seen[is_slot], MAX_PLACES)
+        phases = cycle(middles * scale).astype(int)
+        observed = np.bincount(cycle(spread * scale).astype(int), minlength=MAX_PHASES)
+        expected = np.bincount(phases, seen[is_slot], MAX_PHASES)
         expected *= len(spread) / expected.sum()
         if _are_uneven(observed[expected > 0], expected[expected > 0]):
             is_even = False
-            seen[is_slot] *= (observed / expected.clip(1e-300))[places]
-            floored[is_slot] *= ((observed + FLOOR_ROWS) / (expected + FLOOR_ROWS))[places]
+            seen[is_slot] *= (observed / expected.clip(1e-300))[phases]
+            floored[is_slot] *= ((observed + FLOOR_ROWS) / (expected + FLOOR_ROWS))[phases]
     if is_even:
         return marginal
-    seen, floored = (np.r_[0, own.cumsum()] for own in (seen, floored))
+    seen, floored = (np.r_[0, masses.cumsum()] for masses in (seen, floored))
     return replace(marginal, knots=knots, seen=seen / seen[-1], floored=floored / floored[-1])
 
 
@@ -98,4 +103,4 @@ def _in_slots(
 
 def _are_uneven(observed: Array, expected: Array) -> bool:
     statistic = ((observed - expected) ** 2 / expected).sum()
-    return len(observed) > 1 and bool(chdtrc(len(observed) - 1, statistic) < CHANCE)
+    return len(observed) > 1 and bool(chdtrc(len(observed) - 1, statistic) < SIGNIFICANCE_LEVEL)

@@ -9,7 +9,7 @@ from gauss_cli.core.errors import UnsuitableError
 from gauss_cli.core.limits import TYPED_COLUMNS
 from gauss_cli.core.models.protocols import Trained, TypedRows
 from gauss_cli.core.numerics import Array, shuffled
-from gauss_cli.core.numerics.splits import outside_checks
+from gauss_cli.core.numerics.splits import validation_training_masks
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.columns import columns_of
 from gauss_cli.methods.masked.conditionals import exclusions
@@ -17,7 +17,7 @@ from gauss_cli.methods.masked.model import Masked
 from gauss_cli.methods.masked.network import Layout
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.structure import Structure
-from gauss_cli.methods.masked.training import Exercises, Fold, Schedule, train_until_best
+from gauss_cli.methods.masked.training import MaskedBatches, NetworkFold, Schedule, train_until_best
 
 MIN_ROWS = 5
 # The networks are trained on as many rows as this many inputs allow.
@@ -46,21 +46,25 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
             f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
         )
     shuffle = shuffled([*training.cells.T, *training.folds], rng)
-    masks = training.folds or outside_checks(np.zeros(count, int), None, shuffle)
+    masks = training.folds or validation_training_masks(np.zeros(count, int), None, shuffle)
     rows = _without_tiny_steps(replace(training, cells=training.cells[shuffle]))
     structure = Structure.fit(rows)
     columns = columns_of(rows, structure, options.bins)
     used = rows.cells[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
     bins = _binned(structure.extended(used), columns)
-    feature_count = d - rows.has_answer
+    feature_count = d - rows.has_outcome
     # Dates come first, so that the other cells follow their calendar.
-    preferred = sorted(range(feature_count), key=lambda j: (j not in rows.units, columns[j].gap))
+    preferred = sorted(
+        range(feature_count), key=lambda j: (j not in rows.units, columns[j].missing_bin)
+    )
     order = np.array([*structure.in_order(preferred), *range(feature_count, d)])
 
-    folds = [_fold(columns, structure, rows, trains[shuffle], len(used)) for trains in masks]
-    answers = _with_derived(range(feature_count, d), structure, d)
-    exercises = Exercises(columns, bins, np.array(_with_derived(order, structure, d)), answers)
-    networks, steps = train_until_best(exercises, folds, _schedule(count, columns, options), rng)
+    folds = [_fold(columns, structure, rows, is_train[shuffle], len(used)) for is_train in masks]
+    outcome_columns = _with_derived(range(feature_count, d), structure, d)
+    batches = MaskedBatches(
+        columns, bins, np.array(_with_derived(order, structure, d)), outcome_columns
+    )
+    networks, steps = train_until_best(batches, folds, _schedule(count, columns, options), rng)
     seed = int(rng.integers(2**63))
     excluded = exclusions(columns, bins)
     model = Masked(columns, networks, excluded, order, feature_count, seed, structure=structure)
@@ -80,27 +84,29 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
 def _without_tiny_steps(rows: TypedRows) -> TypedRows:
     sizes = np.fmax.reduce(np.abs(rows.cells), axis=0)
     decimals = [
-        None if own is None or 10.0**-own < FINEST_STEP * size else own
-        for own, size in zip(rows.decimals, sizes, strict=True)
+        None if count is None or 10.0**-count < FINEST_STEP * size else count
+        for count, size in zip(rows.decimals, sizes, strict=True)
     ]
     return replace(rows, decimals=decimals)
 
 
 def _fold(
-    columns: Sequence[Bins], structure: Structure, rows: TypedRows, trains: Array, used: int
-) -> Fold:
+    columns: Sequence[Bins], structure: Structure, rows: TypedRows, is_train: Array, used: int
+) -> NetworkFold:
     """The fold of an (N,) mask of the rows, of which the networks see the first `used`."""
-    own = structure.refitted(replace(rows, cells=rows.cells[trains]))
-    values = own.extended(rows.cells[trains])
-    counted = tuple(column.counting(values[:, j]) for j, column in enumerate(columns))
-    return Fold(counted, own, np.flatnonzero(trains[:used]), np.flatnonzero(~trains[:used]))
+    refitted = structure.refitted(replace(rows, cells=rows.cells[is_train]))
+    values = refitted.extended(rows.cells[is_train])
+    counted = tuple(column.refitted(values[:, j]) for j, column in enumerate(columns))
+    return NetworkFold(
+        counted, refitted, np.flatnonzero(is_train[:used]), np.flatnonzero(~is_train[:used])
+    )
 
 
 def _with_derived(order: Iterable[int], structure: Structure, d: int) -> list[int]:
     """The network's columns for some of the d cells: each after its remainder, before its parts."""
     places = []
     for j in order:
-        places += [k for k, own in structure.placed_remainders(d) if own.owner == j]
+        places += [k for k, relation in structure.indexed_residuals(d) if relation.dependent == j]
         places += [j, *(k for k, part in enumerate(structure.parts, d) if part.column == j)]
     return places
 
@@ -110,14 +116,16 @@ def _schedule(count: int, columns: Sequence[Bins], options: MaskedOptions) -> Sc
     rate, dropout, decay = (
         float(np.exp(np.interp(*size, np.log(ends)))) for ends in (RATES, DROPOUTS, DECAYS)
     )
-    usual_width, batch, steps = SIZES[max(rows for rows in SIZES if rows <= count)]
-    width = options.width or usual_width
-    most_steps = min(
+    default_width, batch, steps = SIZES[max(rows for rows in SIZES if rows <= count)]
+    width = options.width or default_width
+    max_steps = min(
         int(np.clip(count // ROWS_A_STEP, steps, MAX_STEPS)),
         MAX_WORK // Layout(columns, width).size,
     )
-    return Schedule(width, options.steps or most_steps, rate, dropout, decay, batch)
+    return Schedule(width, options.steps or max_steps, rate, dropout, decay, batch)
 
 
 def _binned(cells: Array, columns: Sequence[Bins]) -> Array:
-    return np.column_stack([column.of(own) for column, own in zip(columns, cells.T, strict=True)])
+    return np.column_stack(
+        [column.of(values) for column, values in zip(columns, cells.T, strict=True)]
+    )

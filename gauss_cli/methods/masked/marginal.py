@@ -12,7 +12,7 @@ ROWS_PER_PIECE = 10
 MAX_PIECES = 300
 MAX_POINTS = 300
 # A repeated value is a point mass if chance would repeat it so often with less probability.
-CHANCE = 0.01
+SIGNIFICANCE_LEVEL = 0.01
 NEIGHBOURS = 10
 # The rows' worth of probability that is spread over the whole range, so that no value has none.
 FLOOR_ROWS = 0.1
@@ -73,9 +73,9 @@ class Marginal:
         distances = np.maximum(self.knots[0] - values, values - self.knots[-1])
         return (values > self.knots[-1]).astype(int), np.log1p(np.fmax(distances, 0) / self.scale)
 
-    def in_tail(self, sides: Array, reaches: Array) -> Array:
+    def in_tail(self, sides: Array, log_distances: Array) -> Array:
         """The inverse of `beyond`."""
-        distances = np.expm1(reaches) * self.scale
+        distances = np.expm1(log_distances) * self.scale
         return np.where(sides, self.knots[-1] + distances, self.knots[0] - distances)
 
     def _at(self, points: Array, cdf: Array, side: Literal["left", "right"]) -> Array:
@@ -138,7 +138,7 @@ def _are_points(distinct: Array, counts: Array, step: float) -> Array:
     last = (places + NEIGHBOURS).clip(max=len(counts) - 1)
     neighbours = before[last + 1] - before[first] - counts
     expected = neighbours * step / (distinct[last] - distinct[first] + step)
-    is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < CHANCE)
+    is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < SIGNIFICANCE_LEVEL)
     is_point[np.argsort(np.where(is_point, -counts, 0), kind="stable")[MAX_POINTS:]] = False
     # One value alone can't be spread over a range.
     return is_point | (np.count_nonzero(~is_point) == 1)

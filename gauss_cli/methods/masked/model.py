@@ -15,19 +15,19 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.masked.bins import HIDDEN, Bins, locate
-from gauss_cli.methods.masked.completion import chosen, turns
+from gauss_cli.methods.masked.completion import choose_values, imputation_order
 from gauss_cli.methods.masked.conditionals import Conditionals
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Layout, Network
 from gauss_cli.methods.masked.noise import keyed_noise
-from gauss_cli.methods.masked.shown import Shown
+from gauss_cli.methods.masked.shown import PartialRows
 from gauss_cli.methods.masked.structure import Structure
 from gauss_cli.methods.masked.surprises import surprises_of
 from gauss_cli.methods.masked.wording import relation_lines
 
 BLOCK_ROWS = 1024
 # A gap that is at least this likely, given the rest of its row, says something about that row.
-USUAL_GAP = 0.05
+MIN_MISSING_PROBABILITY = 0.05
 
 
 @stored("Masked")
@@ -56,29 +56,29 @@ class Masked:
         """
         noise = keyed_noise(x[:, : self.feature_count], self.seed)
         z = np.empty(noise.shape)
-        for block, shown in self._blocks(len(x)):
+        for block, partial in self._blocks(len(x)):
             values = self.structure.extended(self._cells(x[block]))
             for j, column in self._features():
-                for reading in shown.readings(j):
-                    shares = shown.shares(reading, with_gap=True)
-                    own = _to_normal(
-                        reading.column, values[:, reading.place], shares, noise[block, j]
+                for view in partial.views(j):
+                    probabilities = partial.probabilities(view, with_missing=True)
+                    scores = _to_normal(
+                        view.column, values[:, view.place], probabilities, noise[block, j]
                     )
-                    np.copyto(z[block, j], own, where=reading.rows)
-                shown.show(j, x[block, j], column.of(x[block, j]))
+                    np.copyto(z[block, j], scores, where=view.rows)
+                partial.show(j, x[block, j], column.of(x[block, j]))
         return z * self.gains
 
     def inverse(self, z: Array) -> Array:
         """The rows that map to z, whatever their noise was."""
         x = np.empty(z.shape)
         z = z / self.gains
-        for block, shown in self._blocks(len(z)):
+        for block, partial in self._blocks(len(z)):
             for j, column in self._features():
-                for reading in shown.readings(j):
-                    shares = shown.shares(reading, with_gap=True)
-                    values = _from_normal(reading.column, z[block, j], shares)
-                    np.copyto(x[block, j], reading.cells(values), where=reading.rows)
-                shown.show(j, x[block, j], column.of(x[block, j]))
+                for view in partial.views(j):
+                    probabilities = partial.probabilities(view, with_missing=True)
+                    values = _from_normal(view.column, z[block, j], probabilities)
+                    np.copyto(x[block, j], view.cells(values), where=view.rows)
+                partial.show(j, x[block, j], column.of(x[block, j]))
         return x
 
     def log_density(self, x: Array, widths: Array | None = None) -> Array:
@@ -92,35 +92,40 @@ class Masked:
         total = np.zeros(len(x))
         widths = np.zeros(self.feature_count) if widths is None else widths
         counted = [(j, column) for j, column in self._features() if not np.isnan(widths[j])]
-        for block, shown in self._blocks(len(x)):
+        for block, partial in self._blocks(len(x)):
             values = np.nan_to_num(self.structure.extended(self._cells(x[block])))
             for j, column in counted:
-                known = column.without_gaps(x[block, j])
-                for reading in shown.readings(j, known != HIDDEN):
-                    shares = shown.shares(reading, with_gap=False)
-                    own = reading.column.log_density(values[:, reading.place], shares, widths[j])
-                    total[block] += np.where(
-                        reading.rows, own + (0 if widths[j] else reading.log_unit), 0
+                known = column.observed_bins(x[block, j])
+                for view in partial.views(j, known != HIDDEN):
+                    probabilities = partial.probabilities(view, with_missing=False)
+                    log_densities = view.column.log_density(
+                        values[:, view.place], probabilities, widths[j]
                     )
-                shown.show(j, x[block, j], known)
+                    total[block] += np.where(
+                        view.rows, log_densities + (0 if widths[j] else view.log_unit), 0
+                    )
+                partial.show(j, x[block, j], known)
             for j, _ in counted:
-                total[block] += self._of_gaps(shown, j)
-            total[block] -= self._log_rows * self.broken_orders(shown.cells)
+                total[block] += self._expected_log_density(partial, j)
+            total[block] -= self._log_rows * self.order_violations(partial.cells)
         return total
 
-    def broken_orders(self, x: Array) -> Array:
+    def order_violations(self, x: Array) -> Array:
         """How many of the orders that all training rows kept each row breaks, (N,)."""
         cells = self._cells(x)
-        return sum((order.is_broken(cells) for order in self.structure.orders), np.zeros(len(x)))
+        return sum((order.is_violated(cells) for order in self.structure.orders), np.zeros(len(x)))
 
-    def _of_gaps(self, shown: Shown, j: int) -> Array:
+    def _expected_log_density(self, partial: PartialRows, j: int) -> Array:
         """What column j adds to the log density where it is hidden, and else 0: (N,)."""
-        total = np.zeros(len(shown.cells))
-        for reading in shown.readings(j, shown.evidence.bins[j] == HIDDEN):
-            shares = shown.shares(reading, with_gap=False)
-            expected = xlogy(shares, shares).sum(axis=1) + shares @ reading.column.usual_log_density
-            expected[~np.isnan(shown.cells[:, j])] -= self._log_rows
-            total[reading.rows] = expected[reading.rows] + reading.log_unit
+        total = np.zeros(len(partial.cells))
+        for view in partial.views(j, partial.evidence.bins[j] == HIDDEN):
+            probabilities = partial.probabilities(view, with_missing=False)
+            expected = (
+                xlogy(probabilities, probabilities).sum(axis=1)
+                + probabilities @ view.column.mean_log_density
+            )
+            expected[~np.isnan(partial.cells[:, j])] -= self._log_rows
+            total[view.rows] = expected[view.rows] + view.log_unit
         return total
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -132,49 +137,58 @@ class Masked:
         x = np.empty((count, len(self.order)))
         for block in blocks(count, BLOCK_ROWS):
             size = block.stop - block.start
-            shown = Shown(self._quick, self.structure, size)
-            are_open = np.ones(shown.cells.shape, bool)
+            partial = PartialRows(self._quick, self.structure, size)
+            is_pending = np.ones(partial.cells.shape, bool)
             for j, cell in given.items():
-                shown.show(j, np.full(size, cell), self.columns[j].of(np.full(size, cell)))
-                are_open[:, j] = False
-            for j, rows in turns(shown, self.order.tolist(), are_open):
+                partial.show(j, np.full(size, cell), self.columns[j].of(np.full(size, cell)))
+                is_pending[:, j] = False
+            for j, rows in imputation_order(partial, self.order.tolist(), is_pending):
                 column = self.columns[j]
-                cells = chosen(shown, j, rows, rng.random(size), column.counts[column.gap] > 0)
-                shown.update(j, rows, cells, column.of(cells))
-            x[block] = shown.cells
+                cells = choose_values(
+                    partial, j, rows, rng.random(size), column.counts[column.missing_bin] > 0
+                )
+                partial.update(j, rows, cells, column.of(cells))
+            x[block] = partial.cells
         return x
 
     def fill(self, x: Array, rng: np.random.Generator | None = None) -> Array:
         """The rows with the likeliest category or the median in each gap, or else with draws."""
         filled = x.copy()
         levels = rng.random(x.shape) if rng else None
-        gappy = np.flatnonzero(np.isnan(x).any(axis=1))
-        for block, shown in self._blocks(len(gappy)):
-            rows = gappy[block]
-            self._show_with_usual_gaps(shown, x[rows])
-            for j, own in turns(shown, self.order[: x.shape[1]].tolist(), np.isnan(x[rows])):
+        incomplete = np.flatnonzero(np.isnan(x).any(axis=1))
+        for block, partial in self._blocks(len(incomplete)):
+            rows = incomplete[block]
+            self._show_with_missingness(partial, x[rows])
+            for j, is_next in imputation_order(
+                partial, self.order[: x.shape[1]].tolist(), np.isnan(x[rows])
+            ):
                 column = self.columns[j]
-                before = shown.evidence.bins[j].copy()
-                shown.update(j, own, np.nan, HIDDEN)
-                cells = chosen(shown, j, own, None if levels is None else levels[rows, j])
+                before = partial.evidence.bins[j].copy()
+                partial.update(j, is_next, np.nan, HIDDEN)
+                cells = choose_values(
+                    partial, j, is_next, None if levels is None else levels[rows, j]
+                )
                 # Choices count for later ones, so that a row fits together. A median is no choice.
                 is_choice = column.is_category or levels is not None
-                shown.update(j, own, cells, column.without_gaps(cells) if is_choice else before)
-            filled[rows] = shown.cells[:, : x.shape[1]]
+                partial.update(
+                    j, is_next, cells, column.observed_bins(cells) if is_choice else before
+                )
+            filled[rows] = partial.cells[:, : x.shape[1]]
         return filled
 
-    def _show_with_usual_gaps(self, shown: Shown, x: Array) -> None:
+    def _show_with_missingness(self, partial: PartialRows, x: Array) -> None:
         """A gap is evidence where training had such gaps."""
-        shown.show_all(x)
-        are_usual = np.isnan(x)
+        partial.show_all(x)
+        is_informative = np.isnan(x)
         for j, column in enumerate(self.columns[: x.shape[1]]):
-            are_usual[:, j] &= column.counts[column.gap] > 0
-            if are_usual[:, j].any():
-                are_usual[:, j] &= (
-                    shown.evidence.shares(j, with_gap=True)[:, column.gap] > USUAL_GAP
+            is_informative[:, j] &= column.counts[column.missing_bin] > 0
+            if is_informative[:, j].any():
+                is_informative[:, j] &= (
+                    partial.evidence.probabilities(j, with_missing=True)[:, column.missing_bin]
+                    > MIN_MISSING_PROBABILITY
                 )
-        for j, rows in enumerate(are_usual.T):
-            shown.update(j, rows, np.nan, self.columns[j].gap)
+        for j, rows in enumerate(is_informative.T):
+            partial.update(j, rows, np.nan, self.columns[j].missing_bin)
 
     def surprises(self, x: Array) -> tuple[Array, Array]:
         """How badly each cell fits the rest of its row, and the likeliest value there.
@@ -182,15 +196,18 @@ class Masked:
         A gap has −∞. Both are shaped like x.
         """
         surprises, expected = np.empty((2, *x.shape))
-        for block, shown in self._blocks(len(x), is_exact=False):
-            shown.show_all(x[block])
-            surprises[block], expected[block] = surprises_of(shown, x.shape[1], self._log_rows)
+        for block, partial in self._blocks(len(x), is_exact=False):
+            partial.show_all(x[block])
+            surprises[block], expected[block] = surprises_of(partial, x.shape[1], self._log_rows)
         return surprises, expected
 
     def log_posterior(self, x: Array) -> Array:
         """log p(answer's bin | features), (N, K)."""
-        shares = [shown.evidence.shares(self.feature_count, False) for _, shown in self._asking(x)]
-        return np.log(np.concatenate(shares))
+        probabilities = [
+            partial.evidence.probabilities(self.feature_count, False)
+            for _, partial in self._prediction_blocks(x)
+        ]
+        return np.log(np.concatenate(probabilities))
 
     def log_posterior_after(self, z: Array) -> Array:
         """log p(answer's bin | features), from the mapped rows."""
@@ -202,17 +219,20 @@ class Masked:
         Beyond the training range the trend's doubt adds to the interval's half width, in squares.
         """
         estimates = np.empty((len(x), 3))
-        for block, shown in self._asking(x):
-            for reading in shown.readings(self.feature_count):
-                column = reading.column
-                shares = shown.shares(reading, with_gap=False)
-                levels = np.outer([1 - level, 1 + level], np.full(len(shares), 0.5))
-                own = [shares @ column.means, *(column.quantile(shares, end) for end in levels)]
-                estimates[block][reading.rows] = (own - reading.rest).T[reading.rows]
+        for block, partial in self._prediction_blocks(x):
+            for view in partial.views(self.feature_count):
+                column = view.column
+                probabilities = partial.probabilities(view, with_missing=False)
+                levels = np.outer([1 - level, 1 + level], np.full(len(probabilities), 0.5))
+                mean_and_ends = [
+                    probabilities @ column.means,
+                    *(column.quantile(probabilities, end) for end in levels),
+                ]
+                estimates[block][view.rows] = (mean_and_ends - view.rest).T[view.rows]
         if trend := self.structure.trend:
             half = (estimates[:, 2] - estimates[:, 1]) / 2
-            more = np.hypot(half, ndtri((1 + level) / 2) * trend.doubt(x)) - half
-            estimates += np.outer(more, [0, -1, 1])
+            widening = np.hypot(half, ndtri((1 + level) / 2) * trend.extrapolation_sd(x)) - half
+            estimates += np.outer(widening, [0, -1, 1])
         return estimates
 
     def relations(self, names: Sequence[str]) -> list[str]:
@@ -223,9 +243,9 @@ class Masked:
         """The model of the columns' own distributions: one whose network says nothing."""
         columns = self.columns[: len(self.order)]
         layout = Layout(columns, 1)
-        silent = layout.network(np.zeros(layout.size))
+        zero_network = layout.network(np.zeros(layout.size))
         return Masked(
-            columns, (silent,), self.excluded[:0], self.order, self.feature_count, self.seed
+            columns, (zero_network,), self.excluded[:0], self.order, self.feature_count, self.seed
         )
 
     def scaled(self, gains: Array) -> "Masked":
@@ -241,20 +261,22 @@ class Masked:
         cells[:, : self.feature_count] = x[:, : self.feature_count]
         return cells
 
-    def _blocks(self, count: int, is_exact: bool = True) -> Iterator[tuple[slice, Shown]]:
+    def _blocks(self, count: int, is_exact: bool = True) -> Iterator[tuple[slice, PartialRows]]:
         conditionals = self._exact if is_exact else self._quick
         for block in blocks(count, BLOCK_ROWS):
-            yield block, Shown(conditionals, self.structure, block.stop - block.start)
+            yield block, PartialRows(conditionals, self.structure, block.stop - block.start)
 
-    def _asking(self, x: Array) -> Iterator[tuple[slice, Shown]]:
+    def _prediction_blocks(self, x: Array) -> Iterator[tuple[slice, PartialRows]]:
         """Blocks with their features shown. A gap is evidence, and an unseen category is hidden."""
-        for block, shown in self._blocks(len(x)):
+        for block, partial in self._blocks(len(x)):
             for j, column in enumerate(self.columns[: self.feature_count]):
                 cells = x[block, j]
-                shown.show(
-                    j, cells, np.where(np.isnan(cells), column.gap, column.without_gaps(cells))
+                partial.show(
+                    j,
+                    cells,
+                    np.where(np.isnan(cells), column.missing_bin, column.observed_bins(cells)),
                 )
-            yield block, shown
+            yield block, partial
 
     @property
     def _log_rows(self) -> float:
@@ -269,22 +291,25 @@ class Masked:
         return Conditionals(self.columns, self.networks, self.excluded, np.float32)
 
 
-def _to_normal(column: Bins, values: Array, shares: Array, noise: Array) -> Array:
+def _to_normal(column: Bins, values: Array, probabilities: Array, noise: Array) -> Array:
     """The bins share what the two tails leave. In those, logs keep a far value's digits."""
-    own = np.arange(len(values)), column.of(values)
-    levels = shares.cumsum(axis=1)[own] - (1 - column.place(values, noise)) * shares[own]
+    index = np.arange(len(values)), column.of(values)
+    levels = (
+        probabilities.cumsum(axis=1)[index]
+        - (1 - column.position_in_bin(values, noise)) * probabilities[index]
+    )
     tails = column.marginal.tails
-    (sides, reaches) = column.marginal.beyond(values)
-    far = ndtri_exp(np.log(tails[sides]) - TAIL_POWER * reaches) * (1 - 2 * sides)
-    is_far = (reaches > 0) & (not column.is_category)
+    (sides, log_distances) = column.marginal.beyond(values)
+    far = ndtri_exp(np.log(tails[sides]) - TAIL_POWER * log_distances) * (1 - 2 * sides)
+    is_far = (log_distances > 0) & (not column.is_category)
     return np.where(is_far, far, ndtri(tails[0] + (1 - tails.sum()) * levels))
 
 
-def _from_normal(column: Bins, z: Array, shares: Array) -> Array:
+def _from_normal(column: Bins, z: Array, probabilities: Array) -> Array:
     marginal = column.marginal
     sides = (z > 0).astype(int)
     levels = (ndtr(z) - marginal.tails[0]) / (1 - marginal.tails.sum())
-    inside = column.value_at(*locate(shares, levels), marginal.floored)
-    reaches = (np.log(marginal.tails[sides]) - log_ndtr(-np.abs(z))) / TAIL_POWER
-    is_far = (reaches > 0) & (not column.is_category)
-    return np.where(is_far, marginal.rounded(marginal.in_tail(sides, reaches)), inside)
+    inside = column.value_at(*locate(probabilities, levels), marginal.floored)
+    log_distances = (np.log(marginal.tails[sides]) - log_ndtr(-np.abs(z))) / TAIL_POWER
+    is_far = (log_distances > 0) & (not column.is_category)
+    return np.where(is_far, marginal.rounded(marginal.in_tail(sides, log_distances)), inside)

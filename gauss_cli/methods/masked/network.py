@@ -18,7 +18,7 @@ from gauss_cli.methods.masked.bins import Bins
 MAX_DIRECT_INPUTS = 1000
 MAX_LOG_PRECISION = 4.0
 # Smaller exponents would give subnormal floats, which are slow.
-LEAST_LOGIT = -40
+MIN_LOGIT = -40
 
 
 @stored("MaskedNetwork")
@@ -80,8 +80,8 @@ def coefficients_of(output: Array) -> tuple[Array, Array]:
     mean = output[..., :1, :]
     log_precision = output[..., 1:2, :].clip(-MAX_LOG_PRECISION, MAX_LOG_PRECISION)
     squared = np.exp(2 * log_precision)
-    of_powers = squared * mean, (1 - squared) / 2, log_precision - squared * mean**2 / 2
-    return np.concatenate([*of_powers, output[..., 2:, :]], axis=-2), squared
+    power_weights = squared * mean, (1 - squared) / 2, log_precision - squared * mean**2 / 2
+    return np.concatenate([*power_weights, output[..., 2:, :]], axis=-2), squared
 
 
 class Heads:
@@ -93,53 +93,55 @@ class Heads:
         self.numbers = numbers
         bins, features = np.max([columns[j].outputs.shape for j in numbers], axis=0)
         self._bases: Array = np.zeros((len(numbers), bins, features), dtype)
-        self._shares: Array = np.zeros((len(numbers), bins), dtype)
+        self._priors: Array = np.zeros((len(numbers), bins), dtype)
         self._rows = np.zeros((len(numbers), features - 1), int)
         self._is_real = np.zeros(self._rows.shape, bool)
         for i, j in enumerate(numbers):
-            own_bins, own_features = columns[j].outputs.shape
+            bin_count, feature_count = columns[j].outputs.shape
             # The padding repeats the last bin with a share of 0, so it never has the highest logit.
-            self._bases[i, :, :own_features] = columns[j].outputs[-1]
-            self._bases[i, :own_bins, :own_features] = columns[j].outputs
-            self._shares[i, :own_bins] = columns[j].shares
-            self._rows[i, : own_features - 1] = np.r_[layout.outputs[j]]
-            self._is_real[i, : own_features - 1] = True
-        self._weighted_bases = (self._bases * self._shares[:, :, None]).mT.copy()
+            self._bases[i, :, :feature_count] = columns[j].outputs[-1]
+            self._bases[i, :bin_count, :feature_count] = columns[j].outputs
+            self._priors[i, :bin_count] = columns[j].probabilities
+            self._rows[i, : feature_count - 1] = np.r_[layout.outputs[j]]
+            self._is_real[i, : feature_count - 1] = True
+        self._weighted_bases = (self._bases * self._priors[:, :, None]).mT.copy()
 
     def loss(self, output: Array, bins: Array, weights: Array) -> float:
         """Σ weight · cross-entropy over (d, B) cells."""
         true = self._true_bins(bins)
         weights = weights[self.numbers]
         odds, totals = self._odds(coefficients_of(output[self._rows])[0])
-        return float(np.vdot(weights, -np.log(odds[true] * self._shares[true[:2]] / totals)))
+        return float(np.vdot(weights, -np.log(odds[true] * self._priors[true[:2]] / totals)))
 
-    def differentiate(self, output: Array, bins: Array, weights: Array, by_output: Array) -> None:
-        """Put the loss's gradient into these columns' rows of `by_output`."""
-        own = output[self._rows]
+    def differentiate(self, output: Array, bins: Array, weights: Array, grad_output: Array) -> None:
+        """Put the loss's gradient into these columns' rows of `grad_output`."""
+        head_output = output[self._rows]
         true = self._true_bins(bins)
-        coefficients, squared = coefficients_of(own)
+        coefficients, squared = coefficients_of(head_output)
         odds, totals = self._odds(coefficients)
-        odds[true] -= totals / self._shares[true[:2]]
-        by = self._weighted_bases @ odds
-        by *= (weights[self.numbers] / totals)[:, None]
+        odds[true] -= totals / self._priors[true[:2]]
+        grad = self._weighted_bases @ odds
+        grad *= (weights[self.numbers] / totals)[:, None]
 
-        by_z, by_square, by_one = by[:, :3].swapaxes(0, 1)
-        mean = own[:, 0]
+        grad_z, grad_square, grad_constant = grad[:, :3].swapaxes(0, 1)
+        mean = head_output[:, 0]
         squared = squared[:, 0]
-        is_free = np.abs(own[:, 1]) < MAX_LOG_PRECISION
-        by_log_precision = by_one + squared * (2 * mean * by_z - by_square - mean**2 * by_one)
-        by[:, 1] = squared * (by_z - mean * by_one)
-        by[:, 2] = by_log_precision * is_free
-        by_output[self._rows[self._is_real]] = by[:, 1:][self._is_real]
+        is_free = np.abs(head_output[:, 1]) < MAX_LOG_PRECISION
+        grad_log_precision = grad_constant + squared * (
+            2 * mean * grad_z - grad_square - mean**2 * grad_constant
+        )
+        grad[:, 1] = squared * (grad_z - mean * grad_constant)
+        grad[:, 2] = grad_log_precision * is_free
+        grad_output[self._rows[self._is_real]] = grad[:, 1:][self._is_real]
 
     def _odds(self, coefficients: Array) -> tuple[Array, Array]:
         """(n, K, B) odds and their (n, B) totals, such that P(bin) = π · odds / total."""
         logits = self._bases @ coefficients
         peaks = logits.max(axis=1, keepdims=True)
-        np.maximum(logits, peaks + LEAST_LOGIT, out=logits)
+        np.maximum(logits, peaks + MIN_LOGIT, out=logits)
         logits -= peaks
         odds = np.exp(logits, out=logits)
-        return odds, (self._shares[:, None] @ odds)[:, 0]
+        return odds, (self._priors[:, None] @ odds)[:, 0]
 
     def _true_bins(self, bins: Array) -> tuple[Array, Array, Array]:
         return np.arange(len(self.numbers))[:, None], bins[self.numbers], np.arange(bins.shape[1])
@@ -151,7 +153,7 @@ class Loss:
     def __init__(self, columns: Sequence[Bins], layout: Layout, dtype: type = np.float32) -> None:
         by_size = defaultdict(list)
         for j, column in enumerate(columns):
-            by_size[column.gap.bit_length(), column.is_category].append(j)
+            by_size[column.missing_bin.bit_length(), column.is_category].append(j)
         self._heads = [Heads(numbers, columns, layout, dtype) for numbers in by_size.values()]
 
     def __call__(self, network: Network, x: Array, bins: Array, weights: Array) -> float:
@@ -165,30 +167,30 @@ class Loss:
         x: Array,
         bins: Array,
         weights: Array,
-        kept: Array,
+        dropout_mask: Array,
         gradient: Network,
     ) -> None:
-        """Fill the loss's `gradient`, with dropout: `kept` (2, width, B) scales the two relus."""
+        """Fill the loss's `gradient`, with dropout: `dropout_mask` (2, width, B) scales the two relus."""
         direct = x[: network.direct.shape[1]]
         first = network.first @ x + network.first_bias
-        first_slope = kept[0] * (first > 0)
+        first_slope = dropout_mask[0] * (first > 0)
         first *= first_slope
         second = network.second @ first + network.second_bias
-        second_slope = kept[1] * (second > 0)
+        second_slope = dropout_mask[1] * (second > 0)
         hidden = first + second * second_slope
         output = network.last @ hidden + network.direct @ direct + network.last_bias
 
-        by_output = np.empty_like(output)
+        grad_output = np.empty_like(output)
         for heads in self._heads:
-            heads.differentiate(output, bins, weights, by_output)
-        by_hidden = network.last.T @ by_output
-        by_second = by_hidden * second_slope
-        by_first = (by_hidden + network.second.T @ by_second) * first_slope
-        np.matmul(by_output, direct.T, out=gradient.direct)
-        for by, given, matrix, bias in [
-            (by_output, hidden, gradient.last, gradient.last_bias),
-            (by_second, first, gradient.second, gradient.second_bias),
-            (by_first, x, gradient.first, gradient.first_bias),
+            heads.differentiate(output, bins, weights, grad_output)
+        grad_hidden = network.last.T @ grad_output
+        grad_second = grad_hidden * second_slope
+        grad_first = (grad_hidden + network.second.T @ grad_second) * first_slope
+        np.matmul(grad_output, direct.T, out=gradient.direct)
+        for grad, given, matrix, bias in [
+            (grad_output, hidden, gradient.last, gradient.last_bias),
+            (grad_second, first, gradient.second, gradient.second_bias),
+            (grad_first, x, gradient.first, gradient.first_bias),
         ]:
-            np.matmul(by, given.T, out=matrix)
-            by.sum(axis=1, keepdims=True, out=bias)
+            np.matmul(grad, given.T, out=matrix)
+            grad.sum(axis=1, keepdims=True, out=bias)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked.calendar import Part
+from gauss_cli.methods.masked.calendar import CalendarPart
 
 # A remainder under this share of its terms is the rounding of floats.
 FLOAT_NOISE = 1e-13
@@ -21,7 +21,7 @@ class Effect:
     """
 
     column: int
-    part: Part | None
+    part: CalendarPart | None
     knots: Array
     heights: Array
 
@@ -53,12 +53,12 @@ class Relation:
     narrows: tuple[bool, ...] = ()
 
     @property
-    def owner(self) -> int:
+    def dependent(self) -> int:
         """The column that it stands for."""
         return int(self.columns[0])
 
     @property
-    def members(self) -> list[int]:
+    def source_columns(self) -> list[int]:
         """The columns that it follows from, the owner first."""
         return list(dict.fromkeys([*self.columns.tolist(), *(e.column for e in self.effects)]))
 
@@ -71,7 +71,7 @@ class Relation:
         """That of column j, or 0."""
         return float(self.slopes[self.columns == j].sum())
 
-    def gives(self, j: int) -> bool:
+    def determines(self, j: int) -> bool:
         """Whether column j is better computed from the remainder than drawn by itself."""
         is_narrowed = j in self.columns[np.flatnonzero(self.narrows)]
         return is_narrowed and all(effect.column != j for effect in self.effects)
@@ -88,17 +88,19 @@ class Relation:
 
     def of(self, cells: Array) -> Array:
         """The remainders, (N,)."""
-        own = cells[:, self.owner]
-        rest = self.rest(cells, self.owner)
+        dependent_values = cells[:, self.dependent]
+        rest = self.rest(cells, self.dependent)
         if self.decimals is not None:
-            return (own + rest.round(self.decimals)).round(self.decimals) + 0.0
+            return (dependent_values + rest.round(self.decimals)).round(self.decimals) + 0.0
         size = np.abs(cells[:, self.columns] * self.slopes).sum(axis=1)
-        return np.where(np.abs(own + rest) <= FLOAT_NOISE * size, 0, own + rest)
+        return np.where(
+            np.abs(dependent_values + rest) <= FLOAT_NOISE * size, 0, dependent_values + rest
+        )
 
-    def is_broken(self, cells: Array) -> Array:
+    def is_violated(self, cells: Array) -> Array:
         """Which of the rows are outside its limits, (N,)."""
-        remainders = self.of(cells)
-        return (remainders < self.limits[0]) | (remainders > self.limits[1])
+        residuals = self.of(cells)
+        return (residuals < self.limits[0]) | (residuals > self.limits[1])
 
     def bounds(self, j: int, lows: Array, highs: Array) -> tuple[Array, Array]:
         """The (N,) ends within which column j keeps the limits of a sum.
@@ -106,8 +108,8 @@ class Relation:
         Its T columns lie between `lows` and `highs`, each (N, T).
         """
         terms = np.sort([lows * self.slopes, highs * self.slopes], axis=0)
-        least, most = terms[:, :, self.columns != j].sum(axis=2)
+        smallest, largest = terms[:, :, self.columns != j].sum(axis=2)
         low, high = np.sort(
-            np.array([self.limits[0] - most, self.limits[1] - least]) / self.slope(j), axis=0
+            np.array([self.limits[0] - largest, self.limits[1] - smallest]) / self.slope(j), axis=0
         )
         return low, high

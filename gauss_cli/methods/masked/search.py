@@ -8,15 +8,15 @@ import numpy as np
 from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import number_bins
-from gauss_cli.methods.masked.calendar import Part
+from gauss_cli.methods.masked.calendar import CalendarPart
 from gauss_cli.methods.masked.relations import Relation
 from gauss_cli.methods.masked.trend import linear_part
 
 SEARCHED_ROWS = 2000
-MAX_REMAINDERS = 20
+MAX_RESIDUALS = 20
 MAX_TERMS = 12
 # A term joins a sum if it leaves less than this share of the squares.
-LEFT_SHARE = 0.99
+MAX_REMAINING_FRACTION = 0.99
 # A remainder is much narrower if it saves these nats a row, or nearly all that its column takes.
 NATS = 2.0
 TARGET_NATS = 0.4
@@ -24,7 +24,7 @@ NEARLY_ALL = 0.8
 # Over all rows it must save this many, which chance doesn't.
 EVIDENCE_NATS = 20
 # A stay is plainer than its negative by these nats, and each term of a sum must save as many.
-PLAINNESS = 0.1
+SIMPLICITY_NATS = 0.1
 # Widths are told apart down to this share of a column's range.
 RESOLUTION = 1e-4
 # Other columns than a target get a trend if it leaves under this share of their variance.
@@ -37,145 +37,159 @@ MAX_ORDERS = 100
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ScoredRelation:
     """A relation, and what it is worth beside others of its kind."""
 
     relation: Relation
-    worth: float
+    score: float
 
 
-def remainders_of(rows: TypedRows, parts: Sequence[Part]) -> list[Relation]:
+def find_residuals(rows: TypedRows, parts: Sequence[CalendarPart]) -> list[Relation]:
     """The relations of shuffled rows. A column owns one at most, and never follows from itself."""
-    search = Search(rows, parts)
-    features = set(range(rows.cells.shape[1] - rows.has_answer))
+    search = ResidualSearch(rows, parts)
+    features = set(range(rows.cells.shape[1] - rows.has_outcome))
     # The columns that follow from each, with itself.
-    heirs = {j: {j} for j in range(rows.cells.shape[1])}
-    candidates = {j: search.best(j, features - heirs[j]) for j in search.numbers}
+    descendants = {j: {j} for j in range(rows.cells.shape[1])}
+    candidates = {j: search.best(j, features - descendants[j]) for j in search.numbers}
     relations: list[Relation] = []
-    while len(relations) < MAX_REMAINDERS and (found := list(filter(None, candidates.values()))):
-        relation = max(found, key=lambda candidate: candidate.worth).relation
-        owner = relation.owner
-        if heirs[owner].isdisjoint(relation.members[1:]):
+    while len(relations) < MAX_RESIDUALS and (found := list(filter(None, candidates.values()))):
+        relation = max(found, key=lambda candidate: candidate.score).relation
+        dependent = relation.dependent
+        if descendants[dependent].isdisjoint(relation.source_columns[1:]):
             relations.append(relation)
-            del candidates[owner]
-            for own in heirs.values():
-                if not own.isdisjoint(relation.members):
-                    own |= heirs[owner]
+            del candidates[dependent]
+            for dependents in descendants.values():
+                if not dependents.isdisjoint(relation.source_columns):
+                    dependents |= descendants[dependent]
         else:
-            candidates[owner] = search.best(owner, features - heirs[owner])
+            candidates[dependent] = search.best(dependent, features - descendants[dependent])
     return relations
 
 
-class Search:
+class ResidualSearch:
     """What the first rows say of the remainders that each column could own."""
 
-    def __init__(self, rows: TypedRows, parts: Sequence[Part]) -> None:
+    def __init__(self, rows: TypedRows, parts: Sequence[CalendarPart]) -> None:
         self.rows = rows
         self.parts = parts
         self.some = replace(rows, cells=rows.cells[:SEARCHED_ROWS])
         self.numbers = _numbers(rows)
-        self.tame = np.full(self.some.cells.shape, np.nan)
+        self.inliers = np.full(self.some.cells.shape, np.nan)
         for j in self.numbers:
-            self.tame[:, j] = _tamed(self.some.cells[:, j])
-        self.are_known = (~np.isnan(self.tame)).astype(float)
-        self.centred = np.nan_to_num(self.tame)
+            self.inliers[:, j] = _centred_inliers(self.some.cells[:, j])
+        self.are_known = (~np.isnan(self.inliers)).astype(float)
+        self.centred = np.nan_to_num(self.inliers)
         self.squares = self.centred**2
         self.has_trend = self._nearly_linear()
 
-    def best(self, owner: int, allowed: Collection[int]) -> Candidate | None:
+    def best(self, dependent: int, allowed: Collection[int]) -> ScoredRelation | None:
         """The narrowest remainder of a column and some `allowed` ones, if it is much narrower."""
-        is_target = self.rows.has_answer and owner == self.rows.cells.shape[1] - 1
-        least = TARGET_NATS if is_target else NATS
-        tried = self._sums(owner, allowed)
-        if is_target or owner in self.has_trend:
-            trend = linear_part(self.rows, owner, sorted(allowed), self.parts)
+        is_target = self.rows.has_outcome and dependent == self.rows.cells.shape[1] - 1
+        min_nats = TARGET_NATS if is_target else NATS
+        tried = self._sums(dependent, allowed)
+        if is_target or dependent in self.has_trend:
+            trend = linear_part(self.rows, dependent, sorted(allowed), self.parts)
             tried += [trend] if trend else []
         found = []
         for relation in tried:
-            if saved := self._saved(relation, owner, least):
+            if saved := self._entropy_saved(relation, dependent, min_nats):
                 # To take a sum's place, a trend must be much narrower again.
-                bonus = least + self._plainness(relation) if relation.is_sum else 0
-                found.append(Candidate(relation, saved + bonus))
+                bonus = min_nats + self._simplicity_bonus(relation) if relation.is_sum else 0
+                found.append(ScoredRelation(relation, saved + bonus))
         if not found:
             return None
-        best = max(found, key=lambda candidate: candidate.worth)
-        others = (bool(self._saved(best.relation, j, NATS)) for j in best.relation.columns[1:])
+        best = max(found, key=lambda candidate: candidate.score)
+        others = (
+            bool(self._entropy_saved(best.relation, j, NATS)) for j in best.relation.columns[1:]
+        )
         return replace(best, relation=replace(best.relation, narrows=(True, *others)))
 
-    def _sums(self, owner: int, allowed: Collection[int]) -> list[Relation]:
+    def _sums(self, dependent: int, allowed: Collection[int]) -> list[Relation]:
         """A sum for each step of adding a term, or taking one out, that lowers the squares."""
-        sizes = _sizes(self.rows, owner)
+        sizes = _unit_ratios(self.rows, dependent)
         sizes[[j not in allowed for j in range(len(sizes))]] = 0
         slopes = np.zeros(len(sizes))
         sums = []
         for _ in range(MAX_TERMS):
             terms = np.flatnonzero(slopes)
-            left = self.tame[:, owner] + self.tame[:, terms] @ slopes[terms]
-            is_known = ~np.isnan(left)
-            left = np.nan_to_num(left)
-            products = sizes * (left @ self.centred)
+            residuals = self.inliers[:, dependent] + self.inliers[:, terms] @ slopes[terms]
+            is_known = ~np.isnan(residuals)
+            residuals = np.nan_to_num(residuals)
+            products = sizes * (residuals @ self.centred)
             changes = sizes**2 * (is_known @ self.squares) - 2 * np.abs(products)
-            totals = left**2 @ self.are_known
-            shares = 1 + changes.clip(max=0) / np.where(totals > 0, totals, 1)
-            shares[slopes * products < 0] = 1
-            j = shares.argmin()
-            if not shares[j] < LEFT_SHARE:
+            totals = residuals**2 @ self.are_known
+            remaining = 1 + changes.clip(max=0) / np.where(totals > 0, totals, 1)
+            remaining[slopes * products < 0] = 1
+            j = remaining.argmin()
+            if not remaining[j] < MAX_REMAINING_FRACTION:
                 break
             slopes[j] -= np.sign(products[j]) * sizes[j]
             terms = np.flatnonzero(slopes)
             relation = Relation(
-                np.r_[owner, terms], np.r_[1, slopes[terms]], self.rows.decimals[owner]
+                np.r_[dependent, terms], np.r_[1, slopes[terms]], self.rows.decimals[dependent]
             )
             sums.append(relation)
         return sums
 
-    def _plainness(self, relation: Relation) -> float:
+    def _simplicity_bonus(self, relation: Relation) -> float:
         """In nats. A number among dates is seldom meant, so it must save much."""
         is_positive = np.nanmedian(relation.of(self.some.cells)) >= 0
-        unlike = sum(not _are_alike(self.rows, j, relation.owner) for j in relation.members)
-        return PLAINNESS * (int(is_positive) - len(relation.members[1:])) - NATS * unlike
+        unlike = sum(
+            not _are_alike(self.rows, j, relation.dependent) for j in relation.source_columns
+        )
+        return (
+            SIMPLICITY_NATS * (int(is_positive) - len(relation.source_columns[1:])) - NATS * unlike
+        )
 
-    def _saved(self, relation: Relation, j: int, least: float) -> float:
+    def _entropy_saved(self, relation: Relation, j: int, min_nats: float) -> float:
         """The nats a row that the remainder takes less than column j, or 0 if that isn't much."""
-        remainders = relation.of(self.some.cells) / abs(relation.slope(j))
-        values = self.some.cells[~np.isnan(remainders), j]
-        remainders = remainders[~np.isnan(remainders)]
-        if len(values) < 2 or not np.ptp(values) or _spread(remainders) > _spread(values) / 2:
+        residuals = relation.of(self.some.cells) / abs(relation.slope(j))
+        values = self.some.cells[~np.isnan(residuals), j]
+        residuals = residuals[~np.isnan(residuals)]
+        if len(values) < 2 or not np.ptp(values) or _spread(residuals) > _spread(values) / 2:
             return 0
         decimals = self.rows.decimals[j]
         step = 0 if decimals is None else 10.0**-decimals
         width = max(step, RESOLUTION * np.ptp(values))
-        own = _nats(values, decimals, width)
-        left = _nats(
-            remainders if decimals is None else remainders.round(decimals), decimals, width
+        column_entropy = _cross_entropy(values, decimals, width)
+        residual_entropy = _cross_entropy(
+            residuals if decimals is None else residuals.round(decimals), decimals, width
         )
-        is_much = own - left >= min(least, NEARLY_ALL * own)
-        return own - left if is_much and (own - left) * len(values) >= EVIDENCE_NATS else 0
+        is_large = column_entropy - residual_entropy >= min(min_nats, NEARLY_ALL * column_entropy)
+        return (
+            column_entropy - residual_entropy
+            if is_large and (column_entropy - residual_entropy) * len(values) >= EVIDENCE_NATS
+            else 0
+        )
 
     def _nearly_linear(self) -> list[int]:
         """The numbers that the others nearly fix, by the diagonal of the inverse correlations."""
-        if len(self.numbers) > min(MAX_TREND_COLUMNS, len(self.tame) / 3):
+        if len(self.numbers) > min(MAX_TREND_COLUMNS, len(self.inliers) / 3):
             return []
         x = self.centred[:, self.numbers]
         x = x / np.linalg.norm(x, axis=0).clip(1e-300)
-        left = 1 / np.linalg.inv(x.T @ x + 1e-9 * np.eye(x.shape[1])).diagonal()
-        return [j for j, share in zip(self.numbers, left, strict=True) if share < UNEXPLAINED]
+        unexplained = 1 / np.linalg.inv(x.T @ x + 1e-9 * np.eye(x.shape[1])).diagonal()
+        return [
+            j
+            for j, fraction in zip(self.numbers, unexplained, strict=True)
+            if fraction < UNEXPLAINED
+        ]
 
 
-def orders_of(rows: TypedRows) -> list[Relation]:
+def find_orders(rows: TypedRows) -> list[Relation]:
     """The pairs of numbers of which one is never below the other, though their ranges overlap."""
     numbers = _numbers(rows)
     some = rows.cells[:SEARCHED_ROWS]
-    least_rows = OVERLAP_ROWS + 2 * np.log(max(len(numbers), 1))
+    min_rows = OVERLAP_ROWS + 2 * np.log(max(len(numbers), 1))
     found = []
     for upper in numbers:
-        sizes = _sizes(rows, upper)
+        sizes = _unit_ratios(rows, upper)
         lowers = np.array([j for j in numbers if j != upper and _are_alike(rows, j, upper)], int)
         # The rows are shuffled, so a cell has nothing to do with those of the next row.
         differences = np.roll(some[:, [upper]], 1) - some[:, lowers] * sizes[lowers]
-        broken = np.zeros(len(sizes))
-        broken[lowers] = (differences < 0).sum(axis=0)
-        lowers = lowers[broken[lowers] >= max(least_rows, OVERLAP * len(some))]
+        violations = np.zeros(len(sizes))
+        violations[lowers] = (differences < 0).sum(axis=0)
+        lowers = lowers[violations[lowers] >= max(min_rows, OVERLAP * len(some))]
         # The first rows rule out nearly all pairs.
         for cells in (some[:100], rows.cells):
             lowers = lowers[~(cells[:, [upper]] < cells[:, lowers] * sizes[lowers]).any(axis=0)]
@@ -184,9 +198,9 @@ def orders_of(rows: TypedRows) -> list[Relation]:
             order = Relation(np.array([upper, lower]), slopes, None, limits=(0, np.inf))
             # Columns that are seldom filled together keep any order.
             together = np.mean(~np.isnan(order.of(some)))
-            if broken[lower] * together >= least_rows:
-                found.append(Candidate(order, broken[lower]))
-    found.sort(key=lambda candidate: -candidate.worth)
+            if violations[lower] * together >= min_rows:
+                found.append(ScoredRelation(order, violations[lower]))
+    found.sort(key=lambda candidate: -candidate.score)
     return [candidate.relation for candidate in found[:MAX_ORDERS]]
 
 
@@ -205,19 +219,19 @@ def _are_alike(rows: TypedRows, first: int, second: int) -> bool:
     return (first in rows.units) == (second in rows.units)
 
 
-def _sizes(rows: TypedRows, owner: int) -> Array:
+def _unit_ratios(rows: TypedRows, dependent: int) -> Array:
     """What 1 in each column is in the owner's cells, (d,). Only dates differ in that."""
     sizes = np.ones(rows.cells.shape[1])
-    if owner in rows.units:
-        sizes[list(rows.units)] = np.array(list(rows.units.values())) / rows.units[owner]
+    if dependent in rows.units:
+        sizes[list(rows.units)] = np.array(list(rows.units.values())) / rows.units[dependent]
     return sizes
 
 
-def _tamed(values: Array) -> Array:
+def _centred_inliers(values: Array) -> Array:
     """Centred, with gaps for wild values, one of which would decide every sum of squares."""
     low, high = np.nanquantile(np.unique(values), [0.1, 0.9], method="nearest")
-    is_tame = np.abs(values - (low + high) / 2) <= 10 * (high - low)
-    return np.where(is_tame, values - values[is_tame].mean(), np.nan)
+    is_inlier = np.abs(values - (low + high) / 2) <= 10 * (high - low)
+    return np.where(is_inlier, values - values[is_inlier].mean(), np.nan)
 
 
 def _spread(values: Array) -> float:
@@ -226,12 +240,12 @@ def _spread(values: Array) -> float:
     return float(distances.clip(max=np.quantile(distances, 0.95)).mean())
 
 
-def _nats(values: Array, decimals: int | None, width: float) -> float:
+def _cross_entropy(values: Array, decimals: int | None, width: float) -> float:
     """−log of the probability of a `width` around each value, by the other half of them."""
     seen = values[::2]
     bins = number_bins(seen, decimals, 16, np.zeros(0))
     held = values[1::2]
-    shares = np.tile(bins.shares[:-1], (len(held), 1))
-    nats = -(bins.log_density(held, shares, width) + np.log(width))
+    probabilities = np.tile(bins.probabilities[:-1], (len(held), 1))
+    nats = -(bins.log_density(held, probabilities, width) + np.log(width))
     # One wild value may not decide.
     return float(nats.clip(max=np.log(len(values) / RESOLUTION)).mean())

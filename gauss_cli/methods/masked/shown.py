@@ -12,25 +12,25 @@ from gauss_cli.methods.masked.structure import Structure
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnView:
     """In the (N,) mask's `rows`, the network's `column` at `place` holds slope · cell + rest.
 
-    That is the cell's `own` column, or the remainder of a relation whose other members are known.
+    That is the cell's `table_column` column, or the remainder of a relation whose other members are known.
     """
 
     rows: Array
     place: int
     column: Bins
-    own: Bins
+    table_column: Bins
     rest: Array
     slope: float = 1.0
 
     def cells(self, values: Array) -> Array:
         """The cells that values of its column stand for. Their last axis is the N rows."""
-        if self.column is self.own and not self.rest.any():
+        if self.column is self.table_column and not self.rest.any():
             return values
         rest = self.column.marginal.rounded(self.rest)
-        return self.own.marginal.rounded((values - rest) / self.slope)
+        return self.table_column.marginal.rounded((values - rest) / self.slope)
 
     def values(self, cells: Array) -> Array:
         """The inverse of `cells`."""
@@ -39,10 +39,10 @@ class Reading:
     @property
     def log_unit(self) -> float:
         """What turns its column's log densities into those of the cell."""
-        return self.own.log_unit - self.column.log_unit + float(np.log(abs(self.slope)))
+        return self.table_column.log_unit - self.column.log_unit + float(np.log(abs(self.slope)))
 
 
-class Shown:
+class PartialRows:
     """N rows, all of whose `cells` (N, d) are NaN and hidden at first.
 
     A derived column is shown as soon as all its members are.
@@ -60,10 +60,10 @@ class Shown:
         self.cells[:, j] = cells
         self.evidence.show(j, bins)
         for place, derived in self.derived.items():
-            if j in derived.members:
-                is_hidden = (self.evidence.bins[derived.members] == HIDDEN).any(axis=0)
-                own = self.columns[place].of(derived.of(self.cells))
-                self.evidence.show(place, np.where(is_hidden, HIDDEN, own))
+            if j in derived.source_columns:
+                is_hidden = (self.evidence.bins[derived.source_columns] == HIDDEN).any(axis=0)
+                derived_bins = self.columns[place].of(derived.of(self.cells))
+                self.evidence.show(place, np.where(is_hidden, HIDDEN, derived_bins))
 
     def update(self, j: int, rows: Array | bool, cells: Array | float, bins: Array | int) -> None:
         """As `show`, but only in the rows of an (N,) mask."""
@@ -74,31 +74,33 @@ class Shown:
     def show_all(self, x: Array) -> None:
         """Show the first columns, with their gaps hidden."""
         for j, cells in enumerate(x.T):
-            self.show(j, cells, self.columns[j].without_gaps(cells))
+            self.show(j, cells, self.columns[j].observed_bins(cells))
 
-    def readings(self, j: int, rows: Array | bool = True) -> list[Reading]:
+    def views(self, j: int, rows: Array | bool = True) -> list[ColumnView]:
         """How column j is read in these rows, each of which is in one reading."""
-        own = self.columns[j]
-        left = np.ones(len(self.cells), bool) & rows
-        readings = []
-        relations = self.structure.placed_remainders(self.cells.shape[1])
-        for place, relation in sorted(relations, key=lambda pair: pair[1].owner != j):
-            if relation.gives(j):
+        table_column = self.columns[j]
+        remaining = np.ones(len(self.cells), bool) & rows
+        views = []
+        relations = self.structure.indexed_residuals(self.cells.shape[1])
+        for place, relation in sorted(relations, key=lambda pair: pair[1].dependent != j):
+            if relation.determines(j):
                 rest = relation.rest(self.cells, j)
-                related = left & ~np.isnan(rest)
+                related = remaining & ~np.isnan(rest)
                 column = self.columns[place]
                 slope = relation.slope(j)
-                readings.append(Reading(related, place, column, own, np.nan_to_num(rest), slope))
-                left = left & ~related
+                views.append(
+                    ColumnView(related, place, column, table_column, np.nan_to_num(rest), slope)
+                )
+                remaining = remaining & ~related
         trend = self.structure.trend
-        is_target = trend is not None and trend.relation.owner == j
-        rest = -trend.shift(self.cells) if trend and is_target else np.zeros(len(left))
-        readings.append(Reading(left, j, own, own, rest))
-        return [reading for reading in readings if reading.rows.any()]
+        is_target = trend is not None and trend.relation.dependent == j
+        rest = -trend.shift(self.cells) if trend and is_target else np.zeros(len(remaining))
+        views.append(ColumnView(remaining, j, table_column, table_column, rest))
+        return [view for view in views if view.rows.any()]
 
-    def shares(self, reading: Reading, with_gap: bool) -> Array:
+    def probabilities(self, view: ColumnView, with_missing: bool) -> Array:
         """P(bin | what is shown) of a reading's column: (N, K + 1), or (N, K) if it is no gap."""
-        return self.evidence.shares(reading.place, with_gap)
+        return self.evidence.probabilities(view.place, with_missing)
 
     def bounds(self, j: int, by_ranges: bool) -> tuple[Array, Array]:
         """The (N,) ends within which column j keeps all sums and orders. They may be infinite.
@@ -109,10 +111,10 @@ class Shown:
         low = np.full(len(self.cells), -np.inf)
         high = -low
         for relation in (*self.structure.remainders, *self.structure.orders):
-            if relation.is_sum and j in relation.members:
+            if relation.is_sum and j in relation.source_columns:
                 cells = self.cells[:, relation.columns]
                 ends = np.array([self.columns[k].range for k in relation.columns]).T
-                is_unbounded = (relation.columns == relation.owner) | (not by_ranges)
+                is_unbounded = (relation.columns == relation.dependent) | (not by_ranges)
                 ends[:, is_unbounded] = [[-np.inf], [np.inf]]
                 least, most = relation.bounds(j, *np.where(np.isnan(cells), ends[:, None], cells))
                 low = np.maximum(low, least)

@@ -7,9 +7,9 @@ import numpy as np
 from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked.calendar import Part, parts_of
+from gauss_cli.methods.masked.calendar import CalendarPart, parts_of
 from gauss_cli.methods.masked.relations import Relation
-from gauss_cli.methods.masked.search import orders_of, remainders_of
+from gauss_cli.methods.masked.search import find_orders, find_residuals
 from gauss_cli.methods.masked.trend import Trend, fitted, linear_part, trend_of
 
 
@@ -20,7 +20,7 @@ class Structure:
     `orders` are no columns of it: they only set limits. The `trend` is that of a target.
     """
 
-    parts: tuple[Part, ...] = ()
+    parts: tuple[CalendarPart, ...] = ()
     remainders: tuple[Relation, ...] = ()
     orders: tuple[Relation, ...] = ()
     trend: Trend | None = None
@@ -30,30 +30,33 @@ class Structure:
         """From shuffled rows."""
         cells = rows.cells
         d = cells.shape[1]
-        dates = {j: unit for j, unit in rows.units.items() if j < d - rows.has_answer}
+        dates = {j: unit for j, unit in rows.units.items() if j < d - rows.has_outcome}
         parts = [part for j, unit in dates.items() for part in parts_of(j, cells[:, j], unit)]
-        remainders = tuple(_with_limits(own, cells) for own in remainders_of(rows, parts))
+        remainders = tuple(_with_limits(found, cells) for found in find_residuals(rows, parts))
         trend = None
-        if rows.has_answer and not rows.is_category[-1]:
+        if rows.has_outcome and not rows.is_category[-1]:
             linear = linear_part(rows, d - 1, range(d - 1), parts)
             trend = trend_of(linear, cells) if linear else None
         # A date that follows from another has nearly the same calendar.
-        owners = {relation.owner for relation in remainders}
-        own_parts = tuple(part for part in parts if part.column not in owners)
-        return cls(own_parts, remainders, tuple(orders_of(rows)), trend)
+        dependents = {relation.dependent for relation in remainders}
+        kept_parts = tuple(part for part in parts if part.column not in dependents)
+        return cls(kept_parts, remainders, tuple(find_orders(rows)), trend)
 
     def refitted(self, rows: TypedRows) -> "Structure":
         """The same derived columns, with the slopes and the orders of these rows alone."""
-        remainders = (own if own.is_sum else fitted(own, rows.cells) for own in self.remainders)
+        remainders = (
+            relation if relation.is_sum else fitted(relation, rows.cells)
+            for relation in self.remainders
+        )
         trend = self.trend and trend_of(fitted(self.trend.relation, rows.cells), rows.cells)
-        return Structure(self.parts, tuple(remainders), tuple(orders_of(rows)), trend)
+        return Structure(self.parts, tuple(remainders), tuple(find_orders(rows)), trend)
 
     @property
-    def derived(self) -> tuple[Part | Relation, ...]:
+    def derived(self) -> tuple[CalendarPart | Relation, ...]:
         """What gives the network's columns after the cells."""
         return (*self.parts, *self.remainders)
 
-    def placed_remainders(self, d: int) -> list[tuple[int, Relation]]:
+    def indexed_residuals(self, d: int) -> list[tuple[int, Relation]]:
         """Each remainder with its place among the network's columns, for rows of d cells."""
         return list(enumerate(self.remainders, d + len(self.parts)))
 
@@ -63,7 +66,9 @@ class Structure:
 
     def in_order(self, preferred: list[int]) -> list[int]:
         """The columns in this order, but with each owner right after the last of its terms."""
-        terms = {relation.owner: set(relation.members[1:]) for relation in self.remainders}
+        terms = {
+            relation.dependent: set(relation.source_columns[1:]) for relation in self.remainders
+        }
         order: list[int] = []
         for j in (j for j in preferred if j not in terms):
             order.append(j)
@@ -77,5 +82,5 @@ def _with_limits(relation: Relation, cells: Array) -> Relation:
     """A sum keeps to its training range. A trend's remainder is noise, which has no ends."""
     if not relation.is_sum:
         return relation
-    remainders = relation.of(cells)
-    return replace(relation, limits=(float(np.nanmin(remainders)), float(np.nanmax(remainders))))
+    residuals = relation.of(cells)
+    return replace(relation, limits=(float(np.nanmin(residuals)), float(np.nanmax(residuals))))

@@ -5,49 +5,53 @@ from scipy.special import entr
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import HIDDEN
-from gauss_cli.methods.masked.calendar import Part
-from gauss_cli.methods.masked.completion import chosen
+from gauss_cli.methods.masked.calendar import CalendarPart
+from gauss_cli.methods.masked.completion import choose_values
 from gauss_cli.methods.masked.relations import Relation
-from gauss_cli.methods.masked.shown import Shown
+from gauss_cli.methods.masked.shown import PartialRows
 
 
-def surprises_of(shown: Shown, count: int, order_cost: float) -> tuple[Array, Array]:
+def surprises_of(partial: PartialRows, count: int, order_cost: float) -> tuple[Array, Array]:
     """The surprises (N, count) of the first columns, all shown; and the likeliest cells there.
 
     A cell has log π − log P(bin | the rest of its row), and its novelty. An odd remainder or part
     of a date, and a broken order, count for that member which fits worst by itself.
     """
-    cells = shown.cells.copy()
+    cells = partial.cells.copy()
     surprises = np.full(cells.shape, -np.inf)
     expected = np.empty(cells.shape)
-    shared: list[tuple[Part | Relation, Array]] = [
-        (order, np.where(order.is_broken(cells), order_cost, -np.inf))
-        for order in shown.structure.orders
+    shared: list[tuple[CalendarPart | Relation, Array]] = [
+        (order, np.where(order.is_violated(cells), order_cost, -np.inf))
+        for order in partial.structure.orders
     ]
-    for j, column in enumerate(shown.columns[:count]):
-        known = shown.evidence.bins[j].copy()
-        shown.update(j, True, np.nan, HIDDEN)
-        prior = column.shares[:-1] / column.shares[:-1].sum()
-        surprises[:, j] = _surprise(shown, j, cells[:, j], np.log(prior[known]))
-        expected[:, j] = chosen(shown, j, True, None)
-        for place, derived in shown.derived.items():
-            if derived.members[0] == j:
-                usual = -entr(shown.columns[place].shares).sum()
-                shared.append((derived, _surprise(shown, place, derived.of(cells), usual)))
-        shown.show(j, cells[:, j], known)
+    for j, column in enumerate(partial.columns[:count]):
+        known = partial.evidence.bins[j].copy()
+        partial.update(j, True, np.nan, HIDDEN)
+        prior = column.probabilities[:-1] / column.probabilities[:-1].sum()
+        surprises[:, j] = _surprise(partial, j, cells[:, j], np.log(prior[known]))
+        expected[:, j] = choose_values(partial, j, True, None)
+        for place, derived in partial.derived.items():
+            if derived.source_columns[0] == j:
+                baseline = -entr(partial.columns[place].probabilities).sum()
+                shared.append((derived, _surprise(partial, place, derived.of(cells), baseline)))
+        partial.show(j, cells[:, j], known)
 
     rows = np.arange(len(cells))
     blamed = surprises.copy()
     for derived, sizes in shared:
-        worst = np.array(derived.members)[surprises[:, derived.members].argmax(axis=1)]
+        worst = np.array(derived.source_columns)[
+            surprises[:, derived.source_columns].argmax(axis=1)
+        ]
         blamed[rows, worst] = np.maximum(blamed[rows, worst], sizes)
     return blamed[:, :count], expected[:, :count]
 
 
-def _surprise(shown: Shown, place: int, values: Array, usual: Array | float) -> Array:
-    """`usual` − log P(bin | what is shown) + novelty, (N,). A gap has −∞."""
-    column = shown.columns[place]
-    bins = column.without_gaps(values)
-    shares = shown.evidence.shares(place, with_gap=False)
-    ratios = np.where(bins == HIDDEN, 0, usual - np.log(shares[np.arange(len(bins)), bins]))
+def _surprise(partial: PartialRows, place: int, values: Array, baseline: Array | float) -> Array:
+    """`baseline` − log P(bin | what is shown) + novelty, (N,). A gap has −∞."""
+    column = partial.columns[place]
+    bins = column.observed_bins(values)
+    probabilities = partial.evidence.probabilities(place, with_missing=False)
+    ratios = np.where(
+        bins == HIDDEN, 0, baseline - np.log(probabilities[np.arange(len(bins)), bins])
+    )
     return np.where(np.isnan(values), -np.inf, ratios + column.novelty(np.nan_to_num(values)))

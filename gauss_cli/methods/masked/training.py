@@ -21,18 +21,18 @@ THREADED_BATCH = 256
 # Adam needs a third of the steps in the inputs' eigenbasis, but turning costs their square.
 MAX_ROTATED_INPUTS = 1000
 # The running average of the weights reaches back over about this share of the steps.
-AVERAGED_SHARE = 0.12
+AVERAGED_FRACTION = 0.12
 ROUND_STEPS = 25
-ROUND_SHARE = 0.12
+ROUND_FRACTION = 0.12
 # Training goes on past its last gain for the longest of: some steps, a share of the steps so far,
 # and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
 MIN_PATIENCE = 50
-PATIENCE_SHARE = 0.3
+PATIENCE_FRACTION = 0.3
 PATIENCE_PASSES = 5
 # Averaging cancels noise, so K networks train on past their best, by this share times 1 − 1 / K.
-LATER = 0.5
+EXTRA_TRAINING = 0.5
 # Fewer nats a cell than this are no gain.
-LEAST_GAIN = 0.002
+MIN_GAIN = 0.002
 HELD_DRAWS = 2000
 # Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
 SHOWN_POWER = 0.7
@@ -41,9 +41,9 @@ SHOWN_TOGETHER = 0.7
 # The shares of the rows that show the first columns of the order, and that ask for the answer.
 IN_ORDER = 0.25
 # A target has many bins, which a network that is often asked for them learns by heart.
-ASKING_LABEL = 0.15
-ASKING_TARGET = 0.04
-ASKING_HIDES = 0.05
+LABEL_FRACTION = 0.15
+TARGET_FRACTION = 0.04
+OUTCOME_MASKING = 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Fold:
+class NetworkFold:
     """The numbers of the `rows` that a network learns from, and of those that are `held` out.
 
     Its `columns` and its `structure` are fitted to its own rows alone.
@@ -71,7 +71,7 @@ class Fold:
     held: Array
 
 
-class Exercises:
+class MaskedBatches:
     """Batches of binned rows (N, d) with cells hidden. Samples draw them in `order`.
 
     `answers` are the label's or the target's column, with any remainder that stands for it. The
@@ -79,25 +79,27 @@ class Exercises:
     """
 
     def __init__(
-        self, columns: Sequence[Bins], bins: Array, order: Array, answers: list[int]
+        self, columns: Sequence[Bins], bins: Array, order: Array, outcome_columns: list[int]
     ) -> None:
         self.columns = columns
         self.bins = bins
         self.ranks = np.argsort(order)
-        is_label = answers and columns[answers[0]].is_category
-        self.asking = ASKING_LABEL if is_label else ASKING_TARGET
-        self.is_answer = np.isin(np.arange(len(columns)), answers)
+        is_label = outcome_columns and columns[outcome_columns[0]].is_category
+        self.outcome_fraction = LABEL_FRACTION if is_label else TARGET_FRACTION
+        self.is_outcome = np.isin(np.arange(len(columns)), outcome_columns)
         inputs = [column.inputs.astype(np.float32) for column in columns]
-        self.inputs = np.hstack([own[k] for own, k in zip(inputs, bins.T, strict=True)])
-        self.owners = np.repeat(np.arange(len(inputs)), [own.shape[1] for own in inputs])
+        self.inputs = np.hstack([block[k] for block, k in zip(inputs, bins.T, strict=True)])
+        self.column_of_input = np.repeat(
+            np.arange(len(inputs)), [block.shape[1] for block in inputs]
+        )
         self.axes = self._axes()
 
     def _axes(self) -> Array | None:
         """The (F, F) eigenvectors of the inputs' second moments in a batch."""
-        if len(self.owners) > MAX_ROTATED_INPUTS:
+        if len(self.column_of_input) > MAX_ROTATED_INPUTS:
             return None
         moments = self.inputs.T @ self.inputs
-        moments[self.owners[:, None] != self.owners] *= SHOWN_TOGETHER
+        moments[self.column_of_input[:, None] != self.column_of_input] *= SHOWN_TOGETHER
         return np.linalg.eigh(moments).eigenvectors
 
     def draw(self, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
@@ -113,11 +115,13 @@ class Exercises:
         ranks[kinds < IN_ORDER] = self.ranks
         is_hidden = ranks >= (d * rng.random((count, 1)) ** SHOWN_POWER).astype(int)
         weights = is_hidden / is_hidden.sum(axis=1, keepdims=True)
-        if self.is_answer.any():
-            asks = kinds > 1 - self.asking
-            is_hidden[asks] = (rng.random((asks.sum(), d)) < ASKING_HIDES) | self.is_answer
-            weights[asks] = self.is_answer / self.is_answer.sum()
-        x = self.inputs[rows] * ~is_hidden[:, self.owners]
+        if self.is_outcome.any():
+            predicts_outcome = kinds > 1 - self.outcome_fraction
+            is_hidden[predicts_outcome] = (
+                rng.random((predicts_outcome.sum(), d)) < OUTCOME_MASKING
+            ) | self.is_outcome
+            weights[predicts_outcome] = self.is_outcome / self.is_outcome.sum()
+        x = self.inputs[rows] * ~is_hidden[:, self.column_of_input]
         x = x if self.axes is None else x @ self.axes
         return x.T, self.bins[rows].T, (weights.T / count).astype(np.float32)
 
@@ -126,20 +130,24 @@ class MaskedTrainer(Trainer):
     """The network of one fold."""
 
     def __init__(
-        self, exercises: Exercises, fold: Fold, schedule: Schedule, rng: np.random.Generator
+        self,
+        batches: MaskedBatches,
+        fold: NetworkFold,
+        schedule: Schedule,
+        rng: np.random.Generator,
     ) -> None:
-        self.exercises = exercises
+        self.batches = batches
         self.schedule = schedule
         self.rng = rng
-        self.layout = layout = Layout(exercises.columns, schedule.width)
+        self.layout = layout = Layout(batches.columns, schedule.width)
         self.loss = Loss(fold.columns, layout)
         self.rows = fold.rows
         draws = min(HELD_DRAWS, 10 * len(fold.held))
-        self.test = exercises.draw(np.resize(fold.held, draws), rng)
+        self.test = batches.draw(np.resize(fold.held, draws), rng)
         self.flat, self.gradient = np.zeros((2, layout.size), np.float32)
         # W₃ and W₄ start at 0, so the start is independence.
         network = layout.network(self.flat)
-        network.first[...] = rng.normal(0, len(exercises.ranks) ** -0.5 * 0.7, network.first.shape)
+        network.first[...] = rng.normal(0, len(batches.ranks) ** -0.5 * 0.7, network.first.shape)
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
         self.average = self.flat.copy()
         self._network = network
@@ -150,7 +158,7 @@ class MaskedTrainer(Trainer):
         """On a batch with cells hidden, and with dropout."""
         dropout = self.schedule.dropout
         rows = self.rows[self.rng.integers(len(self.rows), size=self.schedule.batch)]
-        batch = self.exercises.draw(rows, self.rng)
+        batch = self.batches.draw(rows, self.rng)
         draws = np.frombuffer(self.rng.bytes(2 * self.schedule.width * len(rows)), np.uint8)
         kept = np.float32(1 / (1 - dropout)) * (draws >= 256 * dropout)
         self.loss.differentiate(
@@ -167,7 +175,7 @@ class MaskedTrainer(Trainer):
 
     def after_step(self) -> None:
         """Update the running average."""
-        self.average += (self.flat - self.average) / (1 + AVERAGED_SHARE * self.steps)
+        self.average += (self.flat - self.average) / (1 + AVERAGED_FRACTION * self.steps)
 
     def advance(self, steps: int) -> None:
         """One round of steps."""
@@ -177,37 +185,40 @@ class MaskedTrainer(Trainer):
     def network(self) -> Network:
         """The running average, for inputs that aren't turned."""
         network = self.layout.network(self.average.copy())
-        if (axes := self.exercises.axes) is not None:
+        if (axes := self.batches.axes) is not None:
             network.first[...] = network.first @ axes.T
             network.direct[...] = network.direct @ axes.T
         return network
 
-    def held_loss(self) -> float:
+    def validation_loss(self) -> float:
         """The loss of the running average on the held rows."""
         return self.loss(self.layout.network(self.average), *self.test)
 
 
 def train_until_best(
-    exercises: Exercises, folds: Sequence[Fold], schedule: Schedule, rng: np.random.Generator
+    batches: MaskedBatches,
+    folds: Sequence[NetworkFold],
+    schedule: Schedule,
+    rng: np.random.Generator,
 ) -> tuple[tuple[Network, ...], int]:
     """A network for each fold, and their steps. A fold has too few rows to stop by alone."""
-    trainers = [MaskedTrainer(exercises, fold, schedule, rng.spawn(1)[0]) for fold in folds]
-    least = to_beat = np.inf
+    trainers = [MaskedTrainer(batches, fold, schedule, rng.spawn(1)[0]) for fold in folds]
+    best_loss = to_beat = np.inf
     best_steps = gained_at = 0
     patience = max(MIN_PATIENCE, PATIENCE_PASSES * len(trainers[0].rows) / schedule.batch)
-    later = LATER * (1 - 1 / len(trainers))
-    with parallel_map(pays=schedule.batch >= THREADED_BATCH) as each:
+    extra = EXTRA_TRAINING * (1 - 1 / len(trainers))
+    with parallel_map(use_threads=schedule.batch >= THREADED_BATCH) as each:
         for steps in _rounds(trainers, schedule.steps, each):
-            loss = sum(each(MaskedTrainer.held_loss, trainers)) / len(trainers)
-            if loss < least:
-                least = loss
+            loss = sum(each(MaskedTrainer.validation_loss, trainers)) / len(trainers)
+            if loss < best_loss:
+                best_loss = loss
                 best_steps = steps
-            if steps <= (1 + later) * best_steps:
+            if steps <= (1 + extra) * best_steps:
                 kept = tuple(map(MaskedTrainer.network, trainers)), steps
             if loss < to_beat:
-                to_beat = loss - LEAST_GAIN
+                to_beat = loss - MIN_GAIN
                 gained_at = steps
-            elif steps - gained_at >= max(patience, max(PATIENCE_SHARE, later) * gained_at):
+            elif steps - gained_at >= max(patience, max(PATIENCE_FRACTION, extra) * gained_at):
                 break
     return kept
 
@@ -215,7 +226,7 @@ def train_until_best(
 def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[int]:
     """Train in rounds that grow with the steps so far, and yield those after each."""
     sizes: list[int] = []
-    while size := min(max(ROUND_STEPS, int(ROUND_SHARE * sum(sizes))), total - sum(sizes)):
+    while size := min(max(ROUND_STEPS, int(ROUND_FRACTION * sum(sizes))), total - sum(sizes)):
         sizes.append(size)
     for size in metered(sizes, "steps at most", total, int):
         list(each(MaskedTrainer.advance, trainers, [size] * len(trainers)))

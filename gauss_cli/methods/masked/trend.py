@@ -9,7 +9,7 @@ from scipy.linalg import orth
 from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, Part
+from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, CalendarPart
 from gauss_cli.methods.masked.relations import Effect, Relation
 
 KNOTS = {
@@ -23,9 +23,9 @@ MAX_TERMS = 20
 MAX_VALUES = 2_000_000
 MAX_ROWS = 20_000
 # A term must lower the leave-one-out error by this many standard errors.
-CLEAR = 1.645
+MIN_Z_SCORE = 1.645
 # The outer share of a column's rows that tries how well the trend reaches out.
-OUTER_SHARE = 0.25
+OUTER_FRACTION = 0.25
 
 # A column of numbers, or an effect whose heights are still 0.
 Term = int | Effect
@@ -49,7 +49,7 @@ class Trend:
         below, above = self._beyond(cells)
         return (below - above) @ self.relation.slopes[1:]
 
-    def doubt(self, cells: Array) -> Array:
+    def extrapolation_sd(self, cells: Array) -> Array:
         """The sd (N,) that the distance adds: error · √(u (1 + u) / 2), at u times the tried one.
 
         So it grows as a random walk does nearby, and as a wrong slope does far away.
@@ -65,14 +65,14 @@ class Trend:
 
 
 def linear_part(
-    rows: TypedRows, owner: int, allowed: Collection[int], parts: Sequence[Part]
+    rows: TypedRows, dependent: int, allowed: Collection[int], parts: Sequence[CalendarPart]
 ) -> Relation | None:
     """Least squares on those terms that clearly help, if any do.
 
     The term with the best Bayesian information criterion joins first. So a column that says nothing
     gets no slope at all, however little it spans.
     """
-    cells = _first_with(owner, rows.cells)
+    cells = _rows_with_value(dependent, rows.cells)
     terms: list[Term] = [j for j in allowed if not rows.is_category[j]]
     terms += [
         _effect(j, None, _category_knots(cells[:, j])) for j in allowed if rows.is_category[j]
@@ -82,18 +82,20 @@ def linear_part(
     some = cells[: MAX_VALUES // max(width, 1)]
     if not terms or len(some) < 2:
         return None
-    chosen = [terms[i] for i in _chosen([_centred(_block(t, some)) for t in terms], some[:, owner])]
+    chosen = [
+        terms[i] for i in _chosen([_centred(_block(t, some)) for t in terms], some[:, dependent])
+    ]
     if not chosen:
         return None
-    columns = np.array([owner, *(term for term in chosen if not isinstance(term, Effect))])
+    columns = np.array([dependent, *(term for term in chosen if not isinstance(term, Effect))])
     effects = tuple(term for term in chosen if isinstance(term, Effect))
     slopes = np.ones(len(columns))
-    return fitted(Relation(columns, slopes, rows.decimals[owner], effects=effects), cells)
+    return fitted(Relation(columns, slopes, rows.decimals[dependent], effects=effects), cells)
 
 
 def fitted(relation: Relation, cells: Array) -> Relation:
     """The same terms, with the least squares of these (N, d) cells. A gap counts as the mean."""
-    cells = _first_with(relation.owner, cells)
+    cells = _rows_with_value(relation.dependent, cells)
     if not len(cells):
         return relation
     terms: list[Term] = [*relation.columns[1:].tolist(), *relation.effects]
@@ -101,8 +103,8 @@ def fitted(relation: Relation, cells: Array) -> Relation:
     design = np.hstack(blocks)
     centred = _centred(design)
     scales = np.abs(centred).max(axis=0).clip(1e-300)
-    own = cells[:, relation.owner]
-    weights = -np.linalg.lstsq(centred / scales, own - own.mean(), 1e-9)[0] / scales
+    response = cells[:, relation.dependent]
+    weights = -np.linalg.lstsq(centred / scales, response - response.mean(), 1e-9)[0] / scales
     by_term = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])
     count = len(relation.columns) - 1
     pairs = zip(relation.effects, by_term[count:], strict=True)
@@ -110,7 +112,7 @@ def fitted(relation: Relation, cells: Array) -> Relation:
         relation,
         slopes=np.r_[1, weights[:count]],
         effects=tuple(replace(effect, heights=np.r_[0, heights]) for effect, heights in pairs),
-        offset=float(-own.mean() - _means(design) @ weights),
+        offset=float(-response.mean() - _means(design) @ weights),
     )
 
 
@@ -118,7 +120,7 @@ def trend_of(relation: Relation, cells: Array) -> Trend:
     """Try the relation on the outer rows of each of its columns, after a fit to the others."""
     numbers = cells[:, relation.columns[1:]]
     ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
-    cells = _first_with(relation.owner, cells)
+    cells = _rows_with_value(relation.dependent, cells)
     errors, distances = np.zeros((2, *ranges.shape))
     filled = np.where(np.isnan(cells), _means(cells), cells)
     for i, j in enumerate(relation.columns[1:]):
@@ -126,18 +128,20 @@ def trend_of(relation: Relation, cells: Array) -> Trend:
             values = sign * filled[:, j]
             inner = values[values < values.max()]
             cut = min(
-                np.quantile(values, 1 - OUTER_SHARE, method="lower"), inner.max(initial=-np.inf)
+                np.quantile(values, 1 - OUTER_FRACTION, method="lower"), inner.max(initial=-np.inf)
             )
             is_outer = values > cut
-            misses = replace(fitted(relation, cells[~is_outer]), decimals=None).of(filled[is_outer])
-            errors[side, i] = np.sqrt(np.mean(misses**2))
+            residuals = replace(fitted(relation, cells[~is_outer]), decimals=None).of(
+                filled[is_outer]
+            )
+            errors[side, i] = np.sqrt(np.mean(residuals**2))
             distances[side, i] = np.mean(values[is_outer] - cut)
     return Trend(relation, ranges, errors, distances)
 
 
-def _first_with(owner: int, cells: Array) -> Array:
+def _rows_with_value(dependent: int, cells: Array) -> Array:
     """The first of the shuffled rows in which the owner is no gap."""
-    return cells[np.flatnonzero(~np.isnan(cells[:, owner]))[:MAX_ROWS]]
+    return cells[np.flatnonzero(~np.isnan(cells[:, dependent]))[:MAX_ROWS]]
 
 
 def _chosen(blocks: list[Array], values: Array) -> list[int]:
@@ -148,7 +152,7 @@ def _chosen(blocks: list[Array], values: Array) -> list[int]:
     floor = 1e-20 * errors @ errors
     leverages = np.full(count, 1 / count)
     # The best of many useless terms gains this much by chance.
-    luck = 2 * np.log(len(blocks)) + 4
+    chance_gain = 2 * np.log(len(blocks)) + 4
     bases = {i: _basis(block) for i, block in enumerate(blocks)}
     chosen: list[int] = []
     while bases and len(chosen) < MAX_TERMS and (before := errors @ errors) > floor:
@@ -158,13 +162,15 @@ def _chosen(blocks: list[Array], values: Array) -> list[int]:
             for i, basis in bases.items()
         }
         best = max(gains, key=gains.__getitem__)
-        if gains[best] < luck:
+        if gains[best] < chance_gain:
             break
         basis = bases.pop(best)
         new_errors = errors - basis @ (errors @ basis)
         new_leverages = leverages + (basis**2).sum(axis=1)
-        saved = _left_out(errors, leverages) - _left_out(new_errors, new_leverages)
-        if saved.mean() * np.sqrt(count) > CLEAR * saved.std():
+        saved = _leave_one_out_errors(errors, leverages) - _leave_one_out_errors(
+            new_errors, new_leverages
+        )
+        if saved.mean() * np.sqrt(count) > MIN_Z_SCORE * saved.std():
             chosen.append(best)
             errors = new_errors
             leverages = new_leverages
@@ -172,7 +178,7 @@ def _chosen(blocks: list[Array], values: Array) -> list[int]:
     return chosen
 
 
-def _left_out(errors: Array, leverages: Array) -> Array:
+def _leave_one_out_errors(errors: Array, leverages: Array) -> Array:
     """Each row's squared error if it is left out. One that has a term to itself keeps its own."""
     return (errors / np.where(leverages < 0.999, 1 - leverages, 1)) ** 2
 
@@ -192,7 +198,7 @@ def _block(term: Term, cells: Array) -> Array:
     return np.reshape(columns, (-1, len(cells))).T
 
 
-def _effect(column: int, part: Part | None, knots: Array) -> Effect:
+def _effect(column: int, part: CalendarPart | None, knots: Array) -> Effect:
     return Effect(column, part, knots, np.zeros(len(knots)))
 
 

@@ -19,32 +19,32 @@ def relation_lines(
 ) -> list[str]:
     """The sums, the trends and then the orders, without those that a sum already states."""
     lines = []
-    for place, relation in structure.placed_remainders(len(columns) - len(structure.derived)):
+    for place, relation in structure.indexed_residuals(len(columns) - len(structure.derived)):
         if relation.is_sum:
             lines.append(_sum(relation, columns[place], columns, names))
         else:
             lines.append(_trend(relation, columns, names))
-    owners = [relation.owner for relation in structure.remainders]
-    if structure.trend and structure.trend.relation.owner not in owners:
+    dependents = [relation.dependent for relation in structure.remainders]
+    if structure.trend and structure.trend.relation.dependent not in dependents:
         lines.append(_trend(structure.trend.relation, columns, names))
-    sums = [set(relation.members) for relation in structure.remainders if relation.is_sum]
+    sums = [set(relation.source_columns) for relation in structure.remainders if relation.is_sum]
     for order in structure.orders:
-        if not any(set(order.members) <= members for members in sums):
-            upper, lower = order.members
+        if not any(set(order.source_columns) <= source_columns for source_columns in sums):
+            upper, lower = order.source_columns
             lines.append(f"{names[lower]} <= {names[upper]}")
     return lines
 
 
-def _sum(relation: Relation, remainder: Bins, columns: Sequence[Bins], names: Sequence[str]) -> str:
-    added = [names[j] for j in relation.members if relation.slope(j) > 0]
-    taken = [names[j] for j in relation.members if relation.slope(j) < 0]
-    before, after = remainder.marginal.span(np.zeros(1), remainder.marginal.seen)
-    share = float(after[0] - before[0])
-    if share < MOST_ROWS:
+def _sum(relation: Relation, residual: Bins, columns: Sequence[Bins], names: Sequence[str]) -> str:
+    added = [names[j] for j in relation.source_columns if relation.slope(j) > 0]
+    taken = [names[j] for j in relation.source_columns if relation.slope(j) < 0]
+    before, after = residual.marginal.span(np.zeros(1), residual.marginal.seen)
+    fraction = float(after[0] - before[0])
+    if fraction < MOST_ROWS:
         difference = " - ".join([" + ".join(added), *taken])
-        return f"{difference} is {_range(*relation.limits, columns[relation.owner].unit)}"
+        return f"{difference} is {_range(*relation.limits, columns[relation.dependent].unit)}"
     left, right = sorted([added, taken], key=len)
-    scope = f" in {np.floor(100 * share + 1e-6):.0f}% of the rows"
+    scope = f" in {np.floor(100 * fraction + 1e-6):.0f}% of the rows"
     return f"{' + '.join(left) or 0} = {' + '.join(right)}{scope if any(relation.limits) else ''}"
 
 
@@ -62,12 +62,12 @@ def _range(low: float, high: float, unit: int) -> str:
 def _trend(relation: Relation, columns: Sequence[Bins], names: Sequence[str]) -> str:
     terms = []
     for j in relation.columns[1:]:
-        slope = -relation.slope(j) * _a_day(columns[j]) / _a_day(columns[relation.owner])
+        slope = -relation.slope(j) * _a_day(columns[j]) / _a_day(columns[relation.dependent])
         terms.append(f"{names[j]} ({slope:+.4g} {'a day' if columns[j].unit else 'each'})")
     for effect in relation.effects:
         name = names[effect.column]
         terms.append(f"the {effect.part.name} of {name}" if effect.part else name)
-    return f"{names[relation.owner]} follows {', '.join(terms)}"
+    return f"{names[relation.dependent]} follows {', '.join(terms)}"
 
 
 def _a_day(column: Bins) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
-from gauss_cli.core.numerics import Array, blocks, shares_and_log_total
+from gauss_cli.core.models.standardized import Distributions
+from gauss_cli.core.numerics import Array, blocks, softmax_and_logsumexp
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 
@@ -15,7 +15,7 @@ from gauss_cli.core.numerics.threads import in_parallel
 PRODUCT_VALUES = 2**21
 WEIGHT_VALUES = 2**17
 # Smaller shares would be subnormal in float32, and slow.
-LEAST_LOG_SHARE = -60.0
+MIN_LOG_RESPONSIBILITY = -60.0
 
 
 @stored("GaussianMixture")
@@ -52,11 +52,11 @@ class Mixture:
 
     def shares(self, y: Array) -> Array:
         """P(k | y), of shape (K, N)."""
-        return shares_and_log_total(self.log_joint(y), LEAST_LOG_SHARE)[0]
+        return softmax_and_logsumexp(self.log_joint(y), MIN_LOG_RESPONSIBILITY)[0]
 
     def log_density(self, y: Array) -> Array:
         """log p(y), of shape (N,)."""
-        return shares_and_log_total(self.log_joint(y.astype(float)), LEAST_LOG_SHARE)[1]
+        return softmax_and_logsumexp(self.log_joint(y.astype(float)), MIN_LOG_RESPONSIBILITY)[1]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Rows (count, n)."""
@@ -78,7 +78,7 @@ class Mixture:
         """log |det ∂z/∂y| = log p(y) − log N(z), of shape (N,)."""
         return self.log_density(y) - scipy.stats.norm.logpdf(self.forward(y)).sum(axis=1)
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """N(0, 1) for every output."""
         return [(self.means.shape[1], scipy.stats.norm())]
 
@@ -97,7 +97,7 @@ class Mixture:
         for j in range(given.shape[1]):
             precision = scales[:, j, None]
             means = (offsets[:, j, None] - self._unmixing[:, j, :j] @ y[:, :j].T) / precision
-            logs = logs - shares_and_log_total(logs, LEAST_LOG_SHARE)[1]
+            logs = logs - softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)[1]
             mixtures = ScalarMixtures(logs, means, -np.log(precision))
             found[:, j] = (mixtures.to_normal if is_forward else mixtures.from_normal)(given[:, j])
             logs = logs + np.log(precision) - 0.5 * ((y[:, j] - means) * precision) ** 2

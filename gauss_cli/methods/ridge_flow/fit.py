@@ -10,7 +10,7 @@ from gauss_cli.core.models.compose import Affine, Chain, FlowDensity
 from gauss_cli.core.models.moments import Moments
 from gauss_cli.core.models.protocols import LabelledRows, Trained
 from gauss_cli.core.numerics import Array, inverse_square_root, ties
-from gauss_cli.core.numerics.splits import folds_of
+from gauss_cli.core.numerics.splits import assign_folds
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.ridge_flow.ridge import Ridge, fit_ridge, refit_ridge
 from gauss_cli.methods.ridge_flow.spec import FlowOptions
@@ -87,7 +87,11 @@ class GrowingFlow:
         z = self.z[self.held]
         labels = self.labels[self.held]
         truth = labels[:, None] == np.arange(len(moments.counts))
-        rules = moments.pooled_classes(), moments.own_classes(), moments.shrunk_classes()
+        rules = (
+            moments.pooled_classes(),
+            moments.sample_covariance_classes(),
+            moments.shrunk_classes(),
+        )
         pooled, own, shrunk = (classes.log_joint(z) for classes in rules)
         # Where shrinkage fits badly, layers would get credit for merely making up for it.
         log_joint = max(own[truth], shrunk[truth], key=np.mean)
@@ -142,13 +146,13 @@ def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
     is_discrete = [len(c) <= DISCRETE_VALUES or c.max() > DISCRETE_SHARE * len(x) for c in counts]
     if not any(is_discrete):
         return x
-    gaps = np.maximum(ties.tie_gaps(x), 0.1 * x.std(axis=0))
+    gaps = np.maximum(ties.tie_spacings(x), 0.1 * x.std(axis=0))
     return ties.spread(x, np.where(is_discrete, gaps, 0), rng)
 
 
 def _stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
     """Each row's fold. A class too small to spare a row is never held out, and gets −1."""
-    folds = folds_of(rng.permutation(len(labels)), FOLDS, labels)
+    folds = assign_folds(rng.permutation(len(labels)), FOLDS, labels)
     return np.where(np.bincount(labels)[labels] >= FOLDS, folds, -1)
 
 

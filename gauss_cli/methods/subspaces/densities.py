@@ -20,7 +20,7 @@ from scipy.special import (
 )
 
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.models.standardized import Laws
+from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.lp.distributions import (
     GeneralizedNormal,
@@ -91,9 +91,9 @@ class Subspaces:
         """log |det ∂z/∂y|, (N,)."""
         return np.sum(self._each(RadialMap.log_determinant, y), axis=0)
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """Each group's p-generalized Normal."""
-        return [law for group in self.groups for law in group.output_laws()]
+        return [law for group in self.groups for law in group.output_distributions()]
 
     def _each(self, method: Callable[[RadialMap, Array], Array], y: Array) -> list[Array]:
         return list(map(method, self.groups, in_groups(y, self.sizes)))
@@ -152,9 +152,9 @@ class Nested:
         at_root = self.sizes @ self.offsets + self._root.log_determinant_at(f)
         return at_root + self._groups.log_determinant(apart)
 
-    def output_laws(self) -> Laws:
+    def output_distributions(self) -> Distributions:
         """Each group's p-generalized Normal."""
-        return self._groups.output_laws()
+        return self._groups.output_distributions()
 
     def _root_norm(self, t: Array) -> Array:
         return logsumexp(self.p * t, axis=1) / self.p

@@ -11,7 +11,7 @@ from scipy.special import digamma
 
 from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.models.whitening import BLOCK
-from gauss_cli.core.numerics import Array, blocks, shares_and_log_total, thinned
+from gauss_cli.core.numerics import Array, blocks, softmax_and_logsumexp, thinned
 from gauss_cli.core.numerics.descent import Objective
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.bases.norms import Norms
@@ -161,7 +161,7 @@ def _nested(sizes: Array, exponents: Array, t: Array, components: int) -> Nested
         point = minimize(root_loss, start, given, jac=True, method="L-BFGS-B", bounds=bounds).x
         p = np.exp(point[0])
         offsets = point[1:] - centres
-    f = shares_and_log_total(p * (t + offsets).T)[1] / p
+    f = softmax_and_logsumexp(p * (t + offsets).T)[1] / p
     return Nested(sizes, exponents, offsets, float(p), fit_mixture(f, components))
 
 
@@ -170,7 +170,7 @@ def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
     p = np.exp(point[0])
     shifted = t + point[1:, None]
     n = sizes.sum()
-    shares, total = shares_and_log_total(p * shifted)
+    shares, total = softmax_and_logsumexp(p * shifted)
     value = n * total.mean() / p - sizes @ point[1:] + log_root_surface(sizes, p)
     by_surface = (n * digamma(n / p) - sizes @ digamma(sizes / p)) / p - (len(sizes) - 1)
     by_p = n * np.mean((shares * shifted).sum(axis=0) - total / p) + by_surface

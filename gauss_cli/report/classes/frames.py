@@ -85,7 +85,7 @@ class ClassFrames:
 
     def rivals(self) -> list[Pair]:
         """What the transforms are held against: plain LDA or else the lead one, and the peers."""
-        own = [n for n in self.config.classifiers if self.config.classifier(n).is_yardstick]
+        own = [n for n in self.config.classifiers if self.config.classifier(n).is_baseline]
         plain = [Pair(AS_GIVEN, name) for name in own or [self.lead_classifier()]]
         return list(dict.fromkeys(plain + self.peers()))
 

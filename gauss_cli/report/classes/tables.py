@@ -52,7 +52,7 @@ class ClassReport:
         self.config = config
         self.results = results
         self.paper = published(config.compare_to)
-        names = listing((facts["data"] for facts in self.frames.facts.values()), most=4)
+        names = listing((facts["data"] for facts in self.frames.facts.values()), max_items=4)
         self.source = [f"Data: {names}", results.extent]
 
     def content(self) -> Content:

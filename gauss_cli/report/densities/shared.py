@@ -97,7 +97,9 @@ class DensityReport:
         files = self.results.files("extract-patches")
         dimensions = len(self._bases[0]["matrix"])
         tested = {
-            file.header.split: trees.digest([store.read_spread(file.path, "test", 100), dimensions])
+            file.header.split: trees.digest(
+                [store.read_evenly_spaced(file.path, "test", 100), dimensions]
+            )
             for file in files
         }
         return {(name,): replace(self.evidence(name), tested=tested) for name in self.models}
@@ -166,7 +168,7 @@ class DensityReport:
     def real_rows(self, count: int) -> Array:
         """Some of the first split's test rows, or else of its training rows."""
         path = self.results.files("extract-patches")[0].path
-        return store.read_spread(path, "test" if self.is_scored else "train", count)
+        return store.read_evenly_spaced(path, "test" if self.is_scored else "train", count)
 
     def _contrast_table(self, tests: pd.DataFrame) -> Exhibit:
         rows = []

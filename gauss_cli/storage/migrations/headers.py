@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.storage import trees
-from gauss_cli.storage.header import Header, Part
+from gauss_cli.storage.header import Header, PartHeader
 
 # The sections of options that each model of format 1 had.
 SECTIONS = {
@@ -35,7 +35,9 @@ def with_faults_marked(header: Header) -> Header:
 
 def with_parts(path: Path, header: Header) -> Header:
     """A header of format 1 with a part for each model, as later formats have it."""
-    whole = Part(header.revision, header.settings, header.inputs, header.digest, header.warnings)
+    whole = PartHeader(
+        header.revision, header.settings, header.inputs, header.digest, header.warnings
+    )
     if header.stage == "fit-lp":
         parts = {"PIX": replace(whole, settings={})}
         parts |= {name: _model_part(whole, name, {"seed"}) for name in whole.settings["models"]}
@@ -46,19 +48,19 @@ def with_parts(path: Path, header: Header) -> Header:
     else:
         return replace(header, parts={"": whole})
 
-    def owner(message: str) -> str:
+    def part_of(message: str) -> str:
         """A message starts with its model's or data set's name. The first part takes the rest."""
         named = [part for part in parts if message.startswith(f"{part.removesuffix('/')}: ")]
         return max(named, key=len, default=next(iter(parts)))
 
     for name, part in parts.items():
-        warnings = [message for message in whole.warnings if owner(message) == name]
+        warnings = [message for message in whole.warnings if part_of(message) == name]
         digest = trees.fingerprint([whole.digest, name])
         parts[name] = replace(part, digest=digest, warnings=warnings)
     return replace(header, parts=parts)
 
 
-def _model_part(whole: Part, name: str, shared: set[str]) -> Part:
+def _model_part(whole: PartHeader, name: str, shared: set[str]) -> PartHeader:
     settings = {
         key: value
         for key, value in whole.settings.items()
@@ -67,7 +69,7 @@ def _model_part(whole: Part, name: str, shared: set[str]) -> Part:
     return replace(whole, settings=settings)
 
 
-def _transform_parts(whole: Part) -> dict[str, Part]:
+def _transform_parts(whole: PartHeader) -> dict[str, PartHeader]:
     keys = [key for key in whole.settings if key.startswith("datasets.")]
     parts = {}
     for section in dict.fromkeys(map(_section_of, keys)):
@@ -85,7 +87,7 @@ def _section_of(key: str) -> str:
     return key.rpartition(".")[0]
 
 
-def _score_parts(path: Path, whole: Part) -> dict[str, Part]:
+def _score_parts(path: Path, whole: PartHeader) -> dict[str, PartHeader]:
     """A part for each classifier after each transform, even one that was skipped."""
     rows = trees.as_written(path, "scores")["errors"]
     with suppress(InputError, OSError):
@@ -98,5 +100,7 @@ def _score_parts(path: Path, whole: Part) -> dict[str, Part]:
         source = f"{dataset}/" if transform == "O" else f"{dataset}/{transform}"
         inputs = {source: trees.fingerprint([whole.inputs["elastic-gaussianize"], source])}
         for classifier in whole.settings["classifiers"]:
-            parts[f"{dataset}/{transform}/{classifier}"] = Part(whole.revision, settings, inputs)
+            parts[f"{dataset}/{transform}/{classifier}"] = PartHeader(
+                whole.revision, settings, inputs
+            )
     return parts

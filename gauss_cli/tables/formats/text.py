@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError
-from gauss_cli.core.numerics.threads import ahead
+from gauss_cli.core.numerics.threads import prefetched
 from gauss_cli.tables.formats import records
 from gauss_cli.tables.formats.cells import (
     LINE,
@@ -106,7 +106,7 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
         return found.rows(before, delimiter)
 
     head = "".join(islice(lines_of(stream), first))
-    return ahead(split, _pieces(stream, delimiter, next_chunk, head))
+    return prefetched(split, _pieces(stream, delimiter, next_chunk, head))
 
 
 def _has_remarks(content: bytes, columns: list[pa.Array]) -> bool:

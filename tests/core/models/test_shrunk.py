@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from gauss_cli.core.models.shrunk import fit_shrunk, without_noise
+from gauss_cli.core.models.shrunk import fit_shrunk, spike_and_slab_means
 from tests.helpers import numerical_jacobian
 
 
@@ -30,4 +30,4 @@ def test_its_density_is_the_gaussian_that_its_map_whitens(rows, rng):
 
 def test_noise_vanishes_and_signal_stays(rng):
     truth = 6.0 * (np.arange(2000) < 20)
-    assert np.mean((without_noise(truth + rng.normal(size=2000)) - truth) ** 2) < 0.04
+    assert np.mean((spike_and_slab_means(truth + rng.normal(size=2000)) - truth) ** 2) < 0.04
