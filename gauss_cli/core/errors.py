@@ -14,9 +14,9 @@ ERASE_LINE = "\r\x1b[K"
 class InputError(ValueError):
     """A mistake in the usage, the config or the data. The command prints it and exits 2."""
 
-    # Set where every split would meet it, so that the others needn't try.
+    # True if every train/test split would raise this error, so that the others need not run.
     is_in_every_split = False
-    # The files and the data sets that it is about, from the outermost.
+    # The files and data sets that the error concerns, outermost first. They prefix the message.
     subjects: tuple[object, ...] = ()
 
     def __str__(self) -> str:
@@ -24,21 +24,21 @@ class InputError(ValueError):
 
 
 class UnsuitableError(InputError):
-    """A transform can't handle this data set. A run skips it and goes on."""
+    """A model cannot be fitted to this data set. An experiment skips the model and continues."""
 
 
 class DamagedFileError(InputError):
     """A stored file is truncated or fails a checksum."""
 
     def __init__(
-        self, path: Path, remedy: str = "`gauss run CONFIG --verify` computes it again"
+        self, path: Path, remedy: str = "Run `gauss run CONFIG --verify` to compute it again"
     ) -> None:
         super().__init__(f"{path} is damaged. {remedy}.")
         self.path = path
 
 
 class RowOverflowError(InputError):
-    """The result of one of some rows overflows. `index` is its place among them."""
+    """A row is so extreme that its result overflows. `index` is its position in the batch."""
 
     def __init__(self, index: int, row: object = None) -> None:
         name = index if row is None else row
@@ -49,15 +49,15 @@ class RowOverflowError(InputError):
 
 
 class RunError(Exception):
-    """Work failed through no mistake of the user. The command prints it and exits 1."""
+    """A failure that is not the user's mistake. The command prints it and exits 1."""
 
 
 class GaussWarning(UserWarning):
-    """Something that a reader of the results should know. Stages store these in their files."""
+    """A warning about the data or the results. Experiments also store it in their files."""
 
 
 def _as_key(key: str, value: object) -> str:
-    """A setting as a config has it."""
+    """Format a setting as it is written in a YAML config."""
     return key if value is None else f"{key}: {value}"
 
 
@@ -65,13 +65,13 @@ _formatter: ContextVar[Callable[[str, object], str]] = ContextVar("wording", def
 
 
 def setting(key: str, value: object = None) -> str:
-    """A setting for a message's advice, as the user would type it where they are."""
+    """Format a setting for an error message: as a config key, a flag or a Python keyword."""
     return f"`{_formatter.get()(key, value)}`"
 
 
 @contextmanager
 def settings_formatted_by(formatter: Callable[[str, object], str]) -> Iterator[None]:
-    """Let a front end word each `setting` inside: as a flag, or as a keyword."""
+    """Within the block, make `setting` use a front end's syntax, such as flags or keywords."""
     token = _formatter.set(formatter)
     try:
         yield
@@ -80,7 +80,7 @@ def settings_formatted_by(formatter: Callable[[str, object], str]) -> Iterator[N
 
 
 def explain(error: Exception) -> str:
-    """One line on any error."""
+    """A one-line message for any exception."""
     if isinstance(error, InputError | RunError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
@@ -89,19 +89,19 @@ def explain(error: Exception) -> str:
 
 
 def say(line: str) -> None:
-    """A line of progress. Only results go to stdout."""
-    # On a terminal it takes the place of any progress bar, which is then drawn again below it.
+    """Print a progress line to stderr. Stdout is reserved for results."""
+    # On a terminal the line replaces any progress bar, which is then redrawn below it.
     print(ERASE_LINE + line if sys.stderr.isatty() else line, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
-    """Tell the user. In a run, the message also goes into the file and the report."""
+    """Issue a `GaussWarning`. In an experiment it also goes into the result file and the report."""
     warnings.warn(message, GaussWarning, stacklevel=2)
 
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
-    """Hold back warnings. On exit the list has their messages, each once."""
+    """Capture the block's warnings. On exit, the yielded list holds their distinct messages."""
     messages: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", GaussWarning)
@@ -111,7 +111,7 @@ def collected_warnings() -> Iterator[list[str]]:
 
 @contextmanager
 def about(subject: object) -> Iterator[None]:
-    """Put `subject` before the input errors and the warnings raised inside."""
+    """Prefix the block's input errors and warnings with `subject`, such as a file name."""
     try:
         with collected_warnings() as messages:
             yield
@@ -124,7 +124,7 @@ def about(subject: object) -> Iterator[None]:
 
 @contextmanager
 def in_every_split() -> Iterator[None]:
-    """Mark the input errors raised inside as the same for all splits."""
+    """Mark the block's input errors as ones that every train/test split would raise."""
     try:
         yield
     except InputError as error:
@@ -134,7 +134,7 @@ def in_every_split() -> Iterator[None]:
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Turn whatever a file library raises into an input error."""
+    """Convert any exception of a file-reading library into an `InputError`."""
     try:
         yield
     except (InputError, MemoryError):
@@ -145,7 +145,7 @@ def reading(what: str) -> Iterator[None]:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence with the choice nearest to a misspelt word, or else with all the choices."""
+    """A sentence that suggests the choice closest to a misspelt word, or lists all choices."""
     by_lower_case = {choice.lower(): choice for choice in choices}
     for match in get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.7):
         return f"Did you mean {by_lower_case[match]!r}?"
@@ -153,13 +153,13 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], max_items: int = 8) -> str:
-    """Items joined by commas, cut short after `max_items`."""
+    """Join items with commas. After `max_items`, only the number of the rest is given."""
     names = [str(item) for item in items]
     rest = f" and {len(names) - max_items} more" if len(names) > max_items else ""
     return ", ".join(names[:max_items]) + rest
 
 
 def aligned(rows: list[list[str]]) -> str:
-    """Lines of cells, in columns."""
+    """Format rows of strings as left-aligned text columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. Each is checked before its memory is taken."""
+"""The size limits on input. Each is checked before the memory is allocated."""
 
 from gauss_cli.core.errors import InputError
 
@@ -25,30 +25,33 @@ VARIANTS = 200
 YAML_BYTES = 1_000_000
 YAML_NODES = 100_000
 MIN_TABLE_ROWS = 3
-# The squares of numbers past these sizes would overflow or vanish.
+# The squares of numbers outside this range would underflow or overflow.
 SMALLEST_SCALE = 1e-140
 LARGEST_SCALE = 1e140
 
-SMALLER = "Use a sample of the rows: `gauss apply` then transforms any number of them."
+SMALLER = "Fit to a sample of the rows. `gauss apply` can then transform any number of rows."
 
 
 def check(count: int, limit: int, what: str, remedy: str) -> None:
-    """Refuse a count that is over its limit."""
+    """Raise an `InputError` if `count` exceeds `limit`."""
     if count > limit:
         raise InputError(f"{count:,} {what} are over the limit of {limit:,}. {remedy}")
 
 
 def check_table(rows: int, columns: int) -> None:
-    """Refuse a table to train on that has so many rows, or more."""
+    """Raise an `InputError` if a training table of this size exceeds the limits."""
     check(columns, TABLE_COLUMNS, "columns", "Is the table transposed?")
     check(rows, TABLE_ROWS, "rows or more", SMALLER)
     check(rows * columns, TABLE_CELLS, "cells or more", SMALLER)
 
 
 def check_patches(rows: int, values: int) -> None:
-    """Refuse so many patches of so many values each, if they are over the limits."""
+    """Raise an `InputError` if `rows` patches of `values` values each exceed the limits."""
     check(
-        values, PATCH_DIMENSIONS, "values a patch", "Use smaller ones. Are the samples in columns?"
+        values,
+        PATCH_DIMENSIONS,
+        "values per patch",
+        "Use smaller patches. Is the array transposed?",
     )
     remedy = f"They would take {4e-9 * rows * values:,.0f} GB. Use fewer or smaller patches."
     check(rows * values, PATCH_VALUES, "patch values", remedy)

@@ -1,4 +1,4 @@
-"""How far long work has come, on stderr: a bar on a terminal, and plain lines in a batch log.
+"""Progress of long work on stderr: a bar on a terminal, and plain lines in a batch log.
 
 The command turns it on with `shown`. The Python API is quiet.
 """
@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from gauss_cli.core.errors import say
 
-# Shorter work than this says nothing.
+# Work that takes less time than this shows no progress.
 QUIET_SECONDS = 5
 SECONDS_BETWEEN_LINES = 20
 SECONDS_BETWEEN_BARS = 0.2
@@ -21,7 +21,7 @@ _subjects: list[str] = []
 
 @contextmanager
 def shown(subject: str = "") -> Iterator[None]:
-    """Show the progress of the work inside, with `subject` before each line."""
+    """Turn on progress reports within the block, with `subject` as the prefix of each line."""
     _subjects.append(subject)
     try:
         yield
@@ -31,7 +31,7 @@ def shown(subject: str = "") -> Iterator[None]:
 
 @contextmanager
 def within(subject: str) -> Iterator[None]:
-    """Name a part of the work in its progress, if that is shown."""
+    """Add `subject` to the prefix of progress lines within the block, if they are turned on."""
     with shown(subject) if _subjects else nullcontext():
         yield
 
@@ -72,7 +72,7 @@ class Meter:
         self._due = now + (SECONDS_BETWEEN_BARS if self._bar else SECONDS_BETWEEN_LINES)
 
     def finished(self, event: str) -> None:
-        """Count one unit, and say at once what it was."""
+        """Count one finished task, and report `event` immediately."""
         self._done += 1
         self._show(f"[{self._done}/{self._total}] {event}")
 

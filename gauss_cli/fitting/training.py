@@ -54,7 +54,7 @@ class Training:
     def on_table(
         self, rows: CodedRows, validation_rows: CodedRows | None = None, choices: Any = None
     ) -> Trained:
-        """The rows' model. The held-out checks add `validation_rows` rows and their latest `choices`."""
+        """The rows' model. The held-out checks add `validation_rows` and their latest `choices`."""
         if self.spec.takes is Takes.CELLS:
             return self.on_cells(rows, [])
         # The fit to all rows has the same random stream with the checks and without.

@@ -1,4 +1,4 @@
-"""Users' own scikit-learn estimators. Only computing imports them, and none is ever stored."""
+"""Fits users' own scikit-learn estimators. They are imported only to compute, never stored."""
 
 import sys
 from importlib import import_module
@@ -11,21 +11,21 @@ from sklearn.base import BaseEstimator, is_outlier_detector
 from gauss_cli.core.errors import InputError
 from gauss_cli.methods.spec import CustomModel
 
-# The method that each place in a config asks for.
+# The method that an estimator needs for each list in a config.
 METHODS = {"models": "score_samples", "transforms": "transform", "classifiers": "predict"}
 
 
 def fitted(custom: CustomModel, role: str, rng: np.random.Generator, *data: Any) -> Any:
-    """The estimator fitted to the data, once it is known to suit `role`, a key of METHODS."""
+    """Check that a custom estimator suits `role`, a key of METHODS, and fit it to the data."""
     kind = _find_class(custom)
     try:
         estimator = kind(**custom.params)
     except TypeError as error:
-        raise InputError(f"`params` don't fit {custom.estimator}: {error}.") from error
+        raise InputError(f"`params` are not valid for {custom.estimator}: {error}.") from error
     if role == "models" and is_outlier_detector(estimator):
         raise InputError(
-            f"{custom.estimator} is an outlier detector, whose scores are no log density. "
-            "It can't stand in `models`."
+            f"{custom.estimator} is an outlier detector, whose scores are not log densities. It "
+            "can't be listed in `models`."
         )
     # Some methods appear only after fitting, so the class is asked as well.
     if not hasattr(estimator, METHODS[role]) and not hasattr(kind, METHODS[role]):
@@ -35,7 +35,7 @@ def fitted(custom: CustomModel, role: str, rng: np.random.Generator, *data: Any)
     try:
         estimator.fit(*data)
     except ValueError as error:
-        # What it refuses is the user's to mend, and no fault of the run.
+        # A ValueError here is about the user's data or parameters, so it is an input error.
         raise InputError(f"{type(estimator).__name__} refused to fit: {error}") from error
     return estimator
 
@@ -49,9 +49,9 @@ def _find_class(custom: CustomModel) -> type:
         kind = getattr(import_module(module), name)
     except (ImportError, AttributeError) as error:
         raise InputError(
-            f"{custom.estimator} can't be imported ({error}). Its module must be installed, or lie "
+            f"{custom.estimator} can't be imported ({error}). Its module must be installed, or be "
             "in the working directory."
         ) from error
     if not (isinstance(kind, type) and issubclass(kind, BaseEstimator)):
-        raise InputError(f"{custom.estimator} is no subclass of scikit-learn's BaseEstimator.")
+        raise InputError(f"{custom.estimator} is not a subclass of scikit-learn's BaseEstimator.")
     return kind

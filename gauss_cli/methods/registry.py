@@ -1,4 +1,4 @@
-"""All models: a line for each method's folder. Configs, commands and reports follow it."""
+"""The registry of all models. Configs, commands and reports take their model lists from it."""
 
 from typing import Any
 
@@ -20,14 +20,14 @@ MODELS.register("gauss_cli.methods.coupling")
 MODELS.register("gauss_cli.methods.masked")
 MODELS.register("gauss_cli.methods.per_feature")
 
-# What a transform's effect is measured from, and what a user's own density is tested against.
+# The baselines: untransformed data for a transform, and one Gaussian for a custom density.
 AS_GIVEN = "O"
 SIMPLEST_DENSITY = "Gaussian"
-# What is fitted where no model is named. Scripts rely on these, so they gain no new model.
+# The default model for a numeric table.
 DEFAULT_MODEL = "coupling"
-# The default for a table whose text, dates or gaps no setting speaks of.
+# The default for text, dates or missing values (unless --categorical or --missing is given).
 TYPED_MODEL = "masked"
-# The default for images, and for rows with a shape.
+# The default for images, and for rows that are patches.
 PATCH_MODEL = "GMM"
 DEFAULT_LISTS = {
     PATCHES: list(PAPER_MODELS),
@@ -37,12 +37,12 @@ DEFAULT_LISTS = {
 
 
 def names(experiment: str) -> list[str]:
-    """The models that an experiment may list, in the order of tables."""
+    """The names of the models that a kind of experiment can use, in the order of reports."""
     return [name for name, spec in MODELS.items() if experiment in EXPERIMENTS[spec.takes]]
 
 
 def from_tree(tree: Any) -> Any:
-    """The model that `to_tree` described."""
+    """Rebuild a model from the nested dicts that `to_tree` made."""
     if not isinstance(tree, dict) or "kind" not in tree:
         return tree
     tag = tree["kind"]
@@ -63,7 +63,7 @@ def from_tree(tree: Any) -> Any:
 
 
 def find(name: str) -> Spec:
-    """The spec of a name in any letter case."""
+    """Look up a model's spec by its name, in any letter case."""
     for known, spec in MODELS.items():
         if known.casefold() == name.casefold():
             return spec

@@ -1,4 +1,4 @@
-"""How a model or a classifier is described without importing it.
+"""Describes models and classifiers without importing them.
 
 No spec imports a numerical library, so that `status` and an idle `run` stay quick.
 """
@@ -21,21 +21,21 @@ CLASSIFICATION = "classification"
 
 
 class Takes(Enum):
-    """What a model's fit is given."""
+    """The kind of training data that a model's fit receives."""
 
-    # `LabelledRows` of the numeric columns. The 0/1 columns of categories go around the model.
+    # `LabelledRows` of the numeric columns. The 0/1 columns of categories bypass the model.
     NUMBERS = auto()
-    # `LabelledRows` with those columns too.
+    # `LabelledRows` of the numeric columns and the 0/1 columns of categories.
     NUMBERS_AND_INDICATORS = auto()
     # `WhitenedRows`, of patches or of a table without classes.
     WHITENED_ROWS = auto()
-    # The same, but only of patches without DC.
+    # `WhitenedRows`, but only of patches whose mean (DC) is removed.
     PATCHES = auto()
-    # `TypedRows`: a cell for each feature, with its gaps.
+    # `TypedRows`: one number or category index per feature, with missing values.
     CELLS = auto()
 
 
-# The experiments in which a model may stand follow from that.
+# The kinds of experiment that can use a model, by the data that it takes.
 EXPERIMENTS = {
     Takes.NUMBERS: (CLASSIFICATION,),
     Takes.NUMBERS_AND_INDICATORS: (CLASSIFICATION, DENSITY),
@@ -47,7 +47,7 @@ EXPERIMENTS = {
 
 @dataclass(frozen=True)
 class Statistic:
-    """A column of a report's table. Its `note` is in the caption if it has any value."""
+    """A column of a report's table. Its `note` goes into the caption if the column has values."""
 
     key: str
     header: str
@@ -62,7 +62,7 @@ SECONDS = Statistic("seconds", "Seconds", 2, note="Seconds are for one fit.")
 
 @dataclass(frozen=True)
 class Summary:
-    """A report's table of what each fit says of itself."""
+    """A report's table of the statistics that a model's fits return."""
 
     name: str
     title: str
@@ -71,19 +71,19 @@ class Summary:
 
     @property
     def columns(self) -> list[str]:
-        """The columns of tables/NAME.csv: the `keys`, or else what is shown."""
+        """The columns of tables/NAME.csv: the `keys`, or else those that the report shows."""
         return list(self.keys or (statistic.key for statistic in self.shown))
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What models and classifiers have in common.
+    """A registry entry for a model or a classifier.
 
     Attributes:
-        name: What configs, tables and files call it.
+        name: Its name in configs, tables and files.
         function: `module:function`. It gets the groups of `options` as its last arguments.
-        title: A few words for readers.
-        options: Its config sections, by name. No other setting makes it stale.
+        title: A short description for readers.
+        options: Its config sections, by name. No other setting makes its results stale.
         revision: Raise it with any change of method that should make stored results stale.
         summary: Its table in reports.
     """
@@ -97,27 +97,27 @@ class Entry:
     summary: Summary | None = None
 
     def imported(self) -> Callable[..., Any]:
-        """Its function."""
+        """Import and return the entry's function."""
         return resolve_name(self.function)
 
     def options_in(self, config: Options) -> list[Options]:
-        """Its groups of options, from a config that has their sections."""
+        """The entry's groups of options, taken from a config that has their sections."""
         return [getattr(config, section) for section in self.options]
 
 
 @dataclass(frozen=True)
 class Spec(Entry):
-    """A model. Its function(training, rng, *options) returns a `Trained`.
+    """A model's registry entry. Its function(training, rng, *options) returns a `Trained`.
 
     Attributes:
-        basis: The name of the filters that it starts from, if it takes one.
-        compared_with: The models that it is tested against.
-        colour: Its colour in every figure. By default its name decides.
+        basis: The name of the filters that it starts from, if it takes any.
+        compared_with: The models that reports test it against.
+        colour: Its colour in every figure. By default it is derived from the name.
         is_invertible: Whether it has an inverse, a density and samples.
-        is_extension: Whether it goes past the first paper, in that paper's table.
-        restores: Whether it can denoise and fill images.
+        is_extension: Whether it is an addition to the first paper's table.
+        restores: Whether it can denoise and inpaint images.
         needs_checks: Whether the held-out checks are part of the method. Then experiments run them
-            too, and they set the scale of a flow's output.
+           too, and they set the scale of a flow's output.
     """
 
     takes: Takes
@@ -132,19 +132,19 @@ class Spec(Entry):
 
     @property
     def learns_classes(self) -> bool:
-        """Whether it can be fitted with labels."""
+        """Whether the model can be fitted with class labels."""
         return self.takes not in (Takes.WHITENED_ROWS, Takes.PATCHES)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassifierSpec(Entry):
-    """A classifier. Its function(trial, *options) returns a `Prediction`.
+    """A classifier's registry entry. Its function(trial, *options) returns a `Prediction`.
 
     Attributes:
-        is_judge: Whether Gaussianization is meant for it, so that verdicts rest on it.
-        is_yardstick: Whether findings compare with it on the rows as given, as with a peer.
+        is_judge: Whether it assumes Gaussian classes, so that a report's verdict rests on it.
+        is_baseline: Whether a report compares with its result on the untransformed rows.
         gains_from_rescaling: Whether a mere change of units can help it.
-        uses_the_models_classes: Whether a transform's own classes decide, where it has any.
+        uses_the_models_classes: Whether it uses the transform's own class model, if there is one.
     """
 
     is_judge: bool = False
@@ -154,7 +154,7 @@ class ClassifierSpec(Entry):
 
 
 def summaries(entries: Iterable[Entry]) -> list[Summary]:
-    """The entries' summaries, each once."""
+    """The distinct summary tables of some registry entries."""
     return list(dict.fromkeys(entry.summary for entry in entries if entry.summary))
 
 
@@ -162,10 +162,10 @@ Kind = TypeVar("Kind", bound=Entry)
 
 
 class Registry(dict[str, Kind]):
-    """Entries by name, in the order of tables."""
+    """Registry entries by name, in the order in which reports list them."""
 
     def register(self, folder: str) -> None:
-        """Add the `SPECS` of a folder's spec.py."""
+        """Register the `SPECS` of a package's spec.py."""
         self.update({spec.name: spec for spec in resolve_name(f"{folder}.spec:SPECS")})
 
 
@@ -176,11 +176,11 @@ class CustomModel(Options):
         pattern=r"^[A-Za-z]\w*(\.\w+)*:[A-Za-z]\w*$",
         description="A scikit-learn estimator's class, as `module:Class`.",
     )
-    params: dict[str, Any] = Field({}, description="Its parameters.")
+    params: dict[str, Any] = Field({}, description="The keyword arguments of the estimator.")
 
     @property
     def is_from_scikit_learn(self) -> bool:
-        """Whether importing it runs no code of a stranger's."""
+        """Whether the estimator is part of scikit-learn, so that importing it is safe."""
         return self.estimator.replace(":", ".").split(".")[0] == "sklearn"
 
 
@@ -188,7 +188,7 @@ OptionsType = TypeVar("OptionsType", bound=Options)
 
 
 def with_options_of(entries: list[Entry], options_class: type[OptionsType]) -> type[OptionsType]:
-    """A class of keys, with a section added for each group of the entries' options."""
+    """Subclass `options_class`, adding a config section for each of the entries' option groups."""
     sections = {name: group for entry in entries for name, group in entry.options.items()}
     return _with_sections(options_class, tuple(sections.items()))
 

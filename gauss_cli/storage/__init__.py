@@ -1,1 +1,1 @@
-"""Files of any subject: HDF5, arrays, atomic writes, locks, downloads and older formats."""
+"""File handling: HDF5, arrays, atomic writes, locks, downloads and format migrations."""

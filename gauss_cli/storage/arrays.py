@@ -1,4 +1,4 @@
-"""Numeric arrays in `.npy`, `.npz`, `.mat` and HDF5 files, known by shape before they are read."""
+"""Reads numeric arrays lazily from `.npy`, `.npz`, `.mat` and HDF5 files."""
 
 import zipfile
 from collections.abc import Callable, Iterator
@@ -21,14 +21,18 @@ KINDS = "a .npy, .npz, .mat or .h5 file"
 
 @dataclass(frozen=True)
 class StoredArray:
-    """`load(rows)` reads a slice of the first axis. Only a `sliceable` one can skip the rest."""
+    """An array in a file, whose shape is known before it is read.
+
+    `load(rows)` reads a slice of the first axis. Unless the array is `sliceable`, that reads all of
+    it.
+    """
 
     shape: tuple[int, ...]
     load: Callable[[slice], Array]
     sliceable: bool
 
     def read(self, rows: slice = slice(None)) -> Array:
-        """Some rows, or all, which must be real numbers."""
+        """Read a slice of the rows, or all. Raises `InputError` unless they are real numbers."""
         with reading(KINDS):
             values = self.load(rows)
         if values.dtype.kind not in "biuf":
@@ -36,7 +40,7 @@ class StoredArray:
         return values
 
     def row_blocks(self, allow_nan: bool = False) -> Iterator[Array]:
-        """Float64 rows in blocks, finite but for any gaps. Further axes are flattened in order."""
+        """Yield blocks of flattened float64 rows. They must be finite, or NaN if `allow_nan`."""
         if not self.sliceable:
             remedy = "Save them as .npy or .h5, which are read in blocks."
             limits.check(prod(self.shape), limits.IMAGE_VALUES, "values", remedy)
@@ -53,7 +57,7 @@ class StoredArray:
             yield rows
 
     def all_rows(self, dtype: type, allow_nan: bool = False) -> Array:
-        """All of `row_blocks` in one array, of float64 or float32."""
+        """Read all rows, flattened, into one float64 or float32 array."""
         rows: Array = np.empty((self.shape[0], prod(self.shape[1:])), dtype)
         filled = 0
         for block in self.row_blocks(allow_nan):
@@ -63,11 +67,12 @@ class StoredArray:
 
 
 def arrays_in(path: Path) -> dict[str, StoredArray]:
-    """A file's arrays by name. That of a `.npy` file has the empty name."""
+    """The arrays in a file, by name. The one array of a `.npy` file has the name ""."""
     suffix = path.suffix.lower()
     with reading(KINDS):
         if suffix == ".npy":
-            # A map a block keeps the pages that were read from piling up in memory.
+            # A new memory map for each block keeps the pages that were read from piling up in
+            # memory.
             mapped = partial(np.lib.format.open_memmap, path, mode="r")
             return {"": StoredArray(mapped().shape, lambda rows: np.array(mapped()[rows]), True)}
         if suffix == ".npz":
@@ -80,7 +85,7 @@ def arrays_in(path: Path) -> dict[str, StoredArray]:
 def choose_array(
     arrays: dict[str, StoredArray], key: str | None, candidates: list[str], setting: str
 ) -> StoredArray:
-    """The array named `key`, else the only candidate. `setting` is how a user gives a key."""
+    """The array named `key`, or else the only candidate. Errors advise the user of `setting`."""
     if key is not None and "" not in arrays:
         if key.strip("/") not in arrays:
             raise InputError(f"has no array {key!r}. {suggestion(key, arrays)}")
@@ -88,17 +93,17 @@ def choose_array(
     if len(candidates) != 1:
         held = listing(f"{name} {array.shape}".strip() for name, array in arrays.items())
         count = f"{len(candidates)} arrays" if candidates else "no array"
-        raise InputError(f"has {count} of a fitting shape among: {held}. Name one with {setting}.")
+        raise InputError(f"has {count} of a suitable shape among: {held}. Name one with {setting}.")
     return arrays[candidates[0]]
 
 
 def open_rows(path: Path, key: str | None, setting: str) -> StoredArray:
-    """The array of samples in a file: (N, D), or (N, height, width)."""
+    """Open the array of samples in a file, of shape (N, D) or (N, height, width)."""
     arrays = arrays_in(path)
     candidates = [name for name, array in arrays.items() if len(array.shape) >= 2]
     chosen = choose_array(arrays, key, candidates, setting)
     if len(chosen.shape) < 2 or 0 in chosen.shape:
-        raise InputError(f"the array has shape {chosen.shape}, but must hold one sample a row.")
+        raise InputError(f"the array has shape {chosen.shape}, but must hold one sample per row.")
     return chosen
 
 
@@ -127,7 +132,7 @@ def _in_matlab(path: Path) -> dict[str, StoredArray]:
 
 
 def _unpacked(values: Array, attributes: h5py.AttributeManager) -> Array:
-    """Obey netCDF's attributes: missing values become NaN, and scales apply."""
+    """Apply netCDF's attributes: fill values become NaN, and the scale and offset are applied."""
 
     def given(name: str, *default: float) -> Array:
         return np.ravel(attributes.get(name, default))

@@ -1,4 +1,4 @@
-"""Writes that leave the old file or the whole new one, whenever the process dies."""
+"""Atomic writes: if the process dies, either the old file or the complete new one remains."""
 
 import errno
 import os
@@ -16,14 +16,14 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.storage import locks
 
 PARTIAL = ".partial"
-# A lock may not reach other machines, so their temporary files must also have lain this long.
+# Locks may not work across machines, so another host's temporary file must also be this old.
 ABANDONED_SECONDS = 3600
 NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A temporary file beside `path`, which takes its place and its mode if the block succeeds."""
+    """Open a temporary file that replaces `path`, keeping its mode, if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{_host_suffix()}")
     try:
@@ -46,29 +46,31 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write(path: Path, content: bytes | str) -> None:
-    """Replace a small file."""
+    """Write a small file atomically."""
     with replacing(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
 
 
 def copy(source: Path, target: Path) -> None:
-    """Replace `target` by a copy of `source`."""
+    """Copy `source` to `target` atomically."""
     with source.open("rb") as original, replacing(target) as stream:
         shutil.copyfileobj(original, stream)
 
 
 def named_output(target: Path, inputs: Iterable[Path]) -> Path:
-    """The real place of an output named on the command line, once it is known to be writable.
+    """Check that an output path is writable and is not an input, and return it resolved.
 
-    It may be any file but an input. What killed commands left in its folder is removed.
+    Temporary files that killed commands left in its folder are removed.
     """
     # This also sees through a folder that doesn't exist yet, as in new/../data.csv.
     place = Path(os.path.realpath(target.expanduser()))
     if place.exists() and any(map(place.samefile, inputs)):
         raise InputError(f"{target} is an input too. Give the output another name.")
     if os.path.lexists(place) and not place.is_file():
-        raise InputError(f"{target} is a pipe, a device or a loop of links, and no plain file.")
-    # A rename would replace it all the same, and the system lets root write anything.
+        raise InputError(
+            f"{target} is not a regular file. It is a pipe, a device or a loop of links."
+        )
+    # A rename would replace a read-only file, and root may write anything, so check the mode.
     if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
         raise InputError(f"{target} is read-only. Give the output another name, or allow writing.")
     folder = next(parent for parent in place.parents if os.path.lexists(parent))
@@ -81,15 +83,15 @@ def named_output(target: Path, inputs: Iterable[Path]) -> Path:
 
 
 def clear_abandoned(folder: Path, places: Iterable[str] = ("", "*/", "tables/*/")) -> None:
-    """Delete the temporary files whose writers are dead, in some places under `folder`."""
-    # A writer that died early left its lock alone.
+    """Delete temporary files whose writing process is dead, in the given subfolder patterns."""
+    # A writer that died early may have left only its lock file.
     found = [path for place in places for path in folder.glob(f"{place}.*@*{PARTIAL}*")]
     for path in found:
         temporary = path.with_name(path.name.removesuffix(".lock"))
         with suppress(OSError):
             held = locks.is_held(_lock_of(temporary))
             age = time.time() - path.stat().st_mtime
-            # A lock is made a moment before it is taken.
+            # A lock file is created a moment before it is acquired.
             is_dead = held is False and (temporary.exists() or age > 1)
             if (temporary.name.endswith(_host_suffix()) and is_dead) or (
                 age > ABANDONED_SECONDS and not held and path == temporary

@@ -15,7 +15,7 @@ DEFAULT_SECONDS = 60
 
 
 class FileCheckpoint(Checkpoint):
-    """`key` stands for the settings and the data. A file with another key is passed over."""
+    """A checkpoint in a file. `key` identifies the settings and data; other keys are ignored."""
 
     def __init__(self, path: Path, key: str) -> None:
         self._path = path
@@ -27,7 +27,7 @@ class FileCheckpoint(Checkpoint):
             raise InputError(f"{SECONDS_VARIABLE} must be a number of seconds.") from error
 
     def load(self) -> dict[str, Any] | None:
-        """The saved state. A damaged file only costs the training that it held."""
+        """The saved state, or None if the file is missing, damaged or from another training."""
         try:
             if store.read_header(self._path).inputs != {"training": self._key}:
                 return None
@@ -42,7 +42,7 @@ class FileCheckpoint(Checkpoint):
         return monotonic() - self._saved >= self._seconds
 
     def save(self, state: dict[str, Any]) -> None:
-        """Replace the file."""
+        """Write the state to the checkpoint file atomically."""
         header = Header("checkpoint", inputs={"training": self._key})
         store.write(self._path, header, {"state": state})
         self._saved = monotonic()

@@ -23,7 +23,7 @@ BUSY = (429, 500, 502, 503, 504)
 
 
 def catalogue() -> dict[str, Any]:
-    """For each data set its terms, its citation, and its files with their checksums."""
+    """The terms of use, citation, files and checksums of each downloadable data set."""
     return yaml.safe_load(files("gauss_cli.storage").joinpath("downloads.yaml").read_bytes())
 
 
@@ -53,22 +53,22 @@ def download(name: str, into: Path, mirror: str | None) -> str:
 
 
 def _download_file(url: str, checksum: str, target: Path) -> None:
-    """Nothing is written until the content is known to be whole."""
+    """Download one file. It is written only after its checksum has been verified."""
     try:
         content = _content_of(url)
         if hashlib.sha256(content).hexdigest() != checksum:
             raise requests.RequestException("its checksum is wrong")
     except requests.RequestException as error:
         raise RunError(
-            f"{url} could not be fetched ({error}). Run the command again to go on. To place "
-            f"the files by hand, save that one as {target}, and the others beside it."
+            f"{url} could not be fetched ({error}). Run the command again to resume. To place the "
+            f"files by hand, save that one as {target}, and the others beside it."
         ) from error
     if not target.exists():
         atomic.write(target, content)
 
 
 def _content_of(url: str, retries: int = RETRIES) -> bytes:
-    """urllib3 retries a busy server, and waits as its Retry-After says."""
+    """Download a URL. urllib3 retries a busy server, and obeys its Retry-After header."""
     retry = Retry(RETRIES, backoff_factor=BACKOFF_SECONDS, status_forcelist=BUSY)
     with requests.Session() as session:
         for scheme in ("http://", "https://"):
@@ -76,7 +76,7 @@ def _content_of(url: str, retries: int = RETRIES) -> bytes:
         try:
             response = session.get(url, timeout=TIMEOUT_SECONDS)
         except requests.exceptions.ChunkedEncodingError:
-            # A body that is cut off comes too late for urllib3.
+            # urllib3 doesn't retry a response whose body is cut off.
             if retries:
                 return _content_of(url, retries - 1)
             raise

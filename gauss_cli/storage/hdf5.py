@@ -1,4 +1,4 @@
-"""Creating an HDF5 file such that a failed write can't pass unnoticed."""
+"""Creates HDF5 files so that a failed write always raises an error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import h5py
 
 
 class _Watched:
-    """A stream that keeps its first error to itself, since h5py drops those met while closing."""
+    """A stream wrapper that records its first error, since h5py ignores errors while closing."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -29,7 +29,7 @@ class _Watched:
 
 @contextmanager
 def new_hdf5(stream: BinaryIO) -> Iterator[h5py.File]:
-    """In the format of HDF5 1.10, whose metadata carry checksums."""
+    """Create an HDF5 file on a stream, in the 1.10 format, whose metadata have checksums."""
     watched = _Watched(stream)
     try:
         with h5py.File(watched, "w", libver=("v110", "v110"), track_order=True) as file:

@@ -1,4 +1,4 @@
-"""What a stored file was computed from."""
+"""The provenance of a stored file: the settings and inputs that it was computed from."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,7 +8,7 @@ from gauss_cli.version import __version__, library_versions
 
 @dataclass(frozen=True)
 class PartHeader:
-    """One model's share of a file: what it was computed from, and what came of it."""
+    """The provenance of one model's part of a file: its settings, inputs and result digest."""
 
     revision: int
     settings: dict[str, Any]
@@ -19,7 +19,7 @@ class PartHeader:
 
 @dataclass(frozen=True)
 class Header:
-    """What a file was computed from. `inputs` and `digest` identify contents, not paths.
+    """The provenance of a file. `inputs` and `digest` are hashes of contents, not paths.
 
     A stage's file has `parts`: one for each model, or a single one named "".
     """

@@ -11,9 +11,9 @@ from typing import Any
 
 
 def _lock(path: Path) -> Any:
-    """The system's lock. A lock made of a file's mere presence would outlive a killed process."""
+    """An operating-system file lock. A lock by file existence would outlive a killed process."""
     with warnings.catch_warnings(action="ignore"):
-        import filelock  # Slow to import, and not needed where nothing is due.
+        import filelock  # Slow to import, and not needed for an up-to-date run.
 
     if issubclass(filelock.FileLock, filelock.SoftFileLock):
         raise NotImplementedError
@@ -36,7 +36,7 @@ def holding(path: Path) -> Iterator[None]:
 
 
 def is_held(path: Path) -> bool | None:
-    """Whether a live process holds the lock, or None where that can't be told."""
+    """Whether a live process holds the lock, or None if that can't be determined."""
     if not path.exists():
         return None
     try:

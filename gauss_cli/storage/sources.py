@@ -1,4 +1,4 @@
-"""Which files a config's paths stand for, found without decoding any."""
+"""Resolves paths and globs to input files, without decoding any of them."""
 
 import glob
 import hashlib
@@ -18,12 +18,12 @@ BRISTOL_SUFFIXES = [f".{wavelength}" for wavelength in range(400, 701, 10)]
 
 
 def expand(patterns: list[str], hint: str = "") -> list[Path]:
-    """Each image once, in the patterns' order. A glob passes over files that aren't images."""
+    """Expand paths and globs to distinct images, in order. Globs skip files that aren't images."""
     found = []
     missing = []
     for pattern in patterns:
         path = Path(pattern).expanduser()
-        # A folder that exists is meant as it is spelt, even with brackets in its name.
+        # An existing folder is taken literally, even with brackets in its name.
         folder = next((parent for parent in path.parents if parent.is_dir()), Path())
         tail = str(path.relative_to(folder))
         found_names = glob.glob(tail, root_dir=folder, recursive=True)  # noqa: PTH207
@@ -45,7 +45,10 @@ def _may_be_image(path: Path) -> bool:
 
 
 def is_surely_image(path: Path) -> bool:
-    """Whether it is a picture or a folder of bands. An array file may hold rows instead."""
+    """Whether a path is an image file or a folder of bands.
+
+    An array file is ambiguous, so isn't.
+    """
     is_band_folder = path.is_dir() and not parquet_parts(path)
     return is_band_folder or path.suffix.lower() in IMAGE_SUFFIXES - ARRAY_SUFFIXES
 
@@ -64,7 +67,7 @@ def files_of(image: Path) -> list[Path]:
 
 
 def parquet_parts(path: Path) -> list[Path]:
-    """The parts of a Parquet table that is a folder, in the order of their names and numbers."""
+    """The files of a partitioned Parquet folder, in natural sort order. Empty for other paths."""
     if not path.is_dir():
         return []
     names = (file.relative_to(path) for file in path.rglob("*") if file.suffix in PARQUET_SUFFIXES)
@@ -74,7 +77,7 @@ def parquet_parts(path: Path) -> list[Path]:
 
 
 def envi_data_file(header: Path) -> Path:
-    """The file of pixels beside an ENVI header."""
+    """The data file that belongs to an ENVI header file."""
     for path in sorted(header.parent.glob(glob.escape(header.stem) + "*")):
         if path.is_file() and path.name[len(header.stem) :].lower() in ENVI_DATA_SUFFIXES:
             return path
@@ -82,7 +85,7 @@ def envi_data_file(header: Path) -> Path:
 
 
 def numbered_family(path: Path) -> str:
-    """A file's name with its numbers blanked, which the bands of one scene share."""
+    """A file name with its numbers replaced by #, so that the band files of one image match."""
     return re.sub(r"\d+", "#", path.name.lower())
 
 
@@ -99,18 +102,18 @@ def has_metadata(path: Path) -> bool:
     if path.suffix.lower() == ".png":
         with path.open("rb") as stream:
             start = stream.read(2**20)
-        # The byte at 25 is the colour type, which tells of an alpha channel.
+        # Byte 25 is the PNG colour type. Types 4 and 6 have an alpha channel.
         return start[25:26] in (b"\4", b"\6") or b"tRNS" in start or names_exif(start)
     return path.suffix.lower() in TAGGED_SUFFIXES
 
 
 def names_exif(png: bytes) -> bool:
-    """Whether a PNG's bytes may hold an orientation."""
+    """Whether a PNG's bytes may contain an Exif orientation."""
     return any(name in png for name in (b"eXIf", b"Raw profile type exif", b"Orientation"))
 
 
 def stamp(path: Path) -> str:
-    """What changes whenever a file is written to or replaced."""
+    """A string of file metadata that changes whenever the file is modified or replaced."""
     if path.is_dir():
         return " ".join(map(stamp, files_of(path)))
     stat = path.stat()
@@ -118,7 +121,7 @@ def stamp(path: Path) -> str:
 
 
 def file_digest(path: Path) -> str:
-    """SHA-256 of the content. A folder's is that of its files' names and digests."""
+    """The SHA-256 of a file's content, or of a folder's file names and contents."""
     if path.is_dir():
         parts = [(file.relative_to(path).as_posix(), file_digest(file)) for file in files_of(path)]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -127,7 +130,7 @@ def file_digest(path: Path) -> str:
 
 
 def are_images(inputs: list[Path]) -> bool:
-    """Whether a command's inputs are images. One array file alone holds rows."""
+    """Whether a command's inputs are images. A single array file is read as rows instead."""
     first = inputs[0].expanduser()
     if len(inputs) > 1:
         return True
@@ -137,16 +140,17 @@ def are_images(inputs: list[Path]) -> bool:
 
 
 def images_among(inputs: list[Path]) -> list[Path]:
-    """The images that a command's files and globs stand for. A table among them is refused."""
+    """Expand a command's files and globs to images. Raises `InputError` if one is a table."""
     for path in inputs:
         if path.is_file() and path.suffix.lower() not in IMAGE_SUFFIXES:
             raise InputError(
-                f"{path} is no image. Only images may be several: a table is one file."
+                f"{path} is not an image. Several inputs must all be images; a table must be one "
+                "file."
             )
     return expand(list(map(str, inputs)))
 
 
 def is_array(path: Path, key: str | None) -> bool:
-    """Whether rows are to be read as one array. Without a `key`, an .npz is a table."""
+    """Whether a file is read as one array of rows. Without a `key`, an .npz is read as a table."""
     suffix = path.suffix.lower()
     return not path.is_dir() and suffix in ARRAY_SUFFIXES and (suffix != ".npz" or key is not None)

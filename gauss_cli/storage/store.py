@@ -1,4 +1,4 @@
-"""Writing and reading result files. Whatever format wrote one, it is read in today's form."""
+"""Writes and reads result files. Files of older formats are converted as they are read."""
 
 from collections.abc import Collection
 from dataclasses import asdict
@@ -19,7 +19,7 @@ from gauss_cli.storage.trees import Tree
 
 
 def write(path: Path, header: Header, tree: Tree) -> None:
-    """Replace the file, whole or not at all."""
+    """Write a header and a tree of results to an HDF5 file, atomically."""
     with replacing(path) as stream, new_hdf5(stream) as file:
         file.attrs["format_version"] = trees.FORMAT_VERSION
         for name, value in asdict(header).items():
@@ -28,7 +28,7 @@ def write(path: Path, header: Header, tree: Tree) -> None:
 
 
 def read_header(path: Path) -> Header:
-    """What the file was computed from."""
+    """Read a file's header: the settings and inputs that it was computed from."""
     values = trees.attributes(path)
     try:
         parts = {name: PartHeader(**part) for name, part in values.get("parts", {}).items()}
@@ -42,12 +42,12 @@ def read_header(path: Path) -> Header:
 
 
 def read(path: Path, name: str, without: Collection[str] = ()) -> Any:
-    """The array or the tree at `name`, `without` the arrays of some names. It checks checksums."""
+    """Read the array or tree at `name`, skipping the arrays named in `without`."""
     return contents.current(path, name, without)
 
 
 def read_all(path: Path) -> Tree:
-    """The whole tree, without the header."""
+    """Read all of a file's contents except its header."""
     with trees.opened(path) as file:
         names = list(file)
     return {name: read(path, name) for name in names}
@@ -60,7 +60,7 @@ def read_evenly_spaced(path: Path, name: str, count: int) -> np.ndarray:
 
 
 def verify(path: Path) -> None:
-    """Read every checksum, one chunk at a time."""
+    """Verify every checksum in a file, one chunk at a time. Raises `DamagedFileError`."""
 
     def check(_: str, node: h5py.Group | h5py.Dataset) -> None:
         dict(node.attrs)

@@ -1,4 +1,4 @@
-"""Trees in HDF5 files, as they lie there: nested groups of plain arrays and attributes.
+"""Stores trees (nested dicts of arrays and plain values) in HDF5, without any migration.
 
 Arrays carry Fletcher-32 checksums. Every other value is a JSON attribute of fixed length, which
 HDF5's own metadata checksums cover.
@@ -46,8 +46,8 @@ def digest(value: Any) -> str:
 
 @contextmanager
 def opened(path: Path) -> Iterator[h5py.File]:
-    """A result file to read. Any fault inside the block counts as damage."""
-    # Opening it first keeps a missing file or a lack of permission from passing for damage.
+    """Open a result file for reading. Read errors in the block become `DamagedFileError`."""
+    # Opening it first keeps a missing file or a permission error from being reported as damage.
     with path.open("rb") as stream:
         try:
             with h5py.File(stream, "r") as file:
@@ -67,12 +67,12 @@ def opened(path: Path) -> Iterator[h5py.File]:
 
 
 def to_json(value: Any) -> np.bytes_:
-    """A value as an attribute holds it."""
+    """Encode a value as JSON bytes, for an HDF5 attribute."""
     return np.bytes_(json.dumps(value, default=lambda number: number.item()).encode())
 
 
 def write_group(group: h5py.Group, tree: Mapping[str, Any]) -> None:
-    """Put a tree into a group."""
+    """Write a tree into an HDF5 group: dicts as groups, arrays as datasets, the rest as JSON."""
     for key, value in tree.items():
         if isinstance(value, dict):
             write_group(group.create_group(key, track_order=True), value)
@@ -87,7 +87,7 @@ def write_group(group: h5py.Group, tree: Mapping[str, Any]) -> None:
 
 
 def attributes(path: Path) -> dict[str, Any]:
-    """The root's attributes, apart from the format's version."""
+    """The attributes of the file's root group, except the format version."""
     with opened(path) as file:
         return {key: json.loads(file.attrs[key]) for key in file.attrs if key != "format_version"}
 
@@ -105,7 +105,7 @@ def contains(path: Path, name: str) -> bool:
 
 
 def as_written(path: Path, name: str, without: Collection[str] = ()) -> Any:
-    """The array or the tree at `name`, in whatever format wrote it."""
+    """Read the array or tree at `name` as it is stored, without converting older formats."""
     with opened(path) as file:
         return _read_node(file[name], without)
 

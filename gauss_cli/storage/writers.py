@@ -48,25 +48,25 @@ ARRAY_WRITERS = {".npy": _npy, ".h5": _hdf5, ".hdf5": _hdf5}
 
 
 def takes_array(path: Path) -> bool:
-    """Whether this output holds numbers alone."""
+    """Whether an output path names an array format, which can hold only numbers."""
     return path.suffix.lower() in ARRAY_WRITERS
 
 
 def check_suffix(path: Path, suffixes: Iterable[str]) -> None:
-    """Refuse an output whose format this command doesn't write."""
+    """Raise `InputError` unless the output path ends in one of the supported suffixes."""
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise InputError(f"{path}: the output must be a file that ends in {listing(suffixes)}.")
 
 
 def write_array(path: Path, blocks: Iterable[Array]) -> str:
-    """Join the blocks along their first axis, and say how many rows that made."""
+    """Write blocks of rows to one array file. Returns the row count as text, for a message."""
     first, blocks = with_first(blocks)
     with replacing(path) as stream:
         return f"{ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks):,} rows"
 
 
 def with_first(blocks: Iterable[Item]) -> tuple[Item, Iterator[Item]]:
-    """The first block, and all of them again. An output without rows is refused."""
+    """Peek at an iterator: returns its first block, and all blocks. An empty one is an error."""
     rest = iter(blocks)
     first = next(rest, None)
     if first is None:

@@ -1,4 +1,4 @@
-"""The parts that models are put together from."""
+"""The building blocks of models: affine maps, chains of maps and Gaussian class models."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,58 +14,58 @@ from gauss_cli.core.numerics import Array
 
 @stored("Affine")
 class Affine:
-    """x ↦ (x − centre) · matrix. Only a square matrix has an inverse and a determinant."""
+    """The affine map x ↦ (x − centre) · matrix. It is invertible only if the matrix is square."""
 
     centre: Array
     matrix: Array
 
     def forward(self, x: Array) -> Array:
-        """The mapped rows."""
+        """Map (N, d) rows to (x − centre) · matrix."""
         return (x - self.centre) @ self.matrix
 
     def inverse(self, z: Array) -> Array:
-        """z · matrix⁻¹ + centre."""
+        """Map (N, d) rows back to z · matrix⁻¹ + centre."""
         return np.linalg.solve(self.matrix.T, z.T).T + self.centre
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """The mapped rows, and log |det matrix| for each."""
+        """The mapped rows (N, d), and the log-determinant log |det matrix| for each row (N,)."""
         return self.forward(x), np.full(len(x), np.linalg.slogdet(self.matrix).logabsdet)
 
 
 @stored("Scaling")
 class Scaling:
-    """x ↦ (x − centre) · factors, column by column."""
+    """The elementwise affine map x ↦ (x − centre) · factors."""
 
     centre: Array
     factors: Array
 
     def forward(self, x: Array) -> Array:
-        """The mapped rows."""
+        """Map (N, d) rows to (x − centre) · factors."""
         return (x - self.centre) * self.factors
 
     def inverse(self, z: Array) -> Array:
-        """z / factors + centre."""
+        """Map (N, d) rows back to z / factors + centre."""
         return z / self.factors + self.centre
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """The mapped rows, and Σ log factors for each."""
+        """The mapped rows (N, d), and the log-determinant Σ log factors for each row (N,)."""
         return self.forward(x), np.full(len(x), np.log(self.factors).sum())
 
 
 @stored("Flow")
 class Chain:
-    """Bijections one after another. With no step it is the identity."""
+    """A composition of bijections, applied in order. With no steps it is the identity."""
 
     steps: tuple[Bijection, ...]
 
     def forward(self, x: Array) -> Array:
-        """The rows after the last step."""
+        """Apply each step in turn to (N, d) rows."""
         for step in self.steps:
             x = step.forward(x)
         return x
 
     def inverse(self, z: Array) -> Array:
-        """Each step undone, from the last."""
+        """Apply the inverse of each step to (N, d) rows, last step first."""
         for step in reversed(self.steps):
             z = step.inverse(z)
         return z
@@ -81,21 +81,21 @@ class Chain:
 
 @stored("OnColumns")
 class OnColumns:
-    """A map of some `columns`, which leaves the others as they are. It inverts if that does."""
+    """Applies the map `inner` to some `columns`, and passes the other columns through."""
 
     columns: Array
     inner: Any
 
     def forward(self, x: Array) -> Array:
-        """The rows with those columns mapped."""
+        """Transform the selected columns of (N, d) rows."""
         return self._merged(x, self.inner.forward(x[:, self.columns]))
 
     def inverse(self, z: Array) -> Array:
-        """The rows with those columns mapped back."""
+        """Inverse-transform the selected columns of (N, d) rows."""
         return self._merged(z, self.inner.inverse(z[:, self.columns]))
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """The mapped rows, and the inner map's log-determinant."""
+        """The mapped rows (N, d), and the inner map's log-determinant (N,)."""
         z, log_det = self.inner.forward_with_log_det(x[:, self.columns])
         return self._merged(x, z), log_det
 
@@ -107,19 +107,19 @@ class OnColumns:
 
 @dataclass(frozen=True)
 class Reduced:
-    """A `map` after a `reduction` of the dimension."""
+    """A dimensionality `reduction` followed by a `map`."""
 
     reduction: Affine
     map: Map
 
     def forward(self, x: Array) -> Array:
-        """The reduced and mapped rows."""
+        """Reduce the dimension of (N, d) rows, and then map them."""
         return self.map.forward(self.reduction.forward(x))
 
 
 @stored("GaussianClasses")
 class GaussianClasses:
-    """One Gaussian a class: priors (C,), means (C, d) and covariances (C, d, d).
+    """One Gaussian per class, with priors (C,), means (C, d) and covariances (C, d, d).
 
     Covariances of shape (1, d, d) are shared by all classes.
     """
@@ -150,19 +150,19 @@ class GaussianClasses:
         return logsumexp(self.log_joint(x), axis=1)
 
     def log_posterior(self, x: Array) -> Array:
-        """log p(c | x), of shape (N, C)."""
+        """The log posterior probability log p(c | x) of each class, of shape (N, C)."""
         return log_softmax(self.log_joint(x), axis=1)
 
     def density(self, x: Array) -> Array:
-        """The mixture's density, (N,)."""
+        """The density Σ_c π_c N(x; μ_c, Σ_c) at (N, d) points, of shape (N,)."""
         return np.exp(self.log_joint(x)).sum(axis=1)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Points (count, d) from the mixture."""
+        """Draw (count, d) points from the mixture of all classes."""
         return self.sample_classes(rng.choice(len(self.priors), count, p=self.priors), rng)
 
     def sample_classes(self, labels: Array, rng: np.random.Generator) -> Array:
-        """One point from each of the (N,) classes named."""
+        """Draw one point from the Gaussian of each of the (N,) class labels."""
         points = rng.standard_normal((len(labels), self.means.shape[1]))
         for label in np.unique(labels):
             factor = self._factors[min(label, len(self._factors) - 1)]
@@ -170,16 +170,16 @@ class GaussianClasses:
         return points
 
     def mapped(self, affine: Affine) -> "GaussianClasses":
-        """The same classes as they look after an affine map."""
+        """The class Gaussians after an affine map of the points."""
         covariances = affine.matrix.T @ self.covariances @ affine.matrix
         return GaussianClasses(self.priors, affine.forward(self.means), covariances)
 
     def scaled(self, factor: float) -> Self:
-        """The same classes as they look after every value is multiplied by a factor."""
+        """The class Gaussians after every coordinate is multiplied by `factor`."""
         return replace(self, means=factor * self.means, covariances=factor**2 * self.covariances)
 
     def integral_of_square(self) -> float:
-        """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), for the mixture T."""
+        """∫ T² = Σ_ab π_a π_b N(μ_a; μ_b, Σ_a + Σ_b), where T is the mixture's density."""
         total = 0.0
         for prior, mean, covariance in zip(self.priors, self.means, self.covariances, strict=True):
             convolved = GaussianClasses(self.priors, self.means, self.covariances + covariance)
@@ -197,16 +197,16 @@ class GaussianClasses:
 
 @stored("FlowDensity")
 class FlowDensity:
-    """p(x, c) = base(map(x), c) · |det ∂map/∂x|."""
+    """A normalizing flow with Gaussian classes: p(x, c) = base(map(x), c) · |det ∂map/∂x|."""
 
     map: Bijection
     base: GaussianClasses
 
     def log_density(self, x: Array) -> Array:
-        """log Σ_c p(x, c), of shape (N,)."""
+        """The log density log Σ_c p(x, c) of (N, d) rows, of shape (N,)."""
         z, log_det = self.map.forward_with_log_det(x)
         return logsumexp(self.base.log_joint(z) + log_det[:, None], axis=1)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Points of the base, mapped back."""
+        """Draw points from the base distribution, and apply the inverse map."""
         return self.map.inverse(self.base.sample(count, rng))

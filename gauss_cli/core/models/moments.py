@@ -1,4 +1,4 @@
-"""Class means and covariances, made invertible where the data leave them singular."""
+"""Class means and covariances, regularized where the data make them singular."""
 
 from functools import cached_property, reduce
 
@@ -9,7 +9,7 @@ from gauss_cli.core.errors import UnsuitableError
 from gauss_cli.core.models.compose import GaussianClasses
 from gauss_cli.core.numerics import Array
 
-# Variances below this fraction of a feature's total variance count as none.
+# Variances below this fraction of a feature's total variance are treated as zero.
 SINGULAR = 1e-10
 RIDGE = 1e-4
 MAX_SCATTER_VALUES = 40_000_000
@@ -22,7 +22,7 @@ def class_means(x: Array, labels: Array) -> Array:
 
 
 def class_residuals(x: Array, labels: Array) -> Array:
-    """Each of (N, d) rows minus its class's mean."""
+    """Subtract from each of (N, d) rows the mean of its class."""
     return x - class_means(x, labels)[labels]
 
 
@@ -48,16 +48,16 @@ class Moments:
 
     @cached_property
     def scatters(self) -> Array:
-        """Σ (x − μ_c)(x − μ_c)ᵀ over each class, (C, d, d)."""
+        """The scatter matrix Σ (x − μ_c)(x − μ_c)ᵀ of each class, of shape (C, d, d)."""
         if len(self.means) * self.pooled.size > MAX_SCATTER_VALUES:
             raise UnsuitableError(
                 f"{len(self.means):,} classes of {len(self.pooled):,} features are too many for a "
-                "covariance each. Use fewer, or a model whose classes share one."
+                "covariance each. Use fewer, or a model whose classes share one covariance."
             )
         return np.stack([rows.T @ rows for rows in self._centred])
 
     def shrunk(self) -> Array:
-        """S_c = (scatter_c + d · S_pooled) / (n_c + d), of shape (C, d, d)."""
+        """The shrunk covariances S_c = (scatter_c + d · S_pooled) / (n_c + d), (C, d, d)."""
         d = len(self.pooled)
         return (self.scatters + d * self.pooled) / (self.counts + d)[:, None, None]
 
@@ -66,24 +66,24 @@ class Moments:
         return self._singular(self._sample_covariances())
 
     def identity_classes(self) -> GaussianClasses:
-        """Each class with the identity as its covariance."""
+        """Gaussian classes that all have the identity covariance."""
         return self.classes(np.eye(len(self.pooled)))
 
     def pooled_classes(self) -> GaussianClasses:
-        """Each class with the pooled covariance."""
+        """Gaussian classes that share the pooled covariance, as in LDA."""
         return self.classes(self.pooled)
 
     def shrunk_classes(self) -> GaussianClasses:
-        """Each class with its covariance shrunk toward the pooled one."""
+        """Gaussian classes whose covariances are shrunk toward the pooled one."""
         return self.classes(self.shrunk())
 
     def sample_covariance_classes(self) -> GaussianClasses:
-        """Each class with its sample covariance, or with the shrunk one if that is singular."""
+        """Gaussian classes with their sample covariances, shrunk only where singular."""
         singular = self.singular_classes()[:, None, None]
         return self.classes(np.where(singular, self.shrunk(), self._sample_covariances()))
 
     def classes(self, covariances: Array) -> GaussianClasses:
-        """The classes with (C, d, d) covariances, or with one (d, d) for all."""
+        """Gaussian classes with the given (C, d, d) covariances, or one shared (d, d) matrix."""
         return GaussianClasses(self.priors, self.means, covariances.reshape(-1, *self.pooled.shape))
 
     def _sample_covariances(self) -> Array:
@@ -96,7 +96,7 @@ class Moments:
 def informative_features(x: Array) -> Array:
     """The indices of the columns that aren't constant or a linear function of earlier ones.
 
-    With too few rows every column is such a function, so then only copies are left out.
+    With too few rows every column is such a function, so then only duplicates are dropped.
     """
     varying = np.flatnonzero(np.ptp(x, axis=0) > 1e-14 * np.abs(x).max(axis=0))
     centred = x[:, varying] - x[:, varying].mean(axis=0)

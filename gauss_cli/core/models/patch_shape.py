@@ -1,4 +1,4 @@
-"""The shape of a patch, and its DC: one mean for each band."""
+"""The shape of an image patch, and its DC components: the mean of each colour band."""
 
 import operator
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from gauss_cli.core.numerics import Array
 
 @stored("PatchShape")
 class PatchShape:
-    """A row holds the pixels line by line, and each pixel's bands side by side."""
+    """The size of a patch. It is flattened line by line, with each pixel's bands adjacent."""
 
     height: int
     width: int
@@ -29,16 +29,20 @@ class PatchShape:
 
     @property
     def size(self) -> int:
-        """D, the number of values."""
+        """D, the number of values in a flattened patch."""
         return self.height * self.width * self.bands
 
     def mirrored(self, rows: Array) -> Array:
-        """(N, D) patches flipped from left to right."""
+        """Flip (N, D) flattened patches from left to right."""
         return rows.reshape(-1, *self.sides)[:, :, ::-1].reshape(rows.shape)
 
 
 def shape_of_rows(stored: Sequence[int], given: Sequence[int] | None) -> PatchShape | None:
-    """The `given` shape, which must fit that of a `stored` row. Without one, any grey square."""
+    """The patch shape of an array whose rows have the shape `stored`.
+
+    A `given` shape must match the rows. Without one, rows of a square size are grey square patches,
+    and other rows have no patch shape.
+    """
     size = prod(stored)
     if given is None:
         side = isqrt(size)
@@ -54,25 +58,28 @@ def shape_of_rows(stored: Sequence[int], given: Sequence[int] | None) -> PatchSh
 
 
 def bands_of(shape: PatchShape | None) -> int:
-    """Rows of no known shape have one mean, as grey patches do."""
+    """The number of bands in a patch. Rows of unknown shape count as one band."""
     return shape.bands if shape else 1
 
 
 def without_dc(rows: Array, bands: int) -> Array:
-    """(N, D) patches, each band less its own mean."""
+    """Subtract from (N, D) patches the mean (DC) of each band in each patch."""
     pixels = rows.reshape(len(rows), -1, bands)
     return (pixels - pixels.mean(axis=1, keepdims=True)).reshape(rows.shape)
 
 
 def dc_axes(size: int, bands: int) -> Array:
-    """(size, bands): for each band the unit vector that is constant on it. 0 bands give none."""
+    """The DC directions (size, bands): for each band, the unit vector that is constant on it."""
     if bands == 0:
         return np.zeros((size, 0))
     return np.tile(np.eye(bands), (size // bands, 1)) * (size / bands) ** -0.5
 
 
 def ac_basis(size: int, bands: int = 1) -> Array:
-    """(size, size − bands): orthonormal axes of all but DC, from the QR of I with DC put first."""
+    """An orthonormal basis (size, size − bands) of the patches whose bands have zero mean.
+
+    It comes from the QR decomposition of the identity, with the DC directions put first.
+    """
     seed = np.eye(size)
     seed[:, :bands] = dc_axes(size, bands) > 0
     return np.linalg.qr(seed).Q[:, bands:]

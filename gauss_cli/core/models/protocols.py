@@ -1,4 +1,4 @@
-"""The model contract: what a model can do, what a fit is given, and what it returns.
+"""The interfaces of models: what a model can do, what a fit receives, and what it returns.
 
 Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
@@ -14,15 +14,15 @@ from gauss_cli.core.numerics import Array
 
 @runtime_checkable
 class Map(Protocol):
-    """A function of rows that treats each row alone."""
+    """A transform that is applied to each row independently."""
 
     def forward(self, x: Array, /) -> Array:
-        """The mapped rows, (N, d)."""
+        """Transform (N, d) rows."""
 
 
 @runtime_checkable
 class Invertible(Map, Protocol):
-    """A map with a way back."""
+    """A transform that has an inverse."""
 
     def inverse(self, z: Array, /) -> Array:
         """The rows x with forward(x) = z."""
@@ -30,135 +30,135 @@ class Invertible(Map, Protocol):
 
 @runtime_checkable
 class Bijection(Invertible, Protocol):
-    """An invertible map that is smooth, and knows its Jacobian determinant."""
+    """A smooth invertible transform whose Jacobian determinant is known."""
 
     def forward_with_log_det(self, x: Array, /) -> tuple[Array, Array]:
-        """z (N, d), and log |det ∂z/∂x| (N,)."""
+        """The transformed rows z (N, d), and log |det ∂z/∂x| (N,)."""
 
 
 @runtime_checkable
 class Density(Protocol):
-    """A normalized distribution of rows."""
+    """A normalized probability distribution over rows."""
 
     def log_density(self, x: Array, /) -> Array:
-        """log p(x), of shape (N,)."""
+        """The log density log p(x) of (N, d) rows, of shape (N,)."""
 
     def sample(self, count: int, rng: np.random.Generator, /) -> Array:
-        """`count` rows drawn from p."""
+        """Draw `count` rows from the distribution."""
 
 
 @runtime_checkable
 class Classifier(Protocol):
-    """A rule for the classes of rows."""
+    """A probabilistic classifier of rows."""
 
     def log_posterior(self, x: Array, /) -> Array:
-        """log p(c | x), of shape (N, C)."""
+        """The log posterior probability log p(c | x) of each class, of shape (N, C)."""
 
 
 @runtime_checkable
 class ClassDensity(Density, Protocol):
-    """A distribution of rows and their classes."""
+    """A joint distribution of rows and their class labels."""
 
     def sample_labelled(
         self, count: int, rng: np.random.Generator, label: int | None, /
     ) -> tuple[Array, Array]:
-        """`count` rows and their classes, from all classes or from the one named."""
+        """Draw `count` rows and their labels: from all classes, or only from class `label`."""
 
 
 @runtime_checkable
 class Conditional(Invertible, Density, Protocol):
-    """A distribution of `TypedRows`, which gives any cell's distribution given any others."""
+    """A model of a mixed-type table that gives any column's distribution given any others."""
 
     def log_density(self, x: Array, widths: Array | None = None, /) -> Array:
-        """log p(x), (N,). With `widths` (d,), that of the rows after uniform noise so wide."""
+        """The log density (N,). With `widths` (d,), after uniform noise of those widths."""
 
     def sample_given(
         self, count: int, rng: np.random.Generator, given: dict[int, float], /
     ) -> Array:
-        """Rows with any answer, in which the `given` columns have these cells."""
+        """Draw rows, with any label or target, conditional on the `given` values by column."""
 
     def fill(self, x: Array, rng: np.random.Generator | None, /) -> Array:
-        """The rows with the likeliest cell in each gap, or with a drawn one."""
+        """Impute each missing value with its most likely value, or a draw if `rng` is given."""
 
     def surprises(self, x: Array, /) -> tuple[Array, Array]:
-        """How badly each cell fits the rest of its row, and the likeliest cell there."""
+        """Each cell's anomaly score given the rest of its row, and its most likely value."""
 
     def estimate(self, x: Array, level: float, /) -> Array:
-        """A target's mean and the ends of its interval of this level, (N, 3)."""
+        """The target's conditional mean and its prediction interval at `level`, (N, 3)."""
 
     def order_violations(self, x: Array, /) -> Array:
-        """How many of the orders that all training rows kept each row breaks, (N,)."""
+        """How many learned order constraints, such as low ≤ high, each row violates, (N,)."""
 
     def relations(self, names: Sequence[str], /) -> list[str]:
         """A line for each sum, trend and order that it found among columns of these names."""
 
     def independent(self) -> Density:
-        """The model in which each column has its own distribution, whatever the others are."""
+        """The baseline model with the same marginal distributions and independent columns."""
 
     def scaled(self, gains: Array, /) -> "Conditional":
-        """The same density, with the columns of its map's output multiplied by these."""
+        """The same density, with each output column of the transform multiplied by its gain."""
 
 
 class PixelCoder(Protocol):
-    """The probabilities of one image's values, each given only those before it."""
+    """Predicts the pixel values of one image, each given only the earlier ones."""
 
     def probabilities(self, rows: Array, places: Array, below: Array, above: Array, /) -> Array:
-        """P(x − below < value < x + above | the earlier values), for some (M,) `places` in a row.
+        """P(x − below < value < x + above | the earlier values), at (M,) `places` in a patch.
 
         `rows` is (N, D). The distances and the result are (N, M). No place is in the first pixel.
         """
 
     def learn(self) -> None:
-        """Adapt to the values so far. Call it only when they all precede those still to come."""
+        """Adapt to the values seen so far. They must all precede the values still to come."""
 
 
 @runtime_checkable
 class PixelByPixel(Protocol):
-    """A density of patches that predicts each value from those before it."""
+    """An autoregressive density of patches, which predicts each value from the earlier ones."""
 
     def coder(self) -> PixelCoder:
-        """A fresh coder, which has seen nothing of any image."""
+        """A new coder that has not adapted to any image."""
 
 
 class NoisyDensity(Protocol):
-    """The distribution of (N, D) patches after noise."""
+    """The distribution of (N, D) patches after noise has been added."""
 
     def log_density(self, y: Array, /) -> Array:
-        """log p(y), of shape (N,)."""
+        """The log density log p(y) of noisy patches, of shape (N,)."""
 
     def posterior(self, y: Array, /) -> tuple[Array, Array]:
-        """The clean patches' means, and how uncertain each value is, as a variance."""
+        """The posterior mean of each clean patch, and the posterior variance of each value."""
 
     def completion(self, y: Array, is_known: Array, /) -> tuple[Array, Array]:
-        """The clean means and variances, if the known values are exact and the rest are guesses."""
+        """The posterior means and variances, taking the `is_known` values as noise-free."""
 
 
 @runtime_checkable
 class Restorer(Protocol):
-    """A prior that can take noise off patches."""
+    """A prior over patches that can be used for denoising."""
 
     def under_noise(self, variance: float, /) -> NoisyDensity:
-        """Its patches after white Gaussian noise of this variance."""
+        """The distribution of patches after white Gaussian noise of this variance is added."""
 
 
-# What else a model can do, it shows by the protocols that it has.
+# A model declares its other abilities by implementing the protocols above.
 Model = Map | Density
 
 
 def dc_count(model: Model) -> int:
-    """How many DC coefficients the model's density leaves out."""
+    """The number of DC (patch mean) coefficients that the model's density excludes."""
     return len(getattr(model, "dc_spread", ()))
 
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """What a class-wise fit is given: rows (N, d) and their class numbers (N,).
+    """The input of a class-wise fit: rows (N, d) and their class indices (N,).
 
-    An unlabelled table is one class. The held-out checks add the rest:
+    An unlabelled table is one class. Cross-validation sets the other attributes.
 
     Attributes:
-        spare: The rows that they hold out of this fit. It may stop or choose by them.
-        choices: Those of their latest fit, which this one needn't make again.
+        validation_rows: Rows held out of this fit, for early stopping or model selection.
+        choices: The hyperparameters that the latest fold chose, which this fit may reuse.
     """
 
     rows: Array
@@ -169,12 +169,14 @@ class LabelledRows:
 
 @dataclass(frozen=True)
 class TypedRows:
-    """What a model of typed columns is given: `cells` (N, d), with NaN for each gap.
+    """The input of a model of mixed-type columns: `cells` (N, d), with NaN for missing values.
 
-    A category's cell is its place among the categories. `decimals` are a number's, if it has a
-    fixed count of them. If it `has_outcome`, the last column is a label or a target. Each of the
-    `folds` is an (N,) mask of the rows that one part of the model may be trained on. `units` are
-    the seconds in a cell, for each column of dates.
+    Attributes:
+        is_category: Whether each column is categorical. Its cells are then category indices.
+        decimals: The number of decimals of each numeric column, if that is fixed.
+        has_outcome: Whether the last column is a label or a regression target.
+        folds: An (N,) mask of the training rows for each cross-validation fold.
+        units: For each date column, the number of seconds that a difference of 1 stands for.
     """
 
     cells: Array
@@ -187,12 +189,13 @@ class TypedRows:
 
 @dataclass(frozen=True)
 class Trained:
-    """What a method's fit returns. `converged` is false if a cap cut it short.
+    """The result of a method's fit.
 
     Attributes:
-        summary: Facts of the fit, for reports.
-        choices: Whatever it chose by its spare rows.
-        parts: For each of the folds that it was given, the part of it that saw only those rows.
+        converged: False if the fit stopped at an iteration or size limit.
+        summary: Statistics of the fit, for reports.
+        choices: The hyperparameters that were chosen on the validation rows.
+        parts: For an ensemble, the member that was trained on each fold alone.
     """
 
     model: Model

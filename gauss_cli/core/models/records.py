@@ -1,4 +1,4 @@
-"""Fitted models as trees for the store. Their tags and field names are part of the file format."""
+"""Converts models to nested dicts for storage. Tags and field names are part of the format."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
@@ -12,7 +12,7 @@ _TAGS: dict[type, str] = {}
 
 @dataclass_transform(frozen_default=True)
 def stored(tag: str) -> Callable[[Kind], Kind]:
-    """Make a frozen dataclass that is saved under `tag`, which stays if it is renamed or moved."""
+    """Declare a frozen dataclass that is saved under `tag`, whatever the class is called later."""
 
     def register(kind: Kind) -> Kind:
         STORED_CLASSES[tag] = kind
@@ -23,7 +23,7 @@ def stored(tag: str) -> Callable[[Kind], Kind]:
 
 
 def to_tree(value: Any) -> Any:
-    """A model as nested dicts of arrays and plain values."""
+    """Convert a model to nested dicts of arrays and plain values."""
     if isinstance(value, tuple):
         return {"kind": SEQUENCE} | {str(i): to_tree(item) for i, item in enumerate(value)}
     if is_dataclass(value) and not isinstance(value, type):

@@ -8,10 +8,11 @@ from gauss_cli.core.numerics.entropy import column_entropies
 
 
 def pixel_entropies(patches: Array, dc_count: int) -> dict[str, float]:
-    """What the redundancy needs of (N, D) test patches, in nats. A lattice makes both NaN.
+    """The entropies in nats that `redundancy` needs, from (N, D) test patches.
 
-    `pixels` is Σᵢ H(xᵢ). `dc` is the entropy of the DC coefficients, which no model covers: the sum
-    over their principal axes, as if those were independent.
+    `pixels` is Σᵢ H(xᵢ). `dc` is the entropy of the DC coefficients (patch means), which no model
+    covers: the sum over their principal axes, as if those were independent. Both are NaN if the
+    values are so coarsely quantized that the estimator fails.
     """
     # Overlapping patches repeat pixels, so the window is wide.
     half_window = min(round(np.sqrt(len(patches))), (len(patches) - 1) // 2)
@@ -27,5 +28,9 @@ def pixel_entropies(patches: Array, dc_count: int) -> dict[str, float]:
 
 
 def redundancy(entropies: dict[str, float], log_density: float, size: int) -> float:
-    """(Σᵢ H(xᵢ) + E log p(AC) − H(DC)) / (D ln 2), from a model's mean test log density in nats."""
+    """The bits per value that a model saves over independent pixels.
+
+    It is (Σᵢ H(xᵢ) + E log p(AC) − H(DC)) / (D ln 2), where E log p(AC) is the model's mean test
+    log density in nats.
+    """
     return (entropies["pixels"] + log_density - entropies["dc"]) / (size * np.log(2))

@@ -1,6 +1,6 @@
-"""Gaussian classes with one covariance, both shrunk as far as the rows are few.
+"""Linear discriminant analysis with shrinkage of the covariance and of the class means.
 
-Time and size follow the smaller of N and d, so this serves tables that are wider than long.
+Time and memory grow with the smaller of N and d, so it suits tables with more columns than rows.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from gauss_cli.core.models.moments import class_means
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
-# This share of its whole variance is added to that of a column within its classes.
+# This fraction of a column's total variance is added to its within-class variance.
 FLOOR = 0.01
 MIN_SHRINKAGE = 1e-6
 ROUNDS = 50
@@ -19,22 +19,22 @@ ROUNDS = 50
 
 @stored("Stretch")
 class Stretch:
-    """Multiplies by `factors` (k,) along orthonormal `axes` (d, k), and by `rest` across them."""
+    """Scales by `factors` (k,) along orthonormal `axes` (d, k), and by `rest` elsewhere."""
 
     axes: Array
     factors: Array
     rest: float
 
     def forward(self, x: Array) -> Array:
-        """The stretched rows."""
+        """Scale (N, d) rows along the axes and in their orthogonal complement."""
         return self.rest * x + (x @ self.axes * (self.factors - self.rest)) @ self.axes.T
 
     def inverse(self, z: Array) -> Array:
-        """The rows stretched by the reciprocal factors."""
+        """Undo the scaling, by the reciprocal factors."""
         return Stretch(self.axes, 1 / self.factors, 1 / self.rest).forward(z)
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """The stretched rows, and Σ log factors + (d − k) log rest for each."""
+        """The scaled rows (N, d), and the log-determinant Σ log factors + (d − k) log rest (N,)."""
         d, k = self.axes.shape
         log_det = np.log(self.factors).sum() + (d - k) * np.log(self.rest)
         return self.forward(x), np.full(len(x), log_det)
@@ -42,7 +42,7 @@ class Stretch:
 
 @stored("RoundClasses")
 class RoundClasses(GaussianClasses):
-    """Classes with the covariance σ²I, of which `covariances` (1, 1, 1) holds σ² alone."""
+    """Gaussian classes with the spherical covariance σ²I. `covariances` (1, 1, 1) holds σ²."""
 
     def log_joint(self, x: Array) -> Array:
         """log π_c + log N(x; μ_c, σ²I) for (N, d) points, of shape (N, C)."""
@@ -52,7 +52,7 @@ class RoundClasses(GaussianClasses):
         return np.log(self.priors) + log_height - squares / (2 * variance)
 
     def sample_classes(self, labels: Array, rng: np.random.Generator) -> Array:
-        """One point from each of the (N,) classes named."""
+        """Draw one point from the Gaussian of each of the (N,) class labels."""
         noise = rng.standard_normal((len(labels), self.means.shape[1]))
         return self.means[labels] + np.sqrt(self.covariances.item()) * noise
 
@@ -73,7 +73,7 @@ def fit_shrunk(x: Array, labels: Array) -> FlowDensity:
 
 
 def _whitening(residuals: Array, degrees_of_freedom: int) -> Stretch:
-    """By (1 − ρ) S + ρ I tr S / d, with the ρ of oracle approximating shrinkage (Chen et al.)."""
+    """Whitening by (1 − ρ) S + ρ I tr S / d, with oracle approximating shrinkage (Chen et al.)."""
     count, d = residuals.shape
     if count > d:
         squares, axes = np.linalg.eigh(residuals.T @ residuals)
@@ -98,7 +98,8 @@ def _whitening(residuals: Array, degrees_of_freedom: int) -> Stretch:
 def spike_and_slab_means(values: Array) -> Array:
     """The posterior means of θ, for values θ + N(0, 1), where θ is 0 or else N(0, τ²).
 
-    EM fits τ² and the share that is not 0. So where few columns differ by class, the others vanish.
+    EM fits τ² and the fraction of nonzero θ. If few columns differ between classes, the differences
+    in the other columns shrink to 0.
     """
     squares = values**2
     nonzero_fraction = 0.5

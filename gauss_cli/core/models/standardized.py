@@ -1,4 +1,4 @@
-"""A model whose outputs are independent, with each of them taken on to N(0, 1)."""
+"""Maps each independent output of a model to N(0, 1), through its known CDF."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,22 +10,22 @@ from scipy.special import ndtr, ndtri
 from gauss_cli.core.models.protocols import Invertible
 from gauss_cli.core.numerics import Array
 
-# Runs of columns: how many, and their symmetric scipy distribution.
+# Groups of adjacent columns: the number of columns, and their symmetric scipy distribution.
 Distributions = list[tuple[int, Any]]
-# Beyond this tail probability the map goes on as a logarithm, so that it inverts everywhere.
+# Beyond this tail probability the map continues as a logarithm, so that it stays invertible.
 TAIL = 1e-20
 
 
 @runtime_checkable
 class HasOutputDistributions(Invertible, Protocol):
-    """A map that knows the distributions of its outputs."""
+    """An invertible map whose outputs have known marginal distributions."""
 
     @property
     def dc_spread(self) -> Array:
-        """The square root of the covariance of its first columns, which are Gaussian."""
+        """The square root of the covariance of the leading DC outputs, which are Gaussian."""
 
     def output_distributions(self) -> Distributions:
-        """The distributions of the columns after DC, in their order."""
+        """The distributions of the outputs that follow the DC (patch mean) outputs, in order."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Standardized:
     model: HasOutputDistributions
 
     def forward(self, x: Array) -> Array:
-        """(N, D) rows to N(0, I)."""
+        """Transform (N, D) rows to N(0, I)."""
         dc, z = np.hsplit(self.model.forward(x), [len(self._spread)])
         return np.hstack([dc @ np.linalg.inv(self._spread), self._by_distribution(_to_normal, z)])
 
     def inverse(self, g: Array) -> Array:
-        """The rows that map to g."""
+        """Transform (N, D) standard normal rows back to data."""
         dc, g = np.hsplit(g, [len(self._spread)])
         return self.model.inverse(
             np.hstack([dc @ self._spread, self._by_distribution(_from_normal, g)])
@@ -57,7 +57,7 @@ class Standardized:
 
 
 def invertible(dc_spread: Array) -> Array:
-    """The spread of DC with a small ridge, so that it inverts even where some DC never varied."""
+    """Add a small ridge to the DC spread matrix, so that it inverts even if a DC is constant."""
     return dc_spread + np.eye(len(dc_spread)) * (1e-9 * np.trace(dc_spread) or 1)
 
 

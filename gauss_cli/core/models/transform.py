@@ -1,4 +1,4 @@
-"""What surrounds a model of a table: the features that it takes, and its Gaussian classes."""
+"""Wrappers around a model of a table: its selection of columns, and its Gaussian classes."""
 
 from dataclasses import replace
 from typing import Any
@@ -20,22 +20,23 @@ from gauss_cli.core.numerics import Array
 
 @stored("Copies")
 class Copies:
-    """Each of d columns from one of the kept ones: x[`sources`] · `slopes` + `offsets`."""
+    """Rebuilds all d columns as affine copies of kept ones: x[sources] · slopes + offsets."""
 
     sources: Array
     slopes: Array
     offsets: Array
 
     def forward(self, x: Array) -> Array:
-        """All columns, (N, d)."""
+        """Rebuild the (N, d) rows from their kept columns."""
         return x[:, self.sources] * self.slopes + self.offsets
 
 
 @stored("KeptDensity")
 class KeptDensity(OnColumns):
-    """A density with a map, of some columns. The others are constant or follow from those.
+    """An invertible density of some columns, where the others are constant or redundant.
 
-    They pass through the map, and `completion` gives them to samples.
+    The other columns pass through the transform. In samples, `completion` computes them from the
+    modelled ones.
     """
 
     completion: Map | None
@@ -45,7 +46,7 @@ class KeptDensity(OnColumns):
         return self.column_density.log_density(x[:, self.columns])
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Rows with all columns."""
+        """Draw rows of the modelled columns, and compute the other columns from them."""
         return self.completed(self.column_density.sample(count, rng))
 
     @property
@@ -54,7 +55,7 @@ class KeptDensity(OnColumns):
         return self.inner
 
     def completed(self, values: Array) -> Array:
-        """Whole rows, from their modelled columns."""
+        """Rebuild whole rows from the values of their modelled columns."""
         if self.completion is None:
             return values
         rows = self.completion.forward(np.pad(values, ((0, 0), (0, 1)), constant_values=1))
@@ -63,9 +64,9 @@ class KeptDensity(OnColumns):
 
 @stored("ClassMap")
 class ClassMap:
-    """A map of some columns, and the Gaussian classes after it.
+    """A transform of some columns, with one Gaussian per class in the transformed space.
 
-    After a `reduction`, the result has the reduced features alone.
+    After a dimensionality `reduction`, the output has only the reduced features.
     """
 
     columns: Array
@@ -74,32 +75,32 @@ class ClassMap:
     reduction: Affine | None
 
     def forward(self, x: Array) -> Array:
-        """The mapped rows."""
+        """Transform (N, d) rows."""
         if self.reduction:
             return self.inner.forward(self.reduced(x))
         return OnColumns(self.columns, self.inner).forward(x)
 
     def reduced(self, x: Array) -> Array:
-        """The rows as the map gets them."""
+        """The input of the inner map: the selected columns, after any dimensionality reduction."""
         return self.reduction.forward(x[:, self.columns]) if self.reduction else x[:, self.columns]
 
     def log_posterior(self, x: Array) -> Array:
-        """log p(c | x), of shape (N, C)."""
+        """The log posterior probability log p(c | x) of each class, of shape (N, C)."""
         return self.log_posterior_after(self.forward(x))
 
     def log_posterior_after(self, z: Array) -> Array:
-        """log p(c | x) from the mapped rows. The determinant is alike for all classes."""
+        """log p(c | x) from already transformed rows. The Jacobian cancels between classes."""
         return self.gaussians.log_posterior(z if self.reduction else z[:, self.columns])
 
 
 @stored("ClassFlow")
 class ClassFlow(ClassMap, KeptDensity):
-    """A `ClassMap` that inverts, so that its Gaussian classes give a density and samples."""
+    """An invertible `ClassMap`, whose Gaussian classes therefore give a density and samples."""
 
     def sample_labelled(
         self, count: int, rng: np.random.Generator, label: int | None
     ) -> tuple[Array, Array]:
-        """`count` rows and their classes, from all classes or from the one named."""
+        """Draw `count` rows and their labels: from all classes, or only from class `label`."""
         priors = self.gaussians.priors
         labels = (
             rng.choice(len(priors), count, p=priors) if label is None else np.full(count, label)
@@ -108,7 +109,7 @@ class ClassFlow(ClassMap, KeptDensity):
         return self.completed(self.inner.inverse(z)), labels
 
     def scaled(self, factor: float) -> "ClassFlow":
-        """The same density, with the mapped columns multiplied by a factor."""
+        """The same density, with the transformed columns multiplied by `factor`."""
         scaling = Scaling(np.zeros(len(self.columns)), np.full(len(self.columns), factor))
         return replace(
             self, inner=Chain((self.inner, scaling)), gaussians=self.gaussians.scaled(factor)
@@ -127,7 +128,7 @@ def class_model(
     reduction: Affine | None,
     completion: Map | None,
 ) -> ClassMap:
-    """The model that can do all that its parts allow."""
+    """A `ClassFlow` if the map is a bijection without reduction, and otherwise a `ClassMap`."""
     innermost = inner.inner if isinstance(inner, OnColumns) else inner
     if reduction or not isinstance(innermost, Bijection):
         return ClassMap(kept, inner, gaussians, reduction)
@@ -135,7 +136,7 @@ def class_model(
 
 
 def completion_of(x: Array, kept: Array) -> Map | None:
-    """The least-squares map from [kept features, 1] to all of (N, d) rows, if any is left out."""
+    """The least-squares map from [kept columns, 1] to all d columns, or None if all are kept."""
     if len(kept) == x.shape[1]:
         return None
     centre = x[:, kept].mean(axis=0)
@@ -145,7 +146,7 @@ def completion_of(x: Array, kept: Array) -> Map | None:
     if len(x) > len(kept) + 1:
         slopes = np.linalg.lstsq(standard, x - means)[0]
         return Affine(np.r_[centre, 0], np.vstack([slopes / sds[:, None], means]))
-    # So few rows fit any sum of columns. What was left out is a copy of one.
+    # With so few rows any regression fits exactly, so only duplicates of one column were dropped.
     products = standard.T @ (x - means) / len(x)
     sources = np.abs(products).argmax(axis=0)
     slopes = products[sources, np.arange(x.shape[1])] / sds[sources]

@@ -1,4 +1,4 @@
-"""DC removal and volume-conserving whitening."""
+"""Removal of the patch mean (DC), and volume-preserving whitening."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ ROUNDING_MARGIN = 4.0
 
 @stored("Whitening")
 class Whitening:
-    """y = matrix · (x − mean), with unit variances on the training rows.
+    """The whitening y = matrix · (x − mean), with unit variances on the training rows.
 
     The responses are uncorrelated too, unless the filters were given. Then `log_scale` also holds
     their log-determinant, over n.
@@ -32,25 +32,25 @@ class Whitening:
 
     @property
     def dc_count(self) -> int:
-        """How many DC coefficients the filters are blind to: one for each band, or none."""
+        """The number of DC (patch mean) coefficients that are removed: one per band, or none."""
         return self.matrix.shape[1] - self.matrix.shape[0]
 
     @property
     def dc_spread(self) -> Array:
-        """`dc_sd` as a (dc_count, dc_count) matrix."""
+        """The square root of the DC coefficients' covariance, (dc_count, dc_count)."""
         return np.atleast_2d(self.dc_sd)[: self.dc_count, : self.dc_count]
 
     def typical_size(self) -> float:
-        """The RMS difference between a training row's values and their band's mean in that row."""
+        """The typical contrast of a training patch: the RMS deviation from its band means."""
         patterns = np.vstack([np.linalg.pinv(self.matrix).T, self.mean])
         return float(np.sqrt(without_dc(patterns, max(self.dc_count, 1)).var(axis=1).sum()))
 
     def rotated(self, rotation: Array) -> "Whitening":
-        """The whitening whose responses are these, turned by an (n, n) rotation."""
+        """This whitening, followed by an (n, n) rotation of its outputs."""
         return Whitening(self.mean, rotation @ self.matrix, self.log_scale, self.dc_sd)
 
     def responses(self, rows: Array) -> Array:
-        """(N, D) rows to (N, n) responses in float32, for fitting and scoring."""
+        """Whiten (N, D) rows to (N, n) filter responses in float32, for fitting and scoring."""
         mean = self.mean.astype(rows.dtype)
         matrix = self.matrix.T.astype(rows.dtype)
         responses = np.empty((len(rows), matrix.shape[1]), np.float32)
@@ -59,17 +59,17 @@ class Whitening:
         return responses
 
     def split(self, rows: Array) -> tuple[Array, Array]:
-        """(N, D) rows to the DC coefficients (N, dc_count) and y (N, n)."""
+        """Decompose (N, D) rows into DC coefficients (N, dc_count) and responses y (N, n)."""
         centred = rows - self.mean
         return centred @ self.dc_axes, centred @ self.matrix.T
 
     def join(self, dc: Array, responses: Array) -> Array:
-        """The inverse of `split`."""
+        """Rebuild (N, D) rows from their DC coefficients and whitened responses."""
         return self.mean + dc @ self.dc_axes.T + responses @ np.linalg.pinv(self.matrix).T
 
     @property
     def dc_axes(self) -> Array:
-        """(D, dc_count)."""
+        """The unit vectors (D, dc_count) that are constant on one band each."""
         return dc_axes(len(self.mean), self.dc_count)
 
 
@@ -83,11 +83,13 @@ def fit_table_whitening(rows: Array) -> Whitening:
 
 
 def fit_whitening(rows: Array, dc_count: int) -> Whitening:
-    """Symmetric whitening C^(−1/2) of (N, D) rows, without the DC of so many bands."""
+    """Symmetric whitening C^(−1/2) of (N, D) rows, after removing `dc_count` band means."""
     count, size = rows.shape
     basis = ac_basis(size, dc_count)
     if basis.shape[1] == 0:
-        raise InputError(f"rows with {size} feature(s) have nothing left once DC is removed.")
+        raise InputError(
+            f"rows with {size} feature(s) have nothing left once their mean (DC) is removed."
+        )
     if count <= basis.shape[1]:
         raise InputError(
             f"{count} sample(s) can't be whitened in {basis.shape[1]} dimensions: "
@@ -102,8 +104,8 @@ def fit_whitening(rows: Array, dc_count: int) -> Whitening:
     ac_covariance = basis.T @ covariance @ basis
     variances, axes = np.linalg.eigh(ac_covariance)
     rounding = (basis @ axes).T ** 2 @ (np.diag(covariance) + mean**2) * np.finfo("f4").eps ** 2
-    is_degenerate = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
-    if is_degenerate.any():
+    is_flat = variances <= np.maximum(ROUNDING_MARGIN**2 * rounding, 1e-14 * variances[-1])
+    if is_flat.any():
         rows_sum_to_zero = not dc_count and covariance.sum() / size < 1e-9 * np.trace(covariance)
         cause = (
             "Each row seems to have had its own mean removed: set remove_dc to true."
@@ -112,8 +114,8 @@ def fit_whitening(rows: Array, dc_count: int) -> Whitening:
             "very different scales, or an offset far larger than the variation."
         )
         raise InputError(
-            f"the training rows are rank-deficient: {is_degenerate.sum()} of their {len(is_degenerate)} directions "
-            f"don't vary. {cause}"
+            f"the training rows are rank-deficient: {is_flat.sum()} of their {len(is_flat)} "
+            f"directions don't vary. {cause}"
         )
     dc = dc_axes(size, max(dc_count, 1))
     dc_variances, dc_eigenvectors = np.linalg.eigh(dc.T @ covariance @ dc)

@@ -21,13 +21,13 @@ def blocks(count: int, size: int) -> Iterator[slice]:
 
 
 def in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
-    """A function that treats each row alone, applied so that its work space stays small."""
+    """Apply a row-wise function block by block, so that its temporary arrays stay small."""
     parts = blocks(len(rows), min(BLOCK_VALUES // rows.shape[1], BLOCK_ROWS))
     return np.concatenate([function(rows[block]) for block in parts])
 
 
 def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
-    """`in_blocks`, with an input error for any result that overflows."""
+    """Apply a row-wise function block by block. Raises `RowOverflowError` if a result overflows."""
     with np.errstate(over="ignore", invalid="ignore"):
         result = in_blocks(function, rows)
     refuse_overflow(~np.isfinite(result))
@@ -35,13 +35,13 @@ def finite_in_blocks(function: Callable[[Array], Array], rows: Array) -> Array:
 
 
 def refuse_overflow(overflows: Array) -> None:
-    """Raise an input error for the first of the (N, …) rows in which any of these is true."""
+    """Raise `RowOverflowError` for the first row in which the (N, …) mask has a true entry."""
     if overflows.any():
         raise RowOverflowError(int(np.argwhere(overflows)[0, 0]))
 
 
 def in_float32(values: Array) -> Array:
-    """The values in half the memory, unless they would leave float32's range."""
+    """Convert values to float32. Raises `InputError` if they are outside its range."""
     peak = max(np.nanmax(values), -np.nanmin(values)) or 1
     if not 1e-30 < peak < 1e30:
         raise InputError(f"values of size {peak:.3g} don't fit float32. Rescale them.")
@@ -49,17 +49,20 @@ def in_float32(values: Array) -> Array:
 
 
 def thinned(rows: Array, max_rows: int) -> Array:
-    """Evenly spaced rows, no more than `max_rows`."""
+    """At most `max_rows` evenly spaced rows."""
     return rows[:: max(ceil(len(rows) / max_rows), 1)]
 
 
 def shuffled(columns: Sequence[Array], rng: np.random.Generator) -> Array:
-    """The rows' numbers in a random order, which doesn't depend on the order that they came in."""
+    """A random permutation of the row indices.
+
+    The shuffled rows don't depend on the input order.
+    """
     return rng.permutation(np.lexsort(columns))
 
 
 def softmax_and_logsumexp(logs: Array, min_log_ratio: float = -np.inf) -> tuple[Array, Array]:
-    """softmax (K, N) and logsumexp (N,) over the first axis, without the cost of calls to scipy."""
+    """The softmax (K, N) and logsumexp (N,) over the first axis, without scipy's overhead."""
     peak = logs.max(axis=0)
     probabilities = logs - peak
     np.exp(np.maximum(probabilities, min_log_ratio, out=probabilities), out=probabilities)

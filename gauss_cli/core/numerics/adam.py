@@ -1,4 +1,4 @@
-"""Adam, and its variant in the gradients' own eigenbases."""
+"""The Adam optimiser, and SOAP, which runs Adam in the eigenbases of the gradients."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class Adam:
         self.steps = 0
 
     def move(self, gradient: Array, rate: float) -> Array:
-        """What to subtract from the parameters: rate · mean / √square, corrected for bias."""
+        """The update to subtract from the parameters: rate · mean / √square, bias-corrected."""
         self.steps += 1
         self.mean += (1 - MOMENTUM) * (gradient - self.mean)
         self.square += (1 - SQUARE_DECAY) * (gradient**2 - self.square)
@@ -28,7 +28,7 @@ class Adam:
         return rate * correction * self.mean / (np.sqrt(self.square) + 1e-8)
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Go on from a saved state."""
+        """Restore the optimiser from a saved state."""
         vars(self).update(state)
 
 
@@ -43,19 +43,19 @@ class RotatedAdam(Adam):
         self.right_covariance = 0 * self.right
 
     def move(self, gradient: Array, rate: float) -> Array:
-        """Adam's move in both eigenbases, turned back."""
+        """Adam's update in the two eigenbases, rotated back to the original coordinates."""
         self.left_covariance *= COVARIANCE_DECAY
         self.left_covariance += gradient @ gradient.T
         self.right_covariance *= COVARIANCE_DECAY
         self.right_covariance += gradient.T @ gradient
-        # The bases change quickly at first, and are costly to find.
+        # The eigenbases are costly to compute, and change quickly only at first.
         if self.steps % (10 if self.steps < 100 else 50) == 5:
             self._update_bases()
         rotated = self.left.T @ gradient @ self.right
         return self.left @ (super().move(rotated, rate) @ self.right.T)
 
     def _update_bases(self) -> None:
-        """Find the bases anew, and carry Adam's moments over into them."""
+        """Recompute the eigenbases, and rotate Adam's moment estimates into them."""
         left = _eigenvectors(self.left_covariance)
         right = _eigenvectors(self.right_covariance)
         left_rotation = left.T @ self.left

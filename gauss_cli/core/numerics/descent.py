@@ -19,7 +19,7 @@ MAX_HALVINGS = 12
 
 @dataclass(frozen=True)
 class Descent:
-    """Where a minimisation ended, and why. `decrease` is its last relative decrease."""
+    """The result of a minimisation. `decrease` is the objective's last relative decrease."""
 
     point: Array
     value: float
@@ -29,11 +29,11 @@ class Descent:
 
     @property
     def converged(self) -> bool:
-        """Whether it ended by itself, and not at its limit."""
+        """Whether the minimisation stopped before its iteration limit."""
         return self.reason != "iteration limit"
 
     def warn_if_not_converged(self, subject: str, tolerance: float, key: str) -> None:
-        """Warn of an end at the limit, which the setting `key` would raise."""
+        """Warn if the iteration limit was reached, and name the setting `key` that raises it."""
         if not self.converged:
             warn(
                 f"{subject} stopped at its limit of {self.iterations} iterations, with a relative "
@@ -89,7 +89,7 @@ def minimize(
 def _inverse_hessian_times(
     gradient: Array, history: History, precondition: Callable[[Array], Array]
 ) -> Array:
-    """The two-loop recursion, from the preconditioner scaled to the latest curvature."""
+    """L-BFGS's two-loop recursion, from the preconditioner scaled to the latest curvature."""
     vector = gradient.copy()
     weights = []
     for step, change, curvature in reversed(history):

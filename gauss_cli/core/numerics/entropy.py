@@ -1,4 +1,4 @@
-"""The entropies of single columns, by Vasicek's spacings. Total correlations follow from them."""
+"""Estimates of the differential entropy of single columns, by Vasicek's spacing estimator."""
 
 import numpy as np
 import scipy
@@ -31,7 +31,7 @@ def marginal_entropy(rows: Array) -> float:
 
 
 def _vasicek(rows: Array, half_window: int) -> Array:
-    """In nats, (d,). A few columns at a time keep the work space small."""
+    """Vasicek's entropy estimate (d,) in nats, a few columns at a time to save memory."""
     entropies = np.empty(rows.shape[1])
     for block in blocks(rows.shape[1], 16):
         columns = np.array(rows[:, block].T, float, order="C")

@@ -10,7 +10,7 @@ from gauss_cli.core.numerics import Array
 def invert_increasing(
     function: Callable[[Array], Array], targets: Array, lower: Array, upper: Array
 ) -> Array:
-    """The t in [lower, upper] with function(t) = targets, element by element, to rounding."""
+    """Solve function(t) = targets for t in [lower, upper], elementwise, to machine precision."""
     return find_root(
         lambda t, target: function(t) - target,
         (lower, upper),

@@ -11,14 +11,14 @@ from gauss_cli.core.numerics import Array, softmax_and_logsumexp
 
 # A term this many nats below the largest is lost in float64's rounding.
 NEGLIGIBLE = -45.0
-# Smaller shares would be subnormal in float32, and many times slower to work with.
+# Smaller responsibilities would be subnormal in float32, which is many times slower.
 MIN_LOG_RESPONSIBILITY = -40.0
 LOG_ROOT_OF_2_PI = 0.5 * float(np.log(2 * np.pi))
 
 
 @dataclass(frozen=True)
 class ScalarMixtures:
-    """p(t) = Σₖ wₖ N(t; μₖ, σₖ²), for each of N values t.
+    """A Gaussian mixture p(t) = Σₖ wₖ N(t; μₖ, σₖ²) for each of N scalar values t.
 
     The arrays are (K, N), or (K, 1) where all values share one mixture.
     """
@@ -29,21 +29,21 @@ class ScalarMixtures:
 
     @cached_property
     def precisions(self) -> Array:
-        """1 / σₖ."""
+        """The reciprocal standard deviations 1 / σₖ of the components."""
         return np.exp(-self.log_sds)
 
     def scores(self, t: Array) -> Array:
-        """eₖ = (t − μₖ) / σₖ, of shape (K, N)."""
+        """The z-scores eₖ = (t − μₖ) / σₖ under each component, of shape (K, N)."""
         return (t - self.means) * self.precisions
 
     def posterior(self, scores: Array) -> tuple[Array, Array]:
-        """From the `scores`, each component's share P(k | t) (K, N), and log p(t) (N,)."""
+        """The responsibilities P(k | t) (K, N) and log p(t) (N,), from the z-scores."""
         logs = self.log_weights - self.log_sds - 0.5 * scores**2
         responsibilities, log_total = softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)
         return responsibilities, log_total - LOG_ROOT_OF_2_PI
 
     def log_density(self, t: Array) -> Array:
-        """log p(t), of shape (N,)."""
+        """The log density log p(t), of shape (N,)."""
         return self.posterior(self.scores(t))[1]
 
     def log_density_slope(self, t: Array) -> Array:
@@ -52,22 +52,22 @@ class ScalarMixtures:
         return -(self.posterior(scores)[0] * scores * self.precisions).sum(axis=0)
 
     def log_cdf(self, t: Array) -> Array:
-        """log P(T ≤ t), of shape (N,)."""
+        """The log CDF log P(T ≤ t), of shape (N,)."""
         return _log_cdf(self.log_weights, self.scores(t))
 
     def log_survival(self, t: Array) -> Array:
-        """log P(T > t), of shape (N,)."""
+        """The log survival function log P(T > t), of shape (N,)."""
         return _log_cdf(self.log_weights, -self.scores(t))
 
     def to_normal(self, t: Array) -> Array:
-        """Φ⁻¹(F(t)), of shape (N,). It starts from the smaller tail, to stay exact."""
+        """The normal scores Φ⁻¹(F(t)), (N,). The smaller tail is used, for precision."""
         log_tail = self.log_cdf(t)
         upper = log_tail > np.log(0.5)
         log_tail[upper] = self._only(upper).log_survival(t[upper])
         return np.where(upper, -1, 1) * ndtri_exp(log_tail)
 
     def from_normal(self, z: Array) -> Array:
-        """The t with to_normal(t) = z. It lies between the components' own quantiles."""
+        """Invert `to_normal` by a root search between the components' quantiles."""
         quantiles = self.means + z / self.precisions
         margin = 1e-6 * (1 + np.abs(quantiles).max(axis=0))
         return find_root(
@@ -78,7 +78,7 @@ class ScalarMixtures:
         ).x
 
     def _only(self, which: Array) -> "ScalarMixtures":
-        """The mixtures of some of the values."""
+        """The mixtures of the values that `which` selects."""
         arrays = (self.log_weights, self.means, self.log_sds)
         return ScalarMixtures(
             *(array if array.shape[1] == 1 else array[:, which] for array in arrays)
@@ -86,7 +86,7 @@ class ScalarMixtures:
 
 
 def _log_cdf(log_weights: Array, scores: Array) -> Array:
-    """log Σₖ wₖ Φ(eₖ). A cheap bound on each term tells which are worth working out."""
+    """log Σₖ wₖ Φ(eₖ). Terms that a cheap upper bound shows to be negligible are not refined."""
     log_weights = np.broadcast_to(log_weights, scores.shape)
     terms = log_weights - 0.5 * np.minimum(scores, 0) ** 2
     matters = terms >= terms.max(axis=0) + NEGLIGIBLE

@@ -1,6 +1,7 @@
-"""Which rows train, and which are held out. All folds are dealt by `assign_folds`.
+"""Train/test splits and cross-validation folds.
 
-An `order` holds the rows' numbers, usually shuffled. Results are (N,) masks of the training rows.
+An `order` is a permutation of the row indices, usually random. Most functions return an (N,)
+boolean mask of the training rows.
 """
 
 import warnings
@@ -12,16 +13,16 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
 
 LARGE_ROWS = 5000
-# A small table's folds are fitted until this many rows have been held out.
+# On a small table, folds are fitted until ENOUGH_ROWS rows have been held out.
 FOLDS = 5
 ENOUGH_ROWS = 1500
-# A large table holds out one of this many parts, or a smaller one of this many rows.
+# A large table holds out 1 / PARTS of its rows once, but at most MAX_HELD_ROWS.
 PARTS = 10
 MAX_HELD_ROWS = 5000
 
 
 def assign_folds(order: Array, count: int, labels: Array | None = None) -> Array:
-    """Each row's fold, (N,). The rows are dealt out in turn, one class after another."""
+    """Each row's fold index, (N,). Rows are assigned in rotation, stratified by any labels."""
     if labels is not None:
         order = order[np.argsort(labels[order], kind="stable")]
     folds = np.empty(len(order), int)
@@ -30,12 +31,12 @@ def assign_folds(order: Array, count: int, labels: Array | None = None) -> Array
 
 
 def fold_count(rows: int, min_folds: int, max_held_out: int) -> int:
-    """`min_folds`, or as many more as keep a fold within `max_held_out` rows."""
+    """The number of folds: `min_folds`, or more if a fold would exceed `max_held_out` rows."""
     return max(min_folds, ceil(rows / max_held_out))
 
 
 def stratified_training_mask(labels: Array, order: Array, fraction: float) -> Array:
-    """Each class trains on two rows at least, and tests on one if it has a third."""
+    """A stratified split. Each class gets two training rows at least, and a test row if it can."""
     is_train = np.zeros(len(labels), bool)
     for label in range(labels.max() + 1):
         class_rows = order[labels[order] == label]
@@ -45,7 +46,7 @@ def stratified_training_mask(labels: Array, order: Array, fraction: float) -> Ar
 
 
 def grouped_training_mask(groups: Array, order: Array, fraction: float) -> Array:
-    """Whole groups, in the `order` of their numbers, up to about this fraction of the rows."""
+    """A split that trains on whole groups, taken in `order`, up to about `fraction` of the rows."""
     if len(order) < 2:
         raise InputError("`group` has one value only, so no group is left to test on.")
     totals = np.bincount(groups)[order].cumsum()[:-1]
@@ -54,20 +55,20 @@ def grouped_training_mask(groups: Array, order: Array, fraction: float) -> Array
 
 
 def fold_training_mask(labels: Array, order: Array, folds: int, fold: int) -> Array:
-    """All rows but those of one stratified fold."""
+    """The training mask of one fold of stratified cross-validation."""
     if folds > len(labels):
         raise InputError(f"{len(labels)} rows are too few for {folds} folds. Lower `splits`.")
     return assign_folds(order, folds, labels) != fold
 
 
 def group_fold_training_mask(labels: Array, groups: Array, folds: int, fold: int) -> Array:
-    """Folds of whole groups, with the classes as even as the groups allow."""
+    """The training mask of one fold of grouped cross-validation, stratified where possible."""
     from sklearn.model_selection import GroupKFold, StratifiedGroupKFold  # Slow to import.
 
     count = groups.max() + 1
     if count < folds:
         raise InputError(f"`group` has {count} values, too few for {folds} folds. Lower `splits`.")
-    # The stratified search is slow on very many groups, and chance evens those out anyway.
+    # Stratifying is slow with very many groups, and random assignment balances those anyway.
     can_stratify = labels.any() and count <= 5000 and np.bincount(labels).max() >= folds
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         splitter = StratifiedGroupKFold(folds) if can_stratify else GroupKFold(folds)
@@ -78,7 +79,7 @@ def group_fold_training_mask(labels: Array, groups: Array, folds: int, fold: int
 
 
 def subsampled_mask(count: int, is_train: Array, labels: Array, order: Array) -> Array:
-    """A stratified part of the training rows, of `count` rows or, for tiny classes, a few more."""
+    """A stratified subsample of `count` training rows, or a few more to keep tiny classes."""
     rows = order[is_train[order]]
     if len(rows) <= count:
         return is_train
@@ -93,7 +94,7 @@ def subsampled_mask(count: int, is_train: Array, labels: Array, order: Array) ->
 def part_training_mask(
     labels: Array, groups: Array | None, order: Array, parts: int, part: int
 ) -> Array:
-    """A fold as in `fold_training_mask`, or of whole groups, that leaves each class two training rows."""
+    """The training mask of one stratified or grouped fold, with two rows of each class at least."""
     if groups is None:
         is_train = fold_training_mask(labels, order, parts, part)
     else:
@@ -104,16 +105,16 @@ def part_training_mask(
 
 
 def is_single_holdout(is_train: Array) -> bool:
-    """Whether a table is so large that a model can do without the rows that this mask leaves."""
+    """Whether the table is so large that the model needs no refit with the held-out rows."""
     return bool(len(is_train) >= LARGE_ROWS and np.mean(~is_train) <= 1.5 / PARTS)
 
 
 def validation_training_masks(labels: Array, groups: Array | None, order: Array) -> list[Array]:
-    """A mask for each held-out check: one of a large table, and up to five of a small one."""
+    """Training masks for validating a fit: one for a large table, up to five for a small one."""
     count = len(labels)
     parts = min(fold_count(count, PARTS, MAX_HELD_ROWS), count)
     masks = [part_training_mask(labels, groups, order, parts, 0)]
-    # Groups can make the part too large to do without.
+    # Large groups can make the held-out part too big to leave out of the final model.
     if not is_single_holdout(masks[0]):
         used = int(np.clip(ceil(ENOUGH_ROWS * FOLDS / count), 2, FOLDS))
         masks = [part_training_mask(labels, groups, order, FOLDS, part) for part in range(used)]

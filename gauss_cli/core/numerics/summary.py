@@ -1,4 +1,4 @@
-"""What is kept of a column of numbers: its centre, its spread, its decimals and its quantiles."""
+"""Summary statistics of a numeric column: its centre, spread, decimals and quantiles."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from gauss_cli.core.numerics import Array
 MAX_DIGITS = 14
 MAX_DECIMALS = 10
 QUANTILE_COUNT = 21
-# Arithmetic in floats moves a value by less than this share of its size.
+# Floating-point arithmetic changes a value by less than this fraction of its size.
 FLOAT_NOISE = 5e-16
 FEW_VALUES = 20
 ROWS_FOR_A_VALUE = 3
@@ -19,7 +19,7 @@ ATOM_ROWS = 10
 
 
 def summary_of(values: Array) -> dict[str, Any]:
-    """The facts of (N,) finite values. `quantiles` are quantiles, and `counts` their `tally`."""
+    """Summary statistics of (N,) finite values. `marks` are quantiles, `counts` their `tally`."""
     ordered = np.sort(values)
     quantiles = np.unique(
         ordered[np.linspace(0, len(ordered) - 1, QUANTILE_COUNT).astype(int)]
@@ -36,9 +36,10 @@ def summary_of(values: Array) -> dict[str, Any]:
 
 
 def atoms_of(values: Array) -> list[list[float]]:
-    """The values that have a probability of their own, each with the CDF before it and at it.
+    """The point masses of a column, each as [value, CDF just below it, CDF at it].
 
-    Those are all of a few values that repeat, or else any that fills a large share of the rows.
+    If the column has only a few distinct values, all are point masses. Otherwise, only the values
+    that fill a large fraction of the rows are.
     """
     distinct, counts = np.unique(values, return_counts=True)
     are_few = len(distinct) <= min(FEW_VALUES, len(values) / ROWS_FOR_A_VALUE)
@@ -48,19 +49,19 @@ def atoms_of(values: Array) -> list[list[float]]:
 
 
 def tally(values: Array, quantiles: list[float]) -> Array:
-    """How many of (N,) values lie below, at and between M sorted marks: (2M + 1,)."""
+    """Count the (N,) values below, at and between M sorted quantiles: (2M + 1,)."""
     below = np.searchsorted(quantiles, values)
     at_or_below = np.searchsorted(quantiles, values, "right")
     return np.bincount(below + at_or_below, minlength=2 * len(quantiles) + 1)
 
 
 def _decimals(values: Array) -> int | None:
-    """The fewest decimals that spell all the values, apart from the noise of floats."""
+    """The fewest decimal places that represent all the values, up to floating-point error."""
     peak = np.abs(values).max()
     for count in range(MAX_DECIMALS + 1):
         if peak >= 10.0 ** (MAX_DIGITS - count):
             break
-        # A few of the values settle it for most counts.
+        # Testing a subsample first rules out most counts quickly.
         errors = (np.abs(part.round(count) - part).max() for part in (values[::97], values))
         if all(error <= FLOAT_NOISE * peak for error in errors):
             return count

@@ -25,7 +25,7 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def one_blas_thread() -> Iterator[int]:
-    """Small products are faster on one thread. Yields how many threads BLAS had before."""
+    """Limit BLAS to one thread, which is faster for small products. Yields the previous limit."""
     allowed = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1):
         yield allowed
@@ -33,9 +33,9 @@ def one_blas_thread() -> Iterator[int]:
 
 @contextmanager
 def parallel_map(use_threads: bool = True) -> Iterator[Callable[..., Any]]:
-    """A `map` that keeps its order, so that no result depends on the number of threads.
+    """Yield a threaded `map` that keeps the order, so that no result depends on the threads.
 
-    It takes the cores that BLAS is allowed, or one where threads don't pay.
+    It uses as many threads as BLAS is allowed, or one if `use_threads` is false.
     """
     with one_blas_thread() as threads:
         if threads == 1 or not use_threads:
@@ -46,14 +46,14 @@ def parallel_map(use_threads: bool = True) -> Iterator[Callable[..., Any]]:
 
 
 def in_parallel(function: Callable[[Array], Array], rows: Array, block_rows: int) -> Array:
-    """A function that treats each row alone, applied to blocks of rows side by side."""
+    """Apply a row-wise function to blocks of rows in parallel threads."""
     parts = (rows[block] for block in blocks(len(rows), block_rows))
     with parallel_map() as each:
         return np.concatenate(list(each(function, parts)))
 
 
 def prefetched(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """A `map` whose thread works on the next few items while the caller uses the last result."""
+    """Like `map`, but a thread computes the next few results while the caller uses this one."""
     jobs: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(1) as helper:
         for item in items:

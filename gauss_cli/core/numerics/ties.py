@@ -1,4 +1,4 @@
-"""Noise that gives rounded or repeated values a density."""
+"""Dequantization: uniform noise that gives rounded or repeated values a density."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from gauss_cli.core.numerics import Array
 
 
 def tie_spacings(x: Array) -> Array:
-    """For each column of (N, d) rows the median gap between its values, or 0 if none repeats."""
+    """The median spacing (d,) of each column's distinct values, or 0 if no value repeats."""
     spacings = np.zeros(x.shape[1])
     for j, column in enumerate(x.T):
         distinct = np.unique(column)
@@ -16,10 +16,10 @@ def tie_spacings(x: Array) -> Array:
 
 
 def sorted_and_dequantized(x: Array, spacings: Array, rng: np.random.Generator) -> Array:
-    """The rows spread in sorted order, so that the order in which they came changes nothing."""
+    """Sort the rows and then dequantize them, so that the input order has no effect."""
     return spread(x[np.lexsort(x.T)], spacings, rng)
 
 
 def spread(x: Array, spacings: Array, rng: np.random.Generator) -> Array:
-    """(N, d) rows with each value moved uniformly over its column's gap (d,)."""
+    """Dequantize (N, d) rows: add centred uniform noise as wide as each column's spacing (d,)."""
     return x + spacings * (rng.random(x.shape) - 0.5)

@@ -1,4 +1,4 @@
-"""The one loop of stochastic gradient descent. A method's trainer says only what differs."""
+"""The training loop of stochastic gradient descent, which all neural methods share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,24 +15,24 @@ Each = Callable[..., Any]
 
 
 class Checkpoint:
-    """Where a long training keeps its state. This one keeps nothing; `storage` has a file."""
+    """The interface for saving a training's state. This base class saves nothing."""
 
     def load(self) -> dict[str, Any] | None:
         """The state that was last saved, if any."""
         return None
 
     def is_due(self) -> bool:
-        """Whether it is time to save again."""
+        """Whether it is time to save the state again."""
         return False
 
     def save(self, state: dict[str, Any]) -> None:
-        """Keep a tree of arrays and numbers."""
+        """Save the state, a nested dict of arrays and numbers."""
 
 
 class Trainer(ABC):
-    """A training under way. It changes its `weights` in place, each array by its own optimiser.
+    """The base class of gradient training. It updates each array of `weights` in place.
 
-    A step takes w ← (1 − rate · `decay`) · w − the optimiser's move.
+    A step is w ← (1 − rate · `decay`) · w − update, where each array's optimiser gives the update.
     """
 
     def __init__(self, weights: Sequence[Array], optimisers: Sequence[Adam], decay: float) -> None:
@@ -43,24 +43,24 @@ class Trainer(ABC):
 
     @abstractmethod
     def gradients(self, each: Each) -> Sequence[Array]:
-        """Draw the next batch, and return the loss's gradient in each array of weights."""
+        """Draw the next minibatch, and return the loss's gradient for each array of weights."""
 
     @abstractmethod
     def rates(self) -> Sequence[float]:
-        """Each array's learning rate, for the step that follows `steps` finished ones."""
+        """The learning rate of each array of weights for the next step."""
 
     def after_step(self) -> None:  # noqa: B027
-        """Whatever else a method does with its new weights."""
+        """A hook that runs after each update of the weights."""
 
     def step(self, each: Each = map) -> None:
-        """One update."""
+        """Update the weights once, on one minibatch."""
         gradients = self.gradients(each)
         list(each(self._update, self.weights, self.optimisers, gradients, self.rates()))
         self.steps += 1
         self.after_step()
 
     def run(self, total: int, each: Each = map, checkpoint: Checkpoint | None = None) -> None:
-        """Train up to `total` steps. With a checkpoint, it goes on from any saved state."""
+        """Train until `total` steps are done, resuming from the checkpoint if it has a state."""
         checkpoint = checkpoint or Checkpoint()
         if state := checkpoint.load():
             self.restore(state)
@@ -71,13 +71,13 @@ class Trainer(ABC):
                 checkpoint.save(self.state())
 
     def state(self) -> dict[str, Any]:
-        """All that `restore` needs, as a tree for the store."""
+        """The weights, the optimisers' states and the step count, as a nested dict."""
         pairs = enumerate(zip(self.weights, self.optimisers, strict=True))
         layers = {str(i): {"weights": weights, "adam": vars(adam)} for i, (weights, adam) in pairs}
         return {"steps": self.steps, "layers": layers}
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Go on from a saved state, as if the training had never stopped."""
+        """Restore a saved state, so that training continues as if it had never stopped."""
         self.steps = state["steps"]
         for i, (weights, adam) in enumerate(zip(self.weights, self.optimisers, strict=True)):
             weights[...] = state["layers"][str(i)]["weights"]
@@ -90,10 +90,10 @@ class Trainer(ABC):
 
 
 def warm_up(finished_steps: int, length: int) -> float:
-    """The share of the learning rate for the next step. It rises to 1 over `length` steps."""
+    """The learning-rate factor of a linear warm-up, which reaches 1 after `length` steps."""
     return min((finished_steps + 1) / length, 1)
 
 
 def clip_norm(gradient: Array, max_norm: float) -> None:
-    """Scale a gradient down in place, so that its norm is at most this."""
+    """Rescale a gradient in place, so that its norm is at most `max_norm`."""
     gradient *= max_norm / max(float(np.linalg.norm(gradient)), max_norm)

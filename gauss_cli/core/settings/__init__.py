@@ -1,1 +1,1 @@
-"""Groups of settings, and how YAML and `--set` become checked ones."""
+"""Groups of settings, and their validation from YAML and `--set`."""

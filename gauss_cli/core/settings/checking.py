@@ -1,4 +1,4 @@
-"""From the values and the `--set` texts that a user typed to a checked group of settings."""
+"""Validates the settings that a user gave in a config or with `--set`."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ OptionsType = TypeVar("OptionsType", bound=Options)
 def with_overrides(
     data: dict[str, Any], overrides: Sequence[str], options_class: type[Options]
 ) -> dict[str, Any]:
-    """The values in the spelling of the keys, with each KEY=VALUE applied."""
+    """Apply each KEY=VALUE override to the config values, and normalize their spelling."""
     data = respell(data, options_class)
     for override in overrides:
         _override(data, override)
@@ -25,7 +25,7 @@ def with_overrides(
 
 
 def checked(options_class: type[OptionsType], values: dict[str, Any]) -> OptionsType:
-    """A section from its values, or an error that names the first fault."""
+    """Validate values as an `options_class`. An `InputError` names the first invalid one."""
     try:
         return options_class.model_validate(values)
     except ValidationError as error:
@@ -59,7 +59,7 @@ def _override(data: dict[str, Any], override: str) -> None:
 
 
 def _lost_keys(old: Any, new: Any) -> list[str]:
-    """The dotted keys that a section has, and its replacement lacks."""
+    """The dotted keys that a config section has and its replacement lacks."""
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return []
     kept = {fold(str(key)): value for key, value in new.items()}

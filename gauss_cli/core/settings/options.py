@@ -1,4 +1,4 @@
-"""The settings that several parts share. A method's own are in its spec.py."""
+"""The base class of all groups of settings. A method defines its own in its spec.py."""
 
 from typing import Any, ClassVar
 
@@ -6,19 +6,19 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Options(BaseModel):
-    """A group of settings that is checked once and never changes."""
+    """An immutable group of settings, which is validated when it is created."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-    # Keys that came after the section's first release. At their defaults they make nothing stale.
+    # Keys added after the section's first release. At their defaults they don't make results stale.
     later_keys: ClassVar[set[str]] = set()
 
     def plain(self) -> dict[str, Any]:
-        """As JSON's types, which is how settings are stored and compared."""
+        """The settings as JSON types, the form in which they are stored and compared."""
         return self.model_dump(mode="json")
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested values by their dotted keys."""
+    """Flatten nested dicts into one dict with dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= (

@@ -1,4 +1,4 @@
-"""Bringing what a user typed to the schema's spelling, before its values are checked."""
+"""Normalizes the spelling of a user's config keys and values, before they are validated."""
 
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -19,17 +19,21 @@ def alternatives(annotation: Any) -> list[Any]:
 
 
 def is_section(kind: Any) -> bool:
-    """Whether a type is a group of keys."""
+    """Whether a type is a config section, that is, a subclass of `Options`."""
     return isinstance(kind, type) and issubclass(kind, Options)
 
 
 def fold(word: str) -> str:
-    """A key or a name without what may differ in typing it."""
+    """Normalize a key or name for comparison: letter case, outer spaces and hyphens."""
     return (word.strip() or word).casefold().replace("-", "_")
 
 
 def respell(value: Any, annotation: Any, place: str = "") -> Any:
-    """Keys and names in any letter case, a lone value for a list, and a number for text."""
+    """Normalize a config value to the spelling that its type annotation expects.
+
+    Keys and names may have any letter case. A single value may stand for a list, and a number for
+    text.
+    """
     kinds = alternatives(annotation)
     if value is None or annotation is Any:
         return value
@@ -58,14 +62,17 @@ def respell(value: Any, annotation: Any, place: str = "") -> Any:
     if origin is Literal:
         raise InputError(f"{place}: {value!r} is unknown. {suggestion(str(value), get_args(kind))}")
     if isinstance(value, bool) and bool not in kinds:
-        raise InputError(f"{place}: {str(value).lower()} doesn't fit here. For text, add quotes.")
+        raise InputError(
+            f"{place}: {str(value).lower()} is not a valid value here. If it is meant as text, "
+            "add quotes."
+        )
     if isinstance(value, int | float) and kinds == [str]:
         return str(value)
     return value
 
 
 def _named_choice(value: Any, kinds: list[Any]) -> Any:
-    """The word among the kinds' literals that the value spells, if any."""
+    """The `Literal` option among the types that the value matches in any spelling, or None."""
     words = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
     return {fold(word): word for word in words if isinstance(word, str)}.get(fold(str(value)))
 
@@ -84,7 +91,7 @@ def _respell_section(values: dict[str, Any], section: type[Options], place: str)
         if key in result:
             raise InputError(f"{path} is given twice, in different spellings.")
         field = section.model_fields[key]
-        # A section with nothing under it means its defaults.
+        # An empty section means its defaults.
         if value is not None or field.default_factory is None:
             result[key] = respell(value, field.annotation, path)
     return result

@@ -1,4 +1,4 @@
-"""YAML as people mean it: `1e-3` is a number, `12:00:00` and `no` are text, and keys are unique."""
+"""YAML without surprises: `1e-3` is a number, `12:00:00` and `no` are text, keys are unique."""
 
 import re
 from typing import Any, ClassVar
@@ -23,13 +23,13 @@ class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Keys stay as they were typed, so that a data set may be named `007` or `true`."""
+        """Keep mapping keys as typed, so that a data set may be named `007` or `true`."""
         self.flatten_mapping(node)
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
 
 class _Dumper(yaml.SafeDumper):
-    """Quotes whatever this loader, or one for YAML 1.1, would not read back as text."""
+    """A YAML dumper that quotes any text that our loader or YAML 1.1 would read as another type."""
 
 
 for _name, _pattern in RESOLVERS.items():
@@ -39,7 +39,7 @@ _Loader.add_constructor(TAG + "int", lambda _, node: int(node.value))
 
 
 def parse(text: bytes | str) -> Any:
-    """The value of a YAML document, or an error that names the line."""
+    """Parse a YAML document. An `InputError` names the line of any syntax error."""
     limits.check(
         len(text), limits.YAML_BYTES, "bytes of YAML", "Use globs for long lists of files."
     )
@@ -64,7 +64,7 @@ def parse(text: bytes | str) -> Any:
 
 
 def items_of(text: str) -> list[str]:
-    """The items of a YAML list, each as it was typed."""
+    """The source text of each item of a YAML list."""
     parse(text)
     root = _Loader(text).get_single_node()
     nodes = root.value if isinstance(root, yaml.SequenceNode) else []
@@ -72,12 +72,12 @@ def items_of(text: str) -> list[str]:
 
 
 def dump(data: Any) -> str:
-    """YAML that `parse` reads back as it was."""
+    """Serialize data as YAML that `parse` reads back unchanged."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _check_nodes(root: yaml.Node) -> None:
-    """Walk the document as its aliases would expand it, without building it."""
+    """Check the size and the keys of a YAML document, counting aliases without expanding them."""
     pending = [root]
     count = 1
     while pending:

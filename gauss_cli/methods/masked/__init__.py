@@ -1,1 +1,1 @@
-"""`masked`: each column of a typed table given any of the others, from one small network."""
+"""`masked`: one small network that predicts any column of a table from any of the others."""

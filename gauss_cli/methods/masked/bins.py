@@ -1,4 +1,4 @@
-"""A column as the network sees it: K bins of values and then one for the gap, with a basis."""
+"""Discretizes a column for the network: K bins of values, and one for missing values."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -18,21 +18,21 @@ BUMPS = 6
 BUMP_WIDTH = 0.7
 BUMP_SCALE = 0.7
 HEAVY_FRACTION = 0.05
-# A place is kept this far inside its bin, so that the way back finds the same bin.
+# A position is kept this far inside its bin, so that the inverse finds the same bin.
 MARGIN = 1e-8
 
 
 @stored("Bins")
 class Bins:
-    """A category is a number too: its place among the categories, the commonest first.
+    """The bins of one column. A category is stored as its index, the most frequent first.
 
     Attributes:
-        edges: The (K − 1,) values between the bins.
-        counts: The training rows in each, (K + 1,).
-        means: Their mean values, (K,).
-        basis: (K + 1, f). It serves as the network's input and as its output.
-        scores: The normal scores (K,) of a number's bins. A category has none.
-        unit: The seconds in one cell of a date, and else 0.
+        edges: The (K − 1,) boundaries between the bins.
+        counts: The number of training rows in each bin, (K + 1,). The last counts missing values.
+        means: The mean training value in each bin, (K,).
+        basis: Features of each bin, (K + 1, f), for both the network's input and its output.
+        scores: The normal scores (K,) of a numeric column's bins. Empty for a categorical one.
+        unit: For a date column, the seconds that a difference of 1 stands for. Otherwise 0.
     """
 
     marginal: Marginal
@@ -45,35 +45,36 @@ class Bins:
 
     @property
     def missing_bin(self) -> int:
-        """The gap's bin, K."""
+        """The index K of the bin for missing values, which is also the number of value bins."""
         return len(self.means)
 
     @property
     def is_category(self) -> bool:
-        """Whether its values have no order."""
+        """Whether the column is categorical, so that its values have no order."""
         return len(self.scores) == 0
 
     @property
     def range(self) -> tuple[float, float]:
-        """Its least and its greatest training value."""
+        """The column's smallest and largest training value."""
         marginal = self.marginal
         return marginal.knots[0] + marginal.step / 2, marginal.knots[-1] - marginal.step / 2
 
     @property
     def log_unit(self) -> float:
-        """log(probability / density) of a discrete column, which has probabilities. Else 0."""
+        """log(probability / density) for a discrete column, which is scored by mass. Else 0."""
         return float(np.log(self.marginal.spacing)) if self.marginal.is_discrete else 0.0
 
     @cached_property
     def probabilities(self) -> Array:
-        """π, of shape (K + 1,)."""
+        """The smoothed training frequency π of each bin, of shape (K + 1,)."""
         return (self.counts + PRIOR_COUNT) / (self.counts + PRIOR_COUNT).sum()
 
     @cached_property
     def inputs(self) -> Array:
-        """The basis and a 1, and a last row of zeros for a hidden cell: (K + 2, f + 1).
+        """The network's input for each bin, (K + 2, f + 1): the bin's basis features and a 1.
 
-        A gap counts as hidden where training had none.
+        The last row, all zeros, is for a masked cell. If training had no missing values, a missing
+        value is treated as masked too.
         """
         inputs = np.pad(np.column_stack([self.basis, np.ones(len(self.basis))]), ((0, 1), (0, 0)))
         inputs[self.missing_bin] *= self.counts[self.missing_bin] > 0
@@ -81,13 +82,16 @@ class Bins:
 
     @cached_property
     def outputs(self) -> Array:
-        """z, z² and 1 for each of a number's value bins, and then the basis: (K + 1, 3 + f)."""
+        """The output features of each bin, (K + 1, 3 + f): z, z², 1 and the basis.
+
+        z is the normal score of a numeric column's bin.
+        """
         powers = np.zeros((len(self.basis), 3))
         powers[: len(self.scores)] = self.scores[:, None] ** [1, 2, 0]
         return np.hstack([powers, self.basis])
 
     def of(self, values: Array) -> Array:
-        """Each value's bin. A category that training never saw counts as a gap."""
+        """The bin index of each value. An unseen category is treated as a missing value."""
         is_missing = np.isnan(values)
         if self.is_category:
             knots = self.marginal.knots
@@ -95,12 +99,12 @@ class Bins:
         return np.where(is_missing, self.missing_bin, np.searchsorted(self.edges, values))
 
     def observed_bins(self, values: Array) -> Array:
-        """Each value's bin, with HIDDEN in place of the gap's."""
+        """The bin index of each value, with HIDDEN for missing values and unseen categories."""
         bins = self.of(values)
         return np.where(bins == self.missing_bin, HIDDEN, bins)
 
     def refitted(self, values: Array) -> "Bins":
-        """The same bins and units, with the shares and the marginal of these (N,) values alone."""
+        """The same bins, with counts and a marginal distribution from these (N,) values alone."""
         old = self.marginal
         if self.is_category:
             marginal = _marginal_of_categories(*_value_counts(values), self.edges)
@@ -115,7 +119,7 @@ class Bins:
         return replace(self, marginal=marginal, counts=counts, means=means)
 
     def position_in_bin(self, values: Array, noise: Array) -> Array:
-        """Where in its bin each value lies, from 0 to 1. `noise` chooses inside its own share."""
+        """Each value's position in its bin, from 0 to 1. Uniform `noise` spreads point masses."""
         bins = self.of(values)
         noise = 0.001 + 0.998 * noise
         before, after = self.marginal.span(np.nan_to_num(values), self.marginal.floored)
@@ -124,11 +128,15 @@ class Bins:
         return np.where(bins == self.missing_bin, noise, positions.clip(MARGIN, 1 - MARGIN))
 
     def value_at(self, bins: Array, positions: Array, cdf: Array) -> Array:
-        """The values at these places in their bins, by the marginal's `seen` or `floored`."""
+        """The values at given positions in given bins.
+
+        `cdf` is the marginal's `seen` or `floored`.
+        """
         start, size = self._extent(bins, cdf)
         positions = positions.clip(MARGIN / 2, 1 - MARGIN / 2)
         if not self.marginal.step:
-            # The ends of a continuous range are training values, which `position_in_bin` moved inward.
+            # The ends of a continuous range are training values, which `position_in_bin` moved
+            # inward.
             positions = np.where((bins == 0) & (positions < 2 * MARGIN), 0, positions)
             positions = np.where(
                 (bins == self.missing_bin - 1) & (positions > 1 - 2 * MARGIN), 1, positions
@@ -137,11 +145,11 @@ class Bins:
         return np.where(bins == self.missing_bin, np.nan, self.marginal.rounded(values))
 
     def values_at_levels(self, probabilities: Array, levels: Array) -> Array:
-        """The values at which the CDFs of the bins' (N, K) probabilities reach (…, N) levels."""
+        """The quantiles at (…, N) `levels` of distributions with (N, K) bin probabilities."""
         return self.value_at(*locate(probabilities, levels), self.marginal.seen)
 
     def cdf_around(self, probabilities: Array, low: Array, high: Array) -> tuple[Array, Array]:
-        """Those CDFs just before the (N,) values `low`, and just after `high`."""
+        """The CDFs just below `low` and just above `high`, (N,) each, given bin probabilities."""
         seen = self.marginal.seen
         start, size = self._extent(np.arange(self.missing_bin), seen)
         first, last = (
@@ -151,7 +159,10 @@ class Bins:
         return first, last
 
     def mode(self, probabilities: Array) -> Array:
-        """The (N,) likeliest categories. A bin stands for the first and commonest in it."""
+        """The most likely category (N,), given (N, K) bin probabilities.
+
+        A bin of several rare categories is represented by the most frequent one.
+        """
         firsts = self.value_at(
             np.arange(self.missing_bin), np.zeros(self.missing_bin), self.marginal.seen
         )
@@ -159,7 +170,7 @@ class Bins:
         return firsts[(np.log(probabilities) + inside).argmax(axis=1)]
 
     def quantile(self, probabilities: Array, levels: Array) -> Array:
-        """As `values_at_levels`, but with each value spread evenly over its last decimal."""
+        """Like `values_at_levels`, with each rounded value spread over its rounding interval."""
         marginal = self.marginal
         bins, positions = locate(probabilities, levels)
         (start, size) = self._extent(bins, self.marginal.seen)
@@ -171,8 +182,9 @@ class Bins:
     def log_density(self, values: Array, probabilities: Array, width: float = 0.0) -> Array:
         """log p(value), (N,), given the value bins' probabilities (N, K).
 
-        It is a probability if the column is discrete, and else a density: a step's probability
-        over its length. With a `width`, it is the mean density over that width around the value.
+        For a discrete column it is a probability. Otherwise it is a density: the probability of the
+        rounding interval over its length. With a `width`, it is the mean density over that width
+        around the value.
         """
         marginal = self.marginal
         rows = np.arange(len(values))
@@ -197,7 +209,7 @@ class Bins:
 
     @cached_property
     def mean_log_density(self) -> Array:
-        """The mean of `log_density` over each value bin that is certain, (K,)."""
+        """The expected log density of a value, given that it lies in each bin, (K,)."""
         bins = np.repeat(np.arange(self.missing_bin), 50)
         values = self.value_at(
             bins, np.resize((np.arange(50) + 0.5) / 50, len(bins)), self.marginal.seen
@@ -205,7 +217,7 @@ class Bins:
         return self.log_density(values, np.eye(self.missing_bin)[bins]).reshape(-1, 50).mean(axis=1)
 
     def novelty(self, values: Array) -> Array:
-        """−log of how many training rows should be like each value, or 0 if one or more should."""
+        """−log of the expected number of training rows like each value, clipped at 0."""
         marginal = self.marginal
         log_rows = np.log1p(self.counts.sum())
         before, after = marginal.span(values, marginal.seen)
@@ -217,7 +229,7 @@ class Bins:
         )
 
     def _cuts(self, cdf: Array) -> Array:
-        """The CDF at the ends of the value bins, (K + 1,)."""
+        """The CDF at the boundaries of the value bins, (K + 1,)."""
         return np.r_[0, np.interp(self.edges, self.marginal.knots, cdf), 1]
 
     def _extent(self, bins: Array, cdf: Array) -> tuple[Array, Array]:
@@ -228,7 +240,7 @@ class Bins:
 
 
 def category_bins(values: Array, most: int) -> Bins:
-    """A bin for each of the `most` commonest categories, and one for all the others."""
+    """One bin for each of the `most` most frequent categories, and one for all the others."""
     distinct, counts = _value_counts(values)
     edges = distinct[: min(most, len(distinct) - 1)] + 0.5
     marginal = _marginal_of_categories(distinct, counts, edges)
@@ -239,17 +251,18 @@ def category_bins(values: Array, most: int) -> Bins:
 
 def _marginal_of_categories(distinct: Array, counts: Array, edges: Array) -> Marginal:
     marginal = fit_marginal(distinct, counts, 0, edges, is_discrete=True)
-    # No category lies between two others, so the floor would only take from their sum.
+    # No category lies between two others, so a probability floor would only lose mass.
     return replace(marginal, floored=marginal.seen)
 
 
 def number_bins(
     values: Array, decimals: int | None, count: int, thresholds: Array, unit: int = 0
 ) -> Bins:
-    """About `count` quantile bins, which are also cut at the `thresholds`.
+    """About `count` quantile bins for a numeric column, with extra edges at the `thresholds`.
 
-    A value that fills a bin's share has one to itself. The basis is the bin's normal score, bumps
-    over the bins' order, a step at each threshold, and indicators of the gap and the large bins.
+    A value that is frequent enough to fill a bin gets its own. The basis features are the bin's
+    normal score, Gaussian bumps over the bin order, a step at each threshold, and indicators of the
+    large bins and of missing values.
     """
     distinct, counts = _value_counts(values)
     is_heavy = (counts >= counts.sum() / count) | (len(distinct) <= count)
@@ -261,7 +274,7 @@ def number_bins(
     splits = np.unique(
         np.searchsorted(distinct, thresholds, "right").clip(1, len(distinct) - 1) - 1
     )
-    # A threshold takes the place of an edge that would leave a sliver beside it.
+    # A threshold replaces any edge so close to it that the bin between them would be tiny.
     below = counts.cumsum()[:-1]
     is_near = (np.abs(below[:, None] - below[splits]) < size / 2).any(axis=1)
     is_edge &= ~is_near | is_heavy[1:] | is_heavy[:-1]
@@ -289,13 +302,16 @@ def number_bins(
 
 
 def _value_counts(values: Array) -> tuple[Array, Array]:
-    """A column with gaps alone gets the value 0, so that it has a bin."""
+    """The distinct values and their counts.
+
+    An all-missing column gets a 0, so that it has a bin.
+    """
     present = values[~np.isnan(values)]
     return np.unique(present if len(present) else np.zeros(1), return_counts=True)
 
 
 def _bin_counts_and_means(values: Array, edges: Array) -> tuple[Array, Array]:
-    """The counts (K + 1,) and the mean values (K,)."""
+    """The row count of each bin (K + 1,), and the mean of each value bin (K,)."""
     present = values[~np.isnan(values)]
     bins = np.searchsorted(edges, present)
     counts = np.bincount(bins, minlength=len(edges) + 1)
@@ -304,7 +320,7 @@ def _bin_counts_and_means(values: Array, edges: Array) -> tuple[Array, Array]:
 
 
 def locate(probabilities: Array, levels: Array) -> tuple[Array, Array]:
-    """The bins in which the CDFs of (N, K) probabilities reach (…, N) levels, and where inside."""
+    """Invert the CDFs of (N, K) bin probabilities at (…, N) levels: the bins, and positions."""
     ends = probabilities.cumsum(axis=1)
     rows = np.arange(len(probabilities))
     bins = np.count_nonzero(ends[:, :-1] <= levels[..., None], axis=-1)

@@ -1,6 +1,6 @@
-"""The calendar of a column of dates: weekday, season and time of day.
+"""Calendar features of a date column: weekday, season and time of day.
 
-A date's cell counts from 1970, in a `unit` of so many seconds.
+A date is stored as the time since 1970, in a `unit` of so many seconds.
 """
 
 import numpy as np
@@ -12,14 +12,14 @@ from gauss_cli.core.numerics import Array
 WEEKDAY = "weekday"
 SEASON = "season"
 TIME_OF_DAY = "time of day"
-# A column must span this many days, or a part would only repeat its place in time.
+# A column must span this many days, or the feature would only restate the date itself.
 LEAST_DAYS = {WEEKDAY: 13, SEASON: 660, TIME_OF_DAY: 2}
 PARTS = {WEEKDAY: weekday, SEASON: day_of_year, TIME_OF_DAY: minute}
 
 
 @stored("CalendarPart")
 class CalendarPart:
-    """The `WEEKDAY`, `SEASON` or `TIME_OF_DAY` of the dates in one column."""
+    """One calendar feature of a date column: its `WEEKDAY`, `SEASON` or `TIME_OF_DAY`."""
 
     column: int
     unit: int
@@ -27,21 +27,21 @@ class CalendarPart:
 
     @property
     def source_columns(self) -> list[int]:
-        """The columns that it follows from."""
+        """The indices of the table columns that this feature is computed from."""
         return [self.column]
 
     def of(self, cells: Array) -> Array:
-        """From (N, d) cells, the (N,) days since Monday or since January, or else minutes."""
+        """Each row's day of the week, day of the year or minute of the day, (N,)."""
         return self.of_dates(cells[:, self.column])
 
     def of_dates(self, dates: Array) -> Array:
-        """The same, from cells of its column in any shape."""
+        """The feature of dates in any shape. A missing date gives NaN."""
         seconds = np.nan_to_num(dates) * self.unit
         return np.where(np.isnan(dates), np.nan, PARTS[self.name](seconds))
 
 
 def parts_of(column: int, dates: Array, unit: int) -> list[CalendarPart]:
-    """The parts that vary among these (N,) dates, and that come round more than once."""
+    """The calendar features that vary among (N,) dates, and whose cycle they cover about twice."""
     known = dates[~np.isnan(dates)]
     days = np.ptp(known) * unit / DAY if len(known) else 0
     parts = [

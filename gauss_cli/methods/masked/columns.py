@@ -1,4 +1,4 @@
-"""The bins of each of the network's columns."""
+"""Chooses the bins of each of the network's columns."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gauss_cli.methods.masked.bins import ROWS_PER_BIN, Bins, category_bins, num
 from gauss_cli.methods.masked.calendar import WEEKDAY
 from gauss_cli.methods.masked.structure import Structure
 
-# A wide table's columns share this many bins.
+# The number of bins per column. All columns of a wide table share ALL_BINS.
 MIN_BINS = 8
 MAX_BINS = 64
 MAX_CATEGORY_BINS = 200
@@ -20,7 +20,10 @@ TREE_GAIN = 0.01
 
 
 def columns_of(rows: TypedRows, structure: Structure, bins: int | None) -> tuple[Bins, ...]:
-    """Those of shuffled cells, and then the derived ones. A number gets about so many `bins`."""
+    """The bins of each table column, and then of each derived column, from shuffled rows.
+
+    A numeric column gets about `bins` bins.
+    """
     count, d = rows.cells.shape
     bins = bins or int(np.clip(min(count / ROWS_PER_BIN, ALL_BINS / d), MIN_BINS, MAX_BINS))
     category_count = max(sum(rows.is_category), 1)
@@ -46,12 +49,15 @@ def columns_of(rows: TypedRows, structure: Structure, bins: int | None) -> tuple
 
 
 def _thresholds(training: TypedRows, rows: Array) -> list[Array]:
-    """Where a small tree for the answer splits each column. Such a step would fall inside a bin."""
+    """The split points, per column, of a small decision tree for the label or target.
+
+    They become bin edges, since a jump inside a bin could not be modelled.
+    """
     if not training.has_outcome:
         return [np.zeros(0)] * rows.shape[1]
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # Slow to import.
 
-    # The trees work in float32, which ranks never overflow.
+    # The trees work in float32, so they get ranks, which never overflow.
     sorted_rows = np.sort(rows, axis=0)
     ranks = np.column_stack(
         [np.searchsorted(s, v) for s, v in zip(sorted_rows.T, rows.T, strict=True)]

@@ -1,4 +1,4 @@
-"""Choosing the cells that rows lack, within their relations and their calendar."""
+"""Draws or imputes unknown cells, subject to the table's constraints and calendar."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,16 +9,17 @@ from gauss_cli.methods.masked.bins import HIDDEN
 from gauss_cli.methods.masked.calendar import CalendarPart
 from gauss_cli.methods.masked.shown import ColumnView, PartialRows
 
-# A date is chosen among this many, by how well their weekday, season and hour fit the row.
+# A date is chosen among this many candidates, by how well their calendar fits the row.
 CANDIDATES = 31
 
 
 def imputation_order(
     partial: PartialRows, order: Sequence[int], is_pending: Array
 ) -> Iterator[tuple[int, Array]]:
-    """Columns, each with the (N,) rows in which its open cell is to be shown next.
+    """Yield each column to impute next, with the (N,) mask of the rows to impute it in.
 
-    A cell that a remainder gives comes as soon as it can, so that no other choice contradicts it.
+    A cell that a residual determines comes as early as possible, so that no other choice
+    contradicts it.
     """
     is_pending = is_pending.copy()
     related = [
@@ -44,7 +45,10 @@ def choose_values(
     levels: Array | None,
     with_missing: bool = False,
 ) -> Array:
-    """Column j's (N,) cells at these levels of their CDFs, or else the likeliest or the median."""
+    """Values (N,) for column j: its conditional quantiles at `levels`.
+
+    Without levels, it is the conditional median, or the most likely category.
+    """
     cells = np.full(len(partial.cells), np.nan)
     for view in partial.views(j, rows):
         probabilities = partial.probabilities(view, with_missing)
@@ -63,14 +67,14 @@ def choose_values(
 def _numbers(
     partial: PartialRows, j: int, view: ColumnView, probabilities: Array, levels: Array | float
 ) -> Array:
-    """The quantiles of the distribution that is cut off at the relations' bounds."""
+    """Conditional quantiles of a numeric column, truncated to satisfy the sums and orders."""
     column = view.column
     probabilities = probabilities[:, : column.missing_bin]
     present = probabilities.sum(axis=1)
     is_missing = levels >= present
     levels = levels / present
     probabilities = probabilities / present[:, None]
-    # A remainder may lead beyond the training range, and then the other terms follow it there.
+    # A residual may lead outside the training range, and then the other terms must follow.
     low, high = partial.bounds(j, by_ranges=view.place == j)
     ends = np.sort(view.values(np.array([low, high])), axis=0)
     start, end = column.cdf_around(probabilities, *ends) if np.isfinite(ends).any() else (0, 1)
@@ -91,7 +95,10 @@ def _numbers(
 
 
 def _calendar_weights(partial: PartialRows, j: int, view: ColumnView, dates: Array) -> Array:
-    """For (M, N) dates, Π P(part | what is shown) / P(part). One never seen has next to 0."""
+    """Weights of (M, N) candidate dates: Π P(feature | known cells) / P(feature).
+
+    The product is over the calendar features. A date that training rules out gets almost 0.
+    """
     marginal = view.table_column.marginal
     before, after = marginal.span(dates, marginal.seen, width=1.0)
     weights = np.where((after > before) | (marginal.beyond(dates)[1] > 0), 1, 1e-12)

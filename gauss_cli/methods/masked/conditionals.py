@@ -1,4 +1,4 @@
-"""Any column's distribution, given the cells that are shown."""
+"""The network's conditional distribution of any column, given any observed cells."""
 
 from collections.abc import Sequence
 from itertools import permutations
@@ -11,21 +11,24 @@ from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.methods.masked.bins import HIDDEN, Bins
 from gauss_cli.methods.masked.network import Layout, Network, coefficients_of, slices_of
 
-# This much of π is in every conditional, so that no bin is too narrow to find again.
+# Every conditional is mixed with the marginal π at this weight, so that it stays invertible.
 PRIOR_WEIGHT = 1e-4
-# Two bins exclude each other if no row has both, where independence would give this many.
+# Two bins exclude each other if no row has both, though independence predicts this many.
 EXPECTED_ROWS = 8
 EXCLUDED_LOGIT = -6.0
-# One column fixes another if chance would do so with a probability of e to the minus this.
+# One column determines another if the log probability of that by chance is below minus this.
 FIXING_NATS = 30
-# Exclusions are counted on as many rows as have this many pairs of cells.
+# Exclusions are counted on a subsample with at most this many pairs of cells.
 MAX_PAIRS = 20_000_000
-# Picking out the distinct rows pays where they are fewer than this share.
+# Evaluating only the distinct rows saves time if they are fewer than this fraction.
 MAX_DISTINCT_FRACTION = 0.8
 
 
 def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
-    """The (P, 2) pairs of bins, numbered through all columns, that (N, d) rows keep apart."""
+    """The (P, 2) pairs of bins that never occur together in (N, d) binned rows, beyond chance.
+
+    Bins are numbered consecutively through all columns.
+    """
     bins = thinned(bins, MAX_PAIRS // len(columns) ** 2 + 1000)
     places = slices_of([column.missing_bin + 1 for column in columns])
     numbers = bins + [place.start for place in places]
@@ -47,9 +50,10 @@ def exclusions(columns: Sequence[Bins], bins: Array) -> Array:
 
 
 def _ruled_out(counts: Array) -> Array:
-    """The empty cells of a (K, L) table of counts, if its row fixes its column beyond chance.
+    """The empty cells of a (K, L) contingency table, if its row determines its column.
 
-    A town fixes its country, even a town of three rows. One bin, that of the rare ones, needn't.
+    For example, a town determines its country, even a town with three rows. One row of the table is
+    exempt, since it may pool the rare categories.
     """
     rows = counts.sum(axis=1)
     partners = (counts > 0).sum(axis=1)
@@ -62,7 +66,7 @@ def _ruled_out(counts: Array) -> Array:
 
 
 class Conditionals:
-    """What follows from the networks alone, in one precision."""
+    """The stacked ensemble of networks and its exclusion rules, in one floating-point type."""
 
     def __init__(
         self, columns: Sequence[Bins], networks: Sequence[Network], excluded: Array, dtype: type
@@ -74,7 +78,7 @@ class Conditionals:
         self.networks = Network(*(np.array(weights, dtype) for weights in by_layer))
         self.places = slices_of([column.missing_bin + 1 for column in columns])
         self.salts = np.random.default_rng(0).integers(2**63, size=len(columns))
-        # Its last row is that of a hidden cell.
+        # The last row is for a masked cell, which excludes nothing.
         self.excludes = np.zeros((self.places[-1].stop + 1, self.places[-1].stop), bool)
         self.excludes[tuple(excluded.T)] = True
         self.partners = [
@@ -84,7 +88,7 @@ class Conditionals:
 
 
 class Evidence:
-    """N rows, all of whose `bins` (columns, N) are hidden at first."""
+    """The observed bins (columns, N) of N rows, as the network's input. All start masked."""
 
     def __init__(self, conditionals: Conditionals, count: int) -> None:
         self._conditionals = conditionals
@@ -93,13 +97,13 @@ class Evidence:
         self._x: Array = np.zeros((conditionals.layout.inputs[-1].stop, count), dtype)
         # A 64-bit hash of each row's bins.
         self._keys = np.zeros(count, np.int64)
-        # W₁x with its bias. It lags for the columns whose old inputs are in `_before`.
+        # W₁x plus its bias. It is out of date for the columns whose old inputs are in `_before`.
         self._sums = np.repeat(conditionals.networks.first_bias, count, axis=2)
         self._before: dict[int, Array] = {}
         self._latest: dict[tuple[int, bool], Array] = {}
 
     def show(self, j: int, bins: Array) -> None:
-        """Set column j to these (N,) bins, of which some may be HIDDEN."""
+        """Set column j to these (N,) bins. HIDDEN masks a cell."""
         if np.array_equal(bins, self.bins[j]):
             return
         place = self._conditionals.layout.inputs[j]
@@ -110,13 +114,13 @@ class Evidence:
         self._latest.clear()
 
     def probabilities(self, j: int, with_missing: bool) -> Array:
-        """P(bin | what is shown) of a hidden column: (N, K + 1), or (N, K) if it is no gap."""
+        """P(bin | observed cells) for masked column j: (N, K), or (N, K + 1) `with_missing`."""
         if (j, with_missing) not in self._latest:
             self._latest[j, with_missing] = self._probabilities(j, with_missing)
         return self._latest[j, with_missing]
 
     def _update_sums(self) -> None:
-        """One product brings the sums up to all that was shown since the last one."""
+        """Update the first layer's sums, in one product, for all columns that have changed."""
         if self._before:
             rows = np.r_[tuple(self._conditionals.layout.inputs[j] for j in self._before)]
             changes = self._x[rows] - np.vstack(list(self._before.values()))
@@ -124,12 +128,12 @@ class Evidence:
             self._before.clear()
 
     def _coefficients(self, j: int) -> Array:
-        """The networks' mean weights (3 + f, N) of column j's `Bins.outputs`."""
+        """The ensemble's mean coefficients (3 + f, N) for column j's `Bins.outputs`."""
         self._update_sums()
         x = self._x
         sums = self._sums
         _, distinct, places = np.unique(self._keys, return_index=True, return_inverse=True)
-        # While few cells are shown, many rows look alike, and one of each kind is enough.
+        # While few cells are observed, many rows are identical, and each is evaluated only once.
         if len(distinct) < MAX_DISTINCT_FRACTION * len(places):
             x = x.take(distinct, axis=-1)
             sums = sums.take(distinct, axis=-1)

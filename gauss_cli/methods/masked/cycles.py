@@ -1,4 +1,4 @@
-"""Values that keep to a cycle: dates to working days or office hours, and numbers to round ones."""
+"""Periodic patterns in a column, such as working days, office hours or round numbers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,19 +14,20 @@ DATE_CYCLES = (calendar.weekday, calendar.day_of_month, calendar.month, calendar
 MAX_DATE_SLOTS = 1_000_000
 MAX_NUMBER_SLOTS = 20_000
 MAX_PHASES = 100
-# Rows follow a cycle if chance would spread them so unevenly with less probability.
+# The level of the χ² test for a periodic pattern.
 SIGNIFICANCE_LEVEL = 0.001
-# The rows' worth of probability that a place in a cycle has if no row was there.
+# The pseudo-count of a phase at which training had no row.
 FLOOR_ROWS = 0.3
 
-# From values, their places in it: whole numbers below MAX_PLACES.
+# Maps values to their phases in a cycle, which are integers below MAX_PHASES.
 Cycle = Callable[[Array], Array]
 
 
 def with_periodic_weights(marginal: Marginal, values: Array, unit: int) -> Marginal:
-    """The marginal of (N,) values, with each cycle's places as common as among those.
+    """Reweight a marginal, so that each phase of a cycle is as frequent as in the (N,) values.
 
-    Dates have a `unit` of seconds, and the cycles of the calendar. Numbers have their last digits.
+    Dates, which have a `unit` in seconds, use the cycles of the calendar. Numbers use their last
+    digits.
     """
     values = values[~np.isnan(values)]
     if unit:
@@ -54,10 +55,11 @@ def _reweighted(
     cycles: Sequence[Cycle],
     scale: float,
 ) -> Marginal:
-    """Cut the range into slots, `max_slots` of them around the median. The cycles take value · scale.
+    """Cut the range around the median into slots, and reweight them by their phases.
 
-    Each slot's probability is multiplied by the observed over the expected rows at its place in a
-    cycle, unless a χ² test finds the places even. Point masses stay as they are.
+    Each slot's probability is multiplied by the ratio of observed to expected rows at its phase,
+    unless a χ² test finds the phases uniform. The cycles are applied to value · scale. Point masses
+    stay as they are.
     """
     if marginal.is_discrete or not len(values):
         return marginal
@@ -90,7 +92,7 @@ def _reweighted(
 def _in_slots(
     marginal: Marginal, low: float, high: float, slot: float
 ) -> tuple[Array, Array, Array]:
-    """The knots with the slots' borders, and the pieces' probabilities by `seen` and `floored`."""
+    """The knots with the slot boundaries added, and each piece's `seen` and `floored` mass."""
     borders = np.arange(low // slot + 1, high // slot + 2) * slot - marginal.step / 2
     borders = np.setdiff1d(borders[(low < borders) & (borders < high)], marginal.knots)
     places = np.searchsorted(marginal.knots, borders)

@@ -1,4 +1,4 @@
-"""Fitting `masked`: its folds, the order of its columns, and its sizes."""
+"""Fits `masked`: chooses the folds, the order of the columns and the network's size."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,16 +20,16 @@ from gauss_cli.methods.masked.structure import Structure
 from gauss_cli.methods.masked.training import MaskedBatches, NetworkFold, Schedule, train_until_best
 
 MIN_ROWS = 5
-# The networks are trained on as many rows as this many inputs allow.
+# The networks are trained on at most this many input values: rows times features.
 MAX_INPUTS = 50_000_000
-# A value on a finer step than this share of its size is taken for continuous.
+# A column whose rounding step is below this fraction of its size is treated as continuous.
 FINEST_STEP = 1e-10
-# The rate, the dropout and the weight decay go from the first values to the second between these.
+# Between these row counts, the rate, dropout and weight decay go from the first to the second.
 REGULARIZED_ROWS = (300, 3000)
 RATES = (2.5e-3, 7e-3)
 DROPOUTS = (0.25, 0.1)
 DECAYS = (1.0, 0.1)
-# From so many rows on, a network has this width and batch, and may take these steps.
+# The width, batch size and number of steps, by the smallest row count that they apply to.
 SIZES = {0: (64, 128, 600), 1000: (128, 256, 1200), 4000: (256, 256, 1200)}
 # A long table may take more steps. Work is steps times weights.
 MAX_STEPS = 3000
@@ -38,12 +38,13 @@ MAX_WORK = 2_000_000_000
 
 
 def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -> Trained:
-    """Train a network for each fold of (N, d) cells. The order of the rows changes nothing."""
+    """Train an ensemble with one network per fold. The order of the rows has no effect."""
     count, d = training.cells.shape
     if count < MIN_ROWS or d > TYPED_COLUMNS:
         raise UnsuitableError(
-            f"masked takes {MIN_ROWS} rows or more and {TYPED_COLUMNS} columns at most, not "
-            f"{count:,} of {d:,}. For a wider table, drop columns or choose the model coupling."
+            f"masked needs at least {MIN_ROWS} rows and at most {TYPED_COLUMNS} columns, but the "
+            f"table has {count:,} rows and {d:,} columns. For a wider table, drop columns or "
+            "choose the model coupling."
         )
     shuffle = shuffled([*training.cells.T, *training.folds], rng)
     masks = training.folds or validation_training_masks(np.zeros(count, int), None, shuffle)
@@ -93,7 +94,7 @@ def _without_tiny_steps(rows: TypedRows) -> TypedRows:
 def _fold(
     columns: Sequence[Bins], structure: Structure, rows: TypedRows, is_train: Array, used: int
 ) -> NetworkFold:
-    """The fold of an (N,) mask of the rows, of which the networks see the first `used`."""
+    """The fold for an (N,) training mask. The networks see only the first `used` rows."""
     refitted = structure.refitted(replace(rows, cells=rows.cells[is_train]))
     values = refitted.extended(rows.cells[is_train])
     counted = tuple(column.refitted(values[:, j]) for j, column in enumerate(columns))
@@ -103,7 +104,10 @@ def _fold(
 
 
 def _with_derived(order: Iterable[int], structure: Structure, d: int) -> list[int]:
-    """The network's columns for some of the d cells: each after its remainder, before its parts."""
+    """Insert the derived columns into an order of the d table columns.
+
+    A residual comes before its dependent column, and calendar features come after their date.
+    """
     places = []
     for j in order:
         places += [k for k, relation in structure.indexed_residuals(d) if relation.dependent == j]

@@ -1,4 +1,4 @@
-"""One column's own distribution: point masses, straight pieces between them, and two tails."""
+"""The marginal distribution of one column: point masses, a piecewise linear CDF and tails."""
 
 from typing import Literal
 
@@ -11,26 +11,26 @@ from gauss_cli.core.numerics import Array
 ROWS_PER_PIECE = 10
 MAX_PIECES = 300
 MAX_POINTS = 300
-# A repeated value is a point mass if chance would repeat it so often with less probability.
+# A repeated value is a point mass if so many repeats have a p-value below this.
 SIGNIFICANCE_LEVEL = 0.01
 NEIGHBOURS = 10
-# The rows' worth of probability that is spread over the whole range, so that no value has none.
+# A pseudo-count that is spread over the whole range, so that no value has probability 0.
 FLOOR_ROWS = 0.1
 TAIL_POWER = 4
 
 
 @stored("Marginal")
 class Marginal:
-    """A CDF that is linear between `knots` (M,), and jumps where a knot stands twice.
+    """A CDF that is linear between `knots` (M,), and jumps where a knot is repeated.
 
     Attributes:
-        seen: The CDF at the knots, of the training values alone. Samples come from it.
-        floored: The same with a little probability everywhere in the range.
-        decimals: Those of all the values, or None. A value stands for its whole step.
-        spacing: The step, or else the usual distance between the values.
-        is_discrete: Whether all of it is point masses.
-        tails: The probabilities (2,) of a value below and above the range. Of either, a share
-            (1 + distance / `scale`)^−4 lies beyond a distance.
+        seen: The empirical CDF at the knots. Samples are drawn from it.
+        floored: The same CDF with a little probability added everywhere in the range.
+        decimals: The number of decimals, or None. A value stands for its rounding interval.
+        spacing: The rounding step, or else the median distance between the values.
+        is_discrete: Whether all the probability is in point masses.
+        tails: The probabilities (2,) of a value below and above the range. Of each, a fraction
+           (1 + distance / `scale`)^−4 lies beyond a given distance.
     """
 
     knots: Array
@@ -44,37 +44,37 @@ class Marginal:
 
     @property
     def step(self) -> float:
-        """0 where the values have no fixed decimals."""
+        """The rounding step of the column, or 0 if its values have no fixed decimals."""
         return 0.0 if self.decimals is None else self.spacing
 
     def rounded(self, values: Array) -> Array:
-        """The values on the column's step."""
+        """Round values to the column's decimals."""
         return values if self.decimals is None else values.round(self.decimals) + 0.0
 
     def steps_between(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """The first and the last value on the column's step between these ends."""
+        """The smallest and largest representable value of the column between `low` and `high`."""
         margin = 0.499 * self.step
         return self.rounded(low + margin), self.rounded(high - margin)
 
     def span(self, values: Array, cdf: Array, width: float = 0.0) -> tuple[Array, Array]:
-        """`seen` or `floored` just before and after each value's step, or a `width` around it."""
+        """The `cdf` at both ends of each value's rounding interval, or of a `width` around it."""
         half = max(width, self.step) / 2
         return self._at(values - half, cdf, "left"), self._at(values + half, cdf, "right")
 
     def slope(self, values: Array) -> Array:
-        """The floored density between the point masses."""
+        """The density at each value, without point masses, by the `floored` CDF."""
         piece = np.searchsorted(self.knots, values, "right").clip(1, len(self.knots) - 1)
         lengths = self.knots[piece] - self.knots[piece - 1]
         rises = self.floored[piece] - self.floored[piece - 1]
         return rises / np.where(lengths > 0, lengths, np.inf)
 
     def beyond(self, values: Array) -> tuple[Array, Array]:
-        """Each value's side (0 below, 1 above), and log(1 + distance from the range / scale)."""
+        """Each value's side (0 below, 1 above), and log(1 + distance outside the range / scale)."""
         distances = np.maximum(self.knots[0] - values, values - self.knots[-1])
         return (values > self.knots[-1]).astype(int), np.log1p(np.fmax(distances, 0) / self.scale)
 
     def in_tail(self, sides: Array, log_distances: Array) -> Array:
-        """The inverse of `beyond`."""
+        """The values in the tails with these sides and log distances. It inverts `beyond`."""
         distances = np.expm1(log_distances) * self.scale
         return np.where(sides, self.knots[-1] + distances, self.knots[0] - distances)
 
@@ -88,7 +88,7 @@ class Marginal:
 
 
 def borders(distinct: Array, decimals: int | None) -> Array:
-    """The (U − 1,) points between sorted values, each on the border of two steps."""
+    """The (U − 1,) midpoints of U sorted values, moved to boundaries of rounding intervals."""
     middles = distinct[:-1] / 2 + distinct[1:] / 2
     if decimals is None:
         return middles
@@ -99,7 +99,7 @@ def borders(distinct: Array, decimals: int | None) -> Array:
 def fit_marginal(
     distinct: Array, counts: Array, decimals: int | None, edges: Array, is_discrete: bool
 ) -> Marginal:
-    """From a column's sorted values (U,) and their counts. The bins' `edges` become knots."""
+    """Fit a marginal to sorted distinct values (U,) and their counts. Bin `edges` become knots."""
     total = counts.sum()
     step = 0.0 if decimals is None else 10.0**-decimals
     is_point = np.ones(len(counts), bool) if is_discrete else _are_points(distinct, counts, step)
@@ -122,7 +122,7 @@ def fit_marginal(
     floored = seen + FLOOR_ROWS * (knots - low) / (high - low or 1)
     sd = np.sqrt(np.cov(distinct, fweights=counts, ddof=0))
     spacing = step or (float(np.median(np.diff(distinct))) if len(distinct) > 1 else 1.0)
-    # Where the last value is common, the range probably ends there.
+    # If the extreme value is frequent, the range probably ends there, so its tail is lighter.
     tails = 1 / (total + 3) / counts[[0, -1]].astype(float) ** 2
     cdfs = seen / seen[-1], floored / floored[-1]
     return Marginal(
@@ -131,7 +131,7 @@ def fit_marginal(
 
 
 def _are_points(distinct: Array, counts: Array, step: float) -> Array:
-    """Which values repeat more often than their neighbourhood explains."""
+    """Which values are much more frequent than their neighbours, by a Poisson test."""
     places = np.arange(len(counts))
     before = np.r_[0, counts.cumsum()]
     first = (places - NEIGHBOURS).clip(0)
@@ -140,12 +140,12 @@ def _are_points(distinct: Array, counts: Array, step: float) -> Array:
     expected = neighbours * step / (distinct[last] - distinct[first] + step)
     is_point = (counts > 1) & (pdtrc((counts - 2).clip(0), expected) < SIGNIFICANCE_LEVEL)
     is_point[np.argsort(np.where(is_point, -counts, 0), kind="stable")[MAX_POINTS:]] = False
-    # One value alone can't be spread over a range.
+    # A single remaining value can't be spread over a range.
     return is_point | (np.count_nonzero(~is_point) == 1)
 
 
 def _breaks(values: Array, counts: Array, decimals: int | None, edges: Array) -> Array:
-    """The ends of the straight pieces. Those near the extremes have fewer rows."""
+    """The knots of the piecewise linear CDF. The pieces near the extremes hold fewer rows."""
     total = counts.sum()
     half = 0.0 if decimals is None else 10.0**-decimals / 2
     size = max(ROWS_PER_PIECE, total / MAX_PIECES)

@@ -1,8 +1,8 @@
-"""The fitted `masked` model: the Rosenblatt transform of a typed table, and its conditionals.
+"""The fitted `masked` model: the Rosenblatt transform of a table, and its conditionals.
 
-Rows are (N, d) cells: numbers, or the places of categories, with NaN for a gap and −1 for a
-category that training never saw. A model with an answer (a label or a target) has it as one more
-column. Rows may come without that, and the map and the density never use it.
+Rows are (N, d) arrays of numbers and category indices, with NaN for a missing value and −1 for an
+unseen category. An outcome (a label or a target) is one more column. Rows may come without it, and
+the transform and the density never use it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,18 +26,20 @@ from gauss_cli.methods.masked.surprises import surprises_of
 from gauss_cli.methods.masked.wording import relation_lines
 
 BLOCK_ROWS = 1024
-# A gap that is at least this likely, given the rest of its row, says something about that row.
+# Missingness is used as evidence only if it is at least this likely, given the rest of the row.
 MIN_MISSING_PROBABILITY = 0.05
 
 
 @stored("Masked")
 class Masked:
-    """p(row) = Π_j p(cell_j | the cells before it in `order`). Any answer comes last.
+    """An autoregressive model: p(row) = Π_j p(cell_j | the cells before it in `order`).
 
-    The `columns` are those of the cells, and then those that the `structure` derives from them. A
-    remainder counts in place of its owner, which is a triangular map with a unit Jacobian.
-    `excluded` holds the pairs of bins that never go together, and `seed` keys the map's noise.
-    The map's output is multiplied by `gains`.
+    Any outcome comes last. `columns` has the bins of the table's columns, and then of those that
+    the `structure` derives from them. A residual is modelled in place of its dependent column,
+    which is a triangular map with a unit Jacobian.
+
+    `excluded` holds the pairs of bins that never occur together, and `seed` determines the
+    dequantization noise. The transform's output is multiplied by `gains`.
     """
 
     columns: tuple[Bins, ...]
@@ -50,9 +52,10 @@ class Masked:
     structure: Structure = field(default_factory=Structure)
 
     def forward(self, x: Array) -> Array:
-        """z_j = Φ⁻¹(P(bins below) + place · P(bin)), of shape (N, d). A gap is a value here.
+        """Gaussianize (N, d) rows: z_j = Φ⁻¹(P(lower bins) + position in the bin · P(bin)).
 
-        A value that has a probability gets a random place inside it, keyed by its row's cells.
+        A missing value has a bin of its own. A discrete value gets a random position within its
+        probability mass, which is determined by the cells of its row.
         """
         noise = keyed_noise(x[:, : self.feature_count], self.seed)
         z = np.empty(noise.shape)
@@ -69,7 +72,7 @@ class Masked:
         return z * self.gains
 
     def inverse(self, z: Array) -> Array:
-        """The rows that map to z, whatever their noise was."""
+        """Transform (N, d) Gaussian rows back to cells. It needs no knowledge of the noise."""
         x = np.empty(z.shape)
         z = z / self.gains
         for block, partial in self._blocks(len(z)):
@@ -82,11 +85,13 @@ class Masked:
         return x
 
     def log_density(self, x: Array, widths: Array | None = None) -> Array:
-        """Σ_j log p(cell_j | those before it), of shape (N,).
+        """The log density Σ_j log p(cell_j | the earlier cells), of shape (N,).
 
-        A gap is hidden, and adds its expected log density given the rest of its row. A category
-        that N training rows never had adds that, and −log(N + 1). So does a broken order.
-        With `widths` (d,), each number counts by its mean density over that width; and a column
+        A missing value is masked, and contributes its expected log density given the rest of its
+        row. An unseen category contributes that too, minus log(N + 1) for N training rows. Each
+        violated order constraint also costs log(N + 1).
+
+        With `widths` (d,), each number counts by its mean density over that width, and a column
         whose width is NaN is left out.
         """
         total = np.zeros(len(x))
@@ -111,12 +116,12 @@ class Masked:
         return total
 
     def order_violations(self, x: Array) -> Array:
-        """How many of the orders that all training rows kept each row breaks, (N,)."""
+        """How many learned order constraints, such as low ≤ high, each row violates, (N,)."""
         cells = self._cells(x)
         return sum((order.is_violated(cells) for order in self.structure.orders), np.zeros(len(x)))
 
     def _expected_log_density(self, partial: PartialRows, j: int) -> Array:
-        """What column j adds to the log density where it is hidden, and else 0: (N,)."""
+        """The expected log density (N,) of column j where it is masked, and 0 elsewhere."""
         total = np.zeros(len(partial.cells))
         for view in partial.views(j, partial.evidence.bins[j] == HIDDEN):
             probabilities = partial.probabilities(view, with_missing=False)
@@ -129,11 +134,11 @@ class Masked:
         return total
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Rows of the features."""
+        """Draw rows of the features, without any label or target."""
         return self.sample_given(count, rng, {})[:, : self.feature_count]
 
     def sample_given(self, count: int, rng: np.random.Generator, given: dict[int, float]) -> Array:
-        """Whole rows, in which the `given` columns have these cells and the others follow them."""
+        """Draw whole rows, conditional on the `given` values by column index."""
         x = np.empty((count, len(self.order)))
         for block in blocks(count, BLOCK_ROWS):
             size = block.stop - block.start
@@ -152,7 +157,7 @@ class Masked:
         return x
 
     def fill(self, x: Array, rng: np.random.Generator | None = None) -> Array:
-        """The rows with the likeliest category or the median in each gap, or else with draws."""
+        """Impute missing values by the conditional median or mode, or by draws, given `rng`."""
         filled = x.copy()
         levels = rng.random(x.shape) if rng else None
         incomplete = np.flatnonzero(np.isnan(x).any(axis=1))
@@ -168,7 +173,7 @@ class Masked:
                 cells = choose_values(
                     partial, j, is_next, None if levels is None else levels[rows, j]
                 )
-                # Choices count for later ones, so that a row fits together. A median is no choice.
+                # Later cells are conditioned on drawn values and on categories, but not on medians.
                 is_choice = column.is_category or levels is not None
                 partial.update(
                     j, is_next, cells, column.observed_bins(cells) if is_choice else before
@@ -177,7 +182,7 @@ class Masked:
         return filled
 
     def _show_with_missingness(self, partial: PartialRows, x: Array) -> None:
-        """A gap is evidence where training had such gaps."""
+        """Observe the rows, with missingness as evidence where training had such missing values."""
         partial.show_all(x)
         is_informative = np.isnan(x)
         for j, column in enumerate(self.columns[: x.shape[1]]):
@@ -191,9 +196,9 @@ class Masked:
             partial.update(j, rows, np.nan, self.columns[j].missing_bin)
 
     def surprises(self, x: Array) -> tuple[Array, Array]:
-        """How badly each cell fits the rest of its row, and the likeliest value there.
+        """Each cell's anomaly score given the rest of its row, and its most likely value.
 
-        A gap has −∞. Both are shaped like x.
+        Both have the shape of x. A missing value scores −∞.
         """
         surprises, expected = np.empty((2, *x.shape))
         for block, partial in self._blocks(len(x), is_exact=False):
@@ -202,7 +207,7 @@ class Masked:
         return surprises, expected
 
     def log_posterior(self, x: Array) -> Array:
-        """log p(answer's bin | features), (N, K)."""
+        """log p(bin of the label or target | features), of shape (N, K)."""
         probabilities = [
             partial.evidence.probabilities(self.feature_count, False)
             for _, partial in self._prediction_blocks(x)
@@ -210,13 +215,14 @@ class Masked:
         return np.log(np.concatenate(probabilities))
 
     def log_posterior_after(self, z: Array) -> Array:
-        """log p(answer's bin | features), from the mapped rows."""
+        """log p(bin of the label or target | features), from already transformed rows."""
         return self.log_posterior(self.inverse(z))
 
     def estimate(self, x: Array, level: float) -> Array:
-        """The answer's mean, and the ends of its central interval of this level: (N, 3).
+        """The target's conditional mean, and its central prediction interval at `level`: (N, 3).
 
-        Beyond the training range the trend's doubt adds to the interval's half width, in squares.
+        Outside the training range, the trend's extrapolation error widens the interval. It is added
+        to the half width in quadrature.
         """
         estimates = np.empty((len(x), 3))
         for block, partial in self._prediction_blocks(x):
@@ -240,7 +246,7 @@ class Masked:
         return relation_lines(self.structure, self.columns, names)
 
     def independent(self) -> "Masked":
-        """The model of the columns' own distributions: one whose network says nothing."""
+        """The baseline with independent columns: the same marginals, and a network of zeros."""
         columns = self.columns[: len(self.order)]
         layout = Layout(columns, 1)
         zero_network = layout.network(np.zeros(layout.size))
@@ -249,14 +255,14 @@ class Masked:
         )
 
     def scaled(self, gains: Array) -> "Masked":
-        """The same density, with the columns of its map's output multiplied by these (d,)."""
+        """The same density, with the transform's output columns multiplied by `gains` (d,)."""
         return replace(self, gains=self.gains * gains)
 
     def _features(self) -> list[tuple[int, Bins]]:
         return [(j, self.columns[j]) for j in self.order[: self.feature_count]]
 
     def _cells(self, x: Array) -> Array:
-        """Whole rows with the features of these, and a gap for any answer."""
+        """Rows of full width with these features, and a missing value for any label or target."""
         cells = np.full((len(x), len(self.order)), np.nan)
         cells[:, : self.feature_count] = x[:, : self.feature_count]
         return cells
@@ -267,7 +273,10 @@ class Masked:
             yield block, PartialRows(conditionals, self.structure, block.stop - block.start)
 
     def _prediction_blocks(self, x: Array) -> Iterator[tuple[slice, PartialRows]]:
-        """Blocks with their features shown. A gap is evidence, and an unseen category is hidden."""
+        """Yield blocks with their features observed.
+
+        Missingness counts; unseen categories don't.
+        """
         for block, partial in self._blocks(len(x)):
             for j, column in enumerate(self.columns[: self.feature_count]):
                 cells = x[block, j]
@@ -292,7 +301,7 @@ class Masked:
 
 
 def _to_normal(column: Bins, values: Array, probabilities: Array, noise: Array) -> Array:
-    """The bins share what the two tails leave. In those, logs keep a far value's digits."""
+    """Φ⁻¹(F(values)) under (N, K + 1) bin probabilities. The tails are computed in logs."""
     index = np.arange(len(values)), column.of(values)
     levels = (
         probabilities.cumsum(axis=1)[index]

@@ -1,4 +1,4 @@
-"""The network of `masked`, with its gradient. Arrays are (features, B), one row a column.
+"""The network of `masked`, with its gradient. Arrays are (features, B) for a batch of B rows.
 
 h₁ = relu(W₁x), h₂ = h₁ + relu(W₂h₁), and out = W₃h₂ + W₄x, each with a bias. A column's outputs are
 (μ, s, θ), and its logits log π + ½(z² − e^{2s}(z − μ)²) + s + θ·basis, over its bins' normal scores
@@ -14,7 +14,7 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import Bins
 
-# W₄ grows with the square of the inputs, so a wide table does without it.
+# W₄ grows with the square of the inputs, so it is left out for a wide table.
 MAX_DIRECT_INPUTS = 1000
 MAX_LOG_PRECISION = 4.0
 # Smaller exponents would give subnormal floats, which are slow.
@@ -23,7 +23,10 @@ MIN_LOGIT = -40
 
 @stored("MaskedNetwork")
 class Network:
-    """W₁ to W₄, and the three biases. `direct`, which is W₄, may have no columns."""
+    """The weights W₁ to W₄ and three biases.
+
+    `direct` is the skip connection W₄, and may be empty.
+    """
 
     first: Array
     second: Array
@@ -34,7 +37,7 @@ class Network:
     last_bias: Array
 
     def output(self, x: Array, summed: Array, rows: slice) -> Array:
-        """Some `rows` of the output, from the input x and from W₁x with its bias.
+        """Compute the output units `rows`, from the input x and `summed` = W₁x plus its bias.
 
         Several networks may be stacked along a first axis of all the weights, and of `summed`.
         """
@@ -49,13 +52,13 @@ class Network:
 
 
 def slices_of(sizes: Sequence[int]) -> list[slice]:
-    """Slices of these sizes, one after another."""
+    """Consecutive slices of the given sizes."""
     ends = np.cumsum(sizes).tolist()
     return [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
 
 
 class Layout:
-    """Where each column's inputs and outputs stand, and how one vector holds all the weights."""
+    """The positions of each column's input and output units, and of the weights in one vector."""
 
     def __init__(self, columns: Sequence[Bins], width: int) -> None:
         self.inputs = slices_of([column.inputs.shape[1] for column in columns])
@@ -76,7 +79,7 @@ class Layout:
 
 
 def coefficients_of(output: Array) -> tuple[Array, Array]:
-    """(…, 2 + f, B) outputs as the weights (…, 3 + f, B) of `Bins.outputs`; and e^{2s}."""
+    """Convert (…, 2 + f, B) outputs to coefficients (…, 3 + f, B) of `Bins.outputs`, and e^{2s}."""
     mean = output[..., :1, :]
     log_precision = output[..., 1:2, :].clip(-MAX_LOG_PRECISION, MAX_LOG_PRECISION)
     squared = np.exp(2 * log_precision)
@@ -85,7 +88,7 @@ def coefficients_of(output: Array) -> tuple[Array, Array]:
 
 
 class Heads:
-    """The loss of some columns of like size, whose bins are padded into one array."""
+    """The output heads of columns with similar bin counts, padded into one array for speed."""
 
     def __init__(
         self, numbers: list[int], columns: Sequence[Bins], layout: Layout, dtype: type
@@ -98,7 +101,7 @@ class Heads:
         self._is_real = np.zeros(self._rows.shape, bool)
         for i, j in enumerate(numbers):
             bin_count, feature_count = columns[j].outputs.shape
-            # The padding repeats the last bin with a share of 0, so it never has the highest logit.
+            # The padding repeats the last bin with a prior of 0, so it never has the highest logit.
             self._bases[i, :, :feature_count] = columns[j].outputs[-1]
             self._bases[i, :bin_count, :feature_count] = columns[j].outputs
             self._priors[i, :bin_count] = columns[j].probabilities
@@ -107,14 +110,14 @@ class Heads:
         self._weighted_bases = (self._bases * self._priors[:, :, None]).mT.copy()
 
     def loss(self, output: Array, bins: Array, weights: Array) -> float:
-        """Σ weight · cross-entropy over (d, B) cells."""
+        """The weighted sum of the cross-entropies of (d, B) cells."""
         true = self._true_bins(bins)
         weights = weights[self.numbers]
         odds, totals = self._odds(coefficients_of(output[self._rows])[0])
         return float(np.vdot(weights, -np.log(odds[true] * self._priors[true[:2]] / totals)))
 
     def differentiate(self, output: Array, bins: Array, weights: Array, grad_output: Array) -> None:
-        """Put the loss's gradient into these columns' rows of `grad_output`."""
+        """Write the loss's gradient into these columns' rows of `grad_output`."""
         head_output = output[self._rows]
         true = self._true_bins(bins)
         coefficients, squared = coefficients_of(head_output)
@@ -135,7 +138,7 @@ class Heads:
         grad_output[self._rows[self._is_real]] = grad[:, 1:][self._is_real]
 
     def _odds(self, coefficients: Array) -> tuple[Array, Array]:
-        """(n, K, B) odds and their (n, B) totals, such that P(bin) = π · odds / total."""
+        """Unnormalized odds (n, K, B) and their totals (n, B): P(bin) = π · odds / total."""
         logits = self._bases @ coefficients
         peaks = logits.max(axis=1, keepdims=True)
         np.maximum(logits, peaks + MIN_LOGIT, out=logits)
@@ -157,7 +160,7 @@ class Loss:
         self._heads = [Heads(numbers, columns, layout, dtype) for numbers in by_size.values()]
 
     def __call__(self, network: Network, x: Array, bins: Array, weights: Array) -> float:
-        """For inputs x (F, B), and the cells' true bins and weights (d, B)."""
+        """The loss for inputs x (F, B), given the cells' true bins and weights (d, B)."""
         output = network.output(x, network.first @ x + network.first_bias, slice(None))
         return sum(heads.loss(output, bins, weights) for heads in self._heads)
 
@@ -170,7 +173,7 @@ class Loss:
         dropout_mask: Array,
         gradient: Network,
     ) -> None:
-        """Fill the loss's `gradient`, with dropout: `dropout_mask` (2, width, B) scales the two relus."""
+        """Backpropagate the loss into `gradient`. `dropout_mask` (2, width, B) scales the ReLUs."""
         direct = x[: network.direct.shape[1]]
         first = network.first @ x + network.first_bias
         first_slope = dropout_mask[0] * (first > 0)

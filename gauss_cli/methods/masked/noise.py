@@ -1,4 +1,4 @@
-"""Uniform noise that is keyed by a row's cells, and so not by its place in a file."""
+"""Uniform noise that is a hash of a row's values, and so doesn't depend on the row order."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from gauss_cli.core.numerics import Array
 
 
 def keyed_noise(x: Array, seed: int) -> Array:
-    """U[0, 1) in the shape of the (N, d) cells. Rows that are alike differ by their count."""
+    """U[0, 1) noise for each of (N, d) cells. Duplicate rows get different noise."""
     # Every NaN gets the same bits, and so does every zero.
     bits = np.where(np.isnan(x), np.nan, x + 0.0).astype(np.float64).view(np.uint64)
     keys = np.full(len(x), seed, np.uint64)

@@ -1,6 +1,7 @@
-"""A relation: one column less a linear combination of others, which leaves a remainder.
+"""Linear relations between columns: sums, order constraints and trends.
 
-Sums, orders and trends are all such. Cells are (N, d), with NaN for each gap.
+Each defines a residual: one dependent column minus a linear combination of others. Cells are
+(N, d), with NaN for missing values.
 """
 
 import numpy as np
@@ -9,15 +10,15 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.calendar import CalendarPart
 
-# A remainder under this share of its terms is the rounding of floats.
+# A residual below this fraction of its terms is floating-point error.
 FLOAT_NOISE = 1e-13
 
 
 @stored("Effect")
 class Effect:
-    """A function of a category, or of a `part` of a date: lines between `heights` at `knots`.
+    """An additive effect of a category or a calendar feature: piecewise linear between `knots`.
 
-    The first height is 0, and so is that of any category that isn't among the knots.
+    The first of the `heights` is 0, and so is the effect of any category that is not a knot.
     """
 
     column: int
@@ -26,22 +27,23 @@ class Effect:
     heights: Array
 
     def of(self, cells: Array) -> Array:
-        """Its values, (N,)."""
+        """The effect's value for each of (N, d) rows, (N,)."""
         values = self.part.of(cells) if self.part else cells[:, self.column]
         return np.interp(values, self.knots, self.heights, right=0)
 
 
 @stored("Relation")
 class Relation:
-    """remainder = Σ slope · column + Σ effects + offset.
+    """A linear relation: residual = Σ slope · column + Σ effects + offset.
 
-    The first of its `columns` is its owner, with the slope 1. The rest is rounded to the owner's
-    `decimals`, so that owner and remainder stand for each other exactly.
+    The first of `columns` is the dependent column, with slope 1. The sum of the other terms is
+    rounded to that column's `decimals`, so that the column and the residual determine each other
+    exactly.
 
     Attributes:
-        offset: Only a trend has one. A sum's slopes are ±1, but for the units of dates.
-        limits: The least and the greatest remainder that a drawn or filled cell may leave.
-        narrows: For each of the columns, whether the remainder is much narrower than it.
+        offset: The intercept. Only a trend has one. A sum's slopes are ±1, up to date units.
+        limits: The smallest and largest residual that a sampled or imputed row may have.
+        narrows: For each of `columns`, whether the residual has much less entropy than it.
     """
 
     columns: Array
@@ -54,30 +56,30 @@ class Relation:
 
     @property
     def dependent(self) -> int:
-        """The column that it stands for."""
+        """The index of the dependent column, which the residual replaces."""
         return int(self.columns[0])
 
     @property
     def source_columns(self) -> list[int]:
-        """The columns that it follows from, the owner first."""
+        """The indices of all columns in the relation, the dependent column first."""
         return list(dict.fromkeys([*self.columns.tolist(), *(e.column for e in self.effects)]))
 
     @property
     def is_sum(self) -> bool:
-        """Whether it is a sum or an order, and not a trend that least squares fitted."""
+        """Whether this is a sum or an order constraint, rather than a least-squares trend."""
         return self.offset is None
 
     def slope(self, j: int) -> float:
-        """That of column j, or 0."""
+        """The coefficient of column j in the residual, or 0 if it has none."""
         return float(self.slopes[self.columns == j].sum())
 
     def determines(self, j: int) -> bool:
-        """Whether column j is better computed from the remainder than drawn by itself."""
+        """Whether column j should be computed from the residual, rather than drawn directly."""
         is_narrowed = j in self.columns[np.flatnonzero(self.narrows)]
         return is_narrowed and all(effect.column != j for effect in self.effects)
 
     def rest(self, cells: Array, j: int) -> Array:
-        """The (N,) sum without column j's term, which is NaN where another member is."""
+        """The residual (N,) without column j's term. It is NaN where another term is missing."""
         total = np.full(len(cells), self.offset or 0.0)
         for column, slope in zip(self.columns, self.slopes, strict=True):
             if column != j:
@@ -87,7 +89,7 @@ class Relation:
         return total
 
     def of(self, cells: Array) -> Array:
-        """The remainders, (N,)."""
+        """The residual of each of (N, d) rows, (N,)."""
         dependent_values = cells[:, self.dependent]
         rest = self.rest(cells, self.dependent)
         if self.decimals is not None:
@@ -98,14 +100,14 @@ class Relation:
         )
 
     def is_violated(self, cells: Array) -> Array:
-        """Which of the rows are outside its limits, (N,)."""
+        """Whether each row's residual is outside the relation's limits, (N,)."""
         residuals = self.of(cells)
         return (residuals < self.limits[0]) | (residuals > self.limits[1])
 
     def bounds(self, j: int, lows: Array, highs: Array) -> tuple[Array, Array]:
-        """The (N,) ends within which column j keeps the limits of a sum.
+        """The (N,) lower and upper bounds on column j that keep a sum within its limits.
 
-        Its T columns lie between `lows` and `highs`, each (N, T).
+        The relation's T columns are known to lie between `lows` and `highs`, each (N, T).
         """
         terms = np.sort([lows * self.slopes, highs * self.slopes], axis=0)
         smallest, largest = terms[:, :, self.columns != j].sum(axis=2)

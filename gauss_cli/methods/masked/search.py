@@ -1,4 +1,4 @@
-"""Finding a table's relations: narrow remainders, and columns that keep an order."""
+"""Searches a table for linear relations with small residuals, and for order constraints."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -15,22 +15,22 @@ from gauss_cli.methods.masked.trend import linear_part
 SEARCHED_ROWS = 2000
 MAX_RESIDUALS = 20
 MAX_TERMS = 12
-# A term joins a sum if it leaves less than this share of the squares.
+# A term joins a sum if it leaves less than this fraction of the sum of squares.
 MAX_REMAINING_FRACTION = 0.99
-# A remainder is much narrower if it saves these nats a row, or nearly all that its column takes.
+# A residual must save this many nats per row, or NEARLY_ALL of its column's entropy.
 NATS = 2.0
 TARGET_NATS = 0.4
 NEARLY_ALL = 0.8
-# Over all rows it must save this many, which chance doesn't.
+# The total saving over all rows must be this large, to rule out chance.
 EVIDENCE_NATS = 20
-# A stay is plainer than its negative by these nats, and each term of a sum must save as many.
+# The bonus for a positive residual, such as end − start, and the cost of each term in a sum.
 SIMPLICITY_NATS = 0.1
-# Widths are told apart down to this share of a column's range.
+# Entropies are measured at a resolution of this fraction of a column's range.
 RESOLUTION = 1e-4
-# Other columns than a target get a trend if it leaves under this share of their variance.
+# A column that is not the target gets a trend only if less of its variance is unexplained.
 UNEXPLAINED = 0.01
 MAX_TREND_COLUMNS = 50
-# An order counts if shuffled columns would break it in this share of the rows, and in this many.
+# An order counts only if shuffled columns would violate it in this fraction and number of rows.
 OVERLAP = 0.05
 OVERLAP_ROWS = 12
 MAX_ORDERS = 100
@@ -38,17 +38,20 @@ MAX_ORDERS = 100
 
 @dataclass(frozen=True)
 class ScoredRelation:
-    """A relation, and what it is worth beside others of its kind."""
+    """A candidate relation, with the score by which candidates are ranked."""
 
     relation: Relation
     score: float
 
 
 def find_residuals(rows: TypedRows, parts: Sequence[CalendarPart]) -> list[Relation]:
-    """The relations of shuffled rows. A column owns one at most, and never follows from itself."""
+    """Greedily select the relations whose residuals the model will use, from shuffled rows.
+
+    A column is the dependent column of at most one relation, and the dependencies have no cycle.
+    """
     search = ResidualSearch(rows, parts)
     features = set(range(rows.cells.shape[1] - rows.has_outcome))
-    # The columns that follow from each, with itself.
+    # For each column, itself and the columns that depend on it.
     descendants = {j: {j} for j in range(rows.cells.shape[1])}
     candidates = {j: search.best(j, features - descendants[j]) for j in search.numbers}
     relations: list[Relation] = []
@@ -67,7 +70,7 @@ def find_residuals(rows: TypedRows, parts: Sequence[CalendarPart]) -> list[Relat
 
 
 class ResidualSearch:
-    """What the first rows say of the remainders that each column could own."""
+    """Finds each column's best linear relation to the others, on a subsample of the rows."""
 
     def __init__(self, rows: TypedRows, parts: Sequence[CalendarPart]) -> None:
         self.rows = rows
@@ -83,7 +86,7 @@ class ResidualSearch:
         self.has_trend = self._nearly_linear()
 
     def best(self, dependent: int, allowed: Collection[int]) -> ScoredRelation | None:
-        """The narrowest remainder of a column and some `allowed` ones, if it is much narrower."""
+        """The best relation of a column to `allowed` ones, or None if none saves enough entropy."""
         is_target = self.rows.has_outcome and dependent == self.rows.cells.shape[1] - 1
         min_nats = TARGET_NATS if is_target else NATS
         tried = self._sums(dependent, allowed)
@@ -93,7 +96,7 @@ class ResidualSearch:
         found = []
         for relation in tried:
             if saved := self._entropy_saved(relation, dependent, min_nats):
-                # To take a sum's place, a trend must be much narrower again.
+                # To replace a sum, a trend must save that much entropy again.
                 bonus = min_nats + self._simplicity_bonus(relation) if relation.is_sum else 0
                 found.append(ScoredRelation(relation, saved + bonus))
         if not found:
@@ -105,7 +108,7 @@ class ResidualSearch:
         return replace(best, relation=replace(best.relation, narrows=(True, *others)))
 
     def _sums(self, dependent: int, allowed: Collection[int]) -> list[Relation]:
-        """A sum for each step of adding a term, or taking one out, that lowers the squares."""
+        """The sums along a greedy search that adds or removes one ±1 term at a time."""
         sizes = _unit_ratios(self.rows, dependent)
         sizes[[j not in allowed for j in range(len(sizes))]] = 0
         slopes = np.zeros(len(sizes))
@@ -132,7 +135,7 @@ class ResidualSearch:
         return sums
 
     def _simplicity_bonus(self, relation: Relation) -> float:
-        """In nats. A number among dates is seldom meant, so it must save much."""
+        """A bonus in nats for positive residuals, few terms, and not mixing dates with numbers."""
         is_positive = np.nanmedian(relation.of(self.some.cells)) >= 0
         unlike = sum(
             not _are_alike(self.rows, j, relation.dependent) for j in relation.source_columns
@@ -142,7 +145,7 @@ class ResidualSearch:
         )
 
     def _entropy_saved(self, relation: Relation, j: int, min_nats: float) -> float:
-        """The nats a row that the remainder takes less than column j, or 0 if that isn't much."""
+        """Entropy of column j minus entropy of the residual, in nats per row. 0 if small."""
         residuals = relation.of(self.some.cells) / abs(relation.slope(j))
         values = self.some.cells[~np.isnan(residuals), j]
         residuals = residuals[~np.isnan(residuals)]
@@ -163,7 +166,7 @@ class ResidualSearch:
         )
 
     def _nearly_linear(self) -> list[int]:
-        """The numbers that the others nearly fix, by the diagonal of the inverse correlations."""
+        """The numeric columns that are almost linear in the others, by the inverse correlations."""
         if len(self.numbers) > min(MAX_TREND_COLUMNS, len(self.inliers) / 3):
             return []
         x = self.centred[:, self.numbers]
@@ -177,7 +180,7 @@ class ResidualSearch:
 
 
 def find_orders(rows: TypedRows) -> list[Relation]:
-    """The pairs of numbers of which one is never below the other, though their ranges overlap."""
+    """The pairs of numeric columns where one is never below the other, though they overlap."""
     numbers = _numbers(rows)
     some = rows.cells[:SEARCHED_ROWS]
     min_rows = OVERLAP_ROWS + 2 * np.log(max(len(numbers), 1))
@@ -185,7 +188,7 @@ def find_orders(rows: TypedRows) -> list[Relation]:
     for upper in numbers:
         sizes = _unit_ratios(rows, upper)
         lowers = np.array([j for j in numbers if j != upper and _are_alike(rows, j, upper)], int)
-        # The rows are shuffled, so a cell has nothing to do with those of the next row.
+        # The rows are shuffled, so neighbouring rows are independent.
         differences = np.roll(some[:, [upper]], 1) - some[:, lowers] * sizes[lowers]
         violations = np.zeros(len(sizes))
         violations[lowers] = (differences < 0).sum(axis=0)
@@ -196,7 +199,7 @@ def find_orders(rows: TypedRows) -> list[Relation]:
         for lower in lowers:
             slopes = np.array([1, -sizes[lower]])
             order = Relation(np.array([upper, lower]), slopes, None, limits=(0, np.inf))
-            # Columns that are seldom filled together keep any order.
+            # Columns that are rarely both present satisfy any order by chance.
             together = np.mean(~np.isnan(order.of(some)))
             if violations[lower] * together >= min_rows:
                 found.append(ScoredRelation(order, violations[lower]))
@@ -205,7 +208,7 @@ def find_orders(rows: TypedRows) -> list[Relation]:
 
 
 def _numbers(rows: TypedRows) -> list[int]:
-    """Columns with two values are as well left to the network as categories are."""
+    """The numeric columns with more than two values. Binary ones are left to the network."""
     some = rows.cells[:SEARCHED_ROWS]
     return [
         j
@@ -215,12 +218,12 @@ def _numbers(rows: TypedRows) -> list[int]:
 
 
 def _are_alike(rows: TypedRows, first: int, second: int) -> bool:
-    """Whether both are dates, or neither is."""
+    """Whether both columns are dates, or neither is."""
     return (first in rows.units) == (second in rows.units)
 
 
 def _unit_ratios(rows: TypedRows, dependent: int) -> Array:
-    """What 1 in each column is in the owner's cells, (d,). Only dates differ in that."""
+    """The factors (d,) that convert each column to the dependent column's unit of time, or 1."""
     sizes = np.ones(rows.cells.shape[1])
     if dependent in rows.units:
         sizes[list(rows.units)] = np.array(list(rows.units.values())) / rows.units[dependent]
@@ -228,24 +231,24 @@ def _unit_ratios(rows: TypedRows, dependent: int) -> Array:
 
 
 def _centred_inliers(values: Array) -> Array:
-    """Centred, with gaps for wild values, one of which would decide every sum of squares."""
+    """Centre a column, with NaN for extreme outliers, which would dominate any sum of squares."""
     low, high = np.nanquantile(np.unique(values), [0.1, 0.9], method="nearest")
     is_inlier = np.abs(values - (low + high) / 2) <= 10 * (high - low)
     return np.where(is_inlier, values - values[is_inlier].mean(), np.nan)
 
 
 def _spread(values: Array) -> float:
-    """The mean distance from the median, in which the farthest twentieth counts as less far."""
+    """The mean absolute deviation from the median, with the largest 5% winsorized."""
     distances = np.abs(values - np.median(values))
     return float(distances.clip(max=np.quantile(distances, 0.95)).mean())
 
 
 def _cross_entropy(values: Array, decimals: int | None, width: float) -> float:
-    """−log of the probability of a `width` around each value, by the other half of them."""
+    """A column's entropy at resolution `width`, in nats: fitted on half, scored on the rest."""
     seen = values[::2]
     bins = number_bins(seen, decimals, 16, np.zeros(0))
     held = values[1::2]
     probabilities = np.tile(bins.probabilities[:-1], (len(held), 1))
     nats = -(bins.log_density(held, probabilities, width) + np.log(width))
-    # One wild value may not decide.
+    # Capping each term keeps one extreme outlier from deciding.
     return float(nats.clip(max=np.log(len(values) / RESOLUTION)).mean())

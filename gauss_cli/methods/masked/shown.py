@@ -1,4 +1,4 @@
-"""Rows as far as they are known, and which of the network's columns tells each other cell."""
+"""Partly observed rows, and the network column through which each unknown cell is predicted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,10 @@ from gauss_cli.methods.masked.structure import Structure
 
 @dataclass(frozen=True)
 class ColumnView:
-    """In the (N,) mask's `rows`, the network's `column` at `place` holds slope · cell + rest.
+    """How a table column is predicted in the `rows` of an (N,) mask.
 
-    That is the cell's `table_column` column, or the remainder of a relation whose other members are known.
+    The network's `column`, at index `place`, holds slope · cell + rest. That is either the
+    `table_column` itself, or the residual of a relation whose other terms are known.
     """
 
     rows: Array
@@ -26,26 +27,29 @@ class ColumnView:
     slope: float = 1.0
 
     def cells(self, values: Array) -> Array:
-        """The cells that values of its column stand for. Their last axis is the N rows."""
+        """Convert values of the network's column to the table's cells.
+
+        The last axis is the rows.
+        """
         if self.column is self.table_column and not self.rest.any():
             return values
         rest = self.column.marginal.rounded(self.rest)
         return self.table_column.marginal.rounded((values - rest) / self.slope)
 
     def values(self, cells: Array) -> Array:
-        """The inverse of `cells`."""
+        """Convert the table's cells to values of the network's column."""
         return self.slope * cells + self.column.marginal.rounded(self.rest)
 
     @property
     def log_unit(self) -> float:
-        """What turns its column's log densities into those of the cell."""
+        """The log Jacobian from the network column's density to the table column's."""
         return self.table_column.log_unit - self.column.log_unit + float(np.log(abs(self.slope)))
 
 
 class PartialRows:
-    """N rows, all of whose `cells` (N, d) are NaN and hidden at first.
+    """N rows that are observed cell by cell. At first all `cells` (N, d) are NaN and masked.
 
-    A derived column is shown as soon as all its members are.
+    A derived column is observed as soon as all of its source columns are.
     """
 
     def __init__(self, conditionals: Conditionals, structure: Structure, count: int) -> None:
@@ -56,7 +60,7 @@ class PartialRows:
         self.evidence = Evidence(conditionals, count)
 
     def show(self, j: int, cells: Array, bins: Array) -> None:
-        """Set column j to these (N,) cells. The network sees their bins, which may be HIDDEN."""
+        """Set column j to (N,) cells. The network sees their `bins`, where HIDDEN masks a cell."""
         self.cells[:, j] = cells
         self.evidence.show(j, bins)
         for place, derived in self.derived.items():
@@ -66,18 +70,18 @@ class PartialRows:
                 self.evidence.show(place, np.where(is_hidden, HIDDEN, derived_bins))
 
     def update(self, j: int, rows: Array | bool, cells: Array | float, bins: Array | int) -> None:
-        """As `show`, but only in the rows of an (N,) mask."""
+        """Set column j like `show`, but only in the rows of an (N,) mask."""
         self.show(
             j, np.where(rows, cells, self.cells[:, j]), np.where(rows, bins, self.evidence.bins[j])
         )
 
     def show_all(self, x: Array) -> None:
-        """Show the first columns, with their gaps hidden."""
+        """Observe all columns of x, with missing values masked."""
         for j, cells in enumerate(x.T):
             self.show(j, cells, self.columns[j].observed_bins(cells))
 
     def views(self, j: int, rows: Array | bool = True) -> list[ColumnView]:
-        """How column j is read in these rows, each of which is in one reading."""
+        """Partition the `rows` by the network column through which column j is predicted."""
         table_column = self.columns[j]
         remaining = np.ones(len(self.cells), bool) & rows
         views = []
@@ -99,14 +103,14 @@ class PartialRows:
         return [view for view in views if view.rows.any()]
 
     def probabilities(self, view: ColumnView, with_missing: bool) -> Array:
-        """P(bin | what is shown) of a reading's column: (N, K + 1), or (N, K) if it is no gap."""
+        """P(bin | observed cells) of a view's column: (N, K), or (N, K + 1) `with_missing`."""
         return self.evidence.probabilities(view.place, with_missing)
 
     def bounds(self, j: int, by_ranges: bool) -> tuple[Array, Array]:
-        """The (N,) ends within which column j keeps all sums and orders. They may be infinite.
+        """The (N,) bounds on column j that satisfy all sums and orders. They may be infinite.
 
-        A member that isn't known yet may be anything. With `by_ranges`, only the owner may:
-        a term keeps to its training range.
+        An unknown term may take any value. With `by_ranges`, only the dependent column may, and the
+        other terms stay within their training ranges.
         """
         low = np.full(len(self.cells), -np.inf)
         high = -low

@@ -1,4 +1,4 @@
-"""The entry and the options of `masked`."""
+"""The registry entry and the options of `masked`."""
 
 from pydantic import Field
 
@@ -12,18 +12,28 @@ class MaskedOptions(Options):
     steps: int | None = Field(
         None,
         ge=1,
-        description="The most training steps. By default from the size of the table. "
-        "Held-out rows stop it sooner.",
+        description="The maximum number of training steps. The default depends on the size of "
+        "the table. Early stopping usually ends training sooner.",
     )
     width: int | None = Field(
-        None, ge=1, le=2048, description="The network's units. By default from the number of rows."
+        None,
+        ge=1,
+        le=2048,
+        description="The number of hidden units per layer. The default depends on the number of "
+        "rows.",
     )
     bins: int | None = Field(
-        None, ge=2, le=256, description="A number's bins. By default from the number of rows."
+        None,
+        ge=2,
+        le=256,
+        description="The number of bins per numeric column. The default depends on the number of "
+        "rows.",
     )
 
 
-STEPS = Statistic("steps", "Steps", 0, with_sd=True, note="Held-out training rows chose the steps.")
+STEPS = Statistic(
+    "steps", "Steps", 0, with_sd=True, note="The steps were chosen by early stopping."
+)
 SPEC = Spec(
     "masked",
     f"{__package__}.fit:fit",

@@ -1,4 +1,4 @@
-"""What `masked` knows of a table beside its network: the dates' calendars, and the relations."""
+"""The explicit structure that `masked` finds in a table: calendar features and relations."""
 
 from dataclasses import replace
 
@@ -15,9 +15,11 @@ from gauss_cli.methods.masked.trend import Trend, fitted, linear_part, trend_of
 
 @stored("Structure")
 class Structure:
-    """The network's columns are a row's d cells, then the `parts`, and then the `remainders`.
+    """The derived columns and constraints of a table.
 
-    `orders` are no columns of it: they only set limits. The `trend` is that of a target.
+    The network's columns are the d table columns, then the calendar features (`parts`), and then
+    the residuals of the relations in `remainders`. The order constraints (`orders`) only set
+    bounds. `trend` extrapolates a regression target.
     """
 
     parts: tuple[CalendarPart, ...] = ()
@@ -27,7 +29,7 @@ class Structure:
 
     @classmethod
     def fit(cls, rows: TypedRows) -> "Structure":
-        """From shuffled rows."""
+        """Find the calendar features, relations and trend of shuffled rows."""
         cells = rows.cells
         d = cells.shape[1]
         dates = {j: unit for j, unit in rows.units.items() if j < d - rows.has_outcome}
@@ -37,13 +39,13 @@ class Structure:
         if rows.has_outcome and not rows.is_category[-1]:
             linear = linear_part(rows, d - 1, range(d - 1), parts)
             trend = trend_of(linear, cells) if linear else None
-        # A date that follows from another has nearly the same calendar.
+        # A date that is derived from another has nearly the same calendar.
         dependents = {relation.dependent for relation in remainders}
         kept_parts = tuple(part for part in parts if part.column not in dependents)
         return cls(kept_parts, remainders, tuple(find_orders(rows)), trend)
 
     def refitted(self, rows: TypedRows) -> "Structure":
-        """The same derived columns, with the slopes and the orders of these rows alone."""
+        """The same derived columns, with coefficients and orders refitted to these rows."""
         remainders = (
             relation if relation.is_sum else fitted(relation, rows.cells)
             for relation in self.remainders
@@ -53,19 +55,19 @@ class Structure:
 
     @property
     def derived(self) -> tuple[CalendarPart | Relation, ...]:
-        """What gives the network's columns after the cells."""
+        """The calendar features and relations that define the network's extra columns."""
         return (*self.parts, *self.remainders)
 
     def indexed_residuals(self, d: int) -> list[tuple[int, Relation]]:
-        """Each remainder with its place among the network's columns, for rows of d cells."""
+        """Each relation with its residual's column index in the network, for d table columns."""
         return list(enumerate(self.remainders, d + len(self.parts)))
 
     def extended(self, cells: Array) -> Array:
-        """The (N, d) cells, and the derived columns after them."""
+        """Append the derived columns to (N, d) cells."""
         return np.column_stack([cells, *(each.of(cells) for each in self.derived)])
 
     def in_order(self, preferred: list[int]) -> list[int]:
-        """The columns in this order, but with each owner right after the last of its terms."""
+        """The `preferred` column order, with each dependent column right after its last term."""
         terms = {
             relation.dependent: set(relation.source_columns[1:]) for relation in self.remainders
         }
@@ -79,7 +81,7 @@ class Structure:
 
 
 def _with_limits(relation: Relation, cells: Array) -> Relation:
-    """A sum keeps to its training range. A trend's remainder is noise, which has no ends."""
+    """Limit a sum's residual to its training range. A trend's residual is unbounded noise."""
     if not relation.is_sum:
         return relation
     residuals = relation.of(cells)

@@ -1,4 +1,4 @@
-"""How badly each cell fits the rest of its row."""
+"""Per-cell anomaly scores: how unlikely each cell is, given the rest of its row."""
 
 import numpy as np
 from scipy.special import entr
@@ -12,10 +12,11 @@ from gauss_cli.methods.masked.shown import PartialRows
 
 
 def surprises_of(partial: PartialRows, count: int, order_cost: float) -> tuple[Array, Array]:
-    """The surprises (N, count) of the first columns, all shown; and the likeliest cells there.
+    """The anomaly scores (N, count) of the first `count` columns, and their most likely values.
 
-    A cell has log π − log P(bin | the rest of its row), and its novelty. An odd remainder or part
-    of a date, and a broken order, count for that member which fits worst by itself.
+    A cell scores log π − log P(bin | the rest of its row), plus its novelty. An unlikely residual
+    or calendar feature, or a violated order, is attributed to its source column with the highest
+    score.
     """
     cells = partial.cells.copy()
     surprises = np.full(cells.shape, -np.inf)
@@ -47,7 +48,7 @@ def surprises_of(partial: PartialRows, count: int, order_cost: float) -> tuple[A
 
 
 def _surprise(partial: PartialRows, place: int, values: Array, baseline: Array | float) -> Array:
-    """`baseline` − log P(bin | what is shown) + novelty, (N,). A gap has −∞."""
+    """`baseline` − log P(bin | observed cells) + novelty, (N,). A missing value scores −∞."""
     column = partial.columns[place]
     bins = column.observed_bins(values)
     probabilities = partial.evidence.probabilities(place, with_missing=False)

@@ -1,4 +1,4 @@
-"""Training with random cells hidden. Held-out rows say when to stop."""
+"""Trains the networks to predict randomly masked cells, with early stopping."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,29 +18,29 @@ WARM_UP_STEPS = 50
 MAX_NORM = 1.0
 # On a smaller batch, threads mostly wait for each other.
 THREADED_BATCH = 256
-# Adam needs a third of the steps in the inputs' eigenbasis, but turning costs their square.
+# Adam needs a third of the steps in the inputs' eigenbasis, but rotating costs O(inputs²).
 MAX_ROTATED_INPUTS = 1000
-# The running average of the weights reaches back over about this share of the steps.
+# The running average of the weights covers about this fraction of the steps.
 AVERAGED_FRACTION = 0.12
 ROUND_STEPS = 25
 ROUND_FRACTION = 0.12
-# Training goes on past its last gain for the longest of: some steps, a share of the steps so far,
-# and some passes through the rows. On a long table a shorter standstill is noise, not overfitting.
+# The patience of early stopping is the longest of: a number of steps, a fraction of the steps so
+# far, and a number of epochs. On a long table a shorter plateau is noise, not overfitting.
 MIN_PATIENCE = 50
 PATIENCE_FRACTION = 0.3
 PATIENCE_PASSES = 5
-# Averaging cancels noise, so K networks train on past their best, by this share times 1 − 1 / K.
+# Ensembling cancels noise, so K networks train past their best by this fraction · (1 − 1 / K).
 EXTRA_TRAINING = 0.5
-# Fewer nats a cell than this are no gain.
+# An improvement of fewer nats per cell doesn't reset the patience.
 MIN_GAIN = 0.002
 HELD_DRAWS = 2000
-# Under 1, it favours rows that show many cells, as those of `fill` and `--explain` do.
+# An exponent below 1 favours rows with many observed cells, as `fill` and `--explain` have.
 SHOWN_POWER = 0.7
-# So where one cell is shown, another is about this often.
+# With that exponent, the probability that a cell is observed, given that another is.
 SHOWN_TOGETHER = 0.7
-# The shares of the rows that show the first columns of the order, and that ask for the answer.
+# The fraction of a batch that is masked in the autoregressive order.
 IN_ORDER = 0.25
-# A target has many bins, which a network that is often asked for them learns by heart.
+# The fractions that predict the outcome. A target's many bins are easier to overfit.
 LABEL_FRACTION = 0.15
 TARGET_FRACTION = 0.04
 OUTCOME_MASKING = 0.05
@@ -48,7 +48,7 @@ OUTCOME_MASKING = 0.05
 
 @dataclass(frozen=True)
 class Schedule:
-    """The sizes of one training."""
+    """The hyperparameters of one training."""
 
     width: int
     steps: int
@@ -60,9 +60,9 @@ class Schedule:
 
 @dataclass(frozen=True)
 class NetworkFold:
-    """The numbers of the `rows` that a network learns from, and of those that are `held` out.
+    """One fold: the indices of its training `rows` and of its `held`-out rows.
 
-    Its `columns` and its `structure` are fitted to its own rows alone.
+    Its `columns` and `structure` are fitted to the training rows alone.
     """
 
     columns: tuple[Bins, ...]
@@ -72,10 +72,10 @@ class NetworkFold:
 
 
 class MaskedBatches:
-    """Batches of binned rows (N, d) with cells hidden. Samples draw them in `order`.
+    """Draws minibatches of binned rows (N, d) with some cells masked.
 
-    `answers` are the label's or the target's column, with any remainder that stands for it. The
-    inputs are turned onto their `axes`, unless there are too many.
+    `order` is the autoregressive order. `outcome_columns` are the label or target, and any residual
+    that replaces it. The inputs are rotated onto their principal `axes`, unless there are too many.
     """
 
     def __init__(
@@ -103,10 +103,10 @@ class MaskedBatches:
         return np.linalg.eigh(moments).eigenvectors
 
     def draw(self, rows: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """The inputs (F, B), and the true bins and the weights (d, B). Each row weighs 1 / B.
+        """Draw a batch: inputs (F, B), and true bins and loss weights (d, B). A row weighs 1 / B.
 
-        A row shows 0 to d − 1 cells. Most show random ones, so that every conditional is learned.
-        The others show what samples and predictions will be conditioned on.
+        Each row has 0 to d − 1 observed cells. In most rows these are random, so that every
+        conditional is learned. The other rows are masked as in sampling and prediction.
         """
         count = len(rows)
         d = len(self.ranks)
@@ -127,7 +127,7 @@ class MaskedBatches:
 
 
 class MaskedTrainer(Trainer):
-    """The network of one fold."""
+    """Trains the network of one fold."""
 
     def __init__(
         self,
@@ -145,7 +145,7 @@ class MaskedTrainer(Trainer):
         draws = min(HELD_DRAWS, 10 * len(fold.held))
         self.test = batches.draw(np.resize(fold.held, draws), rng)
         self.flat, self.gradient = np.zeros((2, layout.size), np.float32)
-        # W₃ and W₄ start at 0, so the start is independence.
+        # W₃ and W₄ start at 0, so the initial model has independent columns.
         network = layout.network(self.flat)
         network.first[...] = rng.normal(0, len(batches.ranks) ** -0.5 * 0.7, network.first.shape)
         network.second[...] = rng.normal(0, schedule.width**-0.5, network.second.shape)
@@ -155,7 +155,7 @@ class MaskedTrainer(Trainer):
         super().__init__([self.flat], [Adam(self.flat)], schedule.decay)
 
     def gradients(self, each: Each) -> list[Array]:
-        """On a batch with cells hidden, and with dropout."""
+        """The gradient on one minibatch with masked cells, under dropout."""
         dropout = self.schedule.dropout
         rows = self.rows[self.rng.integers(len(self.rows), size=self.schedule.batch)]
         batch = self.batches.draw(rows, self.rng)
@@ -170,20 +170,20 @@ class MaskedTrainer(Trainer):
         return [self.gradient]
 
     def rates(self) -> list[float]:
-        """After the warm-up the rate stays, since the running average does the smoothing."""
+        """The learning rate. It is constant after the warm-up, since the weights are averaged."""
         return [self.schedule.rate * warm_up(self.steps, WARM_UP_STEPS)]
 
     def after_step(self) -> None:
-        """Update the running average."""
+        """Update the running average of the weights."""
         self.average += (self.flat - self.average) / (1 + AVERAGED_FRACTION * self.steps)
 
     def advance(self, steps: int) -> None:
-        """One round of steps."""
+        """Take this many training steps."""
         for _ in range(steps):
             self.step()
 
     def network(self) -> Network:
-        """The running average, for inputs that aren't turned."""
+        """The network with the averaged weights, converted to take unrotated inputs."""
         network = self.layout.network(self.average.copy())
         if (axes := self.batches.axes) is not None:
             network.first[...] = network.first @ axes.T
@@ -191,7 +191,7 @@ class MaskedTrainer(Trainer):
         return network
 
     def validation_loss(self) -> float:
-        """The loss of the running average on the held rows."""
+        """The loss of the averaged weights on the held-out rows."""
         return self.loss(self.layout.network(self.average), *self.test)
 
 
@@ -201,7 +201,10 @@ def train_until_best(
     schedule: Schedule,
     rng: np.random.Generator,
 ) -> tuple[tuple[Network, ...], int]:
-    """A network for each fold, and their steps. A fold has too few rows to stop by alone."""
+    """Train one network per fold, and stop all by their mean validation loss.
+
+    One fold has too few rows to stop by alone. Returns the networks and their number of steps.
+    """
     trainers = [MaskedTrainer(batches, fold, schedule, rng.spawn(1)[0]) for fold in folds]
     best_loss = to_beat = np.inf
     best_steps = gained_at = 0
@@ -224,7 +227,7 @@ def train_until_best(
 
 
 def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[int]:
-    """Train in rounds that grow with the steps so far, and yield those after each."""
+    """Train in rounds of growing length, and yield the step count after each round."""
     sizes: list[int] = []
     while size := min(max(ROUND_STEPS, int(ROUND_FRACTION * sum(sizes))), total - sum(sizes)):
         sizes.append(size)

@@ -1,4 +1,4 @@
-"""A column's linear part: in numbers, categories and the calendar, and beyond their ranges."""
+"""Linear trends in numbers, categories and calendar features, and their extrapolation."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -19,24 +19,24 @@ KNOTS = {
 }
 MAX_CATEGORIES = 30
 MAX_TERMS = 20
-# Terms are chosen on so many values of the design, and fitted to so many rows.
+# Terms are selected on this many values of the design matrix, and fitted to this many rows.
 MAX_VALUES = 2_000_000
 MAX_ROWS = 20_000
 # A term must lower the leave-one-out error by this many standard errors.
 MIN_Z_SCORE = 1.645
-# The outer share of a column's rows that tries how well the trend reaches out.
+# The outer fraction of a column's rows that is held out to measure the extrapolation error.
 OUTER_FRACTION = 0.25
 
-# A column of numbers, or an effect whose heights are still 0.
+# The index of a numeric column, or an effect that is not fitted yet.
 Term = int | Effect
 
 
 @stored("Trend")
 class Trend:
-    """What a target does where its T columns of numbers leave their training `ranges` (2, T).
+    """Extrapolates a target where its T numeric predictors leave their training `ranges` (2, T).
 
-    When the outer rows on a side were left out, the `relation` missed them by `errors` (2, T), at
-    a mean of `distances` (2, T) from the others.
+    When the outermost rows on each side were held out, the `relation` predicted them with the RMS
+    `errors` (2, T), at mean `distances` (2, T) from the other rows.
     """
 
     relation: Relation
@@ -45,14 +45,15 @@ class Trend:
     distances: Array
 
     def shift(self, cells: Array) -> Array:
-        """Σ slope · distance beyond the range, for (N, d) cells: (N,)."""
+        """The extrapolated change of the target, Σ slope · distance outside the range, (N,)."""
         below, above = self._beyond(cells)
         return (below - above) @ self.relation.slopes[1:]
 
     def extrapolation_sd(self, cells: Array) -> Array:
-        """The sd (N,) that the distance adds: error · √(u (1 + u) / 2), at u times the tried one.
+        """The extra sd (N,) of an extrapolation: error · √(u (1 + u) / 2).
 
-        So it grows as a random walk does nearby, and as a wrong slope does far away.
+        u is the distance outside the range, as a multiple of the held-out rows' distance. So the sd
+        grows like a random walk nearby, and like a wrong slope far away.
         """
         u = self._beyond(cells) / self.distances[:, None]
         return (self.errors[:, None] * np.sqrt(u) * np.sqrt((1 + u) / 2)).max(
@@ -67,10 +68,10 @@ class Trend:
 def linear_part(
     rows: TypedRows, dependent: int, allowed: Collection[int], parts: Sequence[CalendarPart]
 ) -> Relation | None:
-    """Least squares on those terms that clearly help, if any do.
+    """A linear regression of one column on the terms that clearly help, or None.
 
-    The term with the best Bayesian information criterion joins first. So a column that says nothing
-    gets no slope at all, however little it spans.
+    Forward selection adds terms by the Bayesian information criterion. So an uninformative column
+    gets no slope at all, however narrow its range.
     """
     cells = _rows_with_value(dependent, rows.cells)
     terms: list[Term] = [j for j in allowed if not rows.is_category[j]]
@@ -94,7 +95,7 @@ def linear_part(
 
 
 def fitted(relation: Relation, cells: Array) -> Relation:
-    """The same terms, with the least squares of these (N, d) cells. A gap counts as the mean."""
+    """Refit a relation's terms to (N, d) cells by least squares, with mean imputation."""
     cells = _rows_with_value(relation.dependent, cells)
     if not len(cells):
         return relation
@@ -117,7 +118,7 @@ def fitted(relation: Relation, cells: Array) -> Relation:
 
 
 def trend_of(relation: Relation, cells: Array) -> Trend:
-    """Try the relation on the outer rows of each of its columns, after a fit to the others."""
+    """Measure a relation's extrapolation error, by holding out each predictor's outer rows."""
     numbers = cells[:, relation.columns[1:]]
     ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
     cells = _rows_with_value(relation.dependent, cells)
@@ -140,12 +141,12 @@ def trend_of(relation: Relation, cells: Array) -> Trend:
 
 
 def _rows_with_value(dependent: int, cells: Array) -> Array:
-    """The first of the shuffled rows in which the owner is no gap."""
+    """Up to MAX_ROWS of the shuffled rows in which the dependent column is not missing."""
     return cells[np.flatnonzero(~np.isnan(cells[:, dependent]))[:MAX_ROWS]]
 
 
 def _chosen(blocks: list[Array], values: Array) -> list[int]:
-    """Forward selection among centred (N, k) blocks, which it leaves orthogonal to the chosen."""
+    """The indices that forward selection picks among centred (N, k) blocks of the design matrix."""
     count = len(values)
     errors = values - values.mean()
     errors /= np.abs(errors).max() or 1
@@ -179,19 +180,19 @@ def _chosen(blocks: list[Array], values: Array) -> list[int]:
 
 
 def _leave_one_out_errors(errors: Array, leverages: Array) -> Array:
-    """Each row's squared error if it is left out. One that has a term to itself keeps its own."""
+    """Each row's squared leave-one-out error. A row with leverage 1 keeps its training error."""
     return (errors / np.where(leverages < 0.999, 1 - leverages, 1)) ** 2
 
 
 def _basis(block: Array, least: float = 0.0) -> Array:
-    """Orthonormal columns with the same span. Those shorter than `least` count as 0."""
+    """An orthonormal basis of a block's columns. Columns shorter than `least` are dropped."""
     lengths = np.linalg.norm(block, axis=0)
     units = block[:, lengths > least] / lengths[lengths > least]
     return orth(units, 1e-7) if units.shape[1] > 1 else units
 
 
 def _block(term: Term, cells: Array) -> Array:
-    """A term's (N, k) columns of the design."""
+    """The (N, k) columns of the design matrix for one term."""
     if not isinstance(term, Effect):
         return cells[:, [term]]
     columns = [replace(term, heights=heights).of(cells) for heights in np.eye(len(term.knots))[1:]]

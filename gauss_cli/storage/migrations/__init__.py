@@ -1,1 +1,1 @@
-"""Older formats in today's terms. Only `store` calls these."""
+"""Converts files of older formats to the current one. Only `store` calls these modules."""

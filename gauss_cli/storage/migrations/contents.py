@@ -1,7 +1,8 @@
-"""What the files of earlier versions hold, in today's form.
+"""Converts the contents of older files to the current format.
 
-Each upgrade goes by what a tree holds, and not by the file's format, since a newer file may have
-parts that were copied from an older one. scipy is imported late, because `status` must stay quick.
+Each upgrade looks at what a tree holds, not at the file's format number, since a newer file may
+have parts that were copied from an older one. scipy is imported late, because `status` must stay
+quick.
 """
 
 import re
@@ -18,7 +19,7 @@ from gauss_cli.core.numerics.summary import summary_of
 from gauss_cli.storage import trees
 from gauss_cli.storage.trees import Tree, as_written
 
-# From a file, the name of a tree in it, and the arrays that needn't be read.
+# Takes a file, the name of a tree in it, and the names of arrays to skip.
 Upgrade = Callable[[Path, str, Collection[str]], Any]
 
 SIZES = ("width", "typical_size")
@@ -30,7 +31,7 @@ IDENTITY = {"kind": "Flow", "steps": {"kind": "sequence"}}
 
 
 def current(path: Path, name: str, without: Collection[str]) -> Any:
-    """The array or the tree at `name`, as today's format would hold it."""
+    """Read the array or tree at `name`, converted to the current format."""
     upgrade: Upgrade = as_written
     for pattern, by_stage in UPGRADES.items():
         if re.fullmatch(pattern, name):
@@ -39,11 +40,11 @@ def current(path: Path, name: str, without: Collection[str]) -> Any:
 
 
 def _with_current_tags(tree: Any) -> Any:
-    """Every model of a table had the one tag `Transform`."""
+    """Replace the old tag `Transform`, which all table models shared, by the current tags."""
     if not isinstance(tree, dict):
         return tree
     if tree.get("kind") == "Masked":
-        # In format 3 the models of the folds have an offset, which served the checks alone.
+        # In format 3 the fold models have an offset, which only the held-out checks used.
         return {key: part for key, part in tree.items() if key != "offset"}
     if tree.get("kind") != "Transform":
         return {key: _with_current_tags(part) for key, part in tree.items()}
@@ -61,7 +62,7 @@ def _with_current_tags(tree: Any) -> Any:
 
 
 def _with_schema(source: Tree) -> Tree:
-    """In place of a `schema`, a table had `columns` and an `encoding`, and patches a `width`."""
+    """Build the `schema` from an old table's `columns` and `encoding`, or old patches' `width`."""
     if "schema" in source:
         return source
     if "columns" not in source:
@@ -83,7 +84,7 @@ def _with_schema(source: Tree) -> Tree:
 
 
 def _facts_of_fit(path: Path, name: str, _: Collection[str]) -> Tree:
-    """The fit's summary stood among the other facts."""
+    """Move an old fit's summary statistics from the top level into `summary`."""
     facts = as_written(path, name)
     if "summary" in facts:
         return facts
@@ -92,7 +93,7 @@ def _facts_of_fit(path: Path, name: str, _: Collection[str]) -> Tree:
 
 
 def _source_of_fit(path: Path, name: str, _: Collection[str]) -> Tree:
-    """Format 2 had the sizes of the rows among the facts, and no schema."""
+    """Build the `source` of a format 2 fit, from the row sizes in `about`."""
     facts = as_written(path, "about")
     sizes = {key: facts[key] for key in SIZES if key in facts}
     return _with_schema(as_written(path, name) | sizes)
@@ -106,7 +107,7 @@ def _facts_of_rows(path: Path, name: str, _: Collection[str]) -> Tree:
 
 
 def _exact_rows(path: Path, name: str, _: Collection[str]) -> Array:
-    """Format 2 has a table's training rows only with their ties spread."""
+    """The exact training rows. Format 2 stored them only after dequantization, so use those."""
     if trees.contains(path, name):
         return as_written(path, name)
     from gauss_cli.core.models.compose import Affine
@@ -119,7 +120,7 @@ def _exact_rows(path: Path, name: str, _: Collection[str]) -> Array:
 
 
 def _source_of_densities(path: Path, name: str, _: Collection[str]) -> Tree:
-    """Format 1 has it in a model's filters, and in the patches.h5 beside the file."""
+    """The description of the training data. Format 1 has it in the filters and in patches.h5."""
     if trees.contains(path, name):
         return _with_schema(as_written(path, name))
     header = trees.attributes(path)
@@ -142,7 +143,10 @@ def _scores_of_densities(path: Path, name: str, _: Collection[str]) -> Tree:
 
 
 def _entropies(path: Path, name: str, _: Collection[str]) -> Tree:
-    """Version 0.2.0 didn't measure them, but the test patches lie beside the file."""
+    """The pixel entropies.
+
+    Version 0.2.0 didn't store them, so compute them from the test patches.
+    """
     if trees.contains(path, name):
         return as_written(path, name)
     from gauss_cli.core.models.redundancy import pixel_entropies
@@ -159,7 +163,7 @@ def _index(path: Path, name: str, _: Collection[str]) -> Tree:
 
 
 def _add_converged(path: Path, fits: dict[str, Tree]) -> None:
-    """Format 1 told of a fit that was cut short in a warning only."""
+    """Set each fit's `converged`. Format 1 recorded non-convergence only as a warning."""
     warnings = trees.attributes(path)["warnings"]
     limits = [warning for warning in warnings if " limit of " in warning]
     for name, fit in fits.items():
@@ -167,7 +171,7 @@ def _add_converged(path: Path, fits: dict[str, Tree]) -> None:
 
 
 def _dataset(path: Path, name: str, without: Collection[str]) -> Tree:
-    """Format 1 has neither the columns' facts nor the classes' Gaussians, but it has the rows."""
+    """A stored data set. For format 1, compute its schema and class Gaussians from its rows."""
     data = as_written(path, name, without)
     if "schema" in data:
         return data
@@ -198,7 +202,7 @@ def _schema_of_numbers(form: Tree, x: Array) -> Tree:
     return {"form": form, "columns": columns, "rows": len(x)}
 
 
-# By a tree's name, and then by the stage whose file holds it.
+# Indexed by a tree's name, and then by the stage whose file holds it.
 UPGRADES: dict[str, dict[str, Upgrade]] = {
     "about": {"fit": _facts_of_fit, "extract-patches": _facts_of_rows},
     "source": {"fit": _source_of_fit, "fit-lp": _source_of_densities},

@@ -1,4 +1,4 @@
-"""Older headers: the parts that format 1 didn't record, and results that must count as stale."""
+"""Converts older headers: adds per-model parts, and marks results with known faults as stale."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +19,7 @@ SECTIONS = {
 
 
 def with_faults_marked(header: Header) -> Header:
-    """Results that only warned of what is now mended get revision 0, and so are computed again."""
+    """Mark results as stale (revision 0) if their stored warnings show a fault since fixed."""
     signs = [
         "only numbers the rows and can leak",
         "seems to sum up other rows",
@@ -34,7 +34,7 @@ def with_faults_marked(header: Header) -> Header:
 
 
 def with_parts(path: Path, header: Header) -> Header:
-    """A header of format 1 with a part for each model, as later formats have it."""
+    """Split a format 1 header into one part per model, as later formats have."""
     whole = PartHeader(
         header.revision, header.settings, header.inputs, header.digest, header.warnings
     )
@@ -49,7 +49,7 @@ def with_parts(path: Path, header: Header) -> Header:
         return replace(header, parts={"": whole})
 
     def part_of(message: str) -> str:
-        """A message starts with its model's or data set's name. The first part takes the rest."""
+        """The part whose model or data set a warning starts with, or else the first part."""
         named = [part for part in parts if message.startswith(f"{part.removesuffix('/')}: ")]
         return max(named, key=len, default=next(iter(parts)))
 
@@ -88,7 +88,7 @@ def _section_of(key: str) -> str:
 
 
 def _score_parts(path: Path, whole: PartHeader) -> dict[str, PartHeader]:
-    """A part for each classifier after each transform, even one that was skipped."""
+    """A header part for each pair of a transform and a classifier, even if it was skipped."""
     rows = trees.as_written(path, "scores")["errors"]
     with suppress(InputError, OSError):
         fits = trees.as_written(path.with_name("elastic.h5"), "index")["fits"]
