@@ -64,7 +64,7 @@ def calibration() -> None:
             for rule, own in outcomes.items():
                 own.append(measures.outcomes(shares[rule], labels[tests]))
         errors[name] = {
-            r: measures.of_classes(np.vstack(own))["calibration_error"]
+            r: measures.classification_metrics(np.vstack(own))["calibration_error"]
             for r, own in outcomes.items()
         }
         show(name, "  ".join(f"{rule} {error:.3f}" for rule, error in errors[name].items()))
@@ -111,7 +111,9 @@ def wide() -> None:
                 rule.predict_proba(x[100:])
                 for rule in (ours, fit_logistic(x[:100], labels[:100], 0))
             )
-            own, theirs = (measures.of_classes(measures.outcomes(p, labels[100:])) for p in both)
+            own, theirs = (
+                measures.classification_metrics(measures.outcomes(p, labels[100:])) for p in both
+            )
             figures.append(
                 [own["error"], theirs["error"], own["log_loss"], theirs["log_loss"], seconds]
             )

@@ -29,14 +29,14 @@ from click.testing import CliRunner
 
 from gauss_cli.cli import main as gauss
 from gauss_cli.core.errors import InputError
-from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.fitting.keys import FitSettings
 from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 from gauss_cli.storage import sources
 from gauss_cli.tables.formats.layout import open_sheet
 from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import code_table
+from gauss_cli.tables.training import encode_table
 from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
 from tests.tables.test_every_row_counts import write_as
@@ -129,10 +129,10 @@ def read(path: Path) -> None:
         sources.files_of(path)
         read_image(path, ImageLayout())
         return
-    keys = FitKeys()
+    keys = FitSettings()
     sheet = open_sheet(path, keys)
     write_table(Path("out.csv"), sheet.header, (b.columns for b in sheet.blocks(set())))
-    code_table(read_table(path, keys, labelled=False, finds_types=True), keys, kind=Schema)
+    encode_table(read_table(path, keys, labelled=False, finds_types=True), keys, kind=Schema)
 
 
 def fit_models(rng: np.random.Generator) -> None:

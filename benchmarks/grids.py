@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
 from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import fit_keys
+from gauss_cli.fitting.keys import fit_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels
@@ -45,7 +45,7 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
         return field
 
     spec = registry.MODELS[name]
-    keys = fit_keys(spec, options | {"checks": False})
+    keys = fit_settings(spec, options | {"checks": False})
     spec.imported()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
@@ -105,7 +105,7 @@ def by_cell_size() -> None:
                 seconds = []
                 for size in sizes:
                     options = {"cell_size": size, "max_nodes": 10**6, "checks": False}
-                    keys = fit_keys(spec, options)
+                    keys = fit_settings(spec, options)
                     seconds.append(min(timed(fit_model, rows, spec, keys, 0)[0] for _ in "ab"))
                 show(f"{d} dimensions: {name}", "  ".join(f"{own:.2f}" for own in seconds))
                 panel.loglog(sizes, seconds, "o-", color=colour_of(name), label=name)

@@ -11,7 +11,7 @@ from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomFore
 from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.measure import DATA
-from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.fitting.keys import FitSettings
 from gauss_cli.tables.reading import read_table
 
 ARF_PYTHON = Path(sys.prefix, "arf/bin/python")
@@ -56,7 +56,7 @@ class Cells:
 
 def read_cells(path: str, label: int, is_class: bool = True) -> Cells:
     """Without constant columns, duplicate rows and classes of under 20 rows."""
-    keys = FitKeys(label=label) if is_class else FitKeys(target=label)
+    keys = FitSettings(label=label) if is_class else FitSettings(target=label)
     if "hypothyroid" in path:
         keys = keys.model_copy(update={"drop": ["TBG"]})
     table = read_table(DATA / path, keys, finds_types=True)

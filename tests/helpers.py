@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter
 
 from gauss_cli.cli import main
 from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import fit_keys
+from gauss_cli.fitting.keys import fit_settings
 from gauss_cli.methods import registry
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table
@@ -180,7 +180,7 @@ def fitted_model(name, x, labels=None, **sections):
     """A model of an array. `sections` hold options by section, and may be of other models too."""
     spec = registry.MODELS[name]
     options = {section: sections.get(section, {}) for section in spec.options}
-    keys = fit_keys(spec, options | {"checks": False})
+    keys = fit_settings(spec, options | {"checks": False})
     data = x if labels is None else Table.of_array(x).with_labels(labels)
     return fit_model(data, spec, keys, seed=1).model
 

@@ -132,10 +132,10 @@ def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
     Path("results/mine").rename("results/quick")
     Path("examples.py").write_text("".join(blocks("python.md", "python")))
     printed, _, redundancies = shell("python examples.py").partition("redundancy")
-    accuracy, *made_up, round_trip_error, filters, _ = printed.splitlines()
+    accuracy, *imputed_mask, round_trip_error, filters, _ = printed.splitlines()
     assert filters.startswith("(")
     assert "cICA" in redundancies
-    assert sum(line[:1].isdigit() for line in made_up) == 3
+    assert sum(line[:1].isdigit() for line in imputed_mask) == 3
     assert float(accuracy) > 0.95
     assert float(round_trip_error) < 1e-9
 

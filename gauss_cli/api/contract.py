@@ -35,8 +35,8 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     Returns the names of the checks that ran. The first that fails raises an AssertionError.
     """
     x = np.asarray(X, float)
-    own = getattr(model, "model_", model)
-    subject = _as_model(own) if hasattr(own, "get_params") else own
+    unwrapped = getattr(model, "model_", model)
+    subject = _as_model(unwrapped) if hasattr(unwrapped, "get_params") else unwrapped
     # Where DC is removed, the density has fewer dimensions than the rows.
     axes = ac_basis(x.shape[1], dc_count(subject))
     checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
@@ -111,9 +111,9 @@ class _Checks:
     def samples(self) -> str:
         edges, masses = self._masses()
         drawn = self.model.sample(SAMPLES, self.rng) @ self.axes
-        shares = np.histogram2d(drawn[:, 0], drawn[:, 1], edges)[0] / SAMPLES
-        gap = np.abs((shares - masses).cumsum(axis=0).cumsum(axis=1)).max()
-        return "" if gap <= 0.05 else f"their CDF is up to {gap:.2f} off the density's."
+        frequencies = np.histogram2d(drawn[:, 0], drawn[:, 1], edges)[0] / SAMPLES
+        distance = np.abs((frequencies - masses).cumsum(axis=0).cumsum(axis=1)).max()
+        return "" if distance <= 0.05 else f"their CDF is up to {distance:.2f} off the density's."
 
     def save_and_load(self) -> str:
         try:
@@ -146,7 +146,7 @@ class _Checks:
         edges = [centre[j] + spread[j] * steps for j in (0, 1)]
         corners, sides = (
             np.stack(np.meshgrid(*parts, indexing="ij"), axis=2).reshape(-1, 2)
-            for parts in ([own[:-1] for own in edges], map(np.diff, edges))
+            for parts in ([axis_edges[:-1] for axis_edges in edges], map(np.diff, edges))
         )
         # The cells' middles would meet a density's steps in the same way all along a line.
         points = corners + sides * self.rng.random(sides.shape)

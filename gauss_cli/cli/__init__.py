@@ -38,7 +38,7 @@ class Gauss(click.Group):
         """List the commands by group, each with the whole first paragraph of its help."""
         width = max(map(len, self.commands))
         for title, commands in GROUPS.items():
-            rows = [(str(own.name).ljust(width), _summary(own)) for own in commands]
+            rows = [(str(command.name).ljust(width), _summary(command)) for command in commands]
             with formatter.section(title):
                 formatter.write_dl(rows)
 

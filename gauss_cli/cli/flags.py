@@ -120,7 +120,7 @@ def given_keys(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def speaking_of_flags() -> Iterator[None]:
+def flag_messages() -> Iterator[None]:
     """Show the progress of the work inside, with this command's flags in its messages."""
     command = click.get_current_context().command
     flags = {flag for parameter in command.params for flag in parameter.opts}

@@ -8,12 +8,12 @@ import click
 from gauss_cli.cli.flags import (
     array_key,
     column_options,
+    flag_messages,
     given_keys,
     layout_options,
     page,
     seed,
     source,
-    speaking_of_flags,
 )
 from gauss_cli.cli.parameters import as_json
 
@@ -50,7 +50,7 @@ def information(x: Names, y: Names, given: Names, page: Path | None, **flags: An
         raise click.UsageError("--page shows all pairs, so it takes no --between and --and.")
     from gauss_cli.api.commands import information
 
-    with speaking_of_flags():
+    with flag_messages():
         if x:
             click.echo(information.between(groups=[x, y, given], **given_keys(flags)))
         else:

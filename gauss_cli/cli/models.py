@@ -14,6 +14,7 @@ from gauss_cli.cli.flags import (
     as_pairs,
     as_sides,
     column_options,
+    flag_messages,
     given_keys,
     image,
     inputs,
@@ -24,7 +25,6 @@ from gauss_cli.cli.flags import (
     page,
     reading_options,
     seed,
-    speaking_of_flags,
     target,
 )
 from gauss_cli.cli.parameters import as_json
@@ -299,7 +299,7 @@ def check(page: Path | None, as_json: bool, **flags: Any) -> None:
     """
     from gauss_cli.api.commands.check import check_files
 
-    with speaking_of_flags():
+    with flag_messages():
         click.echo(check_files(page=page, as_json=as_json, **given_keys(flags)))
 
 
@@ -328,5 +328,5 @@ def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:
 
 
 def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) -> None:
-    with speaking_of_flags():
+    with flag_messages():
         say(f"Wrote {work(**arguments)} to {target}")

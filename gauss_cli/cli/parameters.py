@@ -26,8 +26,8 @@ def configs(context: click.Context, parameter: click.Parameter, typed: str) -> l
     if "/" in typed:
         return [CompletionItem(typed, type="file")]
     here = [p.name for p in Path().iterdir() if p.is_dir() or p.suffix in (".yaml", ".yml")]
-    own = [CompletionItem(name) for name in sorted(here) if name.startswith(typed)]
-    return builtin_names(context, parameter, typed) + own
+    local = [CompletionItem(name) for name in sorted(here) if name.startswith(typed)]
+    return builtin_names(context, parameter, typed) + local
 
 
 config = click.argument("config", shell_complete=configs)

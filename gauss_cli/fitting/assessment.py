@@ -12,7 +12,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
-from gauss_cli.fitting.moved_pairs import MovedPair, PairCounts, moved_pairs
+from gauss_cli.fitting.moved_pairs import ChangedPair, PairCounts, moved_pairs
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
 
@@ -34,12 +34,16 @@ class Assessment:
     changes: dict[str, drift.Change]
     cells: Array
     by_row: dict[str, Array]
-    moved_pairs: list[MovedPair] | None = None
+    moved_pairs: list[ChangedPair] | None = None
 
     @property
     def moved(self) -> list[str]:
         """The columns that have changed beyond chance."""
-        return [name for name, change in self.changes.items() if change.p_value <= drift.RISK]
+        return [
+            name
+            for name, change in self.changes.items()
+            if change.p_value <= drift.FAMILY_WISE_LEVEL
+        ]
 
     def plain(self) -> dict[str, Any]:
         """In JSON's types. What can't be told is None."""
@@ -57,7 +61,7 @@ def assess(
     """The model's figures on new rows, and the changes in the `compared` columns and `pairs`."""
     rng = np.random.default_rng(0)
     count = 0
-    parts = defaultdict(list)
+    results = defaultdict(list)
     tallies: dict[int, Any] = defaultdict(int)
     kept = None
     for batch in batches:
@@ -66,14 +70,14 @@ def assess(
         for j, values in enumerate(cells.T):
             tallies[j] += fitted.whole.columns[j].tally(values)
         for key, values in _by_row(fitted, batch.x[:, : fitted.schema.width], cells).items():
-            parts[key].append(values)
+            results[key].append(values)
         # The rows with the lowest random keys are a fair sample of all.
         keyed = np.column_stack([rng.random(len(cells)), cells])
         keyed = keyed if kept is None else np.vstack([kept, keyed])
         kept = keyed[np.argsort(keyed[:, 0])[:KEPT_ROWS]]
     if kept is None:
         raise InputError("has no rows to check.")
-    by_row = {key: np.concatenate(values) for key, values in parts.items()}
+    by_row = {key: np.concatenate(values) for key, values in results.items()}
     changes = _changes(fitted, compared, tallies, count)
     found = Assessment(_figures(fitted, count, by_row), changes, kept[:, 1:], by_row)
     if pairs:
@@ -96,8 +100,8 @@ def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
     is_known = cells[:, -1] >= 0 if fitted.classes else ~np.isnan(cells[:, -1])
     results["truth"] = truth = cells[is_known, -1]
     if len(truth) and fitted.classes:
-        shares = np.exp(fitted.verb("log_posterior")(x[is_known]))
-        results["outcomes"] = measures.outcomes(shares, truth.astype(int))
+        probabilities = np.exp(fitted.verb("log_posterior")(x[is_known]))
+        results["outcomes"] = measures.outcomes(probabilities, truth.astype(int))
     elif len(truth):
         results["estimates"] = fitted.verb("interval")(x[is_known])
     return results
@@ -106,7 +110,7 @@ def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
 def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, float]:
     figures: dict[str, float] = {"rows": count}
     if "scores" in by_row:
-        figures |= measures.of_scores(by_row["scores"], by_row.get("p_values"))
+        figures |= measures.density_metrics(by_row["scores"], by_row.get("p_values"))
     if "scores" in by_row and "p_values" not in by_row:
         warn(f"`false_alarms` is left out: {NO_P_VALUES}")
     if "truth" in by_row and len(by_row["truth"]) < count:
@@ -114,9 +118,9 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
         name = fitted.whole.form.names[-1]
         warn(f"{unknown:,} rows have no known value of {name!r}, so no error counts them.")
     if "outcomes" in by_row:
-        figures |= measures.of_classes(by_row["outcomes"])
+        figures |= measures.classification_metrics(by_row["outcomes"])
     if "estimates" in by_row:
-        figures |= measures.of_target(by_row["estimates"], by_row["truth"])
+        figures |= measures.regression_metrics(by_row["estimates"], by_row["truth"])
     return figures
 
 
@@ -130,7 +134,7 @@ def _changes(
         column.name: drift.change_of(column, fitted.rows, tally, count)
         for column, tally in zip(columns, tallies.values(), strict=False)
     }
-    corrected = drift.by_holm(np.array([change.p_value for change in changes.values()]))
+    corrected = drift.holm_corrected(np.array([change.p_value for change in changes.values()]))
     return {
         name: replace(changes[name], p_value=p_value)
         for name, p_value in zip(changes, corrected.tolist(), strict=True)

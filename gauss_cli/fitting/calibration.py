@@ -15,7 +15,7 @@ from gauss_cli.core.numerics import Array
 
 # This share of the priors is added to a rule's probabilities, so that a few sure mistakes don't
 # decide its weight.
-DOUBT = 0.003
+SMOOTHING = 0.003
 # How hard the weights are drawn to (1, 0), and the offsets to 0, in rows.
 WEIGHT_PENALTY = 3.0
 OFFSET_PENALTY = 30.0
@@ -53,16 +53,16 @@ class LinearRule:
         # A long table is thinned, but each class keeps its first row.
         step = ceil(len(x) * (len(numbers) + len(pairs)) / MAX_VALUES)
         rows = np.union1d(np.arange(0, len(x), step), np.unique(labels, return_index=True)[1])
-        coded = _coded(x[rows], numbers, fills, indicators)
-        return cls(numbers, fills, indicators, fit_shrunk(coded, labels[rows]))
+        encoded = _encoded(x[rows], numbers, fills, indicators)
+        return cls(numbers, fills, indicators, fit_shrunk(encoded, labels[rows]))
 
     def log_posterior(self, x: Array) -> Array:
         """log p(c | x), of shape (N, C)."""
-        z = self.classes.map.forward(_coded(x, self.numbers, self.fills, self.indicators))
+        z = self.classes.map.forward(_encoded(x, self.numbers, self.fills, self.indicators))
         return self.classes.base.log_posterior(z)
 
 
-def _coded(x: Array, numbers: Array, fills: Array, indicators: Array) -> Array:
+def _encoded(x: Array, numbers: Array, fills: Array, indicators: Array) -> Array:
     cells = x[:, indicators[0].astype(int)]
     values = indicators[1]
     are_set = (cells == values) | (np.isnan(cells) & np.isnan(values))
@@ -85,13 +85,13 @@ class Calibration:
 
     def log_posterior(self, model: Classifier, x: Array) -> Array:
         """Of shape (N, C)."""
-        own = [each.log_posterior(x) for each in (model, *self.siblings)]
-        return self.blended(own, self.linear.log_posterior(x))
+        model_log_proba = [each.log_posterior(x) for each in (model, *self.siblings)]
+        return self.blended(model_log_proba, self.linear.log_posterior(x))
 
-    def blended(self, own: Sequence[Array], linear: Array) -> Array:
+    def blended(self, model_log_proba: Sequence[Array], linear: Array) -> Array:
         """log p(c | x), (N, C), from each model's and the linear rule's log probabilities."""
         evidence = (
-            _evidence(np.array(own), self.priors).mean(axis=0),
+            _evidence(np.array(model_log_proba), self.priors).mean(axis=0),
             _evidence(linear, self.priors),
         )
         logits = np.log(self.priors) + np.tensordot(self.weights, evidence, 1) + self.offsets
@@ -99,16 +99,16 @@ class Calibration:
 
 
 def _evidence(log_posterior: Array, priors: Array) -> Array:
-    return np.logaddexp(log_posterior - np.log(priors), np.log(DOUBT))
+    return np.logaddexp(log_posterior - np.log(priors), np.log(SMOOTHING))
 
 
 class BlendLoss:
     """The log-loss of a blend over (a, b, offsets), summed over the rows, with its penalties."""
 
-    def __init__(self, own: Array, linear: Array, labels: Array, priors: Array) -> None:
-        self.evidence = _evidence(np.stack([own, linear]), priors)
+    def __init__(self, model_log_proba: Array, linear: Array, labels: Array, priors: Array) -> None:
+        self.evidence = _evidence(np.stack([model_log_proba, linear]), priors)
         self.log_priors = np.log(priors)
-        self.members = np.eye(len(priors))[labels]
+        self.one_hot = np.eye(len(priors))[labels]
         self.start = np.r_[1, 0, np.zeros(len(priors))]
         self.penalties = np.r_[WEIGHT_PENALTY, WEIGHT_PENALTY, np.full(len(priors), OFFSET_PENALTY)]
 
@@ -116,15 +116,19 @@ class BlendLoss:
         """The loss and its gradient."""
         logits = self.log_priors + np.tensordot(point[:2], self.evidence, 1) + point[2:]
         logs = log_softmax(logits, axis=1)
-        pull = self.penalties * (point - self.start)
-        misses = np.exp(logs) - self.members
-        value = pull @ (point - self.start) / 2 - np.vdot(self.members, logs)
-        return value, pull + np.r_[np.tensordot(self.evidence, misses, 2), misses.sum(axis=0)]
+        grad_penalty = self.penalties * (point - self.start)
+        residuals = np.exp(logs) - self.one_hot
+        value = grad_penalty @ (point - self.start) / 2 - np.vdot(self.one_hot, logs)
+        return value, grad_penalty + np.r_[
+            np.tensordot(self.evidence, residuals, 2), residuals.sum(axis=0)
+        ]
 
 
-def fit_blend(own: Array, linear: Array, labels: Array, priors: Array) -> tuple[Array, Array]:
+def fit_blend(
+    model_log_proba: Array, linear: Array, labels: Array, priors: Array
+) -> tuple[Array, Array]:
     """The weights (2,) and offsets (C,), from both rules' (N, C) held-out log probabilities."""
-    loss = BlendLoss(own, linear, labels, priors)
+    loss = BlendLoss(model_log_proba, linear, labels, priors)
     bounds = [(0, None)] * 2 + [(None, None)] * len(priors)
     point = scipy.optimize.minimize(loss, loss.start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return point[:2], point[2:]

@@ -9,7 +9,7 @@ from gauss_cli.core.numerics import Array, in_blocks, thinned
 
 BINS = 20
 MIN_BIN_ROWS = 20
-MOST_VALUES = 500_000
+MAX_VALUES = 500_000
 
 
 @stored("ByContrast")
@@ -28,7 +28,7 @@ class ByContrast:
     @classmethod
     def fit(cls, density: Density, patches: Array, bands: int) -> "ByContrast":
         """From some of the (N, D) training patches, in bins of equal counts."""
-        patches = thinned(patches, max(MOST_VALUES // patches.shape[1], BINS * MIN_BIN_ROWS))
+        patches = thinned(patches, max(MAX_VALUES // patches.shape[1], BINS * MIN_BIN_ROWS))
         contrasts, shapes = _shape_scores(patches, in_blocks(density.log_density, patches), bands)
         bins = np.array_split(np.argsort(contrasts), np.clip(len(shapes) // MIN_BIN_ROWS, 1, BINS))
         triples = [(np.median(contrasts[b]), shapes[b].mean(), shapes[b].std() or 1) for b in bins]
@@ -38,7 +38,9 @@ class ByContrast:
     def standard_scores(self, patches: Array, log_densities: Array) -> Array:
         """How many sds each of (N, D) patches scores above those of its contrast, (N,)."""
         contrasts, shapes = _shape_scores(patches, log_densities, self.bands)
-        mean, sd = (np.interp(contrasts, self.contrasts, own) for own in (self.means, self.sds))
+        mean, sd = (
+            np.interp(contrasts, self.contrasts, values) for values in (self.means, self.sds)
+        )
         return (shapes - mean) / sd
 
 

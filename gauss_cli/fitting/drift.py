@@ -16,7 +16,7 @@ from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import as_text
 
 # The chance of naming any column of rows that are like the training rows, at most.
-RISK = 0.05
+FAMILY_WISE_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,23 +45,25 @@ def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Ch
     ]
     before = np.r_[before, training_rows - counts.sum()]
     now = np.r_[now, rows - tally.sum()]
-    chance = scipy.stats.hypergeom(totals[0] + totals[1], before + now, totals[1])
-    p_values = np.nan_to_num(2 * np.minimum(chance.cdf(now), chance.sf(now - 1)), nan=1)
-    shares = before / totals[0].clip(1), now / totals[1].clip(1)
+    null_distribution = scipy.stats.hypergeom(totals[0] + totals[1], before + now, totals[1])
+    p_values = np.nan_to_num(
+        2 * np.minimum(null_distribution.cdf(now), null_distribution.sf(now - 1)), nan=1
+    )
+    fractions = before / totals[0].clip(1), now / totals[1].clip(1)
     # Where several p-values underflow, the largest change speaks for them.
-    best = int(np.lexsort([-np.abs(shares[0] - shares[1]), p_values])[0])
+    best = int(np.lexsort([-np.abs(fractions[0] - fractions[1]), p_values])[0])
     event = "a gap" if best == len(now) - 1 else _event(column, best)
-    return Change(event, shares[0][best], shares[1][best], min(p_values[best] * len(now), 1))
+    return Change(event, fractions[0][best], fractions[1][best], min(p_values[best] * len(now), 1))
 
 
 def _event(column: Column, number: int) -> str:
     if isinstance(column, Category):
         return [*map(repr, column.categories), "a new category"][number]
-    mark = as_text(column.spelled(np.array([column.marks[number // 2]])))[0]
+    mark = as_text(column.formatted(np.array([column.marks[number // 2]])))[0]
     return f"a value {'up to' if number % 2 else 'below'} {mark}"
 
 
-def by_holm(p_values: Array) -> Array:
+def holm_corrected(p_values: Array) -> Array:
     """The (d,) p-values, corrected for their number."""
     order = np.argsort(p_values)
     corrected = np.empty(len(p_values))

@@ -17,30 +17,30 @@ from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
 from gauss_cli.fitting.moved_pairs import count_pairs
-from gauss_cli.fitting.preparation import PatchRows, coded
-from gauss_cli.fitting.training import Training
+from gauss_cli.fitting.preparation import PatchRows, prepare_rows
+from gauss_cli.fitting.training import MethodRunner
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 
 def fit_model(
-    data: Table | Array | CodedRows | PatchRows,
+    data: Table | Array | EncodedRows | PatchRows,
     spec: Spec,
-    keys: Any,
+    settings: Any,
     seed: int | np.random.Generator,
     checkpoint: Checkpoint | None = None,
     whitened: WhitenedRows | None = None,
 ) -> Fitted:
     """Fit a model to a table, to (N, d) numbers, or to rows that have been prepared.
 
-    `keys` are `FitKeys` or a config. Rows that a stage has `whitened` aren't whitened again.
+    `settings` are `FitSettings` or a config. Rows that a stage has `whitened` aren't whitened again.
     """
-    rows = data if isinstance(data, CodedRows | PatchRows) else coded(data, spec, keys)
+    rows = data if isinstance(data, EncodedRows | PatchRows) else prepare_rows(data, spec, settings)
     rng = np.random.default_rng(seed)
-    training = Training(spec, keys, rng, checkpoint or Checkpoint(), whitened)
-    options = flattened(keys.plain())
+    training = MethodRunner(spec, settings, rng, checkpoint or Checkpoint(), whitened)
+    options = flattened(settings.plain())
     if isinstance(seed, int):
         options["seed"] = seed
     if isinstance(rows, PatchRows):
@@ -48,7 +48,9 @@ def fit_model(
     return _fit_table(rows, training, options)
 
 
-def _fit_patches(rows: PatchRows, training: Training, options: dict[str, Any]) -> FittedToPatches:
+def _fit_patches(
+    rows: PatchRows, training: MethodRunner, options: dict[str, Any]
+) -> FittedToPatches:
     trained, typical_size = training.on_patches(rows)
     model: Any = trained.model
     by_contrast = None
@@ -63,16 +65,16 @@ def _fit_patches(rows: PatchRows, training: Training, options: dict[str, Any]) -
     )
 
 
-def _fit_table(rows: CodedRows, training: Training, options: dict[str, Any]) -> FittedToTable:
+def _fit_table(rows: EncodedRows, training: MethodRunner, options: dict[str, Any]) -> FittedToTable:
     spec = training.spec
     kind: type[FittedToTable] = FittedToNumericRows
     if spec.takes is Takes.CELLS:
         kind = FittedToTypedRows
         rows = rows.as_cells()
 
-    folds: list[validation.Fold] = []
-    if training.keys.checks:
-        trained, folds = validation.fit_by_folds(rows, training)
+    folds: list[validation.ValidationFold] = []
+    if training.settings.checks:
+        trained, folds = validation.fit_with_folds(rows, training)
     else:
         trained = training.on_table(rows)
     fitted = kind(
@@ -87,7 +89,7 @@ def _fit_table(rows: CodedRows, training: Training, options: dict[str, Any]) -> 
 
 
 def _facts(
-    rows: CodedRows | PatchRows, trained: Trained, options: dict[str, Any]
+    rows: EncodedRows | PatchRows, trained: Trained, options: dict[str, Any]
 ) -> dict[str, Any]:
     """The fields that every fitted model has."""
     return {

@@ -28,7 +28,7 @@ MAX_COMPONENTS_OF_A_PAIR = 16
 
 
 @dataclass(frozen=True)
-class Pair:
+class PairInformation:
     """What the columns `a` and `b` share, or None if too few rows have both."""
 
     a: str
@@ -40,7 +40,7 @@ class Columns:
     """A table's columns, which questions name by their positions in the file."""
 
     def __init__(self, table: Table, seed: int) -> None:
-        table.warn_of_gaps(are_kept=True)
+        table.warn_of_missing_values(are_kept=True)
         schema = Schema.fit(table.form, table.features, imputes=True)
         positions = table.form.positions
         cells, _ = schema.encode(table.features)
@@ -55,14 +55,14 @@ class Columns:
         """I(x; y | given), from the rows that have all these columns."""
         sides = self._sides(x, y, given)
         limits.check(len(sides), limits.INFORMATION_COLUMNS, "columns", "Name fewer.")
-        rows = self._whole_rows(sides)
-        if lacking := len(self._order) - len(rows):
-            warn(f"{lacking:,} of {len(self._order):,} rows have a gap here, and were left out.")
+        rows = self._complete_rows(sides)
+        if incomplete := len(self._order) - len(rows):
+            warn(f"{incomplete:,} of {len(self._order):,} rows have a gap here, and were left out.")
         if len(rows) > MAX_ROWS:
             warn(f"a random {MAX_ROWS:,} of the {len(rows):,} rows were used.")
         return self._estimate(sides, rows[:MAX_ROWS], MAX_COMPONENTS)
 
-    def all_pairs(self, given: Sequence[int]) -> list[Pair]:
+    def all_pairs(self, given: Sequence[int]) -> list[PairInformation]:
         """Every pair of the columns that are not `given`, the strongest first."""
         free = [j for j in self.names if j not in given]
         advice = f"Leave some out with {setting('drop')}, or name the columns in question."
@@ -81,13 +81,13 @@ class Columns:
         wanted = list(combinations(free, 2))
         for a, b in metered(wanted, "pairs", len(wanted)):
             sides = self._sides([a], [b], given)
-            rows = self._whole_rows(sides)[:MAX_ROWS_OF_A_PAIR]
+            rows = self._complete_rows(sides)[:MAX_ROWS_OF_A_PAIR]
             try:
                 found = self._estimate(sides, rows, MAX_COMPONENTS_OF_A_PAIR)
             except InputError as error:
                 found = None
                 refusals.append(error)
-            pairs.append(Pair(self.names[a], self.names[b], found))
+            pairs.append(PairInformation(self.names[a], self.names[b], found))
         if len(refusals) == len(pairs):
             raise refusals[0]
         return sorted(pairs, key=lambda pair: -pair.found.bits if pair.found else 1)
@@ -109,10 +109,10 @@ class Columns:
                     )
         return sides
 
-    def _whole_rows(self, columns: dict[int, Side]) -> Array:
+    def _complete_rows(self, columns: dict[int, Side]) -> Array:
         """The numbers of the rows without a gap in these columns, in a random order."""
-        has_gap = np.any([np.isnan(self._cells[j]) for j in columns], axis=0)
-        return self._order[~has_gap[self._order]]
+        has_missing = np.any([np.isnan(self._cells[j]) for j in columns], axis=0)
+        return self._order[~has_missing[self._order]]
 
     def _estimate(self, sides: dict[int, Side], rows: Array, most_components: int) -> Information:
         counts = [len(np.unique(self._cells[j][rows])) for j in sides if self._is_category[j]]

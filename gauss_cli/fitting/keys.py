@@ -15,7 +15,7 @@ from gauss_cli.methods.spec import Spec, with_options_of
 from gauss_cli.tables.options import TableReading
 
 
-class FitKeys(TableReading):
+class FitSettings(TableReading):
     """The settings of one fit, besides a section for each of its model's groups of options."""
 
     # None keeps the gaps, for the model to deal with.
@@ -40,13 +40,13 @@ class FitKeys(TableReading):
         return self.target
 
     @model_validator(mode="after")
-    def _one_answer(self) -> Self:
+    def _one_outcome(self) -> Self:
         if self.label is not None and self.target is not None:
             raise ValueError(f"give {setting('label')} or {setting('target')}, not both")
         return self
 
 
-class PatchesOfAFit(Patches):
+class FitPatches(Patches):
     """Their size may follow the images, so they are judged only once those have been read."""
 
     @model_validator(mode="after")
@@ -54,32 +54,35 @@ class PatchesOfAFit(Patches):
         return self
 
 
-class ImageFitKeys(FitKeys):
+class ImageFitSettings(FitSettings):
     """The settings of one fit to images. The `patches` keys that are left out follow the images."""
 
     images: Images
-    patches: PatchesOfAFit = Field(default_factory=PatchesOfAFit)
+    patches: FitPatches = Field(default_factory=FitPatches)
 
 
-def fit_keys(
-    spec: Spec, values: dict[str, Any], overrides: Sequence[str] = (), base: type[FitKeys] = FitKeys
+def fit_settings(
+    spec: Spec,
+    values: dict[str, Any],
+    overrides: Sequence[str] = (),
+    base: type[FitSettings] = FitSettings,
 ) -> Any:
     """The settings of one fit. An option may be given with or without its section's name."""
-    keys_class = with_options_of([spec], base)
-    homes = {key: name for name, group in spec.options.items() for key in group.model_fields}
-    nested = {key: value for key, value in values.items() if key not in homes}
-    for key in values.keys() & homes:
-        nested[homes[key]] = nested.get(homes[key], {}) | {key: values[key]}
+    settings_class = with_options_of([spec], base)
+    sections = {key: name for name, group in spec.options.items() for key in group.model_fields}
+    nested = {key: value for key, value in values.items() if key not in sections}
+    for key in values.keys() & sections:
+        nested[sections[key]] = nested.get(sections[key], {}) | {key: values[key]}
     dotted = []
     for override in overrides:
-        home = homes.get(fold(override.partition("=")[0]))
+        home = sections.get(fold(override.partition("=")[0]))
         dotted.append(f"{home}.{override}" if home else override)
-    return checked(keys_class, with_overrides(nested, dotted, keys_class))
+    return checked(settings_class, with_overrides(nested, dotted, settings_class))
 
 
-def reading_keys(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitKeys:
+def reading_settings(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitSettings:
     """Those settings of a fit that every model has, for reading a table before one is chosen."""
-    shared = FitKeys.model_fields
+    shared = FitSettings.model_fields
     values = {key: value for key, value in values.items() if fold(key) in shared}
     overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]
-    return checked(FitKeys, with_overrides(values, overrides, FitKeys))
+    return checked(FitSettings, with_overrides(values, overrides, FitSettings))

@@ -20,7 +20,7 @@ ALARM = 0.05
 LEVEL = 0.9
 
 
-def of_prediction(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
+def prediction_metrics(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
     """All of an experiment's scores for a prediction of (M,) labels, as plain values."""
     from sklearn import metrics
 
@@ -44,7 +44,7 @@ def of_prediction(prediction: Prediction, truth: Array, classes: int) -> dict[st
 
 
 def outcomes(probabilities: Array, truth: Array) -> Array:
-    """All that `of_classes` needs of (N, C) probabilities, as (N, 3).
+    """All that `classification_metrics` needs of (N, C) probabilities, as (N, 3).
 
     For each row: the largest probability, whether its class is right, and the true class's.
     """
@@ -52,22 +52,22 @@ def outcomes(probabilities: Array, truth: Array) -> Array:
     return np.column_stack([probabilities.max(axis=1), probabilities.argmax(axis=1) == truth, true])
 
 
-def of_classes(outcomes: Array) -> dict[str, float]:
+def classification_metrics(outcomes: Array) -> dict[str, float]:
     """The error in %, the log-loss, and the calibration error Σ_bins |Σ (p − hit)| / N."""
-    _, sureness, hits = by_sureness(outcomes)
+    _, confidence, hits = reliability_bins(outcomes)
     return {
         "error": float(100 * (1 - outcomes[:, 1].mean())),
         "log_loss": _log_loss(outcomes[:, 2]),
-        "calibration_error": float(np.abs(sureness - hits).sum() / len(outcomes)),
+        "calibration_error": float(np.abs(confidence - hits).sum() / len(outcomes)),
     }
 
 
-def by_sureness(outcomes: Array) -> Array:
+def reliability_bins(outcomes: Array) -> Array:
     """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
     return _binned(outcomes[:, 0], outcomes[:, 1])
 
 
-def of_target(estimates: Array, truth: Array) -> dict[str, float]:
+def regression_metrics(estimates: Array, truth: Array) -> dict[str, float]:
     """The root mean square error, R² and the share covered, for (N, 3) means and interval ends."""
     from sklearn import metrics
 
@@ -79,7 +79,7 @@ def of_target(estimates: Array, truth: Array) -> dict[str, float]:
     }
 
 
-def of_scores(log_densities: Array, p_values: Array | None = None) -> dict[str, float]:
+def density_metrics(log_densities: Array, p_values: Array | None = None) -> dict[str, float]:
     """The mean of (N,) log densities, and the share of any p-values that raise an alarm."""
     figures = {"log_density": float(log_densities.mean())}
     if p_values is not None:
@@ -92,12 +92,12 @@ def advantage(gains: Array) -> float:
     return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-6))
 
 
-def _log_loss(of_true_classes: Array) -> float:
+def _log_loss(true_class_probabilities: Array) -> float:
     """−mean log p in nats, from the (N,) probabilities that the true classes got."""
     from sklearn import metrics
 
-    shares = of_true_classes.astype(float).clip(0, 1)
-    return float(metrics.log_loss(np.ones(len(shares), int), shares, labels=[0, 1]))
+    probabilities = true_class_probabilities.astype(float).clip(0, 1)
+    return float(metrics.log_loss(np.ones(len(probabilities), int), probabilities, labels=[0, 1]))
 
 
 def _macro_auc(probabilities: Array, is_true: Array) -> float:

@@ -16,7 +16,7 @@ from scipy.special import gammaln, softmax
 from gauss_cli.core import limits
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, thinned
-from gauss_cli.fitting.drift import RISK
+from gauss_cli.fitting.drift import FAMILY_WISE_LEVEL
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column
 
@@ -24,8 +24,8 @@ from gauss_cli.tables.columns import Column
 MAX_ROWS = 50_000
 MAX_CATEGORIES = 5
 # Of a pair's tables, so many that differ most get the exact test, if they differ by so many sds.
-MOST_TESTED = 3
-LEAST_SDS = 2
+MAX_TESTED = 3
+MIN_Z_SCORE = 2
 # The one direction in which a 2×2 table can change and keep its margins.
 SIGNS = np.array([[1, -1], [-1, 1]])
 
@@ -46,7 +46,7 @@ class PairCounts:
 
 
 @dataclass(frozen=True)
-class MovedPair:
+class ChangedPair:
     """Of the rows with the first of the `events`, a share `now` has the second; it was `before`."""
 
     names: list[str]
@@ -64,9 +64,11 @@ def count_pairs(columns: list[Column], cells: Array) -> PairCounts:
         for j, column in enumerate(columns[: limits.PAIRED_COLUMNS])
         for ends in _events_of(column, cells[:, j])
     ]
-    places, ends = np.hsplit(np.reshape(events, (-1, 3)), [1])
-    places = places[:, 0].astype(int)
-    return PairCounts(places, ends, _counted(cells[:, places], ends).astype(np.uint16))
+    column_indices, ends = np.hsplit(np.reshape(events, (-1, 3)), [1])
+    column_indices = column_indices[:, 0].astype(int)
+    return PairCounts(
+        column_indices, ends, _counted(cells[:, column_indices], ends).astype(np.uint16)
+    )
 
 
 def _events_of(column: Column, cells: Array) -> list[tuple[float, float]]:
@@ -85,57 +87,64 @@ def _events_of(column: Column, cells: Array) -> list[tuple[float, float]]:
 def _counted(cells: Array, ends: Array) -> Array:
     """The (m, m, 2, 2) counts of (N, m) cells, a column for each event."""
     happens = (ends[:, 0] < cells) & (cells <= ends[:, 1])
-    marks = np.hstack([happens, ~happens & ~np.isnan(cells)]).astype(np.float32)
-    return (marks.T @ marks).reshape(2, len(ends), 2, len(ends)).transpose(1, 3, 0, 2).astype(int)
+    indicators = np.hstack([happens, ~happens & ~np.isnan(cells)]).astype(np.float32)
+    return (
+        (indicators.T @ indicators)
+        .reshape(2, len(ends), 2, len(ends))
+        .transpose(1, 3, 0, 2)
+        .astype(int)
+    )
 
 
 def moved_pairs(
     trained: PairCounts, columns: list[Column], cells: Array, moved: Collection[str]
-) -> list[MovedPair]:
+) -> list[ChangedPair]:
     """The pairs that have changed beyond chance in new (N, d) cells, the surest first.
 
     A number that has `moved` by itself is cut at its new quantiles, so that a shift moves no pair.
     """
     kept = np.flatnonzero(trained.columns < cells.shape[1])
-    places = trained.columns[kept]
-    events = {j: np.flatnonzero(places == j).tolist() for j in np.unique(places).tolist()}
+    column_indices = trained.columns[kept]
+    events = {
+        j: np.flatnonzero(column_indices == j).tolist() for j in np.unique(column_indices).tolist()
+    }
     ends = trained.ends[kept]
     for j in (j for j in events if columns[j].name in moved):
         for event, new in zip(events[j], _events_of(columns[j], cells[:, j]), strict=False):
             ends[event] = new
     before = trained.counts[np.ix_(kept, kept)].astype(int)
-    now = _counted(cells[:, places], ends)
+    now = _counted(cells[:, column_indices], ends)
 
-    sds = _sds_apart(before, now)
-    tested = (places[:, None] < places).sum()
+    sds = _odds_ratio_z_scores(before, now)
+    tested = (column_indices[:, None] < column_indices).sum()
     found = []
     for a, b in combinations(events, 2):
-        tables = [table for table in product(events[a], events[b]) if sds[table] > LEAST_SDS]
-        tables = nlargest(MOST_TESTED, tables, key=sds.__getitem__)
+        tables = [table for table in product(events[a], events[b]) if sds[table] > MIN_Z_SCORE]
+        tables = nlargest(MAX_TESTED, tables, key=sds.__getitem__)
         p_values = {table: tested * zelen(before[table], now[table]) for table in tables}
-        if min(p_values.values(), default=1) > RISK:
+        if min(p_values.values(), default=1) > FAMILY_WISE_LEVEL:
             continue
         table = min(p_values, key=p_values.__getitem__)
         found.append(
-            MovedPair(
+            ChangedPair(
                 names=[columns[a].name, columns[b].name],
-                events=[_in_words(columns[places[event]], ends[event]) for event in table],
-                before=_share_given_first(before[table]),
-                now=_share_given_first(now[table]),
+                events=[_in_words(columns[column_indices[event]], ends[event]) for event in table],
+                before=_conditional_frequency(before[table]),
+                now=_conditional_frequency(now[table]),
                 p_value=p_values[table],
             )
         )
     return sorted(found, key=lambda pair: pair.p_value)
 
 
-def _sds_apart(before: Array, now: Array) -> Array:
+def _odds_ratio_z_scores(before: Array, now: Array) -> Array:
     """How far the log odds ratios of (m, m, 2, 2) counts lie apart, in Woolf's standard errors."""
     smoothed = np.stack([before, now]) + 0.5
     log_odds = (SIGNS * np.log(smoothed)).sum(axis=(3, 4))
     return np.abs(log_odds[0] - log_odds[1]) / np.sqrt((1 / smoothed).sum(axis=(0, 3, 4)))
 
 
-def _share_given_first(table: Array) -> float:
+def _conditional_frequency(table: Array) -> float:
     return float(table[0, 0] / max(table[0].sum(), 1))
 
 
@@ -147,8 +156,8 @@ def zelen(first: Array, second: Array) -> float:
     counts = np.r_[first.ravel(), second.ravel()]
     signs = np.r_[SIGNS.ravel(), -SIGNS.ravel()]
     steps = np.arange(-counts[signs > 0].min(), counts[signs < 0].min() + 1)
-    chances = softmax(-gammaln(counts + steps[:, None] * signs + 1).sum(axis=1))
-    return float(chances[chances <= chances[steps == 0] * (1 + 1e-7)].sum())
+    probabilities = softmax(-gammaln(counts + steps[:, None] * signs + 1).sum(axis=1))
+    return float(probabilities[probabilities <= probabilities[steps == 0] * (1 + 1e-7)].sum())
 
 
 def _in_words(column: Column, ends: Array) -> str:

@@ -33,16 +33,16 @@ def normality(x: Array) -> Normality:
     z = (x - x.mean(axis=0)) / x.std(axis=0)
     z = z @ inverse_square_root(z.T @ z / n)
     gram = z @ z.T
-    own = np.diag(gram)
+    squared_distances = np.diag(gram)
     beta2 = ((2 * d + 1) * n / 4) ** (2 / (d + 4)) / 2
-    pairs = np.exp(beta2 * (gram - own / 2 - own[:, None] / 2)).mean()
-    singles = (1 + beta2) ** (-d / 2) * np.exp(-beta2 * own / (2 + 2 * beta2)).mean()
+    pairs = np.exp(beta2 * (gram - squared_distances / 2 - squared_distances[:, None] / 2)).mean()
+    singles = (1 + beta2) ** (-d / 2) * np.exp(-beta2 * squared_distances / (2 + 2 * beta2)).mean()
     expected_skew = d * (d + 2) * ((n + 1) * (d + 1) - 6) / ((n + 1) * (n + 3))
     expected_kurtosis = d * (d + 2) * (n - 1) / (n + 1)
     return Normality(
         henze_zirkler=n * (pairs - 2 * singles + (1 + 2 * beta2) ** (-d / 2)),
         mardia_skew=(gram * gram * gram).mean() / expected_skew,
-        mardia_kurtosis=(own**2).mean() / expected_kurtosis,
+        mardia_kurtosis=(squared_distances**2).mean() / expected_kurtosis,
     )
 
 

@@ -9,14 +9,14 @@ from gauss_cli.core.errors import InputError, listing, setting
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.core.numerics import Array, in_float32, thinned
 from gauss_cli.core.numerics.summary import atoms_of
-from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.fitting.keys import FitSettings
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.sampling import without_flat_rows
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.tables.schema import CodedSchema, Schema
+from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import CodedRows, code_table
+from gauss_cli.tables.training import EncodedRows, encode_table
 
 SURVEYED_ROWS = 20_000
 
@@ -31,15 +31,17 @@ class PatchRows:
     images: Preprocessing | None = None
 
 
-def default_model(data: Table | Array, keys: FitKeys) -> Spec:
+def default_model(data: Table | Array, settings: FitSettings) -> Spec:
     """The model that is fitted where none is named."""
-    if keys.shape:
+    if settings.shape:
         return MODELS[PATCH_MODEL]
-    is_raw = data.is_raw if isinstance(data, Table) else np.isnan(data).any()
-    if is_raw or keys.types or keys.target is not None:
+    has_undeclared_values = (
+        data.has_undeclared_values if isinstance(data, Table) else np.isnan(data).any()
+    )
+    if has_undeclared_values or settings.types or settings.target is not None:
         return MODELS[TYPED_MODEL]
     columns = data.features if isinstance(data, Table) else data.T
-    if keys.label is not None or keys.remove_dc or len(columns) > limits.TYPED_COLUMNS:
+    if settings.label is not None or settings.remove_dc or len(columns) > limits.TYPED_COLUMNS:
         return MODELS[DEFAULT_MODEL]
     return MODELS[TYPED_MODEL if any(map(_is_discrete, columns)) else DEFAULT_MODEL]
 
@@ -52,34 +54,40 @@ def _is_discrete(column: Array) -> bool:
     return bool(atoms_of(values)) and np.ptp(values) > 0
 
 
-def takes_patches(spec: Spec | None, keys: FitKeys) -> bool:
+def takes_patches(spec: Spec | None, settings: FitSettings) -> bool:
     """Whether the rows are patches. They are a table's, unless the model or the keys say so."""
-    if keys.remove_dc is None:
-        return bool(keys.shape) or (spec is not None and spec.takes is Takes.PATCHES)
-    return keys.remove_dc
+    if settings.remove_dc is None:
+        return bool(settings.shape) or (spec is not None and spec.takes is Takes.PATCHES)
+    return settings.remove_dc
 
 
-def coded(data: Table | Array, spec: Spec, keys: FitKeys) -> CodedRows | PatchRows:
+def prepare_rows(data: Table | Array, spec: Spec, settings: FitSettings) -> EncodedRows | PatchRows:
     """The rows as the model will get them, with their schema."""
     if isinstance(data, Table) and data.labels is not None:
-        _check_answer(data, spec)
-    if takes_patches(spec, keys):
+        _check_outcome(data, spec)
+    if takes_patches(spec, settings):
         if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
             raise InputError(
-                f"{setting('shape' if keys.shape else 'remove_dc')} is for patches of numbers, and "
+                f"{setting('shape' if settings.shape else 'remove_dc')} is for patches of numbers, and "
                 "for the models of patches."
             )
-        if (data.gaps if isinstance(data, Table) else np.isnan(data).any()) and not keys.missing:
+        if (
+            data.missing_counts if isinstance(data, Table) else np.isnan(data).any()
+        ) and not settings.missing:
             raise InputError("has gaps, which patches may not have. Remove or fill in such rows.")
-        return _code_patches(data, keys)
+        return _prepare_patches(data, settings)
     table = data if isinstance(data, Table) else Table.of_array(data)
-    kind = Schema if spec.takes is Takes.CELLS else CodedSchema
-    table.warn_of_gaps(are_kept=kind.keeps_gaps)
-    rows = code_table(table, keys, kind=kind)[0]
-    return replace(rows, shape=shape_of_rows(rows.x.shape[1:], keys.shape)) if keys.shape else rows
+    kind = Schema if spec.takes is Takes.CELLS else EncodedSchema
+    table.warn_of_missing_values(are_kept=kind.keeps_missing)
+    rows = encode_table(table, settings, kind=kind)[0]
+    return (
+        replace(rows, shape=shape_of_rows(rows.x.shape[1:], settings.shape))
+        if settings.shape
+        else rows
+    )
 
 
-def _check_answer(table: Table, spec: Spec) -> None:
+def _check_outcome(table: Table, spec: Spec) -> None:
     if table.form.target_type is not None and spec.takes is not Takes.CELLS:
         raise InputError(
             f"{spec.name} predicts no number. Leave out {setting('target')}, or set "
@@ -92,15 +100,15 @@ def _check_answer(table: Table, spec: Spec) -> None:
         )
 
 
-def _code_patches(data: Table | Array, keys: FitKeys) -> PatchRows:
+def _prepare_patches(data: Table | Array, settings: FitSettings) -> PatchRows:
     """Patches as float32 rows, without the flat ones."""
     if isinstance(data, Table):
-        schema = CodedSchema.fit(data.form, data.features, keys.missing == "impute")
+        schema = EncodedSchema.fit(data.form, data.features, settings.missing == "impute")
         x, _ = schema.encode(data.features)
     else:
         schema = Schema.of_numbers(data.shape[1])
         x = data
     limits.check_patches(*x.shape)
-    shape = shape_of_rows(x.shape[1:], keys.shape)
+    shape = shape_of_rows(x.shape[1:], settings.shape)
     x = without_flat_rows(in_float32(x), bands_of(shape))
     return PatchRows(x, schema, shape)

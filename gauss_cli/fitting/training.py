@@ -21,20 +21,20 @@ from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.times import Date
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 
 @dataclass(frozen=True)
-class Training:
+class MethodRunner:
     """A method with its settings and its random stream.
 
     Attributes:
-        keys: `FitKeys` or an experiment's config, with the method's sections of options.
+        keys: `FitSettings` or an experiment's config, with the method's sections of options.
         whitened: The rows with their basis, if a stage has found that already.
     """
 
     spec: Spec
-    keys: Any
+    settings: Any
     rng: np.random.Generator
     checkpoint: Checkpoint
     whitened: WhitenedRows | None
@@ -52,25 +52,25 @@ class Training:
         return trained, symmetric.typical_size()
 
     def on_table(
-        self, rows: CodedRows, validation_rows: CodedRows | None = None, choices: Any = None
+        self, rows: EncodedRows, validation_rows: EncodedRows | None = None, choices: Any = None
     ) -> Trained:
         """The rows' model. The held-out checks add `validation_rows` and their latest `choices`."""
         if self.spec.takes is Takes.CELLS:
             return self.on_cells(rows, [])
         # The fit to all rows has the same random stream with the checks and without.
-        own = self
+        runner = self
         if validation_rows is not None:
-            own = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
+            runner = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
         if self.spec.learns_classes:
-            return own._on_classes(rows, validation_rows, choices)
-        return own._on_numbers(rows)
+            return runner._on_classes(rows, validation_rows, choices)
+        return runner._on_numbers(rows)
 
-    def on_cells(self, rows: CodedRows, folds: list[Array]) -> Trained:
+    def on_cells(self, rows: EncodedRows, folds: list[Array]) -> Trained:
         """A model of typed rows, with a part for each (N,) mask of training rows."""
         return self._run(replace(_typed(rows), folds=folds))
 
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
-        return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.keys))
+        return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.settings))
 
     def _with_basis(
         self, x: Array, symmetric: Whitening, shape: PatchShape | None
@@ -80,7 +80,7 @@ class Training:
             return WhitenedRows(Sample(x), symmetric), True
         if self.spec.basis not in list(Basis):
             return WhitenedRows(Sample(x), built_in_basis(self.spec.basis, symmetric, shape)), True
-        ica = fit_ica(symmetric.responses(x), self.keys.ica, self.rng)
+        ica = fit_ica(symmetric.responses(x), self.settings.ica, self.rng)
         basis = basis_named(Basis(self.spec.basis), symmetric, ica.point)
         return WhitenedRows(Sample(x), basis), ica.converged
 
@@ -89,7 +89,7 @@ class Training:
         trained = self._run(replace(rows, checkpoint=self.checkpoint))
         return replace(trained, converged=trained.converged and basis_converged)
 
-    def _on_numbers(self, rows: CodedRows) -> Trained:
+    def _on_numbers(self, rows: EncodedRows) -> Trained:
         """A density of the informative columns, which the others follow."""
         kept = informative_features(rows.x)
         if self.whitened:
@@ -105,7 +105,7 @@ class Training:
         return replace(trained, model=KeptDensity(kept, trained.model, completion_of(rows.x, kept)))
 
     def _on_classes(
-        self, rows: CodedRows, validation_rows: CodedRows | None, choices: Any
+        self, rows: EncodedRows, validation_rows: EncodedRows | None, choices: Any
     ) -> Trained:
         """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
         order = np.lexsort([*rows.x.T, rows.labels])
@@ -113,8 +113,8 @@ class Training:
         labels = rows.labels[order]
         kept = informative_features(rows.x)
         # Indicators pass through most maps, which could raise their likelihood without bound.
-        passes = rows.schema.is_indicator[kept] & (self.spec.takes is Takes.NUMBERS)
-        mapped = np.flatnonzero(~passes)
+        bypasses = rows.schema.is_indicator[kept] & (self.spec.takes is Takes.NUMBERS)
+        mapped = np.flatnonzero(~bypasses)
         held = (
             validation_rows.x[np.lexsort(validation_rows.x.T)][:, kept[mapped]]
             if validation_rows
@@ -134,7 +134,7 @@ class Training:
                 selection @ inner.reduction.centre, selection @ inner.reduction.matrix
             )
             inner = inner.map
-        elif passes.any():
+        elif bypasses.any():
             inner = OnColumns(mapped, inner)
             gaussians = None
         if gaussians is None:
@@ -146,15 +146,15 @@ class Training:
         )
 
 
-def _typed(rows: CodedRows) -> TypedRows:
+def _typed(rows: EncodedRows) -> TypedRows:
     """The cells, and after them any label or target."""
     columns = rows.schema.columns
     cells = rows.x
-    answer = Category("", rows.classes, []) if rows.classes else rows.schema.target
-    if answer:
-        columns = [*columns, answer]
+    outcome = Category("", rows.classes, []) if rows.classes else rows.schema.target
+    if outcome:
+        columns = [*columns, outcome]
         cells = np.column_stack([cells, rows.labels])
     is_category = [isinstance(column, Category) for column in columns]
     decimals = [getattr(column, "decimals", None) for column in columns]
     units = {j: column.unit for j, column in enumerate(columns) if isinstance(column, Date)}
-    return TypedRows(cells, is_category, decimals, has_outcome=bool(answer), units=units)
+    return TypedRows(cells, is_category, decimals, has_outcome=bool(outcome), units=units)

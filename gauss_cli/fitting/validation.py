@@ -20,29 +20,31 @@ from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import LEVEL, advantage
-from gauss_cli.fitting.training import Training
+from gauss_cli.fitting.training import MethodRunner
 from gauss_cli.methods.spec import Takes
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.new_rows import Batch
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 MIN_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Fold:
+class ValidationFold:
     """A `model` of the `training` rows, which knows nothing of the `held` ones.
 
     It `is_in_model` if the model that is kept is this one, or is made of the folds' models.
     """
 
-    training: CodedRows
-    held: CodedRows
+    training: EncodedRows
+    held: EncodedRows
     model: Any
     is_in_model: bool
 
 
-def fit_by_folds(rows: CodedRows, training: Training) -> tuple[Trained, list[Fold]]:
+def fit_with_folds(
+    rows: EncodedRows, training: MethodRunner
+) -> tuple[Trained, list[ValidationFold]]:
     """The fit to keep, and the folds that check it. There are none if the rows don't allow them."""
     try:
         masks = _training_masks(rows, training.rng.spawn(1)[0])
@@ -54,31 +56,34 @@ def fit_by_folds(rows: CodedRows, training: Training) -> tuple[Trained, list[Fol
         return fit, []
     fit = training.on_cells(rows, masks)
     pairs = zip(masks, fit.parts, strict=True)
-    return fit, [Fold(rows.only(trains), rows.only(~trains), part, True) for trains, part in pairs]
+    return fit, [
+        ValidationFold(rows.only(is_train), rows.only(~is_train), part, True)
+        for is_train, part in pairs
+    ]
 
 
 def _fit_in_turn(
-    rows: CodedRows, masks: list[Array], training: Training
-) -> tuple[Trained, list[Fold]]:
+    rows: EncodedRows, masks: list[Array], training: MethodRunner
+) -> tuple[Trained, list[ValidationFold]]:
     """One fit for each fold, and then one to all rows unless the table is large."""
     is_large = splits.is_single_holdout(masks[0])
     folds = []
     choices = None
-    for number, trains in enumerate(masks, 1):
-        own = rows.only(trains)
-        held = rows.only(~trains)
-        with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as said:
-            fit = training.on_table(own, held, choices)
+    for number, is_train in enumerate(masks, 1):
+        training_rows = rows.only(is_train)
+        held = rows.only(~is_train)
+        with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as messages:
+            fit = training.on_table(training_rows, held, choices)
         choices = fit.choices
-        folds.append(Fold(own, held, fit.model, is_large))
+        folds.append(ValidationFold(training_rows, held, fit.model, is_large))
     if not is_large:
         return training.on_table(rows, None, choices), folds
-    for message in said:
+    for message in messages:
         warn(message)
     return fit, folds
 
 
-def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
+def _training_masks(rows: EncodedRows, rng: np.random.Generator) -> list[Array]:
     if len(rows.x) < MIN_ROWS:
         raise InputError(f"that takes {MIN_ROWS} rows.")
     strata = rows.labels if rows.classes else np.zeros(len(rows.x), int)
@@ -91,41 +96,43 @@ def _training_masks(rows: CodedRows, rng: np.random.Generator) -> list[Array]:
 
 
 def checked(
-    fitted: FittedToTable, rows: CodedRows, folds: list[Fold], sets_scale: bool
+    fitted: FittedToTable, rows: EncodedRows, folds: list[ValidationFold], sets_scale: bool
 ) -> FittedToTable:
     """The fitted model with all that its folds showed."""
     # Several folds together do about as well as one fit to all their rows.
-    is_a_folds_own = len(folds) == 1 and folds[0].is_in_model
-    share = 1.0 if is_a_folds_own else len(folds[0].training.x) / len(rows.x)
+    is_single_holdout = len(folds) == 1 and folds[0].is_in_model
+    training_fraction = 1.0 if is_single_holdout else len(folds[0].training.x) / len(rows.x)
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
     scores = calibration = None
     with np.errstate(over="ignore", invalid="ignore"):
         if fitted.can("log_density"):
             scores = _scores(fitted, folds, [fold.held for fold in folds])
-            figures |= measures.of_scores(scores)
-            scores = _as_of_more_rows(fitted, folds, scores, share)
+            figures |= measures.density_metrics(scores)
+            scores = _extrapolated_scores(fitted, folds, scores, training_fraction)
         if rows.classes:
-            calibration, of_classes = _calibrated(fitted, rows, folds)
-            figures |= of_classes
+            calibration, classification_metrics = _calibrated(fitted, rows, folds)
+            figures |= classification_metrics
         elif rows.schema.target:
-            figures |= _of_target(folds)
+            figures |= _target_metrics(folds)
         elif scores is not None:
-            figures |= _of_density(fitted, folds)
+            figures |= _density_gain_metrics(fitted, folds)
 
     model = fitted.model
     if sets_scale:
-        model = fitted.with_unit_output([(fold.model, fold.held) for fold in folds], share)
-    checks = Checks(scores, calibration, _novel_share(rows))
+        model = fitted.with_unit_output(
+            [(fold.model, fold.held) for fold in folds], training_fraction
+        )
+    checks = Checks(scores, calibration, _unseen_category_rate(rows))
     return replace(fitted, model=model, held_out=figures, checks=checks)
 
 
-def _novel_share(rows: CodedRows) -> float:
+def _unseen_category_rate(rows: EncodedRows) -> float:
     """Good and Turing's estimate: new categories are as common as those that occur once."""
     categories = (column for column in rows.schema.columns if isinstance(column, Category))
     return min(sum(column.counts.count(1) for column in categories) / len(rows.x), 1)
 
 
-def _scores(fitted: FittedToTable, folds: list[Fold], parts: list[CodedRows]) -> Array:
+def _scores(fitted: FittedToTable, folds: list[ValidationFold], parts: list[EncodedRows]) -> Array:
     """The sorted log densities of a part of the rows under each fold's model."""
     scores = [
         replace(fitted, model=fold.model).log_density(Batch(part.x, [], part.as_cells().x))
@@ -134,76 +141,80 @@ def _scores(fitted: FittedToTable, folds: list[Fold], parts: list[CodedRows]) ->
     return np.sort(np.concatenate(scores))
 
 
-def _as_of_more_rows(
-    fitted: FittedToTable, folds: list[Fold], scores: Array, share: float
+def _extrapolated_scores(
+    fitted: FittedToTable, folds: list[ValidationFold], scores: Array, training_fraction: float
 ) -> Array:
-    """The sorted held-out scores that a model of all rows should give, if folds saw a `share`.
+    """The sorted held-out scores that a model of all rows should give, if folds saw a `training_fraction`.
 
     As in Akaike's criterion, the best model scores midway between a fit's held-out and training
     rows, and the distance falls as 1 / N.
     """
-    if share == 1:
+    if training_fraction == 1:
         return scores
     trained = _scores(fitted, folds, [fold.training for fold in folds])
-    alike = np.quantile(trained, (np.arange(len(scores)) + 0.5) / len(scores))
-    return scores + (1 - share) * (alike - scores) / 2
+    training_quantiles = np.quantile(trained, (np.arange(len(scores)) + 0.5) / len(scores))
+    return scores + (1 - training_fraction) * (training_quantiles - scores) / 2
 
 
 def _calibrated(
-    fitted: FittedToTable, rows: CodedRows, folds: list[Fold]
+    fitted: FittedToTable, rows: EncodedRows, folds: list[ValidationFold]
 ) -> tuple[Calibration, dict[str, float]]:
     is_category = rows.schema.is_category
     rules = [LinearRule.fit(f.training.x, f.training.labels, is_category) for f in folds]
-    own = _held_log_posteriors([fold.model for fold in folds], folds)
+    model_log_proba = _held_log_posteriors([fold.model for fold in folds], folds)
     linear = _held_log_posteriors(rules, folds)
     labels = np.concatenate([fold.held.labels for fold in folds])
     priors = np.bincount(rows.labels) / len(rows.labels)
     siblings: tuple[Classifier, ...] = tuple(f.model for f in folds if not f.is_in_model)
     rule = LinearRule.fit(rows.x, rows.labels, is_category) if len(folds) > 1 else rules[0]
-    calibration = Calibration(priors, *fit_blend(own, linear, labels, priors), rule, siblings)
+    calibration = Calibration(
+        priors, *fit_blend(model_log_proba, linear, labels, priors), rule, siblings
+    )
 
-    blended = calibration.blended([own], linear)
+    blended = calibration.blended([model_log_proba], linear)
     true = (np.arange(len(labels)), labels)
-    of_linear = measures.of_classes(measures.outcomes(np.exp(linear), labels))
+    linear_metrics = measures.classification_metrics(measures.outcomes(np.exp(linear), labels))
     # The linear rule is judged at its best too, or it would lose by being too sure.
     tempered = Calibration(priors, *fit_blend(linear, linear, labels, priors), rule, ())
-    return calibration, measures.of_classes(measures.outcomes(np.exp(blended), labels)) | {
-        "lda_error": of_linear["error"],
-        "lda_log_loss": of_linear["log_loss"],
+    return calibration, measures.classification_metrics(
+        measures.outcomes(np.exp(blended), labels)
+    ) | {
+        "lda_error": linear_metrics["error"],
+        "lda_log_loss": linear_metrics["log_loss"],
         "majority_error": float(100 * np.mean(labels != priors.argmax())),
         "advantage_over_lda": advantage((blended - tempered.blended([linear], linear))[true]),
         "advantage_over_majority": advantage((blended - np.log(priors))[true]),
     }
 
 
-def _held_log_posteriors(rules: Sequence[Classifier], folds: list[Fold]) -> Array:
+def _held_log_posteriors(rules: Sequence[Classifier], folds: list[ValidationFold]) -> Array:
     """What each fold's rule says of its held rows, (N, C)."""
     pairs = zip(rules, folds, strict=True)
     return np.concatenate([in_blocks(rule.log_posterior, fold.held.x) for rule, fold in pairs])
 
 
-def _of_target(folds: list[Fold]) -> dict[str, float]:
+def _target_metrics(folds: list[ValidationFold]) -> dict[str, float]:
     estimates = np.concatenate([fold.model.estimate(fold.held.x, LEVEL) for fold in folds])
     truth = np.concatenate([fold.held.labels for fold in folds])
     squares = np.concatenate([(f.held.labels - f.training.labels.mean()) ** 2 for f in folds])
     gains = (squares - (estimates[:, 0] - truth) ** 2) / (squares.mean() or 1)
-    return measures.of_target(estimates, truth) | {
+    return measures.regression_metrics(estimates, truth) | {
         "mean_rms_error": float(np.sqrt(squares.mean())),
         "advantage_over_mean": advantage(gains),
     }
 
 
-def _of_density(fitted: FittedToTable, folds: list[Fold]) -> dict[str, float]:
+def _density_gain_metrics(fitted: FittedToTable, folds: list[ValidationFold]) -> dict[str, float]:
     """The mean held-out log density, beside that of a simple baseline."""
-    own = []
-    simple = []
+    model_scores = []
+    baseline_scores = []
     for fold in folds:
         baseline = fitted.baseline(fold.model, fold.training)
-        own.append(in_blocks(fold.model.log_density, fold.held.x))
-        simple.append(in_blocks(baseline.log_density, fold.held.x))
-    gains = np.concatenate(own) - np.concatenate(simple)
+        model_scores.append(in_blocks(fold.model.log_density, fold.held.x))
+        baseline_scores.append(in_blocks(baseline.log_density, fold.held.x))
+    gains = np.concatenate(model_scores) - np.concatenate(baseline_scores)
     return {
-        "log_density": float(np.concatenate(own).mean()),
-        "baseline_log_density": float(np.concatenate(simple).mean()),
+        "log_density": float(np.concatenate(model_scores).mean()),
+        "baseline_log_density": float(np.concatenate(baseline_scores).mean()),
         "advantage_over_baseline": advantage(gains),
     }

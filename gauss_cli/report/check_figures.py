@@ -9,7 +9,7 @@ import numpy as np
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.fitting.assessment import KEPT_ROWS, Assessment
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.measures import by_sureness
+from gauss_cli.fitting.measures import reliability_bins
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
 from gauss_cli.tables.categories import UNSEEN, Category
@@ -75,7 +75,7 @@ def _draw_numbers(panel: Any, column: Any, real: Array, sampled: Array) -> None:
         shares = np.histogram(cells.clip(low, high), edges)[0] / max(len(cells), 1)
         panel.stairs(shares, edges, fill=look is REAL, **look)
     if isinstance(column, Duration):
-        panel.set_xticks([low, high], column.spelled(np.array([low, high])).to_pylist())
+        panel.set_xticks([low, high], column.formatted(np.array([low, high])).to_pylist())
 
 
 def _draw_categories(panel: Any, column: Any, real: Array, sampled: Array) -> None:
@@ -135,7 +135,7 @@ def _curves(by_row: dict[str, Array]) -> dict[tuple[str, str], tuple[Array, Arra
     """What was promised and what came true, by the two axes' names."""
     curves = {}
     if "outcomes" in by_row:
-        rows, sureness, hits = by_sureness(by_row["outcomes"])
+        rows, sureness, hits = reliability_bins(by_row["outcomes"])
         shown = rows >= min(MIN_BIN_ROWS, rows.max())
         names = "Probability of the predicted class", "Share that is right"
         curves[names] = sureness[shown] / rows[shown], hits[shown] / rows[shown]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gauss_cli.fitting.information import Pair
+from gauss_cli.fitting.information import PairInformation
 from gauss_cli.methods.information.estimate import Information
 from gauss_cli.report.content import Content, Exhibit, Line, Picture, Section, in_words
 
@@ -25,7 +25,7 @@ def plain(found: Information) -> dict[str, Any]:
     return asdict(found) | {"high": None if is_open else found.high, "at_least": is_open}
 
 
-def plain_pair(pair: Pair) -> dict[str, Any]:
+def plain_pair(pair: PairInformation) -> dict[str, Any]:
     """The same for a pair, with None for all that too few rows can't tell."""
     unknown = dict.fromkeys(["bits", "low", "high", "rows", "model", "at_least"])
     return {"a": pair.a, "b": pair.b} | (plain(pair.found) if pair.found else unknown)
@@ -45,7 +45,7 @@ def sentences(found: Information, x: list[str], y: list[str], given: list[str]) 
     return [f"{question} = {found.bits:.3f} bits, {interval}.", *verdict, f"{basis} {LIMIT}"]
 
 
-def content(pairs: list[Pair], given: list[str], source: str) -> Content:
+def content(pairs: list[PairInformation], given: list[str], source: str) -> Content:
     """All but the matrix."""
     title = "Mutual information" + (f", given {in_words(given)}" if given else "")
     lines = [Line([pair.a, pair.b, *_cells(pair.found)]) for pair in pairs]
@@ -71,7 +71,7 @@ def _cells(found: Information | None) -> list[str]:
     return ["" if found.low else LIKE_INDEPENDENCE, *figures, rows]
 
 
-def figures(pairs: list[Pair], names: list[str]) -> Iterator[Picture]:
+def figures(pairs: list[PairInformation], names: list[str]) -> Iterator[Picture]:
     """The matrix of the columns with these names."""
     from gauss_cli.report.drawing import panels, picture, short  # matplotlib is slow to import.
 

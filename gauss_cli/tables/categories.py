@@ -33,13 +33,13 @@ class Category:
     has_gaps: bool = False
 
     @classmethod
-    def fit(cls, name: str, words: Array) -> Self:
+    def fit(cls, name: str, strings: Array) -> Self:
         """From (N,) words, with an empty one for each gap."""
-        counts = Counter(words[words != ""].tolist()) or Counter([""])
+        counts = Counter(strings[strings != ""].tolist()) or Counter([""])
         common = sorted(counts, key=lambda word: (-counts[word], word))
-        return cls(name, common, [counts[word] for word in common], bool((words == "").any()))
+        return cls(name, common, [counts[word] for word in common], bool((strings == "").any()))
 
-    def respelled(self, kind: str) -> Self:
+    def with_format(self, kind: str) -> Self:
         """The same column, since words have no other spelling."""
         return self
 
@@ -54,25 +54,25 @@ class Category:
         return listing(self.categories, max_items=5)
 
     @property
-    def coded_names(self) -> list[str]:
+    def encoded_names(self) -> list[str]:
         """`name=category` for each indicator."""
         return [f"{self.name}={category}" for category in self.categories[self._indicators]]
 
     def cells(self, values: Array) -> Array:
         """From the (N,) words that were read."""
-        words = values.tolist()
-        places = {word: self._place(word) for word in set(words)}
-        if unseen := sorted(repr(word) for word, place in places.items() if place == UNSEEN):
+        strings = values.tolist()
+        indices = {word: self._index(word) for word in set(strings)}
+        if unseen := sorted(repr(word) for word, index in indices.items() if index == UNSEEN):
             warn(
                 f"column {self.name!r} has categories that no training row has: "
                 f"{listing(unseen)}. They count as an average of the known ones."
             )
-        return np.fromiter(map(places.__getitem__, words), float, len(words))
+        return np.fromiter(map(indices.__getitem__, strings), float, len(strings))
 
     def parse(self, text: str) -> float:
         """The cell that a user typed, or NaN if it is none."""
-        place = self._place(category_name(text))
-        return np.nan if place == UNSEEN else place
+        index = self._index(category_name(text))
+        return np.nan if index == UNSEEN else index
 
     def encode(self, cells: Array) -> Array:
         """The indicators (N, K − 1).
@@ -80,22 +80,24 @@ class Category:
         A gap gets the commonest category. An unseen one gets each indicator's training mean, which
         favours no class.
         """
-        shares = np.array(self.counts) / sum(self.counts)
-        known_then_unseen = np.vstack([np.eye(len(shares)), shares])
+        frequencies = np.array(self.counts) / sum(self.counts)
+        known_then_unseen = np.vstack([np.eye(len(frequencies)), frequencies])
         return known_then_unseen[np.nan_to_num(cells).astype(int), self._indicators]
 
-    def decode(self, coded: Array) -> Array:
+    def decode(self, encoded: Array) -> Array:
         """The (N,) cells with the largest indicators."""
-        with_commonest = np.column_stack([1 - coded.sum(axis=1), coded])[:, : len(self.categories)]
+        with_commonest = np.column_stack([1 - encoded.sum(axis=1), encoded])[
+            :, : len(self.categories)
+        ]
         return with_commonest.argmax(axis=1).astype(float)
 
     def typed(self, cells: Array) -> pa.Array:
         """In a type that Parquet and data frames keep, with nulls for gaps."""
-        return self.spelled(cells)
+        return self.formatted(cells)
 
-    def spelled(self, cells: Array) -> pa.Array:
+    def formatted(self, cells: Array) -> pa.Array:
         """As the training table had them."""
-        return self._texts.take(_as_places(cells))
+        return self._texts.take(_as_indices(cells))
 
     @property
     def _indicators(self) -> slice:
@@ -107,15 +109,15 @@ class Category:
         return pa.array(self.categories, pa.string())
 
     @cached_property
-    def _places(self) -> tuple[dict[str, float], dict[str, float]]:
+    def _indices(self) -> tuple[dict[str, float], dict[str, float]]:
         """By the exact word, and by its folded form where that leaves no doubt."""
         exact: dict[str, float] = {word: i for i, word in enumerate(self.categories)}
         spellings = Counter(map(self._folded, exact))
         folded = {self._folded(w): i for w, i in exact.items() if spellings[self._folded(w)] == 1}
         return exact | {"": np.nan}, folded
 
-    def _place(self, word: str) -> float:
-        exact, folded = self._places
+    def _index(self, word: str) -> float:
+        exact, folded = self._indices
         return exact[word] if word in exact else folded.get(self._folded(word), UNSEEN)
 
     @staticmethod
@@ -130,24 +132,24 @@ class Boolean(Category):
     type: ClassVar = "boolean"
 
     @classmethod
-    def fit(cls, name: str, words: Array) -> Self:
+    def fit(cls, name: str, strings: Array) -> Self:
         """From (N,) words such as TRUE, no or 1."""
-        spellings = Category.fit(name, words)
-        if odd := [
+        spellings = Category.fit(name, strings)
+        if invalid := [
             repr(word) for word in spellings.categories if word.lower() not in ["", *TRUTHS]
         ]:
             raise InputError(
-                f"column {name!r} has cells that are neither true nor false: {listing(odd)}. "
+                f"column {name!r} has cells that are neither true nor false: {listing(invalid)}. "
                 f"Correct them, or set {setting('types', {name: Category.type})}."
             )
-        commonest = {cls._folded(word): word for word in reversed(spellings.categories)}
-        merged = {word: commonest[cls._folded(word)] for word in spellings.categories}
-        return super().fit(name, np.array([merged.get(word, "") for word in words], object))
+        most_frequent = {cls._folded(word): word for word in reversed(spellings.categories)}
+        merged = {word: most_frequent[cls._folded(word)] for word in spellings.categories}
+        return super().fit(name, np.array([merged.get(word, "") for word in strings], object))
 
     def typed(self, cells: Array) -> pa.Array:
         """Truth values."""
         truths = [TRUTHS.get(word.lower()) for word in self.categories]
-        return pa.array(truths, pa.bool_()).take(_as_places(cells))
+        return pa.array(truths, pa.bool_()).take(_as_indices(cells))
 
     @staticmethod
     def _folded(word: str) -> str:
@@ -161,13 +163,13 @@ class Classes(Category):
     labels: Array = field(kw_only=True)
     renamed: dict[str, str] = field(kw_only=True)
 
-    def _place(self, word: str) -> float:
-        return super()._place(self.renamed.get(word, word))
+    def _index(self, word: str) -> float:
+        return super()._index(self.renamed.get(word, word))
 
     def typed(self, cells: Array) -> pa.Array:
         """In the label's own type."""
-        return pa.array(self.labels).take(_as_places(cells))
+        return pa.array(self.labels).take(_as_indices(cells))
 
 
-def _as_places(cells: Array) -> pa.Array:
+def _as_indices(cells: Array) -> pa.Array:
     return pa.array(np.nan_to_num(cells).astype(int), mask=~(cells >= 0))

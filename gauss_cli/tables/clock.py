@@ -30,12 +30,12 @@ def seconds_of(cell: str) -> float | None:
     return -total if found["minus"] else total
 
 
-def spelling_of(cells: Sequence[str]) -> str:
+def infer_format(cells: Sequence[str]) -> str:
     """The spelling that holds all those of the cells which are times."""
     found = list(filter(None, map(CLOCK.fullmatch, cells)))
-    has = {part for own in found for part, text in own.groupdict().items() if text}
+    has = {part for match in found for part, text in match.groupdict().items() if text}
     spelling = "%D days " if "days" in has else ""
-    spelling += "%-H:%M" if any(len(own["hours"]) == 1 for own in found) else "%H:%M"
+    spelling += "%-H:%M" if any(len(match["hours"]) == 1 for match in found) else "%H:%M"
     endings = {"seconds": ":%S", "fraction": ".%f", "noon": " %p"}
     return spelling + "".join(ending for part, ending in endings.items() if part in has)
 
@@ -45,7 +45,7 @@ def lacks_some_seconds(cells: Sequence[str]) -> bool:
     return len({cell.count(":") for cell in cells}) > 1
 
 
-def spelled(seconds: float, spelling: str) -> str:
+def formatted(seconds: float, spelling: str) -> str:
     """The inverse of `seconds_of`."""
     sign = "-" if seconds < 0 and "%D" not in spelling else ""
     whole, microseconds = divmod(round(1e6 * (-seconds if sign else seconds)), 10**6)

@@ -44,12 +44,12 @@ class Number:
             return cls(name, has_gaps=True)
         return cls(name, has_gaps=len(present) < len(values), **summary.summary_of(present))
 
-    def respelled(self, kind: str) -> Self:
+    def with_format(self, kind: str) -> Self:
         """The column as a table has it whose reading found this type."""
         return self
 
     @property
-    def usual_spread(self) -> float:
+    def robust_spread(self) -> float:
         """Its sd, or the range of its inner marks where a long tail makes that the smaller."""
         return min(self.sd, self.marks[-2] - self.marks[1]) if len(self.marks) > 3 else self.sd
 
@@ -67,7 +67,7 @@ class Number:
         return spread if low < high else f"only {low:.8g}"
 
     @property
-    def coded_names(self) -> list[str]:
+    def encoded_names(self) -> list[str]:
         """Its name, since a number stays one column."""
         return [self.name]
 
@@ -90,9 +90,9 @@ class Number:
         """The values (N,) without gaps."""
         return np.where(np.isnan(cells), self.median, cells)
 
-    def decode(self, coded: Array) -> Array:
+    def decode(self, encoded: Array) -> Array:
         """The (N,) cells of an (N, 1) block."""
-        return coded[:, 0]
+        return encoded[:, 0]
 
     def rounded(self, cells: Array) -> Array:
         """With the decimals of training."""
@@ -116,7 +116,7 @@ class Number:
         """In a type that Parquet and data frames keep, with nulls for gaps."""
         return pa.array(cells, from_pandas=True)
 
-    def spelled(self, cells: Array) -> pa.Array:
+    def formatted(self, cells: Array) -> pa.Array:
         """For a text file, as the training table had them."""
         return self.typed(cells)
 

@@ -22,7 +22,7 @@ ISO_DAY = "%Y-%m-%d"
 COMPACT = "%Y%m%d"
 FROM = " from "
 # Years of two digits lie around this one, if nothing else tells.
-USUAL_YEAR = 1990
+DEFAULT_REFERENCE_YEAR = 1990
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?([.,]\d+)?)?")
 ZONE = re.compile(r"(.*:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)( ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?))", re.I)
 EIGHT_DIGITS = r"(1[89]|2[01])\d\d[01]\d[0-3]\d(\.0)?"
@@ -42,7 +42,7 @@ _DAYS = [order.replace("/", mark) for order in _ORDERS for mark in "/.-"]
 _DAYS += ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %I:%M:%S.%f %p"]
 _MONTHS = ["%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%b %Y", "%B %Y", "%b-%Y"]
-_SPELLINGS = [*map("".join, product(_DAYS, _TIMES)), *_MONTHS, COMPACT]
+_FORMATS = [*map("".join, product(_DAYS, _TIMES)), *_MONTHS, COMPACT]
 
 
 def without_zone(cell: str) -> tuple[str, str, int]:
@@ -56,9 +56,9 @@ def without_zone(cell: str) -> tuple[str, str, int]:
 
 def seconds_of(cell: str, spelling: str) -> float | None:
     """The seconds since 1970 of a date in this spelling or in ISO's, or None."""
-    local, _, ahead = without_zone(cell)
+    local, _, offset = without_zone(cell)
     with suppress(ValueError):
-        return (_moment(local, spelling).replace(tzinfo=UTC) - EPOCH).total_seconds() - ahead
+        return (_moment(local, spelling).replace(tzinfo=UTC) - EPOCH).total_seconds() - offset
     return None
 
 
@@ -78,7 +78,7 @@ def _moment(local: str, spelling: str) -> datetime:
     return moment
 
 
-def spelled(seconds: float, spelling: str, zone: str = "+0000") -> str:
+def formatted(seconds: float, spelling: str, zone: str = "+0000") -> str:
     """A local time in this spelling, with the `zone` in the place of any %z."""
     moment = EPOCH + timedelta(seconds=seconds)
     pattern = spelling.partition(FROM)[0].replace("%z", zone)
@@ -86,38 +86,40 @@ def spelled(seconds: float, spelling: str, zone: str = "+0000") -> str:
     return moment.strftime(pattern.replace("%Y", f"{moment.year:04}"))
 
 
-def spellings_of(cells: Sequence[str], preferred: str = "") -> list[str]:
+def matching_formats(cells: Sequence[str], preferred: str = "") -> list[str]:
     """The spellings that fit all the cells, one for each meaning. A `preferred` one decides."""
     longest, zone, _ = without_zone(max(cells, key=len))
     ending = "%z" if zone else ""
     iso = ISO.fullmatch(longest)
     if iso and not preferred.startswith("%Y-%d"):
-        return [_iso_spelling(iso) + ending]
+        return [_iso_format(iso) + ending]
     if preferred and all(seconds_of(cell, preferred) is not None for cell in cells):
         return [preferred]
     meanings: dict[tuple[float | None, ...], str] = {}
-    for spelling in (own for own in _SPELLINGS if seconds_of(longest, own) is not None):
+    for spelling in (
+        candidate for candidate in _FORMATS if seconds_of(longest, candidate) is not None
+    ):
         meanings.setdefault(tuple(seconds_of(cell, spelling) for cell in cells), spelling + ending)
     return [spelling for meaning, spelling in meanings.items() if None not in meaning]
 
 
-def with_century(spelling: str, cells: Sequence[str], usual_year: float | None = None) -> str:
+def with_century(spelling: str, cells: Sequence[str], reference_year: float | None = None) -> str:
     """The spelling with the first of its hundred years, if it needs one and has none.
 
-    Those lie around a `usual_year`. Without one, the cells' years are to form one unbroken span.
+    Those lie around a `reference_year`. Without one, the cells' years are to form one unbroken span.
     """
     if "%y" not in spelling or FROM in spelling:
         return spelling
-    seconds = [own for cell in cells if (own := seconds_of(cell, spelling)) is not None]
-    if usual_year is None and seconds:
-        years = np.unique([(EPOCH + timedelta(seconds=own)).year % 100 for own in seconds])
-        gaps = np.diff(years, append=years[0] + 100)
-        middle = years[gaps.argmax()] - (100 - gaps.max()) / 2
-        usual_year = USUAL_YEAR - 50 + (middle - USUAL_YEAR + 50) % 100
-    return f"{spelling}{FROM}{int(usual_year or USUAL_YEAR) - 49}"
+    seconds = [moment for cell in cells if (moment := seconds_of(cell, spelling)) is not None]
+    if reference_year is None and seconds:
+        years = np.unique([(EPOCH + timedelta(seconds=moment)).year % 100 for moment in seconds])
+        jumps = np.diff(years, append=years[0] + 100)
+        middle = years[jumps.argmax()] - (100 - jumps.max()) / 2
+        reference_year = DEFAULT_REFERENCE_YEAR - 50 + (middle - DEFAULT_REFERENCE_YEAR + 50) % 100
+    return f"{spelling}{FROM}{int(reference_year or DEFAULT_REFERENCE_YEAR) - 49}"
 
 
-def _iso_spelling(iso: re.Match[str]) -> str:
+def _iso_format(iso: re.Match[str]) -> str:
     between, seconds, fraction = iso.groups()
     spelling = ISO_DAY
     if between:

@@ -10,50 +10,50 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.tables.table import Table
 
 # A few cells are wild if they lie this many times further from the median than all others do.
-WILD_FACTOR = 1000
-WILD_SHARE = 0.02
+OUTLIER_FACTOR = 1000
+MAX_OUTLIER_FRACTION = 0.02
 MIN_ROWS = 20
 
 
-def tamed(table: Table, trains: Array) -> Table:
+def clip_extreme_outliers(table: Table, is_train: Array) -> Table:
     """The table with the wild cells of its training rows clipped to the range of the others."""
     features = list(table.features)
     places = []
     for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
         if values.dtype == object:
             continue
-        rows = np.flatnonzero(trains & ~np.isnan(values))
+        rows = np.flatnonzero(is_train & ~np.isnan(values))
         if not len(rows):
             continue
-        is_wild = _are_wild(values[rows])
-        if is_wild.any():
-            wild = np.compress(is_wild, rows)
-            tame = values[rows][~is_wild]
-            numbers = wild if table.rows is None else table.rows[wild]
+        is_outlier = _is_extreme_outlier(values[rows])
+        if is_outlier.any():
+            outlier_rows = np.compress(is_outlier, rows)
+            inliers = values[rows][~is_outlier]
+            numbers = outlier_rows if table.rows is None else table.rows[outlier_rows]
             places += [
                 f"row {n}, column {name!r} ({v:g})"
-                for n, v in zip(numbers, values[wild], strict=True)
+                for n, v in zip(numbers, values[outlier_rows], strict=True)
             ]
             features[j] = values.copy()
-            features[j][wild] = values[wild].clip(tame.min(), tame.max())
+            features[j][outlier_rows] = values[outlier_rows].clip(inliers.min(), inliers.max())
         _check_scale(name, features[j][rows])
     if table.form.target_type is not None and table.labels is not None:
         _check_scale(str(table.form.label), table.labels)
     if places:
         warn(
-            f"{listing(places)}: over {WILD_FACTOR:,} times further out than the rest of the "
+            f"{listing(places)}: over {OUTLIER_FACTOR:,} times further out than the rest of the "
             "column. The fit takes the nearest other value instead. Correct the cell."
         )
     return replace(table, features=features)
 
 
-def _are_wild(values: Array) -> Array:
+def _is_extreme_outlier(values: Array) -> Array:
     if len(values) < MIN_ROWS:
         return np.zeros(len(values), bool)
     distances = np.abs(values / 2 - np.median(values / 2))
-    most = int(WILD_SHARE * len(values)) + 1
+    most = int(MAX_OUTLIER_FRACTION * len(values)) + 1
     furthest = np.sort(np.partition(distances, -most - 1)[-most - 1 :])
-    leaps = np.flatnonzero((furthest[:-1] > 0) & (furthest[1:] / WILD_FACTOR > furthest[:-1]))
+    leaps = np.flatnonzero((furthest[:-1] > 0) & (furthest[1:] / OUTLIER_FACTOR > furthest[:-1]))
     return distances > (furthest[leaps[0]] if len(leaps) else np.inf)
 
 

@@ -12,16 +12,16 @@ from gauss_cli.tables.formats.cells import is_number
 from gauss_cli.tables.formats.sheet import PERIOD
 from gauss_cli.tables.formats.typed import holds_numbers
 from gauss_cli.tables.times import Duration
-from gauss_cli.tables.writing import cells_as_text, harmless
+from gauss_cli.tables.writing import cells_as_text, escape_formulas
 
 TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
-def with_fills(
+def with_imputed_values(
     old: pa.Array,
     column: Column,
     cells: Array,
-    gaps: Array,
+    is_missing: Array,
     decimal: str = ".",
     is_final: bool = False,
 ) -> pa.Array:
@@ -30,13 +30,16 @@ def with_fills(
     If it `is_final` text, which goes into a file as it is, the new cells are made harmless.
     """
     if pa.types.is_dictionary(old.type):
-        return _coded_like(
-            old, with_fills(old.dictionary_decode(), column, cells, gaps, decimal, is_final)
+        return _categorical_like(
+            old,
+            with_imputed_values(
+                old.dictionary_decode(), column, cells, is_missing, decimal, is_final
+            ),
         )
-    new = _like(old.type, column, cells[gaps], decimal, is_final)
-    kept = pa.nulls(len(old), new.type) if gaps.all() else old.cast(new.type, safe=False)
-    places = np.where(gaps, len(old) + gaps.cumsum() - 1, np.arange(len(old)))
-    return pa.concat_arrays([kept, new]).take(places)
+    new = _like(old.type, column, cells[is_missing], decimal, is_final)
+    kept = pa.nulls(len(old), new.type) if is_missing.all() else old.cast(new.type, safe=False)
+    indices = np.where(is_missing, len(old) + is_missing.cumsum() - 1, np.arange(len(old)))
+    return pa.concat_arrays([kept, new]).take(indices)
 
 
 def _like(
@@ -44,23 +47,23 @@ def _like(
 ) -> pa.Array:
     """The cells in this type, or in the column's own if that can't hold them."""
     if kind in TEXTS:
-        texts = column.spelled(cells)
+        texts = column.formatted(cells)
         texts = pa.array(
-            cells_as_text(harmless(texts) if is_final else texts, decimal), pa.string()
+            cells_as_text(escape_formulas(texts) if is_final else texts, decimal), pa.string()
         )
         return texts.cast(kind)
     if getattr(kind, "extension_name", "") == PERIOD:
-        texts = column.spelled(cells).cast(pa.string()).to_pandas()
+        texts = column.formatted(cells).cast(pa.string()).to_pandas()
         return pa.array(texts.astype(kind.to_pandas_dtype()))
     if isinstance(column, Duration) and column.spelling == COMPACT and holds_numbers(kind):
-        return column.spelled(cells).cast(kind)
+        return column.formatted(cells).cast(kind)
     new = column.typed(cells)
     if pa.types.is_decimal(kind) and not isinstance(column, Boolean):
         new = new.cast(pa.float64())
     return new.cast(kind, safe=False) if _can_hold(kind, column) else new
 
 
-def _coded_like(old: pa.Array, values: pa.Array) -> pa.Array:
+def _categorical_like(old: pa.Array, values: pa.Array) -> pa.Array:
     """A categorical with the old categories in their order, and any new ones after them."""
     categories = pc.unique(pa.concat_arrays([old.dictionary.cast(values.type), values.drop_null()]))
     places = pc.index_in(values, categories)

@@ -57,7 +57,7 @@ class Form:
         categorical = set(self.categorical)
         return self.types or [CATEGORY if n in categorical else UNDECLARED for n in self.names]
 
-    def with_answer(self) -> "Form":
+    def with_outcome(self) -> "Form":
         """The form in which the label or the target is one more feature, the last."""
         name = self.label or "class"
         is_class = self.target_type is None
@@ -85,7 +85,7 @@ class Form:
             ids=sorted([*self.ids, *((self.positions[i], self.names[i]) for i in features)]),
         )
 
-    def answer_in(self, sheet: Sheet) -> int | None:
+    def outcome_in(self, sheet: Sheet) -> int | None:
         """Where a sheet has the label or the target, if it does."""
         if self.label is None or self.label_position is None:
             return None
@@ -146,8 +146,12 @@ class Form:
 
         `years` are the usual ones of any dates in training, which tell the century.
         """
-        own_years = {j: years.get(name) for j, name in zip(positions, self.names, strict=True)}
-        kinds = types_in(sheet, dict(zip(positions, self.kinds, strict=True)), given, own_years)
+        years_by_position = {
+            j: years.get(name) for j, name in zip(positions, self.names, strict=True)
+        }
+        kinds = types_in(
+            sheet, dict(zip(positions, self.kinds, strict=True)), given, years_by_position
+        )
         return replace(self, types=list(kinds.values()))
 
     def numeric_among(self, positions: list[int]) -> set[int]:
@@ -160,16 +164,16 @@ class Form:
         A gap is NaN among numbers and dates, and an empty word among categories.
         """
         features = []
-        gaps = []
+        missing_masks = []
         for j, name, kind in zip(positions, self.names, self.kinds, strict=True):
             if kind in (CATEGORY, BOOLEAN):
-                words = sheet.words(block, j)
-                plain = [word for column, word in self.plain_words if column == name]
-                gaps.append(sheet.are_gaps(words, plain))
-                features.append(np.where(gaps[-1], "", words))
+                strings = sheet.strings(block, j)
+                literal_values = [word for column, word in self.plain_words if column == name]
+                missing_masks.append(sheet.is_missing(strings, literal_values))
+                features.append(np.where(missing_masks[-1], "", strings))
             else:
                 spelling = kind.partition(":")[2]
                 values = sheet.seconds(block, j, spelling) if spelling else sheet.numbers(block, j)
                 features.append(values)
-                gaps.append(np.isnan(values))
-        return features, np.array(gaps).T
+                missing_masks.append(np.isnan(values))
+        return features, np.array(missing_masks).T

@@ -42,17 +42,17 @@ def groups_rows(counts: Counter[str]) -> bool:
     return FEW_CATEGORIES <= len(counts) < counts.total()
 
 
-def numbers_the_rows(values: Array) -> bool:
+def is_row_number(values: Array) -> bool:
     """Whether (N,) numbers count the rows, in any order, or down the table with some left out."""
     if not _are_many_whole_numbers(values):
         return False
     if YEARS[0] <= values.min() and values.max() <= YEARS[1]:
         return False
-    is_thinned_count = follows_the_rows(values) and np.median(np.abs(np.diff(values))) <= 2
+    is_thinned_count = is_monotonic(values) and np.median(np.abs(np.diff(values))) <= 2
     return bool(is_thinned_count or (np.diff(np.sort(values)) == 1).all())
 
 
-def follows_the_rows(values: Array) -> bool:
+def is_monotonic(values: Array) -> bool:
     """Whether (N,) whole numbers only rise or only fall down the table, in steps of any size."""
     if not _are_many_whole_numbers(values):
         return False

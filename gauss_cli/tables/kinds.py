@@ -43,7 +43,7 @@ def fields_of(column: Column) -> dict[str, Any]:
 
 def column_of(fields: dict[str, Any]) -> Column:
     """The inverse of `fields_of`."""
-    own: dict[str, Any] = {key: fields[key] for key in fields if key != "type"}
-    if "zones" in own:
-        own["zones"] = Zones(**own["zones"])
-    return TYPES[fields["type"]](**own)
+    arguments: dict[str, Any] = {key: fields[key] for key in fields if key != "type"}
+    if "zones" in arguments:
+        arguments["zones"] = Zones(**arguments["zones"])
+    return TYPES[fields["type"]](**arguments)

@@ -19,7 +19,7 @@ from gauss_cli.tables.table import Table
 PADDED = re.compile(r"0\d")
 
 
-def class_numbers(table: Table, keys: TableReading) -> tuple[Array, list[str]]:
+def class_indices(table: Table, settings: TableReading) -> tuple[Array, list[str]]:
     """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0.
 
     A target's values stand in place of the classes.
@@ -28,15 +28,15 @@ def class_numbers(table: Table, keys: TableReading) -> tuple[Array, list[str]]:
         return np.zeros(len(table.features[0]), int), []
     if table.form.target_type is not None:
         return table.labels, []
-    case = keys.label_case or ("keep" if table.label_is_declared else None)
-    return encode_labels(relabelled(table.labels, keys.relabel), case)
+    case = settings.label_case or ("keep" if table.label_is_declared else None)
+    return encode_labels(relabelled(table.labels, settings.relabel), case)
 
 
 def without_rare_classes(
-    used: Array, trains: Array, labels: Array, classes: list[str]
+    used: Array, is_train: Array, labels: Array, classes: list[str]
 ) -> tuple[Array, Array, list[str]]:
     """Of the `used` rows, those whose classes have two training rows; and the new classes."""
-    is_common = np.bincount(labels[used & trains], minlength=len(classes)) >= 2
+    is_common = np.bincount(labels[used & is_train], minlength=len(classes)) >= 2
     if not is_common.any():
         raise InputError(f"no class has two training rows. Check {setting('label')}.")
     if rare := [repr(classes[c]) for c in np.flatnonzero(~is_common)]:

@@ -62,46 +62,48 @@ def batches_of(
     incomplete = list[int]()
     left_out = list[int]()
     for block in sheet.blocks(form.numeric_among(features)):
-        values, gaps = form.read(sheet, block, features)
+        values, is_missing = form.read(sheet, block, features)
         _refuse_huge(sheet, block, features, values)
-        if gaps.any() and missing == "refuse":
-            row, column = np.argwhere(gaps)[0]
+        if is_missing.any() and missing == "refuse":
+            row, column = np.argwhere(is_missing)[0]
             raise InputError(
                 f"{sheet.place(block.rows[row], features[column])} has no value. Fill it in, or "
                 f"add {setting('missing', 'impute')}, or {setting('missing', 'drop')} to leave "
                 "such rows out."
             )
-        whole = gaps.sum(axis=1) == 0
-        count += int((~whole).sum())
-        incomplete += block.rows[~whole][: NAMED_ROWS - len(incomplete)].tolist()
+        is_complete = is_missing.sum(axis=1) == 0
+        count += int((~is_complete).sum())
+        incomplete += block.rows[~is_complete][: NAMED_ROWS - len(incomplete)].tolist()
         if missing == "drop":
-            block = block.only(whole)
-            values = [column[whole] for column in values]
+            block = block.only(is_complete)
+            values = [column[is_complete] for column in values]
         left_out += block.left_out
         if len(block.rows):
             x, cells = schema.encode(values)
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
             yield Batch(x, block.columns, cells, block.rows, before, schema.columns)
-    if count and (missing == "drop" or not schema.keeps_gaps):
+    if count and (missing == "drop" or not schema.keeps_missing):
         rows = "1 row has" if count == 1 else f"{count} rows have"
-        fate = "left out" if missing == "drop" else "filled in from the training rows"
+        treatment = "left out" if missing == "drop" else "filled in from the training rows"
         named = listing(incomplete)
         if count > len(incomplete):
             named += " and more"
-        warn(f"{rows} a missing value, and {'was' if count == 1 else 'were'} {fate}: row {named}.")
+        warn(
+            f"{rows} a missing value, and {'was' if count == 1 else 'were'} {treatment}: row {named}."
+        )
 
 
 def _refuse_huge(sheet: Sheet, block: Block, features: list[int], values: list[Array]) -> None:
-    for j, own in zip(features, values, strict=True):
-        if own.dtype != object and (is_huge := np.abs(own) > limits.LARGEST_SCALE).any():
+    for j, column in zip(features, values, strict=True):
+        if column.dtype != object and (is_huge := np.abs(column) > limits.LARGEST_SCALE).any():
             raise InputError(
-                f"{sheet.place(block.rows[is_huge][0], j)}: {own[is_huge][0]:g} is beyond "
+                f"{sheet.place(block.rows[is_huge][0], j)}: {column[is_huge][0]:g} is beyond "
                 f"{limits.LARGEST_SCALE:g}, where squares can't be computed. Correct the cell."
             )
 
 
-def typed_cell(column: Column, text: str) -> float:
+def parse_given_value(column: Column, text: str) -> float:
     """The cell that a user typed, which must be like the training cells. No text is a gap."""
     if not text and column.has_gaps:
         return np.nan

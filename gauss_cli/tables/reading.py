@@ -23,19 +23,27 @@ LABEL_NAMES = {"label", "labels", "class", "target"}
 
 
 def read_table(
-    path: Path, keys: TableReading, labelled: bool = True, finds_types: bool = False
+    path: Path, settings: TableReading, labelled: bool = True, finds_types: bool = False
 ) -> Table:
     """A training table. Gaps stay in it unless `missing` refuses or drops them."""
-    sheet = training_sheet(path, keys)
-    return without_row_numbers(table_of(sheet, keys, labelled, finds_types), sheet, keys)
+    sheet = training_sheet(path, settings)
+    return without_row_numbers(table_of(sheet, settings, labelled, finds_types), sheet, settings)
 
 
-def training_sheet(path: Path, keys: TableReading, names: Sequence[str] = ()) -> Sheet:
-    """A file that is to be read whole. The names here and in `keys` help to find its header."""
+def training_sheet(path: Path, settings: TableReading, names: Sequence[str] = ()) -> Sheet:
+    """A file that is to be read whole. The names here and in `settings` help to find its header."""
     _check_size(path)
-    listed = keys.categorical if isinstance(keys.categorical, list) else []
-    named = [keys.label, keys.target_column, keys.group, *keys.drop, *listed, *keys.types, *names]
-    return open_sheet(path, keys, [name for name in named if isinstance(name, str)])
+    listed = settings.categorical if isinstance(settings.categorical, list) else []
+    named = [
+        settings.label,
+        settings.target_column,
+        settings.group,
+        *settings.drop,
+        *listed,
+        *settings.types,
+        *names,
+    ]
+    return open_sheet(path, settings, [name for name in named if isinstance(name, str)])
 
 
 def _check_size(path: Path) -> None:
@@ -43,21 +51,21 @@ def _check_size(path: Path) -> None:
     limits.check(size, limits.TABLE_BYTES, "bytes", limits.SMALLER)
 
 
-def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool) -> Table:
+def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: bool) -> Table:
     """The training table in a sheet. Where it must be `labelled`, the label may be guessed.
 
     Unless it `finds_types`, a column of text that no setting speaks of is refused.
     """
-    group = None if keys.group is None else sheet.column(keys.group)
-    left_out = sheet.ignored | {sheet.column(which) for which in keys.drop} | {group}
-    answer = keys.label if keys.target_column is None else keys.target_column
-    label = None if answer is None else sheet.column(answer)
+    group = None if settings.group is None else sheet.column(settings.group)
+    left_out = sheet.ignored | {sheet.column(which) for which in settings.drop} | {group}
+    outcome = settings.label if settings.target_column is None else settings.target_column
+    label = None if outcome is None else sheet.column(outcome)
     if labelled and label is None:
-        typed = types.listed_categories(sheet, keys)[0] | set(map(sheet.column, keys.types))
+        typed = types.listed_categories(sheet, settings)[0] | set(map(sheet.column, settings.types))
         label = _guess_label(sheet, left_out | typed)
     columns = [j for j in range(sheet.width) if j != label and j not in left_out]
-    declared = types.declared_types(sheet, columns, keys)
-    finds_types = finds_types or bool(keys.types)
+    declared = types.declared_types(sheet, columns, settings)
+    finds_types = finds_types or bool(settings.types)
     cells = types.survey(sheet, columns if finds_types else list(declared), declared)
     found = types.found_types(sheet, cells, declared)
     kinds = dict.fromkeys(columns, types.UNDECLARED) | declared | found
@@ -87,16 +95,16 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
         label=None if label is None else names[label],
         label_position=label,
         label_is_text=label in sheet.text and label not in sheet.nominal,
-        layout=KnownLayout(*marks, keys.encoding, keys.sheet, keys.missing_marks),
-        types=[kinds[j] for j in positions] if found or keys.types else [],
+        layout=KnownLayout(*marks, settings.encoding, settings.sheet, settings.missing_marks),
+        types=[kinds[j] for j in positions] if found or settings.types else [],
         ids=[(j, names[j]) for j in columns if kinds[j] == types.ID],
-        target_type=None if keys.target_column is None else _target_type(sheet, keys),
+        target_type=None if settings.target_column is None else _target_type(sheet, settings),
         found_categories=[names[j] for j in found if found[j] == types.CATEGORY],
         plain_words=[
             (names[j], word)
             for j in cells
-            if kinds[j] == types.CATEGORY and keys.missing_marks is None
-            for word in types.marks_that_are_values(sheet, cells[j])
+            if kinds[j] == types.CATEGORY and settings.missing_marks is None
+            for word in types.markers_that_are_values(sheet, cells[j])
         ],
         zones=[
             (names[j], asdict(Zones.fit(cells[j], kinds[j].partition(":")[2], sheet.zones.get(j))))
@@ -106,37 +114,37 @@ def table_of(sheet: Sheet, keys: TableReading, labelled: bool, finds_types: bool
     )
     recurring_id = types.recurring_id(sheet, cells, kinds) if group is None else None
     try:
-        table = RowReader(sheet, form, keys, positions, label, recurring_id).read_all()
+        table = RowReader(sheet, form, settings, positions, label, recurring_id).read_all()
     except EmptyColumnsError as error:
         if error.columns == positions:
             raise
         warn(f"{error} It is not modelled.")
         sheet = replace(sheet, ignored=sheet.ignored.union(error.columns))
-        return table_of(sheet, keys, labelled, finds_types)
-    chosen = found.keys() | set(map(sheet.column, keys.types))
+        return table_of(sheet, settings, labelled, finds_types)
+    chosen = found.keys() | set(map(sheet.column, settings.types))
     for j, values in zip(positions, table.features, strict=True):
         if values.dtype == object:
             _check_categories(names[j], values, is_typed=j in chosen)
-    is_guess = labelled and keys.label is None and loose(str(form.label)) not in LABEL_NAMES
+    is_guess = labelled and settings.label is None and loose(str(form.label)) not in LABEL_NAMES
     return replace(
         table,
         label_is_guess=is_guess,
         label_is_declared=label in sheet.nominal,
-        is_raw=table.is_raw or bool(found),
+        has_undeclared_values=table.has_undeclared_values or bool(found),
     )
 
 
-def without_row_numbers(table: Table, sheet: Sheet, keys: TableReading) -> Table:
+def without_row_numbers(table: Table, sheet: Sheet, settings: TableReading) -> Table:
     """Such a column would leak the label of a sorted table. A lone or a declared one stays."""
     form = table.form
-    declared = set(map(sheet.column, keys.types))
+    declared = set(map(sheet.column, settings.types))
     pairs = enumerate(zip(form.positions, form.kinds, strict=True))
     undeclared = [i for i, (j, kind) in pairs if kind == types.UNDECLARED and j not in declared]
-    numbering = [i for i in undeclared if ids.numbers_the_rows(table.features[i])]
+    numbering = [i for i in undeclared if ids.is_row_number(table.features[i])]
     if len(numbering) == len(form.names):
         numbering = []
     for i in undeclared:
-        if i not in numbering and ids.follows_the_rows(table.features[i]):
+        if i not in numbering and ids.is_monotonic(table.features[i]):
             warn(
                 f"column {form.names[i]!r} follows the order of the rows, and so can leak the "
                 f"label of a sorted table. If it is no feature, add it to {setting('drop')}."
@@ -148,14 +156,14 @@ def without_row_numbers(table: Table, sheet: Sheet, keys: TableReading) -> Table
             f"column {name!r} only numbers the rows, so it is not modelled. To model it, set "
             f"{setting('types', {name: 'integer'})}."
         )
-    features = [own for i, own in enumerate(table.features) if i not in numbering]
+    features = [values for i, values in enumerate(table.features) if i not in numbering]
     return replace(table, features=features, form=form.with_ids(numbering))
 
 
-def _target_type(sheet: Sheet, keys: TableReading) -> str:
-    assert keys.target_column is not None
-    j = sheet.column(keys.target_column)
-    given = {sheet.column(which): kind for which, kind in keys.types.items()}
+def _target_type(sheet: Sheet, settings: TableReading) -> str:
+    assert settings.target_column is not None
+    j = sheet.column(settings.target_column)
+    given = {sheet.column(which): kind for which, kind in settings.types.items()}
     # A target is a number, whatever its name or its zeros say.
     found = {} if j in sheet.numeric else types.found_types(sheet, types.survey(sheet, [j], {}), {})
     kind = given.get(j) or found.get(j, types.UNDECLARED)
@@ -167,13 +175,15 @@ def _target_type(sheet: Sheet, keys: TableReading) -> str:
     return kind
 
 
-def read_test_table(path: Path, keys: TableReading, form: Form) -> Table:
+def read_test_table(path: Path, settings: TableReading, form: Form) -> Table:
     """A second table, whose columns are found as `apply` finds them."""
     _check_size(path)
-    sheet = form.open(path, keys)
+    sheet = form.open(path, settings)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    return RowReader(sheet, form.as_in(sheet, positions, {}, {}), keys, positions, label).read_all()
+    return RowReader(
+        sheet, form.as_in(sheet, positions, {}, {}), settings, positions, label
+    ).read_all()
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
@@ -181,7 +191,7 @@ def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
     is_only_one = len(others) == 1 and form.width - len(features) <= 1
     if form.named and sheet.header:
         return others[0] if is_only_one else sheet.column(str(form.label))
-    label = form.answer_in(sheet)
+    label = form.outcome_in(sheet)
     if label is not None:
         return label
     raise InputError(f"has no label column. Give it the training table's {form.width} columns.")
@@ -215,7 +225,7 @@ def _check_categories(name: str, values: Array, is_typed: bool) -> None:
             f"column {name!r} holds dates, and each is taken for a category of its own. To model "
             f"them as dates, set {setting('types', {name: types.DATE})}."
         )
-    if not is_typed and types.names_the_rows(len(categories), len(values)):
+    if not is_typed and types.has_too_many_categories(len(categories), len(values)):
         raise InputError(
             f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
             f"names the rows more than it describes them. List it under {setting('drop')}."

@@ -14,8 +14,8 @@ from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.summaries import summaries_among, summary_rows
-from gauss_cli.tables.table import PLAIN_MARKS, Table, described
+from gauss_cli.tables.summaries import find_total_rows, rows_named_total
+from gauss_cli.tables.table import UNAMBIGUOUS_MARKERS, Table, described
 
 
 class EmptyColumnsError(InputError):
@@ -32,7 +32,7 @@ class Parsed(NamedTuple):
     block: Block
     named: list[int]
     values: list[Array]
-    gaps: Array
+    is_missing: Array
 
 
 class RowReader:
@@ -45,26 +45,26 @@ class RowReader:
         self,
         sheet: Sheet,
         form: Form,
-        keys: TableReading,
+        settings: TableReading,
         features: list[int],
         label: int | None,
         recurring_id: int | None = None,
     ) -> None:
         self.sheet = sheet
         self.form = form
-        self.keys = keys
+        self.settings = settings
         self.features = features
         self.starts_with_number = 0 in form.numeric_among(features)
         self.label = label
-        self.group = None if keys.group is None else sheet.column(keys.group)
+        self.group = None if settings.group is None else sheet.column(settings.group)
         self.recurring_id = recurring_id
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
-        self.keeps_gaps = keys.missing in ("impute", None)
-        self.gaps_by_column: Counter[int] = Counter()
-        self.marks: Counter[str] = Counter()
-        self.label_marks: Counter[str] = Counter()
-        self.first_gap = ""
+        self.keeps_missing = settings.missing in ("impute", None)
+        self.missing_by_column: Counter[int] = Counter()
+        self.markers: Counter[str] = Counter()
+        self.label_markers: Counter[str] = Counter()
+        self.first_missing = ""
         self.dropped: list[int] = []
         self.summaries: list[int] = []
 
@@ -76,95 +76,105 @@ class RowReader:
         blocks = self.sheet.blocks(self.form.numeric_among(self.features))
         parsed = prefetched(self._parse, (block for block in blocks if len(block.rows)))
         values = _joined(map(self._gather, parsed), expected)
-        self._judge_gaps()
-        values = self._without_summaries(values)
+        self._check_missing_values()
+        values = self._without_totals(values)
         rows = values.pop()
         groups = None if self.group is None and self.recurring_id is None else values.pop()
         labels = None if self.label is None else values.pop()
-        gaps = self.marks if self.keeps_gaps else Counter()
-        is_raw = self.keys.missing is None and bool(self.first_gap)
-        return Table(values, labels, groups, self.form, gaps=gaps, is_raw=is_raw, rows=rows)
+        missing_counts = self.markers if self.keeps_missing else Counter()
+        has_undeclared_values = self.settings.missing is None and bool(self.first_missing)
+        return Table(
+            values,
+            labels,
+            groups,
+            self.form,
+            missing_counts=missing_counts,
+            has_undeclared_values=has_undeclared_values,
+            rows=rows,
+        )
 
-    def _without_summaries(self, values: list[Array]) -> list[Array]:
+    def _without_totals(self, values: list[Array]) -> list[Array]:
         """The columns, of which the last has the rows' numbers."""
-        numbers = [own for own in values[:-1] if own.dtype != object]
-        is_summary = summaries_among(numbers, values[-1], self.summaries)
-        if not is_summary.any():
+        numbers = [column for column in values[:-1] if column.dtype != object]
+        is_total = find_total_rows(numbers, values[-1], self.summaries)
+        if not is_total.any():
             return values
-        _name_summaries(values[-1][is_summary])
-        return [own[~is_summary] for own in values]
+        _warn_of_totals(values[-1][is_total])
+        return [column[~is_total] for column in values]
 
     def _parse(self, block: Block) -> Parsed:
         """The costly part of reading. It changes nothing, so a thread may run it ahead."""
-        named = summary_rows(self.sheet, block)
+        named = rows_named_total(self.sheet, block)
         if named and self.starts_with_number:
             # Among dates or numbers, such a word can be no category.
             block = block.only(~np.isin(block.rows, named))
         return Parsed(block, named, *self.form.read(self.sheet, block, self.features))
 
     def _gather(self, parsed: Parsed) -> list[Array]:
-        block, named, values, gaps = parsed
+        block, named, values, is_missing = parsed
         if named and self.starts_with_number:
-            _name_summaries(named)
+            _warn_of_totals(named)
         self.summaries += named
         self.count += len(block.rows)
         limits.check_table(self.count, len(self.features))
-        words = [self.sheet.words(block, j) for j in self.roles]
-        gaps = np.column_stack([gaps, *map(self.sheet.are_gaps, words)])
+        strings = [self.sheet.strings(block, j) for j in self.roles]
+        is_missing = np.column_stack([is_missing, *map(self.sheet.is_missing, strings)])
         if self.label is not None and self.form.target_type is not None:
-            words[0] = self.sheet.numbers(block, self.label)
-            gaps[:, len(values)] = np.isnan(words[0])
+            strings[0] = self.sheet.numbers(block, self.label)
+            is_missing[:, len(values)] = np.isnan(strings[0])
         if self.recurring_id is not None:
-            names = self.sheet.words(block, self.recurring_id)
-            words.append(
-                np.where(self.sheet.are_gaps(names), names + block.rows.astype(str), names)
+            names = self.sheet.strings(block, self.recurring_id)
+            strings.append(
+                np.where(self.sheet.is_missing(names), names + block.rows.astype(str), names)
             )
-        if not gaps.any():
-            self.kept += len(gaps)
-            return [*values, *words, block.rows]
+        if not is_missing.any():
+            self.kept += len(is_missing)
+            return [*values, *strings, block.rows]
 
-        places = self.features + self.roles
-        row, column = np.argwhere(gaps)[0]
-        self.first_gap = self.first_gap or self.sheet.place(block.rows[row], places[column])
-        for j, own in zip(places, gaps.T, strict=True):
-            self.gaps_by_column[j] += int(own.sum())
-            marks = map(str.strip, as_text(block.columns[j].filter(own)).to_pylist())
-            (self.label_marks if j == self.label else self.marks).update(marks)
+        positions = self.features + self.roles
+        row, column = np.argwhere(is_missing)[0]
+        self.first_missing = self.first_missing or self.sheet.place(
+            block.rows[row], positions[column]
+        )
+        for j, mask in zip(positions, is_missing.T, strict=True):
+            self.missing_by_column[j] += int(mask.sum())
+            markers = map(str.strip, as_text(block.columns[j].filter(mask)).to_pylist())
+            (self.label_markers if j == self.label else self.markers).update(markers)
         # A label or a group can't be filled in.
-        fatal = gaps[:, len(self.features) :] if self.keeps_gaps else gaps
-        whole = ~fatal.any(axis=1)
-        self.kept += int(whole.sum())
-        self.dropped += block.rows[~whole].tolist()
-        return [column[whole] for column in [*values, *words, block.rows]]
+        required_missing = is_missing[:, len(self.features) :] if self.keeps_missing else is_missing
+        is_kept = ~required_missing.any(axis=1)
+        self.kept += int(is_kept.sum())
+        self.dropped += block.rows[~is_kept].tolist()
+        return [column[is_kept] for column in [*values, *strings, block.rows]]
 
-    def _judge_gaps(self) -> None:
+    def _check_missing_values(self) -> None:
         if not self.count:
             raise InputError("holds no rows of data.")
         names = self.sheet.names
-        missing = self.keys.missing
-        if empty := [j for j in self.features if self.gaps_by_column[j] == self.count]:
+        missing = self.settings.missing
+        if empty := [j for j in self.features if self.missing_by_column[j] == self.count]:
             named = listing(repr(names[j]) for j in empty)
             raise EmptyColumnsError(f"no row has a value in column {named}.", empty)
-        doubtful = [mark for mark in self.label_marks if mark not in PLAIN_MARKS]
+        doubtful = [mark for mark in self.label_markers if mark not in UNAMBIGUOUS_MARKERS]
         is_class = self.form.target_type is None
-        if doubtful and is_class and missing != "drop" and self.keys.missing_marks is None:
+        if doubtful and is_class and missing != "drop" and self.settings.missing_marks is None:
             raise InputError(
-                f"{self.label_marks[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
+                f"{self.label_markers[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
                 "be a class or a gap. List the marks that mean a gap under "
                 f"{setting('missing_marks')}, which may be empty: {setting('missing_marks', [])}."
             )
-        if not self.first_gap:
+        if not self.first_missing:
             return
-        marks = described(self.marks + self.label_marks)
+        markers = described(self.markers + self.label_markers)
         if missing == "refuse":
             raise InputError(
-                f"{self.first_gap} has no value. In all there are {marks}. Set "
+                f"{self.first_missing} has no value. In all there are {markers}. Set "
                 f"{setting('missing', 'impute')} to fill gaps, or {setting('missing', 'drop')} to "
                 f"leave such rows out. If a mark is a value, set {setting('missing_marks')}."
             )
         if dropped := self.count - self.kept:
             message = (
-                f"{dropped} of {self.count} rows have a missing value and were left out ({marks}): "
+                f"{dropped} of {self.count} rows have a missing value and were left out ({markers}): "
                 f"row {listing(self.dropped)}."
             )
             if missing == "drop" and 2 * dropped > self.count:
@@ -175,7 +185,7 @@ class RowReader:
             warn(message)
 
 
-def _name_summaries(rows: Iterable[int]) -> None:
+def _warn_of_totals(rows: Iterable[int]) -> None:
     warn(f"row {listing(rows)} sums up other rows, and was left out.")
 
 

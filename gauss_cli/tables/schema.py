@@ -24,7 +24,7 @@ from gauss_cli.tables.zones import Zones
 class Schema:
     """All that is learned from the training rows before any model is.
 
-    A model's row has one cell for each feature, with its gaps. `CodedSchema` is for the models that
+    A model's row has one cell for each feature, with its gaps. `EncodedSchema` is for the models that
     take plain numbers.
 
     Attributes:
@@ -32,7 +32,7 @@ class Schema:
         rows: The number of training rows, or 0 where a file didn't record it.
     """
 
-    keeps_gaps: ClassVar[bool] = True
+    keeps_missing: ClassVar[bool] = True
 
     form: Form
     columns: list[Column]
@@ -47,7 +47,7 @@ class Schema:
         columns = list(
             map(fit_column, form.names, form.kinds, features, map(zones.get, form.names))
         )
-        schema = cls(form, columns, imputes or cls.keeps_gaps, rows=len(features[0]))
+        schema = cls(form, columns, imputes or cls.keeps_missing, rows=len(features[0]))
         advice = f"List columns with very many categories under {setting('drop')}."
         limits.check(
             schema.width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice
@@ -56,10 +56,10 @@ class Schema:
         return schema
 
     @staticmethod
-    def of_numbers(width: int, names: Sequence[str] = ()) -> "CodedSchema":
+    def of_numbers(width: int, names: Sequence[str] = ()) -> "EncodedSchema":
         """The schema of an array, of whose values nothing is known."""
         form = Form.of_numbers(width, names)
-        return CodedSchema(form, [Number(name) for name in form.names])
+        return EncodedSchema(form, [Number(name) for name in form.names])
 
     @staticmethod
     def from_tree(tree: dict[str, Any]) -> "Schema":
@@ -68,7 +68,7 @@ class Schema:
         form = Form(**tree["form"] | {"layout": layout})
         columns = list(map(column_of, tree["columns"]))
         target = cast(Number, column_of(tree["target"])) if "target" in tree else None
-        kind = Schema if tree.get("keeps_cells") else CodedSchema
+        kind = Schema if tree.get("keeps_cells") else EncodedSchema
         return kind(form, columns, tree.get("imputes", False), target, tree.get("rows", 0))
 
     def to_tree(self) -> dict[str, Any]:
@@ -76,7 +76,7 @@ class Schema:
         tree = {
             "form": asdict(self.form),
             "imputes": self.imputes,
-            "keeps_cells": self.keeps_gaps,
+            "keeps_cells": self.keeps_missing,
             "rows": self.rows,
             "columns": list(map(fields_of, self.columns)),
         }
@@ -90,18 +90,18 @@ class Schema:
 
     def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> Self:
         """The schema in another sheet's spellings of dates, some of which may be `given`."""
-        years = {c.name: c.usual_year for c in self.columns if isinstance(c, Date)}
+        years = {c.name: c.reference_year for c in self.columns if isinstance(c, Date)}
         form = self.form.as_in(sheet, positions, given, years)
-        columns = [c.respelled(kind) for c, kind in zip(self.columns, form.kinds, strict=True)]
+        columns = [c.with_format(kind) for c, kind in zip(self.columns, form.kinds, strict=True)]
         return replace(self, form=form, columns=columns)
 
-    def with_answer(self, answer: Column) -> Self:
+    def with_outcome(self, answer: Column) -> Self:
         """The schema in which the label or the target is one more column, the last."""
         columns = [*self.columns, answer]
-        return replace(self, form=self.form.with_answer(), columns=columns, target=None)
+        return replace(self, form=self.form.with_outcome(), columns=columns, target=None)
 
     @property
-    def coded_names(self) -> list[str]:
+    def encoded_names(self) -> list[str]:
         """The names of the columns that a model sees."""
         return self.form.names
 
@@ -134,9 +134,9 @@ class Schema:
     def _of_categories(self) -> Array:
         return np.repeat([isinstance(column, Category) for column in self.columns], self.widths)
 
-    def after_coding(self) -> "Schema":
+    def after_encoding(self) -> "Schema":
         """The schema of the rows that `apply` wrote, in which categories are numbers."""
-        numbers = Schema.of_numbers(self.width, self.coded_names)
+        numbers = Schema.of_numbers(self.width, self.encoded_names)
         if self.has_indicators:
             return replace(numbers, form=replace(numbers.form, layout=self.form.layout))
         return replace(numbers, form=replace(self.form, categorical=[], types=[]))
@@ -146,9 +146,9 @@ class Schema:
         cells = np.empty((len(features[0]), len(features)))
         for j, (column, values) in enumerate(zip(self.columns, features, strict=True)):
             cells[:, j] = column.cells(values)
-        return self.coded(cells), cells
+        return self.encode_cells(cells), cells
 
-    def coded(self, cells: Array) -> Array:
+    def encode_cells(self, cells: Array) -> Array:
         """A model's rows (N, d), from the cells (N, features)."""
         return cells
 
@@ -156,8 +156,8 @@ class Schema:
         """The cells of a model's rows."""
         return x
 
-    def made_up(self, cells: Array) -> Array | None:
-        """Marks for the cells that `coded` has to make up, if there are any."""
+    def imputed_mask(self, cells: Array) -> Array | None:
+        """Marks for the cells that `encode_cells` has to make up, if there are any."""
         return None
 
     def are_unseen(self, cells: Array) -> Array:
@@ -167,57 +167,60 @@ class Schema:
     def snapped(self, x: Array, clips: bool = True) -> Array:
         """A model's rows with whole categories, and numbers on their decimals and in range."""
         cells = self.decode(x).copy()
-        for column, own in zip(self.columns, cells.T, strict=True):
+        for column, values in zip(self.columns, cells.T, strict=True):
             if isinstance(column, Number) and column.range:
-                own[:] = column.rounded(own.clip(*column.range) if clips else own)
-        return self.coded(cells)
+                values[:] = column.rounded(values.clip(*column.range) if clips else values)
+        return self.encode_cells(cells)
 
-    def shown(self, cells: Array, as_text: bool) -> list[pa.Array]:
+    def to_arrow(self, cells: Array, as_text: bool) -> list[pa.Array]:
         """The columns of cells, for a text file or with their types."""
         pairs = zip(self.columns, cells.T, strict=True)
-        return [column.spelled(own) if as_text else column.typed(own) for column, own in pairs]
+        return [
+            column.formatted(values) if as_text else column.typed(values)
+            for column, values in pairs
+        ]
 
-    def shown_exactly(self, x: Array, as_text: bool) -> list[pa.Array]:
+    def to_arrow_unrounded(self, x: Array, as_text: bool) -> list[pa.Array]:
         """The columns of a model's rows, with every digit that they have."""
-        return self.shown(x, as_text)
+        return self.to_arrow(x, as_text)
 
 
-class CodedSchema(Schema):
+class EncodedSchema(Schema):
     """For a model that takes plain numbers: categories become indicators, and gaps are filled."""
 
-    keeps_gaps: ClassVar[bool] = False
+    keeps_missing: ClassVar[bool] = False
 
     @property
-    def coded_names(self) -> list[str]:
+    def encoded_names(self) -> list[str]:
         """`feature=category` for each indicator."""
-        return [name for column in self.columns for name in column.coded_names]
+        return [name for column in self.columns for name in column.encoded_names]
 
     @property
     def widths(self) -> list[int]:
         """K − 1 for a feature of K categories."""
-        return [len(column.coded_names) for column in self.columns]
+        return [len(column.encoded_names) for column in self.columns]
 
     @property
     def is_category(self) -> Array:
         """All false, since categories have become indicators."""
         return np.zeros(self.width, bool)
 
-    def coded(self, cells: Array) -> Array:
+    def encode_cells(self, cells: Array) -> Array:
         """The rows without categories and gaps."""
         pairs = zip(self.columns, cells.T, strict=True)
-        return np.column_stack([column.encode(own) for column, own in pairs])
+        return np.column_stack([column.encode(values) for column, values in pairs])
 
     def decode(self, x: Array) -> Array:
         """The cells, with the likeliest category for each group of indicators."""
         pairs = zip(self.columns, np.hsplit(x, np.cumsum(self.widths)[:-1]), strict=True)
         return np.column_stack([column.decode(block) for column, block in pairs])
 
-    def made_up(self, cells: Array) -> Array | None:
+    def imputed_mask(self, cells: Array) -> Array | None:
         """1 for a gap and −1 for an unseen category, in the shape of the cells."""
         marks = np.isnan(cells).astype(np.int8) - self.are_unseen(cells)
         return marks if marks.any() else None
 
-    def shown_exactly(self, x: Array, as_text: bool) -> list[pa.Array]:
+    def to_arrow_unrounded(self, x: Array, as_text: bool) -> list[pa.Array]:
         """An integer column shows its fractions, since the model knows nothing of whole numbers."""
         columns = [Number(c.name) if isinstance(c, Integer) else c for c in self.columns]
-        return replace(self, columns=columns).shown(self.decode(x), as_text)
+        return replace(self, columns=columns).to_arrow(self.decode(x), as_text)

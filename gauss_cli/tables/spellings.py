@@ -17,23 +17,23 @@ MAX_CELLS = 2000
 
 
 @cache
-def is_of_dates(spelling: str) -> bool:
+def is_date_format(spelling: str) -> bool:
     """Whether a spelling is one of the calendar, and not of the clock alone."""
     return bool(set(re.findall("%-?(.)", spelling)) - set("DHMSfp"))
 
 
 def seconds_of(cell: str, spelling: str) -> float | None:
     """The seconds of a cell in either kind of spelling, or None."""
-    return dates.seconds_of(cell, spelling) if is_of_dates(spelling) else clock.seconds_of(cell)
+    return dates.seconds_of(cell, spelling) if is_date_format(spelling) else clock.seconds_of(cell)
 
 
 def found_type(name: str, counts: Counter[str]) -> str | None:
     """`date:SPELLING` and so on, if a column with these counts of cells holds times of any kind."""
     cells = list(counts)
     if _are_most(list(filter(dates.LIKE_A_DATE.fullmatch, cells)), counts):
-        return spelled_type(name, counts, DATE)
-    if cells and all(map(dates.MAY_BE_A_DATE.fullmatch, cells)) and dates.spellings_of(cells):
-        return spelled_type(name, counts, DATE)
+        return type_with_format(name, counts, DATE)
+    if cells and all(map(dates.MAY_BE_A_DATE.fullmatch, cells)) and dates.matching_formats(cells):
+        return type_with_format(name, counts, DATE)
     clocks = list(filter(clock.CLOCK.fullmatch, cells))
     if not _are_most(clocks, counts):
         return None
@@ -44,11 +44,11 @@ def found_type(name: str, counts: Counter[str]) -> str | None:
             f"minutes. Give all three parts, or set {setting('types', {name: DURATION})} for hours."
         )
     in_a_day = all(0 <= (clock.seconds_of(cell) or 0) < DAY for cell in clocks)
-    spelling = clock.spelling_of(clocks)
+    spelling = clock.infer_format(clocks)
     return f"{TIME if in_a_day and '%D' not in spelling else DURATION}:{spelling}"
 
 
-def spelled_type(name: str, counts: Counter[str], known: str, year: float | None = None) -> str:
+def type_with_format(name: str, counts: Counter[str], known: str, year: float | None = None) -> str:
     """The `known` type with a spelling. Any that it has stands, unless another one fits better.
 
     A `year` is a usual one of training. A cell that fits no spelling is named when it is read.
@@ -57,11 +57,11 @@ def spelled_type(name: str, counts: Counter[str], known: str, year: float | None
     if preferred and not counts:
         return known
     if kind != DATE:
-        return f"{kind}:{clock.spelling_of(list(counts))}"
+        return f"{kind}:{clock.infer_format(list(counts))}"
     cells = _some(
         list(filter(dates.LIKE_A_DATE.fullmatch, counts)) or list(counts) or ["1970-01-01"]
     )
-    spellings = dates.spellings_of(cells, preferred)
+    spellings = dates.matching_formats(cells, preferred)
     if len(spellings) == 1:
         return with_century(f"{DATE}:{spellings[0]}", counts, year)
     if preferred and not spellings:

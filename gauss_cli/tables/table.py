@@ -13,7 +13,7 @@ from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import loose
 
 # These marks of a gap are nobody's value.
-PLAIN_MARKS = ("", "?")
+UNAMBIGUOUS_MARKERS = ("", "?")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Table:
 
     `label_is_guess` is set where only its being text made a column the label, and
     `label_is_declared` where the format lists the classes. The `labels` of a target are numbers.
-    `gaps` counts the marks of the gaps that are still in it. It `is_raw` if it has text or gaps
+    `missing_counts` counts the marks of the gaps that are still in it. It `has_undeclared_values` if it has text or gaps
     that no setting spoke of. `rows` (N,) are the rows' numbers in their file.
     """
 
@@ -32,8 +32,8 @@ class Table:
     form: Form
     label_is_guess: bool = False
     label_is_declared: bool = False
-    gaps: Counter[str] = field(default_factory=Counter)
-    is_raw: bool = False
+    missing_counts: Counter[str] = field(default_factory=Counter)
+    has_undeclared_values: bool = False
     rows: Array | None = None
 
     @classmethod
@@ -42,13 +42,22 @@ class Table:
         form = Form.of_numbers(x.shape[1], names)
         count = int(np.isnan(x).sum())
         features = list(x.astype(float, copy=False).T)
-        return cls(features, None, None, form, gaps=+Counter({"": count}), is_raw=count > 0)
+        return cls(
+            features,
+            None,
+            None,
+            form,
+            missing_counts=+Counter({"": count}),
+            has_undeclared_values=count > 0,
+        )
 
-    def warn_of_gaps(self, are_kept: bool) -> None:
+    def warn_of_missing_values(self, are_kept: bool) -> None:
         """Say that gaps get filled. Where they `are_kept`, name the marks that may be values."""
-        if self.gaps and not are_kept:
-            warn(f"Gaps were filled from the training rows: {described(self.gaps)}.")
-        elif doubtful := Counter({m: n for m, n in self.gaps.items() if m not in PLAIN_MARKS}):
+        if self.missing_counts and not are_kept:
+            warn(f"Gaps were filled from the training rows: {described(self.missing_counts)}.")
+        elif doubtful := Counter(
+            {m: n for m, n in self.missing_counts.items() if m not in UNAMBIGUOUS_MARKERS}
+        ):
             warn(
                 f"These are taken for gaps: {described(doubtful)}. If a mark is a value, set "
                 f"{setting('missing_marks')}."
@@ -57,8 +66,8 @@ class Table:
     def with_labels(self, labels: Array, name: str = "class") -> "Table":
         """This table with (N,) labels of any type as a last column."""
         form = replace(self._widened(name), label_is_text=isinstance(labels[0], str))
-        words = labels.astype(str).astype(object)
-        return replace(self, labels=words, form=form, label_is_declared=True)
+        strings = labels.astype(str).astype(object)
+        return replace(self, labels=strings, form=form, label_is_declared=True)
 
     def with_target(self, values: Array, name: str) -> "Table":
         """This table with (N,) numbers to predict as a last column."""
@@ -67,7 +76,9 @@ class Table:
 
     def _widened(self, name: str) -> Form:
         width = self.form.width
-        taken = {loose(own) for own in [*self.form.names, *(own for _, own in self.form.ids)]}
+        taken = {
+            loose(other) for other in [*self.form.names, *(other for _, other in self.form.ids)]
+        }
         while loose(name) in taken:
             name = f"gauss_{name}"
         return replace(self.form, width=width + 1, label=name, label_position=width)

@@ -31,14 +31,14 @@ class Duration(Number):
         unit = next((unit for unit in UNITS if not (seconds % unit > 0).any()), 1)
         return cls(**asdict(Number.fit(name, seconds / unit)), spelling=spelling, unit=unit)
 
-    def respelled(self, kind: str) -> Self:
+    def with_format(self, kind: str) -> Self:
         """With the spelling of a type such as `date:%d.%m.%Y`."""
         return replace(self, spelling=kind.partition(":")[2] or self.spelling)
 
     @property
     def details(self) -> str:
         """Its first and last values."""
-        return " to ".join(self.spelled(np.array(self.range or [])).to_pylist())
+        return " to ".join(self.formatted(np.array(self.range or [])).to_pylist())
 
     def cells(self, values: Array) -> Array:
         """From (N,) seconds."""
@@ -53,14 +53,14 @@ class Duration(Number):
         """Durations."""
         return self._microseconds(cells).cast(pa.duration("us"))
 
-    def spelled(self, cells: Array) -> pa.Array:
+    def formatted(self, cells: Array) -> pa.Array:
         """In the training table's spelling."""
         distinct, places = np.unique(self._seconds(cells), return_inverse=True)
         texts: list[str | None] = [*self._texts(distinct[~np.isnan(distinct)]), None]
         return pa.array(texts, pa.string()).take(places)
 
     def _texts(self, seconds: Array) -> list[str]:
-        return [clock.spelled(own, self.spelling) for own in seconds]
+        return [clock.formatted(moment, self.spelling) for moment in seconds]
 
     def _seconds(self, cells: Array) -> Array:
         return (self.rounded(cells) * self.unit).clip(dates.FIRST, dates.LAST)
@@ -94,32 +94,32 @@ class Date(Duration):
     @classmethod
     def in_zones(cls, name: str, seconds: Array, spelling: str, zones: Zones) -> Self:
         """From (N,) seconds since 1970 in UTC, with NaN for gaps."""
-        return replace(cls.of(name, seconds + zones.usual, spelling), zones=zones)
+        return replace(cls.of(name, seconds + zones.most_frequent_offset, spelling), zones=zones)
 
-    def respelled(self, kind: str) -> Self:
+    def with_format(self, kind: str) -> Self:
         """Times without a zone are local ones."""
-        own = super().respelled(kind)
-        return own if "%z" in own.spelling else replace(own, zones=Zones())
+        column = super().with_format(kind)
+        return column if "%z" in column.spelling else replace(column, zones=Zones())
 
     def parse(self, text: str) -> float:
         """The cell that a user typed, or NaN. Without a zone it is a local time."""
-        own = self if dates.without_zone(text)[1] else replace(self, zones=Zones())
-        return Duration.parse(own, text)
+        column = self if dates.without_zone(text)[1] else replace(self, zones=Zones())
+        return Duration.parse(column, text)
 
     @property
     def details(self) -> str:
         """Its first and last dates, with their years in full."""
         in_full = replace(self, spelling=self.spelling.replace("%y", "%Y"))
-        return " to ".join(in_full.spelled(np.array(self.range or [])).to_pylist())
+        return " to ".join(in_full.formatted(np.array(self.range or [])).to_pylist())
 
     @property
-    def usual_year(self) -> float:
+    def reference_year(self) -> float:
         """The middle of its training range."""
         return 1970 + float(np.mean(self.range or [0])) * self.unit / (365.25 * DAY)
 
     def cells(self, values: Array) -> Array:
         """From (N,) seconds since 1970 in UTC."""
-        return (values + self.zones.usual) / self.unit
+        return (values + self.zones.most_frequent_offset) / self.unit
 
     def typed(self, cells: Array) -> pa.Array:
         """Dates, or timestamps with any zone."""
@@ -129,11 +129,14 @@ class Date(Duration):
 
     def _texts(self, seconds: Array) -> list[str]:
         if not self.zones.offsets:
-            return [dates.spelled(own, self.spelling) for own in seconds]
+            return [dates.formatted(moment, self.spelling) for moment in seconds]
         offsets = self.zones.offsets
-        aheads = self.zones.aheads
+        offset_seconds = self.zones.offset_seconds
         pairs = zip(seconds, self.zones.chosen(seconds), strict=True)
-        return [dates.spelled(own + aheads[i], self.spelling, offsets[i]) for own, i in pairs]
+        return [
+            dates.formatted(moment + offset_seconds[i], self.spelling, offsets[i])
+            for moment, i in pairs
+        ]
 
     def _seconds(self, cells: Array) -> Array:
-        return super()._seconds(cells) - self.zones.usual
+        return super()._seconds(cells) - self.zones.most_frequent_offset

@@ -13,11 +13,11 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import UNSEEN
 from gauss_cli.tables.columns import Number
-from gauss_cli.tables.extremes import tamed
+from gauss_cli.tables.extremes import clip_extreme_outliers
 from gauss_cli.tables.kinds import fit_column
-from gauss_cli.tables.labels import class_numbers, without_rare_classes
+from gauss_cli.tables.labels import class_indices, without_rare_classes
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.schema import CodedSchema, Schema
+from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
 
 # From the rows' classes (N,) and their names, which rows train and which are used at all.
@@ -25,7 +25,7 @@ Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
-class CodedRows:
+class EncodedRows:
     """Rows (N, d) by their schema, with their class numbers (N,) or their targets.
 
     Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
@@ -42,14 +42,14 @@ class CodedRows:
     shape: PatchShape | None = None
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "CodedRows":
+    def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "EncodedRows":
         """From a data set in a stage's file."""
         schema = Schema.from_tree(tree["schema"])
         return cls(
             tree["x"], tree["labels"], classes, schema, tree.get("unknown"), tree.get("groups")
         )
 
-    def only(self, chosen: Array) -> "CodedRows":
+    def only(self, chosen: Array) -> "EncodedRows":
         """The rows where the (N,) mask is true."""
         if chosen.all():
             return self
@@ -58,7 +58,7 @@ class CodedRows:
         labels = self.labels[chosen]
         return replace(self, x=x, labels=labels, unknown=unknown, groups=groups)
 
-    def as_cells(self) -> "CodedRows":
+    def as_cells(self) -> "EncodedRows":
         """The same rows, for a model that takes cells."""
         cells = self.schema.decode(self.x)
         if self.unknown is not None:
@@ -66,63 +66,63 @@ class CodedRows:
         return replace(self, x=cells, schema=self.schema.of_cells(), unknown=None)
 
 
-def code_table(
+def encode_table(
     table: Table,
-    keys: TableReading,
+    settings: TableReading,
     split: Splitter | None = None,
-    kind: type[Schema] = CodedSchema,
-) -> tuple[CodedRows, Array, Array]:
+    kind: type[Schema] = EncodedSchema,
+) -> tuple[EncodedRows, Array, Array]:
     """The rows, coded by what the training rows show; which of them train; and which are used.
 
     The last mask is over the table's rows. Without a `split`, all train.
     """
     with in_every_split():
-        labels, classes = class_numbers(table, keys)
-    trains, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
-    if classes and keys.rare_classes == "drop":
-        used, labels, classes = without_rare_classes(used, trains, labels, classes)
-    count = np.count_nonzero(used & trains)
+        labels, classes = class_indices(table, settings)
+    is_train, used = split(labels, classes) if split else np.ones((2, len(labels)), bool)
+    if classes and settings.rare_classes == "drop":
+        used, labels, classes = without_rare_classes(used, is_train, labels, classes)
+    count = np.count_nonzero(used & is_train)
     if count < limits.MIN_TABLE_ROWS:
         raise InputError(
             f"{count} sample(s) are too few: a fit takes {limits.MIN_TABLE_ROWS} rows at least."
         )
-    table = tamed(table, used & trains)
-    training = _only(table.features, used & trains)
-    imputes = keys.missing == "impute" or bool(table.gaps)
+    table = clip_extreme_outliers(table, used & is_train)
+    training = _only(table.features, used & is_train)
+    imputes = settings.missing == "impute" or bool(table.missing_counts)
     schema = kind.fit(table.form, training, imputes)
     if table.form.target_type is not None:
         target = fit_column(str(table.form.label), table.form.target_type, labels)
         schema = replace(schema, target=cast(Number, target))
     x, cells = schema.encode(_only(table.features, used))
-    rows = CodedRows(x, labels[used], classes, schema, unknown=schema.made_up(cells))
+    rows = EncodedRows(x, labels[used], classes, schema, unknown=schema.imputed_mask(cells))
     if table.groups is not None:
         rows = replace(rows, groups=np.unique(table.groups, return_inverse=True)[1][used])
-    _check(rows.only(trains[used]))
-    return rows, trains[used], used
+    _check(rows.only(is_train[used]))
+    return rows, is_train[used], used
 
 
 def _only(features: list[Array], chosen: Array) -> list[Array]:
     return features if chosen.all() else [values[chosen] for values in features]
 
 
-def _check(rows: CodedRows) -> None:
+def _check(rows: EncodedRows) -> None:
     """Refuse training rows that no model can use, and say what is done about awkward ones."""
     classes = rows.classes
     if len(classes) == 1:
         raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
-    if lone := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
+    if too_small := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
         raise InputError(
-            f"a class needs at least two training rows, and these have fewer: {listing(lone)}. "
+            f"a class needs at least two training rows, and these have fewer: {listing(too_small)}. "
             f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
             f"{setting('relabel')}."
         )
-    if isinstance(rows.schema, CodedSchema):
+    if isinstance(rows.schema, EncodedSchema):
         _check_numbers(rows)
 
 
-def _check_numbers(rows: CodedRows) -> None:
+def _check_numbers(rows: EncodedRows) -> None:
     classes = rows.classes
-    names = rows.schema.coded_names
+    names = rows.schema.encoded_names
     kept = informative_features(rows.x)
     if len(kept) == 0:
         raise InputError("every feature is constant.")

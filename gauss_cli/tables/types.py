@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.tables import dates, ids, spellings
-from gauss_cli.tables.formats.cells import Block, is_number, stands_for_number
+from gauss_cli.tables.formats.cells import Block, is_meant_as_number, is_number
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.spellings import DATE
@@ -31,21 +31,25 @@ LIKE_A_CODE = rf"^\s*(0\d+|\d{{16,}}|\+|{dates.EIGHT_DIGITS})\s*$"
 Counts = dict[int, Counter[str]]
 
 
-def listed_categories(sheet: Sheet, keys: TableReading) -> tuple[set[int], bool]:
+def listed_categories(sheet: Sheet, settings: TableReading) -> tuple[set[int], bool]:
     """The columns that `categorical` names, and whether it asks for every text column too."""
-    if not isinstance(keys.categorical, list):
-        return set(), keys.categorical == "auto"
-    names = [n for n in keys.categorical if n != "auto" or "auto" in map(str.lower, sheet.names)]
-    return set(map(sheet.column, names)), len(names) < len(keys.categorical)
+    if not isinstance(settings.categorical, list):
+        return set(), settings.categorical == "auto"
+    names = [
+        n for n in settings.categorical if n != "auto" or "auto" in map(str.lower, sheet.names)
+    ]
+    return set(map(sheet.column, names)), len(names) < len(settings.categorical)
 
 
-def declared_types(sheet: Sheet, columns: Collection[int], keys: TableReading) -> dict[int, str]:
+def declared_types(
+    sheet: Sheet, columns: Collection[int], settings: TableReading
+) -> dict[int, str]:
     """The types that the settings or the format give to some of the columns."""
-    listed, is_auto = listed_categories(sheet, keys)
-    typed = {sheet.column(which): kind for which, kind in keys.types.items()}
+    listed, is_auto = listed_categories(sheet, settings)
+    typed = {sheet.column(which): kind for which, kind in settings.types.items()}
     nominal = {j for j in columns if j in sheet.nominal and j not in typed}
     like_numbers = {j for j in nominal if all(map(is_number, sheet.nominal[j]))}
-    if isinstance(keys.categorical, list) and not is_auto:
+    if isinstance(settings.categorical, list) and not is_auto:
         nominal -= like_numbers
     elif like_numbers:
         warn(
@@ -69,39 +73,43 @@ def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> 
 def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[int, str]:
     """The types of the columns that are not plain numbers, and the spellings of declared dates."""
     types = {}
-    for j, own in counts.items():
-        cells = _without_gaps(sheet, own)
+    for j, column_counts in counts.items():
+        cells = _without_missing(sheet, column_counts)
         if j not in declared:
             types[j] = _type_of(sheet.names[j], cells)
         elif declared[j] in spellings.SPELLED:
-            types[j] = spellings.spelled_type(sheet.names[j], cells, declared[j])
+            types[j] = spellings.type_with_format(sheet.names[j], cells, declared[j])
         elif declared[j].startswith(DATE):
             types[j] = spellings.with_century(declared[j], cells)
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
 
 
-def marks_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
+def markers_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
     """The cells of a category that only look like gaps: NA among ZA and BW, or a dash beside a +.
 
     A format with true nulls needs no marks, so there all of them are values.
     """
-    others = _without_gaps(sheet, counts)
-    marks = sorted(counts.keys() - others.keys() - {""})
+    others = _without_missing(sheet, counts)
+    markers = sorted(counts.keys() - others.keys() - {""})
     if sheet.has_nulls:
-        return marks
-    forms = list(map(_form_of, others))
-    doubtful = [mark for mark in marks if mark.lower() in ("na", "-")]
-    return [mark for mark in doubtful if 2 * forms.count(_form_of(mark)) >= max(len(forms), 1)]
+        return markers
+    forms = list(map(_character_pattern, others))
+    doubtful = [marker for marker in markers if marker.lower() in ("na", "-")]
+    return [
+        marker
+        for marker in doubtful
+        if 2 * forms.count(_character_pattern(marker)) >= max(len(forms), 1)
+    ]
 
 
 def recurring_id(sheet: Sheet, counts: Counts, kinds: dict[int, str]) -> int | None:
     """The id that joins the most rows, such as a patient's with several visits, if any does."""
-    own = {j: _without_gaps(sheet, counts[j]) for j in counts if kinds[j] == ID}
-    recurring = [j for j in own if ids.groups_rows(own[j])]
-    return min(recurring, key=lambda j: len(own[j]) / own[j].total(), default=None)
+    id_counts = {j: _without_missing(sheet, counts[j]) for j in counts if kinds[j] == ID}
+    recurring = [j for j in id_counts if ids.groups_rows(id_counts[j])]
+    return min(recurring, key=lambda j: len(id_counts[j]) / id_counts[j].total(), default=None)
 
 
-def _form_of(cell: str) -> list[tuple[bool, bool, bool]]:
+def _character_pattern(cell: str) -> list[tuple[bool, bool, bool]]:
     return [(sign.isupper(), sign.islower(), sign in "+-") for sign in cell]
 
 
@@ -139,9 +147,9 @@ def _are_codes(cells: Collection[str]) -> bool:
     return is_padded or max(map(len, cells)) > FLOAT_DIGITS
 
 
-def _without_gaps(sheet: Sheet, counts: Counter[str]) -> Counter[str]:
-    gaps = ("", *sheet.marks)
-    return Counter({cell: count for cell, count in counts.items() if cell.lower() not in gaps})
+def _without_missing(sheet: Sheet, counts: Counter[str]) -> Counter[str]:
+    markers = ("", *sheet.marks)
+    return Counter({cell: count for cell, count in counts.items() if cell.lower() not in markers})
 
 
 def types_in(
@@ -151,25 +159,25 @@ def types_in(
 
     Their spelling is the one `given`, or else it is found as in training. `years` are usual ones.
     """
-    told = {sheet.column(name): kind for name, kind in given.items()}
+    declared = {sheet.column(name): kind for name, kind in given.items()}
     dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
-    for j, kind in told.items():
+    for j, kind in declared.items():
         if j not in dated or not kind.startswith(f"{DATE}:"):
             raise InputError(
                 f"{setting('types')} can only respell the model's dates here, not "
                 f"{sheet.names[j]!r}."
             )
     found = {}
-    for j, own in _counted_cells(sheet, [j for j in kinds if ":" in kinds[j]]).items():
-        cells = _without_gaps(sheet, own)
-        if j in told:
-            found[j] = spellings.with_century(told[j], cells, years[j])
+    for j, column_counts in _counted_cells(sheet, [j for j in kinds if ":" in kinds[j]]).items():
+        cells = _without_missing(sheet, column_counts)
+        if j in declared:
+            found[j] = spellings.with_century(declared[j], cells, years[j])
         else:
-            found[j] = spellings.spelled_type(sheet.names[j], cells, kinds[j], years[j])
+            found[j] = spellings.type_with_format(sheet.names[j], cells, kinds[j], years[j])
     return kinds | found
 
 
-def names_the_rows(distinct: int, count: int) -> bool:
+def has_too_many_categories(distinct: int, count: int) -> bool:
     """Whether so many distinct words among `count` rows are too many for categories."""
     return distinct > max(count / 2, ids.FEW_CATEGORIES)
 
@@ -191,7 +199,7 @@ def _type_of(name: str, counts: Counter[str]) -> str:
         return kind
     if ids.is_numeric_id(name, counts):
         return ID
-    numbers = sum(count for cell, count in counts.items() if stands_for_number(cell))
+    numbers = sum(count for cell, count in counts.items() if is_meant_as_number(cell))
     if not total or (2 * numbers > total and not _are_codes(counts)):
         return UNDECLARED
     if {cell.lower() for cell in counts} <= {"true", "false"}:

@@ -42,7 +42,7 @@ def write_table(
     """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons.
 
     Parquet columns that are as in the schema `like` keep what pandas noted of their types. In
-    text, formulas are made `harmless`, but for the columns that are `as_read` from another text.
+    text, formulas are made `escape_formulas`, but for the columns that are `as_read` from another text.
     """
     first, blocks = with_first(blocks)
     with replacing(path) as stream:
@@ -54,8 +54,13 @@ def write_table(
         writer = csv.writer(_UnixLines(stream), delimiter=delimiter)
 
         def write(block: TableBlock) -> None:
-            columns = (own if j in as_read else harmless(own) for j, own in enumerate(block))
-            writer.writerows(zip(*(cells_as_text(own, decimal) for own in columns), strict=True))
+            columns = (
+                column if j in as_read else escape_formulas(column)
+                for j, column in enumerate(block)
+            )
+            writer.writerows(
+                zip(*(cells_as_text(column, decimal) for column in columns), strict=True)
+            )
 
         write([[name] for name in header or ()])
         for block in blocks:
@@ -100,7 +105,7 @@ class _UnixLines:
         self._stream.write(f"{row[:-2]}\n".encode())
 
 
-def harmless(column: Any) -> pa.Array:
+def escape_formulas(column: Any) -> pa.Array:
     """A column with a ' before each cell that a spreadsheet would run as a formula."""
     column = pa.array(column)
     if holds_numbers(column.type):

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics
 
 from gauss_cli.core.numerics.entropy import column_entropies
-from gauss_cli.fitting.measures import of_prediction
+from gauss_cli.fitting.measures import prediction_metrics
 from gauss_cli.methods.classifiers.trial import Prediction
 
 
@@ -18,7 +18,7 @@ def test_the_measures_are_scikit_learns(classes, rng):
     )
     counts[counts.sum(axis=1) == 0] = 1
     p = counts / counts.sum(axis=1, keepdims=True)
-    found = of_prediction(Prediction(p.argmax(axis=1), p), truth, classes)
+    found = prediction_metrics(Prediction(p.argmax(axis=1), p), truth, classes)
     accuracy = metrics.balanced_accuracy_score(truth, p.argmax(axis=1))
     assert found["balanced_error"] == pytest.approx(100 * (1 - accuracy))
     assert found["log_loss"] == pytest.approx(metrics.log_loss(truth, p))

@@ -55,7 +55,7 @@ def _of_table(source: Source) -> Checked:
     fitted = source.fitted
     assess = fitted.verb("assess")
     with source.named():
-        found = assess(source.rows(with_answer=True).batches)
+        found = assess(source.rows(with_outcome=True).batches)
 
     def figures() -> Iterator[Picture]:
         from gauss_cli.report import check_figures  # matplotlib is slow to import.

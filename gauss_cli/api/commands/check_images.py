@@ -31,7 +31,7 @@ def code_images(fitted: Fitted, paths: list[Path], key: str | None) -> CodedImag
                     "the model is grey, so it codes one band after another. A model that is "
                     "fitted with `--set images.bands=keep` can learn what they share."
                 )
-        shown = small_map(bits) if len(images) < MAX_MAPS else None
+        preview = small_map(bits) if len(images) < MAX_MAPS else None
         mean = float(bits.mean(dtype=float))
-        images.append(CodedImage(name, mean, png_bits(pixels) / bits.size, shown))
+        images.append(CodedImage(name, mean, png_bits(pixels) / bits.size, preview))
     return CodedImages(images, is_exact=isinstance(fitted.model, PixelByPixel))

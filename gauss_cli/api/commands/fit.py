@@ -22,8 +22,8 @@ from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import FitKeys, fit_keys, reading_keys
-from gauss_cli.fitting.preparation import PatchRows, coded, default_model, takes_patches
+from gauss_cli.fitting.keys import FitSettings, fit_settings, reading_settings
+from gauss_cli.fitting.preparation import PatchRows, default_model, prepare_rows, takes_patches
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
 from gauss_cli.storage import atomic, sources, trees, writers
@@ -33,7 +33,7 @@ from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.overview import column_table, relation_list
 from gauss_cli.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 SHOWN_RELATIONS = 10
 SHOWN_COLUMNS = 60
@@ -54,26 +54,28 @@ def fit_file(
     are_images = fit_images.are_images(inputs, overrides)
     if are_images:
         spec = spec or registry.MODELS[registry.PATCH_MODEL]
-        keys: Any = fit_images.keys_for(inputs, spec, key, flags, overrides)
+        settings: Any = fit_images.settings_for(inputs, spec, key, flags, overrides)
         files = [file for image in sources.images_among(inputs) for file in sources.files_of(image)]
     else:
         files = [sources.existing_file(str(inputs[0]))]
-        keys = fit_keys(spec, flags, overrides) if spec else reading_keys(flags, overrides)
+        settings = (
+            fit_settings(spec, flags, overrides) if spec else reading_settings(flags, overrides)
+        )
     target = atomic.named_output(model_file, files)
     checkpoint = target.with_name(f".{target.name}.checkpoint")
     stamps = list(map(sources.stamp, files))
     # Messages about images name their own files. Stored warnings hold no table's path.
     with nullcontext() if are_images else about(files[0]):
         with collected_warnings() as messages:
-            rows: CodedRows | PatchRows
+            rows: EncodedRows | PatchRows
             if are_images:
-                rows, keys = fit_images.patches_of(keys, seed)
+                rows, settings = fit_images.patches_of(settings, seed)
             else:
-                data = _read(files[0], keys, key, takes_patches(spec, keys))
-                spec = spec or default_model(data, keys)
-                keys = fit_keys(spec, flags, overrides)
-                rows = coded(data, spec, keys)
-                if isinstance(rows, CodedRows):
+                data = _read(files[0], settings, key, takes_patches(spec, settings))
+                spec = spec or default_model(data, settings)
+                settings = fit_settings(spec, flags, overrides)
+                rows = prepare_rows(data, spec, settings)
+                if isinstance(rows, EncodedRows):
                     _show_columns(rows, spec)
                 del data
             # Only now, so that a file over a limit is refused without being read to its end.
@@ -81,9 +83,9 @@ def fit_file(
             _refuse_changed(files, stamps)
             assert spec
             training = trees.fingerprint(
-                [spec.name, spec.revision, keys.plain(), seed, key, *digests]
+                [spec.name, spec.revision, settings.plain(), seed, key, *digests]
             )
-            fitted = fit_model(rows, spec, keys, seed, FileCheckpoint(checkpoint, training))
+            fitted = fit_model(rows, spec, settings, seed, FileCheckpoint(checkpoint, training))
         for message in messages:
             warn(message)
     saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
@@ -101,21 +103,21 @@ def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
             raise RunError(f"{file} changed while it was being read. Run again once it is at rest.")
 
 
-def _show_columns(rows: CodedRows, spec: Spec) -> None:
+def _show_columns(rows: EncodedRows, spec: Spec) -> None:
     """Before training, so that a wrong type costs no wait."""
     schema = rows.schema
     if schema.form.named or schema.form.types or schema.form.categorical:
         say(column_table(schema, SHOWN_COLUMNS))
-    if not schema.keeps_gaps and (schema.form.categorical or rows.unknown is not None):
+    if not schema.keeps_missing and (schema.form.categorical or rows.unknown is not None):
         say(
             f"{spec.name} treats categories and gaps as numbers. "
             f"{setting('model', registry.TYPED_MODEL)} models them as they are."
         )
 
 
-def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Table | Array:
+def _read(source: Path, settings: FitSettings, key: str | None, are_patches: bool) -> Table | Array:
     if not sources.is_array(source, key):
-        table = read_table(source, keys, labelled=False, finds_types=True)
+        table = read_table(source, settings, labelled=False, finds_types=True)
         likely = [name for name in table.form.names if loose(name) in LABEL_NAMES]
         if likely and table.labels is None:
             warn(
@@ -123,14 +125,19 @@ def _read(source: Path, keys: FitKeys, key: str | None, are_patches: bool) -> Ta
                 f"{setting('label')}."
             )
         return table
-    if (keys.label, keys.target) != (None, None) or keys.drop or keys.categorical or keys.types:
+    if (
+        (settings.label, settings.target) != (None, None)
+        or settings.drop
+        or settings.categorical
+        or settings.types
+    ):
         raise InputError("an array holds numeric features alone. For labels, use a table or .npz.")
     stored = open_rows(source, key, "--key")
     # Once the rows are flat, bands that come first could no longer be refused.
-    shape_of_rows(stored.shape[1:], keys.shape)
+    shape_of_rows(stored.shape[1:], settings.shape)
     (limits.check_patches if are_patches else limits.check_table)(
         stored.shape[0], prod(stored.shape[1:])
     )
     return stored.all_rows(
-        np.float32 if are_patches else np.float64, allow_nan=keys.missing in (None, "impute")
+        np.float32 if are_patches else np.float64, allow_nan=settings.missing in (None, "impute")
     )

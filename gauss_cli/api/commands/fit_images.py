@@ -13,7 +13,7 @@ from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.checking import checked, with_overrides
 from gauss_cli.core.settings.spelling import fold
-from gauss_cli.fitting.keys import FitKeys, ImageFitKeys, fit_keys
+from gauss_cli.fitting.keys import FitSettings, ImageFitSettings, fit_settings
 from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.images.options import Patches
 from gauss_cli.methods.registry import names
@@ -22,8 +22,8 @@ from gauss_cli.storage import sources
 from gauss_cli.tables.schema import Schema
 
 # By default a patch has the largest side up to 8 at which it has no more values than this.
-MOST_SIDE = 8
-MOST_VALUES = 128
+MAX_SIDE = 8
+MAX_VALUES = 128
 # By default all patches together have this many values: a million grey ones.
 ALL_VALUES = 64_000_000
 UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
@@ -38,9 +38,9 @@ def _is_of_images(override: str) -> bool:
     return fold(re.split("[.=]", override)[0]) == "images"
 
 
-def keys_for(
+def settings_for(
     inputs: list[Path], spec: Spec, key: str | None, flags: dict[str, Any], overrides: list[str]
-) -> ImageFitKeys:
+) -> ImageFitSettings:
     """The checked settings. Those of tables and of experiments are refused."""
     if spec.name not in names(PATCHES):
         raise InputError(
@@ -48,41 +48,46 @@ def keys_for(
         )
     if key:
         overrides = [*overrides, f"images.key={json.dumps(key)}"]
-    values = with_overrides({}, [o for o in overrides if _is_of_images(o)], ImageFitKeys)
+    values = with_overrides({}, [o for o in overrides if _is_of_images(o)], ImageFitSettings)
     images = (values.get("images") or {}) | {"paths": list(map(str, inputs))}
     others = [override for override in overrides if not _is_of_images(override)]
-    keys = fit_keys(spec, flags | {"images": images}, others, ImageFitKeys)
-    given = keys.model_fields_set & FitKeys.model_fields.keys() - {"ica", "checks"}
+    settings = fit_settings(spec, flags | {"images": images}, others, ImageFitSettings)
+    given = settings.model_fields_set & FitSettings.model_fields.keys() - {"ica", "checks"}
     for section in ("images", "patches"):
-        given |= UNUSED & {f"{section}.{key}" for key in getattr(keys, section).model_fields_set}
+        given |= UNUSED & {
+            f"{section}.{key}" for key in getattr(settings, section).model_fields_set
+        }
     if given:
         raise InputError(f"{setting(min(given))} doesn't apply to a fit to images.")
-    return keys
+    return settings
 
 
-def patches_of(keys: ImageFitKeys, seed: int) -> tuple[PatchRows, ImageFitKeys]:
+def patches_of(settings: ImageFitSettings, seed: int) -> tuple[PatchRows, ImageFitSettings]:
     """The training rows, and the keys with the size and the count that were used."""
     from gauss_cli.images.scenes import (
         draw,  # Tables needn't import its libraries.
         find_scenes,  # Tables needn't import its libraries.
     )
 
-    scenes = find_scenes(keys.images)
+    scenes = find_scenes(settings.images)
     pixels = 0
     bands = 1
     for scene in metered(scenes, "images", len(scenes)):
         with about(scene.path):
             image, masked = scene.read()
         pixels += int(np.count_nonzero(~masked))
-        bands = image.shape[2] if keys.images.bands == "keep" else 1
-    side = int(np.clip(np.sqrt(MOST_VALUES / bands), 2, MOST_SIDE))
-    side = keys.patches.size if "size" in keys.patches.model_fields_set else side
+        bands = image.shape[2] if settings.images.bands == "keep" else 1
+    side = int(np.clip(np.sqrt(MAX_VALUES / bands), 2, MAX_SIDE))
+    side = settings.patches.size if "size" in settings.patches.model_fields_set else side
     # More patches than pixels would only repeat each other.
-    usual = {"size": side, "train": int(np.clip(pixels, 1, ALL_VALUES // max(side**2 * bands, 64)))}
-    patches = checked(Patches, usual | keys.patches.model_dump(exclude_unset=True))
+    defaults = {
+        "size": side,
+        "train": int(np.clip(pixels, 1, ALL_VALUES // max(side**2 * bands, 64))),
+    }
+    patches = checked(Patches, defaults | settings.patches.model_dump(exclude_unset=True))
     parts = {"train": (patches.train, np.arange(len(scenes)))}
     x = draw(scenes, patches, parts, lambda *purpose: stream(seed, 0, *purpose)).rows["train"]
     schema = Schema.of_numbers(x.shape[1])
     shape = PatchShape(patches.size, patches.size, bands)
-    rows = PatchRows(x, schema, shape, keys.images.kept())
-    return rows, keys.model_copy(update={"patches": patches})
+    rows = PatchRows(x, schema, shape, settings.images.kept())
+    return rows, settings.model_copy(update={"patches": patches})

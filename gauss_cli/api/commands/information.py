@@ -14,7 +14,7 @@ from gauss_cli.api.commands.pages import page_path, write_page
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, collected_warnings, warn
 from gauss_cli.fitting.information import Columns
-from gauss_cli.fitting.keys import FitKeys, reading_keys
+from gauss_cli.fitting.keys import FitSettings, reading_settings
 from gauss_cli.report import formats, information
 from gauss_cli.storage import sources
 from gauss_cli.storage.arrays import open_rows
@@ -65,23 +65,23 @@ def _read(
     **flags: Any,
 ) -> tuple[Columns, list[list[int]]]:
     """The table, and the positions of each group's columns."""
-    keys = reading_keys(flags)
+    settings = reading_settings(flags)
     names = [name for group in groups for text in group for name in text.split(",")]
-    sheet = _sheet(source, key, keys, names)
+    sheet = _sheet(source, key, settings, names)
     places = [[j for text in group for j in _positions(sheet, text)] for group in groups]
     named = {j for group in places for j in group}
-    left_out = sheet.ignored | set(map(sheet.column, keys.drop))
+    left_out = sheet.ignored | set(map(sheet.column, settings.drop))
     if unread := named & left_out:
         raise InputError(f"column {sheet.names[min(unread)]!r} is dropped, or is the rows' index.")
     if not reads_all:
         # A fault in another column is no reason to refuse these.
-        keys = keys.model_copy(update={"drop": sorted(set(range(sheet.width)) - named)})
-    return Columns(table_of(sheet, keys, labelled=False, finds_types=True), seed), places
+        settings = settings.model_copy(update={"drop": sorted(set(range(sheet.width)) - named)})
+    return Columns(table_of(sheet, settings, labelled=False, finds_types=True), seed), places
 
 
-def _sheet(source: Path, key: str | None, keys: FitKeys, names: list[str]) -> Sheet:
+def _sheet(source: Path, key: str | None, settings: FitSettings, names: list[str]) -> Sheet:
     if not sources.is_array(source, key):
-        return training_sheet(source, keys, names)
+        return training_sheet(source, settings, names)
     stored = open_rows(source, key, "--key")
     limits.check_table(stored.shape[0], prod(stored.shape[1:]))
     return open_frame(pd.DataFrame(stored.all_rows(np.float64, allow_nan=True)))

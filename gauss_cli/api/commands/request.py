@@ -76,24 +76,26 @@ class Source:
                     raise
                 raise RowOverflowError(error.index, self._latest_rows[error.index]) from error
 
-    def rows(self, mapped: bool = False, with_answer: bool = False) -> Input:
+    def rows(self, mapped: bool = False, with_outcome: bool = False) -> Input:
         """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
 
-        `with_answer` makes a table's label or target, if it has one, the last of the features.
+        `with_outcome` makes a table's label or target, if it has one, the last of the features.
         """
         schema = self.fitted.schema
         suffix = self.source.suffix.lower()
         is_table_archive = suffix == ".npz" and schema.form.named and not self.key
         if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
             has_header = bool(schema.form.named or schema.form.categorical)
-            batches = self._watched(self._array_batches(schema.keeps_gaps and not mapped), mapped)
-            return Input(batches, schema.coded_names, has_header, list(range(schema.width)))
+            batches = self._watched(
+                self._array_batches(schema.keeps_missing and not mapped), mapped
+            )
+            return Input(batches, schema.encoded_names, has_header, list(range(schema.width)))
         if self.missing == "impute" and (mapped or not self.fitted.can_impute):
             raise InputError("gaps can be filled only in rows like those of a training table.")
-        schema = schema.after_coding() if mapped else schema
+        schema = schema.after_encoding() if mapped else schema
         sheet = schema.form.open(self.source, self.layout)
         features = schema.form.find_in(sheet)
-        if with_answer:
+        if with_outcome:
             schema, features = self.fitted.columns_in(sheet)
         batches = self._watched(
             batches_of(sheet, features, schema, self.missing, self.types), mapped

@@ -24,7 +24,7 @@ from gauss_cli.fitting.fitted.typed import EXPLANATION, INTERVAL
 from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.images import drawing
 from gauss_cli.storage import atomic, sources, writers
-from gauss_cli.tables.filling import with_fills
+from gauss_cli.tables.filling import with_imputed_values
 from gauss_cli.tables.formats.cells import tidy
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.writing import SUFFIXES, TableBlock, takes_text, write_table
@@ -57,7 +57,9 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
         header = arranged(rows.names, names)
         as_text = takes_text(request.target)
         tables = (
-            arranged(b.columns, fitted.schema.shown_exactly(z, as_text) if inverse else list(z.T))
+            arranged(
+                b.columns, fitted.schema.to_arrow_unrounded(z, as_text) if inverse else list(z.T)
+            )
             for b, z in results
         )
         needs_header = _needs_header(fitted, rows, header, inverse)
@@ -78,7 +80,7 @@ def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int],
         return [rows.features[first] for first in firsts], schema.form.names
     is_coded = len(rows.features) == schema.width
     places = rows.features if is_coded else np.repeat(rows.features, schema.widths).tolist()
-    return places, schema.coded_names
+    return places, schema.encoded_names
 
 
 def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool) -> bool:
@@ -102,13 +104,13 @@ def predict(request: Request, level: float | None) -> str:
         return _append(request, INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
     log_posterior = fitted.verb("log_posterior")
     label = fitted.whole.columns[-1]
-    shown = label.spelled if takes_text(request.target) else label.typed
+    to_arrow = label.formatted if takes_text(request.target) else label.typed
 
     def probabilities(batch: Batch) -> Array:
         return np.exp(log_posterior(batch.x))
 
     def columns(_: Batch, shares: Array) -> TableBlock:
-        return [shown(shares.argmax(axis=1)), *shares.T]
+        return [to_arrow(shares.argmax(axis=1)), *shares.T]
 
     names = ["predicted", *(f"p_{name}" for name in fitted.classes)]
     return _append(request, names, probabilities, columns)
@@ -147,7 +149,7 @@ def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> st
             block += explanation(batch.x)
         return block
 
-    return _append(request, names, log_density, columns, with_answer=explain)
+    return _append(request, names, log_density, columns, with_outcome=explain)
 
 
 def _append(
@@ -155,11 +157,11 @@ def _append(
     names: list[str],
     compute: Callable[[Batch], Array],
     columns: Callable[[Batch, Array], TableBlock],
-    with_answer: bool = False,
+    with_outcome: bool = False,
 ) -> str:
     """Write the results as an array, or as `columns` after the input's own."""
     with request.checked():
-        rows = request.rows(with_answer=with_answer)
+        rows = request.rows(with_outcome=with_outcome)
         if writers.takes_array(request.target):
             return writers.write_array(request.target, map(compute, rows.batches))
         header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
@@ -188,7 +190,7 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
     filled = request.fitted.verb("fill")
     rng = np.random.default_rng(seed) if draw else None
     with request.checked():
-        rows = request.rows(with_answer=not writers.takes_array(request.target))
+        rows = request.rows(with_outcome=not writers.takes_array(request.target))
         results = ((batch, filled(batch.x, rng)) for batch in rows.batches)
         if writers.takes_array(request.target):
             return writers.write_array(request.target, (cells for _, cells in results))
@@ -199,7 +201,7 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
             block = list(map(pa.array, batch.columns))
             for i, j in enumerate(rows.features):
                 gaps = np.isnan(batch.x[:, i])
-                block[j] = with_fills(
+                block[j] = with_imputed_values(
                     block[j], batch.features[i], cells[:, i], gaps, rows.decimal, as_read
                 )
             return block

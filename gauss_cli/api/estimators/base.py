@@ -21,7 +21,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import fit_keys
+from gauss_cli.fitting.keys import fit_settings
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.storage import atomic, writers
 from gauss_cli.tables.labels import typed_labels
@@ -97,7 +97,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         fitted = self._fitted
         rng = np.random.default_rng(seed_of(random_state))
         texts = [(str(k), "" if pd.isna(v) else str(v)) for k, v in (given or {}).items()]
-        with frames.speaking_of_keywords():
+        with frames.keyword_messages():
             x, answers = fitted.verb("draw")(n_samples, rng, fitted.given_cells(texts))
         if not as_frame:
             return x
@@ -111,8 +111,8 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
 
     def check(self, X: ArrayLike) -> dict[str, Any]:
         """What `gauss check --json` says of these rows. A frame may have the label or target."""
-        is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.coded_names
-        batch = frames.with_any_answer(X, self._fitted)[0] if is_frame else self._batch(X)
+        is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.encoded_names
+        batch = frames.with_any_outcome(X, self._fitted)[0] if is_frame else self._batch(X)
         return self._fitted.verb("assess")([batch]).plain()
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -125,7 +125,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         schema = self._fitted.schema
         form = schema.form
         are_the_inputs = not form.categorical and len(form.names) + bool(form.label) == form.width
-        own = self._fitted.reduced_names or ([] if are_the_inputs else schema.coded_names)
+        own = self._fitted.reduced_names or ([] if are_the_inputs else schema.encoded_names)
         return np.array(own or super().get_feature_names_out(input_features), dtype=object)
 
     @property
@@ -160,12 +160,12 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self.__dict__.pop("fitted_", None)
         spec = self._spec()
         seed = seed_of(getattr(self, "random_state", 0))
-        with frames.speaking_of_keywords():
-            keys = fit_keys(spec, self._settings(spec))
-            data = frames.training_data(self, X, keys, is_typed=spec.takes is Takes.CELLS)
+        with frames.keyword_messages():
+            settings = fit_settings(spec, self._settings(spec))
+            data = frames.training_data(self, X, settings, is_typed=spec.takes is Takes.CELLS)
             if add_answer:
                 data = add_answer(data if isinstance(data, Table) else Table.of_array(data))
-            return self._hold(fit_model(data, spec, keys, seed))
+            return self._hold(fit_model(data, spec, settings, seed))
 
     def _hold(self, fitted: Fitted) -> Self:
         self.fitted_ = fitted
@@ -174,17 +174,17 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self.n_features_in_ = fitted.schema.width
         self.__dict__.pop("feature_names_in_", None)
         if fitted.schema.form.named:
-            self.feature_names_in_ = np.array(fitted.schema.coded_names, dtype=object)
+            self.feature_names_in_ = np.array(fitted.schema.encoded_names, dtype=object)
         return self
 
     def _batch(self, X: ArrayLike) -> Batch:
         schema = self._fitted.schema
         if isinstance(X, pd.DataFrame) and (
-            schema.keeps_gaps or list(X) != schema.coded_names or not frames.is_plain(X)
+            schema.keeps_missing or list(X) != schema.encoded_names or not frames.is_plain(X)
         ):
             return frames.new_rows(X, schema)
-        finite = "allow-nan" if schema.keeps_gaps else True
-        dtypes = [np.float64, np.float32] if schema.keeps_gaps else float
+        finite = "allow-nan" if schema.keeps_missing else True
+        dtypes = [np.float64, np.float32] if schema.keeps_missing else float
         x = validate_data(self, X, dtype=dtypes, reset=False, ensure_all_finite=finite)
         return Batch(frames.in_float64(x) if x.dtype == np.float32 else x, [])
 

@@ -12,8 +12,8 @@ from sklearn.utils.validation import validate_data
 from gauss_cli.core.errors import InputError, about, settings_formatted_by
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import FitKeys
-from gauss_cli.tables.filling import with_fills
+from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.tables.filling import with_imputed_values
 from gauss_cli.tables.formats.sheet import Sheet, by_shortest_digits, category_name
 from gauss_cli.tables.formats.typed import open_frame
 from gauss_cli.tables.new_rows import Batch, batches_of
@@ -25,7 +25,7 @@ from gauss_cli.tables.types import CATEGORY
 NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
-def speaking_of_keywords() -> AbstractContextManager[None]:
+def keyword_messages() -> AbstractContextManager[None]:
     """Messages inside name a setting as a keyword argument."""
     return settings_formatted_by(lambda key, value: key if value is None else f"{key}={value!r}")
 
@@ -40,14 +40,14 @@ def in_float64(x: Array) -> Array:
     return by_shortest_digits(pa.array(x.ravel())).to_numpy().reshape(x.shape)
 
 
-def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Table | Array:
+def training_data(estimator: Any, X: Any, settings: FitSettings, is_typed: bool) -> Table | Array:
     """A frame with text or gaps is a raw table, and so is any for a model that `is_typed`.
 
     All else is numbers, which may have names.
     """
-    if keys.types or (isinstance(X, pd.DataFrame) and (is_typed or not is_plain(X))):
+    if settings.types or (isinstance(X, pd.DataFrame) and (is_typed or not is_plain(X))):
         with about("X"):
-            return table(pd.DataFrame(X), keys)
+            return table(pd.DataFrame(X), settings)
     checks = {"ensure_min_samples": 2, "ensure_all_finite": "allow-nan" if is_typed else True}
     x = validate_data(estimator, X, dtype=[np.float64, np.float32], **checks)
     x = in_float64(x) if is_typed else x
@@ -55,26 +55,28 @@ def training_data(estimator: Any, X: Any, keys: FitKeys, is_typed: bool) -> Tabl
     return Table.of_array(x, names) if names else x
 
 
-def table(frame: pd.DataFrame, keys: FitKeys, keeps_row_numbers: bool = False) -> Table:
+def table(frame: pd.DataFrame, settings: FitSettings, keeps_row_numbers: bool = False) -> Table:
     """A training table. A categorical dtype declares categories, whatever they look like."""
-    sheet = open_frame(frame, keys.missing_marks)
+    sheet = open_frame(frame, settings.missing_marks)
     dtypes = dict(zip(sheet.names, frame.dtypes, strict=True))
     declared = {name: CATEGORY for name in dtypes if isinstance(dtypes[name], pd.CategoricalDtype)}
-    keys = keys.model_copy(update={"types": declared | keys.types})
-    found = table_of(sheet, keys, labelled=False, finds_types=True)
+    settings = settings.model_copy(update={"types": declared | settings.types})
+    found = table_of(sheet, settings, labelled=False, finds_types=True)
     if not keeps_row_numbers:
-        found = without_row_numbers(found, sheet, keys)
+        found = without_row_numbers(found, sheet, settings)
     form = found.form
-    is_raw = found.is_raw or bool(declared.keys() & set(found.form.names))
+    has_undeclared_values = found.has_undeclared_values or bool(
+        declared.keys() & set(found.form.names)
+    )
     if form.label_position is not None:
         is_text = isinstance(frame.iloc[:, form.label_position].dropna().iloc[0], str)
         form = replace(form, label_is_text=is_text)
-    return replace(found, form=form, is_raw=is_raw)
+    return replace(found, form=form, has_undeclared_values=has_undeclared_values)
 
 
 def new_rows(frame: pd.DataFrame, schema: Schema) -> Batch:
     """All of a frame's rows. Its other columns are passed over."""
-    with speaking_of_keywords(), about("X"):
+    with keyword_messages(), about("X"):
         sheet = open_frame(frame, schema.form.layout.missing_marks)
         return _batch(frame, sheet, schema.form.find_in(sheet), schema)
 
@@ -89,9 +91,9 @@ def _batch(frame: pd.DataFrame, sheet: Sheet, features: list[int], schema: Schem
     raise InputError("has no rows.")
 
 
-def with_any_answer(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[int]]:
+def with_any_outcome(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[int]]:
     """A frame's rows with any label or target as the last column, and those columns' places."""
-    with speaking_of_keywords(), about("X"):
+    with keyword_messages(), about("X"):
         sheet = open_frame(frame, fitted.schema.form.layout.missing_marks)
         schema, features = fitted.columns_in(sheet)
         return _batch(frame, sheet, features, schema), features
@@ -101,15 +103,15 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
     """A copy of the frame without gaps in the model's columns."""
     fill = fitted.verb("fill")
     frame = frame.copy()
-    batch, features = with_any_answer(frame, fitted)
+    batch, features = with_any_outcome(frame, fitted)
     cells = fill(batch.x, rng)
     for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)).tolist():
         j = features[i]
-        gaps = np.isnan(batch.x[:, i])
-        old = frame.iloc[:, j].mask(gaps)
+        is_missing = np.isnan(batch.x[:, i])
+        old = frame.iloc[:, j].mask(is_missing)
         is_simple = old.dtype == object and not pd.api.types.infer_dtype(old).startswith("mixed")
         present = pa.array(old, from_pandas=True) if is_simple else batch.columns[j]
-        new = with_fills(present, batch.features[i], cells[:, i], gaps).to_pandas()
+        new = with_imputed_values(present, batch.features[i], cells[:, i], is_missing).to_pandas()
         frame.isetitem(j, _like(old, new.set_axis(old.index)))
     return frame
 
@@ -132,4 +134,4 @@ def frame_of(names: list[str] | None, columns: list[pa.Array]) -> pd.DataFrame:
         )
         for column in columns
     ]
-    return pd.concat(series, axis=1, keys=names)
+    return pd.concat(series, axis=1, settings=names)

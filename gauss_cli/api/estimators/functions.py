@@ -13,7 +13,7 @@ from gauss_cli.core.models.protocols import dc_count
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import fit_keys, reading_keys
+from gauss_cli.fitting.keys import fit_settings, reading_settings
 from gauss_cli.fitting.preparation import default_model
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
@@ -36,15 +36,17 @@ def fit(
     """
     types = {str(name): kind for name, kind in (types or {}).items()}
     values = options | {"label": label, "target": target, "types": types}
-    with frames.speaking_of_keywords():
-        keys = reading_keys(values)
-        names_columns = keys.drop or keys.categorical or types or (label, target) != (None, None)
-        if isinstance(data, pd.DataFrame) or names_columns or keys.missing:
-            data = frames.table(pd.DataFrame(data), keys)
+    with frames.keyword_messages():
+        settings = reading_settings(values)
+        names_columns = (
+            settings.drop or settings.categorical or types or (label, target) != (None, None)
+        )
+        if isinstance(data, pd.DataFrame) or names_columns or settings.missing:
+            data = frames.table(pd.DataFrame(data), settings)
         else:
             data = check_array(data, ensure_all_finite="allow-nan")
-        spec = registry.find(model) if model else default_model(data, keys)
-        return _estimator_of(fit_model(data, spec, fit_keys(spec, values), seed))
+        spec = registry.find(model) if model else default_model(data, settings)
+        return _estimator_of(fit_model(data, spec, fit_settings(spec, values), seed))
 
 
 def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:

@@ -8,7 +8,7 @@ import pandas as pd
 from gauss_cli.api.estimators import frames
 from gauss_cli.core.errors import InputError, settings_formatted_by
 from gauss_cli.fitting.information import Columns
-from gauss_cli.fitting.keys import reading_keys
+from gauss_cli.fitting.keys import reading_settings
 from gauss_cli.methods.information.estimate import Information
 
 
@@ -28,7 +28,7 @@ def mutual_information(x: Any, y: Any, given: Any = None, seed: int = 0) -> Info
     with settings_formatted_by(lambda key, _: 'astype("category")' if key == "types" else key):
         # A column of ranks looks like row numbers.
         frame = pd.concat(parts.values(), axis=1)
-        table = frames.table(frame, reading_keys({}), keeps_row_numbers=True)
+        table = frames.table(frame, reading_settings({}), keeps_row_numbers=True)
         return Columns(table, seed).between(*places)
 
 

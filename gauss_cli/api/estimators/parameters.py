@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from gauss_cli.fitting.keys import FitKeys
+from gauss_cli.fitting.keys import FitSettings
 from gauss_cli.methods.bases.options import IcaOptions
 from gauss_cli.methods.spec import Spec
 
@@ -16,8 +16,8 @@ Kind = TypeVar("Kind", bound=type)
 
 # The parameters that several estimators have. Those with a new `Field` differ from a fit's keys.
 SHARED: dict[str, Any] = {
-    "checks": FitKeys.model_fields["checks"],
-    "shape": FitKeys.model_fields["shape"],
+    "checks": FitSettings.model_fields["checks"],
+    "shape": FitSettings.model_fields["shape"],
     "ica_max_iterations": IcaOptions.model_fields["max_iterations"],
     "random_state": Field(0, description="The seed."),
     "types": Field(None, description='Corrections of the types, as in {"zip": "category"}.'),

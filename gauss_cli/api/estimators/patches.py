@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gauss_cli.api.estimators.frames import speaking_of_keywords
+from gauss_cli.api.estimators.frames import keyword_messages
 from gauss_cli.core.errors import InputError, about
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array
@@ -56,7 +56,7 @@ class OnPatches:
 
         prior = self._fitted.verb("prior")()
         given = np.asarray(image)
-        with speaking_of_keywords(), about("image"):
+        with keyword_messages(), about("image"):
             if given.ndim not in (2, 3) or given.dtype.kind not in "iuf":
                 raise InputError(
                     "must be numbers of the shape (height, width), with any bands last."

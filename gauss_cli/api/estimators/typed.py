@@ -26,7 +26,7 @@ class TypedGaussianizer(OptionalClasses):
         if not any(isinstance(column, Category | Duration) for column in schema.columns):
             return cells
         names = schema.form.names if schema.form.named else None
-        return frames.frame_of(names, schema.shown(cells, as_text=False))
+        return frames.frame_of(names, schema.to_arrow(cells, as_text=False))
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest label of each row, or its target's mean: (N,)."""
@@ -36,13 +36,13 @@ class TypedGaussianizer(OptionalClasses):
 
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Array:
         """The lower and upper ends (N, 2) of intervals that hold this share of the targets."""
-        with frames.speaking_of_keywords():
+        with frames.keyword_messages():
             return self._fitted.verb("interval")(self._batch(X).x, level)[:, 1:]
 
     def explain(self, X: ArrayLike) -> pd.DataFrame:
         """For each row the `odd_column`, the text `expected` there, and that cell's `surprise`."""
         frame = pd.DataFrame(X)
-        batch, _ = frames.with_any_answer(frame, self._fitted)
+        batch, _ = frames.with_any_outcome(frame, self._fitted)
         columns = self._fitted.verb("explain")(batch.x)
         return frames.frame_of(EXPLANATION, columns).set_axis(frame.index)
 

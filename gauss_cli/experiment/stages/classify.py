@@ -15,7 +15,7 @@ from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import part_name
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.checks import Checks
-from gauss_cli.fitting.measures import of_prediction
+from gauss_cli.fitting.measures import prediction_metrics
 from gauss_cli.fitting.normality import class_normality
 from gauss_cli.methods import custom
 from gauss_cli.methods.classifiers.trial import Prediction, Trial, classify
@@ -23,7 +23,7 @@ from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 KEYS = ("dataset", "transform", "classifier")
 # The scores of a transform that was skipped.
@@ -97,13 +97,13 @@ class _Version:
             prediction = Prediction.from_logs(self._own_log_posterior(model))
         else:
             prediction = classify(spec, trial, *spec.options_in(self.config))
-        return of_prediction(prediction, labels[self.test], labels.max() + 1)
+        return prediction_metrics(prediction, labels[self.test], labels.max() + 1)
 
     def _own_log_posterior(self, model: ClassMap) -> Array:
         """What `gauss predict` would say of the test rows."""
         if not (self.checks and self.checks.calibration):
             return model.log_posterior_after(self.z[self.test])
-        rows = CodedRows.from_tree(self.data, [])
+        rows = EncodedRows.from_tree(self.data, [])
         x = rows.as_cells().x if isinstance(model, Conditional) else rows.x
         return in_blocks(partial(self.checks.calibration.log_posterior, model), x[self.test])
 

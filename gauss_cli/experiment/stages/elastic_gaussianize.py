@@ -20,7 +20,7 @@ from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.methods import custom
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
@@ -94,7 +94,7 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
     stored = table["rows"]
     classes = table["facts"]["classes"]
     start = perf_counter()
-    rows = CodedRows.from_tree(stored, classes)
+    rows = EncodedRows.from_tree(stored, classes)
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:

@@ -33,7 +33,7 @@ from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store, trees
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 GROUPS = ("models", "scores", "gains", *KEPT)
 # A model that is slow to score has its training loss taken on this many values.
@@ -161,14 +161,16 @@ class _Split:
         model = model.column_density if isinstance(model, KeptDensity) else model
         return Trained(model, fitted.converged, fitted.summary), fitted.kept_trees()
 
-    def _rows(self) -> CodedRows | PatchRows:
+    def _rows(self) -> EncodedRows | PatchRows:
         schema = Schema.from_tree(self.source["schema"])
         if not self.config.table:
             return PatchRows(self.train.rows, schema, self.config.patch_shape(schema.width))
         path = self.task.sibling("extract-patches").path
         marks = [mark for mark in ("unknown", "groups") if trees.contains(path, mark)]
         labels = np.zeros(len(self.exact), int)
-        return CodedRows(self.exact, labels, [], schema, **{m: store.read(path, m) for m in marks})
+        return EncodedRows(
+            self.exact, labels, [], schema, **{m: store.read(path, m) for m in marks}
+        )
 
     def _on_spread_rows(self, model: Conditional) -> SpreadCells:
         columns = self.source["kept"]

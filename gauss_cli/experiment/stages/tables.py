@@ -14,14 +14,14 @@ from gauss_cli.tables.builtin import BUNDLED, SYNTHETIC
 from gauss_cli.tables.options import Dataset
 from gauss_cli.tables.reading import read_table, read_test_table
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import CodedRows, code_table
+from gauss_cli.tables.training import EncodedRows, encode_table
 
 
 @dataclass(frozen=True)
 class SplitTable:
     """A table's rows, and which of them train (N,)."""
 
-    rows: CodedRows
+    rows: EncodedRows
     trains: Array
     description: str
     label_is_guess: bool
@@ -68,7 +68,7 @@ def load_table(
         order = task.rng("training rows").permutation(in_order)
         return trains, ~trains | splits.subsampled_mask(dataset.max_train, trains, labels, order)
 
-    rows, trains, _ = code_table(table, dataset, split)
+    rows, trains, _ = encode_table(table, dataset, split)
     if holdout != "none" and trains.all():
         raise InputError("no class has enough rows to spare one for testing.")
     return SplitTable(rows, trains, _describe(dataset, table), table.label_is_guess)
@@ -120,7 +120,7 @@ def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tu
     assert dataset.path
     with about(dataset.path):
         table = read_table(sources.existing_file(dataset.path), dataset, labelled, finds_types)
-        table.warn_of_gaps(are_kept=False)
+        table.warn_of_missing_values(are_kept=False)
         if table.label_is_guess:
             warn(f"Column {table.form.label!r} was taken as the label. If it isn't, set `label`.")
     if dataset.group is None:
@@ -130,7 +130,7 @@ def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tu
     if dataset.test:
         with about(dataset.test):
             test = read_test_table(sources.existing_file(dataset.test), dataset, table.form)
-            test.warn_of_gaps(are_kept=False)
+            test.warn_of_missing_values(are_kept=False)
         table = table.followed_by(test)
     return table, own_rows
 

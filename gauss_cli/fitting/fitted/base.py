@@ -18,7 +18,7 @@ from gauss_cli.methods.registry import MODELS
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.formats.sheet import Sheet
-from gauss_cli.tables.new_rows import Batch, typed_cell
+from gauss_cli.tables.new_rows import Batch, parse_given_value
 from gauss_cli.tables.schema import Schema
 
 # Values this many times larger or smaller than in training are on another scale.
@@ -143,8 +143,8 @@ class Fitted(ABC):
     def section(self, name: str) -> dict[str, Any]:
         """The options under one name."""
         prefix = f"{name}."
-        keys = [key for key in self.options if key.startswith(prefix)]
-        return {key.removeprefix(prefix): self.options[key] for key in keys}
+        settings = [key for key in self.options if key.startswith(prefix)]
+        return {key.removeprefix(prefix): self.options[key] for key in settings}
 
     @property
     def own_options(self) -> dict[str, Any]:
@@ -155,7 +155,7 @@ class Fitted(ABC):
     def columns_in(self, sheet: Sheet) -> tuple[Schema, list[int]]:
         """The places of the features in a sheet and then of any answer there, with their schema."""
         features = self.schema.form.find_in(sheet)
-        answer = self.schema.form.answer_in(sheet)
+        answer = self.schema.form.outcome_in(sheet)
         if answer is None:
             return self.schema, features
         return self.whole, [*features, answer]
@@ -170,7 +170,7 @@ class Fitted(ABC):
             # Any model with classes draws from one of them. To fix a feature takes more.
             if place < len(self.schema.columns):
                 self.verb("fill")
-            cells[place] = typed_cell(self.whole.columns[place], text.strip())
+            cells[place] = parse_given_value(self.whole.columns[place], text.strip())
         return cells
 
     def _place(self, name: str) -> int:

@@ -17,7 +17,7 @@ from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column, Number
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 # What rounding may do to a number: these shares of its column's sd, and of its own size.
 SD_TOLERANCE = 1e-3
@@ -83,7 +83,7 @@ class FittedToNumericRows(FittedToTable):
                 # A density blurs an atom, so each takes its own share of the model's marginal.
                 levels = np.searchsorted(self._marginals[:, j], cells[:, j]) / (MARGINAL_ROWS + 1)
                 cells[:, j] = column.on_atoms(cells[:, j], levels)
-        x = self.schema.snapped(self.schema.coded(cells))
+        x = self.schema.snapped(self.schema.encode_cells(cells))
         if self.model.completion:
             # A column that others fix follows them. If it leaves its range, `draw` tries again.
             x = self.schema.snapped(self.model.completed(x[:, self.model.columns]), clips=False)
@@ -95,11 +95,11 @@ class FittedToNumericRows(FittedToTable):
         rows = self.model.sample(MARGINAL_ROWS, np.random.default_rng(0))
         return np.sort(self.schema.decode(rows), axis=0)
 
-    def mapped(self, rows: CodedRows) -> Array:
+    def mapped(self, rows: EncodedRows) -> Array:
         """From the rows as they are coded."""
         return in_blocks(self.model.forward, rows.x)
 
-    def baseline(self, model: Any, training: CodedRows) -> Density:
+    def baseline(self, model: Any, training: EncodedRows) -> Density:
         """A shrunk Gaussian of the model's columns."""
         gaussian = fit_shrunk(training.x[:, model.columns], training.labels)
         return KeptDensity(model.columns, gaussian, None)

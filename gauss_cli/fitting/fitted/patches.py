@@ -80,7 +80,7 @@ class FittedToPatches(Fitted):
 
     def columns_of(self, x: Array, answers: Array, as_text: bool) -> list[pa.Array]:
         """A column for each value of a patch."""
-        return self._in_table_order(self.schema.shown_exactly(x, as_text))
+        return self._in_table_order(self.schema.to_arrow_unrounded(x, as_text))
 
     def warn_of_scale(self, x: Array) -> None:
         """Warn if (N, D) patches vary far more or less than the training patches."""

@@ -28,7 +28,7 @@ def accepted_rows(
         x[again], answers[again] = draw(len(again))
 
     are_rare = _are_rare(schema.decode(x), schema, given)
-    if schema.keeps_gaps:
+    if schema.keeps_missing:
         return np.where(are_rare, np.nan, x), answers
     if are_rare.any():
         name = schema.form.names[are_rare.any(axis=0).argmax()]

@@ -26,13 +26,13 @@ from gauss_cli.tables.formats.sheet import category_name
 from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 # No wild row may decide the scale of the output.
 MAX_DEVIATION = 10
 
 # A model that was trained without some rows, and those rows.
-HeldOut = tuple[Any, CodedRows]
+HeldOut = tuple[Any, EncodedRows]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,11 +116,11 @@ class FittedToTable(Fitted):
         """Rows as `draw` returns them, before any is rejected."""
 
     @abstractmethod
-    def mapped(self, rows: CodedRows) -> Array:
+    def mapped(self, rows: EncodedRows) -> Array:
         """The Gaussianized rows of an experiment's data set, (N, d)."""
 
     @abstractmethod
-    def baseline(self, model: Any, training: CodedRows) -> Density:
+    def baseline(self, model: Any, training: EncodedRows) -> Density:
         """The simple density that a model of these rows should beat."""
 
     @abstractmethod
@@ -135,7 +135,7 @@ class FittedToTable(Fitted):
     def whole(self) -> Schema:
         """The schema with any label or target as a last column."""
         if self.schema.target:
-            return self.schema.with_answer(self.schema.target)
+            return self.schema.with_outcome(self.schema.target)
         if not self.classes:
             return self.schema
         relabel = self.section("relabel")
@@ -146,12 +146,12 @@ class FittedToTable(Fitted):
             labels=typed_labels(self.classes, self.schema.form.label_is_text),
             renamed={category_name(old): category_name(new) for old, new in relabel.items()},
         )
-        return self.schema.with_answer(answer)
+        return self.schema.with_outcome(answer)
 
     def columns_of(self, x: Array, answers: Array, as_text: bool) -> list[pa.Array]:
         """The features, and any label or target."""
         cells = np.column_stack([self.schema.decode(x), answers])[:, : len(self.whole.columns)]
-        return self._in_table_order(self.whole.shown(cells, as_text))
+        return self._in_table_order(self.whole.to_arrow(cells, as_text))
 
     def warn_of_scale(self, x: Array) -> None:
         """Warn of each column of numbers that lies far out, or hardly varies."""
@@ -201,4 +201,4 @@ def _is_odd(column: Number, values: Array, are_many: bool) -> bool:
     if distance > SCALE_FACTOR * column.sd > 0:
         return True
     low, high = np.quantile(values, [0.05, 0.95])
-    return are_many and 0 < high - low < column.usual_spread / SCALE_FACTOR**2
+    return are_many and 0 < high - low < column.robust_spread / SCALE_FACTOR**2

@@ -15,7 +15,7 @@ from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import as_text
 from gauss_cli.tables.new_rows import Batch
-from gauss_cli.tables.training import CodedRows
+from gauss_cli.tables.training import EncodedRows
 
 # The names of the columns that `explain` and `interval` return.
 EXPLANATION = ["odd_column", "expected", "surprise"]
@@ -131,11 +131,11 @@ class FittedToTypedRows(FittedToTable):
         """By the columns' names."""
         return self.model.relations(self.whole.form.names)
 
-    def mapped(self, rows: CodedRows) -> Array:
+    def mapped(self, rows: EncodedRows) -> Array:
         """From the rows with their gaps."""
         return self.model.forward(rows.as_cells().x)
 
-    def baseline(self, model: Any, training: CodedRows) -> Density:
+    def baseline(self, model: Any, training: EncodedRows) -> Density:
         """Each column's own distribution."""
         return model.independent()
 
@@ -148,4 +148,4 @@ class FittedToTypedRows(FittedToTable):
 
 
 def _texts(column: Column, cells: Array) -> list[str]:
-    return as_text(column.spelled(cells)).to_pylist()
+    return as_text(column.formatted(cells)).to_pylist()

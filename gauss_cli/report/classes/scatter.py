@@ -40,7 +40,7 @@ class View:
         self.labels = data["labels"]
         self.trains = data["trains"]
         schema = Schema.from_tree(data["schema"])
-        self.features = schema.coded_names
+        self.features = schema.encoded_names
         self.is_indicator = schema.is_indicator
         self.cell_names = schema.form.names
         fits = data["transforms"].items()

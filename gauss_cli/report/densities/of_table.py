@@ -116,12 +116,12 @@ class TableReport(DensityReport):
 
 def _sampled_rows(real: Array, models: dict[str, Any], source: dict, split: int) -> Picture:
     schema = Schema.from_tree(source["schema"])
-    names = np.array(schema.coded_names)[source["kept"]]
+    names = np.array(schema.encoded_names)[source["kept"]]
     numeric = np.flatnonzero(~schema.is_indicator[source["kept"]])
     pair = _most_dependent(real, numeric if len(numeric) > 1 else np.arange(len(names)))
     versions = {"Real rows": real} | samples_of(models, len(real))
     for name in (name for name in models if isinstance(models[name], Conditional)):
-        versions[name] = schema.coded(versions[name])[:, source["kept"]]
+        versions[name] = schema.encode_cells(versions[name])[:, source["kept"]]
     figure, axes = panels(len(versions), 4, (2.7, 2.7))
     for panel, (name, rows) in zip(axes, versions.items(), strict=True):
         colour = colour_of(name) if name in models else "black"

@@ -14,7 +14,7 @@ from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.formats.text_file import TextFile, count_lines, lines_of
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-REMARK = re.compile(rf"({QUOTED})|(?:^|\s)%.*")
+COMMENT = re.compile(rf"({QUOTED})|(?:^|\s)%.*")
 ATTRIBUTE = re.compile(
     rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(\{{.*\}}|numeric|real|int|string|date)", re.I
 )
@@ -43,7 +43,7 @@ def open_arff(file: TextFile) -> Sheet:
     def count(most: int) -> int:
         with file.opened() as stream:
             _attributes(_lines(stream))
-            return count_lines(stream, most, shorter_than=3, remark="%")
+            return count_lines(stream, most, shorter_than=3, comment="%")
 
     numeric = {j for j, kind in enumerate(kinds) if kind == "numeric"}
     nominal = {j: kind for j, kind in enumerate(kinds) if isinstance(kind, list)}
@@ -53,7 +53,7 @@ def open_arff(file: TextFile) -> Sheet:
 
 def _lines(stream: IO[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines_of(stream), start=1):
-        if line := (REMARK.sub(r"\1", line) if "%" in line else line).strip():
+        if line := (COMMENT.sub(r"\1", line) if "%" in line else line).strip():
             yield number, line
 
 

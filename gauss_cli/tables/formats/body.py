@@ -7,11 +7,11 @@ from gauss_cli.core.errors import InputError, listing, warn
 from gauss_cli.tables.formats.cells import (
     Block,
     Cells,
+    is_blank_or_rule,
     is_data,
-    is_filler,
     is_number,
     looks_missing,
-    starts_with_remark,
+    starts_with_comment,
     trimmed,
 )
 
@@ -20,7 +20,7 @@ def data_blocks(
     cells: Cells, first: int, width: int, numeric: set[int], read_as_numbers: set[int]
 ) -> Iterator[Block]:
     """The rows from `first` on, without remarks, lines and empty rows."""
-    remarks = []
+    comments = []
     empty = list[int]()
     for chunk in cells.chunks(first, width):
         if not isinstance(chunk, Block):
@@ -28,22 +28,24 @@ def data_blocks(
             for number, row in (each for each in chunk if each[0] >= first):
                 if not any(map(str.strip, row)):
                     empty.append(number)
-                elif is_filler(row) or _is_remark(row, width, numeric, 0 in read_as_numbers):
-                    remarks.append(number)
+                elif is_blank_or_rule(row) or _is_comment(
+                    row, width, numeric, 0 in read_as_numbers
+                ):
+                    comments.append(number)
                 else:
-                    rows.append((number, _fitted(number, row, width, cells)))
+                    rows.append((number, _resized(number, row, width, cells)))
             if not rows:
                 continue
             chunk = Block.of_text(rows)
         yield replace(chunk, left_out=tuple(empty))
         empty.clear()
-    if remarks:
-        warn(f"skipped, since they start with # or only draw a line: row {listing(remarks)}.")
+    if comments:
+        warn(f"skipped, since they start with # or only draw a line: row {listing(comments)}.")
 
 
-def _is_remark(row: list[str], width: int, numeric: set[int], starts_with_number: bool) -> bool:
+def _is_comment(row: list[str], width: int, numeric: set[int], starts_with_number: bool) -> bool:
     """A row that starts with # is data if it looks so, unless the # stands before a feature."""
-    if "#" not in row[0] or not starts_with_remark(row):
+    if "#" not in row[0] or not starts_with_comment(row):
         return False
     rest = row[0].strip().lstrip("#")
     if starts_with_number and (is_number(rest) or looks_missing(rest)):
@@ -58,7 +60,7 @@ def _is_remark(row: list[str], width: int, numeric: set[int], starts_with_number
     )
 
 
-def _fitted(number: int, row: list[str], width: int, cells: Cells) -> list[str]:
+def _resized(number: int, row: list[str], width: int, cells: Cells) -> list[str]:
     """A row of another width as one of the table's, where only empty cells make the difference."""
     if len(row) == width:
         return row

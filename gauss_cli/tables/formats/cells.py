@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 SAMPLE_ROWS = 300
 SAMPLE_CHARACTERS = 2**24
 BLOCK_CELLS = 200_000
-DEFAULT_MISSING_MARKS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
+DEFAULT_MISSING_MARKERS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
 # Any spelling of a number, including those that need a key before they are read.
 NUMBER = re.compile(
     r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
@@ -126,7 +126,7 @@ def has_unit(cell: str) -> bool:
     return not is_number(cell) and is_number(cell.strip(UNIT_MARKS))
 
 
-def stands_for_number(cell: str) -> bool:
+def is_meant_as_number(cell: str) -> bool:
     """Whether the cell was meant as a number, even if it can't be read as one."""
     # Accountants write a negative amount as (1.50) or 1.50-.
     amount = re.sub(r"^\((.*[.,].*)\)$|(.*[.,].*\d)-$", r"\1\2", cell.strip())
@@ -135,12 +135,12 @@ def stands_for_number(cell: str) -> bool:
 
 def looks_missing(cell: str) -> bool:
     """Whether the cell is empty, or has a usual mark of a gap."""
-    return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKS)
+    return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKERS)
 
 
 def mostly_numbers(column: Sequence[str]) -> bool:
     """Whether most of the cells that aren't gaps were meant as numbers."""
-    return _mostly(stands_for_number, column)
+    return _mostly(is_meant_as_number, column)
 
 
 def mostly_times(column: Sequence[str]) -> bool:
@@ -158,7 +158,7 @@ def _mostly(is_such: Callable[[str], bool], column: Sequence[str]) -> bool:
     return 2 * sum(map(is_such, present)) > len(present)
 
 
-def is_filler(cells: list[str]) -> bool:
+def is_blank_or_rule(cells: list[str]) -> bool:
     """Whether a row is empty or only draws a line."""
     return all(map(LINE.fullmatch, cells))
 
@@ -166,11 +166,11 @@ def is_filler(cells: list[str]) -> bool:
 def is_data(cells: list[str], numeric: set[int]) -> bool:
     """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    values = sum(stands_for_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
+    values = sum(is_meant_as_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
     return 2 * values > len(numeric) or values == len(filled) > 1
 
 
-def starts_with_remark(cells: list[str]) -> bool:
+def starts_with_comment(cells: list[str]) -> bool:
     """Whether a row starts with a # that is no spreadsheet's error. A line of them is a remark."""
     first = cells[0].strip()
     is_value = FORMULA_ERROR.fullmatch(first) and (first.strip("#") or len(trimmed(cells)) > 1)

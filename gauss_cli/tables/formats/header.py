@@ -12,13 +12,13 @@ from gauss_cli.core.errors import InputError, setting, warn
 from gauss_cli.tables.formats.cells import (
     Row,
     is_data,
+    is_meant_as_number,
     is_number,
     looks_missing,
     loose,
     mostly_numbers,
     mostly_times,
-    stands_for_number,
-    starts_with_remark,
+    starts_with_comment,
     trimmed,
 )
 
@@ -35,27 +35,27 @@ def find_header(
     sample: list[Row],
     numeric: set[int],
     width: int,
-    is_whole: Callable[[list[str]], bool],
+    has_all_separators: Callable[[list[str]], bool],
     has_header: bool | None,
     wanted: Sequence[str],
     had_none: bool,
 ) -> tuple[Row | None, int]:
     """The row of names, if any, and the index in the sample at which the data start.
 
-    The `numeric` columns hold numbers, and `width` columns hold anything. A row `is_whole`
+    The `numeric` columns hold numbers, and `width` columns hold anything. A row `has_all_separators`
     if it has all the separators. `had_none` says that the training table had no header.
     """
 
     def could_name(cells: list[str]) -> bool:
         filled = sum(bool(cell.strip("# ")) for cell in cells)
-        is_a_sentence = width == 2 and filled > 2 and not is_whole(cells)
+        is_a_sentence = width == 2 and filled > 2 and not has_all_separators(cells)
         return filled >= max(width - 1, min(width, 2)) and not is_a_sentence
 
     def is_a_row(cells: list[str]) -> bool:
-        return is_whole(cells) and not starts_with_remark(cells)
+        return has_all_separators(cells) and not starts_with_comment(cells)
 
     def starts_data(cells: list[str]) -> bool:
-        if starts_with_remark(cells) and 0 in numeric:
+        if starts_with_comment(cells) and 0 in numeric:
             return False
         if not numeric:
             return could_name(cells)
@@ -75,7 +75,9 @@ def find_header(
     if candidates:
         header = max(matching or candidates, key=lambda row: len(set(row[1]) - {""}))
         below = range(sample.index(header) + 1, start)
-        faulty = (i for i in below if _is_faulty_data(sample[i][1], numeric, sample, is_whole))
+        faulty = (
+            i for i in below if _is_faulty_data(sample[i][1], numeric, sample, has_all_separators)
+        )
         return header, next(faulty, start)
     heads_categories = not numeric and _heads_categories(first[1], sample[start + 1 :])
     if has_header or heads_categories:
@@ -102,31 +104,38 @@ def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
     # A header may come again further down.
     others = [row for _, row in sample if row != cells]
     return sum(
-        stands_for_number(cell) if j in numeric else any(row[j : j + 1] == [cell] for row in others)
+        is_meant_as_number(cell)
+        if j in numeric
+        else any(row[j : j + 1] == [cell] for row in others)
         for j, cell in enumerate(cells)
         if cell.strip()
     )
 
 
 def _is_faulty_data(
-    cells: list[str], numeric: set[int], sample: list[Row], is_whole: Callable[[list[str]], bool]
+    cells: list[str],
+    numeric: set[int],
+    sample: list[Row],
+    has_all_separators: Callable[[list[str]], bool],
 ) -> bool:
     """Whether a row under the header is data with gaps or bad cells, and no units or subtitle."""
     values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    words = sum(bool(cell.strip()) for cell in cells) - len(values)
-    if starts_with_remark(cells) or not (values or len(trimmed(cells)) > 1 or is_whole(cells)):
+    strings = sum(bool(cell.strip()) for cell in cells) - len(values)
+    if starts_with_comment(cells) or not (
+        values or len(trimmed(cells)) > 1 or has_all_separators(cells)
+    ):
         return False
     if all(map(looks_missing, values)) or any(map(DIRTY_NUMBER.match, values)):
         return True
-    return _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or words > len(values) == 1
+    return _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or strings > len(values) == 1
 
 
 def _has_wanted_names(cells: list[str], wanted: Sequence[str]) -> bool:
     """One name in words is enough. Names that are numbers must all be there."""
     present = set(map(loose, cells))
     names = set(map(loose, wanted))
-    if words := {loose(name) for name in wanted if not is_number(name)}:
-        return bool(words & present)
+    if strings := {loose(name) for name in wanted if not is_number(name)}:
+        return bool(strings & present)
     return len(names) > 1 and set(wanted) <= {cell.strip() for cell in cells}
 
 

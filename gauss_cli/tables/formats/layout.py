@@ -17,7 +17,7 @@ from gauss_cli.tables.formats.cells import (
     Cells,
     Row,
     has_unit,
-    is_filler,
+    is_blank_or_rule,
     is_number,
     is_time,
     looks_missing,
@@ -25,7 +25,7 @@ from gauss_cli.tables.formats.cells import (
     mostly_numbers,
     mostly_times,
     sample_of,
-    starts_with_remark,
+    starts_with_comment,
 )
 from gauss_cli.tables.formats.header import (
     find_header,
@@ -64,7 +64,7 @@ def open_sheet(
     known = known or KnownLayout()
     sheet = _open(path, layout, wanted, known)
     limits.check(sheet.width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
-    return sheet.with_marks(
+    return sheet.with_missing_markers(
         known.missing_marks if layout.missing_marks is None else layout.missing_marks
     )
 
@@ -101,7 +101,7 @@ def _find_table(
 
     def filled_rows() -> Iterator[Row]:
         for number, row in cells.rows():
-            if not is_filler(row):
+            if not is_blank_or_rule(row):
                 yield number, row
             elif any(map(str.strip, row)):
                 lines.append(number)
@@ -175,7 +175,7 @@ def _find_table(
 def _columns(rows: list[Row], delimiter: str | None) -> list[tuple[str, ...]]:
     """The columns of those rows that have the commonest width."""
     body = [cells for _, cells in rows]
-    body = [cells for cells in body if not starts_with_remark(cells)] or body
+    body = [cells for cells in body if not starts_with_comment(cells)] or body
     if not body:
         raise InputError("holds no rows of data.")
     if delimiter is None:

@@ -33,8 +33,8 @@ class Records:
         regular = zip(*(column.to_pylist() for column in self.columns), strict=True)
         rows = []
         last = before
-        for place in range(len(self.columns[0]) + len(self.others)):
-            cells = self.others[place] if place in self.others else list(next(regular))
+        for index in range(len(self.columns[0]) + len(self.others)):
+            cells = self.others[index] if index in self.others else list(next(regular))
             first = last + 1
             last = first + len(LINE_END.findall(" ".join(cells)))
             if last > first and any(cell.count(delimiter) >= len(cells) - 1 for cell in cells):
@@ -128,13 +128,16 @@ def split(content: bytes, delimiter: str, width: int) -> Records:
             ),
         )
         return [
-            own.chunk(0) if own.num_chunks == 1 else own.combine_chunks() for own in table.columns
+            parsed_columns.chunk(0)
+            if parsed_columns.num_chunks == 1
+            else parsed_columns.combine_chunks()
+            for parsed_columns in table.columns
         ]
 
     columns = parsed(content, width)
     others: dict[int, list[str]] = {}
     for count, texts in by_width.items():
-        own = parsed("".join(f"{text}\n" for text in texts.values()).encode(), count)
-        cells = zip(*(column.to_pylist() for column in own), strict=True)
+        parsed_columns = parsed("".join(f"{text}\n" for text in texts.values()).encode(), count)
+        cells = zip(*(column.to_pylist() for column in parsed_columns), strict=True)
         others.update(zip(texts, map(list, cells), strict=True))
     return Records(columns, others)

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from gauss_cli.core.errors import InputError, setting, suggestion
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.formats import cells
-from gauss_cli.tables.formats.cells import DEFAULT_MISSING_MARKS, Block, loose, tidy
-from gauss_cli.tables.spellings import is_of_dates, seconds_of
+from gauss_cli.tables.formats.cells import DEFAULT_MISSING_MARKERS, Block, loose, tidy
+from gauss_cli.tables.spellings import is_date_format, seconds_of
 
 PERIOD = "pandas.period"
 OF_PANDAS = (PERIOD, "pandas.interval")
@@ -51,7 +51,7 @@ class Sheet:
     nominal: dict[int, list[str]] = field(default_factory=dict)
     opaque: set[int] = field(default_factory=set)
     zones: dict[int, str] = field(default_factory=dict)
-    marks: tuple[str, ...] = DEFAULT_MISSING_MARKS
+    marks: tuple[str, ...] = DEFAULT_MISSING_MARKERS
     delimiter: str | None = None
     decimal: str = "."
     thousands: str | None = None
@@ -64,7 +64,7 @@ class Sheet:
         """The columns' names. A column without one goes by its position."""
         return [tidy(name) or str(j) for j, name in enumerate(self.header or [""] * self.width)]
 
-    def with_marks(self, marks: list[str] | None) -> "Sheet":
+    def with_missing_markers(self, marks: list[str] | None) -> "Sheet":
         """The sheet with other marks of gaps, if any are given."""
         return (
             self if marks is None else replace(self, marks=tuple(m.strip().lower() for m in marks))
@@ -110,42 +110,48 @@ class Sheet:
 
     def seconds(self, block: Block, column: int, spelling: str) -> Array:
         """A block's column of dates or times as (B,) seconds, with NaN for gaps."""
-        coded = pc.dictionary_encode(pc.utf8_trim_whitespace(as_text(block.columns[column])))
-        texts = coded.dictionary.to_pylist()
-        places = coded.indices.to_numpy()
-        gaps = ("", *self.marks)
-        found = [np.nan if t.lower() in gaps else seconds_of(t, spelling) for t in texts]
+        dictionary_encoded = pc.dictionary_encode(
+            pc.utf8_trim_whitespace(as_text(block.columns[column]))
+        )
+        texts = dictionary_encoded.dictionary.to_pylist()
+        indices = dictionary_encoded.indices.to_numpy()
+        markers = ("", *self.marks)
+        found = [np.nan if t.lower() in markers else seconds_of(t, spelling) for t in texts]
         if None in found:
             first = found.index(None)
-            what = f"is no {'date' if is_of_dates(spelling) else 'time'} of the form {spelling}"
+            what = f"is no {'date' if is_date_format(spelling) else 'time'} of the form {spelling}"
             raise InputError(
-                f"{self.place(block.rows[(places == first).argmax()], column)}: "
+                f"{self.place(block.rows[(indices == first).argmax()], column)}: "
                 f"{texts[first][:40]!r} {what}. Correct the cell. If it "
                 f"marks a gap, list it under {setting('missing_marks')}."
             )
-        return np.array(found, float)[places]
+        return np.array(found, float)[indices]
 
-    def words(self, block: Block, column: int) -> Array:
+    def strings(self, block: Block, column: int) -> Array:
         """A block's column as (B,) names of classes or categories. Gaps keep their marks."""
-        coded = pc.dictionary_encode(as_text(block.columns[column]))
-        names = [category_name(text) for text in coded.dictionary.to_pylist()]
-        words = np.array(names, dtype=object)[coded.indices.to_numpy()]
+        dictionary_encoded = pc.dictionary_encode(as_text(block.columns[column]))
+        names = [category_name(text) for text in dictionary_encoded.dictionary.to_pylist()]
+        strings = np.array(names, dtype=object)[dictionary_encoded.indices.to_numpy()]
         failed = (
             n for n in filter(cells.FORMULA_ERROR.fullmatch, names) if n.lower() not in self.marks
         )
         if not self.has_nulls and (name := next(failed, None)):
             raise InputError(
-                f"{self.place(block.rows[words == name][0], column)}: {name} is what a spreadsheet "
+                f"{self.place(block.rows[strings == name][0], column)}: {name} is what a spreadsheet "
                 f"shows where it has no value. Correct the cell, or list it under "
                 f"{setting('missing_marks')}."
             )
-        return words
+        return strings
 
-    def are_gaps(self, words: Array, plain: Collection[str] = ()) -> Array:
-        """Which of (B,) words mark a gap. The `plain` ones never do."""
-        distinct = set(words.tolist()).difference(plain)
-        marks = {word for word in distinct if word.lower() in ("", *self.marks)}
-        return np.array([word in marks for word in words]) if marks else np.zeros(len(words), bool)
+    def is_missing(self, strings: Array, literal_values: Collection[str] = ()) -> Array:
+        """Which of (B,) words mark a gap. The `literal_values` ones never do."""
+        distinct = set(strings.tolist()).difference(literal_values)
+        markers = {word for word in distinct if word.lower() in ("", *self.marks)}
+        return (
+            np.array([word in markers for word in strings])
+            if markers
+            else np.zeros(len(strings), bool)
+        )
 
     def _floats(self, block: Block, column: int) -> Array:
         array = block.columns[column]
@@ -162,17 +168,17 @@ class Sheet:
                 return values
 
         text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(array)))
-        gaps = pc.is_in(text, pa.array(["", *self.marks]))
+        is_missing = pc.is_in(text, pa.array(["", *self.marks]))
         text = pc.replace_substring_regex(pc.replace_substring(text, "−", "-"), r"\p{Zs}", " ")
         if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
             text = pa.array(map(cells.with_ascii_digits, text.to_pylist()), pa.string())
         valid = pc.match_substring_regex(text, number_pattern(self.decimal, self.thousands))
-        first = pc.index(pc.or_(valid, gaps), False).as_py()
+        first = pc.index(pc.or_(valid, is_missing), False).as_py()
         if first >= 0:
             raise self._not_a_number(block, column, first)
         if self.thousands:
             text = pc.replace_substring(text, self.thousands, "")
-        text = pc.if_else(gaps, "nan", pc.replace_substring(text, self.decimal, "."))
+        text = pc.if_else(is_missing, "nan", pc.replace_substring(text, self.decimal, "."))
         return pc.cast(text, pa.float64()).to_numpy()
 
     def _not_a_number(self, block: Block, column: int, index: int) -> InputError:
@@ -209,10 +215,12 @@ class Sheet:
 def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
     """The quick way, for a column in which Arrow reads every cell but the plainly marked gaps."""
     # A failing cast is slow, so the first cells say whether to look for gaps first.
-    gaps = ["", *marks, *map(str.upper, marks)]
-    for has_gaps in [False, True] if set(gaps).isdisjoint(text[:100].tolist()) else [True]:
+    markers = ["", *marks, *map(str.upper, marks)]
+    for has_missing in [False, True] if set(markers).isdisjoint(text[:100].tolist()) else [True]:
         with suppress(pa.ArrowInvalid):
-            filled = pc.if_else(pc.is_in(text, pa.array(gaps)), None, text) if has_gaps else text
+            filled = (
+                pc.if_else(pc.is_in(text, pa.array(markers)), None, text) if has_missing else text
+            )
             values = pc.cast(filled, pa.float64())
             floats = values.to_numpy(zero_copy_only=False)
             if np.count_nonzero(np.isnan(floats)) == values.null_count:

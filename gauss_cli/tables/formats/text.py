@@ -18,9 +18,9 @@ from gauss_cli.tables.formats.cells import (
     Block,
     Cells,
     Row,
-    is_filler,
+    is_blank_or_rule,
+    is_meant_as_number,
     sample_of,
-    stands_for_number,
 )
 from gauss_cli.tables.formats.records import WHITESPACE
 from gauss_cli.tables.formats.text_file import (
@@ -63,7 +63,7 @@ def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -
             return lines
         with file.opened() as stream:
             deque(islice(lines_of(stream), first - 1), maxlen=0)
-            return count_lines(stream, most, shorter_than=width + 2, remark="#")
+            return count_lines(stream, most, shorter_than=width + 2, comment="#")
 
     return Cells(rows, chunks, count, delimiter)
 
@@ -101,7 +101,7 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
         found = records.split(content, delimiter, width)
         columns = found.columns
         is_plain = before >= first and len(columns[0]) == records.line_count(content)
-        if is_plain and not _has_remarks(content, columns) and not _has_fillers(columns):
+        if is_plain and not _has_comments(content, columns) and not _has_fillers(columns):
             return Block(before + 1 + np.arange(len(columns[0])), columns)
         return found.rows(before, delimiter)
 
@@ -109,7 +109,7 @@ def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator
     return prefetched(split, _pieces(stream, delimiter, next_chunk, head))
 
 
-def _has_remarks(content: bytes, columns: list[pa.Array]) -> bool:
+def _has_comments(content: bytes, columns: list[pa.Array]) -> bool:
     return b"#" in content and pc.any(pc.match_substring(columns[0], "#")).as_py()
 
 
@@ -132,23 +132,25 @@ def _find_delimiter(lines: list[str], likely: str | None) -> str:
     """The delimiter under which the largest share of the cells are numbers."""
     even_rows: Counter[str] = Counter()
 
-    def share_of_numbers(delimiter: str) -> float:
+    def fraction_of_numbers(delimiter: str) -> float:
         rows = [_rough_cells(line, delimiter) for line in lines]
-        rows = [cells for cells in rows if not is_filler(cells)]
+        rows = [cells for cells in rows if not is_blank_or_rule(cells)]
         if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
             return 0
         even_rows[delimiter] = max(Counter(map(len, rows)).values())
         filled = [cell for cells in rows[len(rows) // 2 :] for cell in cells if cell.strip()]
         # A delimiter that splits the rows at all beats one that doesn't, even without numbers.
-        return sum(map(stands_for_number, filled)) / len(filled) + 1e-6
+        return sum(map(is_meant_as_number, filled)) / len(filled) + 1e-6
 
     others = [*DELIMITERS[2:], *([likely] if likely else [])]
-    shares = {delimiter: share_of_numbers(delimiter) for delimiter in [*DELIMITERS[:2], *others]}
+    fractions = {
+        delimiter: fraction_of_numbers(delimiter) for delimiter in [*DELIMITERS[:2], *others]
+    }
     # Spaces inside text may cut out numbers too, but they seldom split the header to match.
     if even_rows[WHITESPACE] < max(even_rows.values(), default=0):
-        shares[WHITESPACE] = 0
+        fractions[WHITESPACE] = 0
     # Decimal commas, or spaces inside text, split a tabbed or semicolon file into more numbers.
     for delimiter in DELIMITERS[:2]:
-        if shares[delimiter] > 0.5 * max(shares.values()):
+        if fractions[delimiter] > 0.5 * max(fractions.values()):
             return delimiter
-    return max(others, key=shares.__getitem__)
+    return max(others, key=fractions.__getitem__)

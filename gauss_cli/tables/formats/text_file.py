@@ -87,7 +87,7 @@ def lines_if_short(stream: IO[bytes], most: int) -> int | None:
     return lines
 
 
-def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> int:
+def count_lines(stream: IO[str], most: int, shorter_than: int, comment: str) -> int:
     """How many of the lines that are left are surely rows of data. It stops once past `most`."""
     count = size = quotes = 0
     while text := next_chunk(stream):
@@ -98,7 +98,7 @@ def count_lines(stream: IO[str], most: int, shorter_than: int, remark: str) -> i
         starts = np.r_[0, ends + 1][:-1]
         is_closed = (quotes + np.searchsorted(marks, ends)) % 2 == 0
         count += np.sum(
-            is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(remark))
+            is_closed & (ends + 1 - starts >= shorter_than) & (content[starts] != ord(comment))
         )
         quotes += len(marks)
         if count > most:

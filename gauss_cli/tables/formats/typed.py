@@ -46,7 +46,9 @@ def open_parquet(path: Path) -> Sheet:
         counted = [i for i in index if isinstance(i, dict) and i["name"] is not None]
         ranges = {str(i["name"]): range(i["start"], i["stop"], i["step"]) for i in counted}
         ranges = {n: r for n, r in ranges.items() if len(r) == length and n not in schema.names}
-        coded = {c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"}
+        categorical = {
+            c["name"] for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"
+        }
     names = [*schema.names, *ranges]
 
     def read(_: set[int]) -> Iterator[Block]:
@@ -55,7 +57,8 @@ def open_parquet(path: Path) -> Sheet:
             for batch in batches(5 * BLOCK_CELLS // len(names) + 1):
                 batch.validate(full=True)
                 ids = [
-                    pa.array(own[done : done + len(batch)], pa.int64()) for own in ranges.values()
+                    pa.array(numbers[done : done + len(batch)], pa.int64())
+                    for numbers in ranges.values()
                 ]
                 yield Block(
                     done + 1 + np.arange(len(batch)), [*map(_without_view, batch.columns), *ids]
@@ -64,7 +67,7 @@ def open_parquet(path: Path) -> Sheet:
 
     numeric = {j for j, kind in enumerate(schema.types) if holds_numbers(kind)}
     ignored = {j for j, name in enumerate(names) if name in index or name in ranges}
-    nominal: dict[int, list[str]] = {j: [] for j in numeric if names[j] in coded}
+    nominal: dict[int, list[str]] = {j: [] for j in numeric if names[j] in categorical}
     text = set(range(len(schema))) - numeric
     return Sheet(
         names,
@@ -144,12 +147,12 @@ def _common_fields(schemas: list[pa.Schema]) -> list[pa.Field]:
     """Each column in a type that holds it in all the parts."""
     fields = []
     for name in schemas[0].names:
-        own = [schema.field(name) for schema in schemas]
+        candidates = [schema.field(name) for schema in schemas]
         # Arrow finds no common type of dates and timestamps.
-        if any(pa.types.is_timestamp(field.type) for field in own):
-            own = [field for field in own if not pa.types.is_date(field.type)]
+        if any(pa.types.is_timestamp(field.type) for field in candidates):
+            candidates = [field for field in candidates if not pa.types.is_date(field.type)]
         fields += pa.unify_schemas(
-            [pa.schema([field]) for field in own], promote_options="permissive"
+            [pa.schema([field]) for field in candidates], promote_options="permissive"
         )
     return fields
 
@@ -183,7 +186,7 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
         opaque=_opaque(kinds),
         zones=_zones(kinds),
         has_nulls=True,
-    ).with_marks(marks)
+    ).with_missing_markers(marks)
 
 
 def _as_arrow_takes_it(values: "pd.Series") -> "pd.Series":

@@ -106,7 +106,7 @@ def _rows(path: Path, sheet: str, decimal: str) -> Iterator[Row]:
         for number, row in _stored_rows(path, sheet, computed=True):
             cells = [_text(cell.value, decimal) for cell in row]
             if any(map(_may_be_uncomputed, row)):
-                written = next(own for n, own in formulas if n == number)
+                written = next(formula_row for n, formula_row in formulas if n == number)
                 for j, (cell, source) in enumerate(zip(row, written, strict=True)):
                     if _may_be_uncomputed(cell) and source.data_type == "f":
                         cells[j] = UNSAVED_FORMULA

@@ -50,7 +50,7 @@ def test_a_categorys_test_is_fishers():
     one_sided = stats.fisher_exact([[70, 30], [20, 30]], alternative="greater").pvalue
     # Two sides of four events: the categories, an unseen one, and a gap.
     assert change.p_value == pytest.approx(8 * one_sided)
-    assert drift.by_holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
+    assert drift.holm_corrected(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
 
 def test_cramers_v_is_scipys_on_many_rows(rng):

@@ -223,22 +223,22 @@ def test_only_a_text_files_own_formulas_stay_formulas(abc):
     formulas = ["=1+1", "@SUM(A1)", "-cmd|' /C calc'!A0", "+A1"]
     others = ["+", "-1.5e3", "+43 (1) 234-56", "A-"]
     frame = abc.assign(note=(formulas + others) * (ROWS // 8))
-    harmless = {f"'{cell}" for cell in formulas} | set(others)
+    escape_formulas = {f"'{cell}" for cell in formulas} | set(others)
     fit(frame, "--type", "note=category")
-    assert set(sampled().note) == harmless
+    assert set(sampled().note) == escape_formulas
     assert "no training row has" not in gauss("score", "model.h5", "made-up.csv", "o.csv").stderr
     frame.to_parquet("t.parquet")
     workbook(frame)
     for source, cells in [
-        ("t.parquet", harmless),
-        ("t.xlsx", harmless),
+        ("t.parquet", escape_formulas),
+        ("t.xlsx", escape_formulas),
         ("t.csv", set(frame.note)),
     ]:
         for command in ("score", "fill"):
             gauss(command, "model.h5", source, "out.csv")
             assert set(text_of("out.csv").note) == cells
     filled, _ = run("fill", "a,b,c,note\n" + "3,3,3,\n" * ROWS, "--draw")
-    assert set(filled.note) == harmless
+    assert set(filled.note) == escape_formulas
 
 
 def test_a_read_only_output_is_refused(abc):

@@ -159,11 +159,11 @@ def test_samples_keep_discrete_values_their_shares_and_the_decimals(flags, rng):
     flags = [*flags, "--set", "steps=200", "--set", "checks=false"]
     fit(*flags, cylinders=cylinders, power=power, repairs=repairs)
     assert described()["model"] == ("coupling" if "coupling" in flags else "masked")
-    made_up = sampled()
-    shares = made_up["cylinders"].astype(int).value_counts(normalize=True).to_dict()
+    imputed_mask = sampled()
+    shares = imputed_mask["cylinders"].astype(int).value_counts(normalize=True).to_dict()
     assert shares == pytest.approx({n: np.mean(cylinders == n) for n in (4, 6, 8)}, abs=0.04)
-    assert np.mean(made_up["repairs"].astype(float) == 0) == pytest.approx(0.6, abs=0.05)
-    assert made_up["power"].str.fullmatch(r"\d+(\.\d\d?)?").all()
+    assert np.mean(imputed_mask["repairs"].astype(float) == 0) == pytest.approx(0.6, abs=0.05)
+    assert imputed_mask["power"].str.fullmatch(r"\d+(\.\d\d?)?").all()
 
 
 def test_samples_of_three_repeated_rows_are_those_rows(rng):
