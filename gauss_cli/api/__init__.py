@@ -1,1 +1,1 @@
-"""The verbs on one model: for the shell in `commands`, and for Python in `estimators`."""
+"""The operations on one model: `commands` for the shell, and `estimators` for Python."""

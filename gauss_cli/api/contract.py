@@ -1,4 +1,4 @@
-"""One battery of checks for any model, ours or a user's."""
+"""`check_model`: consistency checks for any fitted model, ours or a user's."""
 
 import pickle
 import tempfile
@@ -37,7 +37,7 @@ def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
     x = np.asarray(X, float)
     unwrapped = getattr(model, "model_", model)
     subject = _as_model(unwrapped) if hasattr(unwrapped, "get_params") else unwrapped
-    # Where DC is removed, the density has fewer dimensions than the rows.
+    # If the patch mean (DC) is removed, the density has fewer dimensions than the rows.
     axes = ac_basis(x.shape[1], dc_count(subject))
     checks = _Checks(subject, x, axes, np.random.default_rng(random_state))
     has = partial(hasattr, subject)
@@ -75,7 +75,7 @@ def _sample(estimator: Any, count: int, rng: np.random.Generator) -> Array:
 
 
 class _Checks:
-    """Each check returns what is wrong, or nothing."""
+    """The individual checks of a model. Each returns a description of its failure, or ""."""
 
     def __init__(self, model: Any, x: Array, axes: Array, rng: np.random.Generator) -> None:
         self.model = model
@@ -96,7 +96,7 @@ class _Checks:
         errors = []
         steps = np.diag(1e-6 * self.sds)
         for row in self.rng.choice(self.x, PROBES):
-            # The nudge keeps a probe off any knot that lies on a training row.
+            # The small offset keeps a probe away from any spline knot that lies on a training row.
             row = row + 1e-3 * self.sds * self.rng.normal(size=len(row))
             slopes = self.model.forward(row + steps) - self.model.forward(row - steps)
             expected = np.linalg.slogdet(slopes / (2e-6 * self.sds[:, None])).logabsdet
@@ -126,7 +126,7 @@ class _Checks:
                 store.write(path, Header("check"), {"model": tree})
                 copy = from_tree(store.read(path, "model"))
         else:
-            # What our files can't hold is kept as scikit-learn keeps its estimators.
+            # A model that our files can't hold is pickled, as is usual for scikit-learn estimators.
             copy = pickle.loads(pickle.dumps(self.model))
         pairs = zip(self.functions(self.model), self.functions(copy), strict=True)
         is_same = all(np.allclose(a(self.x), b(self.x), 1e-9, 1e-9) for a, b in pairs)
@@ -138,7 +138,7 @@ class _Checks:
         return "" if is_finite else "a result 100 sds from the mean is not finite."
 
     def _masses(self) -> tuple[list[Array], Array]:
-        """The edges of a grid that is fine near the rows and reaches far, and each cell's mass."""
+        """The edges of a 2-D grid that is finest near the rows, and each cell's probability."""
         plane = self.x @ self.axes
         centre = np.median(plane, axis=0)
         spread = plane.std(axis=0)
@@ -148,7 +148,7 @@ class _Checks:
             np.stack(np.meshgrid(*parts, indexing="ij"), axis=2).reshape(-1, 2)
             for parts in ([axis_edges[:-1] for axis_edges in edges], map(np.diff, edges))
         )
-        # The cells' middles would meet a density's steps in the same way all along a line.
+        # Random points avoid the systematic error that cell centres have at a density's steps.
         points = corners + sides * self.rng.random(sides.shape)
         density = np.exp(in_blocks(self.model.log_density, points @ self.axes.T))
         return edges, density.reshape(GRID_SIDE, -1) * np.outer(*map(np.diff, edges))

@@ -1,4 +1,4 @@
-"""The command line: parse, call, print. Commands import their work late, so that help is quick."""
+"""The command line. Each command imports its implementation late, so that `--help` is quick."""
 
 import atexit
 import gc
@@ -17,9 +17,9 @@ from gauss_cli.version import __version__
 GROUPS = {
     "The stages of an experiment": runs.STAGES,
     "Whole experiments": runs.COMMANDS,
-    "A model of your own images or table": models.FITTING,
-    "What a model is good for": models.USES,
-    "Bits, without a model": [information.information],
+    "Fitting a model to your own images or table": models.FITTING,
+    "Using a fitted model": models.USES,
+    "Measuring information, without a model": [information.information],
 }
 
 
@@ -28,7 +28,7 @@ def _summary(command: click.Command) -> str:
 
 
 class Gauss(click.Group):
-    """Lists commands in groups, and turns errors into a line and an exit status."""
+    """The root command. It lists subcommands in groups, and prints errors without a traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         """The commands' names, in the order of their groups."""
@@ -43,14 +43,14 @@ class Gauss(click.Group):
                 formatter.write_dl(rows)
 
     def main(self, *arguments: Any, **keywords: Any) -> Any:
-        """A terminal whose encoding lacks a sign gets a question mark for it."""
+        """Run the command line. Characters that the terminal can't encode are printed as `?`."""
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")
         return super().main(*arguments, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Run a command."""
-        # Otherwise the collector walks our large imports many times as they load, and at exit.
+        """Run a subcommand. An input error exits with status 2, and other failures with 1."""
+        # Otherwise the garbage collector scans our large imports many times as they load.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         try:
@@ -85,5 +85,5 @@ def main() -> None:
       gauss run elastic                   Condurache & Mertins (2013)
       gauss fit 'photos/*.png' prior.h5   a model of your own images
       gauss fit table.csv model.h5        a model of your own table
-      gauss information table.csv         the bits that its columns share
+      gauss information table.csv         the mutual information of its columns
     """

@@ -12,7 +12,7 @@ from gauss_cli.config import builtin
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Several arguments and options as one."""
+    """Combine several click argument and option decorators into one."""
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
@@ -22,7 +22,7 @@ def builtin_names(_: click.Context, __: click.Parameter, typed: str) -> list[Com
 
 
 def configs(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
-    """A shell completes either our words or its own paths, so we add the configs that lie here."""
+    """Complete a CONFIG argument: the built-in names, and local YAML files and folders."""
     if "/" in typed:
         return [CompletionItem(typed, type="file")]
     here = [p.name for p in Path().iterdir() if p.is_dir() or p.suffix in (".yaml", ".yml")]
@@ -44,22 +44,27 @@ out = click.option(
     help="The results folder. Default: results/NAME, with any overrides in the name.",
 )
 split = click.option(
-    "--split", type=click.IntRange(0), metavar="N", help="Only this split, from 0."
+    "--split",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Run only this train/test split, counted from 0.",
 )
-force = click.option("--force", is_flag=True, help="Compute again even what is fresh.")
+force = click.option("--force", is_flag=True, help="Recompute results even if they are up to date.")
 jobs = click.option(
     "--jobs",
     type=click.IntRange(1),
     metavar="N",
-    help="The cap on processes × BLAS threads. Default: the cores that this process may use.",
+    help="The limit on processes × BLAS threads. Default: the cores that this process may use.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-verify = click.option("--verify", is_flag=True, help="Read every checksum first, to find damage.")
+verify = click.option(
+    "--verify", is_flag=True, help="Verify every checksum first, to find damaged files."
+)
 allow_custom = click.option(
     "--allow-custom",
     is_flag=True,
     help="Let a results folder's config import custom models from outside scikit-learn.",
 )
-# The first group names a plan, and the second says how much of it to compute.
+# The first group identifies an experiment, and the second says how much of it to compute.
 plan = together(config, overrides, out)
 work = together(split, force, jobs)

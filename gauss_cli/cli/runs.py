@@ -17,21 +17,21 @@ from gauss_cli.core import progress
     "sweeps",
     multiple=True,
     metavar="KEY=A,B,C",
-    help="Run a variant for each value, and compare them. Repeat it for all combinations.",
+    help="Run a variant for each value, and compare them. Repeat the flag for all combinations.",
 )
 @parameters.work
 @parameters.verify
-@click.option("--dry-run", is_flag=True, help="List what is due, and run nothing.")
+@click.option("--dry-run", is_flag=True, help="List the tasks that need to run, but run nothing.")
 @click.option(
     "--executor",
     type=click.Choice(["local", "slurm"], case_sensitive=False),
     default="local",
     help="Where to run. With slurm, the jobs are submitted and the command returns.",
 )
-@click.option("--wait", is_flag=True, help="Follow Slurm's jobs, then print the tables.")
+@click.option("--wait", is_flag=True, help="Wait for the Slurm jobs, and then print the tables.")
 @parameters.allow_custom
 def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -> None:
-    """Run whatever is missing or stale, then the report.
+    """Run an experiment: compute what is missing or out of date, and report.
 
     With --split there is no report, and many such runs may share one folder.
 
@@ -119,7 +119,7 @@ def init(name: str) -> None:
     "--mirror",
     metavar="URL",
     envvar="GAUSS_MIRROR",
-    help="An address that serves the files as NAME/FILE, in place of their publishers.",
+    help="A URL that serves the files as NAME/FILE, in place of their publishers.",
 )
 def fetch(name: str, into: Path, mirror: str | None) -> None:
     """Download the data of a built-in config.
@@ -144,7 +144,11 @@ def fetch(name: str, into: Path, mirror: str | None) -> None:
 @parameters.overrides
 @parameters.out
 @parameters.force
-@click.option("--partial", is_flag=True, help="Report on the finished splits, and say so.")
+@click.option(
+    "--partial",
+    is_flag=True,
+    help="Report on the splits that have finished, with a note that some are missing.",
+)
 def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -> None:
     """Write and print the tables, or compare several runs.
 
@@ -173,8 +177,8 @@ def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -
 
 def _stage(name: str, example: str, summary: str) -> click.Command:
     text = (
-        f"{summary}\n\nRuns this stage alone, and writes only its own files. A fresh file is "
-        f"touched, so that Make settles.\n\n\b\nExample:\n  gauss {name} {example} --split 0"
+        f"{summary}\n\nRuns this stage alone, and writes only its own files. An up-to-date file "
+        f"is touched, for the sake of Make.\n\n\b\nExample:\n  gauss {name} {example} --split 0"
     )
 
     @click.command(name, help=text)
@@ -195,7 +199,7 @@ STAGES = [
     _stage("extract-patches", "quick", "Draw training and test patches."),
     _stage("whiten", "quick", "Fit the SYM, ICA and HAD bases."),
     _stage("fit-lp", "quick", "Fit and score the density models."),
-    _stage("sweep-p", "quick", "Score both families over a grid of p."),
+    _stage("sweep-p", "quick", "Score the factorial and the Lp-spherical model over a grid of p."),
     _stage("elastic-gaussianize", "elastic", "Fit the class-wise transforms."),
     _stage("classify", "elastic", "Score the classifiers after each transform."),
     report,

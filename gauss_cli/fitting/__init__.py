@@ -1,1 +1,1 @@
-"""The one way to fit, the fitted models, their held-out checks, and their files."""
+"""Fitting a model, checking it on held-out rows, using it on new data and saving it."""

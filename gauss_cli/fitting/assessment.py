@@ -1,4 +1,4 @@
-"""How a fitted model does on new rows, and which of their columns have moved."""
+"""Evaluates a fitted model on new rows, and finds the columns that have drifted."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,13 +21,15 @@ KEPT_ROWS = 5000
 
 @dataclass(frozen=True)
 class Assessment:
-    """`figures` are those of `check --json`, and `changes` go by the columns' names.
+    """The result of `gauss check` on a table.
 
     Attributes:
-        cells: A random part of the rows, with any label or target last.
-        by_row: For each row its `p_values`; and if its answer is known that `truth`, and either
-            the `estimates` of a target or the `outcomes` of a class.
-        moved_pairs: Those whose dependence has changed, or None where that can't be told.
+        figures: The metrics that `check --json` prints.
+        changes: The most significant change in each column, by column name.
+        cells: A random sample of the rows, with any label or target last.
+        by_row: Each row's `p_values`. If its label or target is known, also that `truth`, and
+           either the `estimates` of a target or the `outcomes` of a classification.
+        moved_pairs: The pairs whose dependence has changed, or None for an older model file.
     """
 
     figures: dict[str, float]
@@ -38,7 +40,7 @@ class Assessment:
 
     @property
     def moved(self) -> list[str]:
-        """The columns that have changed beyond chance."""
+        """The names of the columns with significant drift."""
         return [
             name
             for name, change in self.changes.items()
@@ -46,7 +48,7 @@ class Assessment:
         ]
 
     def plain(self) -> dict[str, Any]:
-        """In JSON's types. What can't be told is None."""
+        """The result in JSON's types. A metric that is not available is None."""
         figures = {
             key: value if np.isfinite(value) else None for key, value in self.figures.items()
         }
@@ -58,7 +60,7 @@ class Assessment:
 def assess(
     fitted: Fitted, batches: Iterable[Batch], compared: list[Column], pairs: PairCounts | None
 ) -> Assessment:
-    """The model's figures on new rows, and the changes in the `compared` columns and `pairs`."""
+    """Evaluate a model on new rows, and test the `compared` columns and `pairs` for drift."""
     rng = np.random.default_rng(0)
     count = 0
     results = defaultdict(list)
@@ -71,7 +73,7 @@ def assess(
             tallies[j] += fitted.whole.columns[j].tally(values)
         for key, values in _by_row(fitted, batch.x[:, : fitted.schema.width], cells).items():
             results[key].append(values)
-        # The rows with the lowest random keys are a fair sample of all.
+        # The rows with the lowest random keys are a uniform sample of all rows.
         keyed = np.column_stack([rng.random(len(cells)), cells])
         keyed = keyed if kept is None else np.vstack([kept, keyed])
         kept = keyed[np.argsort(keyed[:, 0])[:KEPT_ROWS]]
@@ -84,7 +86,10 @@ def assess(
         moved = moved_pairs(pairs, fitted.whole.columns, found.cells, found.moved)
         return replace(found, moved_pairs=moved)
     if changes:
-        warn("this model's file lacks the training rows' pairs. To see which moved, fit again.")
+        warn(
+            "this model's file has no counts of column pairs. To test for changed dependence, "
+            "fit again."
+        )
     return found
 
 
@@ -116,7 +121,9 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
     if "truth" in by_row and len(by_row["truth"]) < count:
         unknown = count - len(by_row["truth"])
         name = fitted.whole.form.names[-1]
-        warn(f"{unknown:,} rows have no known value of {name!r}, so no error counts them.")
+        warn(
+            f"{unknown:,} rows have no known value of {name!r}, so the prediction errors omit them."
+        )
     if "outcomes" in by_row:
         figures |= measures.classification_metrics(by_row["outcomes"])
     if "estimates" in by_row:
@@ -128,7 +135,9 @@ def _changes(
     fitted: Fitted, columns: list[Column], tallies: dict[int, Array], count: int
 ) -> dict[str, drift.Change]:
     if not (fitted.schema.rows and fitted.rows):
-        warn("this model's file lacks the training columns' shares. To see which moved, fit again.")
+        warn(
+            "this model's file has no counts of the training columns. To test for drift, fit again."
+        )
         return {}
     changes = {
         column.name: drift.change_of(column, fitted.rows, tally, count)

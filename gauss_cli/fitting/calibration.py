@@ -1,4 +1,4 @@
-"""Class probabilities that held-out rows have corrected, with a linear rule mixed in."""
+"""Calibrates class probabilities on held-out rows, by stacking with a linear classifier."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -13,10 +13,10 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.shrunk import fit_shrunk
 from gauss_cli.core.numerics import Array
 
-# This share of the priors is added to a rule's probabilities, so that a few sure mistakes don't
-# decide its weight.
+# This fraction of the class priors is added to each classifier's probabilities, so that a few
+# confident mistakes don't decide its weight.
 SMOOTHING = 0.003
-# How hard the weights are drawn to (1, 0), and the offsets to 0, in rows.
+# The L2 penalties that shrink the weights toward (1, 0) and the offsets toward 0, in rows.
 WEIGHT_PENALTY = 3.0
 OFFSET_PENALTY = 30.0
 MAX_INDICATORS = 600
@@ -26,10 +26,10 @@ MAX_VALUES = 10_000_000
 
 @stored("LinearRule")
 class LinearRule:
-    """Shrunk linear discriminant analysis of a model's rows, which may be cells.
+    """Shrunk linear discriminant analysis of rows that may have categories and missing values.
 
-    It takes the `numbers` among the columns, with `fills` in their gaps. Each of the (2, K)
-    `indicators` is a column and a value there, where NaN stands for a gap.
+    It uses the columns `numbers`, with missing values imputed by `fills`. Each of the (2, K)
+    `indicators` is a column index and a value, where NaN stands for a missing value.
     """
 
     numbers: Array
@@ -39,25 +39,28 @@ class LinearRule:
 
     @classmethod
     def fit(cls, x: Array, labels: Array, is_category: Array) -> "LinearRule":
-        """From (N, d) rows. Only a column's commonest categories get an indicator."""
+        """Fit to (N, d) rows and their labels.
+
+        Only the most frequent categories get an indicator.
+        """
         most = int(np.clip(MAX_INDICATORS // max(is_category.sum(), 1), 2, MAX_CATEGORIES))
         pairs = [(j, np.nan) for j in np.flatnonzero(np.isnan(x).any(axis=0))]
         for j in np.flatnonzero(is_category):
             values = np.unique(x[~np.isnan(x[:, j]), j])
-            # Of two categories, one says all.
+            # Two categories need only one indicator.
             first = 1 if len(values) == 2 else 0
             pairs += [(j, value) for value in values[first:most]]
         numbers = np.flatnonzero(~is_category)
         indicators = np.array(pairs, float).reshape(-1, 2).T
         fills = np.ma.masked_invalid(x[:, numbers]).mean(axis=0).filled(0)
-        # A long table is thinned, but each class keeps its first row.
+        # A long table is subsampled, but each class keeps its first row.
         step = ceil(len(x) * (len(numbers) + len(pairs)) / MAX_VALUES)
         rows = np.union1d(np.arange(0, len(x), step), np.unique(labels, return_index=True)[1])
         encoded = _encoded(x[rows], numbers, fills, indicators)
         return cls(numbers, fills, indicators, fit_shrunk(encoded, labels[rows]))
 
     def log_posterior(self, x: Array) -> Array:
-        """log p(c | x), of shape (N, C)."""
+        """The log posterior probability log p(c | x) of each class, of shape (N, C)."""
         z = self.classes.map.forward(_encoded(x, self.numbers, self.fills, self.indicators))
         return self.classes.base.log_posterior(z)
 
@@ -73,8 +76,8 @@ def _encoded(x: Array, numbers: Array, fills: Array, indicators: Array) -> Array
 class Calibration:
     """log p(c | x) = log π_c + a · mean_m e_m(c) + b · e_linear(c) + offset_c, normalized.
 
-    A rule's evidence e(c) is log(p(c | x) / π_c + 0.003). The mean is over the model and its
-    `siblings`, which were fitted without a fold each. `weights` is (a, b).
+    A classifier's evidence e(c) is log(p(c | x) / π_c + 0.003). The mean is over the model and its
+    `siblings`, the models of the cross-validation folds. `weights` is (a, b).
     """
 
     priors: Array
@@ -84,12 +87,12 @@ class Calibration:
     siblings: tuple[Classifier, ...]
 
     def log_posterior(self, model: Classifier, x: Array) -> Array:
-        """Of shape (N, C)."""
+        """The calibrated log probability (N, C) of each class for (N, d) rows."""
         model_log_proba = [each.log_posterior(x) for each in (model, *self.siblings)]
         return self.blended(model_log_proba, self.linear.log_posterior(x))
 
     def blended(self, model_log_proba: Sequence[Array], linear: Array) -> Array:
-        """log p(c | x), (N, C), from each model's and the linear rule's log probabilities."""
+        """log p(c | x), (N, C), from the log probabilities of each model and of the linear one."""
         evidence = (
             _evidence(np.array(model_log_proba), self.priors).mean(axis=0),
             _evidence(linear, self.priors),
@@ -103,7 +106,7 @@ def _evidence(log_posterior: Array, priors: Array) -> Array:
 
 
 class BlendLoss:
-    """The log-loss of a blend over (a, b, offsets), summed over the rows, with its penalties."""
+    """The penalized log-loss of the calibration, as a function of (a, b, offsets)."""
 
     def __init__(self, model_log_proba: Array, linear: Array, labels: Array, priors: Array) -> None:
         self.evidence = _evidence(np.stack([model_log_proba, linear]), priors)
@@ -113,7 +116,7 @@ class BlendLoss:
         self.penalties = np.r_[WEIGHT_PENALTY, WEIGHT_PENALTY, np.full(len(priors), OFFSET_PENALTY)]
 
     def __call__(self, point: Array) -> tuple[float, Array]:
-        """The loss and its gradient."""
+        """The penalized log-loss at the parameters `point`, and its gradient."""
         logits = self.log_priors + np.tensordot(point[:2], self.evidence, 1) + point[2:]
         logs = log_softmax(logits, axis=1)
         grad_penalty = self.penalties * (point - self.start)
@@ -127,7 +130,7 @@ class BlendLoss:
 def fit_blend(
     model_log_proba: Array, linear: Array, labels: Array, priors: Array
 ) -> tuple[Array, Array]:
-    """The weights (2,) and offsets (C,), from both rules' (N, C) held-out log probabilities."""
+    """Fit the weights (2,) and offsets (C,) to both classifiers' held-out log probabilities."""
     loss = BlendLoss(model_log_proba, linear, labels, priors)
     bounds = [(0, None)] * 2 + [(None, None)] * len(priors)
     point = scipy.optimize.minimize(loss, loss.start, jac=True, method="L-BFGS-B", bounds=bounds).x

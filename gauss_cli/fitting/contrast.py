@@ -1,4 +1,4 @@
-"""A patch's score, held against those of training patches of like contrast."""
+"""Standardizes a patch's log density against training patches of similar contrast."""
 
 import numpy as np
 
@@ -14,10 +14,10 @@ MAX_VALUES = 500_000
 
 @stored("ByContrast")
 class ByContrast:
-    """The `means` and `sds` of the training patches' shape scores, at some log `contrasts`.
+    """The `means` and `sds` of the training patches' shape scores, at several log `contrasts`.
 
-    A patch's contrast is the sd of its D values without DC. Its shape score is its log density plus
-    (D − bands) log contrast, which takes off what a mere scaling would do.
+    A patch's contrast is the sd of its D values around their band means. Its shape score is its log
+    density plus (D − bands) log contrast, which removes the effect of scaling the patch.
     """
 
     contrasts: Array
@@ -27,7 +27,7 @@ class ByContrast:
 
     @classmethod
     def fit(cls, density: Density, patches: Array, bands: int) -> "ByContrast":
-        """From some of the (N, D) training patches, in bins of equal counts."""
+        """Fit to a subsample of the (N, D) training patches, in contrast bins of equal counts."""
         patches = thinned(patches, max(MAX_VALUES // patches.shape[1], BINS * MIN_BIN_ROWS))
         contrasts, shapes = _shape_scores(patches, in_blocks(density.log_density, patches), bands)
         bins = np.array_split(np.argsort(contrasts), np.clip(len(shapes) // MIN_BIN_ROWS, 1, BINS))
@@ -36,7 +36,7 @@ class ByContrast:
         return cls(middles, means, sds, bands)
 
     def standard_scores(self, patches: Array, log_densities: Array) -> Array:
-        """How many sds each of (N, D) patches scores above those of its contrast, (N,)."""
+        """The z-score (N,) of each log density among training patches of similar contrast."""
         contrasts, shapes = _shape_scores(patches, log_densities, self.bands)
         mean, sd = (
             np.interp(contrasts, self.contrasts, values) for values in (self.means, self.sds)

@@ -1,8 +1,8 @@
-"""Which columns of new rows have moved since training.
+"""Tests each column of new rows for drift since training.
 
-Each column is a family of events: a gap, a category, or a value up to a training quantile. Fisher's
-exact test compares an event's two shares. Bonferroni's rule corrects for the events of a column,
-and Holm's for the columns.
+Each column defines several events: a missing value, a category, or a value up to a training
+quantile. Fisher's exact test compares an event's frequency in the two samples. Bonferroni's method
+corrects for the events of a column, and Holm's for the columns.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.sheet import as_text
 
-# The chance of naming any column of rows that are like the training rows, at most.
+# The family-wise error rate: the probability of reporting any drift when there is none.
 FAMILY_WISE_LEVEL = 0.05
 
 
@@ -30,10 +30,10 @@ class Change:
 
 
 def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Change:
-    """From the column's `tally` of so many new rows."""
+    """The most significant change in a column, given its `tally` over `rows` new rows."""
     counts = np.array(column.counts, int)
     if isinstance(column, Category):
-        # New rows should have as many unseen categories as training had ones that occur once.
+        # By Good–Turing, unseen categories should be as frequent as training's singletons were.
         before = np.r_[counts, (counts == 1).sum()]
         now = tally
     else:
@@ -50,7 +50,7 @@ def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Ch
         2 * np.minimum(null_distribution.cdf(now), null_distribution.sf(now - 1)), nan=1
     )
     fractions = before / totals[0].clip(1), now / totals[1].clip(1)
-    # Where several p-values underflow, the largest change speaks for them.
+    # If several p-values underflow, the largest change is reported.
     best = int(np.lexsort([-np.abs(fractions[0] - fractions[1]), p_values])[0])
     event = "a gap" if best == len(now) - 1 else _event(column, best)
     return Change(event, fractions[0][best], fractions[1][best], min(p_values[best] * len(now), 1))
@@ -64,7 +64,7 @@ def _event(column: Column, number: int) -> str:
 
 
 def holm_corrected(p_values: Array) -> Array:
-    """The (d,) p-values, corrected for their number."""
+    """Adjust (d,) p-values for multiple testing, by Holm's method."""
     order = np.argsort(p_values)
     corrected = np.empty(len(p_values))
     corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

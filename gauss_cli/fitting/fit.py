@@ -35,7 +35,7 @@ def fit_model(
 ) -> Fitted:
     """Fit a model to a table, to (N, d) numbers, or to rows that have been prepared.
 
-    `settings` are `FitSettings` or a config. Rows that a stage has `whitened` aren't whitened again.
+    Rows that a stage has `whitened` aren't whitened again.
     """
     rows = data if isinstance(data, EncodedRows | PatchRows) else prepare_rows(data, spec, settings)
     rng = np.random.default_rng(seed)

@@ -1,4 +1,4 @@
-"""The mutual information of a table's columns: their types, their gaps, and which rows are used."""
+"""Mutual information between a table's columns: chooses the rows and types for the estimator."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +57,10 @@ class Columns:
         limits.check(len(sides), limits.INFORMATION_COLUMNS, "columns", "Name fewer.")
         rows = self._complete_rows(sides)
         if incomplete := len(self._order) - len(rows):
-            warn(f"{incomplete:,} of {len(self._order):,} rows have a gap here, and were left out.")
+            warn(
+                f"{incomplete:,} of {len(self._order):,} rows have a missing value here, and were "
+                "left out."
+            )
         if len(rows) > MAX_ROWS:
             warn(f"a random {MAX_ROWS:,} of the {len(rows):,} rows were used.")
         return self._estimate(sides, rows[:MAX_ROWS], MAX_COMPONENTS)
@@ -71,7 +74,7 @@ class Columns:
             raise InputError("has no two columns to compare.")
         if self._ids:
             ids = listing(self._ids.values())
-            warn(f"these columns only name the rows, and were left out: {ids}.")
+            warn(f"these columns are identifiers, and were left out: {ids}.")
         if len(self._order) > MAX_ROWS_OF_A_PAIR:
             warn(
                 f"each pair uses a random {MAX_ROWS_OF_A_PAIR:,} of the {len(self._order):,} rows."
@@ -118,9 +121,7 @@ class Columns:
         counts = [len(np.unique(self._cells[j][rows])) for j in sides if self._is_category[j]]
         needed = rows_needed(len(sides) - len(counts), max(counts, default=0))
         if len(rows) < needed:
-            raise InputError(
-                f"{len(rows)} rows without a gap are too few: these columns need {needed}."
-            )
+            raise InputError(f"{len(rows)} complete rows are too few: these columns need {needed}.")
         variables = [
             Variable.of(self._cells[j][rows], self._is_category[j], side)
             for j, side in sides.items()

@@ -1,4 +1,4 @@
-"""The settings of one fit, from flags, `--set` or keywords."""
+"""The settings of one fit, from flags, `--set` or keyword arguments."""
 
 import re
 from collections.abc import Sequence
@@ -16,27 +16,27 @@ from gauss_cli.tables.options import TableReading
 
 
 class FitSettings(TableReading):
-    """The settings of one fit, besides a section for each of its model's groups of options."""
+    """The settings that every fit has. `fit_settings` adds a section for the model's options."""
 
-    # None keeps the gaps, for the model to deal with.
+    # None keeps the missing values, for the model to handle.
     missing: Literal["refuse", "drop", "impute"] | None = None  # type: ignore[assignment]
     target: int | str | None = None
     remove_dc: bool | None = None
     shape: Sides | None = Field(
         None,
-        description="(height, width) or (height, width, bands) of patches. Each band has its own "
-        "mean.",
+        description="The patch shape: (height, width) or (height, width, bands). Each band has "
+        "its own mean.",
     )
     checks: bool = Field(
         True,
-        description="Check a fit to a table on held-out rows, which calibrate it and give it "
-        "p-values.",
+        description="Whether to validate a fit to a table on held-out rows, which calibrates its "
+        "probabilities and gives it p-values.",
     )
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     @property
     def target_column(self) -> int | str | None:
-        """The number to predict."""
+        """The regression target's column, by name or position."""
         return self.target
 
     @model_validator(mode="after")
@@ -47,7 +47,7 @@ class FitSettings(TableReading):
 
 
 class FitPatches(Patches):
-    """Their size may follow the images, so they are judged only once those have been read."""
+    """Patch settings whose defaults depend on the images, and so are validated only later."""
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
@@ -55,7 +55,7 @@ class FitPatches(Patches):
 
 
 class ImageFitSettings(FitSettings):
-    """The settings of one fit to images. The `patches` keys that are left out follow the images."""
+    """The settings of a fit to images. Unset `patches` keys get defaults from the images."""
 
     images: Images
     patches: FitPatches = Field(default_factory=FitPatches)
@@ -67,7 +67,7 @@ def fit_settings(
     overrides: Sequence[str] = (),
     base: type[FitSettings] = FitSettings,
 ) -> Any:
-    """The settings of one fit. An option may be given with or without its section's name."""
+    """Validate the settings of one fit. An option may be given with or without its section name."""
     settings_class = with_options_of([spec], base)
     sections = {key: name for name, group in spec.options.items() for key in group.model_fields}
     nested = {key: value for key, value in values.items() if key not in sections}
@@ -81,7 +81,7 @@ def fit_settings(
 
 
 def reading_settings(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitSettings:
-    """Those settings of a fit that every model has, for reading a table before one is chosen."""
+    """Validate only the settings that all models share, to read a table before choosing a model."""
     shared = FitSettings.model_fields
     values = {key: value for key, value in values.items() if fold(key) in shared}
     overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]

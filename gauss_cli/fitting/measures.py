@@ -1,4 +1,4 @@
-"""How good a model's answers are: in experiments, in the held-out checks and in `gauss check`.
+"""Metrics of a model's predictions, for experiments, held-out checks and `gauss check`.
 
 scikit-learn is imported late, since it is slow to import and a fit without labels doesn't need it.
 """
@@ -14,17 +14,17 @@ from gauss_cli.methods.classifiers.trial import Prediction
 CALIBRATION_BINS = 10
 # A confusion matrix of more classes can't be read, and isn't stored.
 MAX_CONFUSED_CLASSES = 30
-# A row raises an alarm if its p-value is this low.
+# A row is flagged as an anomaly if its p-value is at most this.
 ALARM = 0.05
-# The share of targets that an interval covers by default.
+# The default coverage of a prediction interval.
 LEVEL = 0.9
 
 
 def prediction_metrics(prediction: Prediction, truth: Array, classes: int) -> dict[str, Any]:
-    """All of an experiment's scores for a prediction of (M,) labels, as plain values."""
+    """All of an experiment's metrics for a prediction of (M,) labels, as plain values."""
     from sklearn import metrics
 
-    # It warns of a predicted class that no test row has, which is no fault here.
+    # scikit-learn warns of a predicted class that no test row has, which is harmless here.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         confusion = metrics.confusion_matrix(truth, prediction.labels, labels=range(classes))
         balanced_accuracy = metrics.balanced_accuracy_score(truth, prediction.labels)
@@ -44,16 +44,17 @@ def prediction_metrics(prediction: Prediction, truth: Array, classes: int) -> di
 
 
 def outcomes(probabilities: Array, truth: Array) -> Array:
-    """All that `classification_metrics` needs of (N, C) probabilities, as (N, 3).
+    """Reduce (N, C) class probabilities to the (N, 3) values that the metrics need.
 
-    For each row: the largest probability, whether its class is right, and the true class's.
+    For each row: the largest probability, whether its class is right, and the true class's
+    probability.
     """
     true = probabilities[np.arange(len(truth)), truth]
     return np.column_stack([probabilities.max(axis=1), probabilities.argmax(axis=1) == truth, true])
 
 
 def classification_metrics(outcomes: Array) -> dict[str, float]:
-    """The error in %, the log-loss, and the calibration error Σ_bins |Σ (p − hit)| / N."""
+    """The error in %, the log-loss, and the expected calibration error Σ_bins |Σ (p − hit)| / N."""
     _, confidence, hits = reliability_bins(outcomes)
     return {
         "error": float(100 * (1 - outcomes[:, 1].mean())),
@@ -63,12 +64,12 @@ def classification_metrics(outcomes: Array) -> dict[str, float]:
 
 
 def reliability_bins(outcomes: Array) -> Array:
-    """For ten bins of the largest probability, (3, 10): the count, its sum, and the hits."""
+    """For ten bins of confidence, (3, 10): the row count, the summed confidence and the hits."""
     return _binned(outcomes[:, 0], outcomes[:, 1])
 
 
 def regression_metrics(estimates: Array, truth: Array) -> dict[str, float]:
-    """The root mean square error, R² and the share covered, for (N, 3) means and interval ends."""
+    """The RMSE, R² and interval coverage, from (N, 3) predicted means and interval ends."""
     from sklearn import metrics
 
     mean, lower, upper = estimates.T
@@ -80,7 +81,7 @@ def regression_metrics(estimates: Array, truth: Array) -> dict[str, float]:
 
 
 def density_metrics(log_densities: Array, p_values: Array | None = None) -> dict[str, float]:
-    """The mean of (N,) log densities, and the share of any p-values that raise an alarm."""
+    """The mean of (N,) log densities, and the fraction of p-values at or below ALARM."""
     figures = {"log_density": float(log_densities.mean())}
     if p_values is not None:
         figures["false_alarms"] = float(np.mean(p_values <= ALARM))
@@ -88,12 +89,12 @@ def density_metrics(log_densities: Array, p_values: Array | None = None) -> dict
 
 
 def advantage(gains: Array) -> float:
-    """The mean of (N,) paired gains over a baseline, in standard errors. Rounding gives none."""
+    """The z-score of the mean of (N,) paired gains over a baseline. Rounding noise gives 0."""
     return float(gains.mean() / (gains.std() / np.sqrt(len(gains)) + 1e-6))
 
 
 def _log_loss(true_class_probabilities: Array) -> float:
-    """−mean log p in nats, from the (N,) probabilities that the true classes got."""
+    """The log-loss in nats, from the (N,) probabilities of the true classes."""
     from sklearn import metrics
 
     probabilities = true_class_probabilities.astype(float).clip(0, 1)
@@ -101,13 +102,13 @@ def _log_loss(true_class_probabilities: Array) -> float:
 
 
 def _macro_auc(probabilities: Array, is_true: Array) -> float:
-    """The mean, over the classes present, of the ROC area for one class against the rest."""
+    """The macro-averaged one-vs-rest ROC AUC over the classes that are present."""
     from sklearn import metrics
 
     present = np.flatnonzero(is_true.any(axis=0))
     if len(present) < 2:
         return np.nan
-    # With two classes both areas are one, but for rounding near p = 1.
+    # With two classes both AUCs are equal, except for rounding near p = 1.
     if probabilities.shape[1] == 2:
         present = present[1:]
     areas = [metrics.roc_auc_score(is_true[:, c], probabilities[:, c]) for c in present]

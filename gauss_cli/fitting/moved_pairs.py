@@ -1,8 +1,9 @@
-"""Which pairs of columns depend on each other in another way than in training.
+"""Tests each pair of columns for a change in their dependence since training.
 
-Each column has a few events: a number is low or middling, and a category has one of its commonest
-values. Two events make a 2×2 table, whose odds ratio a mere change in shares leaves alone. Zelen's
-exact test compares the ratios in training and now, and Bonferroni's rule corrects for their number.
+Each column defines a few events: a number is low or mid-range, or a category has one of its most
+frequent values. Two events form a 2×2 table, whose odds ratio doesn't depend on the marginal
+frequencies. Zelen's exact test compares the odds ratios in training and now, with a Bonferroni
+correction.
 """
 
 from collections.abc import Collection
@@ -23,7 +24,7 @@ from gauss_cli.tables.columns import Column
 # So that every count fits 16 bits.
 MAX_ROWS = 50_000
 MAX_CATEGORIES = 5
-# Of a pair's tables, so many that differ most get the exact test, if they differ by so many sds.
+# Of a pair's tables, only the few with the largest z-scores above this get the exact test.
 MAX_TESTED = 3
 MIN_Z_SCORE = 2
 # The one direction in which a 2×2 table can change and keep its margins.
@@ -32,12 +33,12 @@ SIGNS = np.array([[1, -1], [-1, 1]])
 
 @stored("PairCounts")
 class PairCounts:
-    """The events of the training rows. Event i is `ends[i, 0]` < cell ≤ `ends[i, 1]`.
+    """Co-occurrence counts of events in training. Event i is `ends[i, 0]` < cell ≤ `ends[i, 1]`.
 
     Attributes:
         columns: Each event's column, (m,).
-        counts: The rows with both of two events, with the first alone, the second alone and
-            neither: (m, m, 2, 2). A row with a gap in either column is in none.
+        counts: The rows with both of two events, only the first, only the second and neither:
+           (m, m, 2, 2). A row with a missing value in either column is not counted.
     """
 
     columns: Array
@@ -47,7 +48,7 @@ class PairCounts:
 
 @dataclass(frozen=True)
 class ChangedPair:
-    """Of the rows with the first of the `events`, a share `now` has the second; it was `before`."""
+    """Two columns whose dependence changed: P(second event | first) was `before`, and is `now`."""
 
     names: list[str]
     events: list[str]
@@ -57,7 +58,7 @@ class ChangedPair:
 
 
 def count_pairs(columns: list[Column], cells: Array) -> PairCounts:
-    """From the training rows' (N, d) cells. Only the first columns of a very wide table count."""
+    """Count the events' co-occurrences in (N, d) training cells, for the first 100 columns."""
     cells = thinned(cells, MAX_ROWS)
     events = [
         (j, *ends)
@@ -85,7 +86,7 @@ def _events_of(column: Column, cells: Array) -> list[tuple[float, float]]:
 
 
 def _counted(cells: Array, ends: Array) -> Array:
-    """The (m, m, 2, 2) counts of (N, m) cells, a column for each event."""
+    """The (m, m, 2, 2) contingency tables of (N, m) cells, which have a column per event."""
     happens = (ends[:, 0] < cells) & (cells <= ends[:, 1])
     indicators = np.hstack([happens, ~happens & ~np.isnan(cells)]).astype(np.float32)
     return (
@@ -99,9 +100,10 @@ def _counted(cells: Array, ends: Array) -> Array:
 def moved_pairs(
     trained: PairCounts, columns: list[Column], cells: Array, moved: Collection[str]
 ) -> list[ChangedPair]:
-    """The pairs that have changed beyond chance in new (N, d) cells, the surest first.
+    """The pairs whose dependence differs significantly in new (N, d) cells, by rising p-value.
 
-    A number that has `moved` by itself is cut at its new quantiles, so that a shift moves no pair.
+    A numeric column that has drifted (is in `moved`) is cut at its new quantiles, so that a shift
+    alone changes no pair.
     """
     kept = np.flatnonzero(trained.columns < cells.shape[1])
     column_indices = trained.columns[kept]
@@ -138,7 +140,7 @@ def moved_pairs(
 
 
 def _odds_ratio_z_scores(before: Array, now: Array) -> Array:
-    """How far the log odds ratios of (m, m, 2, 2) counts lie apart, in Woolf's standard errors."""
+    """The z-scores of the differences in log odds ratio, by Woolf's standard errors, (m, m)."""
     smoothed = np.stack([before, now]) + 0.5
     log_odds = (SIGNS * np.log(smoothed)).sum(axis=(3, 4))
     return np.abs(log_odds[0] - log_odds[1]) / np.sqrt((1 / smoothed).sum(axis=(0, 3, 4)))
@@ -149,9 +151,9 @@ def _conditional_frequency(table: Array) -> float:
 
 
 def zelen(first: Array, second: Array) -> float:
-    """The chance of two 2×2 tables no likelier than these, if they have the same odds ratio.
+    """The p-value of Zelen's exact test that two 2×2 tables have the same odds ratio.
 
-    With all margins held, the tables are first + t S and second − t S, with weights 1 / Π count!.
+    With all margins fixed, the tables are first + t S and second − t S, with weights 1 / Π count!.
     """
     counts = np.r_[first.ravel(), second.ravel()]
     signs = np.r_[SIGNS.ravel(), -SIGNS.ravel()]

@@ -7,7 +7,7 @@ import numpy as np
 from gauss_cli.core.models.moments import Moments, informative_features
 from gauss_cli.core.numerics import Array, inverse_square_root
 
-# The statistics compare all pairs of rows, so a larger class is thinned to this many.
+# The statistics compare all pairs of rows, so a larger class is subsampled to this many.
 MAX_ROWS = 2000
 
 
@@ -21,11 +21,13 @@ class Normality:
 
 
 def normality(x: Array) -> Normality:
-    """With g_ij = (x_i − x̄)ᵀ S⁻¹ (x_j − x̄) for (n, d) rows and β = ((2d + 1) n / 4)^(1/(d+4)) / √2:
+    """The Henze–Zirkler and Mardia statistics of (n, d) rows. All are NaN if S is singular.
 
-    HZ = n · [mean_ij exp(−β² (g_ii + g_jj − 2 g_ij) / 2)
-              − 2 (1 + β²)^(−d/2) mean_i exp(−β² g_ii / (2 + 2β²)) + (1 + 2β²)^(−d/2)],
-    skewness = mean g_ij³ and kurtosis = mean g_ii². All are NaN where S is singular.
+    With g_ij = (x_i − x̄)ᵀ S⁻¹ (x_j − x̄) and β = ((2d + 1) n / 4)^(1/(d+4)) / √2:
+
+        HZ = n · [mean_ij exp(−β² (g_ii + g_jj − 2 g_ij) / 2)
+                  − 2 (1 + β²)^(−d/2) mean_i exp(−β² g_ii / (2 + 2β²)) + (1 + 2β²)^(−d/2)],
+        skewness = mean g_ij³, and kurtosis = mean g_ii².
     """
     n, d = x.shape
     if n <= d + 1 or Moments(x, np.zeros(n, int)).pooled_is_singular:
@@ -47,7 +49,7 @@ def normality(x: Array) -> Normality:
 
 
 def class_normality(x: Array, labels: Array) -> Normality:
-    """The mean over those classes that have enough rows to measure."""
+    """The normality statistics of each class, averaged over the classes with enough rows."""
     x = x[:, informative_features(x)]
     measured = []
     for label in np.unique(labels) if x.size else ():

@@ -1,4 +1,4 @@
-"""From a table or an array to the rows that a model is fitted to, and which model that is."""
+"""Chooses the default model, and prepares a table or an array as that model's training rows."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ SURVEYED_ROWS = 20_000
 
 @dataclass(frozen=True)
 class PatchRows:
-    """Patches as (N, D) float32 rows, with the preprocessing of any `images` that they are from."""
+    """Training patches as (N, D) float32 rows, with the preprocessing of their `images`, if any."""
 
     x: Array
     schema: Schema
@@ -32,7 +32,7 @@ class PatchRows:
 
 
 def default_model(data: Table | Array, settings: FitSettings) -> Spec:
-    """The model that is fitted where none is named."""
+    """The model to fit if the user names none, from the kind of data and the settings."""
     if settings.shape:
         return MODELS[PATCH_MODEL]
     has_undeclared_values = (
@@ -47,7 +47,7 @@ def default_model(data: Table | Array, settings: FitSettings) -> Spec:
 
 
 def _is_discrete(column: Array) -> bool:
-    """Whether it holds numbers that vary, and has a value with a probability of its own."""
+    """Whether a column is numeric, is not constant, and has at least one point mass."""
     if column.dtype == object:
         return False
     values = thinned(column[~np.isnan(column)], SURVEYED_ROWS)
@@ -55,26 +55,28 @@ def _is_discrete(column: Array) -> bool:
 
 
 def takes_patches(spec: Spec | None, settings: FitSettings) -> bool:
-    """Whether the rows are patches. They are a table's, unless the model or the keys say so."""
+    """Whether the rows are image patches rather than a table, by the model and the settings."""
     if settings.remove_dc is None:
         return bool(settings.shape) or (spec is not None and spec.takes is Takes.PATCHES)
     return settings.remove_dc
 
 
 def prepare_rows(data: Table | Array, spec: Spec, settings: FitSettings) -> EncodedRows | PatchRows:
-    """The rows as the model will get them, with their schema."""
+    """Convert the data to the training rows that the model takes, with their schema."""
     if isinstance(data, Table) and data.labels is not None:
         _check_outcome(data, spec)
     if takes_patches(spec, settings):
         if spec.learns_classes or (isinstance(data, Table) and data.form.categorical):
             raise InputError(
-                f"{setting('shape' if settings.shape else 'remove_dc')} is for patches of numbers, and "
-                "for the models of patches."
+                f"{setting('shape' if settings.shape else 'remove_dc')} is for patches of "
+                "numbers, and for the models of patches."
             )
         if (
             data.missing_counts if isinstance(data, Table) else np.isnan(data).any()
         ) and not settings.missing:
-            raise InputError("has gaps, which patches may not have. Remove or fill in such rows.")
+            raise InputError(
+                "has missing values, which patches may not have. Remove or fill in such rows."
+            )
         return _prepare_patches(data, settings)
     table = data if isinstance(data, Table) else Table.of_array(data)
     kind = Schema if spec.takes is Takes.CELLS else EncodedSchema
@@ -90,18 +92,19 @@ def prepare_rows(data: Table | Array, spec: Spec, settings: FitSettings) -> Enco
 def _check_outcome(table: Table, spec: Spec) -> None:
     if table.form.target_type is not None and spec.takes is not Takes.CELLS:
         raise InputError(
-            f"{spec.name} predicts no number. Leave out {setting('target')}, or set "
+            f"{spec.name} can't predict a numeric target. Leave out {setting('target')}, or set "
             f"{setting('model', TYPED_MODEL)}."
         )
     if not spec.learns_classes:
         able = listing(name for name, other in MODELS.items() if other.learns_classes)
         raise InputError(
-            f"{spec.name} learns no classes. Leave out {setting('label')}, or choose from: {able}."
+            f"{spec.name} can't be fitted with labels. Leave out {setting('label')}, or choose "
+            f"from: {able}."
         )
 
 
 def _prepare_patches(data: Table | Array, settings: FitSettings) -> PatchRows:
-    """Patches as float32 rows, without the flat ones."""
+    """Convert the data to float32 patch rows, without the constant patches."""
     if isinstance(data, Table):
         schema = EncodedSchema.fit(data.form, data.features, settings.missing == "impute")
         x, _ = schema.encode(data.features)

@@ -1,4 +1,4 @@
-"""A `Fitted` to and from HDF5: a file of its own, or a model in a fit-lp.h5 or an elastic.h5."""
+"""Saves and loads a `Fitted`: in a file of its own, or within a fit-lp.h5 or an elastic.h5."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,12 +29,12 @@ WHERE = "Models are in a file of `gauss fit`, or in a split's fit-lp.h5 or elast
 FIT_STAGE = "fit"
 STAGE_FILES = ("fit-lp.h5", "elastic.h5")
 FACTS = ("classes", "rows", "converged", "summary", "held_out")
-# The groups in which a model keeps how its rows scored.
+# The HDF5 groups that hold a model's reference statistics for judging new rows.
 KEPT = ("checks", "pairs", "by_contrast")
 
 
 def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence[str] = ()) -> None:
-    """`inputs` are the digests of the files that it was fitted to."""
+    """Save a fitted model. `inputs` are the digests of the files that it was fitted to."""
     facts = {"model": fitted.name} | {fact: getattr(fitted, fact) for fact in FACTS}
     if isinstance(fitted, FittedToTable):
         facts["class_counts"] = fitted.class_counts
@@ -43,7 +43,7 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
         source["shape"] = list(fitted.shape.sides)
     tree = {"about": facts, "model": to_tree(fitted.model), "source": source}
     tree |= fitted.kept_trees()
-    # The model of a user's own basis is in no registry.
+    # A model that was built on a user's own filters is not in the registry.
     revision = MODELS[fitted.name].revision if fitted.name in MODELS else 1
     header = Header(
         FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), trees.digest(tree)
@@ -52,7 +52,10 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
 
 
 def read(path: Path, name: str | None) -> Fitted:
-    """`name` is `cICA`, `iris/G` and so on. What the file leaves no doubt about may be left out."""
+    """Load a fitted model.
+
+    `name`, such as `cICA` or `iris/G`, is needed if the file has several.
+    """
     if not path.is_file() or (path.suffix.lower() not in SUFFIXES and not h5py.is_hdf5(path)):
         raise InputError(f"No result file is at {path}. {WHERE}")
     try:
@@ -77,7 +80,7 @@ def _read(path: Path, name: str | None) -> Fitted:
 
 
 def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
-    """The class follows from what the file holds."""
+    """Build the right subclass of `Fitted` from the contents of a file."""
     schema = Schema.from_tree(source["schema"])
     shared: Tree = {fact: facts[fact] for fact in FACTS if fact in facts}
     shared["options"] = options
@@ -97,7 +100,7 @@ def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
     shared["pairs"] = from_tree(facts.get("pairs"))
     shared["class_counts"] = facts.get("class_counts", [])
     if isinstance(model, Conditional):
-        # A stage has one schema for all its models.
+        # An experiment stores one schema for all its models.
         return FittedToTypedRows(facts["model"], model, schema.of_cells(), **shared)
     return FittedToNumericRows(facts["model"], model, schema, **shared)
 
@@ -105,7 +108,7 @@ def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
 def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     tree = store.read_all(path)
     name = _choose(name, [tree["about"]["model"]], path)
-    # Its own module has the stored classes, which spares a search through all the others.
+    # Importing the model's module registers its stored classes, and avoids importing the rest.
     if spec := MODELS.get(name):
         spec.imported()
     return (
@@ -157,7 +160,7 @@ def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
 
 
 def _facts(name: str, record: Tree) -> Tree:
-    """What a stage's record of a fit says."""
+    """The name, convergence flag and summary statistics from an experiment's record of a fit."""
     summary = MODELS[name].summary if name in MODELS else None
     keys = [key for key in (summary.columns if summary else ()) if key in record]
     return {

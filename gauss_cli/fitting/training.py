@@ -1,4 +1,4 @@
-"""One training: what a method is given, and what is put around the model that it returns."""
+"""Calls a method's fit function with the input that it takes, and wraps the model it returns."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,7 +40,7 @@ class MethodRunner:
     whitened: WhitenedRows | None
 
     def on_patches(self, rows: PatchRows) -> tuple[Trained, float]:
-        """The model, and the sd of the values within a patch."""
+        """Fit to patches. Returns the result, and the typical sd of the values within a patch."""
         if self.whitened:
             whitened = self.whitened
             symmetric = whitened.basis
@@ -54,10 +54,13 @@ class MethodRunner:
     def on_table(
         self, rows: EncodedRows, validation_rows: EncodedRows | None = None, choices: Any = None
     ) -> Trained:
-        """The rows' model. The held-out checks add `validation_rows` and their latest `choices`."""
+        """Fit to a table.
+
+        Cross-validation passes `validation_rows`, and its latest fold's `choices`.
+        """
         if self.spec.takes is Takes.CELLS:
             return self.on_cells(rows, [])
-        # The fit to all rows has the same random stream with the checks and without.
+        # A fold gets its own random stream, so the final fit is the same with or without checks.
         runner = self
         if validation_rows is not None:
             runner = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
@@ -66,7 +69,7 @@ class MethodRunner:
         return runner._on_numbers(rows)
 
     def on_cells(self, rows: EncodedRows, folds: list[Array]) -> Trained:
-        """A model of typed rows, with a part for each (N,) mask of training rows."""
+        """Fit a model of mixed-type columns, with one ensemble member per (N,) training mask."""
         return self._run(replace(_typed(rows), folds=folds))
 
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
@@ -75,7 +78,7 @@ class MethodRunner:
     def _with_basis(
         self, x: Array, symmetric: Whitening, shape: PatchShape | None
     ) -> tuple[WhitenedRows, bool]:
-        """The rows with the spec's basis, and whether the search for that converged."""
+        """The rows with the spec's whitening basis, and whether the search for it converged."""
         if self.spec.basis is Basis.SYM:
             return WhitenedRows(Sample(x), symmetric), True
         if self.spec.basis not in list(Basis):
@@ -90,7 +93,7 @@ class MethodRunner:
         return replace(trained, converged=trained.converged and basis_converged)
 
     def _on_numbers(self, rows: EncodedRows) -> Trained:
-        """A density of the informative columns, which the others follow."""
+        """Fit a density to the informative columns. The others are computed from those."""
         kept = informative_features(rows.x)
         if self.whitened:
             whitened = self.whitened
@@ -107,12 +110,13 @@ class MethodRunner:
     def _on_classes(
         self, rows: EncodedRows, validation_rows: EncodedRows | None, choices: Any
     ) -> Trained:
-        """A map with Gaussian classes after it. It doesn't depend on the order of the rows."""
+        """Fit a class-wise transform with Gaussian classes. The order of the rows has no effect."""
         order = np.lexsort([*rows.x.T, rows.labels])
         x = rows.x[order]
         labels = rows.labels[order]
         kept = informative_features(rows.x)
-        # Indicators pass through most maps, which could raise their likelihood without bound.
+        # Indicator columns bypass most transforms, which could raise their likelihood without
+        # bound.
         bypasses = rows.schema.is_indicator[kept] & (self.spec.takes is Takes.NUMBERS)
         mapped = np.flatnonzero(~bypasses)
         held = (
@@ -147,7 +151,7 @@ class MethodRunner:
 
 
 def _typed(rows: EncodedRows) -> TypedRows:
-    """The cells, and after them any label or target."""
+    """Convert a table's rows to `TypedRows`, with any label or target as the last column."""
     columns = rows.schema.columns
     cells = rows.x
     outcome = Category("", rows.classes, []) if rows.classes else rows.schema.target

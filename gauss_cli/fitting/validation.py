@@ -1,8 +1,8 @@
-"""The held-out checks of a fit to a table: by folds if it is small, and by one part if large.
+"""Validates a fit to a table: by cross-validation if it is small, and by one holdout if large.
 
-The held-out rows calibrate the probabilities, set the scale of a flow's output, and give the scores
-behind p-values. A large table's model is the one that never saw them, and a model of typed rows is
-made of its folds.
+The held-out rows calibrate the class probabilities, set the scale of a flow's output, and give the
+reference scores for p-values. A large table's final model is the one that never saw them, and
+`masked` is the ensemble of its folds.
 """
 
 from collections.abc import Sequence
@@ -31,9 +31,9 @@ MIN_ROWS = 20
 
 @dataclass(frozen=True)
 class ValidationFold:
-    """A `model` of the `training` rows, which knows nothing of the `held` ones.
+    """One fold: a `model` fitted to the `training` rows, and the `held`-out rows.
 
-    It `is_in_model` if the model that is kept is this one, or is made of the folds' models.
+    `is_in_model` is true if the final model is this one, or is an ensemble that includes it.
     """
 
     training: EncodedRows
@@ -45,7 +45,7 @@ class ValidationFold:
 def fit_with_folds(
     rows: EncodedRows, training: MethodRunner
 ) -> tuple[Trained, list[ValidationFold]]:
-    """The fit to keep, and the folds that check it. There are none if the rows don't allow them."""
+    """Fit the final model and its validation folds. Too few rows give no folds, and a warning."""
     try:
         masks = _training_masks(rows, training.rng.spawn(1)[0])
         if training.spec.takes is not Takes.CELLS:
@@ -65,14 +65,14 @@ def fit_with_folds(
 def _fit_in_turn(
     rows: EncodedRows, masks: list[Array], training: MethodRunner
 ) -> tuple[Trained, list[ValidationFold]]:
-    """One fit for each fold, and then one to all rows unless the table is large."""
+    """Fit each fold in turn, and then refit to all rows unless the table is large."""
     is_large = splits.is_single_holdout(masks[0])
     folds = []
     choices = None
     for number, is_train in enumerate(masks, 1):
         training_rows = rows.only(is_train)
         held = rows.only(~is_train)
-        with progress.within(f"check {number} of {len(masks)}"), collected_warnings() as messages:
+        with progress.within(f"fold {number} of {len(masks)}"), collected_warnings() as messages:
             fit = training.on_table(training_rows, held, choices)
         choices = fit.choices
         folds.append(ValidationFold(training_rows, held, fit.model, is_large))
@@ -85,21 +85,21 @@ def _fit_in_turn(
 
 def _training_masks(rows: EncodedRows, rng: np.random.Generator) -> list[Array]:
     if len(rows.x) < MIN_ROWS:
-        raise InputError(f"that takes {MIN_ROWS} rows.")
+        raise InputError(f"that needs at least {MIN_ROWS} rows.")
     strata = rows.labels if rows.classes else np.zeros(len(rows.x), int)
     masks = splits.validation_training_masks(
         strata, rows.groups, shuffled([*rows.x.T, rows.labels], rng)
     )
     if not masks:
-        raise InputError("no class can spare a row.")
+        raise InputError("no class has enough rows to hold one out.")
     return masks
 
 
 def checked(
     fitted: FittedToTable, rows: EncodedRows, folds: list[ValidationFold], sets_scale: bool
 ) -> FittedToTable:
-    """The fitted model with all that its folds showed."""
-    # Several folds together do about as well as one fit to all their rows.
+    """Add the results of validation to a fitted model: metrics, calibration and output scale."""
+    # An ensemble of folds does about as well as one fit to all their rows.
     is_single_holdout = len(folds) == 1 and folds[0].is_in_model
     training_fraction = 1.0 if is_single_holdout else len(folds[0].training.x) / len(rows.x)
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
@@ -127,13 +127,13 @@ def checked(
 
 
 def _unseen_category_rate(rows: EncodedRows) -> float:
-    """Good and Turing's estimate: new categories are as common as those that occur once."""
+    """The Good–Turing estimate of unseen categories: the fraction of rows with a singleton."""
     categories = (column for column in rows.schema.columns if isinstance(column, Category))
     return min(sum(column.counts.count(1) for column in categories) / len(rows.x), 1)
 
 
 def _scores(fitted: FittedToTable, folds: list[ValidationFold], parts: list[EncodedRows]) -> Array:
-    """The sorted log densities of a part of the rows under each fold's model."""
+    """The sorted log densities of each fold's given rows under that fold's model."""
     scores = [
         replace(fitted, model=fold.model).log_density(Batch(part.x, [], part.as_cells().x))
         for fold, part in zip(folds, parts, strict=True)
@@ -144,10 +144,10 @@ def _scores(fitted: FittedToTable, folds: list[ValidationFold], parts: list[Enco
 def _extrapolated_scores(
     fitted: FittedToTable, folds: list[ValidationFold], scores: Array, training_fraction: float
 ) -> Array:
-    """The sorted held-out scores that a model of all rows should give, if folds saw a `training_fraction`.
+    """Extrapolate sorted held-out scores from the folds' training size to that of all rows.
 
     As in Akaike's criterion, the best model scores midway between a fit's held-out and training
-    rows, and the distance falls as 1 / N.
+    rows, and that distance falls as 1 / N.
     """
     if training_fraction == 1:
         return scores
@@ -174,7 +174,7 @@ def _calibrated(
     blended = calibration.blended([model_log_proba], linear)
     true = (np.arange(len(labels)), labels)
     linear_metrics = measures.classification_metrics(measures.outcomes(np.exp(linear), labels))
-    # The linear rule is judged at its best too, or it would lose by being too sure.
+    # The linear baseline is calibrated too, or it would lose by being overconfident.
     tempered = Calibration(priors, *fit_blend(linear, linear, labels, priors), rule, ())
     return calibration, measures.classification_metrics(
         measures.outcomes(np.exp(blended), labels)
@@ -188,7 +188,7 @@ def _calibrated(
 
 
 def _held_log_posteriors(rules: Sequence[Classifier], folds: list[ValidationFold]) -> Array:
-    """What each fold's rule says of its held rows, (N, C)."""
+    """Each fold's log class probabilities for its held-out rows, concatenated to (N, C)."""
     pairs = zip(rules, folds, strict=True)
     return np.concatenate([in_blocks(rule.log_posterior, fold.held.x) for rule, fold in pairs])
 
@@ -205,7 +205,7 @@ def _target_metrics(folds: list[ValidationFold]) -> dict[str, float]:
 
 
 def _density_gain_metrics(fitted: FittedToTable, folds: list[ValidationFold]) -> dict[str, float]:
-    """The mean held-out log density, beside that of a simple baseline."""
+    """The mean held-out log density of the model and of a simple baseline, and their z-score."""
     model_scores = []
     baseline_scores = []
     for fold in folds:

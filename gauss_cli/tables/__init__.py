@@ -1,1 +1,1 @@
-"""All that knows a cell: reading tables, their types, and writing them."""
+"""Everything about tables: reading files, inferring column types, encoding and writing."""

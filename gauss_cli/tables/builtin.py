@@ -22,9 +22,10 @@ def arcs(
     scale: float,
     noise_features: int = 0,
 ) -> Labelled:
-    """Class 0 is (r cos t, r sin t), with t ~ U(0, π) and r ~ U(1 − width, 1 + width).
+    """Two interlocking arcs, as (rows, 2 + noise_features) points with their labels.
 
-    Class 1 is (1, offset) minus such a point. Noise features are N(0, 10²).
+    Class 0 is (r cos t, r sin t), with t ~ U(0, π) and r ~ U(1 − width, 1 + width). Class 1 is
+    (1, offset) minus such a point. Noise features are N(0, 10²).
     """
     labels = _two_classes(rows)
     angle = rng.uniform(0, np.pi, rows)
@@ -61,7 +62,7 @@ def _two_classes(rows: int) -> Array:
 
 _nonlinear = partial(arcs, offset=0.1, width=0.3, stretch=1.9, scale=12.5)
 
-# Each with its default number of rows, half of which train.
+# Each generator with its default number of rows. Half of them are used for training.
 SYNTHETIC: dict[str, tuple[Callable[[np.random.Generator, int], Labelled], int]] = {
     "linear": (partial(arcs, offset=-0.12, width=0.4, stretch=1.75, scale=13.5), 800),
     "nonlinear": (_nonlinear, 800),

@@ -1,4 +1,4 @@
-"""The columns that hold words. A cell is a category's place, NaN for a gap, or `UNSEEN`."""
+"""Categorical columns. A value is encoded as its category index, NaN if missing, or `UNSEEN`."""
 
 import unicodedata
 from collections import Counter
@@ -20,9 +20,10 @@ TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
 @dataclass(frozen=True)
 class Category:
-    """Its `categories`, the commonest first, with their `counts` among the training rows.
+    """A categorical column: its `categories`, most frequent first, and their training `counts`.
 
-    K categories are coded as K − 1 indicators, since K would sum to 1. The commonest has none.
+    Dummy encoding gives K categories K − 1 indicator columns. The most frequent is the reference
+    level.
     """
 
     type: ClassVar = "category"
@@ -34,74 +35,77 @@ class Category:
 
     @classmethod
     def fit(cls, name: str, strings: Array) -> Self:
-        """From (N,) words, with an empty one for each gap."""
+        """Find the categories of (N,) strings, in which a missing value is the empty string."""
         counts = Counter(strings[strings != ""].tolist()) or Counter([""])
         common = sorted(counts, key=lambda word: (-counts[word], word))
         return cls(name, common, [counts[word] for word in common], bool((strings == "").any()))
 
     def with_format(self, kind: str) -> Self:
-        """The same column, since words have no other spelling."""
+        """The column itself, since categories have no date format to change."""
         return self
 
     def tally(self, cells: Array) -> Array:
-        """The `counts` of other (N,) cells without their gaps, and last that of unseen ones."""
+        """Count (N,) category indices: one count per category, and a last one for unseen values."""
         size = len(self.categories) + 1
         return np.bincount(cells[~np.isnan(cells)].astype(int) % size, minlength=size)
 
     @property
     def details(self) -> str:
-        """The commonest categories."""
+        """The most frequent categories, as text for the column overview."""
         return listing(self.categories, max_items=5)
 
     @property
     def encoded_names(self) -> list[str]:
-        """`name=category` for each indicator."""
+        """The name `column=category` of each indicator column."""
         return [f"{self.name}={category}" for category in self.categories[self._indicators]]
 
     def cells(self, values: Array) -> Array:
-        """From the (N,) words that were read."""
+        """Convert (N,) strings to category indices, with a warning about unseen categories."""
         strings = values.tolist()
         indices = {word: self._index(word) for word in set(strings)}
         if unseen := sorted(repr(word) for word, index in indices.items() if index == UNSEEN):
             warn(
-                f"column {self.name!r} has categories that no training row has: "
-                f"{listing(unseen)}. They count as an average of the known ones."
+                f"column {self.name!r} has categories that were not seen in training: "
+                f"{listing(unseen)}. They are treated as an average of the known ones."
             )
         return np.fromiter(map(indices.__getitem__, strings), float, len(strings))
 
     def parse(self, text: str) -> float:
-        """The cell that a user typed, or NaN if it is none."""
+        """The category index of a value that a user typed, or NaN if it is not a known category."""
         index = self._index(category_name(text))
         return np.nan if index == UNSEEN else index
 
     def encode(self, cells: Array) -> Array:
-        """The indicators (N, K − 1).
+        """Dummy-encode (N,) category indices as (N, K − 1) indicators.
 
-        A gap gets the commonest category. An unseen one gets each indicator's training mean, which
-        favours no class.
+        A missing value becomes the most frequent category. An unseen category gets each indicator's
+        training mean, which favours no class.
         """
         frequencies = np.array(self.counts) / sum(self.counts)
         known_then_unseen = np.vstack([np.eye(len(frequencies)), frequencies])
         return known_then_unseen[np.nan_to_num(cells).astype(int), self._indicators]
 
     def decode(self, encoded: Array) -> Array:
-        """The (N,) cells with the largest indicators."""
+        """Convert (N, K − 1) indicators to category indices (N,), by the largest indicator."""
         with_commonest = np.column_stack([1 - encoded.sum(axis=1), encoded])[
             :, : len(self.categories)
         ]
         return with_commonest.argmax(axis=1).astype(float)
 
     def typed(self, cells: Array) -> pa.Array:
-        """In a type that Parquet and data frames keep, with nulls for gaps."""
+        """Convert category indices to an Arrow array of their values, with nulls where missing."""
         return self.formatted(cells)
 
     def formatted(self, cells: Array) -> pa.Array:
-        """As the training table had them."""
+        """Convert category indices to text, spelled as in the training table."""
         return self._texts.take(_as_indices(cells))
 
     @property
     def _indicators(self) -> slice:
-        """A lone category keeps its indicator, so that the column has a place."""
+        """The categories that get an indicator.
+
+        A single category keeps one, so a column remains.
+        """
         return slice(1 if len(self.categories) > 1 else 0, None)
 
     @cached_property
@@ -110,7 +114,7 @@ class Category:
 
     @cached_property
     def _indices(self) -> tuple[dict[str, float], dict[str, float]]:
-        """By the exact word, and by its folded form where that leaves no doubt."""
+        """Category indices by exact text, and by case-folded text where that is unambiguous."""
         exact: dict[str, float] = {word: i for i, word in enumerate(self.categories)}
         spellings = Counter(map(self._folded, exact))
         folded = {self._folded(w): i for w, i in exact.items() if spellings[self._folded(w)] == 1}
@@ -127,13 +131,13 @@ class Category:
 
 
 class Boolean(Category):
-    """True and false, each under its commonest spelling."""
+    """A column of true and false values. Each keeps its most frequent spelling."""
 
     type: ClassVar = "boolean"
 
     @classmethod
     def fit(cls, name: str, strings: Array) -> Self:
-        """From (N,) words such as TRUE, no or 1."""
+        """Find the two categories of (N,) strings such as TRUE, no or 1."""
         spellings = Category.fit(name, strings)
         if invalid := [
             repr(word) for word in spellings.categories if word.lower() not in ["", *TRUTHS]
@@ -147,7 +151,7 @@ class Boolean(Category):
         return super().fit(name, np.array([merged.get(word, "") for word in strings], object))
 
     def typed(self, cells: Array) -> pa.Array:
-        """Truth values."""
+        """Convert category indices to an Arrow array of booleans."""
         truths = [TRUTHS.get(word.lower()) for word in self.categories]
         return pa.array(truths, pa.bool_()).take(_as_indices(cells))
 
@@ -158,7 +162,10 @@ class Boolean(Category):
 
 @dataclass(frozen=True)
 class Classes(Category):
-    """A label column. `labels` (C,) are its classes in their own type, after any were `renamed`."""
+    """A class label column. `labels` (C,) are the classes in their original type.
+
+    `renamed` maps old labels to new ones, as the `relabel` setting gave them.
+    """
 
     labels: Array = field(kw_only=True)
     renamed: dict[str, str] = field(kw_only=True)
@@ -167,7 +174,7 @@ class Classes(Category):
         return super()._index(self.renamed.get(word, word))
 
     def typed(self, cells: Array) -> pa.Array:
-        """In the label's own type."""
+        """Convert class indices to an Arrow array in the label's original type."""
         return pa.array(self.labels).take(_as_indices(cells))
 
 

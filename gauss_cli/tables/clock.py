@@ -1,7 +1,7 @@
-"""Times of day and durations in cells: their spellings, and their seconds.
+"""Parses and formats times of day and durations.
 
-A spelling has %H, or %-H for hours without a leading zero; %M, %S and %f; %p for AM or PM, and %D
-for a duration's days.
+A format has %H, or %-H for hours without a leading zero; %M, %S and %f; %p for AM or PM; and %D for
+a duration's days.
 """
 
 import re
@@ -17,7 +17,7 @@ CLOCK = re.compile(
 
 
 def seconds_of(cell: str) -> float | None:
-    """The seconds of a time in any spelling, or None. 12:34 is hours and minutes."""
+    """Parse a time or duration in any format to seconds, or None. 12:34 is hours and minutes."""
     found = CLOCK.fullmatch(cell)
     if not found:
         return None
@@ -31,7 +31,7 @@ def seconds_of(cell: str) -> float | None:
 
 
 def infer_format(cells: Sequence[str]) -> str:
-    """The spelling that holds all those of the cells which are times."""
+    """The shortest format that can represent all of the cells that are times."""
     found = list(filter(None, map(CLOCK.fullmatch, cells)))
     has = {part for match in found for part, text in match.groupdict().items() if text}
     spelling = "%D days " if "days" in has else ""
@@ -41,12 +41,12 @@ def infer_format(cells: Sequence[str]) -> str:
 
 
 def lacks_some_seconds(cells: Sequence[str]) -> bool:
-    """Whether some have two parts and others three, so that 12:34 may be minutes and seconds."""
+    """Whether some times have two parts and others three, which makes 12:34 ambiguous."""
     return len({cell.count(":") for cell in cells}) > 1
 
 
 def formatted(seconds: float, spelling: str) -> str:
-    """The inverse of `seconds_of`."""
+    """Format a number of seconds as a time of day or a duration."""
     sign = "-" if seconds < 0 and "%D" not in spelling else ""
     whole, microseconds = divmod(round(1e6 * (-seconds if sign else seconds)), 10**6)
     days, whole = divmod(whole, DAY) if "%D" in spelling else (0, whole)

@@ -1,7 +1,8 @@
-"""The types of columns. Each takes what was read to cells, and cells back to what users see.
+"""Numeric column types. Each converts values that were read to cells, and cells to output.
 
-A cell is one float: a number, a date's days or seconds, or a category's place. A gap is NaN, and a
-category that training never saw is −1. Models other than `masked` get cells coded without gaps.
+A cell is one float: a number, a date in days or seconds, or a category index. A missing value is
+NaN, and an unseen category is −1. Models other than `masked` get the cells encoded, with missing
+values imputed.
 """
 
 from dataclasses import dataclass, field
@@ -16,12 +17,17 @@ from gauss_cli.tables.categories import Category
 
 @dataclass(frozen=True)
 class Number:
-    """Its `median` fills its gaps, and the scale of new rows is checked against its `sd`.
+    """A column of real numbers, with statistics of its training values.
 
-    Samples keep to its training `range`, and to the `decimals` that all its values had, if any.
-    Its `counts` are the training rows below, at and between its `marks`, which are quantiles.
-    Its `atoms` are the values that have a probability of their own, with the CDF around each.
-    Older files don't have those.
+    Attributes:
+        median: The value with which missing values are imputed.
+        sd: The standard deviation, against which the scale of new rows is checked.
+        range: The smallest and largest value. Samples stay within it.
+        decimals: The number of decimals that all values had, if any. Samples are rounded to it.
+        has_gaps: Whether any training value was missing.
+        marks: Quantiles, for detecting drift.
+        counts: The numbers of training rows below, at and between those quantiles.
+        atoms: The point masses, each with the CDF below and at it. None in older files.
     """
 
     type: ClassVar = "number"
@@ -38,28 +44,28 @@ class Number:
 
     @classmethod
     def fit(cls, name: str, values: Array) -> Self:
-        """From (N,) floats, with NaN for gaps."""
+        """Summarize a column of (N,) floats, with NaN for missing values."""
         present = values[~np.isnan(values)]
         if not len(present):
             return cls(name, has_gaps=True)
         return cls(name, has_gaps=len(present) < len(values), **summary.summary_of(present))
 
     def with_format(self, kind: str) -> Self:
-        """The column as a table has it whose reading found this type."""
+        """This column with the date format of the type string `kind`. Numbers have none."""
         return self
 
     @property
     def robust_spread(self) -> float:
-        """Its sd, or the range of its inner marks where a long tail makes that the smaller."""
+        """The smaller of the sd and the 5% to 95% range, which a long tail can't inflate."""
         return min(self.sd, self.marks[-2] - self.marks[1]) if len(self.marks) > 3 else self.sd
 
     def tally(self, cells: Array) -> Array:
-        """The `counts` of other (N,) cells, without their gaps."""
+        """Count new (N,) values below, at and between the training quantiles."""
         return summary.tally(cells[~np.isnan(cells)], self.marks)
 
     @property
     def details(self) -> str:
-        """A few words on its training values."""
+        """The range and median of the training values, as text for the column overview."""
         if self.range is None:
             return f"median {self.median:.4g}, sd {self.sd:.4g}"
         low, high = self.range
@@ -68,11 +74,11 @@ class Number:
 
     @property
     def encoded_names(self) -> list[str]:
-        """Its name, since a number stays one column."""
+        """The names of the encoded columns. A number stays one column, under its own name."""
         return [self.name]
 
     def cells(self, values: Array) -> Array:
-        """From the (N,) values that were read, of which a 0.30000000000000004 may mean 0.3."""
+        """Convert (N,) values that were read to cells, so that 0.30000000000000004 becomes 0.3."""
         if self.decimals is None:
             return values
         rounded = self.rounded(values)
@@ -80,32 +86,32 @@ class Number:
         return np.where(np.abs(rounded - values) <= noise, rounded, values)
 
     def parse(self, text: str) -> float:
-        """The cell that a user typed, or NaN if it is none."""
+        """The number that a user typed, or NaN if the text is not a number."""
         try:
             return float(text)
         except ValueError:
             return np.nan
 
     def encode(self, cells: Array) -> Array:
-        """The values (N,) without gaps."""
+        """Impute the missing values among (N,) cells with the training median."""
         return np.where(np.isnan(cells), self.median, cells)
 
     def decode(self, encoded: Array) -> Array:
-        """The (N,) cells of an (N, 1) block."""
+        """Convert an encoded (N, 1) block back to (N,) cells."""
         return encoded[:, 0]
 
     def rounded(self, cells: Array) -> Array:
-        """With the decimals of training."""
+        """Round cells to the decimals of the training values."""
         return cells if self.decimals is None else cells.round(self.decimals) + 0.0
 
     def on_atoms(self, cells: Array, levels: Array) -> Array:
-        """The (N,) cells, with an atom in place of each whose level of the CDF is that atom's."""
+        """Replace each of (N,) cells by a point mass, if its CDF level falls within that mass."""
         for value, before, after in self.atoms or ():
             cells = np.where((before <= levels) & (levels < after), value, cells)
         return cells
 
     def admits(self, cells: Array) -> Array:
-        """Which (N,) cells are in its range, and among its values if all of those are atoms."""
+        """Whether each of (N,) cells is in range or, for a discrete column, one of its values."""
         values, befores, afters = np.reshape(self.atoms or [], (-1, 3)).T
         if np.isclose((afters - befores).sum(), 1):
             return np.isin(cells, values)
@@ -113,21 +119,21 @@ class Number:
         return (low <= cells) & (cells <= high)
 
     def typed(self, cells: Array) -> pa.Array:
-        """In a type that Parquet and data frames keep, with nulls for gaps."""
+        """Convert cells to a typed Arrow array for Parquet or pandas, with nulls where missing."""
         return pa.array(cells, from_pandas=True)
 
     def formatted(self, cells: Array) -> pa.Array:
-        """For a text file, as the training table had them."""
+        """Convert cells to an Arrow array for a text file, formatted like the training table."""
         return self.typed(cells)
 
 
 class Integer(Number):
-    """Whole numbers."""
+    """A column of whole numbers."""
 
     type: ClassVar = "integer"
 
     def typed(self, cells: Array) -> pa.Array:
-        """int64."""
+        """Convert cells to an Arrow array of int64, with nulls where missing."""
         return super().typed(cells.round().clip(-(2**62), 2**62)).cast(pa.int64(), safe=False)
 
 

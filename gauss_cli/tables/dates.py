@@ -1,7 +1,7 @@
-"""Dates in cells: their spellings, and their seconds since 1970 in UTC.
+"""Parses and formats dates, as seconds since 1970 in UTC.
 
-A spelling is one for `strftime`. After a year of two digits it ends as in `%d/%m/%y from 1930`,
-which names the first of the hundred years that are meant.
+A format is a `strftime` pattern. With two-digit years it has an ending as in `%d/%m/%y from 1930`,
+which gives the first of the hundred years that are meant.
 """
 
 import re
@@ -15,13 +15,13 @@ import numpy as np
 from gauss_cli.core.calendar import DAY
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The seconds of the first and the last day that can be spelled.
+# The first and the last day that Python can format, in seconds since 1970.
 FIRST = -719_162 * DAY
 LAST = 2_932_896 * DAY
 ISO_DAY = "%Y-%m-%d"
 COMPACT = "%Y%m%d"
 FROM = " from "
-# Years of two digits lie around this one, if nothing else tells.
+# Two-digit years are placed around this year, if the data give no hint.
 DEFAULT_REFERENCE_YEAR = 1990
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?([.,]\d+)?)?")
 ZONE = re.compile(r"(.*:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)( ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?))", re.I)
@@ -32,7 +32,7 @@ LIKE_A_DATE = re.compile(
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?, \d{{4}})([T ]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-# Numbers and codes can look like these, so a column has dates only if all its cells are such.
+# Numbers and codes can look like these, so a column is dates only if all its cells match.
 _YEAR = r"(1[89]|2[01])\d\d"
 MAY_BE_A_DATE = re.compile(
     rf"{EIGHT_DIGITS}|{_YEAR}[-/]\d\d|\d\d?[-/]{_YEAR}|{_MONTH}[- ]{_YEAR}", re.IGNORECASE
@@ -46,7 +46,7 @@ _FORMATS = [*map("".join, product(_DAYS, _TIMES)), *_MONTHS, COMPACT]
 
 
 def without_zone(cell: str) -> tuple[str, str, int]:
-    """The local time, the zone as it is written, and its seconds ahead of UTC."""
+    """Split a timestamp into its local time, its zone as written, and its UTC offset in seconds."""
     found = ZONE.fullmatch(cell)
     if not found:
         return cell, "", 0
@@ -55,7 +55,7 @@ def without_zone(cell: str) -> tuple[str, str, int]:
 
 
 def seconds_of(cell: str, spelling: str) -> float | None:
-    """The seconds since 1970 of a date in this spelling or in ISO's, or None."""
+    """Parse a date in this format or in ISO 8601 to seconds since 1970, or None."""
     local, _, offset = without_zone(cell)
     with suppress(ValueError):
         return (_moment(local, spelling).replace(tzinfo=UTC) - EPOCH).total_seconds() - offset
@@ -79,7 +79,7 @@ def _moment(local: str, spelling: str) -> datetime:
 
 
 def formatted(seconds: float, spelling: str, zone: str = "+0000") -> str:
-    """A local time in this spelling, with the `zone` in the place of any %z."""
+    """Format a local time, given in seconds since 1970, with `zone` in place of any %z."""
     moment = EPOCH + timedelta(seconds=seconds)
     pattern = spelling.partition(FROM)[0].replace("%z", zone)
     # Not every C library gives an early year its four digits.
@@ -87,7 +87,10 @@ def formatted(seconds: float, spelling: str, zone: str = "+0000") -> str:
 
 
 def matching_formats(cells: Sequence[str], preferred: str = "") -> list[str]:
-    """The spellings that fit all the cells, one for each meaning. A `preferred` one decides."""
+    """The date formats that parse all the cells, one per distinct interpretation.
+
+    If the `preferred` format parses them all, it is the only one returned.
+    """
     longest, zone, _ = without_zone(max(cells, key=len))
     ending = "%z" if zone else ""
     iso = ISO.fullmatch(longest)
@@ -104,9 +107,10 @@ def matching_formats(cells: Sequence[str], preferred: str = "") -> list[str]:
 
 
 def with_century(spelling: str, cells: Sequence[str], reference_year: float | None = None) -> str:
-    """The spelling with the first of its hundred years, if it needs one and has none.
+    """Add the century to a format with two-digit years, as in `%d/%m/%y from 1930`.
 
-    Those lie around a `reference_year`. Without one, the cells' years are to form one unbroken span.
+    The hundred years are centred on `reference_year`. Without one, they are chosen so that the
+    cells' years form one unbroken span.
     """
     if "%y" not in spelling or FROM in spelling:
         return spelling

@@ -1,4 +1,4 @@
-"""Training cells that arithmetic can't take: single wild ones, and columns on extreme scales."""
+"""Handles values that would break the arithmetic: extreme outliers and extreme scales."""
 
 from dataclasses import replace
 
@@ -9,14 +9,15 @@ from gauss_cli.core.errors import InputError, listing, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.table import Table
 
-# A few cells are wild if they lie this many times further from the median than all others do.
+# A few cells are extreme outliers if they are this many times further from the median than the
+# rest.
 OUTLIER_FACTOR = 1000
 MAX_OUTLIER_FRACTION = 0.02
 MIN_ROWS = 20
 
 
 def clip_extreme_outliers(table: Table, is_train: Array) -> Table:
-    """The table with the wild cells of its training rows clipped to the range of the others."""
+    """Clip the extreme outliers among the training rows to the range of the other values."""
     features = list(table.features)
     places = []
     for j, (name, values) in enumerate(zip(table.form.names, features, strict=True)):
@@ -41,8 +42,9 @@ def clip_extreme_outliers(table: Table, is_train: Array) -> Table:
         _check_scale(str(table.form.label), table.labels)
     if places:
         warn(
-            f"{listing(places)}: over {OUTLIER_FACTOR:,} times further out than the rest of the "
-            "column. The fit takes the nearest other value instead. Correct the cell."
+            f"{listing(places)}: this extreme outlier is over {OUTLIER_FACTOR:,} times further "
+            "out than the rest of the column. The fit uses the nearest other value instead. "
+            "Correct the cell."
         )
     return replace(table, features=features)
 

@@ -1,4 +1,4 @@
-"""A column as it came, with values put into its gaps."""
+"""Writes imputed values into a column, keeping its original type and formatting."""
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +25,10 @@ def with_imputed_values(
     decimal: str = ".",
     is_final: bool = False,
 ) -> pa.Array:
-    """`old` with the (B,) cells in its (B,) gaps. The others keep their type and their spelling.
+    """The Arrow array `old`, with `cells` (B,) put in where `is_missing` (B,) is true.
 
-    If it `is_final` text, which goes into a file as it is, the new cells are made harmless.
+    The other values keep their type and their text. `is_final` means that the text goes into a file
+    as it is, so formulas in the new values are escaped here.
     """
     if pa.types.is_dictionary(old.type):
         return _categorical_like(
@@ -45,7 +46,7 @@ def with_imputed_values(
 def _like(
     kind: pa.DataType, column: Column, cells: Array, decimal: str, is_final: bool
 ) -> pa.Array:
-    """The cells in this type, or in the column's own if that can't hold them."""
+    """Convert cells to the Arrow type `kind`, or to the column's own if `kind` can't hold them."""
     if kind in TEXTS:
         texts = column.formatted(cells)
         texts = pa.array(
@@ -64,7 +65,7 @@ def _like(
 
 
 def _categorical_like(old: pa.Array, values: pa.Array) -> pa.Array:
-    """A categorical with the old categories in their order, and any new ones after them."""
+    """A dictionary array with the old categories in their order, and any new ones after them."""
     categories = pc.unique(pa.concat_arrays([old.dictionary.cast(values.type), values.drop_null()]))
     places = pc.index_in(values, categories)
     # Every block must get the same type, also one that gains categories.
@@ -74,7 +75,7 @@ def _categorical_like(old: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def _can_hold(kind: pa.DataType, column: Column) -> bool:
-    """A column of gaps alone may come as nulls or as floats, whatever it should hold."""
+    """Whether an Arrow type can hold a column's values. An empty column may be null or float."""
     if not holds_numbers(kind):
         return not pa.types.is_null(kind)
     if isinstance(column, Category):

@@ -1,4 +1,4 @@
-"""Where a training table had its features, so that another table is read in the same way."""
+"""The column layout of a training table, so that a new table is read in the same way."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,14 +18,19 @@ from gauss_cli.tables.types import BOOLEAN, CATEGORY, UNDECLARED, types_in
 
 @dataclass(frozen=True)
 class Form:
-    """The features' `names` and `positions` in a table of `width` columns.
+    """The names, positions and roles of a training table's columns.
 
-    `named` says whether that table had a header. `categorical` holds the names of the features
-    that are categories, and `types` any other type that reading settled, for each feature. `ids`
-    are the positions and names of the columns that only name the rows. With a `target_type`, the
-    `label` is a number to predict. `found_categories` names the categories that nobody declared.
-    `plain_words` pairs a column's name with a value of it that elsewhere marks a gap, and `zones`
-    pairs it with the fields of its `Zones`.
+    Attributes:
+        names: The features' names.
+        positions: The features' positions among the table's `width` columns.
+        named: Whether the table had a header.
+        categorical: The names of the categorical features.
+        label: The name of the label or, if there is a `target_type`, of the regression target.
+        types: Each feature's type string, if any type was declared or inferred.
+        ids: The positions and names of the identifier columns.
+        found_categories: The categorical features that were inferred rather than declared.
+        plain_words: Pairs of a column and a value of it that only looks like a missing value.
+        zones: Pairs of a date column and the fields of its `Zones`.
     """
 
     names: list[str]
@@ -46,19 +51,19 @@ class Form:
 
     @classmethod
     def of_numbers(cls, width: int, names: Sequence[str] = ()) -> "Form":
-        """The columns of an array, which may have names."""
+        """The layout of an array of `width` numeric columns, which may have names."""
         return cls(
             list(names or map(str, range(width))), list(range(width)), width, named=bool(names)
         )
 
     @property
     def kinds(self) -> list[str]:
-        """Each feature's type as reading knows it, such as `date:%d.%m.%Y`."""
+        """Each feature's type string, such as `category` or `date:%d.%m.%Y`."""
         categorical = set(self.categorical)
         return self.types or [CATEGORY if n in categorical else UNDECLARED for n in self.names]
 
     def with_outcome(self) -> "Form":
-        """The form in which the label or the target is one more feature, the last."""
+        """This layout with the label or target as one more feature, the last."""
         name = self.label or "class"
         is_class = self.target_type is None
         position = self.width if self.label_position is None else self.label_position
@@ -75,7 +80,7 @@ class Form:
         )
 
     def with_ids(self, features: Collection[int]) -> "Form":
-        """The form in which some of its numeric features, counted from 0, are ids."""
+        """This layout with some numeric features, given by index, turned into identifiers."""
         kept = [i for i in range(len(self.names)) if i not in features]
         return replace(
             self,
@@ -86,7 +91,7 @@ class Form:
         )
 
     def outcome_in(self, sheet: Sheet) -> int | None:
-        """Where a sheet has the label or the target, if it does."""
+        """The position of the label or target in a new sheet, or None if it is absent."""
         if self.label is None or self.label_position is None:
             return None
         if self.named and sheet.header:
@@ -96,11 +101,11 @@ class Form:
         return places[self.label_position] if places else None
 
     def open(self, path: Path, layout: TableLayout) -> Sheet:
-        """Another table, read as the training table was unless it or `layout` says otherwise."""
+        """Open a new table with the training table's file layout, unless `layout` overrides it."""
         return open_sheet(path, layout, self.names if self.named else (), self.layout)
 
     def find_in(self, sheet: Sheet) -> list[int]:
-        """By name where both tables have a header; otherwise only where positions are certain."""
+        """The features' positions in a new sheet: by name, or by position if unambiguous."""
         if self.named and sheet.header:
             exact = {name: j for j, name in enumerate(sheet.names)}
             is_plain = len(exact) == sheet.width
@@ -124,13 +129,13 @@ class Form:
         )
 
     def aligned_with(self, sheet: Sheet) -> list[int] | None:
-        """Where the sheet has each column of the training table, if it has them all."""
+        """The position in a new sheet of each training column, or None unless it has them all."""
         places = list(range(sheet.width))
         if sheet.width != self.width or sheet.ignored & set(self.positions):
             places = [j for j in places if j not in sheet.ignored]
         if len(places) != self.width:
             return None
-        # Numbers in the place of a label in words mean that the columns have moved.
+        # Numbers where the training table had a text label mean that the columns are shifted.
         if self.label_is_text and places[self.label_position or 0] in sheet.numeric:
             return None
         return places
@@ -142,9 +147,10 @@ class Form:
         given: Mapping[str, str],
         years: Mapping[str, float],
     ) -> "Form":
-        """The form that reads another sheet, whose dates may be spelled in another way.
+        """This layout with the date formats of a new sheet.
 
-        `years` are the usual ones of any dates in training, which tell the century.
+        `years` are the mid-range years of the training dates, which fix the century of two-digit
+        years.
         """
         years_by_position = {
             j: years.get(name) for j, name in zip(positions, self.names, strict=True)
@@ -155,13 +161,13 @@ class Form:
         return replace(self, types=list(kinds.values()))
 
     def numeric_among(self, positions: list[int]) -> set[int]:
-        """Those of the features' positions in some sheet that are read as numbers."""
+        """Those of the features' `positions` in a sheet that are read as numbers."""
         return {j for j, n in zip(positions, self.names, strict=True) if n not in self.categorical}
 
     def read(self, sheet: Sheet, block: Block, positions: list[int]) -> tuple[list[Array], Array]:
-        """A block's features, each as (B,) floats or words, and where their gaps are, (B, d).
+        """Parse a block's features to (B,) floats or strings, with a (B, d) mask of missing values.
 
-        A gap is NaN among numbers and dates, and an empty word among categories.
+        A missing value is NaN in numbers and dates, and the empty string in categories.
         """
         features = []
         missing_masks = []

@@ -1,4 +1,4 @@
-"""Which columns identify their rows. Such an `id` is not modelled, so no value of it is stored."""
+"""Detects identifier columns. An `id` is not modelled, so none of its values is stored."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ ID_NAME = re.compile(
 
 
 def is_text_id(counts: Counter[str]) -> bool:
-    """Whether text with these counts is mostly rare values, or looks personal however it recurs."""
+    """Whether a text column with these value counts is mostly rare values or personal data."""
     total = counts.total()
     in_rare_values = sum(count for count in counts.values() if count < ROWS_FOR_A_CATEGORY)
     if len(counts) > FEW_CATEGORIES and 2 * in_rare_values > total:
@@ -32,18 +32,18 @@ def is_text_id(counts: Counter[str]) -> bool:
 
 
 def is_numeric_id(name: str, counts: Counter[str]) -> bool:
-    """Whether a column has whole numbers, under a name that says what they are."""
+    """Whether a column holds whole numbers and has an identifier's name, such as `patient_id`."""
     are_whole = all(re.fullmatch(r"[-+]?\d+(\.0*)?", cell) for cell in counts)
     return are_whole and bool(counts) and bool(ID_NAME.search(name))
 
 
 def groups_rows(counts: Counter[str]) -> bool:
-    """Whether an id recurs, and yet has enough values to hold some out."""
+    """Whether an identifier recurs, yet has enough values for grouped cross-validation."""
     return FEW_CATEGORIES <= len(counts) < counts.total()
 
 
 def is_row_number(values: Array) -> bool:
-    """Whether (N,) numbers count the rows, in any order, or down the table with some left out."""
+    """Whether (N,) numbers are row numbers: consecutive in any order, or in order with skips."""
     if not _are_many_whole_numbers(values):
         return False
     if YEARS[0] <= values.min() and values.max() <= YEARS[1]:
@@ -53,7 +53,7 @@ def is_row_number(values: Array) -> bool:
 
 
 def is_monotonic(values: Array) -> bool:
-    """Whether (N,) whole numbers only rise or only fall down the table, in steps of any size."""
+    """Whether (N,) whole numbers strictly increase or strictly decrease down the table."""
     if not _are_many_whole_numbers(values):
         return False
     steps = np.diff(values)

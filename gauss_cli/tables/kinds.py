@@ -1,4 +1,4 @@
-"""A column of any type: from the values that were read, and from a stored file."""
+"""Creates the column object of any type, from training values or from a stored file."""
 
 from dataclasses import asdict, replace
 from typing import Any
@@ -16,7 +16,7 @@ TYPES: dict[str, type[Column]] = {
 
 
 def fit_column(name: str, kind: str, values: Array, zones: Zones | None = None) -> Column:
-    """From the (N,) values that were read, and from what reading knew of their type."""
+    """Create a column from its (N,) training values and its type string, such as `category`."""
     kind, _, spelling = kind.partition(":")
     if kind == Date.type:
         return Date.in_zones(name, values, spelling, zones or Zones())
@@ -27,7 +27,7 @@ def fit_column(name: str, kind: str, values: Array, zones: Zones | None = None) 
     if kind == Integer.type and (values % 1 > 0).any():
         fractions = values[values % 1 > 0]
         raise InputError(
-            f"column {name!r} is to hold integers, but has {fractions[0]:g}. Correct that, or set "
+            f"column {name!r} is declared integer, but has {fractions[0]:g}. Correct that, or set "
             f"{setting('types', {name: Number.type})}."
         )
     number = Number.fit(name, values)
@@ -37,12 +37,12 @@ def fit_column(name: str, kind: str, values: Array, zones: Zones | None = None) 
 
 
 def fields_of(column: Column) -> dict[str, Any]:
-    """A column as the store takes it."""
+    """Convert a column to a dict for storage."""
     return {"type": column.type} | asdict(column)
 
 
 def column_of(fields: dict[str, Any]) -> Column:
-    """The inverse of `fields_of`."""
+    """Rebuild a column from its stored dict."""
     arguments: dict[str, Any] = {key: fields[key] for key in fields if key != "type"}
     if "zones" in arguments:
         arguments["zones"] = Zones(**arguments["zones"])

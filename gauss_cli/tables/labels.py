@@ -1,4 +1,4 @@
-"""From the words of a label column to class numbers."""
+"""Encodes a label column as class indices."""
 
 import re
 from collections import defaultdict
@@ -20,9 +20,9 @@ PADDED = re.compile(r"0\d")
 
 
 def class_indices(table: Table, settings: TableReading) -> tuple[Array, list[str]]:
-    """Each row's class (N,), and the classes' names. Unlabelled rows are all of class 0.
+    """Each row's class index (N,), and the class names. Unlabelled rows are all class 0.
 
-    A target's values stand in place of the classes.
+    For a regression target, its values are returned in place of the indices.
     """
     if table.labels is None:
         return np.zeros(len(table.features[0]), int), []
@@ -35,7 +35,7 @@ def class_indices(table: Table, settings: TableReading) -> tuple[Array, list[str
 def without_rare_classes(
     used: Array, is_train: Array, labels: Array, classes: list[str]
 ) -> tuple[Array, Array, list[str]]:
-    """Of the `used` rows, those whose classes have two training rows; and the new classes."""
+    """Drop the classes with under two training rows. Returns the mask, labels and class names."""
     is_common = np.bincount(labels[used & is_train], minlength=len(classes)) >= 2
     if not is_common.any():
         raise InputError(f"no class has two training rows. Check {setting('label')}.")
@@ -50,7 +50,7 @@ def without_rare_classes(
 
 
 def relabelled(labels: Array, mapping: Mapping[str, str]) -> Array:
-    """(N,) labels with some renamed. Two that get one name become one class."""
+    """Rename (N,) labels by `mapping`. Labels that get the same name merge into one class."""
     if not mapping:
         return labels
     names = {category_name(old): category_name(new) for old, new in mapping.items()}
@@ -60,7 +60,7 @@ def relabelled(labels: Array, mapping: Mapping[str, str]) -> Array:
 
 
 def encode_labels(labels: Array, case: Literal["keep", "ignore"] | None) -> tuple[Array, list[str]]:
-    """Class numbers (N,), and the classes' names in sorted order."""
+    """The class index (N,) of each label, and the class names in sorted order."""
     spellings = defaultdict(list)
     for name in sorted(set(labels)):
         spellings[name if case == "keep" else _plain_spelling(name)].append(name)
@@ -79,7 +79,7 @@ def encode_labels(labels: Array, case: Literal["keep", "ignore"] | None) -> tupl
 
 
 def typed_labels(classes: list[str], is_text: bool) -> Array:
-    """The classes as truth values or numbers, if that is what all their names spell."""
+    """The class names as booleans or numbers if they all parse as such, and else as strings."""
     if set(classes) == {"False", "True"}:
         return np.array(classes) == "True"
     for kind in () if is_text else (int, float):
@@ -91,5 +91,5 @@ def typed_labels(classes: list[str], is_text: bool) -> Array:
 
 
 def _plain_spelling(name: str) -> str:
-    """1.1 and 1.10 may be one number, or two versions."""
+    """A label with its case and trailing zeros normalized, to find near-duplicates like 1.10."""
     return repr(float(name)) if re.fullmatch(r"-?\d*\.\d+", name) else name.casefold()

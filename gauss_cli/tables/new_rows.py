@@ -1,4 +1,4 @@
-"""New rows for a fitted model, block by block."""
+"""Reads new rows for a fitted model, block by block."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,11 +25,15 @@ EXAMPLES = {
 
 @dataclass(frozen=True)
 class Batch:
-    """The model's rows x (B, d), and all the `columns` of their table.
+    """A block of new rows.
 
-    `cells` are those that the rows were coded from, if they came from a table. `rows` are their
-    numbers in the file, and `left_out` those of the empty and the dropped rows before its last one.
-    `features` are the model's columns, in this table's spellings.
+    Attributes:
+        x: The rows (B, d) as the model takes them.
+        columns: All columns of the input table, as they were read.
+        cells: The features before encoding and imputation, if the rows came from a table.
+        rows: The row numbers in the file.
+        left_out: The numbers of the empty and dropped rows before this block's last row.
+        features: The model's columns, with this table's date formats.
     """
 
     x: Array
@@ -40,7 +44,7 @@ class Batch:
     features: Sequence[Column] = ()
 
     def cells_under(self, schema: Schema) -> Array:
-        """Its cells as they were read, or as the schema decodes rows that came from an array."""
+        """The features before encoding: as read, or decoded if they came from an array."""
         return schema.decode(self.x) if self.cells is None else self.cells
 
 
@@ -51,9 +55,10 @@ def batches_of(
     missing: str | None = None,
     types: Mapping[str, str] | None = None,
 ) -> Iterator[Batch]:
-    """`features` are the places of the schema's columns. `missing` of None does as training did.
+    """Read and encode a sheet in batches. `features` are the positions of the schema's columns.
 
-    `types` may give the spellings of dates.
+    `missing` says how to treat missing values; None does as in training. `types` may give date
+    formats.
     """
     schema = schema.as_in(sheet, features, types or {})
     form = schema.form
@@ -85,12 +90,12 @@ def batches_of(
             yield Batch(x, block.columns, cells, block.rows, before, schema.columns)
     if count and (missing == "drop" or not schema.keeps_missing):
         rows = "1 row has" if count == 1 else f"{count} rows have"
-        treatment = "left out" if missing == "drop" else "filled in from the training rows"
+        action = "left out" if missing == "drop" else "imputed from the training rows"
         named = listing(incomplete)
         if count > len(incomplete):
             named += " and more"
         warn(
-            f"{rows} a missing value, and {'was' if count == 1 else 'were'} {treatment}: row {named}."
+            f"{rows} a missing value, and {'was' if count == 1 else 'were'} {action}: row {named}."
         )
 
 
@@ -104,11 +109,14 @@ def _refuse_huge(sheet: Sheet, block: Block, features: list[int], values: list[A
 
 
 def parse_given_value(column: Column, text: str) -> float:
-    """The cell that a user typed, which must be like the training cells. No text is a gap."""
+    """Parse a value given for conditional sampling, and check it against the training values.
+
+    Empty text stands for a missing value.
+    """
     if not text and column.has_gaps:
         return np.nan
     if not text:
-        raise InputError(f"no training row has a gap in column {column.name!r}.")
+        raise InputError(f"no training row has a missing value in column {column.name!r}.")
     cell = column.parse(text)
     if isinstance(column, Category):
         advice = suggestion(text, column.categories) if np.isnan(cell) else ""

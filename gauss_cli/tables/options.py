@@ -18,9 +18,9 @@ def _column_type(text: str) -> str:
     name, _, spelling = text.partition(":")
     name = name.strip().lower()
     if name not in TYPE_NAMES:
-        raise ValueError(f"{text!r} is no type. {suggestion(name, TYPE_NAMES)}".rstrip("."))
+        raise ValueError(f"{text!r} is not a type. {suggestion(name, TYPE_NAMES)}".rstrip("."))
     if spelling and (name != "date" or "%" not in spelling):
-        raise ValueError(f"{text!r} is no type. Only a date has a spelling, as in date:%d.%m.%Y")
+        raise ValueError(f"{text!r} is not a type. Only a date takes a format, as in date:%d.%m.%Y")
     return f"{name}:{spelling.strip()}" if spelling else name
 
 
@@ -28,70 +28,78 @@ ColumnType = Annotated[str, AfterValidator(_column_type)]
 
 
 class TableLayout(Options):
-    """How a file's cells are laid out."""
+    """The settings of a table's file layout: header, delimiter, number format and encoding."""
 
     header: bool | None = Field(
-        None, description="Whether a row of names is above the data. By default, from the cells."
+        None, description="Whether the table has a header row. By default this is detected."
     )
     delimiter: str | None = Field(
         None,
         pattern=r"^(.|tab|whitespace)$",
-        description="One character, `tab` or `whitespace`. By default, from the first rows.",
+        description="The delimiter: one character, `tab` or `whitespace`. By default it is "
+        "detected.",
     )
     decimal: Literal[".", ","] | None = Field(
-        None, description="The decimal mark. By default from the first rows, if that is clear."
+        None,
+        description="The decimal separator. By default it is detected, unless that is ambiguous.",
     )
     thousands: Literal[".", ",", " ", "'"] | None = Field(
-        None, description="The mark that groups digits, if any."
+        None, description="The thousands separator, if numbers have one."
     )
     encoding: str = Field(UTF_8, description="A text file's encoding, such as `cp1252`.")
-    sheet: str | None = Field(None, description="The sheet, in a workbook with several tables.")
+    sheet: str | None = Field(
+        None, description="The sheet to read, in a workbook with several tables."
+    )
     missing_marks: list[str] | None = Field(
         None,
-        description="What marks a gap besides an empty cell. By default ?, NA, N/A, #N/A, NaN, "
-        "null, a dash and a full stop.",
+        description="The missing-value markers, besides an empty cell. The default is ?, NA, "
+        "N/A, #N/A, NaN, null, a dash and a full stop.",
     )
 
 
 class TableReading(TableLayout):
-    """What a table's columns mean, and what to do with its gaps."""
+    """The settings for the roles and types of a table's columns, and for its missing values."""
 
     label: int | str | None = Field(
         None,
-        description="The class column, by name or by position from 0. By default the one column "
-        "that holds text or is named label, class or target; failing that, y.",
+        description="The class label column, by name or by position from 0. By default it is the "
+        "one column that holds text or is named label, class or target, or else y.",
     )
     drop: list[int | str] = Field([], description="Columns that are not features.")
     categorical: list[int | str] | Literal["auto"] | None = Field(
         None,
-        description="Columns that hold categories, or `auto` for every text column. ARFF's "
-        "nominals always do, unless they look like numbers and a list leaves them out.",
+        description="The categorical columns, or `auto` for every text column. ARFF's nominal "
+        "attributes are always categorical, unless they look like numbers and a list omits them.",
     )
     types: dict[str, ColumnType] = Field(
         {},
-        description="Columns' types: `number`, `integer`, `category`, `boolean`, `id`, `time`, "
-        "`duration`, `date`, or a date's spelling such as `date:%d.%m.%Y`. With this key, or "
-        "where `masked` is listed, the other columns' types are found from their cells.",
+        description="Column types by name: `number`, `integer`, `category`, `boolean`, `id`, "
+        "`time`, `duration`, `date`, or a date format such as `date:%d.%m.%Y`. With this key, or "
+        "if `masked` is listed, the other columns' types are inferred.",
     )
     group: int | str | None = Field(
-        None, description="A column whose values never stand on both sides of a split."
+        None,
+        description="A grouping column. Rows with the same value are never split between "
+        "training and test.",
     )
     missing: Literal["refuse", "drop", "impute"] = Field(
         "refuse",
-        description="What to do with a row that lacks a value. `impute` fills in the training "
-        "rows' median or commonest category, but `masked` keeps its gaps.",
+        description="What to do with a row that has a missing value. `impute` uses the training "
+        "median or the most frequent category, except that `masked` models missing values itself.",
     )
     label_case: Literal["keep", "ignore"] | None = Field(
         None, description="Whether labels that differ only in case are two classes or one."
     )
-    relabel: dict[str, str] = Field({}, description="New names for labels, which may merge them.")
+    relabel: dict[str, str] = Field(
+        {}, description="New names for labels. Labels that get the same name are merged."
+    )
     rare_classes: Literal["refuse", "drop"] = Field(
         "refuse", description="What to do with a class that has fewer than two training rows."
     )
 
     @property
     def target_column(self) -> int | str | None:
-        """The number to predict. Experiments have none."""
+        """The regression target's column. Experiments have none."""
         return None
 
 
@@ -102,7 +110,7 @@ SyntheticName = Literal[
 
 
 class Dataset(TableReading, Data):
-    """One table, from a file or built in."""
+    """The settings of one table in an experiment, from a file or built in."""
 
     place_keys: ClassVar = {"path", "test", "if_missing"}
     later_keys: ClassVar = {
@@ -117,20 +125,28 @@ class Dataset(TableReading, Data):
 
     path: str | None = Field(
         None,
-        description="A table: CSV or other text, compressed too; Parquet, Excel, ARFF, `.npz`.",
+        description="The table's file: CSV or other text, possibly compressed; Parquet, Excel, "
+        "ARFF or `.npz`.",
     )
     builtin: Literal[BundledName, SyntheticName] | None = Field(
-        None, description="In place of `path`."
+        None, description="The name of a built-in data set, in place of `path`."
     )
     rows: int | None = Field(
-        None, ge=8, le=limits.TABLE_ROWS, description="A synthetic set's rows, test rows included."
+        None,
+        ge=8,
+        le=limits.TABLE_ROWS,
+        description="The number of rows of a synthetic set, including test rows.",
     )
-    train_fraction: Fraction = Field(0.5, description="The share of each class that trains.")
+    train_fraction: Fraction = Field(
+        0.5, description="The fraction of each class that is used for training."
+    )
     max_train: int | None = Field(
-        None, ge=8, description="The most training rows. Those over it are left out."
+        None, ge=8, description="The maximum number of training rows. Any more are left out."
     )
-    test: str | None = Field(None, description="A table of test rows. Then all of `path` trains.")
-    if_missing: str = Field("", description="What to tell a user who lacks this table.")
+    test: str | None = Field(
+        None, description="A separate file of test rows. All of `path` is then used for training."
+    )
+    if_missing: str = Field("", description="A hint to show if the table's file is missing.")
 
     def files(self) -> dict[str, list[NamedFile]]:
         """The table's file and any test file. A built-in set has none."""
@@ -138,7 +154,7 @@ class Dataset(TableReading, Data):
 
     @property
     def is_synthetic(self) -> bool:
-        """Whether each split draws its own rows."""
+        """Whether the data set is generated afresh for each split."""
         return self.builtin in get_args(SyntheticName)
 
     @model_validator(mode="after")

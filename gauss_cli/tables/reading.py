@@ -1,4 +1,4 @@
-"""Reading a table for training or testing, with each column in its role."""
+"""Reads a table for training or testing, and assigns each column its role and type."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -25,13 +25,16 @@ LABEL_NAMES = {"label", "labels", "class", "target"}
 def read_table(
     path: Path, settings: TableReading, labelled: bool = True, finds_types: bool = False
 ) -> Table:
-    """A training table. Gaps stay in it unless `missing` refuses or drops them."""
+    """Read a training table. Missing values stay, unless `missing` refuses or drops them."""
     sheet = training_sheet(path, settings)
     return without_row_numbers(table_of(sheet, settings, labelled, finds_types), sheet, settings)
 
 
 def training_sheet(path: Path, settings: TableReading, names: Sequence[str] = ()) -> Sheet:
-    """A file that is to be read whole. The names here and in `settings` help to find its header."""
+    """Open a file that will be read whole.
+
+    Column names in `names` and `settings` help find its header.
+    """
     _check_size(path)
     listed = settings.categorical if isinstance(settings.categorical, list) else []
     named = [
@@ -52,9 +55,9 @@ def _check_size(path: Path) -> None:
 
 
 def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: bool) -> Table:
-    """The training table in a sheet. Where it must be `labelled`, the label may be guessed.
+    """Read the training table in a sheet. If it must be `labelled`, the label may be guessed.
 
-    Unless it `finds_types`, a column of text that no setting speaks of is refused.
+    Unless `finds_types` is true, a text column without a declared type is refused.
     """
     group = None if settings.group is None else sheet.column(settings.group)
     left_out = sheet.ignored | {sheet.column(which) for which in settings.drop} | {group}
@@ -72,7 +75,7 @@ def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: 
     positions = [j for j in columns if kinds[j] != types.ID]
     if columns and not positions:
         named = listing(repr(sheet.names[j]) for j in columns)
-        raise InputError(f"has no feature columns: {named} can only name the rows, as an id does.")
+        raise InputError(f"has no feature columns, only identifiers: {named}.")
     if not positions:
         raise InputError(
             f"has no feature columns apart from its label. Check {setting('label')} and "
@@ -80,7 +83,7 @@ def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: 
         )
 
     names = sheet.names
-    # Names must lead back to their columns, or `apply` couldn't match them.
+    # A feature's name must be unique, or `apply` couldn't match it. This call raises.
     counts = Counter(names)
     for j in positions:
         if counts[names[j]] > 1:
@@ -135,7 +138,10 @@ def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: 
 
 
 def without_row_numbers(table: Table, sheet: Sheet, settings: TableReading) -> Table:
-    """Such a column would leak the label of a sorted table. A lone or a declared one stays."""
+    """Turn row-number columns into identifiers, since they leak the label of a sorted table.
+
+    A column stays if its type is declared, or if no other feature would remain.
+    """
     form = table.form
     declared = set(map(sheet.column, settings.types))
     pairs = enumerate(zip(form.positions, form.kinds, strict=True))
@@ -147,7 +153,7 @@ def without_row_numbers(table: Table, sheet: Sheet, settings: TableReading) -> T
         if i not in numbering and ids.is_monotonic(table.features[i]):
             warn(
                 f"column {form.names[i]!r} follows the order of the rows, and so can leak the "
-                f"label of a sorted table. If it is no feature, add it to {setting('drop')}."
+                f"label of a sorted table. If it is not a feature, add it to {setting('drop')}."
             )
     if not numbering:
         return table
@@ -164,7 +170,7 @@ def _target_type(sheet: Sheet, settings: TableReading) -> str:
     assert settings.target_column is not None
     j = sheet.column(settings.target_column)
     given = {sheet.column(which): kind for which, kind in settings.types.items()}
-    # A target is a number, whatever its name or its zeros say.
+    # A target is a number, even with an identifier's name or leading zeros.
     found = {} if j in sheet.numeric else types.found_types(sheet, types.survey(sheet, [j], {}), {})
     kind = given.get(j) or found.get(j, types.UNDECLARED)
     if kind not in (types.UNDECLARED, "number", "integer"):
@@ -176,7 +182,7 @@ def _target_type(sheet: Sheet, settings: TableReading) -> str:
 
 
 def read_test_table(path: Path, settings: TableReading, form: Form) -> Table:
-    """A second table, whose columns are found as `apply` finds them."""
+    """Read a separate test table, matching its columns to those of the training table."""
     _check_size(path)
     sheet = form.open(path, settings)
     positions = form.find_in(sheet)
@@ -205,7 +211,7 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
     candidates = (
         [j for j in named if j in text]
         or sorted(named + text)
-        # y is as often a coordinate, so it comes late.
+        # A column named y is often a coordinate, so it has low priority.
         or [j for j in free if names[j] == "y"]
         or [j for j in free if j in sheet.with_units]
     )
@@ -222,14 +228,17 @@ def _check_categories(name: str, values: Array, is_typed: bool) -> None:
     categories = set(values) - {""}
     if not is_typed and categories and all(map(dates.LIKE_A_DATE.fullmatch, categories)):
         warn(
-            f"column {name!r} holds dates, and each is taken for a category of its own. To model "
+            f"column {name!r} holds dates, and each is treated as a separate category. To model "
             f"them as dates, set {setting('types', {name: types.DATE})}."
         )
     if not is_typed and types.has_too_many_categories(len(categories), len(values)):
         raise InputError(
             f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
-            f"names the rows more than it describes them. List it under {setting('drop')}."
+            f"looks like an identifier. List it under {setting('drop')}."
         )
     spellings = Counter(category.casefold() for category in categories)
     if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):
-        warn(f"column {name!r}: {listing(alike)} differ only in case, and are kept apart.")
+        warn(
+            f"column {name!r}: {listing(alike)} differ only in case, and are treated as different "
+            "categories."
+        )

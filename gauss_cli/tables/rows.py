@@ -1,4 +1,4 @@
-"""One pass over a sheet's rows, which gathers them and deals with their gaps."""
+"""Reads all rows of a sheet into memory, and applies the policy for missing values."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ from gauss_cli.tables.table import UNAMBIGUOUS_MARKERS, Table, described
 
 
 class EmptyColumnsError(InputError):
-    """No row has a value in some columns."""
+    """Raised if some columns have no value in any row."""
 
     def __init__(self, message: str, columns: list[int]) -> None:
         super().__init__(message)
@@ -27,7 +27,7 @@ class EmptyColumnsError(InputError):
 
 
 class Parsed(NamedTuple):
-    """A block, its rows that are named as summaries, and what `Form.read` makes of it."""
+    """A parsed block: its rows labelled as totals, its feature values and their missing mask."""
 
     block: Block
     named: list[int]
@@ -36,9 +36,10 @@ class Parsed(NamedTuple):
 
 
 class RowReader:
-    """One pass over a sheet, which treats its gaps as `missing` says.
+    """Reads a sheet in one pass, and treats missing values as the `missing` setting says.
 
-    The column `recurring_id` stands in for a group. A row that lacks it is a group of its own.
+    The column `recurring_id` is used as the group if none is set. A row without that identifier is
+    its own group.
     """
 
     def __init__(
@@ -69,7 +70,7 @@ class RowReader:
         self.summaries: list[int] = []
 
     def read_all(self) -> Table:
-        """The rows that are kept."""
+        """Read all rows into a `Table`, without the dropped rows and the rows of totals."""
         most = min(limits.TABLE_ROWS, limits.TABLE_CELLS // len(self.features))
         expected = self.sheet.count(most)
         limits.check_table(expected, len(self.features))
@@ -94,7 +95,7 @@ class RowReader:
         )
 
     def _without_totals(self, values: list[Array]) -> list[Array]:
-        """The columns, of which the last has the rows' numbers."""
+        """Remove the rows of totals from the columns. The last column holds the row numbers."""
         numbers = [column for column in values[:-1] if column.dtype != object]
         is_total = find_total_rows(numbers, values[-1], self.summaries)
         if not is_total.any():
@@ -103,10 +104,13 @@ class RowReader:
         return [column[~is_total] for column in values]
 
     def _parse(self, block: Block) -> Parsed:
-        """The costly part of reading. It changes nothing, so a thread may run it ahead."""
+        """Parse a block.
+
+        This is the slow part, and has no side effects, so a thread can prefetch.
+        """
         named = rows_named_total(self.sheet, block)
         if named and self.starts_with_number:
-            # Among dates or numbers, such a word can be no category.
+            # In a column of dates or numbers, a word such as Total can't be a category.
             block = block.only(~np.isin(block.rows, named))
         return Parsed(block, named, *self.form.read(self.sheet, block, self.features))
 
@@ -140,7 +144,7 @@ class RowReader:
             self.missing_by_column[j] += int(mask.sum())
             markers = map(str.strip, as_text(block.columns[j].filter(mask)).to_pylist())
             (self.label_markers if j == self.label else self.markers).update(markers)
-        # A label or a group can't be filled in.
+        # A label or a group can't be imputed.
         required_missing = is_missing[:, len(self.features) :] if self.keeps_missing else is_missing
         is_kept = ~required_missing.any(axis=1)
         self.kept += int(is_kept.sum())
@@ -159,8 +163,8 @@ class RowReader:
         is_class = self.form.target_type is None
         if doubtful and is_class and missing != "drop" and self.settings.missing_marks is None:
             raise InputError(
-                f"{self.label_markers[doubtful[0]]} rows have the label {doubtful[0]!r}, which may "
-                "be a class or a gap. List the marks that mean a gap under "
+                f"{self.label_markers[doubtful[0]]} rows have the label {doubtful[0]!r}, which "
+                "may be a class or a missing value. List the missing-value markers under "
                 f"{setting('missing_marks')}, which may be empty: {setting('missing_marks', [])}."
             )
         if not self.first_missing:
@@ -169,28 +173,29 @@ class RowReader:
         if missing == "refuse":
             raise InputError(
                 f"{self.first_missing} has no value. In all there are {markers}. Set "
-                f"{setting('missing', 'impute')} to fill gaps, or {setting('missing', 'drop')} to "
-                f"leave such rows out. If a mark is a value, set {setting('missing_marks')}."
+                f"{setting('missing', 'impute')} to impute them, or {setting('missing', 'drop')} "
+                "to leave such rows out. If a marker is a real value, set "
+                f"{setting('missing_marks')}."
             )
         if dropped := self.count - self.kept:
             message = (
-                f"{dropped} of {self.count} rows have a missing value and were left out ({markers}): "
-                f"row {listing(self.dropped)}."
+                f"{dropped} of {self.count} rows have a missing value and were left out "
+                f"({markers}): row {listing(self.dropped)}."
             )
             if missing == "drop" and 2 * dropped > self.count:
                 message += f" {setting('missing', 'impute')} would keep them."
-            # So few rows would fail later, for a reason that hides this one.
+            # So few rows would fail later, with an error that hides this cause.
             if self.kept < max(self.count / 20, 1) and self.kept < 20:
                 raise InputError(message)
             warn(message)
 
 
 def _warn_of_totals(rows: Iterable[int]) -> None:
-    warn(f"row {listing(rows)} sums up other rows, and was left out.")
+    warn(f"row {listing(rows)} is a total or mean of other rows, and was left out.")
 
 
 def _joined(parts: Iterable[list[Array]], expected: int) -> list[Array]:
-    """Each column of the parts, end to end. Past `expected` rows, it grows in place."""
+    """Concatenate the blocks' columns into arrays of `expected` rows, which grow if needed."""
     columns: list[Array] = []
     count = 0
     for part in parts:

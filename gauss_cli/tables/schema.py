@@ -1,4 +1,4 @@
-"""A table's typed columns together: from its cells to a model's rows, and back."""
+"""The schema of a table: its typed columns, and the conversion to and from a model's rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -22,14 +22,14 @@ from gauss_cli.tables.zones import Zones
 
 @dataclass(frozen=True)
 class Schema:
-    """All that is learned from the training rows before any model is.
+    """The columns of a table, with the statistics of their training values.
 
-    A model's row has one cell for each feature, with its gaps. `EncodedSchema` is for the models that
-    take plain numbers.
+    A model's row has one cell per feature, and missing values stay NaN. `EncodedSchema` is for the
+    models that need complete numeric rows.
 
     Attributes:
-        imputes: Whether commands take rows with gaps by default.
-        rows: The number of training rows, or 0 where a file didn't record it.
+        imputes: Whether commands accept rows with missing values by default.
+        rows: The number of training rows, or 0 if an older file didn't record it.
     """
 
     keeps_missing: ClassVar[bool] = True
@@ -42,7 +42,7 @@ class Schema:
 
     @classmethod
     def fit(cls, form: Form, features: list[Array], imputes: bool) -> Self:
-        """From the training rows' features, each (N,) floats or words."""
+        """Fit the schema to the training features, each (N,) floats or strings."""
         zones = {name: Zones(**fields) for name, fields in form.zones}
         columns = list(
             map(fit_column, form.names, form.kinds, features, map(zones.get, form.names))
@@ -52,18 +52,23 @@ class Schema:
         limits.check(
             schema.width, limits.TABLE_COLUMNS, "columns, with one for each category,", advice
         )
-        limits.check(schema.width * schema.rows, limits.TABLE_CELLS, "cells, likewise,", advice)
+        limits.check(
+            schema.width * schema.rows,
+            limits.TABLE_CELLS,
+            "cells, with a column for each category,",
+            advice,
+        )
         return schema
 
     @staticmethod
     def of_numbers(width: int, names: Sequence[str] = ()) -> "EncodedSchema":
-        """The schema of an array, of whose values nothing is known."""
+        """The schema of an array of `width` numeric columns, without any statistics."""
         form = Form.of_numbers(width, names)
         return EncodedSchema(form, [Number(name) for name in form.names])
 
     @staticmethod
     def from_tree(tree: dict[str, Any]) -> "Schema":
-        """The inverse of `to_tree`."""
+        """Rebuild a schema from its stored dict."""
         layout = KnownLayout(**tree["form"].get("layout", {}))
         form = Form(**tree["form"] | {"layout": layout})
         columns = list(map(column_of, tree["columns"]))
@@ -72,7 +77,7 @@ class Schema:
         return kind(form, columns, tree.get("imputes", False), target, tree.get("rows", 0))
 
     def to_tree(self) -> dict[str, Any]:
-        """As the store takes it."""
+        """Convert the schema to a dict for storage."""
         tree = {
             "form": asdict(self.form),
             "imputes": self.imputes,
@@ -85,18 +90,18 @@ class Schema:
         return tree
 
     def of_cells(self) -> "Schema":
-        """The same columns, for a model that takes cells."""
+        """The same columns, for a model that takes category indices and missing values directly."""
         return Schema(self.form, self.columns, True, self.target, self.rows)
 
     def as_in(self, sheet: Sheet, positions: list[int], given: Mapping[str, str]) -> Self:
-        """The schema in another sheet's spellings of dates, some of which may be `given`."""
+        """This schema with a new sheet's date formats, which are detected unless `given`."""
         years = {c.name: c.reference_year for c in self.columns if isinstance(c, Date)}
         form = self.form.as_in(sheet, positions, given, years)
         columns = [c.with_format(kind) for c, kind in zip(self.columns, form.kinds, strict=True)]
         return replace(self, form=form, columns=columns)
 
     def with_outcome(self, answer: Column) -> Self:
-        """The schema in which the label or the target is one more column, the last."""
+        """This schema with the label or target as one more column, the last."""
         columns = [*self.columns, answer]
         return replace(self, form=self.form.with_outcome(), columns=columns, target=None)
 
@@ -107,27 +112,27 @@ class Schema:
 
     @property
     def widths(self) -> list[int]:
-        """How many of a model's columns each feature has."""
+        """The number of model columns that each feature is encoded as."""
         return [1] * len(self.columns)
 
     @property
     def width(self) -> int:
-        """How many columns a model sees."""
+        """The total number of columns that a model sees."""
         return sum(self.widths)
 
     @property
     def is_category(self) -> Array:
-        """Which of a model's columns hold the place of a category."""
+        """Whether each model column holds a category index."""
         return self._of_categories
 
     @property
     def is_indicator(self) -> Array:
-        """Which of a model's columns are the 0 or 1 of one category."""
+        """Whether each model column is the 0/1 indicator of one category."""
         return self._of_categories & ~self.is_category
 
     @property
     def has_indicators(self) -> bool:
-        """Whether a model's columns are other than the features."""
+        """Whether any feature is dummy-encoded into indicator columns."""
         return bool(self.is_indicator.any())
 
     @property
@@ -135,37 +140,37 @@ class Schema:
         return np.repeat([isinstance(column, Category) for column in self.columns], self.widths)
 
     def after_encoding(self) -> "Schema":
-        """The schema of the rows that `apply` wrote, in which categories are numbers."""
+        """The schema of the rows that `apply` writes, in which every column is a number."""
         numbers = Schema.of_numbers(self.width, self.encoded_names)
         if self.has_indicators:
             return replace(numbers, form=replace(numbers.form, layout=self.form.layout))
         return replace(numbers, form=replace(self.form, categorical=[], types=[]))
 
     def encode(self, features: list[Array]) -> tuple[Array, Array]:
-        """A model's rows (N, d), and the cells (N, features) that they were coded from."""
+        """Convert features to a model's rows (N, d), and to unencoded cells (N, features)."""
         cells = np.empty((len(features[0]), len(features)))
         for j, (column, values) in enumerate(zip(self.columns, features, strict=True)):
             cells[:, j] = column.cells(values)
         return self.encode_cells(cells), cells
 
     def encode_cells(self, cells: Array) -> Array:
-        """A model's rows (N, d), from the cells (N, features)."""
+        """Convert cells (N, features) to a model's rows (N, d)."""
         return cells
 
     def decode(self, x: Array) -> Array:
-        """The cells of a model's rows."""
+        """Convert a model's rows (N, d) back to cells (N, features)."""
         return x
 
     def imputed_mask(self, cells: Array) -> Array | None:
-        """Marks for the cells that `encode_cells` has to make up, if there are any."""
+        """Which cells encoding has to impute, or None if there are none."""
         return None
 
     def are_unseen(self, cells: Array) -> Array:
-        """Which cells are categories that training never saw."""
+        """Whether each cell is a category that was not seen in training."""
         return (cells == UNSEEN) & [isinstance(column, Category) for column in self.columns]
 
     def snapped(self, x: Array, clips: bool = True) -> Array:
-        """A model's rows with whole categories, and numbers on their decimals and in range."""
+        """Round a model's rows to valid categories and decimals, and clip them to the range."""
         cells = self.decode(x).copy()
         for column, values in zip(self.columns, cells.T, strict=True):
             if isinstance(column, Number) and column.range:
@@ -173,7 +178,7 @@ class Schema:
         return self.encode_cells(cells)
 
     def to_arrow(self, cells: Array, as_text: bool) -> list[pa.Array]:
-        """The columns of cells, for a text file or with their types."""
+        """Convert cells to one Arrow array per column, formatted as text or typed."""
         pairs = zip(self.columns, cells.T, strict=True)
         return [
             column.formatted(values) if as_text else column.typed(values)
@@ -181,23 +186,23 @@ class Schema:
         ]
 
     def to_arrow_unrounded(self, x: Array, as_text: bool) -> list[pa.Array]:
-        """The columns of a model's rows, with every digit that they have."""
+        """Convert a model's rows to Arrow arrays, without rounding integer columns."""
         return self.to_arrow(x, as_text)
 
 
 class EncodedSchema(Schema):
-    """For a model that takes plain numbers: categories become indicators, and gaps are filled."""
+    """A schema for numeric models: categories are dummy-encoded and missing values imputed."""
 
     keeps_missing: ClassVar[bool] = False
 
     @property
     def encoded_names(self) -> list[str]:
-        """`feature=category` for each indicator."""
+        """The model's column names, with `feature=category` for each indicator."""
         return [name for column in self.columns for name in column.encoded_names]
 
     @property
     def widths(self) -> list[int]:
-        """K − 1 for a feature of K categories."""
+        """The number of model columns per feature: K − 1 for K categories, and otherwise 1."""
         return [len(column.encoded_names) for column in self.columns]
 
     @property
@@ -206,21 +211,24 @@ class EncodedSchema(Schema):
         return np.zeros(self.width, bool)
 
     def encode_cells(self, cells: Array) -> Array:
-        """The rows without categories and gaps."""
+        """Dummy-encode the categories and impute the missing values of (N, features) cells."""
         pairs = zip(self.columns, cells.T, strict=True)
         return np.column_stack([column.encode(values) for column, values in pairs])
 
     def decode(self, x: Array) -> Array:
-        """The cells, with the likeliest category for each group of indicators."""
+        """Convert encoded rows back to cells, with the largest indicator as each category."""
         pairs = zip(self.columns, np.hsplit(x, np.cumsum(self.widths)[:-1]), strict=True)
         return np.column_stack([column.decode(block) for column, block in pairs])
 
     def imputed_mask(self, cells: Array) -> Array | None:
-        """1 for a gap and −1 for an unseen category, in the shape of the cells."""
+        """For each cell, 1 if it is missing and −1 if it is an unseen category.
+
+        None if all are 0.
+        """
         marks = np.isnan(cells).astype(np.int8) - self.are_unseen(cells)
         return marks if marks.any() else None
 
     def to_arrow_unrounded(self, x: Array, as_text: bool) -> list[pa.Array]:
-        """An integer column shows its fractions, since the model knows nothing of whole numbers."""
+        """Convert rows to Arrow arrays. Integer columns keep the fractions that the model gave."""
         columns = [Number(c.name) if isinstance(c, Integer) else c for c in self.columns]
         return replace(self, columns=columns).to_arrow(self.decode(x), as_text)

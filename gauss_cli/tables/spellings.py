@@ -1,4 +1,4 @@
-"""Finding how a column spells its dates, its times of day or its durations."""
+"""Detects the format of a column of dates, times of day or durations."""
 
 import re
 from collections import Counter
@@ -12,23 +12,23 @@ DATE = "date"
 TIME = "time"
 DURATION = "duration"
 SPELLED = (DATE, TIME, DURATION)
-# A spelling is found from this many of a column's values.
+# A format is detected from this many of a column's values.
 MAX_CELLS = 2000
 
 
 @cache
 def is_date_format(spelling: str) -> bool:
-    """Whether a spelling is one of the calendar, and not of the clock alone."""
+    """Whether a format has calendar fields, rather than only those of a time or a duration."""
     return bool(set(re.findall("%-?(.)", spelling)) - set("DHMSfp"))
 
 
 def seconds_of(cell: str, spelling: str) -> float | None:
-    """The seconds of a cell in either kind of spelling, or None."""
+    """Parse a date, time or duration in the given format to seconds, or None."""
     return dates.seconds_of(cell, spelling) if is_date_format(spelling) else clock.seconds_of(cell)
 
 
 def found_type(name: str, counts: Counter[str]) -> str | None:
-    """`date:SPELLING` and so on, if a column with these counts of cells holds times of any kind."""
+    """A type string such as `date:%d.%m.%Y` if a column holds dates or times, else None."""
     cells = list(counts)
     if _are_most(list(filter(dates.LIKE_A_DATE.fullmatch, cells)), counts):
         return type_with_format(name, counts, DATE)
@@ -49,9 +49,10 @@ def found_type(name: str, counts: Counter[str]) -> str | None:
 
 
 def type_with_format(name: str, counts: Counter[str], known: str, year: float | None = None) -> str:
-    """The `known` type with a spelling. Any that it has stands, unless another one fits better.
+    """The `known` type with the format of these cells. Its own format is kept if it fits.
 
-    A `year` is a usual one of training. A cell that fits no spelling is named when it is read.
+    `year` is the mid-range year of the training dates. A cell that fits no format is reported
+    later, when it is parsed.
     """
     kind, _, preferred = known.partition(":")
     if preferred and not counts:
@@ -69,18 +70,18 @@ def type_with_format(name: str, counts: Counter[str], known: str, year: float | 
     choices = [setting("types", {name: f"{DATE}:{s}"}) for s in spellings or ["%d.%m.%Y"]]
     if spellings:
         raise InputError(
-            f"column {name!r} has dates such as {cells[0]!r}, and none of them tells the day from "
-            f"the month. Set {' or '.join(choices)}."
+            f"column {name!r} has dates such as {cells[0]!r}, and none of them shows whether the "
+            f"day or the month comes first. Set {' or '.join(choices)}."
         )
     raise InputError(
-        f"column {name!r} has cells such as {cells[0]!r}, but no one spelling of dates fits them "
-        f"all. Correct them, or give their spelling, as in {choices[0]}. If they are no dates, set "
+        f"column {name!r} has cells such as {cells[0]!r}, but no single date format fits them "
+        f"all. Correct them, or give their format, as in {choices[0]}. If they are not dates, set "
         f"{setting('types', {name: 'category'})}."
     )
 
 
 def with_century(kind: str, counts: Counter[str], year: float | None = None) -> str:
-    """A type of dates, with the century of any two-digit years."""
+    """A date type string, with the century added if its years have two digits."""
     return f"{DATE}:{dates.with_century(kind.partition(':')[2], _some(list(counts)), year)}"
 
 

@@ -1,4 +1,4 @@
-"""Rows that sum up the others, such as a spreadsheet's line of totals."""
+"""Detects rows of totals or means, such as the last line of a spreadsheet."""
 
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 
 WORDS = r"(?i)^\s*((sub-?|grand |.* )?totals?|sum|summe|gesamt|mean|average)\s*:?\s*$"
-# A word in more of the rows than this is a category.
+# A word that labels more than this fraction of the rows is a category.
 MAX_FRACTION = 0.15
 MIN_ROWS = 8
 LAST_ROWS = 3
@@ -18,8 +18,8 @@ TOLERANCE = 1e-3
 
 
 def rows_named_total(sheet: Sheet, block: Block) -> list[int]:
-    """The numbers of the rows whose first cell calls them a total or a mean."""
-    # A column of numbers has such a word at the table's foot, if anywhere.
+    """The row numbers in a block whose first cell is a word such as Total or Mean."""
+    # In a numeric first column, such a word can only be at the end of the table.
     start = 0 if 0 in sheet.text else max(len(block.rows) - LAST_ROWS, 0)
     coded = pc.dictionary_encode(as_text(block.columns[0][start:]))
     is_named = pc.match_substring_regex(coded.dictionary, WORDS).to_numpy(zero_copy_only=False)
@@ -27,9 +27,11 @@ def rows_named_total(sheet: Sheet, block: Block) -> list[int]:
 
 
 def find_total_rows(numbers: list[Array], rows: Array, named: list[int]) -> Array:
-    """Which of the (N,) rows sum up others, by the columns of `numbers` and the `named` rows.
+    """Whether each of the (N,) rows is a total or mean of other rows.
 
-    A name is enough at the table's foot. Elsewhere it may be a category, so the sums must fit.
+    `numbers` are the numeric columns, and `named` the rows that are labelled Total or the like. At
+    the end of the table the label is enough. Elsewhere it may be a category, so the sums must match
+    too.
     """
     found = np.zeros(len(rows), bool)
     indices = np.flatnonzero(np.isin(rows, named))
@@ -49,7 +51,7 @@ def find_total_rows(numbers: list[Array], rows: Array, named: list[int]) -> Arra
 
 
 def _are_means(numbers: list[Array], indices: Array) -> Array:
-    """Which of these rows have a number, and their column's mean wherever they have one."""
+    """Whether each given row has a number, and all its numbers equal their column means."""
     has_number = np.zeros(len(indices), bool)
     agrees = np.ones(len(indices), bool)
     for values in numbers:
@@ -61,7 +63,10 @@ def _are_means(numbers: list[Array], indices: Array) -> Array:
 
 
 def _sums_up(numbers: list[Array], row: int, others: slice, min_ratio: float) -> bool:
-    """A row may match small sums by chance, so one must be `min_ratio` times its largest term."""
+    """Whether a row is the sum of the `others` in every numeric column.
+
+    Small sums may match by chance, so one of them must exceed `min_ratio` times its largest term.
+    """
     matches = 0
     for values in (column for column in numbers if not np.isnan(column[row])):
         with np.errstate(over="ignore"):

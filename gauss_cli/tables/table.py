@@ -12,18 +12,22 @@ from gauss_cli.tables import types
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import loose
 
-# These marks of a gap are nobody's value.
+# These missing-value markers are never real values.
 UNAMBIGUOUS_MARKERS = ("", "?")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Each feature as (N,) floats or words, and each row's label and group as words.
+    """A table in memory, with each feature as (N,) floats or strings.
 
-    `label_is_guess` is set where only its being text made a column the label, and
-    `label_is_declared` where the format lists the classes. The `labels` of a target are numbers.
-    `missing_counts` counts the marks of the gaps that are still in it. It `has_undeclared_values` if it has text or gaps
-    that no setting spoke of. `rows` (N,) are the rows' numbers in their file.
+    Attributes:
+        labels: The class labels as strings, or a regression target as floats.
+        groups: Each row's group for cross-validation.
+        label_is_guess: Whether the label column was chosen only because it holds text.
+        label_is_declared: Whether the file format lists the classes.
+        missing_counts: How often each missing-value marker occurs in the rows that were kept.
+        has_undeclared_values: Whether it has text or missing values that no setting covers.
+        rows: The row numbers in the file.
     """
 
     features: list[Array]
@@ -38,7 +42,7 @@ class Table:
 
     @classmethod
     def of_array(cls, x: Array, names: Sequence[str] = ()) -> "Table":
-        """From (N, d) numbers, with NaN for gaps."""
+        """Build a table from (N, d) numbers, with NaN for missing values."""
         form = Form.of_numbers(x.shape[1], names)
         count = int(np.isnan(x).sum())
         features = list(x.astype(float, copy=False).T)
@@ -52,15 +56,18 @@ class Table:
         )
 
     def warn_of_missing_values(self, are_kept: bool) -> None:
-        """Say that gaps get filled. Where they `are_kept`, name the marks that may be values."""
+        """Warn that missing values were imputed or, if they `are_kept`, of ambiguous markers."""
         if self.missing_counts and not are_kept:
-            warn(f"Gaps were filled from the training rows: {described(self.missing_counts)}.")
+            warn(
+                "Missing values were imputed from the training rows: "
+                f"{described(self.missing_counts)}."
+            )
         elif doubtful := Counter(
             {m: n for m, n in self.missing_counts.items() if m not in UNAMBIGUOUS_MARKERS}
         ):
             warn(
-                f"These are taken for gaps: {described(doubtful)}. If a mark is a value, set "
-                f"{setting('missing_marks')}."
+                f"These are read as missing values: {described(doubtful)}. If a marker is a real "
+                f"value, set {setting('missing_marks')}."
             )
 
     def with_labels(self, labels: Array, name: str = "class") -> "Table":
@@ -70,7 +77,7 @@ class Table:
         return replace(self, labels=strings, form=form, label_is_declared=True)
 
     def with_target(self, values: Array, name: str) -> "Table":
-        """This table with (N,) numbers to predict as a last column."""
+        """This table with an (N,) regression target as a last column."""
         form = replace(self._widened(name), target_type=types.UNDECLARED)
         return replace(self, labels=values.astype(float), form=form)
 
@@ -100,7 +107,7 @@ class Table:
 
 
 def described(marks: Counter[str]) -> str:
-    """How many gaps have each mark, in words."""
+    """Describe the counts of missing-value markers, as in "3 empty cells, 1 cell marked 'NA'"."""
     phrases = []
     for mark, count in marks.most_common():
         cells = "cell" if count == 1 else "cells"

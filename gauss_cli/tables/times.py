@@ -1,4 +1,4 @@
-"""The columns that hold dates, times of day or durations. Each is a number with a spelling."""
+"""Columns of dates, times of day and durations. Each is a number with a text format."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import ClassVar, Self
@@ -18,7 +18,10 @@ UNITS = (DAY, 3600, 1800, 900, 600, 300, 60)
 
 @dataclass(frozen=True)
 class Duration(Number):
-    """Its cells count a `unit` of seconds: the longest usual one that divides all its values."""
+    """A column of durations, stored as multiples of `unit` seconds.
+
+    The unit is the longest of UNITS that divides all its values. `spelling` is its text format.
+    """
 
     type: ClassVar = "duration"
 
@@ -27,34 +30,34 @@ class Duration(Number):
 
     @classmethod
     def of(cls, name: str, seconds: Array, spelling: str) -> Self:
-        """From (N,) seconds, with NaN for gaps."""
+        """Summarize a column of (N,) seconds, with NaN for missing values."""
         unit = next((unit for unit in UNITS if not (seconds % unit > 0).any()), 1)
         return cls(**asdict(Number.fit(name, seconds / unit)), spelling=spelling, unit=unit)
 
     def with_format(self, kind: str) -> Self:
-        """With the spelling of a type such as `date:%d.%m.%Y`."""
+        """This column with the format in a type string such as `date:%d.%m.%Y`."""
         return replace(self, spelling=kind.partition(":")[2] or self.spelling)
 
     @property
     def details(self) -> str:
-        """Its first and last values."""
+        """The range of the training values, as text for the column overview."""
         return " to ".join(self.formatted(np.array(self.range or [])).to_pylist())
 
     def cells(self, values: Array) -> Array:
-        """From (N,) seconds."""
+        """Convert (N,) seconds to cells, in the column's unit."""
         return super().cells(values / self.unit)
 
     def parse(self, text: str) -> float:
-        """The cell that a user typed, or NaN."""
+        """The cell for a time that a user typed, or NaN if it can't be parsed."""
         seconds = seconds_of(text, self.spelling)
         return np.nan if seconds is None else float(self.cells(np.array(seconds)))
 
     def typed(self, cells: Array) -> pa.Array:
-        """Durations."""
+        """Convert cells to an Arrow array of durations."""
         return self._microseconds(cells).cast(pa.duration("us"))
 
     def formatted(self, cells: Array) -> pa.Array:
-        """In the training table's spelling."""
+        """Convert cells to text in the training table's format."""
         distinct, places = np.unique(self._seconds(cells), return_inverse=True)
         texts: list[str | None] = [*self._texts(distinct[~np.isnan(distinct)]), None]
         return pa.array(texts, pa.string()).take(places)
@@ -71,12 +74,12 @@ class Duration(Number):
 
 
 class Time(Duration):
-    """A time of day, which is the duration since midnight."""
+    """A column of times of day, stored as durations since midnight."""
 
     type: ClassVar = "time"
 
     def typed(self, cells: Array) -> pa.Array:
-        """Times."""
+        """Convert cells to an Arrow array of times of day."""
         return self._microseconds(cells).cast(pa.time64("us"))
 
     def _seconds(self, cells: Array) -> Array:
@@ -85,7 +88,10 @@ class Time(Duration):
 
 @dataclass(frozen=True)
 class Date(Duration):
-    """A date, which is the duration since 1970 began, at the commonest offset of its `zones`."""
+    """A column of dates or timestamps, stored as local time since 1970.
+
+    Local time is that of the most frequent UTC offset in its `zones`.
+    """
 
     type: ClassVar = "date"
 
@@ -93,36 +99,36 @@ class Date(Duration):
 
     @classmethod
     def in_zones(cls, name: str, seconds: Array, spelling: str, zones: Zones) -> Self:
-        """From (N,) seconds since 1970 in UTC, with NaN for gaps."""
+        """Summarize a column of (N,) seconds since 1970 in UTC, with NaN for missing values."""
         return replace(cls.of(name, seconds + zones.most_frequent_offset, spelling), zones=zones)
 
     def with_format(self, kind: str) -> Self:
-        """Times without a zone are local ones."""
+        """This column with another date format. A format without a zone is read as local time."""
         column = super().with_format(kind)
         return column if "%z" in column.spelling else replace(column, zones=Zones())
 
     def parse(self, text: str) -> float:
-        """The cell that a user typed, or NaN. Without a zone it is a local time."""
+        """The cell for a date that a user typed, or NaN. Without a zone it is a local time."""
         column = self if dates.without_zone(text)[1] else replace(self, zones=Zones())
         return Duration.parse(column, text)
 
     @property
     def details(self) -> str:
-        """Its first and last dates, with their years in full."""
+        """The first and last training dates, with four-digit years, for the column overview."""
         in_full = replace(self, spelling=self.spelling.replace("%y", "%Y"))
         return " to ".join(in_full.formatted(np.array(self.range or [])).to_pylist())
 
     @property
     def reference_year(self) -> float:
-        """The middle of its training range."""
+        """The year at the middle of the training range."""
         return 1970 + float(np.mean(self.range or [0])) * self.unit / (365.25 * DAY)
 
     def cells(self, values: Array) -> Array:
-        """From (N,) seconds since 1970 in UTC."""
+        """Convert (N,) seconds since 1970 in UTC to cells."""
         return (values + self.zones.most_frequent_offset) / self.unit
 
     def typed(self, cells: Array) -> pa.Array:
-        """Dates, or timestamps with any zone."""
+        """Convert cells to an Arrow array of dates, or of timestamps with their zone."""
         zone = self.zones.for_arrow
         moments = self._microseconds(cells).cast(pa.timestamp("us", zone))
         return moments.cast(pa.date32()) if self.unit == DAY and not zone else moments

@@ -1,4 +1,4 @@
-"""From a table to the rows that a model is fitted to. Every fit prepares its rows here."""
+"""Encodes a table as the numeric rows that a model is fitted to."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,17 +20,19 @@ from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
 
-# From the rows' classes (N,) and their names, which rows train and which are used at all.
+# Takes the class indices (N,) and names, and returns masks of the training and the used rows.
 Splitter = Callable[[Array, list[str]], tuple[Array, Array]]
 
 
 @dataclass(frozen=True)
 class EncodedRows:
-    """Rows (N, d) by their schema, with their class numbers (N,) or their targets.
+    """Encoded rows (N, d) with their schema, and their class indices or targets (N,).
 
-    Without either, the `labels` are 0. `unknown` marks the (N, features) cells that coding had to
-    make up, if there are any: 1 for a gap, and −1 for an unseen category. Rows of one of the
-    (N,) `groups` are held out together. Rows of pixels may have a `shape`.
+    Attributes:
+        labels: The class indices or the target values, or 0 if there are neither.
+        unknown: For each cell, 1 if it was missing and −1 if it was an unseen category.
+        groups: Each row's group. The rows of a group are held out together.
+        shape: The shape of a row as a patch, if the columns are pixels.
     """
 
     x: Array
@@ -43,7 +45,7 @@ class EncodedRows:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], classes: list[str]) -> "EncodedRows":
-        """From a data set in a stage's file."""
+        """Rebuild the rows from a data set in an experiment's file."""
         schema = Schema.from_tree(tree["schema"])
         return cls(
             tree["x"], tree["labels"], classes, schema, tree.get("unknown"), tree.get("groups")
@@ -59,7 +61,7 @@ class EncodedRows:
         return replace(self, x=x, labels=labels, unknown=unknown, groups=groups)
 
     def as_cells(self) -> "EncodedRows":
-        """The same rows, for a model that takes cells."""
+        """The same rows unencoded: with category indices, and with NaN for missing values."""
         cells = self.schema.decode(self.x)
         if self.unknown is not None:
             cells = np.select([self.unknown > 0, self.unknown < 0], [np.nan, UNSEEN], cells)
@@ -72,9 +74,10 @@ def encode_table(
     split: Splitter | None = None,
     kind: type[Schema] = EncodedSchema,
 ) -> tuple[EncodedRows, Array, Array]:
-    """The rows, coded by what the training rows show; which of them train; and which are used.
+    """Fit a schema to a table's training rows, and encode all its used rows.
 
-    The last mask is over the table's rows. Without a `split`, all train.
+    Returns the rows, a mask of the training rows among them, and a mask of the used rows in the
+    table. Without a `split`, all rows are training rows.
     """
     with in_every_split():
         labels, classes = class_indices(table, settings)
@@ -84,7 +87,7 @@ def encode_table(
     count = np.count_nonzero(used & is_train)
     if count < limits.MIN_TABLE_ROWS:
         raise InputError(
-            f"{count} sample(s) are too few: a fit takes {limits.MIN_TABLE_ROWS} rows at least."
+            f"{count} sample(s) are too few: a fit needs at least {limits.MIN_TABLE_ROWS} rows."
         )
     table = clip_extreme_outliers(table, used & is_train)
     training = _only(table.features, used & is_train)
@@ -106,15 +109,15 @@ def _only(features: list[Array], chosen: Array) -> list[Array]:
 
 
 def _check(rows: EncodedRows) -> None:
-    """Refuse training rows that no model can use, and say what is done about awkward ones."""
+    """Refuse training rows that no model can use, and warn of any regularization they need."""
     classes = rows.classes
     if len(classes) == 1:
         raise InputError(f"there is only one class, {classes[0]!r}. Check {setting('label')}.")
     if too_small := [repr(name) for c, name in enumerate(classes) if (rows.labels == c).sum() < 2]:
         raise InputError(
-            f"a class needs at least two training rows, and these have fewer: {listing(too_small)}. "
-            f"Set {setting('rare_classes', 'drop')} to leave them out, or merge them with "
-            f"{setting('relabel')}."
+            f"a class needs at least two training rows, and these have fewer: "
+            f"{listing(too_small)}. Set {setting('rare_classes', 'drop')} to leave them out, "
+            f"or merge them with {setting('relabel')}."
         )
     if isinstance(rows.schema, EncodedSchema):
         _check_numbers(rows)
@@ -131,12 +134,15 @@ def _check_numbers(rows: EncodedRows) -> None:
             f"These features are constant or repeat others: {listing(redundant)}. "
             "The transforms pass them through unchanged, and densities and classifiers ignore them."
         )
-    # So few rows leave every class singular, which would take long to find.
+    # With so few rows every class covariance is singular, and checking would be slow.
     if not classes or len(kept) > len(rows.x) or len(classes) * len(kept) ** 2 > MAX_SCATTER_VALUES:
         return
     moments = Moments(rows.x[:, kept], rows.labels)
     if moments.pooled_is_singular:
-        warn("Some direction varies within no class, so the pooled covariance got a small ridge.")
+        warn(
+            "Some direction has no variance within any class, so a small ridge was added to the "
+            "pooled covariance."
+        )
     if singular := [repr(classes[c]) for c in np.flatnonzero(moments.singular_classes()).tolist()]:
         warn(
             f"These classes have too few rows or a constant feature: {listing(singular)}. "

@@ -1,4 +1,4 @@
-"""The type of each column: as the user or the format declares it, or as its cells show."""
+"""Determines each column's type: as the user or the format declares it, or from its cells."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -13,7 +13,7 @@ from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.spellings import DATE
 
-# A column that is read as numbers, whose values decide whether they are integers.
+# The type of a numeric column that nobody declared. Its values decide if it is integer.
 UNDECLARED = ""
 CATEGORY = "category"
 BOOLEAN = "boolean"
@@ -23,7 +23,7 @@ MAX_ROWS = 200_000
 MAX_CELLS = 4_000_000
 FEW_SIGNS = 5
 FLOAT_DIGITS = 15
-# Floats hold no codes, and the first ones tell whether they may be dates.
+# Floats can't be codes, and the first few show whether they may be dates such as 20240131.
 FEW_FLOATS = 100
 LIKE_A_CODE = rf"^\s*(0\d+|\d{{16,}}|\+|{dates.EIGHT_DIGITS})\s*$"
 
@@ -44,7 +44,7 @@ def listed_categories(sheet: Sheet, settings: TableReading) -> tuple[set[int], b
 def declared_types(
     sheet: Sheet, columns: Collection[int], settings: TableReading
 ) -> dict[int, str]:
-    """The types that the settings or the format give to some of the columns."""
+    """The type strings that the settings or the file format declare, by column position."""
     listed, is_auto = listed_categories(sheet, settings)
     typed = {sheet.column(which): kind for which, kind in settings.types.items()}
     nominal = {j for j in columns if j in sheet.nominal and j not in typed}
@@ -62,7 +62,7 @@ def declared_types(
 
 
 def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> Counts:
-    """The first rows' cells, in those of the columns that may be other than plain numbers."""
+    """Count the values in the first rows of each column that may not be plain numbers."""
     numbers = [j for j in columns if j not in declared and j in sheet.numeric]
     named_like_ids = {j for j in numbers if ids.ID_NAME.search(sheet.names[j])}
     settled = set(numbers) - named_like_ids - _with_codes(sheet, numbers)
@@ -71,7 +71,7 @@ def survey(sheet: Sheet, columns: Collection[int], declared: dict[int, str]) -> 
 
 
 def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[int, str]:
-    """The types of the columns that are not plain numbers, and the spellings of declared dates."""
+    """Infer the types of the non-numeric columns, and the formats of declared dates."""
     types = {}
     for j, column_counts in counts.items():
         cells = _without_missing(sheet, column_counts)
@@ -85,9 +85,9 @@ def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[
 
 
 def markers_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
-    """The cells of a category that only look like gaps: NA among ZA and BW, or a dash beside a +.
+    """The categories that only look like missing values: NA among ZA and BW, or - beside +.
 
-    A format with true nulls needs no marks, so there all of them are values.
+    A format with true nulls needs no markers, so there all of them are values.
     """
     others = _without_missing(sheet, counts)
     markers = sorted(counts.keys() - others.keys() - {""})
@@ -103,7 +103,7 @@ def markers_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
 
 
 def recurring_id(sheet: Sheet, counts: Counts, kinds: dict[int, str]) -> int | None:
-    """The id that joins the most rows, such as a patient's with several visits, if any does."""
+    """The position of the identifier that repeats most, such as a patient's, or None."""
     id_counts = {j: _without_missing(sheet, counts[j]) for j in counts if kinds[j] == ID}
     recurring = [j for j in id_counts if ids.groups_rows(id_counts[j])]
     return min(recurring, key=lambda j: len(id_counts[j]) / id_counts[j].total(), default=None)
@@ -114,7 +114,7 @@ def _character_pattern(cell: str) -> list[tuple[bool, bool, bool]]:
 
 
 def _with_codes(sheet: Sheet, numbers: list[int]) -> set[int]:
-    """Those columns of numbers that have a cell like a code or a date in their first rows."""
+    """The numeric columns whose first rows have a cell like a postal code or a compact date."""
     found = set()
     for block in _first_blocks(sheet, len(numbers)):
         for j in numbers:
@@ -126,7 +126,7 @@ def _with_codes(sheet: Sheet, numbers: list[int]) -> set[int]:
 
 
 def _first_blocks(sheet: Sheet, columns: int) -> Iterator[Block]:
-    """As many blocks as it takes to find the types of so many columns."""
+    """Yield the first blocks of a sheet, enough to infer the types of `columns` columns."""
     rows = 0
     for block in sheet.blocks(sheet.numeric) if columns else ():
         yield block
@@ -136,7 +136,7 @@ def _first_blocks(sheet: Sheet, columns: int) -> Iterator[Block]:
 
 
 def _are_codes(cells: Collection[str]) -> bool:
-    """Whether these are digits that a float would change, or a few signs such as + and 0."""
+    """Whether cells are codes: digits that a float would change, or a few signs like + and 0."""
     if "+" in cells:
         return len(cells) <= FEW_SIGNS
     if not cells or not all(cell.isdecimal() for cell in cells):
@@ -155,16 +155,17 @@ def _without_missing(sheet: Sheet, counts: Counter[str]) -> Counter[str]:
 def types_in(
     sheet: Sheet, kinds: dict[int, str], given: Mapping[str, str], years: Mapping[int, float | None]
 ) -> dict[int, str]:
-    """The types of a model's columns in a new sheet, whose dates may be spelled in another way.
+    """The type strings of a model's columns in a new sheet, whose date formats may differ.
 
-    Their spelling is the one `given`, or else it is found as in training. `years` are usual ones.
+    A format is `given`, or else detected as in training. `years` fix the century of two-digit
+    years.
     """
     declared = {sheet.column(name): kind for name, kind in given.items()}
     dated = [j for j, kind in kinds.items() if kind.startswith(DATE)]
     for j, kind in declared.items():
         if j not in dated or not kind.startswith(f"{DATE}:"):
             raise InputError(
-                f"{setting('types')} can only respell the model's dates here, not "
+                f"{setting('types')} can only give the format of the model's dates here, not of "
                 f"{sheet.names[j]!r}."
             )
     found = {}
@@ -178,12 +179,12 @@ def types_in(
 
 
 def has_too_many_categories(distinct: int, count: int) -> bool:
-    """Whether so many distinct words among `count` rows are too many for categories."""
+    """Whether `distinct` values in `count` rows are too many for a categorical column."""
     return distinct > max(count / 2, ids.FEW_CATEGORIES)
 
 
 def _counted_cells(sheet: Sheet, columns: list[int]) -> Counts:
-    """How often the first rows have each cell."""
+    """Count each distinct value in the first rows of the given columns."""
     counts: Counts = {j: Counter() for j in columns}
     for block in _first_blocks(sheet, len(columns)):
         for j in columns:

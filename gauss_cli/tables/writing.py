@@ -15,19 +15,19 @@ from gauss_cli.storage.writers import ARRAY_WRITERS, with_first
 from gauss_cli.tables.formats.sheet import as_text
 from gauss_cli.tables.formats.typed import VIEWS, holds_numbers
 
-# Some rows of a table: a numpy or an Arrow array for each column.
+# A block of table rows, as a numpy or Arrow array for each column.
 TableBlock = list[Any]
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 PARQUET = ".parquet"
 FORMULA = r"(?s)^\s*[=+@-].*[^\s+-]"
-# A signed number, a phone number or a duration, none of which can call anything.
+# A signed number, a phone number or a duration, none of which can run as a formula.
 NUMERIC = r"(?i)^\s*[-+](([\d.,':()/ -]|days? \+?)+(e[-+]?\d+)?%?|inf(inity)?)\s*$"
 TABLE_SUFFIXES = (*DELIMITERS, PARQUET)
 SUFFIXES = (*TABLE_SUFFIXES, *ARRAY_WRITERS)
 
 
 def takes_text(path: Path) -> bool:
-    """Whether this output is a table without types."""
+    """Whether an output path names a text format, which has no column types."""
     return path.suffix.lower() in DELIMITERS
 
 
@@ -39,10 +39,11 @@ def write_table(
     like: pa.Schema | None = None,
     as_read: Collection[int] = (),
 ) -> str:
-    """Says how many rows it wrote. Floats keep every digit; a decimal comma brings semicolons.
+    """Write blocks of rows as CSV, TSV or Parquet. Returns the row count as text.
 
-    Parquet columns that are as in the schema `like` keep what pandas noted of their types. In
-    text, formulas are made `escape_formulas`, but for the columns that are `as_read` from another text.
+    Floats keep every digit, and a decimal comma makes the delimiter a semicolon. Parquet columns
+    that match the schema `like` keep their pandas metadata. In text, formulas are escaped, except
+    in the columns `as_read` from another text file.
     """
     first, blocks = with_first(blocks)
     with replacing(path) as stream:
@@ -83,7 +84,7 @@ def _parquet(
         [views.get((f.name, f.type), f) if f.type in VIEWS.values() else f for f in schema]
     )
     if like and like.pandas_metadata:
-        # Without them, pandas would read integers with gaps as floats, and lose digits.
+        # Without this metadata, pandas would read integers with nulls as floats, and lose digits.
         same = {f.name for f in like if (f.name, f.type) in zip(names, schema.types, strict=True)}
         notes = [note for note in like.pandas_metadata["columns"] if note["name"] in same]
         pandas = {"columns": notes, "index_columns": [], "column_indexes": []}
@@ -96,7 +97,7 @@ def _parquet(
 
 
 class _UnixLines:
-    """Ends rows with LF. The writer itself must end them with CRLF, or it wouldn't quote a CR."""
+    """A stream that converts CRLF row endings to LF. With LF, `csv` wouldn't quote a CR."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
@@ -106,7 +107,7 @@ class _UnixLines:
 
 
 def escape_formulas(column: Any) -> pa.Array:
-    """A column with a ' before each cell that a spreadsheet would run as a formula."""
+    """Prefix a ' to each cell of a column that a spreadsheet would run as a formula."""
     column = pa.array(column)
     if holds_numbers(column.type):
         return column
@@ -116,7 +117,7 @@ def escape_formulas(column: Any) -> pa.Array:
 
 
 def cells_as_text(column: Any, decimal: str) -> list[str]:
-    """A column as a text file gets it."""
+    """Format a column as strings for a text file, with every digit of its floats."""
     column = pa.array(column)
     if pa.types.is_float64(column.type):
         return ["" if v is None else repr(v).replace(".", decimal) for v in column.to_pylist()]

@@ -1,4 +1,4 @@
-"""The offsets from UTC that a column of times had, so that new times get fitting ones."""
+"""The UTC offsets of a timestamp column, so that sampled times get plausible offsets."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -9,18 +9,18 @@ from gauss_cli.core.calendar import DAY, half_hour, month
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables import dates
 
-# An offset's counts of local half hours, weekdays and months stand in one list, from these places.
+# An offset's counts by local half hour, weekday and month share one list, from these indices.
 STARTS = np.array([0, 48, 55])
 COUNT_LENGTH = 67
-# The shares that a half hour, a weekday and a month get if an offset never had them.
+# The probabilities given to a half hour, a weekday and a month that an offset never had.
 FLOORS = np.array([1e-12, 1e-8, 1e-4])
-# An irrational step, which spreads any times evenly over the offsets' shares.
+# An irrational step, which turns any timestamps into evenly spread pseudo-random numbers.
 GOLDEN = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
 class Zones:
-    """The `offsets` as they were written, the commonest first, with the `counts` of each.
+    """The UTC `offsets` of a column as written, most frequent first, with `counts` of each.
 
     `name` is the zone that a typed format declared, such as Europe/Vienna.
     """
@@ -31,7 +31,7 @@ class Zones:
 
     @classmethod
     def fit(cls, cells: Counter[str], spelling: str, name: str | None) -> "Zones":
-        """From how often a column has each cell."""
+        """Find the offsets from the counts of a column's distinct timestamps."""
         seconds: dict[str, list[float]] = defaultdict(list)
         for cell in cells:
             local, offset, _ = dates.without_zone(cell)
@@ -47,17 +47,17 @@ class Zones:
 
     @property
     def offset_seconds(self) -> list[int]:
-        """The offsets in seconds."""
+        """Each UTC offset in seconds."""
         return [dates.without_zone(f"0:00{offset}")[2] for offset in self.offsets]
 
     @property
     def most_frequent_offset(self) -> int:
-        """The seconds of the commonest offset, or 0."""
+        """The most frequent UTC offset in seconds, or 0 if there is none."""
         return self.offset_seconds[0] if self.offsets else 0
 
     @property
     def for_arrow(self) -> str | None:
-        """The one zone of a typed column."""
+        """The time zone for an Arrow column: the declared one, or the most frequent offset."""
         if self.name or not self.offsets:
             return self.name
         hours, minutes = divmod(abs(self.most_frequent_offset) // 60, 60)
@@ -68,10 +68,10 @@ class Zones:
         )
 
     def chosen(self, seconds: Array) -> Array:
-        """For (N,) moments, the places of offsets under which they are usual local times.
+        """Choose for each of (N,) instants the index of an offset that gives a typical local time.
 
-        An offset's weight is its rows, times the shares of them with that half hour, weekday and
-        month. The choice by those weights depends on the moment alone.
+        An offset's weight is its row count, times the fractions of its rows with that half hour,
+        weekday and month. The weighted choice is a deterministic function of the instant.
         """
         weights = []
         for counts, offset in zip(np.array(self.counts), self.offset_seconds, strict=True):
@@ -84,7 +84,7 @@ class Zones:
 
 
 def _count_indices(seconds: Array) -> Array:
-    """The (N, 3) places in the counts of these local times."""
+    """The (N, 3) indices into an offset's counts for the half hour, weekday and month."""
     since_thursday = seconds // DAY % 7
     places = np.column_stack([half_hour(seconds), since_thursday, month(seconds)])
     return STARTS + places.astype(int)

@@ -1,1 +1,1 @@
-"""The work of the commands on one model: open, stream, write."""
+"""The implementations of the commands that fit or use one model."""

@@ -1,4 +1,4 @@
-"""`gauss example`: a small made-up table to try the commands on."""
+"""`gauss example`: a small synthetic table to try the commands on."""
 
 from pathlib import Path
 
@@ -13,7 +13,11 @@ COUNTRIES = {"Lyon": "France", "Nice": "France", "Graz": "Austria", "Bern": "Swi
 
 
 def orders(rng: np.random.Generator, count: int) -> pd.DataFrame:
-    """A town fixes its country. Older customers are more often members, who rate more often."""
+    """A synthetic table of shop orders, with dates, categories, counts and missing values.
+
+    The town determines the country. Older customers are more often members, and members give a
+    rating more often.
+    """
     age = rng.integers(18, 80, count)
     town = pd.Series(rng.choice(list(COUNTRIES), count, p=[0.35, 0.3, 0.25, 0.1]))
     member = rng.random(count) < age / 100
@@ -33,10 +37,10 @@ def orders(rng: np.random.Generator, count: int) -> pd.DataFrame:
 
 
 def write(target: Path) -> str:
-    """Write the table, and say what it is."""
+    """Write the example table. Returns a short description of it."""
     writers.check_suffix(target, [".csv"])
     if target.exists():
-        raise InputError(f"{target} exists already, and may be yours. Give another name.")
+        raise InputError(f"{target} exists already, and was not overwritten. Give another name.")
     table = orders(np.random.default_rng(0), ROWS)
     atomic.write(atomic.named_output(target, []), table.to_csv(index=False))
-    return f"{ROWS} made-up orders"
+    return f"{ROWS} synthetic orders"

@@ -1,4 +1,4 @@
-"""The patches that `gauss fit` draws from images."""
+"""Draws the training patches when `gauss fit` is given images."""
 
 import json
 import re
@@ -21,16 +21,16 @@ from gauss_cli.methods.spec import PATCHES, Spec
 from gauss_cli.storage import sources
 from gauss_cli.tables.schema import Schema
 
-# By default a patch has the largest side up to 8 at which it has no more values than this.
+# The default patch is the largest, up to 8×8, that has at most MAX_VALUES values.
 MAX_SIDE = 8
 MAX_VALUES = 128
-# By default all patches together have this many values: a million grey ones.
+# By default all patches together have this many values, which is a million grey patches.
 ALL_VALUES = 64_000_000
 UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
 
 
 def are_images(inputs: list[Path], overrides: list[str]) -> bool:
-    """Whether the inputs are images. An `images` key says that an array file is one."""
+    """Whether the inputs are images. With an `images` setting, an array file is an image too."""
     return any(map(_is_of_images, overrides)) or sources.are_images(inputs)
 
 
@@ -41,10 +41,10 @@ def _is_of_images(override: str) -> bool:
 def settings_for(
     inputs: list[Path], spec: Spec, key: str | None, flags: dict[str, Any], overrides: list[str]
 ) -> ImageFitSettings:
-    """The checked settings. Those of tables and of experiments are refused."""
+    """Validate the settings of a fit to images. Settings for tables or experiments are refused."""
     if spec.name not in names(PATCHES):
         raise InputError(
-            f"{spec.name} is no model of images. These are: {listing(names(PATCHES), 30)}."
+            f"{spec.name} is not a model of images. These are: {listing(names(PATCHES), 30)}."
         )
     if key:
         overrides = [*overrides, f"images.key={json.dumps(key)}"]
@@ -63,7 +63,7 @@ def settings_for(
 
 
 def patches_of(settings: ImageFitSettings, seed: int) -> tuple[PatchRows, ImageFitSettings]:
-    """The training rows, and the keys with the size and the count that were used."""
+    """Draw the training patches. Also returns the settings, with the size and count filled in."""
     from gauss_cli.images.scenes import (
         draw,  # Tables needn't import its libraries.
         find_scenes,  # Tables needn't import its libraries.

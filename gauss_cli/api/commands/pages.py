@@ -9,7 +9,7 @@ from gauss_cli.storage import atomic, writers
 
 
 def page_path(page: Path, inputs: list[Path]) -> Path:
-    """Its real place, which is checked before the work starts."""
+    """Check the path of an HTML page before the work starts, and return it resolved."""
     writers.check_suffix(page, (".html", ".htm"))
     return atomic.named_output(page, inputs)
 
@@ -17,7 +17,7 @@ def page_path(page: Path, inputs: list[Path]) -> Path:
 def write_page(
     page: Path, content: Content, figures: Callable[[], Iterator[Picture]], warnings: list[str]
 ) -> None:
-    """Draw the figures, and write them with the content."""
+    """Draw the figures, and write them with the content as one HTML page."""
     from gauss_cli.report import build, drawing  # matplotlib is slow to import.
 
     with drawing.house_style():

@@ -1,1 +1,1 @@
-"""scikit-learn's conventions around a fitted model, and nothing else."""
+"""The scikit-learn estimators, which are thin wrappers around a `Fitted`."""

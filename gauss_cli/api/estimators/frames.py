@@ -1,4 +1,4 @@
-"""Data frames, read as the commands read a table."""
+"""Reads pandas data frames in the same way as the commands read table files."""
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -26,24 +26,25 @@ NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
 def keyword_messages() -> AbstractContextManager[None]:
-    """Messages inside name a setting as a keyword argument."""
+    """A context in which error messages name settings as Python keyword arguments."""
     return settings_formatted_by(lambda key, value: key if value is None else f"{key}={value!r}")
 
 
 def is_plain(frame: pd.DataFrame) -> bool:
-    """Whether its dtypes are all of numbers, and it has no gaps."""
+    """Whether a data frame has only numeric dtypes and no missing values."""
     return all(map(pd.api.types.is_numeric_dtype, frame.dtypes)) and not frame.isna().any(axis=None)
 
 
 def in_float64(x: Array) -> Array:
-    """An array of floats by their shortest digits, so that a typed model finds its values again."""
+    """Convert floats to float64 via their shortest text, so that a float32 0.35 stays 0.35."""
     return by_shortest_digits(pa.array(x.ravel())).to_numpy().reshape(x.shape)
 
 
 def training_data(estimator: Any, X: Any, settings: FitSettings, is_typed: bool) -> Table | Array:
-    """A frame with text or gaps is a raw table, and so is any for a model that `is_typed`.
+    """Validate an estimator's training input X, as a `Table` or a numeric array.
 
-    All else is numbers, which may have names.
+    A data frame becomes a table with inferred types if it has text or missing values, or if the
+    model takes mixed-type columns (`is_typed`).
     """
     if settings.types or (isinstance(X, pd.DataFrame) and (is_typed or not is_plain(X))):
         with about("X"):
@@ -56,7 +57,7 @@ def training_data(estimator: Any, X: Any, settings: FitSettings, is_typed: bool)
 
 
 def table(frame: pd.DataFrame, settings: FitSettings, keeps_row_numbers: bool = False) -> Table:
-    """A training table. A categorical dtype declares categories, whatever they look like."""
+    """Read a data frame as a training table. A categorical dtype declares a column categorical."""
     sheet = open_frame(frame, settings.missing_marks)
     dtypes = dict(zip(sheet.names, frame.dtypes, strict=True))
     declared = {name: CATEGORY for name in dtypes if isinstance(dtypes[name], pd.CategoricalDtype)}
@@ -75,7 +76,7 @@ def table(frame: pd.DataFrame, settings: FitSettings, keeps_row_numbers: bool = 
 
 
 def new_rows(frame: pd.DataFrame, schema: Schema) -> Batch:
-    """All of a frame's rows. Its other columns are passed over."""
+    """Encode all rows of a data frame for a model. Columns that the model lacks are ignored."""
     with keyword_messages(), about("X"):
         sheet = open_frame(frame, schema.form.layout.missing_marks)
         return _batch(frame, sheet, schema.form.find_in(sheet), schema)
@@ -85,14 +86,14 @@ def _batch(frame: pd.DataFrame, sheet: Sheet, features: list[int], schema: Schem
     # True and False count as 1 and 0 where training had numbers.
     truths = {j for j in features if pd.api.types.is_bool_dtype(frame.dtypes.iloc[j])}
     sheet.numeric.update(truths & schema.form.numeric_among(features))
-    # No keyword could ask for it here, so gaps are filled wherever training gave the means.
+    # Python has no `missing` keyword here, so missing values are imputed if the model can.
     for batch in list(batches_of(sheet, features, schema, "impute" if schema.rows else None)):
         return batch
     raise InputError("has no rows.")
 
 
 def with_any_outcome(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[int]]:
-    """A frame's rows with any label or target as the last column, and those columns' places."""
+    """Encode a frame's rows with any label or target last. Also returns the columns' positions."""
     with keyword_messages(), about("X"):
         sheet = open_frame(frame, fitted.schema.form.layout.missing_marks)
         schema, features = fitted.columns_in(sheet)
@@ -100,7 +101,7 @@ def with_any_outcome(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[i
 
 
 def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None) -> pd.DataFrame:
-    """A copy of the frame without gaps in the model's columns."""
+    """A copy of the data frame, with the missing values of the model's columns imputed."""
     fill = fitted.verb("fill")
     frame = frame.copy()
     batch, features = with_any_outcome(frame, fitted)
@@ -117,7 +118,7 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
 
 
 def _like(old: pd.Series, new: pd.Series) -> pd.Series:
-    """The new values in the old dtype, as far as that holds them."""
+    """Cast a series of new values to the old series' dtype, if that can hold them."""
     if isinstance(old.dtype, pd.CategoricalDtype):
         known = {category_name(str(category)): category for category in old.cat.categories}
         new = new.astype(object).map(lambda value: known.get(category_name(str(value)), value))
@@ -127,7 +128,7 @@ def _like(old: pd.Series, new: pd.Series) -> pd.Series:
 
 
 def frame_of(names: list[str] | None, columns: list[pa.Array]) -> pd.DataFrame:
-    """Integers and truth values get pandas' nullable types only where they have gaps."""
+    """Build a data frame from Arrow columns. Only columns with nulls get nullable dtypes."""
     series = [
         column.to_pandas(
             date_as_object=False, types_mapper=NULLABLE.get if column.null_count else None

@@ -1,1 +1,1 @@
-"""A reader for each format of table. Each gives a `Sheet`."""
+"""A reader for each table file format. Each returns a `Sheet`."""

@@ -1,4 +1,4 @@
-"""Weka's ARFF. Nominal attributes are categories, dates are text, and rows may be sparse."""
+"""Reads Weka's ARFF. Nominal attributes are categories, dates are text, and rows may be sparse."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ Kind = list[str] | str
 
 
 def open_arff(file: TextFile) -> Sheet:
-    """The header now, and the rows block by block."""
+    """Open an ARFF file. The header is read now, and the rows later, block by block."""
     with file.opened() as stream:
         names, kinds = _attributes(_lines(stream))
 
@@ -68,14 +68,16 @@ def _attributes(lines: Iterator[tuple[int, str]]) -> tuple[list[str], list[Kind]
             else:
                 kinds.append("text" if found[2].lower() in ("string", "date") else "numeric")
         elif not line.lower().startswith("@relation"):
-            raise InputError(f"row {number} is no attribute of a type that is read: {line[:60]!r}.")
+            raise InputError(
+                f"row {number} is not an attribute of a supported type: {line[:60]!r}."
+            )
     if not names:
         raise InputError("declares no attribute, so it is not valid ARFF.")
     return names, kinds
 
 
 def _values(text: str) -> list[str]:
-    """A line's values. They stand between commas or, in a line without any, between spaces."""
+    """Split a data line into values: at commas or, if it has none, at spaces."""
     if "," not in re.sub(QUOTED, "", text):
         return re.findall(rf"{QUOTED}|\S+", text)
     return [value.strip() for value in BETWEEN_COMMAS.findall(text)]
@@ -95,12 +97,12 @@ def _record(number: int, line: str, kinds: list[Kind]) -> list[str | None]:
         raise fault("has a weight, which gauss can't use. Remove it")
     values = _values(line)
     if line.startswith("{"):
-        # What a sparse row leaves out is 0, or its attribute's first value.
+        # A value that a sparse row omits is 0, or its attribute's first nominal value.
         values = [kind[0] if isinstance(kind, list) else "0" for kind in kinds]
         for entry in filter(str.strip, BETWEEN_COMMAS.findall(line.strip("{}"))):
             found = re.fullmatch(r"\s*(\d+)\s+(.+?)\s*", entry)
             if not found or int(found[1]) >= len(kinds):
-                raise fault("is no valid sparse row")
+                raise fault("is not a valid sparse row")
             values[int(found[1])] = found[2]
     if len(values) != len(kinds):
         raise fault("has more or fewer values than there are attributes")

@@ -1,4 +1,4 @@
-"""The rows under a header. Each is data, or is empty, or is reported by its number."""
+"""Reads the rows below a header. A row that is neither data nor empty is reported by number."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +19,7 @@ from gauss_cli.tables.formats.cells import (
 def data_blocks(
     cells: Cells, first: int, width: int, numeric: set[int], read_as_numbers: set[int]
 ) -> Iterator[Block]:
-    """The rows from `first` on, without remarks, lines and empty rows."""
+    """Yield the data rows from row `first` on, skipping comments, ruled lines and empty rows."""
     comments = []
     empty = list[int]()
     for chunk in cells.chunks(first, width):
@@ -40,11 +40,11 @@ def data_blocks(
         yield replace(chunk, left_out=tuple(empty))
         empty.clear()
     if comments:
-        warn(f"skipped, since they start with # or only draw a line: row {listing(comments)}.")
+        warn(f"skipped as comments or ruled lines: row {listing(comments)}.")
 
 
 def _is_comment(row: list[str], width: int, numeric: set[int], starts_with_number: bool) -> bool:
-    """A row that starts with # is data if it looks so, unless the # stands before a feature."""
+    """Whether a row that starts with # is a comment, rather than data whose first cell has a #."""
     if "#" not in row[0] or not starts_with_comment(row):
         return False
     rest = row[0].strip().lstrip("#")
@@ -61,14 +61,14 @@ def _is_comment(row: list[str], width: int, numeric: set[int], starts_with_numbe
 
 
 def _resized(number: int, row: list[str], width: int, cells: Cells) -> list[str]:
-    """A row of another width as one of the table's, where only empty cells make the difference."""
+    """Pad or trim a row to the table's width, if only empty cells make the difference."""
     if len(row) == width:
         return row
     filled = [cell for cell in row if cell.strip()]
     short = trimmed(row)
     if cells.delimiter == "\t" and len(filled) == width:
         return filled
-    # Workbooks leave out a row's empty last cells. In text, a short row is a fault.
+    # Workbooks omit a row's trailing empty cells. In a text file, a short row is an error.
     if len(short) <= width and (cells.delimiter is None or len(row) > width):
         return short + [""] * (width - len(short))
     raise InputError(

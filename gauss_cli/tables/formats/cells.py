@@ -1,4 +1,4 @@
-"""What one cell of text can stand for, and the forms in which rows are passed on."""
+"""Classifies single cells of text, and defines the blocks in which rows are passed on."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ SAMPLE_ROWS = 300
 SAMPLE_CHARACTERS = 2**24
 BLOCK_CELLS = 200_000
 DEFAULT_MISSING_MARKERS = ("?", "na", "n/a", "#n/a", "nan", "null", "-", ".")
-# Any spelling of a number, including those that need a key before they are read.
+# A number in any locale's format, including those that need a setting to be parsed.
 NUMBER = re.compile(
     r"[-+−]?(?=[.,]?\d)([\d.,']|\s(?=\d{3}(?!\d)))+(e[-+]?\d+)?|[-+]?inf(inity)?", re.I
 )
@@ -32,15 +32,15 @@ UNIT_MARKS = "%$€£ \u00a0"
 # What a spreadsheet saves for a failed formula, such as #DIV/0! or #NV, or for a narrow column.
 FORMULA_ERROR = re.compile(r"#([^\sa-z]+[!?]|NV|[^\W\da-z]/[^\W\da-z]|#+)")
 UNSAVED_FORMULA = "#UNCOMPUTED!"
-# A cell that is empty or only draws a line. A lone dash is a value, or the mark of a gap.
+# A cell that is empty or part of a ruled line. A single dash is a value or a missing value.
 LINE = re.compile(r"\s*([-=_+|:*][-=_+|:*\s]{2,})?")
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some rows of a table: their numbers in the file (B,), and an Arrow array for each column.
+    """A block of table rows: their row numbers in the file (B,), and an Arrow array per column.
 
-    `left_out` are the numbers of the rows among or before them that were empty, or were dropped.
+    `left_out` holds the numbers of the empty or dropped rows in or before this block.
     """
 
     rows: Array
@@ -48,7 +48,7 @@ class Block:
     left_out: tuple[int, ...] = ()
 
     def only(self, kept: Array) -> "Block":
-        """The rows where the (B,) mask is true."""
+        """The block's rows where the (B,) mask is true. The others are recorded in `left_out`."""
         if kept.all():
             return self
         columns = [column.filter(kept) for column in self.columns]
@@ -56,7 +56,7 @@ class Block:
 
     @classmethod
     def of_text(cls, rows: list[Row]) -> "Block":
-        """From rows of equal width."""
+        """Build a block from numbered rows of text cells, all of equal width."""
         numbers, cells = zip(*rows, strict=True)
         columns = [pa.array(column, pa.string()) for column in zip(*cells, strict=True)]
         return cls(np.array(numbers), columns)
@@ -64,11 +64,11 @@ class Block:
 
 @dataclass(frozen=True)
 class Cells:
-    """A file of untyped cells, before any row is taken for a header or for data.
+    """A file of untyped cells, before its header and its data rows have been identified.
 
-    `rows()` starts a pass over every row. So does `chunks(first, width)`, which may give whole
-    blocks where the rows from `first` on are plain and of that width. `count(first, width, most)`
-    quickly finds about how many data rows it has. A workbook has no `delimiter`.
+    `rows()` iterates over all rows. So does `chunks(first, width)`, which yields whole blocks where
+    the rows from `first` on are regular and have that width. `count(first, width, most)` quickly
+    estimates the number of data rows. A workbook has no `delimiter`.
     """
 
     rows: Callable[[], Iterator[Row]]
@@ -78,7 +78,7 @@ class Cells:
 
 
 def sample_of(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
-    """The first rows or lines, and fewer of them if they are very long."""
+    """The first SAMPLE_ROWS rows or lines of a file, or fewer if they are very long."""
     sample = []
     total = 0
     for item in islice(items, SAMPLE_ROWS):
@@ -90,17 +90,17 @@ def sample_of(items: Iterable[Item], size: Callable[[Item], int]) -> list[Item]:
 
 
 def tidy(text: str) -> str:
-    """Text in one Unicode form, without spaces around it."""
+    """Normalize text to Unicode NFC, and strip the spaces around it."""
     return unicodedata.normalize("NFC", text).strip()
 
 
 def loose(name: str) -> str:
-    """A column's name without its case and its marks between words."""
+    """Normalize a column name for matching: lower case, without separators between words."""
     return re.sub(r"^[#']|[\s_.:-]", "", tidy(name).casefold())
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """A row without its empty last cells."""
+    """A row without its trailing empty cells."""
     end = len(cells)
     while end and not cells[end - 1].strip():
         end -= 1
@@ -108,7 +108,7 @@ def trimmed(cells: list[str]) -> list[str]:
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number in any spelling."""
+    """Whether the cell is a number in any locale's format."""
     return bool(NUMBER.fullmatch(cell.strip().translate(WIDE_MARKS))) and not _is_dotted_date(cell)
 
 
@@ -117,7 +117,7 @@ def _is_dotted_date(cell: str) -> bool:
 
 
 def with_ascii_digits(cell: str) -> str:
-    """The cell with 0 to 9 in place of full-width digits, and those of other scripts."""
+    """Replace full-width digits, and the digits of other scripts, by 0 to 9."""
     return re.sub(r"\d", lambda digit: str(int(digit[0])), cell.translate(WIDE_MARKS))
 
 
@@ -134,17 +134,17 @@ def is_meant_as_number(cell: str) -> bool:
 
 
 def looks_missing(cell: str) -> bool:
-    """Whether the cell is empty, or has a usual mark of a gap."""
+    """Whether the cell is empty or is one of the default missing-value markers."""
     return cell.strip().lower() in ("", *DEFAULT_MISSING_MARKERS)
 
 
 def mostly_numbers(column: Sequence[str]) -> bool:
-    """Whether most of the cells that aren't gaps were meant as numbers."""
+    """Whether most of a column's non-missing cells were meant as numbers."""
     return _mostly(is_meant_as_number, column)
 
 
 def mostly_times(column: Sequence[str]) -> bool:
-    """Whether most of the cells that aren't gaps are dates, times or durations."""
+    """Whether most of a column's non-missing cells are dates, times or durations."""
     return _mostly(is_time, column)
 
 
@@ -159,19 +159,19 @@ def _mostly(is_such: Callable[[str], bool], column: Sequence[str]) -> bool:
 
 
 def is_blank_or_rule(cells: list[str]) -> bool:
-    """Whether a row is empty or only draws a line."""
+    """Whether a row is empty or is a ruled line, such as `-----`."""
     return all(map(LINE.fullmatch, cells))
 
 
 def is_data(cells: list[str], numeric: set[int]) -> bool:
-    """Whether most numeric columns, or all the filled ones, hold a number or a mark for one."""
+    """Whether a row looks like data: its `numeric` columns hold numbers or missing values."""
     filled = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
     values = sum(is_meant_as_number(c) or looks_missing(c) or _is_dotted_date(c) for c in filled)
     return 2 * values > len(numeric) or values == len(filled) > 1
 
 
 def starts_with_comment(cells: list[str]) -> bool:
-    """Whether a row starts with a # that is no spreadsheet's error. A line of them is a remark."""
+    """Whether a row starts with a # that is not part of a spreadsheet error such as #REF!."""
     first = cells[0].strip()
     is_value = FORMULA_ERROR.fullmatch(first) and (first.strip("#") or len(trimmed(cells)) > 1)
     return first.startswith("#") and not is_value and not looks_missing(first)

@@ -1,7 +1,7 @@
-"""Telling the row of names from titles above it and from data below it.
+"""Finds the header row, between any titles above it and the data below it.
 
-A row with all the table's separators is the header or data. Only a shorter one can be a title, or
-one that stands above a header.
+A row with all the table's separators is the header or data. A row can be a title only if it is
+shorter, or stands above the header.
 """
 
 import re
@@ -27,7 +27,7 @@ DIRTY_NUMBER = re.compile(r"\s*[-+<>~]?\s*[.,]?\d(?!/)")
 
 
 def has_fractions(column: Sequence[str]) -> bool:
-    """Whether a column is of measurements, and so doesn't name its rows."""
+    """Whether a column has fractional numbers, and so is measurements rather than row names."""
     return mostly_numbers(column) and any("." in cell or "," in cell for cell in column)
 
 
@@ -40,10 +40,10 @@ def find_header(
     wanted: Sequence[str],
     had_none: bool,
 ) -> tuple[Row | None, int]:
-    """The row of names, if any, and the index in the sample at which the data start.
+    """Find the header row, if any, and the index in the sample at which the data start.
 
-    The `numeric` columns hold numbers, and `width` columns hold anything. A row `has_all_separators`
-    if it has all the separators. `had_none` says that the training table had no header.
+    `numeric` are the columns of numbers, and `width` is the number of non-empty columns. `wanted`
+    are expected column names. `had_none` says that the training table had no header.
     """
 
     def could_name(cells: list[str]) -> bool:
@@ -93,15 +93,16 @@ def find_header(
         return (first, start + 1) if is_header else (None, start)
     if not numeric and not _recurs(first[1], sample[start + 1 :]):
         raise InputError(
-            "has no column of numbers or dates, so its header can't be told from its data. Check "
-            f"{setting('delimiter')} and that it has data rows, or set {setting('header')}."
+            "has no column of numbers or dates, so its header can't be distinguished from its "
+            f"data. Check {setting('delimiter')} and that it has data rows, or set "
+            f"{setting('header')}."
         )
     return None, unnamed_start
 
 
 def _likeness(cells: list[str], numeric: set[int], sample: list[Row]) -> int:
-    """How many cells are like their columns': numbers, or words that other rows have there."""
-    # A header may come again further down.
+    """How many of a row's cells resemble their column: as a number, or as a repeated value."""
+    # A header may be repeated further down.
     others = [row for _, row in sample if row != cells]
     return sum(
         is_meant_as_number(cell)
@@ -118,47 +119,49 @@ def _is_faulty_data(
     sample: list[Row],
     has_all_separators: Callable[[list[str]], bool],
 ) -> bool:
-    """Whether a row under the header is data with gaps or bad cells, and no units or subtitle."""
+    """Whether a row below the header is data with missing or bad cells, not units or a subtitle."""
     values = [cells[j] for j in numeric if j < len(cells) and cells[j].strip()]
-    strings = sum(bool(cell.strip()) for cell in cells) - len(values)
+    text_count = sum(bool(cell.strip()) for cell in cells) - len(values)
     if starts_with_comment(cells) or not (
         values or len(trimmed(cells)) > 1 or has_all_separators(cells)
     ):
         return False
     if all(map(looks_missing, values)) or any(map(DIRTY_NUMBER.match, values)):
         return True
-    return _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or strings > len(values) == 1
+    return (
+        _likeness(cells, numeric, sample[len(sample) // 2 :]) > 0 or text_count > len(values) == 1
+    )
 
 
 def _has_wanted_names(cells: list[str], wanted: Sequence[str]) -> bool:
-    """One name in words is enough. Names that are numbers must all be there."""
+    """Whether a row has the expected column names: any one in words, or all if they are numbers."""
     present = set(map(loose, cells))
     names = set(map(loose, wanted))
-    if strings := {loose(name) for name in wanted if not is_number(name)}:
-        return bool(strings & present)
+    if text_names := {loose(name) for name in wanted if not is_number(name)}:
+        return bool(text_names & present)
     return len(names) > 1 and set(wanted) <= {cell.strip() for cell in cells}
 
 
 def _counts_from_zero(cells: list[str], numeric: set[int]) -> bool:
-    """pandas numbers the columns of an array so."""
+    """Whether a row is 0, 1, 2 and so on, which is the header that pandas gives an array."""
     counted = [cells[j].strip() for j in sorted(numeric) if j < len(cells) and cells[j].strip()]
     return len(counted) > 2 and counted == [str(j) for j in range(len(counted))]
 
 
 def _recurs(cells: list[str], rows: list[Row]) -> bool:
-    """Whether each cell comes again in its column, as a category does and a name doesn't."""
+    """Whether each cell of a row recurs in its column, as categories do and names don't."""
     return all(any(row[j : j + 1] == [cell] for _, row in rows) for j, cell in enumerate(cells))
 
 
 def _heads_categories(cells: list[str], rows: list[Row]) -> bool:
-    """Whether no cell comes again in its column, where two columns have no other lone cell."""
+    """Whether a row heads categorical columns: none of its cells recurs, but the others do."""
     below = [Counter(row[j] for _, row in rows if j < len(row)) for j in range(len(cells))]
     repeating = sum(min(counts.values(), default=0) > 1 for counts in below)
     return repeating > 1 and not any(cell in c for cell, c in zip(cells, below, strict=True))
 
 
 def may_be_wavelengths(data: list[Row], numeric: set[int]) -> bool:
-    """Whether the first row alone holds rising whole numbers."""
+    """Whether only the first row is increasing whole numbers, like a header of wavelengths."""
 
     def rises(cells: list[str]) -> bool:
         values = [cells[j].strip() for j in sorted(numeric) if j < len(cells)]
@@ -171,13 +174,13 @@ def may_be_wavelengths(data: list[Row], numeric: set[int]) -> bool:
 def names_in(
     row: Row, filled: int, width: int, delimiter: str | None, data: list[Row]
 ) -> list[str]:
-    """A name for each column. The data's rows have `width` cells, of which `filled` are in use."""
+    """The column names in a header row. Data rows have `width` cells, `filled` of them in use."""
     cells = row[1]
     if len(cells) == filled - 1 and delimiter:
         # R's write.table gives its column of row names no header cell.
         if not _name_the_rows([line[0].strip() for _, line in data]):
             refuse_short_header(row, filled)
-        warn(f"row {row[0]} has a name too few, so the first column is read as R's row names.")
+        warn(f"row {row[0]} has one name too few, so the first column is read as R's row names.")
         return ["", *cells]
     names = trimmed(cells)
     if names[0].strip() == "#" and len(names) > width:
@@ -188,14 +191,14 @@ def names_in(
 
 
 def _name_the_rows(cells: list[str]) -> bool:
-    """Whether the cells are distinct text, or count the rows from 1 or from 0."""
+    """Whether cells look like row names: distinct text, or a count from 0 or 1."""
     if mostly_numbers(cells) or mostly_times(cells):
         return any(cells == [str(first + i) for i in range(len(cells))] for first in (0, 1))
     return len(set(cells)) == len(cells)
 
 
 def refuse_short_header(row: Row, width: int) -> None:
-    """Names that don't line up with the data may mean that a number was split in two."""
+    """Raise `InputError` for a header with too few names: a number may have been split in two."""
     number, cells = row
     count = sum(bool(cell.strip()) for cell in cells)
     if count > 1 and not cells[0].startswith("#"):

@@ -1,4 +1,4 @@
-"""Finding the table among a file's first rows: its header, its width and its decimal mark."""
+"""Detects a table's layout from a file's first rows: header, width and decimal separator."""
 
 import re
 from collections import Counter
@@ -38,15 +38,16 @@ from gauss_cli.tables.formats.sheet import Sheet, number_pattern
 from gauss_cli.tables.formats.text_file import COMPRESSIONS, FORMATS, TextFile
 from gauss_cli.tables.options import UTF_8, TableLayout
 
-# A number such as 1,234, whose one mark may be a decimal mark or group its digits.
+# A number such as 1,234, whose separator may be a decimal or a thousands separator.
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 
 
 @dataclass(frozen=True)
 class KnownLayout:
-    """How a model's training table was read. It settles what another file leaves open.
+    """The file layout of a model's training table, which resolves ambiguities in new files.
 
-    The `encoding` is only for advice. To guess it for another file could garble that in silence.
+    The `encoding` is only used in advice. Assuming it for another file could silently garble the
+    text.
     """
 
     delimiter: str | None = None
@@ -60,7 +61,7 @@ class KnownLayout:
 def open_sheet(
     path: Path, layout: TableLayout, wanted: Sequence[str] = (), known: KnownLayout | None = None
 ) -> Sheet:
-    """`wanted` are column names that the caller expects, which help to tell the header."""
+    """Open a table file of any format. `wanted` are expected names, which help find the header."""
     known = known or KnownLayout()
     sheet = _open(path, layout, wanted, known)
     limits.check(sheet.width, limits.TABLE_COLUMNS, "columns", "Is the table transposed?")
@@ -114,11 +115,11 @@ def _find_table(
     timed = {j for j, column in enumerate(columns) if j not in numeric and mostly_times(column)}
 
     def is_whole(row: list[str]) -> bool:
-        # Workbooks leave out a row's empty last cells, and spaces part the words of a title too.
+        # Workbooks omit trailing empty cells, and spaces also separate the words of a title.
         return cells.delimiter is None or (len(row) == len(columns) and cells.delimiter != " ")
 
-    # The search for the header knows numbers alone, so a number stands in for each time in a
-    # column of times. Above a column of numbers, a date stays a name.
+    # The header search only knows numbers, so each time in a column of times is replaced by a
+    # number. A date above a column of numbers stays a name.
     plain = [
         (
             number,
@@ -173,13 +174,13 @@ def _find_table(
 
 
 def _columns(rows: list[Row], delimiter: str | None) -> list[tuple[str, ...]]:
-    """The columns of those rows that have the commonest width."""
+    """Transpose into columns the sampled rows that have the most frequent width."""
     body = [cells for _, cells in rows]
     body = [cells for cells in body if not starts_with_comment(cells)] or body
     if not body:
         raise InputError("holds no rows of data.")
     if delimiter is None:
-        # Workbooks leave out a row's empty last cells.
+        # Workbooks omit a row's trailing empty cells.
         longest = max(map(len, body))
         body = [cells + [""] * (longest - len(cells)) for cells in body]
     width = Counter(map(len, body)).most_common(1)[0][0]
@@ -194,9 +195,11 @@ def _number_marks(
     layout: TableLayout,
     known: KnownLayout,
 ) -> tuple[str, str | None]:
-    """The decimal and the thousands mark: as given, or as in training, or as the cells show."""
+    """The decimal and thousands separators: as given, as in training, or as the cells show."""
     if layout.decimal and layout.decimal == layout.thousands:
-        raise InputError(f"{setting('decimal')} and {setting('thousands')} can't be the same mark.")
+        raise InputError(
+            f"{setting('decimal')} and {setting('thousands')} can't be the same character."
+        )
     if layout.decimal:
         return layout.decimal, layout.thousands
     if layout.thousands in (".", ","):
@@ -218,7 +221,7 @@ def _number_marks(
         is_ambiguous or (as_in_training and known.thousands == "." and marked is points)
     ):
         raise InputError(
-            f"row {marked[0][0]}: the mark in {marked[0][1]!r} may be decimal or group thousands. "
-            f"Set {setting('decimal')} or {setting('thousands')}."
+            f"row {marked[0][0]}: the separator in {marked[0][1]!r} may be decimal or group "
+            f"thousands. Set {setting('decimal')} or {setting('thousands')}."
         )
     return "," if marked is commas else ".", layout.thousands

@@ -1,4 +1,4 @@
-"""Splitting delimited text into cells. Arrow parses it, once its quotes are known to be sound."""
+"""Splits delimited text into cells. Arrow parses it, once its quoting is known to be valid."""
 
 import re
 from collections import defaultdict
@@ -23,13 +23,13 @@ LINE_END = re.compile(r"\r\n|\r|\n")
 
 @dataclass(frozen=True)
 class Records:
-    """The records of the table's width as `columns`, and the `others` by their places."""
+    """Parsed records: those of the table's width as `columns`, and the `others` by their index."""
 
     columns: list[pa.Array]
     others: dict[int, list[str]]
 
     def rows(self, before: int, delimiter: str) -> list[Row]:
-        """All records, each with the number of its last line. `before` lines precede them."""
+        """All records in order, each with its last line's number. `before` lines precede them."""
         regular = zip(*(column.to_pylist() for column in self.columns), strict=True)
         rows = []
         last = before
@@ -48,17 +48,17 @@ class Records:
 
 @cache
 def quoted_cell(delimiter: str) -> re.Pattern[str]:
-    """Matches a cell in quotes, as its one group, with any spaces before it."""
+    """A pattern for a quoted cell, with any spaces before it. The cell is its one group."""
     if delimiter == WHITESPACE:
         return re.compile(rf"(?<![^ \t\r\n])({QUOTED})")
     return re.compile(rf"(?<![^{re.escape(delimiter)}\r\n]) *({QUOTED})")
 
 
 def for_arrow(text: str, delimiter: str) -> bytes:
-    """Whole lines, with one ASCII character between cells and no space before a quote."""
+    """Prepare whole lines for Arrow: a one-byte delimiter, and no space before a quote."""
     if not text.endswith(("\n", "\r")):
         text += "\n"
-    # One character is found much sooner than two.
+    # Searching for one character is much faster than for two.
     has_padded_quote = '"' in text and " " in text and ' "' in text
     if delimiter != WHITESPACE and delimiter.isascii() and not has_padded_quote:
         return text.encode()
@@ -77,9 +77,10 @@ def _mark(delimiter: str) -> str:
 
 
 def from_bad_quote(content: bytes, delimiter: str) -> bytes:
-    """The content from its first unsound quote on, or nothing. Arrow would let that swallow rows.
+    """The content from its first invalid quote on, or b"" if the quoting is valid.
 
-    Text may follow a closing quote only if the cell lies on one line.
+    Arrow would let such a quote swallow rows. Text may follow a closing quote only if the cell is
+    on one line.
     """
     if b'"' not in content:
         return b""
@@ -94,15 +95,15 @@ def from_bad_quote(content: bytes, delimiter: str) -> bytes:
 
 
 def line_count(content: bytes) -> int:
-    """How many lines end in it, in any of the three ways."""
+    """The number of line endings in the content: LF, CR or CRLF."""
     if b"\r" not in content:
         return line_feeds(content)
     return line_feeds(content) + content.count(b"\r") - content.count(b"\r\n")
 
 
 def split(content: bytes, delimiter: str, width: int) -> Records:
-    """The records of what `for_arrow` returns. Most should have this width."""
-    # Arrow wants one width at a time, so it gets the records of each other width again.
+    """Parse the output of `for_arrow` into records, most of which should have `width` cells."""
+    # Arrow parses one width at a time, so the records of each other width are parsed again.
     by_width: dict[int, dict[int, str]] = defaultdict(dict)
 
     def set_aside(record: pyarrow.csv.InvalidRow) -> str:

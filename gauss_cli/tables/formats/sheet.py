@@ -1,4 +1,4 @@
-"""A table in a file, once its layout is known: its columns, and their values block by block."""
+"""An open table whose layout is known: its columns, and their values block by block."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -21,23 +21,23 @@ OF_PANDAS = (PERIOD, "pandas.interval")
 
 @dataclass(frozen=True)
 class Sheet:
-    """A table that can be read more than once.
+    """An open table, which can be read more than once.
 
     Attributes:
-        header: The columns' names as typed, or None where no row names them.
-        blocks: Starts a pass over the data rows, given the columns that will be read as numbers.
-        count: Quickly finds about how many rows it has: above the number given only if surely so.
+        header: The column names as typed, or None if there is no header.
+        blocks: Iterates over the data rows, given the columns that will be read as numbers.
+        count: Quickly estimates the row count. It exceeds its argument only if the true count does.
         numeric: The columns that hold mostly numbers.
-        text: The columns that hold mostly text. One that starts with gaps alone is in neither.
+        text: The columns that hold mostly text. One that starts with missing values is in neither.
         ignored: The columns that hold row names, or nothing at all.
         with_units: The numeric columns whose cells have a per cent or currency sign.
-        nominal: The columns that the format declares as categories, with any values that it lists.
+        nominal: The columns that the format declares categorical, with any values that it lists.
         stored: A Parquet file's own schema.
-        opaque: The columns of a type that no cell can stand for, such as lists.
+        opaque: The columns of a type that can't be modelled, such as lists.
         zones: The time zones that the format declares for columns.
-        marks: What means a gap besides an empty cell, in lower case.
-        has_nulls: Whether the format can tell a gap from any text.
-        is_text: Whether it is delimited text, in which a spreadsheet would run formulas already.
+        marks: The missing-value markers besides an empty cell, in lower case.
+        has_nulls: Whether the format has true nulls, which are distinct from any text.
+        is_text: Whether it is delimited text, in which a spreadsheet would already run formulas.
     """
 
     header: list[str] | None
@@ -61,11 +61,11 @@ class Sheet:
 
     @property
     def names(self) -> list[str]:
-        """The columns' names. A column without one goes by its position."""
+        """The column names. A column without a name is called by its position."""
         return [tidy(name) or str(j) for j, name in enumerate(self.header or [""] * self.width)]
 
     def with_missing_markers(self, marks: list[str] | None) -> "Sheet":
-        """The sheet with other marks of gaps, if any are given."""
+        """This sheet with other missing-value markers, unless `marks` is None."""
         return (
             self if marks is None else replace(self, marks=tuple(m.strip().lower() for m in marks))
         )
@@ -77,7 +77,7 @@ class Sheet:
                 raise InputError(f"has no column {which}: its {self.width} columns count from 0.")
             return which % self.width
         names = self.names
-        # Loosely spelled, -1 would be the name of column 1.
+        # Under loose matching, -1 would match a column named 1.
         is_position = re.fullmatch(r"-\d+", which) or (which.isdecimal() and self.header is None)
         for fold in (tidy,) if is_position else (tidy, loose):
             wanted = fold(which)
@@ -96,11 +96,11 @@ class Sheet:
         raise InputError(f"has no column {which!r}. {suggestion(which, names)}")
 
     def place(self, row: int, column: int) -> str:
-        """Where a cell is, for messages."""
+        """A cell's location, such as "row 3, column 'age'", for error messages."""
         return f"row {row}, column {self.names[column]!r}"
 
     def numbers(self, block: Block, column: int) -> Array:
-        """A block's column as (B,) floats, with NaN for gaps."""
+        """Parse a block's column to (B,) floats, with NaN for missing values."""
         values = self._floats(block, column)
         if np.isinf(values).any():
             raise self._not_a_number(block, column, int(np.isinf(values).argmax()))
@@ -109,7 +109,7 @@ class Sheet:
         return values
 
     def seconds(self, block: Block, column: int, spelling: str) -> Array:
-        """A block's column of dates or times as (B,) seconds, with NaN for gaps."""
+        """Parse a block's column of dates or times to (B,) seconds, with NaN for missing values."""
         dictionary_encoded = pc.dictionary_encode(
             pc.utf8_trim_whitespace(as_text(block.columns[column]))
         )
@@ -119,16 +119,19 @@ class Sheet:
         found = [np.nan if t.lower() in markers else seconds_of(t, spelling) for t in texts]
         if None in found:
             first = found.index(None)
-            what = f"is no {'date' if is_date_format(spelling) else 'time'} of the form {spelling}"
+            what = (
+                f"is not a {'date' if is_date_format(spelling) else 'time'} in the format "
+                f"{spelling}"
+            )
             raise InputError(
                 f"{self.place(block.rows[(indices == first).argmax()], column)}: "
-                f"{texts[first][:40]!r} {what}. Correct the cell. If it "
-                f"marks a gap, list it under {setting('missing_marks')}."
+                f"{texts[first][:40]!r} {what}. Correct the cell. If it marks a missing value, "
+                f"list it under {setting('missing_marks')}."
             )
         return np.array(found, float)[indices]
 
     def strings(self, block: Block, column: int) -> Array:
-        """A block's column as (B,) names of classes or categories. Gaps keep their marks."""
+        """A block's column as (B,) normalized category names. Missing-value markers are kept."""
         dictionary_encoded = pc.dictionary_encode(as_text(block.columns[column]))
         names = [category_name(text) for text in dictionary_encoded.dictionary.to_pylist()]
         strings = np.array(names, dtype=object)[dictionary_encoded.indices.to_numpy()]
@@ -137,14 +140,14 @@ class Sheet:
         )
         if not self.has_nulls and (name := next(failed, None)):
             raise InputError(
-                f"{self.place(block.rows[strings == name][0], column)}: {name} is what a spreadsheet "
-                f"shows where it has no value. Correct the cell, or list it under "
-                f"{setting('missing_marks')}."
+                f"{self.place(block.rows[strings == name][0], column)}: {name} is what a "
+                f"spreadsheet shows where it has no value. Correct the cell, or list it "
+                f"under {setting('missing_marks')}."
             )
         return strings
 
     def is_missing(self, strings: Array, literal_values: Collection[str] = ()) -> Array:
-        """Which of (B,) words mark a gap. The `literal_values` ones never do."""
+        """Whether each of (B,) strings is a missing-value marker, except the `literal_values`."""
         distinct = set(strings.tolist()).difference(literal_values)
         markers = {word for word in distinct if word.lower() in ("", *self.marks)}
         return (
@@ -194,12 +197,12 @@ class Sheet:
         elif column in self.text:
             advice = (
                 f"If this column holds categories, list it under {setting('categorical')}. If it "
-                f"is no feature, list it under {setting('drop')}."
+                f"is not a feature, list it under {setting('drop')}."
             )
         elif cells.NUMBER.fullmatch(cell.strip()) and "inf" not in cell.lower():
             advice = (
-                f"Set {setting('decimal')} and {setting('thousands')} to the marks that the file "
-                "uses."
+                f"Set {setting('decimal')} and {setting('thousands')} to the separators that the "
+                "file uses."
             )
             if self.thousands:
                 advice += f" After {self.thousands!r}, a group has three digits."
@@ -207,14 +210,15 @@ class Sheet:
             advice = f"If this row names the columns, set {setting('header')} to true."
         else:
             advice = (
-                f"Correct the cell. If it marks a gap, list it under {setting('missing_marks')}."
+                "Correct the cell. If it marks a missing value, list it under "
+                f"{setting('missing_marks')}."
             )
         return InputError(f"{place}: {cell[:40]!r} is not a finite number. {advice}")
 
 
 def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
-    """The quick way, for a column in which Arrow reads every cell but the plainly marked gaps."""
-    # A failing cast is slow, so the first cells say whether to look for gaps first.
+    """The fast path for parsing floats: Arrow's cast. None if some cell needs the slow path."""
+    # A failing cast is slow, so the first cells decide whether to mask missing values first.
     markers = ["", *marks, *map(str.upper, marks)]
     for has_missing in [False, True] if set(markers).isdisjoint(text[:100].tolist()) else [True]:
         with suppress(pa.ArrowInvalid):
@@ -229,7 +233,7 @@ def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
 
 
 def by_shortest_digits(numbers: pa.Array) -> pa.Array:
-    """Floats or decimals as a text file would give them, so that 0.35 is 0.35 in any type."""
+    """Convert floats or decimals to float64 via their shortest text, so that 0.35 stays 0.35."""
     if pa.types.is_float64(numbers.type):
         return numbers
     if pa.types.is_float16(numbers.type):
@@ -238,7 +242,7 @@ def by_shortest_digits(numbers: pa.Array) -> pa.Array:
 
 
 def number_pattern(decimal: str, thousands: str | None) -> str:
-    """A regular expression for the lower-case numbers that have just these marks."""
+    """A regular expression for lower-case numbers with these decimal and thousands separators."""
     whole = r"\d+"
     point = f"[{decimal}]"
     if thousands:
@@ -247,7 +251,7 @@ def number_pattern(decimal: str, thousands: str | None) -> str:
 
 
 def as_text(array: pa.Array) -> pa.Array:
-    """Any column as strings, with an empty one for each null."""
+    """Convert any Arrow column to strings, with an empty string for each null."""
     if pa.types.is_boolean(array.type):
         array = pc.if_else(array, "True", "False")
     if pa.types.is_duration(array.type) or getattr(array.type, "extension_name", "") in OF_PANDAS:
@@ -264,7 +268,7 @@ def as_text(array: pa.Array) -> pa.Array:
 
 
 def category_name(cell: str) -> str:
-    """A label or a category without stray spaces. 1 and 1.0 are one name."""
+    """Normalize the spaces in a label or a category. 1 and 1.0 become the same name."""
     text = " ".join(tidy(cell).split())
     if whole := re.fullmatch(r"\+?(-?\d+)\.0*|\+(\d+)", text):
         return str(int(whole[1] or whole[2]))

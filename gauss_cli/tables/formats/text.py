@@ -1,4 +1,4 @@
-"""Delimited text as rows of cells: finding its delimiter, and reading it chunk by chunk."""
+"""Reads delimited text: detects its delimiter, and splits it into rows chunk by chunk."""
 
 import re
 from collections import Counter, deque
@@ -34,12 +34,15 @@ from gauss_cli.tables.formats.text_file import (
 
 DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)
 NAMED_DELIMITERS = {"tab": "\t", "whitespace": WHITESPACE}
-# A quote that the text after it never closes. The next chunk may.
+# A quote that is not closed in this chunk. The next chunk may close it.
 STILL_OPEN = re.compile(rb'"[^"]*(?:""[^"]*)*')
 
 
 def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -> Cells:
-    """`likely_delimiter` is tried beside the usual ones, unless one is `given`."""
+    """Open a delimited text file. Unless the delimiter is `given`, it is detected.
+
+    `likely_delimiter` is then tried in addition to the usual ones.
+    """
     if given:
         delimiter = NAMED_DELIMITERS.get(given, given)
     else:
@@ -48,7 +51,7 @@ def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -
 
     def rows() -> Iterator[Row]:
         with file.opened() as stream:
-            # Only the first rows are wanted this way, so it reads few at a time.
+            # Only the first rows are read this way, so it reads a few lines at a time.
             for before, content in _pieces(stream, delimiter, _few_lines, _few_lines(stream)):
                 yield from records.split(content, delimiter, 1).rows(before, delimiter)
 
@@ -75,7 +78,7 @@ def _few_lines(stream: IO[str]) -> str:
 def _pieces(
     stream: IO[str], delimiter: str, read: Callable[[IO[str]], str], text: str
 ) -> Iterator[tuple[int, bytes]]:
-    """Whole records from `text` on, as Arrow takes them, each piece with the lines before it."""
+    """Yield pieces of whole records, prepared for Arrow, each with the count of lines before it."""
     before = 0
     while text:
         content = records.for_arrow(text, delimiter)
@@ -94,7 +97,7 @@ def _pieces(
 
 
 def _chunks(stream: IO[str], delimiter: str, first: int, width: int) -> Iterator[Block | list[Row]]:
-    """The lines up to `first`, then the others in chunks. A thread splits them ahead."""
+    """Yield the lines up to `first`, and then the rest in chunks, which a thread parses ahead."""
 
     def split(piece: tuple[int, bytes]) -> Block | list[Row]:
         before, content = piece
@@ -121,7 +124,7 @@ def _has_fillers(columns: list[pa.Array]) -> bool:
 
 
 def _rough_cells(line: str, delimiter: str) -> list[str]:
-    """Good enough to count a line's cells and its numbers, even where its quotes are faulty."""
+    """Split a line approximately, well enough to count cells even if its quoting is invalid."""
     bare = records.quoted_cell(delimiter).sub(
         lambda cell: cell[1][1:-1].replace(delimiter, ""), line
     )
@@ -129,7 +132,7 @@ def _rough_cells(line: str, delimiter: str) -> list[str]:
 
 
 def _find_delimiter(lines: list[str], likely: str | None) -> str:
-    """The delimiter under which the largest share of the cells are numbers."""
+    """The delimiter that makes the largest fraction of the cells numbers."""
     even_rows: Counter[str] = Counter()
 
     def fraction_of_numbers(delimiter: str) -> float:

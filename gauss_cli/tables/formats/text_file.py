@@ -44,7 +44,7 @@ COMPRESSIONS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class TextFile:
-    """A file, and its encoding. That of a model's training table serves only as advice."""
+    """A text file and its encoding. `training_encoding` is only used in error messages."""
 
     path: Path
     encoding: str
@@ -52,7 +52,7 @@ class TextFile:
 
     @contextmanager
     def opened(self) -> Iterator[TextIO]:
-        """Its text, with the line endings as they are."""
+        """Open the file as text, decompressing it if needed. Line endings are left unchanged."""
         unpack = COMPRESSIONS.get(self.path.suffix.lower())
         try:
             with unpack(self.path) if unpack else self.path.open("rb") as stream:
@@ -70,14 +70,14 @@ class TextFile:
 
 
 def lines_of(stream: IO[str]) -> Iterator[str]:
-    """The lines that are left, with their endings."""
+    """Iterate over the remaining lines of a stream, refusing any that is too long."""
     for line in iter(partial(stream.readline, MAX_LINE + 1), ""):
         limits.check(len(line), MAX_LINE, "characters in one line", "Is this a table?")
         yield line
 
 
 def lines_if_short(stream: IO[bytes], most: int) -> int | None:
-    """A file's lines, unless it has more than `most` or too many bytes. It needs no decoding."""
+    """Count a binary stream's lines, or return None if it exceeds `most` or the size limit."""
     lines = size = 0
     while content := stream.read(CHUNK_CHARACTERS // 8):
         lines = lines + line_feeds(content)
@@ -88,7 +88,7 @@ def lines_if_short(stream: IO[bytes], most: int) -> int | None:
 
 
 def count_lines(stream: IO[str], most: int, shorter_than: int, comment: str) -> int:
-    """How many of the lines that are left are surely rows of data. It stops once past `most`."""
+    """Count the remaining lines that are certainly data rows, stopping once past `most`."""
     count = size = quotes = 0
     while text := next_chunk(stream):
         content = np.frombuffer(text.encode(), np.uint8)
@@ -107,10 +107,10 @@ def count_lines(stream: IO[str], most: int, shorter_than: int, comment: str) -> 
 
 
 def next_chunk(stream: IO[str]) -> str:
-    """The next whole lines, or nothing at the end."""
+    """Read the next chunk of whole lines. It is empty at the end of the file."""
     return stream.read(CHUNK_CHARACTERS) + next(lines_of(stream), "")
 
 
 def line_feeds(content: bytes) -> int:
-    """How many line feeds there are. numpy counts them several times faster than Python."""
+    """Count the line feeds in bytes. numpy does so several times faster than Python."""
     return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")))

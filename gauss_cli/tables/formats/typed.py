@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 WHOLE_OR_NULL = re.compile(r"0|-?[1-9]\d{0,14}|__HIVE_DEFAULT_PARTITION__")
-# Arrow can't pick cells from a view, so it is read in its plain form.
+# Arrow can't filter a string view, so it is read as a plain string column.
 VIEWS = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
 Batches = Callable[[int], Iterator[pa.RecordBatch]]
 
 
 def open_parquet(path: Path) -> Sheet:
-    """One file, or a folder of parts as Spark writes it. The index of pandas is no feature."""
+    """Open a Parquet file, or a folder of parts as Spark writes it. A pandas index is ignored."""
     with reading("a Parquet file"):
         open_parts = _parquet_folder if path.is_dir() else _parquet_file
         schema, length, batches = open_parts(path)
@@ -42,7 +42,7 @@ def open_parquet(path: Path) -> Sheet:
             schema, length, batches = open_parts(path)
         pandas = schema.pandas_metadata or {}
         index = pandas.get("index_columns", [])
-        # pandas keeps an index that counts in the metadata alone.
+        # pandas stores a RangeIndex only in the metadata.
         counted = [i for i in index if isinstance(i, dict) and i["name"] is not None]
         ranges = {str(i["name"]): range(i["start"], i["stop"], i["step"]) for i in counted}
         ranges = {n: r for n, r in ranges.items() if len(r) == length and n not in schema.names}
@@ -92,7 +92,7 @@ def _without_view(column: pa.Array) -> pa.Array:
 
 
 def _learn_types_of_pandas() -> None:
-    """pandas tells Arrow of its periods and intervals when it first converts one."""
+    """Register pandas' period and interval types with Arrow, by converting one such array."""
     import pandas as pd  # Slow to import.
 
     pa.array(pd.array([], "period[D]"))
@@ -107,7 +107,7 @@ def _parquet_file(path: Path) -> tuple[pa.Schema, int, Batches]:
 
 
 def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
-    """Folders such as year=2024 give their rows one more column."""
+    """Open a partitioned Parquet data set. A folder such as year=2024 adds a column."""
     from pyarrow.dataset import dataset, partitioning  # Slow to import.
 
     files = sources.parquet_parts(path)
@@ -131,7 +131,7 @@ def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
 
 
 def _partition_keys(folders: list[Path], stored: pa.Schema) -> pa.Schema:
-    """The columns that the folders' names give. Only plain whole numbers are no text."""
+    """The schema of the partition columns in folder names: integers if possible, else text."""
     kinds: dict[str, pa.DataType] = {}
     for part in (part for folder in folders for part in folder.parts if "=" in part):
         name, _, value = part.partition("=")
@@ -144,7 +144,7 @@ def _partition_keys(folders: list[Path], stored: pa.Schema) -> pa.Schema:
 
 
 def _common_fields(schemas: list[pa.Schema]) -> list[pa.Field]:
-    """Each column in a type that holds it in all the parts."""
+    """The field of each column, in a type that can hold its values from all the parts."""
     fields = []
     for name in schemas[0].names:
         candidates = [schema.field(name) for schema in schemas]
@@ -158,7 +158,7 @@ def _common_fields(schemas: list[pa.Schema]) -> list[pa.Field]:
 
 
 def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
-    """A data frame as one block. Its rows count from 0, and its index is no feature."""
+    """Open a data frame as a sheet of one block. Rows count from 0, and the index is ignored."""
     columns = []
     numeric = set()
     for j, (_, values) in enumerate(frame.items()):
@@ -192,14 +192,14 @@ def open_frame(frame: "pd.DataFrame", marks: list[str] | None = None) -> Sheet:
 def _as_arrow_takes_it(values: "pd.Series") -> "pd.Series":
     if hasattr(values, "sparse"):
         return values.sparse.to_dense()
-    # An object column may hold anything, such as numbers among marks of gaps.
+    # An object column may hold anything, such as numbers mixed with missing-value markers.
     kind = values.cat.categories.dtype if hasattr(values, "cat") else values.dtype
     is_of_intervals = hasattr(values, "cat") and kind.name.startswith("interval")
     return values.astype("string") if kind.name == "object" or is_of_intervals else values
 
 
 def _opaque(kinds: list[pa.DataType]) -> set[int]:
-    """Lists, records, and the types that libraries add, apart from the periods of pandas."""
+    """The columns that can't be modelled: lists, records and extension types other than periods."""
     names = [getattr(kind, "extension_name", PERIOD) for kind in kinds]
     return {j for j, kind in enumerate(kinds) if pa.types.is_nested(kind) or names[j] != PERIOD}
 
@@ -209,12 +209,12 @@ def _zones(kinds: list[pa.DataType]) -> dict[int, str]:
 
 
 def holds_numbers(kind: pa.DataType) -> bool:
-    """Whether an Arrow type is one of numbers."""
+    """Whether an Arrow type is an integer, floating-point or decimal type."""
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def open_npz(path: Path) -> Sheet:
-    """The arrays side by side: a vector is a column, and a matrix X gives X0, X1 and so on."""
+    """Open an .npz file as a table. A vector is a column, and a matrix X gives X0, X1 and so on."""
     arrays = {name: array for name, array in arrays_in(path).items() if len(array.shape) in (1, 2)}
     length = max((array.shape[0] for array in arrays.values()), default=0)
     arrays = {name: array for name, array in arrays.items() if array.shape[0] == length}
@@ -227,7 +227,7 @@ def open_npz(path: Path) -> Sheet:
     with reading("an .npz archive of plain arrays"):
         parts = [array.load(slice(None)).reshape(length, -1) for array in arrays.values()]
     columns = [column for part in parts for column in part.T]
-    # float32 goes by its shortest digits, as it would in a text file.
+    # float32 is converted via its shortest text, as it would be in a text file.
     columns = [c if c.dtype in (np.float64, np.int64) else c.astype(str) for c in columns]
 
     def read(_: set[int]) -> Iterator[Block]:

@@ -1,4 +1,4 @@
-"""A sheet of an Excel workbook as rows of text."""
+"""Reads one sheet of an Excel workbook as rows of text."""
 
 import re
 import zipfile
@@ -23,7 +23,7 @@ Merge = tuple[int, int, int, int]
 
 
 def open_workbook(path: Path, layout: TableLayout, likely_sheet: str | None) -> Cells:
-    """`likely_sheet` is read if the workbook has it, unless the layout names one."""
+    """Open a workbook's sheet: the one in `layout`, else `likely_sheet`, else its only table."""
     with reading("an Excel workbook"), path.open("rb") as stream:
         size = sum(member.file_size for member in zipfile.ZipFile(stream).infolist())
         limits.check(
@@ -33,7 +33,7 @@ def open_workbook(path: Path, layout: TableLayout, likely_sheet: str | None) -> 
     if layout.sheet and layout.sheet not in names:
         raise InputError(f"has no sheet {layout.sheet!r}. {suggestion(layout.sheet, names)}")
     sheet = layout.sheet or (likely_sheet if likely_sheet in names else None)
-    # Numbers are spelt with the marks that apply to the numbers stored as text.
+    # Numbers are formatted with the same separators as the numbers that are stored as text.
     decimal = layout.decimal or ("," if layout.thousands == "." else ".")
     sheet = sheet or _only_table(path, names)
     merges, values = _scan(path, sheet)
@@ -66,7 +66,7 @@ def _scan(path: Path, sheet: str) -> tuple[list[Merge], int]:
 
 
 def _unmerged(rows: Iterator[Row], merges: list[Merge]) -> Iterator[Row]:
-    """A merged range's value stands in each of its cells, unless it is a title in a row alone."""
+    """Copy each merged range's value into all its cells, unless it is a title alone in its row."""
     starting = defaultdict(list)
     covering = list[tuple[Merge, str]]()
     for merge in merges:
@@ -101,7 +101,7 @@ def _only_table(path: Path, names: list[str]) -> str:
 
 def _rows(path: Path, sheet: str, decimal: str) -> Iterator[Row]:
     with reading("an Excel workbook"):
-        # Formulas are read only as far as a cell without a value makes it necessary.
+        # Formulas are read only when a cell has no stored value.
         formulas = _stored_rows(path, sheet, computed=False)
         for number, row in _stored_rows(path, sheet, computed=True):
             cells = [_text(cell.value, decimal) for cell in row]
