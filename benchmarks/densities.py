@@ -78,11 +78,11 @@ def total_correlation() -> None:
     config = {"experiment": "density", "splits": 1, "table": {"path": "rows.parquet"}}
     for d in (3, 10, 30):
         shape = 0.7 ** np.abs(np.subtract.outer(range(d), range(d)))
-        laws = {
+        distributions = {
             "Gaussian": (stats.multivariate_normal(cov=shape), stats.norm()),
             "Student's t": (stats.multivariate_t(shape=shape, df=5), stats.t(5)),
         }
-        for name, (joint, marginal) in laws.items():
+        for name, (joint, marginal) in distributions.items():
             found = []
             for seed in range(5):
                 rows = joint.rvs(20_000, random_state=seed)

@@ -55,8 +55,8 @@ def whitened() -> tuple[Array, Array]:
 
 def test_loss(rotation: Array) -> float:
     train, test = (Norms(rows @ rotation.T.astype("f4")) for rows in whitened())
-    law, _ = fit_best_p(GeneralizedNormal.fit, train, None)
-    return law.loss(test(law.p))
+    distribution, _ = fit_best_p(GeneralizedNormal.fit, train, None)
+    return distribution.loss(test(distribution.p))
 
 
 def fastica() -> FastICA:

@@ -125,7 +125,7 @@ def test_other_sizes_mix_with_the_dct_and_say_so():
 
 
 def loss(model, rows):
-    return -model.of_responses(Sample(rows)).mean() / rows.shape[1] / np.log(2)
+    return -model.log_density_of_responses(Sample(rows)).mean() / rows.shape[1] / np.log(2)
 
 
 @pytest.mark.parametrize("prefix", ["", "c"])

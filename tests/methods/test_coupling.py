@@ -53,7 +53,7 @@ def test_the_teacher_is_kernel_ridge_regression(monkeypatch):
     x -= x.mean(axis=0)
     ridge = KernelRidge(alpha=0.3, kernel="rbf", gamma=1 / x.var(axis=0).sum())
     expected = log_softmax(3 * ridge.fit(x, np.eye(3)[y] - 1 / 3).predict(x + 0.1), axis=1)
-    found = teacher.fit_teacher(x, y).shares((x + 0.1).astype("f4"))
+    found = teacher.fit_teacher(x, y).predict_proba((x + 0.1).astype("f4"))
     assert found == pytest.approx(np.exp(expected), abs=1e-4)
 
 

@@ -26,10 +26,10 @@ MIXTURE = RadiusMixture(np.array([0.3, 0.7]), np.array([-0.6, 0.5]), np.array([0
 @pytest.mark.parametrize("p", [0.7, 1.0, 2.0, 3.0])
 @pytest.mark.parametrize("family", [GeneralizedNormal, LpSpherical])
 def test_densities_integrate_to_one(family, p):
-    law = family(2, p, 0.8 if family is GeneralizedNormal else MIXTURE)
+    distribution = family(2, p, 0.8 if family is GeneralizedNormal else MIXTURE)
     logs, step = np.linspace(-20, 6, 500, retstep=True)
     grid = np.stack(np.meshgrid(logs, logs), axis=2).reshape(-1, 2)
-    mass = 4 * np.exp(law.log_density(np.exp(grid)) + grid.sum(axis=1)).sum() * step**2
+    mass = 4 * np.exp(distribution.log_density(np.exp(grid)) + grid.sum(axis=1)).sum() * step**2
     assert mass == pytest.approx(1, abs=1e-5)
 
 
@@ -44,28 +44,33 @@ def test_factorial_density_is_scipys(rng):
 @pytest.mark.parametrize("family", ["factorial", "spherical"])
 def test_samples_give_back_p_and_entropy(family, p, rng):
     train, test = stats.gennorm.rvs(p, size=(2, 20_000, 10), random_state=rng).astype("f4")
-    law, _ = fit_best_p(FITS[family], Norms(train), None)
-    assert law.p == pytest.approx(p, rel=0.03)
+    distribution, _ = fit_best_p(FITS[family], Norms(train), None)
+    assert distribution.p == pytest.approx(p, rel=0.03)
     entropy = stats.gennorm.entropy(p) / np.log(2)
-    assert law.loss(Norms(test)(law.p)) == pytest.approx(entropy, abs=0.01)
+    assert distribution.loss(Norms(test)(distribution.p)) == pytest.approx(entropy, abs=0.01)
 
 
 def test_a_scale_mixture_gives_back_its_p_and_entropy(rng):
     """Multivariate t is L2-spherical, and not factorial."""
     known = stats.multivariate_t(shape=np.eye(8), df=4)
     train, test = (known.rvs(40_000, random_state=rng).astype("f4") for _ in range(2))
-    law, _ = fit_best_p(FITS["spherical"], Norms(train), None)
-    assert law.p == pytest.approx(2, rel=0.03)
-    assert law.loss(log_norm(test, law.p)) == pytest.approx(
+    distribution, _ = fit_best_p(FITS["spherical"], Norms(train), None)
+    assert distribution.p == pytest.approx(2, rel=0.03)
+    assert distribution.loss(log_norm(test, distribution.p)) == pytest.approx(
         known.entropy() / 8 / np.log(2), abs=0.015
     )
 
 
 def test_spherical_samples_match_the_density(rng):
-    law = LpSpherical(2, 1.2, MIXTURE)
-    y = law.sample(100_000, rng)
+    distribution = LpSpherical(2, 1.2, MIXTURE)
+    y = distribution.sample(100_000, rng)
     mass, _ = dblquad(
-        lambda a, b: np.exp(law.log_density(np.array([[a, b]])))[0], 0.2, 1, 0.5, 2, epsabs=1e-4
+        lambda a, b: np.exp(distribution.log_density(np.array([[a, b]])))[0],
+        0.2,
+        1,
+        0.5,
+        2,
+        epsabs=1e-4,
     )
     inside = (y[:, 1] > 0.2) & (y[:, 1] < 1) & (y[:, 0] > 0.5) & (y[:, 0] < 2)
     assert inside.mean() == pytest.approx(mass, abs=0.004)
@@ -74,7 +79,7 @@ def test_spherical_samples_match_the_density(rng):
 def test_binned_em_is_as_likely_as_scikit_learns(rng):
     t = MIXTURE.sample(20_000, rng)
     theirs = GaussianMixture(2, tol=1e-6, random_state=0).fit(t[:, None]).score(t[:, None])
-    assert fit_mixture(t, 2).law.log_density(t).mean() == pytest.approx(theirs, abs=1e-4)
+    assert fit_mixture(t, 2).distribution.log_density(t).mean() == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.mark.parametrize("p", [0.2, 1.0, 4.0])

@@ -46,7 +46,7 @@ def test_the_map_is_triangular_gaussian_and_inverts_far_out(mixture, rng):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_step_of_em_is_scikit_learns(mixture, rng, monkeypatch):
-    monkeypatch.setattr(training, "LEAST_SHARE", 0)
+    monkeypatch.setattr(training, "MIN_RESPONSIBILITY", 0)
     monkeypatch.setattr(training, "PRIOR_ROWS", 0)
     y = (mixture.sample(3000, rng) + 0.5).astype("f4")
     start = {"weights_init": mixture.weights, "means_init": mixture.means}
@@ -68,7 +68,7 @@ def test_it_nears_the_true_density_whatever_the_threads(mixture, rng):
 
 
 def test_the_posterior_mean_is_tweedies(mixture, rng, monkeypatch):
-    monkeypatch.setattr("gauss_cli.methods.mixture.model.LEAST_SHARE", 0)
+    monkeypatch.setattr("gauss_cli.methods.mixture.model.MIN_RESPONSIBILITY", 0)
     noisy = NoisyPatches(mixture, ac_basis(4), 0.7)
     y = 2 * rng.normal(size=4)
     slope = numerical_jacobian(noisy.log_density, y)

@@ -48,11 +48,11 @@ def test_samples_map_to_independent_generalized_normals_as_the_density_says(name
     y = truth.sample(20_000, rng)
     z = truth.forward(y)
     p = np.repeat(EXPONENTS, SIZES)
-    law = stats.gennorm(p, scale=1 / stats.gennorm(p).std())
-    assert stats.kstest(law.cdf(z), "uniform").pvalue.min() > 0.001
+    distribution = stats.gennorm(p, scale=1 / stats.gennorm(p).std())
+    assert stats.kstest(distribution.cdf(z), "uniform").pvalue.min() > 0.001
     assert np.abs(np.corrcoef(np.abs(z).T) - np.eye(12)).max() < 0.03
     assert truth.log_density(y) == pytest.approx(
-        law.logpdf(z).sum(axis=1) + truth.log_determinant(y), abs=1e-4
+        distribution.logpdf(z).sum(axis=1) + truth.log_determinant(y), abs=1e-4
     )
 
 

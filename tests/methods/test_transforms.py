@@ -14,7 +14,7 @@ from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 from gauss_cli.core.errors import GaussWarning, InputError, UnsuitableError
 from gauss_cli.core.models.protocols import Bijection, Density
 from gauss_cli.fitting.normality import normality
-from gauss_cli.methods.classifiers import trial
+from gauss_cli.methods.classifiers import split_data
 from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.tables.builtin import moons
 from tests.helpers import fitted_model
@@ -24,7 +24,9 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def classify(name, train, labels, test, seed):
-    return trial.classify(CLASSIFIERS[name], trial.Trial(train, labels, test, seed))
+    return split_data.classify(
+        CLASSIFIERS[name], split_data.ClassificationSplit(train, labels, test, seed)
+    )
 
 
 def fit(name, x, labels, **elastic):

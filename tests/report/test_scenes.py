@@ -51,7 +51,7 @@ def test_a_report_says_when_splits_shared_their_test_images():
 def test_the_interval_over_images_covers_the_true_difference(rng):
     """Each scene has its own contrast. A Laplace law and a Gaussian are fitted to the others."""
 
-    def trial():
+    def split_data():
         scenes = rng.standard_t(8, (10, 400)) * rng.lognormal(0, 0.2, (10, 1))
         losses = np.empty((2, 10))
         patches = np.empty(10)
@@ -64,7 +64,7 @@ def test_the_interval_over_images_covers_the_true_difference(rng):
         first, second = (Evidence(pd.Series(own), weights=pd.Series(patches)) for own in losses)
         return first.minus(second)
 
-    tests = [trial() for _ in range(200)]
+    tests = [split_data() for _ in range(200)]
     # Each trial is unbiased for the mean over new scenes, so together they give the truth.
     truth = np.mean([test.mean for test in tests])
     assert 0.9 <= np.mean([abs(test.mean - truth) <= test.margin for test in tests]) <= 0.99

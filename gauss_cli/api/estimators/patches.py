@@ -10,7 +10,7 @@ from gauss_cli.core.errors import InputError, about
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.methods.bases.patch_model import OfNorm, PatchModel
+from gauss_cli.methods.bases.patch_model import NormDensity, PatchModel
 from gauss_cli.methods.lp.radial import RadialMap
 
 
@@ -77,6 +77,6 @@ class OnPatches:
 
     def _lp_density(self, attribute: str) -> Any:
         density = self._patch_model(attribute).density
-        if not isinstance(density, OfNorm):
+        if not isinstance(density, NormDensity):
             raise AttributeError(f"{self._fitted.name} is no Lp model, and so has no {attribute}.")
         return density

@@ -52,7 +52,9 @@ class MaskedGaussianizer(TypedGaussianizer):
 
 
 @with_parameters(
-    [*lp.SPECS, GAUSSIAN], *OF_PATCHES, model=Field(lp.YARDSTICK, description="The model's name.")
+    [*lp.SPECS, GAUSSIAN],
+    *OF_PATCHES,
+    model=Field(lp.REFERENCE_MODEL, description="The model's name."),
 )
 class RadialGaussianizer(Gaussianizer):
     """Whitening, a rotation, and the radial map to the p-generalized Normal (Sinz & Bethge 2008).

@@ -18,7 +18,7 @@ from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.measures import prediction_metrics
 from gauss_cli.fitting.normality import class_normality
 from gauss_cli.methods import custom
-from gauss_cli.methods.classifiers.trial import Prediction, Trial, classify
+from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction, classify
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
@@ -88,15 +88,15 @@ class _Version:
         labels = self.data["labels"]
         spec = self.config.classifier(classifier)
         seed = int(self.task.rng("perceptron").integers(2**31))
-        trial = Trial(z[self.train], labels[self.train], z[self.test], seed)
+        split_data = ClassificationSplit(z[self.train], labels[self.train], z[self.test], seed)
         if classifier in self.config.custom:
             own = self.config.custom[classifier], "classifiers", self.task.rng(classifier)
-            fitted = custom.fitted(*own, trial.train, trial.labels)
-            prediction = Prediction.from_estimator(fitted, trial.test)
+            fitted = custom.fitted(*own, split_data.train, split_data.labels)
+            prediction = Prediction.from_estimator(fitted, split_data.test)
         elif spec.uses_the_models_classes and model:
             prediction = Prediction.from_logs(self._own_log_posterior(model))
         else:
-            prediction = classify(spec, trial, *spec.options_in(self.config))
+            prediction = classify(spec, split_data, *spec.options_in(self.config))
         return prediction_metrics(prediction, labels[self.test], labels.max() + 1)
 
     def _own_log_posterior(self, model: ClassMap) -> Array:

@@ -185,7 +185,7 @@ class _Split:
         if isinstance(model, PatchModel):
             # Only filters that aren't white have a determinant of their own.
             log_det = len(symmetric.matrix) * (model.filters.log_scale - symmetric.log_scale)
-            return model.of_responses(sample) + log_det
+            return model.log_density_of_responses(sample) + log_det
         rows = sample.rows
         rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))

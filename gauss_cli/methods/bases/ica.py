@@ -62,9 +62,11 @@ def _unmix_light_tails(rows: Array, rotation: Array, options: IcaOptions) -> Arr
         return rotation
     responses = rows @ rotation[light].T.astype(np.float32)
     objective = rotation_objective(responses, 4.0, FINE_SMOOTHING, sum_of_powers)
-    turn = descend(objective, np.eye(len(light)), options.tolerance / 1000, options.max_iterations)
+    descent = descend(
+        objective, np.eye(len(light)), options.tolerance / 1000, options.max_iterations
+    )
     rotation = rotation.copy()
-    rotation[light] = turn.point @ rotation[light]
+    rotation[light] = descent.point @ rotation[light]
     return rotation
 
 

@@ -27,10 +27,10 @@ class Norms:
     def __call__(self, p: float) -> Array:
         sums = np.empty(len(self._peaks))
         ones = np.ones(self.n, np.float32)
-        room = np.empty((BLOCK, self.n), np.float32)
+        buffer = np.empty((BLOCK, self.n), np.float32)
         for block in blocks(len(sums), BLOCK):
             logs = self._log_sizes[block]
-            powers = np.multiply(logs, np.float32(p), out=room[: len(logs)])
+            powers = np.multiply(logs, np.float32(p), out=buffer[: len(logs)])
             sums[block] = np.exp(powers, out=powers) @ ones
         return self._peaks + np.log(sums) / p
 

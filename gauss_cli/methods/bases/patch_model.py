@@ -16,7 +16,7 @@ from gauss_cli.methods.bases.norms import Norms
 
 
 @runtime_checkable
-class OfNorm(Protocol):
+class NormDensity(Protocol):
     """A density that depends on ‖y‖_p alone."""
 
     p: float
@@ -115,8 +115,8 @@ class PatchModel:
         """The density's own."""
         return self.density.output_distributions()
 
-    def of_responses(self, sample: Sample) -> Array:
+    def log_density_of_responses(self, sample: Sample) -> Array:
         """The log density (N,) of the sample's float32 responses."""
-        if isinstance(self.density, OfNorm):
+        if isinstance(self.density, NormDensity):
             return self.density.log_density_at(sample.norms(self.filters)(self.density.p))
         return in_blocks(self.density.log_density, sample.responses(self.filters))

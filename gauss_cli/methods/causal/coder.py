@@ -20,7 +20,7 @@ PRIOR_VALUES = 1000
 # The share of a full Newton step that is taken.
 STEP = 0.25
 # Keeps an output that hardly matters from taking huge steps.
-LEAST_CURVATURE = 0.02
+MIN_CURVATURE = 0.02
 
 
 class Coder:
@@ -58,26 +58,28 @@ class Coder:
             output += self._correction @ features
 
             slopes = view.factors[:, places - bands] * context.gains[places] / context.unit
-            own = targets[:, places - bands]
-            ends = np.stack([own - slopes * below[block], own + slopes * above[block]])
+            true_targets = targets[:, places - bands]
+            ends = np.stack(
+                [true_targets - slopes * below[block], true_targets + slopes * above[block]]
+            )
             lower, upper = np.sort(ends.reshape(2, -1), axis=0)
-            probabilities, by_output = interval_probabilities(output.astype(float), lower, upper)
-            found[block] = probabilities.reshape(own.shape)
-            self._note(features, by_output.astype(np.float32))
+            probabilities, grad_output = interval_probabilities(output.astype(float), lower, upper)
+            found[block] = probabilities.reshape(true_targets.shape)
+            self._accumulate(features, grad_output.astype(np.float32))
         return found
 
-    def _note(self, features: Array, by_output: Array) -> None:
-        kept = np.exp(-features.shape[1] / MEMORY_VALUES)
-        self._count = kept * self._count + features.shape[1]
-        self._scatter = kept * self._scatter + features @ features.T
-        self._squares = kept * self._squares + np.square(by_output).sum(axis=1)
-        self._gradient += by_output @ features.T
+    def _accumulate(self, features: Array, grad_output: Array) -> None:
+        decay = np.exp(-features.shape[1] / MEMORY_VALUES)
+        self._count = decay * self._count + features.shape[1]
+        self._scatter = decay * self._scatter + features @ features.T
+        self._squares = decay * self._squares + np.square(grad_output).sum(axis=1)
+        self._gradient += grad_output @ features.T
 
     def learn(self) -> None:
         """Take in all pixels since the last call. The Hessian is taken for curvatures ⊗ Σ f fᵀ."""
         if not self._count:
             return
-        curvatures = self._squares / self._count + LEAST_CURVATURE
+        curvatures = self._squares / self._count + MIN_CURVATURE
         scatter = self._scatter + PRIOR_VALUES * np.eye(len(self._scatter))
         step = solve(scatter, self._gradient.T, assume_a="pos").T / curvatures[:, None]
         self._correction -= (STEP * step).astype(np.float32)

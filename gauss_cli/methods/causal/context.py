@@ -92,7 +92,7 @@ _geometry = lru_cache(maxsize=4)(Geometry)
 
 
 @dataclass(frozen=True)
-class View:
+class ContextFeatures:
     """What the network sees of some pixels: `inputs` (I, B, P), and σ / s as `factors` (B, P)."""
 
     inputs: Array
@@ -123,7 +123,9 @@ class Context:
         """The patch's geometry in this precision."""
         return _geometry(self.shape, np.dtype(dtype))
 
-    def view(self, x: Array, scaled: Array, predicted: Array, pixels: slice = slice(None)) -> View:
+    def view(
+        self, x: Array, scaled: Array, predicted: Array, pixels: slice = slice(None)
+    ) -> ContextFeatures:
         """The inputs of the predicted `pixels`, from earlier pixels alone.
 
         `x` and the innovations E in `scaled` are (B, D), and `predicted` holds x − e at `pixels`.
@@ -155,9 +157,9 @@ class Context:
         rest[3] = signs / 2
         rest[4] = 1
         rest[5:] = geometry.places[:, :, pixels]
-        return View(inputs, factors)
+        return ContextFeatures(inputs, factors)
 
-    def view_with_targets(self, rows: Array) -> tuple[View, Array]:
+    def view_with_targets(self, rows: Array) -> tuple[ContextFeatures, Array]:
         """The view of whole (B, D) patches, and the targets t = σ E / s, of shape (B, P)."""
         bands = self.shape.bands
         x = from_first_pixel(rows, bands) / self.unit
@@ -166,7 +168,7 @@ class Context:
         view = self.view(x, scaled, (x - innovations)[:, bands:])
         return view, scaled[:, bands:] * view.factors
 
-    def log_det(self, view: View) -> Array:
+    def log_det(self, view: ContextFeatures) -> Array:
         """log |det ∂t/∂a| for orthonormal AC coordinates a.
 
         It is Σ log(g / (s · unit)) + ½ bands · log(height · width).
@@ -187,9 +189,9 @@ def fit_context(rows: Array, shape: PatchShape) -> Context:
     bands = shape.bands
     rows = without_dc(thinned(rows, MAX_ROWS).astype(float), bands)
     sds = rows.std(axis=1, keepdims=True)
-    levelled = rows / (sds + 0.1 * np.median(sds[sds > 0]))
+    normalized = rows / (sds + 0.1 * np.median(sds[sds > 0]))
     moments = 0.0
-    for patches in (levelled, shape.mirrored(levelled)):
+    for patches in (normalized, shape.mirrored(normalized)):
         differences = from_first_pixel(patches, bands)[:, bands:]
         moments = moments + differences.T @ differences
     factor = np.linalg.cholesky(moments)

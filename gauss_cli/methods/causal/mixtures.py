@@ -10,7 +10,7 @@ MAX_LOG_SD = 7.0
 MAX_OUTPUT_GRADIENT = 30.0
 # No mass lies this many sds out, and a pixel that is less probable than this teaches nothing.
 FAR = 30.0
-LEAST_PROBABILITY = 1e-9
+MIN_PROBABILITY = 1e-9
 
 
 def mixtures_of(output: Array) -> ScalarMixtures:
@@ -22,10 +22,10 @@ def loss_gradient(output: Array, t: Array) -> Array:
     """The gradient (3K, N) of −log p(t) in the network's output, for (N,) targets."""
     mixtures, weights = _with_weights(output)
     scores = mixtures.scores(t)
-    shares, _ = mixtures.posterior(scores)
-    by_means = -shares * scores * mixtures.precisions
-    by_log_sds = shares * (1 - scores**2) * (np.abs(mixtures.log_sds) < MAX_LOG_SD)
-    return np.concatenate([weights - shares, by_means, by_log_sds])
+    responsibilities, _ = mixtures.posterior(scores)
+    grad_means = -responsibilities * scores * mixtures.precisions
+    grad_log_sds = responsibilities * (1 - scores**2) * (np.abs(mixtures.log_sds) < MAX_LOG_SD)
+    return np.concatenate([weights - responsibilities, grad_means, grad_log_sds])
 
 
 def interval_probabilities(output: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
@@ -38,10 +38,10 @@ def interval_probabilities(output: Array, lower: Array, upper: Array) -> tuple[A
     masses = ndtr(high) - ndtr(low)
     total = (weights * masses).sum(axis=0)
     at_low, at_high = (np.exp(-(end**2) / 2) / np.sqrt(2 * np.pi) for end in (low, high))
-    pulls = weights / (total + LEAST_PROBABILITY)
-    by_means = pulls * (at_high - at_low) * mixtures.precisions
-    by_log_sds = pulls * (high * at_high - low * at_low)
-    gradient = np.concatenate([pulls * (total - masses), by_means, by_log_sds])
+    scaled_weights = weights / (total + MIN_PROBABILITY)
+    grad_means = scaled_weights * (at_high - at_low) * mixtures.precisions
+    grad_log_sds = scaled_weights * (high * at_high - low * at_low)
+    gradient = np.concatenate([scaled_weights * (total - masses), grad_means, grad_log_sds])
     return total, gradient.clip(-MAX_OUTPUT_GRADIENT, MAX_OUTPUT_GRADIENT)
 
 

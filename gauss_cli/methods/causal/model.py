@@ -10,7 +10,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 from gauss_cli.methods.causal.coder import Coder
-from gauss_cli.methods.causal.context import Context, View
+from gauss_cli.methods.causal.context import Context, ContextFeatures
 from gauss_cli.methods.causal.mixtures import mixtures_of
 from gauss_cli.methods.causal.network import BLOCK_PIXELS, MESSAGES, Network, cues_of
 
@@ -42,10 +42,10 @@ class Causal:
         rows = rows if rows.dtype == np.float32 else rows.astype(float, copy=False)
         network = self.network.astype(rows.dtype)
 
-        def of_block(part: Array) -> Array:
+        def block_log_density(part: Array) -> Array:
             return self._log_density(*self._predict(network, part))
 
-        return in_parallel(of_block, rows, BLOCK_PIXELS // rows.shape[1])
+        return in_parallel(block_log_density, rows, BLOCK_PIXELS // rows.shape[1])
 
     def coder(self) -> Coder:
         """What gives the probabilities of one image's pixels."""
@@ -60,14 +60,14 @@ class Causal:
         rows = rows.astype(float)
         network = self.network.astype(np.dtype(float))
 
-        def of_block(part: Array) -> Array:
+        def transform_block(part: Array) -> Array:
             view, targets, mixtures = self._predict(network, part)
             z = mixtures.to_normal(targets.ravel()).reshape(targets.shape)
             z *= np.sign(view.factors)
             log_normal = -0.5 * (z**2 + np.log(2 * np.pi)).sum(axis=1)
             return np.column_stack([z, self._log_density(view, targets, mixtures) - log_normal])
 
-        both = in_parallel(of_block, rows, BLOCK_PIXELS // rows.shape[1])
+        both = in_parallel(transform_block, rows, BLOCK_PIXELS // rows.shape[1])
         dc = (rows - self._mean) @ self._dc_axes
         return np.column_stack([dc, both[:, :-1]]), both[:, -1]
 
@@ -97,14 +97,18 @@ class Causal:
     def _dc_axes(self) -> Array:
         return dc_axes(self.context.shape.size, self.context.shape.bands)
 
-    def _predict(self, network: Network, rows: Array) -> tuple[View, Array, ScalarMixtures]:
+    def _predict(
+        self, network: Network, rows: Array
+    ) -> tuple[ContextFeatures, Array, ScalarMixtures]:
         view, targets = self.context.view_with_targets(rows)
         output, _ = network.run(view.inputs, targets, self.context.geometry(rows.dtype).memories)
         return view, targets, mixtures_of(output)
 
-    def _log_density(self, view: View, targets: Array, mixtures: ScalarMixtures) -> Array:
-        of_targets = mixtures.log_density(targets.ravel()).reshape(targets.shape)
-        return of_targets.sum(axis=1, dtype=float) + self.context.log_det(view)
+    def _log_density(
+        self, view: ContextFeatures, targets: Array, mixtures: ScalarMixtures
+    ) -> Array:
+        target_log_densities = mixtures.log_density(targets.ravel()).reshape(targets.shape)
+        return target_log_densities.sum(axis=1, dtype=float) + self.context.log_det(view)
 
     def _decode(self, z: Array) -> Array:
         """Pixel by pixel. Each pixel's messages are kept, so the network runs once for each."""

@@ -115,25 +115,25 @@ class Network:
         """The logits, means and log sds, (15, N)."""
         return self.layers[-1] @ state[: self.width + 1]
 
-    def gradients(self, trace: Trace, by_output: Array) -> list[Array]:
+    def gradients(self, trace: Trace, grad_output: Array) -> list[Array]:
         """The gradient in each layer, given that in the output. It uses up the trace."""
         width = self.width
         pixels = trace.memories.shape[1]
-        gradients = [by_output @ trace.states.pop()[: width + 1].T]
-        by_h = self.layers[-1][:, :width].T @ by_output
+        gradients = [grad_output @ trace.states.pop()[: width + 1].T]
+        grad_h = self.layers[-1][:, :width].T @ grad_output
         for writing, updating in reversed(self.blocks):
             state = trace.states.pop()
-            by_halves = _through_glu(trace.halves.pop(), by_h)
-            by_state = updating.T @ by_halves
-            by_h += by_state[:width]
-            by_both = np.empty((2 * MESSAGES, by_h.shape[1]), by_h.dtype)
-            by_slopes, by_messages = by_both.reshape(2, 2, 2, MESSAGES // 4, -1)
-            by_memory = by_state[width + 1 :].reshape(2, -1, pixels)
-            np.matmul(by_memory, trace.memories.mT, out=by_messages.reshape(by_memory.shape))
-            np.multiply(by_messages, trace.cues, out=by_slopes)
-            by_h += writing[:, :width].T @ by_both
-            gradients += [by_halves @ state.T, by_both @ state[: width + 1].T]
-        gradients.append(_through_glu(trace.halves.pop(), by_h) @ trace.inputs.T)
+            grad_halves = _through_glu(trace.halves.pop(), grad_h)
+            grad_state = updating.T @ grad_halves
+            grad_h += grad_state[:width]
+            grad_both = np.empty((2 * MESSAGES, grad_h.shape[1]), grad_h.dtype)
+            grad_slopes, grad_messages = grad_both.reshape(2, 2, 2, MESSAGES // 4, -1)
+            grad_memory = grad_state[width + 1 :].reshape(2, -1, pixels)
+            np.matmul(grad_memory, trace.memories.mT, out=grad_messages.reshape(grad_memory.shape))
+            np.multiply(grad_messages, trace.cues, out=grad_slopes)
+            grad_h += writing[:, :width].T @ grad_both
+            gradients += [grad_halves @ state.T, grad_both @ state[: width + 1].T]
+        gradients.append(_through_glu(trace.halves.pop(), grad_h) @ trace.inputs.T)
         return gradients[::-1]
 
 
@@ -143,12 +143,12 @@ def cues_of(targets: Array) -> Array:
     return np.stack([squashed, np.abs(squashed) - TYPICAL_SIZE])[:, None]
 
 
-def _through_glu(halves: Array, by_result: Array) -> Array:
+def _through_glu(halves: Array, grad_result: Array) -> Array:
     """The gradient in GLU's two halves, from the clipped gates and the values."""
-    gates, values = halves.reshape(2, *by_result.shape)
-    by_halves = np.empty_like(halves)
-    by_gates, by_values = by_halves.reshape(2, *by_result.shape)
-    np.multiply(gates, by_result, out=by_values)
-    np.multiply(values, by_result, out=by_gates)
-    by_gates *= (gates > 0) & (gates < MAX_GATE)
-    return by_halves
+    gates, values = halves.reshape(2, *grad_result.shape)
+    grad_halves = np.empty_like(halves)
+    grad_gates, grad_values = grad_halves.reshape(2, *grad_result.shape)
+    np.multiply(gates, grad_result, out=grad_values)
+    np.multiply(values, grad_result, out=grad_gates)
+    grad_gates *= (gates > 0) & (gates < MAX_GATE)
+    return grad_halves

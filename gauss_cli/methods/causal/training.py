@@ -29,8 +29,8 @@ def loss_gradients(context: Context, network: Network, rows: Array) -> list[Arra
     """The gradient of −Σ log density over (B, D) patches, in each of the network's layers."""
     view, targets = context.view_with_targets(rows)
     output, trace = network.run(view.inputs, targets, context.geometry(rows.dtype).memories)
-    by_output = loss_gradient(output, targets.ravel())
-    return network.gradients(trace, by_output.clip(-MAX_OUTPUT_GRADIENT, MAX_OUTPUT_GRADIENT))
+    grad_output = loss_gradient(output, targets.ravel())
+    return network.gradients(trace, grad_output.clip(-MAX_OUTPUT_GRADIENT, MAX_OUTPUT_GRADIENT))
 
 
 class CausalTrainer(Trainer):
@@ -62,8 +62,10 @@ class CausalTrainer(Trainer):
 
     def rates(self) -> list[float]:
         """After the warm-up the rate falls in a straight line to 0."""
-        left = 1 - self.steps / self.options.steps
-        return [self.options.rate * warm_up(self.steps, WARM_UP_STEPS) * left] * len(self.weights)
+        remaining = 1 - self.steps / self.options.steps
+        return [self.options.rate * warm_up(self.steps, WARM_UP_STEPS) * remaining] * len(
+            self.weights
+        )
 
     def state(self) -> dict[str, Any]:
         """With the gradients' running norm."""

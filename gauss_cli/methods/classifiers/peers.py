@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.splits import part_training_mask
-from gauss_cli.methods.classifiers.trial import Prediction, Trial
+from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction
 
 COSTS = (1, 10, 100)
 GAMMAS_TIMES_D = (0.1, 0.3, 1, 3, 10)
@@ -61,10 +61,10 @@ def _best_cost_and_gamma(z: Array, labels: Array, seed: int) -> tuple[float, flo
     return COSTS[best_cost], gammas[best_gamma]
 
 
-def tuned_svm(trial: Trial) -> Prediction:
+def tuned_svm(split_data: ClassificationSplit) -> Prediction:
     """What that SVM says of the test rows."""
     return Prediction.from_estimator(
-        fit_tuned_svm(trial.train, trial.labels, trial.seed), trial.test
+        fit_tuned_svm(split_data.train, split_data.labels, split_data.seed), split_data.test
     )
 
 
@@ -73,7 +73,7 @@ def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
     order = np.random.default_rng(seed).permutation(len(x))
     count = min(5, len(x))
     masks = [part_training_mask(labels, None, order, count, fold) for fold in range(count)]
-    folds = [(np.flatnonzero(own), np.flatnonzero(~own)) for own in masks if not own.all()]
+    folds = [(np.flatnonzero(mask), np.flatnonzero(~mask)) for mask in masks if not mask.all()]
     summed_log_loss = make_scorer(
         log_loss,
         greater_is_better=False,
@@ -97,14 +97,16 @@ def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
         return make_pipeline(StandardScaler(), best).fit(x, labels)
 
 
-def logistic(trial: Trial) -> Prediction:
+def logistic(split_data: ClassificationSplit) -> Prediction:
     """What that regression says of the test rows."""
     return Prediction.from_estimator(
-        fit_logistic(trial.train, trial.labels, trial.seed), trial.test
+        fit_logistic(split_data.train, split_data.labels, split_data.seed), split_data.test
     )
 
 
-def boosting(trial: Trial) -> Prediction:
+def boosting(split_data: ClassificationSplit) -> Prediction:
     """scikit-learn's histogram gradient boosting, at its defaults."""
-    trees = HistGradientBoostingClassifier(random_state=trial.seed)
-    return Prediction.from_estimator(trees.fit(trial.train, trial.labels), trial.test)
+    trees = HistGradientBoostingClassifier(random_state=split_data.seed)
+    return Prediction.from_estimator(
+        trees.fit(split_data.train, split_data.labels), split_data.test
+    )

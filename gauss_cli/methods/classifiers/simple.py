@@ -10,12 +10,14 @@ from sklearn.svm import SVC
 
 from gauss_cli.core.models.compose import GaussianClasses
 from gauss_cli.core.models.moments import Moments
-from gauss_cli.methods.classifiers.trial import Prediction, Trial
+from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction
 
 
-def _bayes_rule(classes_of: Callable[[Moments], GaussianClasses], trial: Trial) -> Prediction:
-    classes = classes_of(Moments(trial.train, trial.labels))
-    return Prediction.from_logs(classes.log_posterior(trial.test))
+def _bayes_rule(
+    classes_of: Callable[[Moments], GaussianClasses], split_data: ClassificationSplit
+) -> Prediction:
+    classes = classes_of(Moments(split_data.train, split_data.labels))
+    return Prediction.from_logs(classes.log_posterior(split_data.test))
 
 
 nearest_mean = partial(_bayes_rule, Moments.identity_classes)
@@ -24,15 +26,15 @@ quadratic = partial(_bayes_rule, Moments.sample_covariance_classes)
 shrunk = partial(_bayes_rule, Moments.shrunk_classes)
 
 
-def svm(trial: Trial) -> Prediction:
+def svm(split_data: ClassificationSplit) -> Prediction:
     """An RBF-SVM on the features as they are."""
-    fitted = SVC(C=10, gamma="scale").fit(trial.train, trial.labels)
+    fitted = SVC(C=10, gamma="scale").fit(split_data.train, split_data.labels)
     summary = {"support_vectors": float(fitted.n_support_.sum())}
-    return Prediction(fitted.predict(trial.test), summary=summary)
+    return Prediction(fitted.predict(split_data.test), summary=summary)
 
 
-def perceptron(trial: Trial) -> Prediction:
+def perceptron(split_data: ClassificationSplit) -> Prediction:
     """A perceptron on standardized features."""
-    unit = Perceptron(max_iter=100, tol=None, random_state=trial.seed)
-    fitted = make_pipeline(StandardScaler(), unit).fit(trial.train, trial.labels)
-    return Prediction(fitted.predict(trial.test))
+    unit = Perceptron(max_iter=100, tol=None, random_state=split_data.seed)
+    fitted = make_pipeline(StandardScaler(), unit).fit(split_data.train, split_data.labels)
+    return Prediction(fitted.predict(split_data.test))

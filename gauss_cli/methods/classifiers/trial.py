@@ -12,7 +12,7 @@ from gauss_cli.methods.spec import ClassifierSpec
 
 
 @dataclass(frozen=True)
-class Trial:
+class ClassificationSplit:
     """Training rows (N, d) with their class numbers (N,), and test rows (M, d)."""
 
     train: Array
@@ -42,16 +42,20 @@ class Prediction:
         return cls(np.asarray(estimator.predict(test)).astype(int), probabilities)
 
 
-def classify(spec: ClassifierSpec, trial: Trial, *options: Options) -> Prediction:
+def classify(
+    spec: ClassifierSpec, split_data: ClassificationSplit, *options: Options
+) -> Prediction:
     """Run a classifier on the features that aren't constant or repeated."""
-    kept = informative_features(trial.train)
+    kept = informative_features(split_data.train)
     if len(kept) == 0:
-        return majority(trial)
-    trial = Trial(trial.train[:, kept], trial.labels, trial.test[:, kept], trial.seed)
-    return spec.imported()(trial, *options)
+        return majority(split_data)
+    split_data = ClassificationSplit(
+        split_data.train[:, kept], split_data.labels, split_data.test[:, kept], split_data.seed
+    )
+    return spec.imported()(split_data, *options)
 
 
-def majority(trial: Trial) -> Prediction:
+def majority(split_data: ClassificationSplit) -> Prediction:
     """The classes' training shares, for every row."""
-    log_priors = np.log(np.bincount(trial.labels) / len(trial.labels))
-    return Prediction.from_logs(np.tile(log_priors, (len(trial.test), 1)))
+    log_priors = np.log(np.bincount(split_data.labels) / len(split_data.labels))
+    return Prediction.from_logs(np.tile(log_priors, (len(split_data.test), 1)))

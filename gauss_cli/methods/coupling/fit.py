@@ -19,22 +19,22 @@ from gauss_cli.methods.coupling.training import Schedule, train
 STEP_ROWS = (600, 2700, 5000, 7000)
 STEPS = (120, 600, 1500, 2500)
 # Each class adds boundaries to learn, so there are at least this many steps for each.
-STEPS_A_CLASS = 30
+STEPS_PER_CLASS = 30
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS = (0.45, 0.3)
 JITTER_ROWS = (400, 1500)
 # Without labels, the jitter falls through these while the held-out likelihood rises. They are first
 # tried for a share of the steps.
 JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
-SEARCH_SHARE = 0.25
+SEARCH_FRACTION = 0.25
 # A density needs finer detail than a boundary between classes does.
-DENSITY_MOVED_SHARE = 0.45
+DENSITY_MOVED_FRACTION = 0.45
 DENSITY_SHARPNESS = 2.0
 DENSITY_LAYERS = 16
 DENSITY_DROPOUT = 0.04
 # A density gets at least a step for every two rows, up to this many.
 DENSITY_STEPS = 600
-VALIDATION_SHARE = 0.2
+VALIDATION_FRACTION = 0.2
 MAX_VALIDATION_ROWS = 5000
 
 
@@ -47,7 +47,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Trial:
+class SearchResult:
     """One training of the search, whose `score` is its held-out likelihood less a constant."""
 
     score: float
@@ -95,7 +95,7 @@ def _schedule(count: int, d: int, classes: int, options: CouplingOptions) -> Sch
     layers = int(np.clip(round(np.sqrt(count) / 3), 12, 16))
     jitter = float(np.interp(np.log(count), np.log(JITTER_ROWS), LABELLED_JITTERS))
     steps_by_rows = round(np.interp(count, STEP_ROWS, STEPS))
-    steps_by_classes = min(STEPS_A_CLASS * classes, STEPS[-1])
+    steps_by_classes = min(STEPS_PER_CLASS * classes, STEPS[-1])
     return Schedule(
         layers=layers if options.layers is None else options.layers,
         centres=options.centres or int(np.clip(count // 4, 8, 64)),
@@ -123,14 +123,14 @@ def _fit_unlabelled(
         dropout=DENSITY_DROPOUT,
         steps=options.steps or max(schedule.steps, min(table_rows // 2, DENSITY_STEPS)),
         weight=d**-0.5,
-        moved_share=DENSITY_MOVED_SHARE,
-        least_sharpness=DENSITY_SHARPNESS,
+        moved_fraction=DENSITY_MOVED_FRACTION,
+        min_sharpness=DENSITY_SHARPNESS,
     )
     if choices is None and len(validation_rows):
         flow, choices = _search(u, validation_rows, kernel, schedule, options, rng)
     else:
         if choices is None:
-            held_count = int(np.clip(VALIDATION_SHARE * count, 1, MAX_VALIDATION_ROWS))
+            held_count = int(np.clip(VALIDATION_FRACTION * count, 1, MAX_VALIDATION_ROWS))
             held, rest = np.split(rng.permutation(u), [held_count])
             _, choices = _search(rest, held, kernel, schedule, options, rng)
         flow = train(
@@ -152,34 +152,34 @@ def _search(
     d = u.shape[1]
     seed = rng.integers(2**63)
 
-    def tried(candidate: Schedule) -> Trial:
+    def tried(candidate: Schedule) -> SearchResult:
         # One seed for all candidates lets them differ by their schedules alone.
         flow = train(u, np.zeros(len(u), int), kernel, candidate, np.random.default_rng(seed))
         z, log_det = flow.map.forward_with_log_det(held)
         variance = (((z - flow.base.means) ** 2).sum() + d) / (z.size + d)
         score = log_det.mean() - d / 2 * np.log(variance)
-        return Trial(score, flow, Choices(candidate, variance))
+        return SearchResult(score, flow, Choices(candidate, variance))
 
-    def last_to_improve(base: Schedule, jitters: Sequence[float]) -> Trial:
+    def last_to_improve(base: Schedule, jitters: Sequence[float]) -> SearchResult:
         best = tried(replace(base, jitter=jitters[0]))
         for jitter in jitters[1:]:
-            trial = tried(replace(base, jitter=jitter))
-            if trial.score < best.score:
+            result = tried(replace(base, jitter=jitter))
+            if result.score < best.score:
                 break
-            best = trial
+            best = result
         return best
 
     if options.jitter:
-        trials = [tried(schedule)]
+        results = [tried(schedule)]
     else:
         # A short training can't use fine detail, so its best jitter is only an upper bound.
-        short = last_to_improve(schedule.shortened(SEARCH_SHARE), JITTERS)
+        short = last_to_improve(schedule.shortened(SEARCH_FRACTION), JITTERS)
         jitters = [jitter for jitter in JITTERS if jitter <= short.choices.schedule.jitter]
-        trials = [last_to_improve(schedule, jitters)]
+        results = [last_to_improve(schedule, jitters)]
     if options.layers is None:
         plain = replace(schedule, layers=0, steps=300, jitter=options.jitter or JITTERS[2])
-        trials.append(tried(plain))
-    best = max(trials, key=lambda trial: trial.score)
+        results.append(tried(plain))
+    best = max(results, key=lambda result: result.score)
     return best.flow, best.choices
 
 

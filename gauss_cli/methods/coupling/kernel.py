@@ -49,7 +49,7 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
     u = u[chosen]
     labels = labels[chosen]
     residuals = class_residuals(u, labels)
-    members = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
+    one_hot = (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
     identities = np.unique(u, axis=0, return_inverse=True)[1].ravel()
     scores = np.zeros((len(WHITENINGS), len(WIDTHS)))
     groups = np.array_split(np.arange(min(QUERIES, len(u))), min(QUERY_GROUPS, len(u)))
@@ -62,23 +62,23 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
         squares -= squares.min(axis=1, keepdims=True)
         for b, width in enumerate(WIDTHS):
             exponents = squares * np.float32(-0.5 / width**2)
-            votes = np.exp(exponents.clip(-60, 0, out=exponents), out=exponents) @ members
-            shares = votes / votes.sum(axis=1, keepdims=True)
-            scores[a, b] += ((shares - members[queries]) ** 2).sum()
+            votes = np.exp(exponents.clip(-60, 0, out=exponents), out=exponents) @ one_hot
+            probabilities = votes / votes.sum(axis=1, keepdims=True)
+            scores[a, b] += ((probabilities - one_hot[queries]) ** 2).sum()
     # Among equal scores, the wider kernel is the safer.
     scores = scores / min(QUERIES, len(u)) - 0.002 * np.log(WIDTHS)
     a, b = divmod(int(scores.argmin()), len(WIDTHS))
     return Kernel(metric_of(covariance, WHITENINGS[a]), WIDTHS[b])
 
 
-def reaches(points: Array, labels: Array, rng: np.random.Generator) -> Array:
+def local_scales(points: Array, labels: Array, rng: np.random.Generator) -> Array:
     """Each row's RMS distance to its five nearest of the same class, relative to all rows'."""
-    share = min(MAX_REFERENCES / len(points), 1)
+    fraction = min(MAX_REFERENCES / len(points), 1)
     points = points.astype(np.float32)
     mean_squares = np.zeros(len(points))
     for label in np.unique(labels):
         rows = rng.permutation(np.flatnonzero(labels == label))
-        references = points[rows[: max(round(share * len(rows)), NEIGHBOURS + 1)]]
+        references = points[rows[: max(round(fraction * len(rows)), NEIGHBOURS + 1)]]
         count = min(NEIGHBOURS + 1, len(references))
         for block in blocks(len(rows), 2**18 // len(references)):
             squares = squared_distances(points[rows[block]], references)

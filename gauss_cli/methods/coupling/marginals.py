@@ -67,13 +67,13 @@ def _slopes(x: Array, knots: Array, widths: Array) -> Array:
 def _place_knots(x: Array) -> tuple[Array, Array]:
     """Knots go by the distinct values, and are as wide as their gaps, so ties give no spike."""
     knots = np.empty((x.shape[1], len(KNOT_QUANTILES)))
-    least = np.empty((x.shape[1], 1))
+    min_widths = np.empty((x.shape[1], 1))
     for j, column in enumerate(x.T):
         distinct = np.unique(column)
         knots[j] = np.interp(KNOT_QUANTILES, np.linspace(0, 1, len(distinct)), distinct)
-        least[j] = np.sort(np.diff(distinct))[(len(distinct) - 1) // 2]
-    gaps = np.pad(np.diff(knots), ((0, 0), (1, 1)), mode="edge")
-    return knots, np.maximum(np.minimum(gaps[:, :-1], gaps[:, 1:]), least)
+        min_widths[j] = np.sort(np.diff(distinct))[(len(distinct) - 1) // 2]
+    spacings = np.pad(np.diff(knots), ((0, 0), (1, 1)), mode="edge")
+    return knots, np.maximum(np.minimum(spacings[:, :-1], spacings[:, 1:]), min_widths)
 
 
 class MarginalLoss:
@@ -108,16 +108,18 @@ class MarginalLoss:
         if d > count:
             variances = (u**2).mean(axis=1) + RIDGE
             log_det = np.log(variances).sum()
-            by_u = u / variances[:, None]
+            grad_u = u / variances[:, None]
         else:
             covariance = u @ u.T / count + RIDGE * np.eye(d)
             log_det = np.linalg.slogdet(covariance).logabsdet
-            by_u = np.linalg.inv(covariance) @ u
+            grad_u = np.linalg.inv(covariance) @ u
         value = 0.5 * log_det + ((offset**2).sum() - np.log(slopes).sum()) / count
-        by_a = (self.residuals @ by_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[:, :, 0]
-        along_scale = (by_a * a).sum(axis=1, keepdims=True)
-        by_theta = a * (by_a - along_scale * (self.correlations @ a[:, :, None])[:, :, 0])
-        return value, ((by_theta + 2 * offset) / count).ravel()
+        grad_a = (self.residuals @ grad_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[
+            :, :, 0
+        ]
+        along_scale = (grad_a * a).sum(axis=1, keepdims=True)
+        grad_theta = a * (grad_a - along_scale * (self.correlations @ a[:, :, None])[:, :, 0])
+        return value, ((grad_theta + 2 * offset) / count).ravel()
 
 
 def fit_marginals(x: Array, labels: Array, rng: np.random.Generator) -> MarginalWarps:

@@ -8,7 +8,7 @@ import numpy as np
 from gauss_cli.core.models.compose import Affine
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.coupling.layers import Coupling, logit_weights
-from gauss_cli.methods.coupling.passes import LEAST_LOGIT, Layers
+from gauss_cli.methods.coupling.passes import MIN_LOGIT, Layers
 
 # The outputs need smaller steps than the centres do.
 OUTPUT_GAIN = 0.6
@@ -48,25 +48,31 @@ class Parameters:
 
 
 class Network:
-    """The layers, with `turns` (L + 1, d, d) between their bases, and then a linear head.
+    """The layers, with `basis_changes` (L + 1, d, d) between their bases, and then a linear head.
 
     A layer's outputs are its parameters times its `axes` (L, H, H).
     """
 
     def __init__(
-        self, turns: Array, centres: int, seen: int, log_priors: Array, batch: int, dtype: type
+        self,
+        basis_changes: Array,
+        centres: int,
+        seen: int,
+        log_priors: Array,
+        batch: int,
+        dtype: type,
     ) -> None:
-        layers = len(turns) - 1
-        d = turns.shape[1]
-        moved = turns.shape[1] - seen
-        self.turns: Array = turns.astype(dtype)
+        layers = len(basis_changes) - 1
+        d = basis_changes.shape[1]
+        moved = basis_changes.shape[1] - seen
+        self.basis_changes: Array = basis_changes.astype(dtype)
         self.log_priors: Array = log_priors.astype(dtype)
         shapes = [(layers, seen, centres), (layers, centres), (layers, 2 * moved, centres)]
         shapes += [(d, d), (len(log_priors), d)]
         self.parameters = Parameters.zeros(shapes, dtype)
         self.gradient = Parameters.zeros(shapes, dtype)
         self.axes: Array = np.tile(OUTPUT_GAIN * np.eye(centres, dtype=dtype), (layers, 1, 1))
-        self._layers = Layers(self.turns, centres, seen, batch)
+        self._layers = Layers(self.basis_changes, centres, seen, batch)
         self._below_diagonal: Array = np.tri(d, k=-1, dtype=dtype)
 
     def align_axes(self, batches: Iterable[Array]) -> None:
@@ -79,8 +85,8 @@ class Network:
         moments = np.zeros(self.axes.shape)
         for batch in batches:
             self._layers.forward(batch)
-            shares = arrays.gates / arrays.gates.sum(axis=1, keepdims=True)
-            moments += shares @ shares.mT
+            probabilities = arrays.gates / arrays.gates.sum(axis=1, keepdims=True)
+            moments += probabilities @ probabilities.mT
         self.axes[...] = OUTPUT_GAIN * np.linalg.eigh(moments).eigenvectors.mT
 
     def head(self) -> Array:
@@ -92,15 +98,15 @@ class Network:
     def steps(self) -> list[Affine | Coupling]:
         """The trained map as bijections of (N, d) rows, in float64."""
         parameters = self.parameters
-        origin = np.zeros(self.turns.shape[1])
+        origin = np.zeros(self.basis_changes.shape[1])
         steps: list[Affine | Coupling] = []
         outputs = parameters.outputs @ self.axes
-        for i, turn in enumerate(self.turns[:-1].astype(float)):
+        for i, basis_change in enumerate(self.basis_changes[:-1].astype(float)):
             arrays = parameters.centres[i].T, parameters.sharpness[i], outputs[i].T
             # In the order that a file gives them back, so that a saved model rounds alike.
             layer = Coupling(*(array.astype(float, order="C") for array in arrays))
-            steps += [Affine(origin, turn.T), layer]
-        return [*steps, Affine(origin, (self.head().astype(float) @ self.turns[-1]).T)]
+            steps += [Affine(origin, basis_change.T), layer]
+        return [*steps, Affine(origin, (self.head().astype(float) @ self.basis_changes[-1]).T)]
 
     def differentiate(self, batch: Array, targets: Array, weight: float, dropped: Array) -> None:
         """Fill `gradient` for mean[cross-entropy + weight · (½‖z − μ_y‖² − log |det J|)].
@@ -114,14 +120,14 @@ class Network:
         weights = logit_weights(parameters.centres, parameters.sharpness)
         self._load(weights)
         arrays.weights[:, 0] -= dropped
-        by_y = self._through_head(self._layers.forward(batch), targets, weight)
-        self._layers.backward(by_y, weight / batch.shape[1])
+        grad_y = self._through_head(self._layers.forward(batch), targets, weight)
+        self._layers.backward(grad_y, weight / batch.shape[1])
 
-        np.matmul(arrays.by_outputs, self.axes.mT, out=gradient.outputs)
-        by_weights = arrays.by_weights
-        by_centres = by_weights[:, 2:] - by_weights[:, :1] * parameters.centres
-        np.multiply(by_centres, 2 * parameters.sharpness[:, None], out=gradient.centres)
-        np.einsum("lkh,lkh->lh", by_weights, weights, out=gradient.log_sharpness)
+        np.matmul(arrays.grad_outputs, self.axes.mT, out=gradient.outputs)
+        grad_weights = arrays.grad_weights
+        grad_centres = grad_weights[:, 2:] - grad_weights[:, :1] * parameters.centres
+        np.multiply(grad_centres, 2 * parameters.sharpness[:, None], out=gradient.centres)
+        np.einsum("lkh,lkh->lh", grad_weights, weights, out=gradient.log_sharpness)
 
     def _load(self, weights: Array) -> None:
         """Give the layers these weights of their logits, and their outputs."""
@@ -137,15 +143,15 @@ class Network:
         count = y.shape[1]
         z = head.dot(y)
         logits = means.dot(z) + (self.log_priors - 0.5 * np.vecdot(means, means))[:, None]
-        pulls = np.exp(np.maximum(logits - logits.max(axis=0), LEAST_LOGIT))
-        pulls /= count * pulls.sum(axis=0)
-        pulls -= (1 + weight) / count * targets
-        by_z = means.T.dot(pulls) + weight / count * z
-        self.gradient.means[...] = pulls.dot(z.T) - pulls.sum(axis=1)[:, None] * means
-        by_head = by_z.dot(y.T)
-        np.multiply(by_head, self._below_diagonal, out=self.gradient.head)
-        _diagonal(self.gradient.head)[...] = by_head.diagonal() * head.diagonal() - weight
-        return head.T.dot(by_z)
+        grad_logits = np.exp(np.maximum(logits - logits.max(axis=0), MIN_LOGIT))
+        grad_logits /= count * grad_logits.sum(axis=0)
+        grad_logits -= (1 + weight) / count * targets
+        grad_z = means.T.dot(grad_logits) + weight / count * z
+        self.gradient.means[...] = grad_logits.dot(z.T) - grad_logits.sum(axis=1)[:, None] * means
+        grad_head = grad_z.dot(y.T)
+        np.multiply(grad_head, self._below_diagonal, out=self.gradient.head)
+        _diagonal(self.gradient.head)[...] = grad_head.diagonal() * head.diagonal() - weight
+        return head.T.dot(grad_z)
 
 
 def _diagonal(matrix: Array) -> Array:

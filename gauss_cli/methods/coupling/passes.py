@@ -12,7 +12,7 @@ import numpy as np
 from gauss_cli.core.numerics import Array
 
 # Smaller exponents would give subnormal floats, which are slow.
-LEAST_LOGIT = -30
+MIN_LOGIT = -30
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class Arrays:
         outputs: (3m, H). It gives the shifts, b, and m times the gates' sum, from the gates.
         state: (d + 2, B), the rows [1, ‖s‖², s, v]. `terms`, `y` and the like are views into it.
         moves: (3m, B). The shifts and b are divided by the gates' sum.
-        slopes: (3, m, B). The gradient in the undivided moves is `slopes` · by_v + `offsets`.
+        slopes: (3, m, B). The gradient in the undivided moves is `slopes` · grad_v + `offsets`.
     """
 
-    turn: Array
+    basis_change: Array
     weights: Array
     outputs: Array
     gates: Array
@@ -36,8 +36,8 @@ class Arrays:
     scaled: Array
     slopes: Array
     offsets: Array
-    by_weights: Array
-    by_outputs: Array
+    grad_weights: Array
+    grad_outputs: Array
     state: Array
     terms: Array
     squares: Array
@@ -52,32 +52,32 @@ class Arrays:
 
 
 class Layers:
-    """`turns` (L + 1, d, d) take a batch to each layer's basis, and at last back.
+    """`basis_changes` (L + 1, d, d) take a batch to each layer's basis, and at last back.
 
     Set `all.weights` and `all.outputs` before a pass.
     """
 
-    def __init__(self, turns: Array, centres: int, seen: int, batch: int) -> None:
-        count = len(turns) - 1
-        d = turns.shape[1]
-        moved = turns.shape[1] - seen
+    def __init__(self, basis_changes: Array, centres: int, seen: int, batch: int) -> None:
+        count = len(basis_changes) - 1
+        d = basis_changes.shape[1]
+        moved = basis_changes.shape[1] - seen
 
-        def room(*shape: int) -> Array:
-            return np.ones((count, *shape), turns.dtype)
+        def buffer(*shape: int) -> Array:
+            return np.ones((count, *shape), basis_changes.dtype)
 
-        state = room(d + 2, batch)
-        moves = room(3 * moved, batch)
+        state = buffer(d + 2, batch)
+        moves = buffer(3 * moved, batch)
         self.all = Arrays(
-            turn=turns[:-1],
-            weights=room(seen + 2, centres),
-            outputs=room(3 * moved, centres),
-            gates=room(centres, batch),
-            scales=room(moved, batch),
-            scaled=room(moved, batch),
-            slopes=room(3, moved, batch),
-            offsets=0 * room(3, moved, batch),
-            by_weights=room(seen + 2, centres),
-            by_outputs=room(2 * moved, centres),
+            basis_change=basis_changes[:-1],
+            weights=buffer(seen + 2, centres),
+            outputs=buffer(3 * moved, centres),
+            gates=buffer(centres, batch),
+            scales=buffer(moved, batch),
+            scaled=buffer(moved, batch),
+            slopes=buffer(3, moved, batch),
+            offsets=0 * buffer(3, moved, batch),
+            grad_weights=buffer(seen + 2, centres),
+            grad_outputs=buffer(2 * moved, centres),
             state=state,
             terms=state[:, : seen + 2],
             squares=state[:, 1],
@@ -91,14 +91,14 @@ class Layers:
             totals=moves[:, -1],
         )
         self._each = [Arrays(*views) for views in zip(*vars(self.all).values(), strict=True)]
-        self._last_turn = turns[-1]
-        self._ones = np.ones(seen, turns.dtype)
-        self._least_logits: Array = np.full((centres, batch), LEAST_LOGIT, turns.dtype)
+        self._last_basis_change = basis_changes[-1]
+        self._ones = np.ones(seen, basis_changes.dtype)
+        self._least_logits: Array = np.full((centres, batch), MIN_LOGIT, basis_changes.dtype)
 
     def forward(self, y: Array) -> Array:
         """The batch after the last layer, in its first basis."""
         for layer in self._each:
-            y = layer.turn.dot(y, out=layer.y)
+            y = layer.basis_change.dot(y, out=layer.y)
             gates = layer.gates
             self._ones.dot(np.square(layer.s), out=layer.squares)
             layer.weights.T.dot(layer.terms, out=gates)
@@ -109,34 +109,34 @@ class Layers:
             np.exp(np.tanh(layer.b), out=layer.scales)
             np.multiply(layer.v, layer.scales, out=layer.scaled)
             np.add(layer.scaled, layer.shifts, out=layer.v)
-        return self._last_turn.dot(y)
+        return self._last_basis_change.dot(y)
 
-    def backward(self, by_result: Array, by_volume: float) -> None:
-        """Fill `all.by_weights` and `all.by_outputs`. The loss also has −`by_volume` · Σ tanh b."""
-        self._find_slopes(by_volume)
+    def backward(self, grad_result: Array, grad_volume: float) -> None:
+        """Fill `all.grad_weights` and `all.grad_outputs`. The loss also has −`grad_volume` · Σ tanh b."""
+        self._find_slopes(grad_volume)
         seen = len(self._ones)
-        by_y = self._last_turn.T.dot(by_result)
+        grad_y = self._last_basis_change.T.dot(grad_result)
         for layer, twice_s in zip(reversed(self._each), 2 * self.all.s[::-1], strict=True):
-            by_s = by_y[:seen]
-            by_v = by_y[seen:]
-            by_moves = (layer.slopes * by_v + layer.offsets).reshape(layer.moves.shape)
-            by_moves[: len(layer.by_outputs)].dot(layer.gates.T, out=layer.by_outputs)
-            by_logits = layer.outputs.T.dot(by_moves)
-            by_logits *= layer.gates
-            layer.terms.dot(by_logits.T, out=layer.by_weights)
-            by_terms = layer.weights.dot(by_logits)
-            by_s += by_terms[2:]
-            by_s += by_terms[1] * twice_s
-            by_v *= layer.scales
-            by_y = layer.turn.T.dot(by_y)
+            grad_s = grad_y[:seen]
+            grad_v = grad_y[seen:]
+            grad_moves = (layer.slopes * grad_v + layer.offsets).reshape(layer.moves.shape)
+            grad_moves[: len(layer.grad_outputs)].dot(layer.gates.T, out=layer.grad_outputs)
+            grad_logits = layer.outputs.T.dot(grad_moves)
+            grad_logits *= layer.gates
+            layer.terms.dot(grad_logits.T, out=layer.grad_weights)
+            by_terms = layer.weights.dot(grad_logits)
+            grad_s += by_terms[2:]
+            grad_s += by_terms[1] * twice_s
+            grad_v *= layer.scales
+            grad_y = layer.basis_change.T.dot(grad_y)
 
-    def _find_slopes(self, by_volume: float) -> None:
-        own = self.all
-        (of_shifts, of_b, of_totals) = own.slopes.swapaxes(0, 1)
-        offsets = own.offsets
-        of_shifts[...] = 1 / own.totals[:, None]
-        through_tanh = (1 - np.tanh(own.b) ** 2) * of_shifts
-        np.multiply(through_tanh, own.scaled, out=of_b)
-        np.negative(of_shifts * own.shifts + of_b * own.b, out=of_totals)
-        np.multiply(through_tanh, -by_volume, out=offsets[:, 1])
-        np.multiply(through_tanh, by_volume * own.b, out=offsets[:, 2])
+    def _find_slopes(self, grad_volume: float) -> None:
+        arrays = self.all
+        (of_shifts, of_b, of_totals) = arrays.slopes.swapaxes(0, 1)
+        offsets = arrays.offsets
+        of_shifts[...] = 1 / arrays.totals[:, None]
+        through_tanh = (1 - np.tanh(arrays.b) ** 2) * of_shifts
+        np.multiply(through_tanh, arrays.scaled, out=of_b)
+        np.negative(of_shifts * arrays.shifts + of_b * arrays.b, out=of_totals)
+        np.multiply(through_tanh, -grad_volume, out=offsets[:, 1])
+        np.multiply(through_tanh, grad_volume * arrays.b, out=offsets[:, 2])

@@ -30,20 +30,20 @@ class Teacher:
     weights: Array
     offsets: Array
 
-    def shares(self, u: Array) -> Array:
+    def predict_proba(self, u: Array) -> Array:
         """The class probabilities (B, C) of (B, d) float32 rows."""
         exponents = squared_distances(u * self.scale, self.points)
         kernel = np.exp(np.negative(exponents.clip(0, 30, out=exponents)), out=exponents)
         logits = kernel @ self.weights + self.offsets
-        shares = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-30, 0))
-        return shares / shares.sum(axis=1, keepdims=True)
+        odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-30, 0))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 def fit_teacher(u: Array, labels: Array) -> Teacher:
     """The width, ridge and gain with the least leave-one-out log-loss on (N, d) rows."""
-    members = labels[:, None] == np.arange(labels.max() + 1)
-    priors = members.mean(axis=0)
-    targets = (members - priors).astype(np.float32)
+    one_hot = labels[:, None] == np.arange(labels.max() + 1)
+    priors = one_hot.mean(axis=0)
+    targets = (one_hot - priors).astype(np.float32)
     candidates = []
     for sharpness in SHARPNESSES:
         scale = float(np.sqrt(sharpness / (2 * u.var(axis=0).sum())))
@@ -53,9 +53,9 @@ def fit_teacher(u: Array, labels: Array) -> Teacher:
         for ridge in RIDGES:
             scaled = axes / (variances + ridge)
             weights = scaled @ (axes.T @ targets)
-            left_out = members - weights / np.einsum("ij,ij->i", scaled, axes)[:, None]
+            left_out = one_hot - weights / np.einsum("ij,ij->i", scaled, axes)[:, None]
             logs = log_softmax(np.multiply.outer(GAINS, left_out.T), axis=1)
-            losses = -logs[:, members.T].mean(axis=1)
+            losses = -logs[:, one_hot.T].mean(axis=1)
             gain = GAINS[np.argmin(losses)]
             arrays = (array.astype(np.float32) for array in (points, gain * weights, gain * priors))
             candidates.append((min(losses), Teacher(scale, *arrays)))

@@ -10,7 +10,7 @@ from gauss_cli.core.models.moments import class_means, class_residuals
 from gauss_cli.core.numerics import Array, inverse_square_root
 from gauss_cli.core.numerics.adam import Adam
 from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
-from gauss_cli.methods.coupling.kernel import Kernel, reaches, within_covariance
+from gauss_cli.methods.coupling.kernel import Kernel, local_scales, within_covariance
 from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher
 
@@ -23,15 +23,15 @@ WEIGHT_DECAY = 0.02
 ALIGNING_BATCHES = 4
 MAX_MOVED = 12
 # The teacher's share in a jittered row's label.
-TEACHER_SHARE = 0.2
+TEACHER_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
 class Schedule:
     """The sizes of one training.
 
-    `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_share` of the
-    directions, and sees the others. Gates start no less sharp than `least_sharpness` · √d. Each
+    `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_fraction` of the
+    directions, and sees the others. Gates start no less sharp than `min_sharpness` · √d. Each
     batch goes without a share of them, `dropout`.
     """
 
@@ -40,13 +40,13 @@ class Schedule:
     steps: int
     jitter: float
     weight: float
-    moved_share: float = 0.35
-    least_sharpness: float = 1.2
+    moved_fraction: float = 0.35
+    min_sharpness: float = 1.2
     dropout: float = 0.0
 
-    def shortened(self, share: float) -> "Schedule":
+    def shortened(self, fraction: float) -> "Schedule":
         """That for a share of the rows, which passes through them as often."""
-        return replace(self, steps=max(round(share * self.steps), 1))
+        return replace(self, steps=max(round(fraction * self.steps), 1))
 
 
 class CouplingTrainer(Trainer):
@@ -70,11 +70,11 @@ class CouplingTrainer(Trainer):
         metric = np.linalg.solve(whitening.matrix, kernel.metric)
         self.network = _start(z, labels, metric, schedule, rng)
         # Distances vary less in more dimensions. Without the floor, all gates would open alike.
-        sharpness = max(kernel.width**-1.5, schedule.least_sharpness * np.sqrt(d))
+        sharpness = max(kernel.width**-1.5, schedule.min_sharpness * np.sqrt(d))
         self.network.parameters.log_sharpness[...] = np.log(sharpness)
 
         centred = u - whitening.centre
-        self.reaches = reaches(centred @ kernel.metric, labels, rng).astype(np.float32)
+        self.local_scales = local_scales(centred @ kernel.metric, labels, rng).astype(np.float32)
         self.z = z.astype(np.float32)
         self.noise_shape = (noise_shape @ whitening.matrix).T.astype(np.float32)
         self.teacher = fit_teacher(centred, labels) if labels.any() and count <= MAX_ROWS else None
@@ -93,7 +93,9 @@ class CouplingTrainer(Trainer):
         batch = self._jittered(rows)
         targets = self.one_hot[:, self.labels[rows]]
         if self.teacher:
-            targets += TEACHER_SHARE * (self.teacher.shares(batch.T @ self.unwhitening).T - targets)
+            targets += TEACHER_WEIGHT * (
+                self.teacher.predict_proba(batch.T @ self.unwhitening).T - targets
+            )
         is_dropped = self.rng.random(parameters.log_sharpness.shape) < self.schedule.dropout
         self.network.differentiate(batch, targets, self.schedule.weight, DROPPED_LOGIT * is_dropped)
         clip_norm(gradient.flat, MAX_NORM)
@@ -102,12 +104,12 @@ class CouplingTrainer(Trainer):
 
     def rates(self) -> list[float]:
         """After the warm-up the rate stays, and in the second half it falls to 0."""
-        left = 1 - self.steps / self.schedule.steps
-        return [RATE * warm_up(self.steps, WARM_UP_STEPS) * min(2 * left, 1)]
+        remaining = 1 - self.steps / self.schedule.steps
+        return [RATE * warm_up(self.steps, WARM_UP_STEPS) * min(2 * remaining, 1)]
 
     def _jittered(self, rows: Array) -> Array:
         normal = self.rng.standard_normal((self.z.shape[1] + 1, BATCH), np.float32)
-        sizes = self.reaches[rows] * np.exp(0.3 * normal[-1])
+        sizes = self.local_scales[rows] * np.exp(0.3 * normal[-1])
         return self.z[rows].T + self.noise_shape.dot(normal[:-1]) * sizes
 
 
@@ -133,7 +135,7 @@ def _start(
 ) -> Network:
     """The identity map, with each layer's centres on rows, seen along random directions."""
     count, d = z.shape
-    seen = d - int(np.clip(round(schedule.moved_share * d), 1, MAX_MOVED))
+    seen = d - int(np.clip(round(schedule.moved_fraction * d), 1, MAX_MOVED))
     covariance = z.T @ z / count
     bases = []
     for _ in range(schedule.layers if seen else 0):
@@ -142,9 +144,9 @@ def _start(
         others = np.linalg.qr(directions, "complete").Q[:, seen:]
         bases.append(np.hstack([directions, others]).T)
     ends = np.array([np.eye(d), *bases, np.eye(d)])
-    turns = ends[1:] @ np.linalg.inv(ends[:-1])
+    basis_changes = ends[1:] @ np.linalg.inv(ends[:-1])
     log_priors = np.log(np.bincount(labels) / count)
-    network = Network(turns, schedule.centres, seen, log_priors, BATCH, np.float32)
+    network = Network(basis_changes, schedule.centres, seen, log_priors, BATCH, np.float32)
     for centres, basis in zip(network.parameters.centres, bases, strict=True):
         rows = rng.choice(count, schedule.centres, replace=count < schedule.centres)
         centres[...] = basis[:seen] @ z[rows].T

@@ -112,18 +112,18 @@ def loss_gradient(parameters: Parameters, y: Array) -> Parameters:
     inverse_scales = np.exp(-log_scales)
     z = (y - y @ model.prediction.T) * inverse_scales
 
-    by_z = (nu + 1) * z / (nu + z * z)
-    pull = by_z * z
-    by_log_scale = (1 - pull) / count
-    by_pool = by_log_scale / (gamma * pools)
-    by_nu = np.log1p(z * z / nu).mean(axis=0) + (1 - pull.mean(axis=0)) / nu
-    through_powers = gamma * np.vdot(by_pool @ model.weights, powers * log_sizes)
+    grad_z = (nu + 1) * z / (nu + z * z)
+    z_times_grad = grad_z * z
+    grad_log_scale = (1 - z_times_grad) / count
+    grad_pool = grad_log_scale / (gamma * pools)
+    grad_nu = np.log1p(z * z / nu).mean(axis=0) + (1 - z_times_grad.mean(axis=0)) / nu
+    through_powers = gamma * np.vdot(grad_pool @ model.weights, powers * log_sizes)
     return {
-        "log_weights": (by_pool.T @ powers) * model.weights,
-        "log_offsets": by_pool.sum(axis=0) * model.offsets,
-        "log_degrees": nu / 2 * (by_nu + digamma(nu / 2) - digamma((nu + 1) / 2)),
-        "log_exponent": through_powers - np.vdot(by_log_scale, log_scales),
-        "prediction": np.tril((by_z * inverse_scales).T @ y, -1) / -count,
+        "log_weights": (grad_pool.T @ powers) * model.weights,
+        "log_offsets": grad_pool.sum(axis=0) * model.offsets,
+        "log_degrees": nu / 2 * (grad_nu + digamma(nu / 2) - digamma((nu + 1) / 2)),
+        "log_exponent": through_powers - np.vdot(grad_log_scale, log_scales),
+        "prediction": np.tril((grad_z * inverse_scales).T @ y, -1) / -count,
     }
 
 
@@ -170,7 +170,9 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
     """The likeliest map for whitened (N, n) float32 rows."""
     trainer = DivisiveTrainer(y, options, rng)
     trainer.run(options.steps)
-    return from_parameters({name: own.astype(float) for name, own in trainer.parameters.items()})
+    return from_parameters(
+        {name: values.astype(float) for name, values in trainer.parameters.items()}
+    )
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Trained:

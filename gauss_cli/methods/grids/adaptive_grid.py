@@ -74,7 +74,7 @@ def _axis_factors(fine: Array, coarse: Array) -> Array:
     number of nodes, since a coarse hat is a sum of fine ones and those sums have closed forms.
     """
     widths = np.diff(fine).astype(float)
-    own = (2 * widths**2 + 1) / (6 * widths)
+    same_hat = (2 * widths**2 + 1) / (6 * widths)
     across = (widths**2 - 1) / (6 * widths)
     nearest = np.searchsorted(coarse, fine, "right")[:, None] + np.arange(-2, 1)
     inner = np.arange(1, len(fine) - 1)
@@ -89,7 +89,9 @@ def _axis_factors(fine: Array, coarse: Array) -> Array:
     factors = np.zeros((4, len(fine), 3))
     factors[0] = nearest
     factors[1, inner] = (
-        across[before] * left + (own[before] + own[after]) * middle + across[after] * right
+        across[before] * left
+        + (same_hat[before] + same_hat[after]) * middle
+        + across[after] * right
     )
     factors[2, inner] = (middle - left) / widths[before] + (middle - right) / widths[after]
     factors[3, inner] = (right - left) / 2
@@ -147,9 +149,9 @@ def _assemble(
 def leaf_quadrature(leaves: Boxes, target: DensityFunction) -> tuple[Array, Array]:
     """Sobol points (Q, d) shared among the leaves by volume · √T, and weights volume / count."""
     volumes = leaves.volumes
-    shares = volumes * np.sqrt(target(leaves.centres)) + 1e-300
-    total = max(POINTS_PER_LEAF * len(shares), MIN_POINTS)
-    counts = np.maximum(np.rint(total * shares / shares.sum()), 1)
+    masses = volumes * np.sqrt(target(leaves.centres)) + 1e-300
+    total = max(POINTS_PER_LEAF * len(masses), MIN_POINTS)
+    counts = np.maximum(np.rint(total * masses / masses.sum()), 1)
     leaf = np.repeat(np.arange(len(counts)), counts.astype(int))
     sequence = scipy.stats.qmc.Sobol(leaves.lower.shape[1], rng=0)
     sobol = sequence.random_base2(len(leaf).bit_length())

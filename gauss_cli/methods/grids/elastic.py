@@ -125,8 +125,8 @@ def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool
         expected = target.density if options.refine == "both" else None
         # In several dimensions a cell holds a point or two. The paper's τ would then give each
         # point several nodes, for detail that the kernel estimate doesn't have.
-        least_tau = 1 if options.grid == "paper" else d**2
-        tree = grow_tree(cells, lattice.shape, options.max_adaptive_nodes, expected, least_tau)
+        min_tau = 1 if options.grid == "paper" else d**2
+        tree = grow_tree(cells, lattice.shape, options.max_adaptive_nodes, expected, min_tau)
         grid = adaptive_grid(tree, lattice.shape, target.density, options.mu, options.lam)
     else:
         grid = static_grid(lattice.shape, options.mu, options.lam)

@@ -89,8 +89,8 @@ class Barrier:
         determinants = np.linalg.det(jacobians)
         shortfall = np.maximum(BARRIER_BELOW - determinants, 0)
         acting = (shortfall > 0) & (determinants != 0)
-        pull = np.zeros_like(jacobians)
+        grad_jacobians = np.zeros_like(jacobians)
         scale = (self.weights * shortfall * determinants)[acting, None, None]
-        pull[acting] = scale * np.linalg.inv(jacobians[acting]).mT
-        gradient = self.at_corners.T @ (self.differences.T @ pull.reshape(-1, d))
+        grad_jacobians[acting] = scale * np.linalg.inv(jacobians[acting]).mT
+        gradient = self.at_corners.T @ (self.differences.T @ grad_jacobians.reshape(-1, d))
         return 0.5 * float(self.weights @ shortfall**2), gradient

@@ -57,8 +57,8 @@ class _Group:
 
     def reaches(self, z: Array) -> Array:
         """The indices of the (M, d) points within REACH of the samples' bounding box."""
-        gaps = z - z.clip(self._lower, self._upper)
-        return np.flatnonzero(np.einsum("mj,mj->m", gaps, gaps) < REACH**2)
+        offsets = z - z.clip(self._lower, self._upper)
+        return np.flatnonzero(np.einsum("mj,mj->m", offsets, offsets) < REACH**2)
 
     def sums(self, queries: Array) -> Array:
         """Σ_i exp(−½‖z − x_i‖²) [x_i, 1], of shape (M, d + 1), for rows [z, −½‖z‖², 1]."""

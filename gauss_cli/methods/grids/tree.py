@@ -29,18 +29,18 @@ class BoxTree:
 
 
 def grow_tree(
-    points: Array, shape: Array, budget: int, target: DensityFunction | None, least_tau: int = 1
+    points: Array, shape: Array, budget: int, target: DensityFunction | None, min_tau: int = 1
 ) -> BoxTree:
     """The tree of (N, d) points in cell units with at most `budget` nodes.
 
-    τ starts as the largest count in one cell, or as `least_tau`, and rises until the tree fits.
+    τ starts as the largest count in one cell, or as `min_tau`, and rises until the tree fits.
     With a `target`, the points that it expects in a box count too: the field must also resolve
     where points should go.
     """
     if prod(int(n) + 2 for n in shape) > MAX_LATTICE:
         raise UnsuitableError(f"the cells are too small to number at this scale. {USE_NO_GRID}")
     cells = np.floor(points[((points >= 0) & (points < shape + 1)).all(axis=1)]).astype(np.int64)
-    tau = int(np.unique(cells, axis=0, return_counts=True)[1].max(initial=least_tau))
+    tau = int(np.unique(cells, axis=0, return_counts=True)[1].max(initial=min_tau))
     while (tree := _split_down_to(tau, cells, shape, budget, target)) is None:
         if tau >= 2 * len(cells):
             raise UnsuitableError(

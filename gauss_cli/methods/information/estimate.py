@@ -16,7 +16,7 @@ from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.information.joint import PRIOR_ROWS, Joint, least_rows
-from gauss_cli.methods.information.search import FOLDS, Candidate, candidates
+from gauss_cli.methods.information.search import FOLDS, CrossFittedMixture, candidates
 from gauss_cli.methods.information.views import Side, Variable
 
 MIN_ROWS = 30
@@ -78,10 +78,10 @@ def estimate(
         return replace(found, high=found.high + missed)
 
 
-def _neighbour(best: Candidate, tried: list[Candidate]) -> Candidate:
+def _neighbour(best: CrossFittedMixture, tried: list[CrossFittedMixture]) -> CrossFittedMixture:
     """The likeliest larger candidate, or else the one that the best has grown from."""
-    larger = [own for own in tried if own.components > best.components]
-    halves = [own for own in tried if best.components / 2 <= own.components < best.components]
+    larger = [other for other in tried if other.components > best.components]
+    halves = [other for other in tried if best.components / 2 <= other.components < best.components]
     return max(larger or halves or [best], key=attrgetter("score"))
 
 
@@ -90,15 +90,15 @@ def _informative(variables: list[Variable]) -> list[Variable]:
 
     They are sorted by their content, so that neither their order nor that of the sides matters.
     """
-    kept = {(own.levels.tobytes(), own.is_category, own.side): own for own in variables}
+    kept = {(other.levels.tobytes(), other.is_category, other.side): other for other in variables}
     return [
-        own
-        for (content, is_category, side), own in sorted(kept.items())
-        if own.count > 1 and (side is Side.Z or (content, is_category, Side.Z) not in kept)
+        other
+        for (content, is_category, side), other in sorted(kept.items())
+        if other.count > 1 and (side is Side.Z or (content, is_category, Side.Z) not in kept)
     ]
 
 
-def _of_candidate(candidate: Candidate) -> Information:
+def _of_candidate(candidate: CrossFittedMixture) -> Information:
     logs = candidate.log_densities
     ratios = logs(list(Side)) + logs([Side.Z]) - (logs([Side.X, Side.Z]) + logs([Side.Y, Side.Z]))
     held, trained = candidate.held_and_trained(ratios)
@@ -115,7 +115,9 @@ def _of_candidate(candidate: Candidate) -> Information:
     return Information(bits, low, high, rows, _in_words(candidate))
 
 
-def _is_past_resolution(best: Candidate, found: Information, variables: list[Variable]) -> bool:
+def _is_past_resolution(
+    best: CrossFittedMixture, found: Information, variables: list[Variable]
+) -> bool:
     """Whether the sides share as much as the model can show.
 
     Ranks show ½ log₂(N / 10) bits in one direction, and K components log₂ K bits about categories.
@@ -124,7 +126,9 @@ def _is_past_resolution(best: Candidate, found: Information, variables: list[Var
     if Side.X in sides and Side.Y in sides:
         strongest = found.bits - _in_weaker_directions(best.joints[0], sides)
         return strongest >= np.log2(found.rows / RANK_NOISE) / 2
-    values = min(max(own.count for own in variables if own.side is s) for s in (Side.X, Side.Y))
+    values = min(
+        max(other.count for other in variables if other.side is s) for s in (Side.X, Side.Y)
+    )
     lacks_components = MANY_COMPONENTS <= best.components < values / 2
     return lacks_components and found.bits > np.log2(best.components) - 1
 
@@ -139,7 +143,7 @@ def _in_weaker_directions(joint: Joint, sides: Array) -> float:
     return -joint.weights @ np.log2(1 - correlations[:, 1:] ** 2).sum(axis=1) / 2
 
 
-def _in_words(candidate: Candidate) -> str:
+def _in_words(candidate: CrossFittedMixture) -> str:
     view = candidate.view
     count = candidate.components
     if not len(view.scores):

@@ -29,7 +29,7 @@ HELD_OUT_WEIGHT = 0.65
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CrossFittedMixture:
     """A mixture for each fold, fitted to the rows outside it. `folds` is (N,)."""
 
     view: View
@@ -60,7 +60,7 @@ class Candidate:
 
 def candidates(
     variables: list[Variable], folds: Array, most_components: int, rng: np.random.Generator
-) -> Iterator[Candidate]:
+) -> Iterator[CrossFittedMixture]:
     """All that are tried: some starts, the best of them grown, and heavier tails."""
     ranks = [variable.ranks(rng) for variable in variables]
     starts = []
@@ -98,7 +98,7 @@ def _ways_to_code(variables: list[Variable]) -> Array:
     return np.unique([are_categories, are_categories | have_few], axis=0)
 
 
-def _best_tails(gaussian: Candidate, views: Callable[[float], View]) -> Candidate:
+def _best_tails(gaussian: CrossFittedMixture, views: Callable[[float], View]) -> CrossFittedMixture:
     """One component, with ever heavier tails for as long as that helps."""
     best = gaussian
     for nu in DEGREES_OF_FREEDOM if len(gaussian.view.scores) > 1 else ():
@@ -109,20 +109,22 @@ def _best_tails(gaussian: Candidate, views: Callable[[float], View]) -> Candidat
     return best
 
 
-def _started(view: View, folds: Array, groups: Array | None = None) -> Candidate:
+def _started(view: View, folds: Array, groups: Array | None = None) -> CrossFittedMixture:
     """One component, or one for each of the (N,) rows' groups."""
     groups = np.zeros(len(folds), int) if groups is None else groups
     trains = (folds != fold for fold in range(FOLDS))
-    return Candidate(view, folds, [fit_groups(view.rows(own), groups[own]) for own in trains])
+    return CrossFittedMixture(
+        view, folds, [fit_groups(view.rows(own), groups[own]) for own in trains]
+    )
 
 
 def _grown(
-    candidate: Candidate,
+    candidate: CrossFittedMixture,
     best: float,
     promised: float,
     most_components: int,
     rng: np.random.Generator,
-) -> Iterator[Candidate]:
+) -> Iterator[CrossFittedMixture]:
     """Ever twice the components, while they beat the `best` score or lack the `promised` one."""
     view = candidate.view
     folds = candidate.folds
@@ -134,7 +136,9 @@ def _grown(
         if failures >= PATIENCE and not is_promising:
             return
         pairs = zip(trainings, candidate.joints, strict=True)
-        larger = Candidate(view, folds, [fit_halves(rows, joint, rng) for rows, joint in pairs])
+        larger = CrossFittedMixture(
+            view, folds, [fit_halves(rows, joint, rng) for rows, joint in pairs]
+        )
         if larger.components <= candidate.components:
             return
         candidate = larger

@@ -97,7 +97,11 @@ class LpSpherical(LpDistribution):
 
     def log_density_at(self, log_r: Array) -> Array:
         """The log density at (N,) log radii: that of r, over the sphere's area."""
-        return self.mixture.law.log_density(log_r) - self.n * log_r - log_surface(self.n, self.p)
+        return (
+            self.mixture.distribution.log_density(log_r)
+            - self.n * log_r
+            - log_surface(self.n, self.p)
+        )
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count, n) responses: a radius times a uniform direction on the Lp sphere."""

@@ -23,8 +23,8 @@ def radial_cost(model: LpSpherical) -> RowCost:
 
     def cost(sums: Array) -> tuple[Array, Array]:
         t = np.log(sums, dtype=float) / model.p
-        slope = model.n - model.mixture.law.log_density_slope(t)
-        return model.n * t - model.mixture.law.log_density(t), slope / (model.p * sums)
+        slope = model.n - model.mixture.distribution.log_density_slope(t)
+        return model.n * t - model.mixture.distribution.log_density(t), slope / (model.p * sums)
 
     return cost
 
@@ -34,7 +34,7 @@ def random_start(rows: Array, lp: LpOptions, rng: np.random.Generator) -> Array:
     rotation = np.atleast_2d(scipy.stats.ortho_group.rvs(rows.shape[1], random_state=rng))
     for smoothing in HELD_SMOOTHINGS:
         model, _ = _fit_radius(rows, rotation, lp.components, p=1.0)
-        rotation = _turn(rows, rotation, model, smoothing)
+        rotation = _rotate(rows, rotation, model, smoothing)
     return rotation
 
 
@@ -48,12 +48,12 @@ def optimise_filters(
     rotation = start
     model, loss = _fit_radius(rows, rotation, lp.components, lp.p)
     for _ in range(options.max_rounds):
-        turned = _turn(rows, rotation, model, SMOOTHING)
-        model, turned_loss = _fit_radius(rows, turned, lp.components, lp.p)
-        gain = loss - turned_loss
+        rotated = _rotate(rows, rotation, model, SMOOTHING)
+        model, rotated_loss = _fit_radius(rows, rotated, lp.components, lp.p)
+        gain = loss - rotated_loss
         if gain > 0:
-            rotation = turned
-            loss = turned_loss
+            rotation = rotated
+            loss = rotated_loss
         if gain < options.tolerance:
             return rotation, True
     warn(
@@ -70,6 +70,6 @@ def _fit_radius(
     return fit_best_p(partial(LpSpherical.fit, components=components), norms, p)
 
 
-def _turn(rows: Array, rotation: Array, model: LpSpherical, smoothing: float) -> Array:
+def _rotate(rows: Array, rotation: Array, model: LpSpherical, smoothing: float) -> Array:
     objective = rotation_objective(rows, model.p, smoothing, radial_cost(model))
     return descend(objective, rotation, 0.0, ROUND_ITERATIONS).point

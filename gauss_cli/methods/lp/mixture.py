@@ -26,7 +26,7 @@ class RadiusMixture:
     sds: Array
 
     @cached_property
-    def law(self) -> ScalarMixtures:
+    def distribution(self) -> ScalarMixtures:
         """Its density and its CDF."""
         return ScalarMixtures(
             np.log(self.weights)[:, None], self.means[:, None], np.log(self.sds)[:, None]
@@ -37,8 +37,10 @@ class RadiusMixture:
         reach = 40 * self.sds.max()
         tail = np.array([log_tail])
         bracket = self.means.min() - reach, self.means.max() + reach
-        low = invert_increasing(self.law.log_cdf, tail, *bracket)
-        return np.r_[low, invert_increasing(lambda t: -self.law.log_survival(t), -tail, *bracket)]
+        low = invert_increasing(self.distribution.log_cdf, tail, *bracket)
+        return np.r_[
+            low, invert_increasing(lambda t: -self.distribution.log_survival(t), -tail, *bracket)
+        ]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """(count,) values."""
@@ -52,22 +54,24 @@ def fit_mixture(values: Array, components: int) -> RadiusMixture:
     spread = max(values.std(), 1e-6)
     counts, edges = np.histogram((values - centre) / spread, BINS)
     t = ((edges[1:] + edges[:-1]) / 2)[counts > 0]
-    shares = counts[counts > 0] / len(values)
-    moments = np.stack([shares, shares * t, shares * t**2], axis=1)
+    frequencies = counts[counts > 0] / len(values)
+    moments = np.stack([frequencies, frequencies * t, frequencies * t**2], axis=1)
 
-    quantiles = np.interp((np.arange(components) + 0.5) / components, shares.cumsum(), t)
+    quantiles = np.interp((np.arange(components) + 0.5) / components, frequencies.cumsum(), t)
     mixture = RadiusMixture(
         np.full(components, 1 / components), quantiles, np.full(components, 0.5)
     )
     previous = -np.inf
     for _ in range(MAX_STEPS):
-        responsibilities, log_density = mixture.law.posterior(mixture.law.scores(t))
+        responsibilities, log_density = mixture.distribution.posterior(
+            mixture.distribution.scores(t)
+        )
         mass, first, second = (responsibilities @ moments).T
         mass = np.maximum(mass, 1e-12)
         means = first / mass
         sds = np.sqrt(np.maximum(second / mass - means**2, MIN_SD**2))
         mixture = RadiusMixture(mass / mass.sum(), means, sds)
-        likelihood = shares @ log_density
+        likelihood = frequencies @ log_density
         if likelihood - previous < TOLERANCE:
             break
         previous = likelihood

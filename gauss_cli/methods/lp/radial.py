@@ -89,7 +89,7 @@ class RadialMap:
 
     def kappa(self) -> float:
         """κ of the power law c / r^κ nearest to the gain, over the source's own radii."""
-        log_r = self.source.mixture.law.from_normal(
+        log_r = self.source.mixture.distribution.from_normal(
             ndtri((np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
         )
         return fit_gain(log_r, self.log_gain(log_r)).kappa
@@ -115,7 +115,7 @@ class RadialMap:
         return mapped, slope * decay + (1 - decay)
 
     def _match_quantiles(self, log_r: Array) -> tuple[Array, Array]:
-        mixture = self.source.mixture.law
+        mixture = self.source.mixture.distribution
         p = self.source.p
         shape = self.source.n / p
         below = np.exp(mixture.log_cdf(log_r))

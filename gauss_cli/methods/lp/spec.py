@@ -64,4 +64,4 @@ SPECS = [
 # The first paper's Table 1, from the highest loss there to the lowest.
 PAPER_MODELS = ("HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA")
 # That table gives each model's saving as a share of this one's.
-YARDSTICK = "cICA"
+REFERENCE_MODEL = "cICA"

@@ -65,7 +65,7 @@ def _neighbours(filters: Array) -> Array:
 
 def _joint_histogram(y: Array, pairs: Array) -> dict[str, Array | float]:
     """Counts (BINS, BINS) of pairs of (N, n) responses in sds, and their sizes' correlation."""
-    first, second = ((y[:, own] / y[:, own].std(axis=0)).ravel() for own in pairs)
+    first, second = ((y[:, columns] / y[:, columns].std(axis=0)).ravel() for columns in pairs)
     reach = float(np.quantile(np.abs(first), SHOWN_QUANTILE))
     counts, _, _ = np.histogram2d(first, second, BINS, [(-reach, reach)] * 2)
     correlation = np.corrcoef(np.abs(first), np.abs(second))[0, 1]

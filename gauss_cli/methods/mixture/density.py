@@ -50,7 +50,7 @@ class Mixture:
             np.matmul(coefficients, products, out=logs[:, block])
         return logs
 
-    def shares(self, y: Array) -> Array:
+    def responsibilities(self, y: Array) -> Array:
         """P(k | y), of shape (K, N)."""
         return softmax_and_logsumexp(self.log_joint(y), MIN_LOG_RESPONSIBILITY)[0]
 
@@ -68,11 +68,11 @@ class Mixture:
 
     def forward(self, y: Array) -> Array:
         """z (N, n)."""
-        return in_parallel(partial(self._walk, is_forward=True), y, self._block_rows)
+        return in_parallel(partial(self._rosenblatt, is_forward=True), y, self._block_rows)
 
     def inverse(self, z: Array) -> Array:
         """y (N, n)."""
-        return in_parallel(partial(self._walk, is_forward=False), z, self._block_rows)
+        return in_parallel(partial(self._rosenblatt, is_forward=False), z, self._block_rows)
 
     def log_determinant(self, y: Array) -> Array:
         """log |det ∂z/∂y| = log p(y) − log N(z), of shape (N,)."""
@@ -87,7 +87,7 @@ class Mixture:
         """Σₖ⁻¹, of shape (K, n, n)."""
         return self._unmixing.mT @ self._unmixing
 
-    def _walk(self, given: Array, is_forward: bool) -> Array:
+    def _rosenblatt(self, given: Array, is_forward: bool) -> Array:
         """Coordinate by coordinate, each under its mixture given those before it."""
         found = np.empty(given.shape)
         y = given if is_forward else found
@@ -114,7 +114,9 @@ class Mixture:
     @cached_property
     def _unmixing(self) -> Array:
         """Lₖ⁻¹, of shape (K, n, n)."""
-        return np.array([scipy.linalg.lapack.dtrtri(own, lower=True)[0] for own in self._factors])
+        return np.array(
+            [scipy.linalg.lapack.dtrtri(factor, lower=True)[0] for factor in self._factors]
+        )
 
     @cached_property
     def _coefficients(self) -> Array:

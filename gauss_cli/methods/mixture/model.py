@@ -12,7 +12,7 @@ from gauss_cli.methods.bases.patch_model import PatchModel
 from gauss_cli.methods.mixture.density import Mixture
 
 # A patch's estimate leaves out the components that are less probable than this.
-LEAST_SHARE = 0.03
+MIN_RESPONSIBILITY = 0.03
 # A completion weighs the components that fit the guessed patch best, this many.
 CANDIDATES = 8
 WORK_VALUES = 2**21
@@ -66,15 +66,19 @@ class NoisyPatches:
         """
         axes = self._axes.astype(np.float32)
         ac = y @ axes
-        shares = self._noisy.shares(ac)
-        shares *= shares >= np.minimum(LEAST_SHARE, shares.max(axis=0))
-        shares /= shares.sum(axis=0)
+        responsibilities = self._noisy.responsibilities(ac)
+        responsibilities *= responsibilities >= np.minimum(
+            MIN_RESPONSIBILITY, responsibilities.max(axis=0)
+        )
+        responsibilities /= responsibilities.sum(axis=0)
         noise = np.zeros_like(ac)
         means = self._noisy.means.astype(np.float32)
-        for k in np.flatnonzero(shares.any(axis=1)):
-            members = np.flatnonzero(shares[k])
-            noise[members] += shares[k, members, None] * ((ac[members] - means[k]) @ self._gains[k])
-        return y - noise @ axes.T, shares.T @ self._variances
+        for k in np.flatnonzero(responsibilities.any(axis=1)):
+            rows = np.flatnonzero(responsibilities[k])
+            noise[rows] += responsibilities[k, rows, None] * (
+                (ac[rows] - means[k]) @ self._gains[k]
+            )
+        return y - noise @ axes.T, responsibilities.T @ self._variances
 
     def completion(self, y: Array, is_known: Array) -> tuple[Array, Array]:
         """The mean and the variance of x given its known values o, both (N, D).
@@ -84,15 +88,17 @@ class NoisyPatches:
         logs = self._noisy.log_joint(y @ self._axes.astype(np.float32))
         candidates = np.argsort(-logs.T, axis=1)[:, :CANDIDATES]
         means = y.copy()
-        variances = np.full_like(y, self._usual_variance * DC_VARIANCE)
+        variances = np.full_like(y, self._mean_variance * DC_VARIANCE)
         counts = is_known.sum(axis=1)
         # Patches with equally many known values are solved together.
         for count in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == count)
             for block in blocks(len(alike), WORK_VALUES // (CANDIDATES * count * y.shape[1])):
-                own = alike[block]
-                known = np.nonzero(is_known[own])[1].reshape(-1, count)
-                means[own], variances[own] = self._conditional(y[own], known, candidates[own])
+                group = alike[block]
+                known = np.nonzero(is_known[group])[1].reshape(-1, count)
+                means[group], variances[group] = self._conditional(
+                    y[group], known, candidates[group]
+                )
         return means, variances
 
     def _conditional(self, y: Array, known: Array, k: Array) -> tuple[Array, Array]:
@@ -103,20 +109,20 @@ class NoisyPatches:
         residuals = np.take_along_axis(y[:, None] - prior_means, known[:, None], 2)[:, :, None]
         across = self._covariances[k[:, :, None], known[:, None]]
         among = np.take_along_axis(across, known[:, None, None], 3)
-        among += KNOWN_VARIANCE * self._usual_variance * np.eye(known.shape[1])
+        among += KNOWN_VARIANCE * self._mean_variance * np.eye(known.shape[1])
         inverse = np.linalg.inv(among)
         distances = (residuals @ inverse @ residuals.mT)[:, :, 0, 0]
         logs = np.log(self._clean.weights)[k] - (distances + np.linalg.slogdet(among)[1]) / 2
-        shares = softmax(logs, axis=1)[:, None]
+        responsibilities = softmax(logs, axis=1)[:, None]
         slopes = inverse @ across
         means = prior_means + (residuals @ slopes)[:, :, 0]
         variances = np.diagonal(self._covariances, axis1=1, axis2=2)[k]
         variances = variances - np.einsum("ncmd,ncmd->ncd", slopes, across)
-        mean = shares @ means
-        return mean[:, 0], (shares @ (variances + (means - mean) ** 2))[:, 0]
+        mean = responsibilities @ means
+        return mean[:, 0], (responsibilities @ (variances + (means - mean) ** 2))[:, 0]
 
     @cached_property
-    def _usual_variance(self) -> float:
+    def _mean_variance(self) -> float:
         variances = np.diagonal(self._clean.covariances, axis1=1, axis2=2).mean(axis=1)
         return float(self._clean.weights @ variances)
 
@@ -126,7 +132,7 @@ class NoisyPatches:
         size, n = self._axes.shape
         dc = (np.eye(size) - self._axes @ self._axes.T) * size / (size - n)
         ac = self._axes @ self._clean.covariances @ self._axes.T
-        return ac + DC_VARIANCE * self._usual_variance * dc
+        return ac + DC_VARIANCE * self._mean_variance * dc
 
     @cached_property
     def _gains(self) -> Array:

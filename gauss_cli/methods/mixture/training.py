@@ -18,8 +18,8 @@ from gauss_cli.methods.mixture.model import MixtureModel
 from gauss_cli.methods.mixture.spec import MixtureOptions
 
 # By default there are no more components than this, nor more values in their covariances.
-MOST_COMPONENTS = 200
-MOST_VALUES = 1_500_000
+MAX_COMPONENTS = 200
+MAX_VALUES = 1_500_000
 GROWTH = 1.5
 # Rows for each component and dimension: in the default K, and in a minibatch.
 ROWS_FOR_DEFAULT = 20
@@ -28,14 +28,14 @@ MIN_BATCH = 10_000
 SHARD_ROWS = 4096
 # A covariance is shrunk toward a sphere as if by this many rows.
 PRIOR_ROWS = 3
-LEAST_SHARE = 0.01
+MIN_RESPONSIBILITY = 0.01
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOptions) -> Trained:
     """A mixture on the whitened rows."""
     y = training.sample.responses(training.basis)
     count, n = y.shape
-    wanted = options.components or _usual_size(count, n)
+    wanted = options.components or _default_size(count, n)
     limits.check(wanted * n**2, limits.MIXTURE_VALUES, "covariances", "Use fewer components.")
     mixture = Mixture(np.ones(1), np.zeros((1, n)), np.eye(n)[None])
     plan = _plan(wanted, y.shape, options.steps)
@@ -50,8 +50,8 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOption
     return Trained(MixtureModel(training.basis, mixture), summary=summary)
 
 
-def _usual_size(count: int, n: int) -> int:
-    most = min(MOST_COMPONENTS, MOST_VALUES // n**2)
+def _default_size(count: int, n: int) -> int:
+    most = min(MAX_COMPONENTS, MAX_VALUES // n**2)
     return max(min(count // (ROWS_FOR_DEFAULT * n), most), 1)
 
 
@@ -92,26 +92,36 @@ def em_step(mixture: Mixture, y: Array, ridge: float, each: Callable[..., Any] =
     A component that holds less than one row is dropped. `each` is a `map`, which may use threads.
     """
 
-    def shares_of(block: slice) -> sparse.csr_array:
-        shares = mixture.shares(y[block])
-        return sparse.csr_array(shares * (shares >= min(LEAST_SHARE, 0.5 / len(shares))))
+    def responsibilities_of(block: slice) -> sparse.csr_array:
+        responsibilities = mixture.responsibilities(y[block])
+        return sparse.csr_array(
+            responsibilities
+            * (responsibilities >= min(MIN_RESPONSIBILITY, 0.5 / len(responsibilities)))
+        )
 
-    shares = sparse.hstack(list(each(shares_of, blocks(len(y), SHARD_ROWS))), format="csr")
-    counts = shares.sum(axis=1, dtype=float)
+    responsibilities = sparse.hstack(
+        list(each(responsibilities_of, blocks(len(y), SHARD_ROWS))), format="csr"
+    )
+    counts = responsibilities.sum(axis=1, dtype=float)
     alive = np.flatnonzero(counts >= min(1, counts.max()))
-    parts = [slice(*shares.indptr[k : k + 2]) for k in alive]
-    members = (shares.indices[part] for part in parts), (shares.data[part] for part in parts)
-    means, covariances = zip(*each(partial(_moments, y, ridge), *members), strict=True)
+    parts = [slice(*responsibilities.indptr[k : k + 2]) for k in alive]
+    arguments = (
+        (responsibilities.indices[part] for part in parts),
+        (responsibilities.data[part] for part in parts),
+    )
+    means, covariances = zip(*each(partial(_moments, y, ridge), *arguments), strict=True)
     return Mixture(counts[alive] / counts[alive].sum(), np.array(means), np.array(covariances))
 
 
-def _moments(y: Array, ridge: float, members: Array, shares: Array) -> tuple[Array, Array]:
+def _moments(
+    y: Array, ridge: float, indices: Array, responsibilities: Array
+) -> tuple[Array, Array]:
     """One component's mean and shrunk covariance."""
-    rows = y[members]
-    count = shares.sum(dtype=float)
-    mean = shares @ rows / np.float32(count)
+    rows = y[indices]
+    count = responsibilities.sum(dtype=float)
+    mean = responsibilities @ rows / np.float32(count)
     rows -= mean
-    rows *= np.sqrt(shares)[:, None]
+    rows *= np.sqrt(responsibilities)[:, None]
     scatter = (rows.T @ rows).astype(float)
     sphere = np.trace(scatter) / count / len(mean)
     identity = np.eye(len(mean))

@@ -20,12 +20,12 @@ BETAS = (100.0, 10.0, 1.0)
 FOLDS = 4
 # A part is kept if its held-out gain in likelihood exceeds this many standard errors.
 EVIDENCE = 2.5
-CLIPPED_SHARE = 0.02
+CLIPPED_FRACTION = 0.02
 # Layers are judged on one fold, where a rise in error is often noise; warps on all folds.
 EVIDENCE_OF_HARM = {"warps": 0.0, "layers": 2.0}
 # A feature is discrete if it has this few values, or if one value fills this share of the rows.
 DISCRETE_VALUES = 5
-DISCRETE_SHARE = 0.5
+DISCRETE_FRACTION = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,17 @@ class Validation:
         """Whether the likelihood is higher by more than noise."""
         gains = self.log_likelihoods - other.log_likelihoods
         # One outlier would swell the standard error until it hid the gain of all the other rows.
-        clipped = np.clip(gains, *np.quantile(gains, [CLIPPED_SHARE, 1 - CLIPPED_SHARE]))
-        return bool(gains.mean() > 0 and _standard_errors(clipped) > EVIDENCE)
+        clipped = np.clip(gains, *np.quantile(gains, [CLIPPED_FRACTION, 1 - CLIPPED_FRACTION]))
+        return bool(gains.mean() > 0 and _z_scores(clipped) > EVIDENCE)
 
     def error_rise(self, other: "Validation", evidence: float) -> float:
         """The larger rise in points that the Brier score backs by `evidence` standard errors."""
         rises = self.mistakes.mean(axis=0) - other.mistakes.mean(axis=0)
-        confirmed = _standard_errors(self.brier_scores - other.brier_scores) > evidence
+        confirmed = _z_scores(self.brier_scores - other.brier_scores) > evidence
         return 100 * float((rises * confirmed).max())
 
 
-def _standard_errors(differences: Array) -> Array:
+def _z_scores(differences: Array) -> Array:
     """How many of them each column's mean lies above 0."""
     return differences.mean(axis=0) * np.sqrt(len(differences)) / (differences.std(axis=0) + 1e-12)
 
@@ -92,10 +92,10 @@ class GrowingFlow:
             moments.sample_covariance_classes(),
             moments.shrunk_classes(),
         )
-        pooled, own, shrunk = (classes.log_joint(z) for classes in rules)
+        pooled, separate, shrunk = (classes.log_joint(z) for classes in rules)
         # Where shrinkage fits badly, layers would get credit for merely making up for it.
-        log_joint = max(own[truth], shrunk[truth], key=np.mean)
-        posteriors = softmax(np.stack([pooled, own], axis=1), axis=2)
+        log_joint = max(separate[truth], shrunk[truth], key=np.mean)
+        posteriors = softmax(np.stack([pooled, separate], axis=1), axis=2)
         return Validation(
             log_joint + self.log_determinants[self.held],
             posteriors.argmax(axis=2) != labels[:, None],
@@ -143,11 +143,13 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) 
 def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
     """Layers could stretch the space around a repeated value without end."""
     counts = [np.unique(column, return_counts=True)[1] for column in x.T]
-    is_discrete = [len(c) <= DISCRETE_VALUES or c.max() > DISCRETE_SHARE * len(x) for c in counts]
+    is_discrete = [
+        len(c) <= DISCRETE_VALUES or c.max() > DISCRETE_FRACTION * len(x) for c in counts
+    ]
     if not any(is_discrete):
         return x
-    gaps = np.maximum(ties.tie_spacings(x), 0.1 * x.std(axis=0))
-    return ties.spread(x, np.where(is_discrete, gaps, 0), rng)
+    spacings = np.maximum(ties.tie_spacings(x), 0.1 * x.std(axis=0))
+    return ties.spread(x, np.where(is_discrete, spacings, 0), rng)
 
 
 def _stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
@@ -163,8 +165,8 @@ def _choose_warps(x: Array, labels: Array, folds: Array, options: FlowOptions) -
 
     validations = [cross_validate(beta) for beta in BETAS]
     best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
-    is_worth_it = _worth_it("warps", validations[best], cross_validate(None), options)
-    return BETAS[best] if is_worth_it else None
+    is_improvement = _is_improvement("warps", validations[best], cross_validate(None), options)
+    return BETAS[best] if is_improvement else None
 
 
 def _choose_layers(
@@ -180,10 +182,16 @@ def _choose_layers(
         best = int(np.argmax([validation.log_likelihoods.mean() for validation in validations]))
         if len(layers) >= best + options.patience:
             break
-    return layers[:best] if _worth_it("layers", validations[best], validations[0], options) else []
+    return (
+        layers[:best]
+        if _is_improvement("layers", validations[best], validations[0], options)
+        else []
+    )
 
 
-def _worth_it(part: str, with_it: Validation, without: Validation, options: FlowOptions) -> bool:
+def _is_improvement(
+    part: str, with_it: Validation, without: Validation, options: FlowOptions
+) -> bool:
     if not with_it.beats(without):
         return False
     rise = with_it.error_rise(without, EVIDENCE_OF_HARM[part])

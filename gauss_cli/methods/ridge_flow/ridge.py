@@ -89,15 +89,15 @@ class RidgeLoss:
         self.residuals = z - moments.means[labels]
         self.precisions = np.linalg.inv(moments.shrunk())
         # S_c = own_share_c · (its own scatter + pooled_share · all classes' scatter).
-        self.own_shares = 1 / (self.counts + z.shape[1])
-        self.pooled_share = z.shape[1] / moments.pooled_count
+        self.class_weights = 1 / (self.counts + z.shape[1])
+        self.pooled_weight = z.shape[1] / moments.pooled_count
         # Row i's residual stands in the columns of its class, so one product sums class by class.
         count, d = z.shape
         columns = (labels[:, None] * d + np.arange(d)).ravel()
         entries = self.residuals.ravel(), columns, np.arange(count + 1) * d
         self.by_class = sparse.csr_array(entries, (count, len(self.counts) * d))
         self.by_class_transposed = self.by_class.T
-        self._room = np.empty((2, KNOTS, 0))
+        self._buffer = np.empty((2, KNOTS, 0))
 
     def __call__(self, flat: Array, knots: Array) -> tuple[float, Array]:
         count, d = self.z.shape
@@ -108,33 +108,37 @@ class RidgeLoss:
         b = layer.width
         # Probes beside the data keep the determinant off its floor between and beyond the rows.
         every_step, slopes = self._steps_at(np.concatenate([self.z @ w, layer.probes(4)]), layer)
-        spread, by_a, by_g = self._spread(a, (c @ every_step)[:count])
+        spread, grad_a, grad_g = self._spread(a, (c @ every_step)[:count])
         slope = c @ slopes / b
         determinant = 1 + a @ w * slope
         held = np.maximum(determinant[:count], MIN_DETERMINANT / 2)
         shortfall = np.maximum(1.2 * MIN_DETERMINANT - determinant[count:], 0)
         volume = (np.log(held) + determinant[:count] / held - 1).mean()
-        by_determinant = np.concatenate([-1 / (count * held), -FLOOR_STIFFNESS * shortfall])
+        grad_determinant = np.concatenate([-1 / (count * held), -FLOOR_STIFFNESS * shortfall])
         weight = PENALTY / (count * b**2)
         value = spread - volume + FLOOR_STIFFNESS / 2 * shortfall @ shortfall + weight * c @ c
 
-        by_cosine = by_determinant @ slope
-        by_c = every_step[:, :count] @ by_g + a @ w / b * (slopes @ by_determinant) + 2 * weight * c
+        grad_cosine = grad_determinant @ slope
+        grad_c = (
+            every_step[:, :count] @ grad_g
+            + a @ w / b * (slopes @ grad_determinant)
+            + 2 * weight * c
+        )
         every_step *= slopes
         bend = -2 / b**2 * (c @ every_step)[:count]
-        by_w = (by_g * slope[:count] + a @ w * by_determinant[:count] * bend) @ self.z
+        grad_w = (grad_g * slope[:count] + a @ w * grad_determinant[:count] * bend) @ self.z
 
-        by_a = by_a + by_cosine * w
-        by_w = by_w + by_cosine * a
-        by_a = (by_a - by_a @ a * a) / np.linalg.norm(flat[:d])
-        by_w = (by_w - by_w @ w * w) / np.linalg.norm(flat[d : 2 * d])
-        return value, np.concatenate([by_a, by_w, by_c])
+        grad_a = grad_a + grad_cosine * w
+        grad_w = grad_w + grad_cosine * a
+        grad_a = (grad_a - grad_a @ a * a) / np.linalg.norm(flat[:d])
+        grad_w = (grad_w - grad_w @ w * w) / np.linalg.norm(flat[d : 2 * d])
+        return value, np.concatenate([grad_a, grad_w, grad_c])
 
     def _steps_at(self, t: Array, layer: Ridge) -> tuple[Array, Array]:
         """tanh((t − t_k) / b) and 1 − its square, both (K, N), from one exponential a row."""
-        if self._room.shape[2] != len(t):
-            self._room = np.empty((2, KNOTS, len(t)))
-        steps, slopes = self._room
+        if self._buffer.shape[2] != len(t):
+            self._buffer = np.empty((2, KNOTS, len(t)))
+        steps, slopes = self._buffer
         scaled = (2 / layer.width * (t - layer.knots[0])).clip(-100, 100)
         np.multiply(np.exp(scaled), np.exp(-2.0 * np.arange(KNOTS))[:, None], out=steps)
         steps += 1
@@ -155,20 +159,20 @@ class RidgeLoss:
         rest = s - (pv * v).sum(axis=1)
         ratio = lead**2 + apa * rest
         weights = self.priors / ratio
-        by_a = (weights * lead) @ pv + (weights * rest) @ pa
-        by_v = (weights * lead)[:, None] * pa - (weights * apa)[:, None] * pv
-        by_g = self.by_class @ self._through_shrinkage(by_v).ravel()
-        by_g += self._through_shrinkage((weights * apa)[:, None])[:, 0][self.labels] * g
-        return 0.5 * self.priors @ np.log(ratio), by_a, self._centred(by_g)
+        grad_a = (weights * lead) @ pv + (weights * rest) @ pa
+        grad_v = (weights * lead)[:, None] * pa - (weights * apa)[:, None] * pv
+        grad_g = self.by_class @ self._through_shrinkage(grad_v).ravel()
+        grad_g += self._through_shrinkage((weights * apa)[:, None])[:, 0][self.labels] * g
+        return 0.5 * self.priors @ np.log(ratio), grad_a, self._centred(grad_g)
 
     def _shrunk(self, sums: Array) -> Array:
         """Sums (C, k) over each class's rows, shrunk as the covariances are."""
-        return self.own_shares[:, None] * (sums + self.pooled_share * sums.sum(axis=0))
+        return self.class_weights[:, None] * (sums + self.pooled_weight * sums.sum(axis=0))
 
     def _through_shrinkage(self, gradient: Array) -> Array:
         """The gradient in those sums, from that in the shrunk ones."""
-        own = self.own_shares[:, None] * gradient
-        return own + self.pooled_share * own.sum(axis=0)
+        weighted = self.class_weights[:, None] * gradient
+        return weighted + self.pooled_weight * weighted.sum(axis=0)
 
     def _centred(self, values: Array) -> Array:
         return values - (np.bincount(self.labels, values) / self.counts)[self.labels]

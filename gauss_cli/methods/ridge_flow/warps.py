@@ -71,8 +71,8 @@ class WarpLoss:
         self.integrals = np.stack([unit.forward(x).T for unit in units], axis=1)
         self.hats = np.array(
             [
-                [np.interp(column, places, e) for e in np.eye(len(places))]
-                for column, places in zip(x.T, knots, strict=True)
+                [np.interp(column, feature_knots, e) for e in np.eye(len(feature_knots))]
+                for column, feature_knots in zip(x.T, knots, strict=True)
             ]
         )
 
@@ -82,14 +82,15 @@ class WarpLoss:
         slopes = np.exp(theta)
         z = (slopes[:, None] @ self.integrals)[:, 0].T
         derivatives = (slopes[:, None] @ self.hats)[:, 0]
-        spread, by_z = spread_and_gradient(z, self.labels)
+        spread, grad_z = spread_and_gradient(z, self.labels)
         roughness = np.diff(theta)
         value = spread - np.log(derivatives).sum() / count + self.weight / 2 * (roughness**2).sum()
-        by_slopes = (
-            self.integrals @ by_z.T[:, :, None] - self.hats @ (1 / derivatives[:, :, None]) / count
+        grad_slopes = (
+            self.integrals @ grad_z.T[:, :, None]
+            - self.hats @ (1 / derivatives[:, :, None]) / count
         )
         smoothing = -np.diff(np.pad(roughness, ((0, 0), (1, 1))))
-        return value, (by_slopes[:, :, 0] * slopes + self.weight * smoothing).ravel()
+        return value, (grad_slopes[:, :, 0] * slopes + self.weight * smoothing).ravel()
 
 
 def spread_and_gradient(z: Array, labels: Array) -> tuple[float, Array]:
@@ -97,11 +98,11 @@ def spread_and_gradient(z: Array, labels: Array) -> tuple[float, Array]:
     moments = Moments(z, labels)
     covariances = moments.shrunk()
     d = z.shape[1]
-    own = np.linalg.inv(covariances) * (moments.priors / (moments.counts + d))[:, None, None]
-    shared = d / moments.pooled_count * own.sum(axis=0)
+    precisions = np.linalg.inv(covariances) * (moments.priors / (moments.counts + d))[:, None, None]
+    shared = d / moments.pooled_count * precisions.sum(axis=0)
     gradient = np.empty(z.shape)
     for label, mean in enumerate(moments.means):
-        gradient[labels == label] = (z[labels == label] - mean) @ (own[label] + shared)
+        gradient[labels == label] = (z[labels == label] - mean) @ (precisions[label] + shared)
     return 0.5 * moments.priors @ np.linalg.slogdet(covariances).logabsdet, gradient
 
 

@@ -71,8 +71,14 @@ class Subspaces:
     def cost(self, t: Array) -> tuple[Array, Array]:
         """−log density (N,) from the log norms (N, K), and its gradient in them."""
         sources = [group.source for group in self.groups]
-        costs = [-source.log_density_at(own) for source, own in zip(sources, t.T, strict=True)]
-        slopes = [s.mixture.law.log_density_slope(own) for s, own in zip(sources, t.T, strict=True)]
+        costs = [
+            -source.log_density_at(log_radius)
+            for source, log_radius in zip(sources, t.T, strict=True)
+        ]
+        slopes = [
+            s.mixture.distribution.log_density_slope(log_radius)
+            for s, log_radius in zip(sources, t.T, strict=True)
+        ]
         return np.sum(costs, axis=0), self.sizes - np.column_stack(slopes)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
@@ -93,7 +99,9 @@ class Subspaces:
 
     def output_distributions(self) -> Distributions:
         """Each group's p-generalized Normal."""
-        return [law for group in self.groups for law in group.output_distributions()]
+        return [
+            distribution for group in self.groups for distribution in group.output_distributions()
+        ]
 
     def _each(self, method: Callable[[RadialMap, Array], Array], y: Array) -> list[Array]:
         return list(map(method, self.groups, in_groups(y, self.sizes)))
@@ -124,14 +132,16 @@ class Nested:
         surface = log_root_surface(self.sizes, self.p) + sum(
             map(log_surface, self.sizes, self.exponents)
         )
-        costs = n * f - self.mixture.law.log_density(f) + surface - self.sizes @ self.offsets
-        shares = softmax(self.p * (t + self.offsets), axis=1)
-        return costs, (n - self.mixture.law.log_density_slope(f))[:, None] * shares
+        costs = (
+            n * f - self.mixture.distribution.log_density(f) + surface - self.sizes @ self.offsets
+        )
+        weights = softmax(self.p * (t + self.offsets), axis=1)
+        return costs, (n - self.mixture.distribution.log_density_slope(f))[:, None] * weights
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """The groups' shares of the root's norm, to the power p, are Dirichlet(n_g / p)."""
-        shares = rng.dirichlet(self.sizes / self.p, count).clip(1e-300)
-        t = self.mixture.sample(count, rng)[:, None] + np.log(shares) / self.p - self.offsets
+        fractions = rng.dirichlet(self.sizes / self.p, count).clip(1e-300)
+        t = self.mixture.sample(count, rng)[:, None] + np.log(fractions) / self.p - self.offsets
         pairs = zip(self.sizes, self.exponents, strict=True)
         y = np.hstack([GeneralizedNormal(n, p, 1.0).sample(count, rng) for n, p in pairs])
         return self._scaled(y, t - log_norms(y, self.sizes, self.exponents))
@@ -173,8 +183,10 @@ class Nested:
     @cached_property
     def _groups(self) -> Subspaces:
         """The groups after the root's map."""
-        laws: list[Any] = [LogGamma(n / self.p, self.p) for n in self.sizes]
-        return Subspaces(tuple(map(RadialMap, map(LpSpherical, self.sizes, self.exponents, laws))))
+        distributions: list[Any] = [LogGamma(n / self.p, self.p) for n in self.sizes]
+        return Subspaces(
+            tuple(map(RadialMap, map(LpSpherical, self.sizes, self.exponents, distributions)))
+        )
 
 
 @dataclass(frozen=True)
@@ -185,7 +197,7 @@ class LogGamma:
     p: float
 
     @property
-    def law(self) -> "LogGamma":
+    def distribution(self) -> "LogGamma":
         """Itself, since it stands where a `RadiusMixture` would."""
         return self
 

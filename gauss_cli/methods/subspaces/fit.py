@@ -30,7 +30,7 @@ Joiner = Callable[[Array, Array, Array, int], Density]
 Groups = tuple[tuple[int, ...], ...]
 
 GROUP_COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16)
-USUAL_GROUPS = 4
+DEFAULT_GROUPS = 4
 # Groups are compared on some of the rows, by the Bayesian information criterion.
 SEARCH_ROWS = 8000
 SEARCH_COMPONENTS = 3
@@ -42,18 +42,18 @@ SMOOTHING = 0.003
 
 def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Trained:
     """Independent groups. One group would be the first paper's model."""
-    return _fit(training, _independent, options, least_groups=2)
+    return _fit(training, _independent, options, min_groups=2)
 
 
 def fit_nested(
     training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions
 ) -> Trained:
     """A norm of the groups' norms."""
-    return _fit(training, _nested, options, least_groups=1)
+    return _fit(training, _nested, options, min_groups=1)
 
 
 def _fit(
-    training: WhitenedRows, join: Joiner, options: SubspaceOptions, least_groups: int
+    training: WhitenedRows, join: Joiner, options: SubspaceOptions, min_groups: int
 ) -> Trained:
     whitened = training.sample.responses(training.basis)
     whitened = whitened[by_contrast(whitened)]
@@ -63,9 +63,7 @@ def _fit(
         y = whitened @ rotation.T.astype(np.float32)
         # Turning the filters sharpens the groups, so they are sought once more after it.
         if number < 2:
-            found = _best_groups(
-                thinned(y, SEARCH_ROWS), groups, join, options.groups, least_groups
-            )
+            found = _best_groups(thinned(y, SEARCH_ROWS), groups, join, options.groups, min_groups)
             order = np.concatenate(found)
             sizes = list(map(len, found))
             rotation = rotation[order]
@@ -94,7 +92,7 @@ def _best_groups(
 
     best = best_of((count,) if count else GROUP_COUNTS)
     if count is None and len(best) < least:
-        return known[0] if known else best_of((USUAL_GROUPS,))
+        return known[0] if known else best_of((DEFAULT_GROUPS,))
     return best
 
 
@@ -170,11 +168,11 @@ def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
     p = np.exp(point[0])
     shifted = t + point[1:, None]
     n = sizes.sum()
-    shares, total = softmax_and_logsumexp(p * shifted)
+    weights, total = softmax_and_logsumexp(p * shifted)
     value = n * total.mean() / p - sizes @ point[1:] + log_root_surface(sizes, p)
-    by_surface = (n * digamma(n / p) - sizes @ digamma(sizes / p)) / p - (len(sizes) - 1)
-    by_p = n * np.mean((shares * shifted).sum(axis=0) - total / p) + by_surface
-    return value, np.r_[by_p, n * shares.mean(axis=1) - sizes]
+    grad_surface = (n * digamma(n / p) - sizes @ digamma(sizes / p)) / p - (len(sizes) - 1)
+    grad_p = n * np.mean((weights * shifted).sum(axis=0) - total / p) + grad_surface
+    return value, np.r_[grad_p, n * weights.mean(axis=1) - sizes]
 
 
 def objective(rows: Array, density: Density) -> Objective:
@@ -182,7 +180,7 @@ def objective(rows: Array, density: Density) -> Objective:
     n = rows.shape[1]
     sizes = density.sizes
     exponents = density.exponents
-    members = np.repeat(np.eye(len(sizes), dtype=rows.dtype), sizes, axis=0)
+    indicators = np.repeat(np.eye(len(sizes), dtype=rows.dtype), sizes, axis=0)
     powers = np.repeat(exponents / 2 - 1, sizes).astype(rows.dtype)
     epsilon = SMOOTHING * (np.mean(rows**2, axis=1, keepdims=True) + SMOOTHING)
 
@@ -193,10 +191,10 @@ def objective(rows: Array, density: Density) -> Objective:
             y = rows[block] @ rotation.T.astype(rows.dtype)
             squares = y * y + epsilon[block]
             slopes = np.exp(powers * np.log(squares))
-            sums = (squares * slopes) @ members
-            costs, by_t = density.cost(np.log(sums, dtype=float) / exponents)
+            sums = (squares * slopes) @ indicators
+            costs, grad_t = density.cost(np.log(sums, dtype=float) / exponents)
             total += costs.sum()
-            gradient += (slopes * y * ((by_t / sums).astype(rows.dtype) @ members.T)).T @ y
+            gradient += (slopes * y * ((grad_t / sums).astype(rows.dtype) @ indicators.T)).T @ y
         return total / len(rows), (gradient - gradient.T) / (2 * len(rows))
 
     return at

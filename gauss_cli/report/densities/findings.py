@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
+from gauss_cli.methods.lp.spec import PAPER_MODELS, REFERENCE_MODEL
 from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport, in_doubt
 
 
@@ -44,7 +44,7 @@ def _contrasts(report: DensityReport) -> list[str]:
     sentences = []
     for line in report.contrasts().itertuples():
         spec = report.config.spec(line.model)
-        is_the_papers = line.model == YARDSTICK and line.baseline != spec.basis
+        is_the_papers = line.model == REFERENCE_MODEL and line.baseline != spec.basis
         if not (is_the_papers or spec.is_extension):
             continue
         side = "below" if line.difference < 0 else "above"
@@ -60,7 +60,7 @@ def _contrasts(report: DensityReport) -> list[str]:
 
 def _exponent(gains: pd.DataFrame) -> list[str]:
     return [
-        f"{YARDSTICK}'s gain falls with the radius r as 1 / r^{line.kappa:.2f}. A constant σ, if "
+        f"{REFERENCE_MODEL}'s gain falls with the radius r as 1 / r^{line.kappa:.2f}. A constant σ, if "
         f"one is added, makes up {line.sigma_share:.1%} of the denominator at the median radius."
-        for line in gains[gains["model"] == YARDSTICK].itertuples()
+        for line in gains[gains["model"] == REFERENCE_MODEL].itertuples()
     ]

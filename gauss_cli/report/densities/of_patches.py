@@ -11,7 +11,7 @@ from gauss_cli.config.experiments import PatchConfig
 from gauss_cli.core.errors import listing
 from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.redundancy import redundancy
-from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
+from gauss_cli.methods.lp.spec import PAPER_MODELS, REFERENCE_MODEL
 from gauss_cli.methods.spec import Statistic
 from gauss_cli.report.content import Content, Exhibit, Picture, Section, tabulated, with_rule_over
 from gauss_cli.report.densities.figures import gains_by_image, patch_figures
@@ -25,7 +25,7 @@ LOSSES = [
     Statistic("p", "p", 2),
     Statistic("all", "ALL", 4, with_sd=True),
     Statistic("diff_pix", "ALL − PIX", 4, with_sd=True),
-    Statistic("percent", f"% of {YARDSTICK}'s", 2, with_sd=True),
+    Statistic("percent", f"% of {REFERENCE_MODEL}'s", 2, with_sd=True),
     Statistic("train_all", "Training ALL", 4),
     Statistic("nats", "Nats", 2),
     Statistic("redundancy", "Redundancy", 3, with_sd=True),

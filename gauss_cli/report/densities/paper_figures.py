@@ -10,7 +10,7 @@ from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.lp.distributions import log_norm
-from gauss_cli.methods.lp.spec import PAPER_MODELS, YARDSTICK
+from gauss_cli.methods.lp.spec import PAPER_MODELS, REFERENCE_MODEL
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import MARKERS, colour_of, picture, short
 from gauss_cli.report.results import Results
@@ -84,7 +84,7 @@ def _sd(values: Array) -> Array:
 
 def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split: int) -> Picture:
     """Figure 3: one model's radial map between its two radial distributions, and all gains."""
-    name = YARDSTICK if YARDSTICK in gains else next(iter(gains))
+    name = REFERENCE_MODEL if REFERENCE_MODEL in gains else next(iter(gains))
     radial = models[name].density
     colour = colour_of(name)
     log_r = log_norm(models[name].filters.split(rows)[1], radial.p)

@@ -10,7 +10,7 @@ import pandas as pd
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.bases.options import Basis
-from gauss_cli.methods.lp.spec import YARDSTICK
+from gauss_cli.methods.lp.spec import REFERENCE_MODEL
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.methods.spec import summaries
 from gauss_cli.report.content import (
@@ -67,7 +67,7 @@ class DensityReport:
             test = {name: own.get("test", np.nan) for name, own in scores.items()}
             for name in names:
                 saving = test[name] - test["PIX"]
-                percent = 100 * saving / (test.get(YARDSTICK, np.nan) - test["PIX"]) + 0.0
+                percent = 100 * saving / (test.get(REFERENCE_MODEL, np.nan) - test["PIX"]) + 0.0
                 # With DC removed, the pixels' own entropy is of another space than the models'.
                 nats = np.nan if name == "PIX" else self.nats(name)[split]
                 own = scores[name]

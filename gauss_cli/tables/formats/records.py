@@ -129,10 +129,8 @@ def split(content: bytes, delimiter: str, width: int) -> Records:
             ),
         )
         return [
-            parsed_columns.chunk(0)
-            if parsed_columns.num_chunks == 1
-            else parsed_columns.combine_chunks()
-            for parsed_columns in table.columns
+            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            for column in table.columns
         ]
 
     columns = parsed(content, width)

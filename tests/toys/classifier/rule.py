@@ -3,6 +3,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from gauss_cli.methods.classifiers.trial import Prediction
 
 
-def vote(trial, options):
-    rule = KNeighborsClassifier(options.neighbours).fit(trial.train, trial.labels)
-    return Prediction(rule.predict(trial.test), summary={"voters": options.neighbours})
+def vote(split_data, options):
+    rule = KNeighborsClassifier(options.neighbours).fit(split_data.train, split_data.labels)
+    return Prediction(rule.predict(split_data.test), summary={"voters": options.neighbours})
