@@ -1,1 +1,1 @@
-"""The first paper's bases, and the form of every model that starts from one."""
+"""The first paper's whitening bases, and `PatchModel`, which combines one with a density."""

@@ -1,4 +1,4 @@
-"""Bases that are given as filters: the DCT, the principal components, and a user's own."""
+"""Bases that are defined by explicit filters: the DCT, PCA, and a user's own."""
 
 from functools import reduce
 
@@ -11,8 +11,7 @@ from gauss_cli.core.models.whitening import Whitening
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.bases.options import DCT
 
-# A filter is constant, or a direction is missing, to this share of the filters' size. Files of
-# float32 are no more exact.
+# The relative tolerance for a constant filter or a missing direction, to suit float32 files.
 TOLERANCE = 1e-5
 
 
@@ -23,14 +22,14 @@ def dct_filters(size: int, shape: PatchShape | None) -> Array:
 
 
 def pca_filters(symmetric: Whitening) -> Array:
-    """The principal axes of the AC part, the strongest first: (n, D)."""
+    """The principal axes (n, D) of the mean-free patches, by decreasing variance."""
     return np.linalg.svd(symmetric.matrix, full_matrices=False).Vh[::-1]
 
 
 def ac_filters(filters: Array, dc_count: int) -> Array:
-    """The (n, D) filters that act on the AC part, each of length 1, from (M, D) as they are given.
+    """Remove the mean (DC) from (M, D) filters, and normalize them to unit length: (n, D).
 
-    Constant filters are left out. The others must span the n = D − dc_count dimensions exactly, or
+    Constant filters are dropped. The others must span the n = D − dc_count dimensions exactly, or
     their responses have no density.
     """
     size = filters.shape[1]
@@ -52,7 +51,7 @@ def ac_filters(filters: Array, dc_count: int) -> Array:
 
 
 def basis_of(filters: Array, symmetric: Whitening) -> Whitening:
-    """The filters as they are, each scaled so that its training responses have variance 1.
+    """A basis from given filters, each scaled so that its training responses have variance 1.
 
     They are not whitened again, so the responses y = M s of whitened rows s may correlate. The
     density of a patch gains log |det M|, which goes into `log_scale`.
@@ -64,7 +63,7 @@ def basis_of(filters: Array, symmetric: Whitening) -> Whitening:
 
 
 def built_in_basis(name: str, symmetric: Whitening, shape: PatchShape | None) -> Whitening:
-    """DCT or PCA, which need no search."""
+    """The DCT or the PCA basis, which have closed forms."""
     if name == DCT:
         return basis_of(dct_filters(len(symmetric.mean), shape), symmetric)
     return basis_of(pca_filters(symmetric), symmetric)

@@ -21,7 +21,7 @@ KURTOSIS_ROWS = 20_000
 
 
 def basis_named(name: Basis, symmetric: Whitening, ica_rotation: Array) -> Whitening:
-    """SYM, ICA or HAD, from the symmetric whitening and ICA's (n, n) rotation."""
+    """The SYM, ICA or HAD basis, from the symmetric whitening and ICA's (n, n) rotation."""
     if name == Basis.SYM:
         return symmetric
     ica = symmetric.rotated(ica_rotation)
@@ -31,7 +31,8 @@ def basis_named(name: Basis, symmetric: Whitening, ica_rotation: Array) -> White
 def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Descent:
     """The rotation V (n, n) that minimises Σ |V x|^p over whitened (N, n) rows.
 
-    A rough pass on a strongly smoothed cost and a third of the rows does most of the way.
+    A rough pass, on a strongly smoothed cost and a third of the rows, gets close to the optimum
+    first.
     """
     count, n = rows.shape
     if options.start == "fastica":
@@ -48,7 +49,7 @@ def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Desce
 
 
 def _unmix_light_tails(rows: Array, rotation: Array, options: IcaOptions) -> Array:
-    """A p below 2 mixes sources with lighter tails than a Gaussian's, so those turn under p = 4.
+    """Separate any sub-Gaussian sources under p = 4, since a p below 2 mixes them.
 
     Natural images have no such response.
     """
@@ -95,7 +96,7 @@ def hadamard(n: int) -> Array | None:
 
 
 def even_mixing(n: int) -> Array:
-    """H / √n, or the orthonormal DCT-II where `hadamard` has no matrix."""
+    """An orthogonal matrix that mixes evenly: Hadamard's if possible, else the DCT-II."""
     matrix = hadamard(n)
     if matrix is not None:
         return matrix / np.sqrt(n)
@@ -104,6 +105,6 @@ def even_mixing(n: int) -> Array:
 
 
 def warn_without_hadamard(basis: str, n: int) -> None:
-    """Say so where a model asks for HAD in n dimensions, and gets the DCT-II."""
+    """Warn if the HAD basis has to use the DCT-II, for lack of a Hadamard matrix of size n."""
     if basis == Basis.HAD and hadamard(n) is None:
         warn(f"No Hadamard matrix is built for {n} dimensions, so HAD mixes with the DCT-II.")

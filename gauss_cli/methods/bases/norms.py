@@ -7,9 +7,9 @@ from gauss_cli.core.numerics import Array, blocks
 
 
 class Norms:
-    """log ‖y‖_p of whitened float32 rows for many p, from one pass that takes log |y|.
+    """Computes log ‖y‖_p of whitened float32 rows for any p, from their stored log |y|.
 
-    That pass overwrites `y`, to spare the memory of a copy.
+    The constructor overwrites `y`, to save the memory of a copy.
     """
 
     def __init__(self, y: Array) -> None:
@@ -36,5 +36,5 @@ class Norms:
 
 
 def bits_per_component(log_densities: Array, n: int) -> float:
-    """ALL: the mean of −log₂ density, divided by the dimension."""
+    """The average log-loss (ALL): the mean of −log₂ density, divided by the dimension n."""
     return float(-log_densities.mean(dtype=float) / (n * np.log(2)))

@@ -11,13 +11,13 @@ P_RANGE = (0.2, 4.0)
 Exponent = Annotated[float, Field(ge=P_RANGE[0], le=P_RANGE[1])]
 
 
-# Two more bases, which follow from a formula.
+# Two more bases, which have closed forms.
 DCT = "DCT"
 PCA = "PCA"
 
 
 class Basis(StrEnum):
-    """The first paper's three whitenings."""
+    """The first paper's three whitening bases: Hadamard, symmetric and ICA."""
 
     HAD = "HAD"
     SYM = "SYM"
@@ -25,13 +25,15 @@ class Basis(StrEnum):
 
 
 class IcaOptions(Options):
-    """The fit of the ICA basis."""
+    """The options for fitting the ICA basis."""
 
     start: Literal["SYM", "fastica"] = Field(
-        "SYM", description="The first rotation. The paper starts from FastICA, which is slower."
+        "SYM", description="The initial rotation. The paper starts from FastICA, which is slower."
     )
     p: Exponent = Field(0.8, description="The exponent of the cost that ICA minimises.")
     tolerance: float = Field(
         1e-4, gt=0, description="Stop when iterations lower the cost by less than this fraction."
     )
-    max_iterations: int = Field(300, ge=1, description="Stop here, with a warning.")
+    max_iterations: int = Field(
+        300, ge=1, description="The maximum number of iterations. Reaching it gives a warning."
+    )

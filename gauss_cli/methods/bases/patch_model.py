@@ -1,4 +1,4 @@
-"""Filters with a density on their responses: the form of the first paper's models and of dnICA."""
+"""Linear filters with a density on their responses, as in the first paper's models and dnICA."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
@@ -26,19 +26,19 @@ class NormDensity(Protocol):
 
 
 class Sample:
-    """(N, D) rows. The norms under the latest basis are kept, since the next model may share it."""
+    """A sample of (N, D) rows, which caches its norms under the latest basis for the next model."""
 
     def __init__(self, rows: Array) -> None:
         self.rows = rows
         self._latest: tuple[Whitening, Norms] | None = None
 
     def responses(self, basis: Whitening) -> Array:
-        """The rows' float32 responses (N, n)."""
-        self._latest = None  # Its memory is needed now.
+        """The rows' filter responses (N, n) under a basis, in float32."""
+        self._latest = None  # Free the cache before allocating the responses.
         return basis.responses(self.rows)
 
     def norms(self, basis: Whitening) -> Norms:
-        """The responses' norms, for any p."""
+        """The Lp norms of the rows' responses under a basis, as a function of p."""
         if self._latest is None or self._latest[0] is not basis:
             self._latest = basis, Norms(self.responses(basis))
         return self._latest[1]
@@ -46,7 +46,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class WhitenedRows:
-    """What the fit of a density is given: its training rows, and the basis that its spec names.
+    """The input of a density's fit: its training rows, and the whitening basis that it asked for.
 
     Rows that are patches have a `shape`.
     """
@@ -64,10 +64,11 @@ class WhitenedRows:
 
 @stored("PatchModel")
 class PatchModel:
-    """Filters, then a `density` on their responses.
+    """A model made of whitening `filters` and a `density` of their responses.
 
-    If the density is also a bijection, that is the gain control which makes it factorial. The
-    map's rows keep their length: where DC is removed, its coefficients are the first columns.
+    If the density is also a bijection, that is the gain control which makes the responses
+    independent. The transform keeps the row length: if the patch mean (DC) is removed, its
+    coefficients are the first output columns.
     """
 
     filters: Whitening
@@ -75,21 +76,21 @@ class PatchModel:
 
     @property
     def dc_spread(self) -> Array:
-        """The square root of the covariance of DC, which the density leaves out."""
+        """The square root of the covariance of the DC coefficients, which the density excludes."""
         return self.filters.dc_spread
 
     @property
     def has_gain_control(self) -> bool:
-        """Whether the map does more than filter."""
+        """Whether the transform has a nonlinear step after the filters."""
         return isinstance(self.density, Map)
 
     def forward(self, rows: Array) -> Array:
-        """(N, D) rows to DC and the responses after gain control."""
+        """Transform (N, D) rows to their DC coefficients and their responses after gain control."""
         dc, y = self.filters.split(rows)
         return np.hstack([dc, self.density.forward(y) if self.has_gain_control else y])
 
     def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
-        """The mapped rows, and n · log_scale plus the gain control's log-determinant."""
+        """The transformed rows, and the log-determinant: n · log_scale plus the gain control's."""
         _, y = self.filters.split(rows)
         log_det = np.full(len(rows), y.shape[1] * self.filters.log_scale)
         if self.has_gain_control:
@@ -97,26 +98,26 @@ class PatchModel:
         return self.forward(rows), log_det
 
     def inverse(self, rows: Array) -> Array:
-        """The rows that `forward` maps to these."""
+        """Transform (N, D) rows of DC coefficients and responses back to patches."""
         dc, z = np.hsplit(rows, [self.filters.dc_count])
         return self.filters.join(dc, self.density.inverse(z) if self.has_gain_control else z)
 
     def log_density(self, rows: Array) -> Array:
-        """In nats and in the rows' own units, for the AC part alone where DC is removed."""
+        """The log density (N,) in nats and the rows' own units, excluding any removed DC."""
         _, y = self.filters.split(rows)
         return self.density.log_density(y) + y.shape[1] * self.filters.log_scale
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """DC, which no model covers, is drawn from a Gaussian with its training covariance."""
+        """Draw patches. Their DC (mean) comes from a Gaussian with its training covariance."""
         dc = rng.standard_normal((count, self.filters.dc_count)) @ self.dc_spread
         return self.filters.join(dc, self.density.sample(count, rng))
 
     def output_distributions(self) -> Distributions:
-        """The density's own."""
+        """The marginal distributions of the transform's outputs, as the density defines them."""
         return self.density.output_distributions()
 
     def log_density_of_responses(self, sample: Sample) -> Array:
-        """The log density (N,) of the sample's float32 responses."""
+        """The log density (N,) of a sample's whitened responses, computed in float32."""
         if isinstance(self.density, NormDensity):
             return self.density.log_density_at(sample.norms(self.filters)(self.density.p))
         return in_blocks(self.density.log_density, sample.responses(self.filters))

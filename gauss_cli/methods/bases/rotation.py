@@ -16,7 +16,7 @@ MIN_SMOOTHING = 1e-3
 
 
 def sum_of_powers(sums: Array) -> tuple[Array, Array]:
-    """The row cost of a factorial model."""
+    """The row cost of a model with independent responses, Σ_i |y_i|^p, and its derivative."""
     return sums, np.ones_like(sums)
 
 
@@ -55,15 +55,15 @@ def rotation_objective(rows: Array, p: float, smoothing: float, cost: RowCost) -
 
 
 def cayley(rotation: Array, step: Array) -> Array:
-    """(I − S/2)⁻¹ (I + S/2) V, which is orthogonal for a skew-symmetric step S."""
+    """The Cayley retraction (I − S/2)⁻¹ (I + S/2) V, orthogonal for a skew-symmetric step S."""
     return 2 * np.linalg.solve(np.eye(len(step)) - step / 2, rotation) - rotation
 
 
 def descend(objective: Objective, start: Array, tolerance: float, max_iterations: int) -> Descent:
-    """Lower the cost over rotations, by L-BFGS with a Cayley retraction."""
+    """Minimise an objective over rotations, by L-BFGS with a Cayley retraction."""
     return minimize(objective, start, tolerance, max_iterations, MAX_ANGLE, retract=cayley)
 
 
 def by_contrast(rows: Array) -> Array:
-    """The indices that sort rows by length. A fit on that order ignores the order given."""
+    """The indices that sort rows by their norm, which makes a fit independent of their order."""
     return np.argsort(np.einsum("ij,ij->i", rows, rows), kind="stable")

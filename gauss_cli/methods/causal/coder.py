@@ -1,4 +1,4 @@
-"""The probabilities of an image's pixels under `causal`, which adapts to the rows that it has seen.
+"""The probabilities of an image's pixels under `causal`, with online adaptation to the image.
 
 A linear correction ΔW · f is added to the network's output, where f is its last state and its
 inputs. After each line of the image, ΔW takes a damped Newton step on that line's discrete
@@ -13,18 +13,18 @@ from gauss_cli.methods.causal.context import Context, from_first_pixel
 from gauss_cli.methods.causal.mixtures import interval_probabilities
 from gauss_cli.methods.causal.network import BLOCK_PIXELS, Network
 
-# Older values count for 1/e after this many newer ones.
+# A value's weight decays to 1/e after this many newer values.
 MEMORY_VALUES = 20_000
 # The trained weights count as much as this many values, in every direction of f.
 PRIOR_VALUES = 1000
-# The share of a full Newton step that is taken.
+# The fraction of a full Newton step that is taken.
 STEP = 0.25
 # Keeps an output that hardly matters from taking huge steps.
 MIN_CURVATURE = 0.02
 
 
 class Coder:
-    """One pass over one image."""
+    """The adaptive state of `causal` during one pass over one image."""
 
     def __init__(self, context: Context, network: Network) -> None:
         self._context = context
@@ -40,13 +40,14 @@ class Coder:
         self._gradient = np.zeros((outputs, features))
 
     def probabilities(self, rows: Array, places: Array, below: Array, above: Array) -> Array:
-        """F_i(t_i at x + above) − F_i(t_i at x − below), of shape (N, M), at the (M,) `places`.
+        """The probabilities (N, M) of the pixel intervals [x − below, x + above] at (M,) `places`.
 
-        A target is linear in its own pixel, with the slope σ g / (s · unit).
+        Each is F_i(t_i at x + above) − F_i(t_i at x − below). A target t is linear in its own
+        pixel, with the slope σ g / (s · unit).
         """
         context = self._context
         bands = context.shape.bands
-        # The first pixel goes first, since float32 would lose a faint patch on a large offset.
+        # Subtract the first pixel first, since float32 would lose a faint patch on a large offset.
         rows = from_first_pixel(rows, bands).astype(np.float32)
         found = np.empty(below.shape)
         for block in blocks(len(rows), BLOCK_PIXELS // rows.shape[1]):
@@ -76,7 +77,7 @@ class Coder:
         self._gradient += grad_output @ features.T
 
     def learn(self) -> None:
-        """Take in all pixels since the last call. The Hessian is taken for curvatures ⊗ Σ f fᵀ."""
+        """Take a Newton step on the pixels since the last call, with Hessian curvatures ⊗ Σ f fᵀ."""
         if not self._count:
             return
         curvatures = self._squares / self._count + MIN_CURVATURE

@@ -1,7 +1,8 @@
-"""The fixed stage of `causal`: each pixel's linear innovation, its gain control and its inputs.
+"""The fixed stage of `causal`: linear prediction, gain control, and the network's inputs.
 
-Arrays are (B, D) for B patches of D values. A pixel's bands are taken in turn, and each counts as a
-pixel below. The P = D − bands values after the first pixel's are predicted.
+An innovation is a pixel's linear prediction error. Arrays are (B, D) for B patches of D values. A
+pixel's bands are taken in turn, and each counts as a pixel below. The P = D − bands values after
+the first pixel's are predicted.
 """
 
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ POOL_FLOOR = 0.02
 # The mean of |squashed(a)|, roughly. Subtracting it centres an input.
 TYPICAL_SIZE = 0.8
 MAX_ROWS = 50_000
-# Not 0: in a flat region rounding would then set the sign, and differently on the way back.
+# Not 0: in a flat region rounding would then set the sign, and differently in the inverse.
 SIGN_THRESHOLD = -1e-5
 
 
@@ -39,7 +40,7 @@ def squash(values: Array) -> Array:
 
 
 class Geometry:
-    """What follows from a patch's shape alone, in one precision.
+    """The neighbour indices and pooling weights of a patch shape, in one floating-point type.
 
     Attributes:
         neighbours: (24, P), the nearest earlier pixels. Those outside the patch point at pixel 0.
@@ -93,7 +94,10 @@ _geometry = lru_cache(maxsize=4)(Geometry)
 
 @dataclass(frozen=True)
 class ContextFeatures:
-    """What the network sees of some pixels: `inputs` (I, B, P), and σ / s as `factors` (B, P)."""
+    """The network's `inputs` (I, B, P) for some pixels, and their `factors` (B, P).
+
+    A factor σ / s is a sign over the local contrast, by which a pixel's innovation is normalized.
+    """
 
     inputs: Array
     factors: Array
@@ -101,11 +105,11 @@ class ContextFeatures:
 
 @stored("CausalContext")
 class Context:
-    """Innovations e = (x / unit) · `innovation`, which are blind to a patch's DC.
+    """Linear prediction of each pixel from earlier ones: e = (x / unit) · `innovation`.
 
-    `innovation` is (D, D) and upper triangular with a unit diagonal, but for its empty first
-    `bands` columns. E = e · `gains` has about the same size at every pixel. Without a `patch`,
-    patches are grey squares.
+    The innovations e don't depend on a patch's mean. `innovation` is (D, D) and upper triangular
+    with a unit diagonal, except for its empty first `bands` columns. E = e · `gains` has about the
+    same size at every pixel. Without a `patch`, patches are grey squares.
     """
 
     innovation: Array
@@ -120,13 +124,13 @@ class Context:
         return self.patch or PatchShape(side, side)
 
     def geometry(self, dtype: np.dtype) -> Geometry:
-        """The patch's geometry in this precision."""
+        """The neighbour indices and pooling weights of the patch shape, in this `dtype`."""
         return _geometry(self.shape, np.dtype(dtype))
 
     def view(
         self, x: Array, scaled: Array, predicted: Array, pixels: slice = slice(None)
     ) -> ContextFeatures:
-        """The inputs of the predicted `pixels`, from earlier pixels alone.
+        """The network's inputs for the given `pixels`, computed from earlier pixels alone.
 
         `x` and the innovations E in `scaled` are (B, D), and `predicted` holds x − e at `pixels`.
         """
@@ -160,7 +164,7 @@ class Context:
         return ContextFeatures(inputs, factors)
 
     def view_with_targets(self, rows: Array) -> tuple[ContextFeatures, Array]:
-        """The view of whole (B, D) patches, and the targets t = σ E / s, of shape (B, P)."""
+        """The network's inputs for whole (B, D) patches, and its targets t = σ E / s, (B, P)."""
         bands = self.shape.bands
         x = from_first_pixel(rows, bands) / self.unit
         innovations = x @ self.innovation.astype(x.dtype, copy=False)
@@ -179,13 +183,13 @@ class Context:
 
 
 def from_first_pixel(rows: Array, bands: int) -> Array:
-    """(B, D) patches, each band less its first value."""
+    """Subtract from each band of (B, D) patches its value at the first pixel."""
     pixels = rows.reshape(len(rows), -1, bands)
     return (pixels - pixels[:, :1]).reshape(rows.shape)
 
 
 def fit_context(rows: Array, shape: PatchShape) -> Context:
-    """The linear prediction of (N, D) patches, each weighted as if it had the same contrast."""
+    """Fit the linear prediction to (N, D) patches, each normalized to a similar contrast."""
     bands = shape.bands
     rows = without_dc(thinned(rows, MAX_ROWS).astype(float), bands)
     sds = rows.std(axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from gauss_cli.core.numerics.scalar_mixtures import MIN_LOG_RESPONSIBILITY, Scal
 
 MAX_LOG_SD = 7.0
 MAX_OUTPUT_GRADIENT = 30.0
-# No mass lies this many sds out, and a pixel that is less probable than this teaches nothing.
+# Z-scores are clipped at FAR. A pixel less probable than MIN_PROBABILITY gives no gradient.
 FAR = 30.0
 MIN_PROBABILITY = 1e-9
 

@@ -1,4 +1,4 @@
-"""The fitted `causal` model: its density, its map to N(0, I), and the way back."""
+"""The fitted `causal` model: its density, its transform to N(0, I), and the inverse."""
 
 import numpy as np
 import scipy
@@ -20,7 +20,7 @@ INVERSE_BLOCK_PIXELS = 2**17
 
 @stored("Causal")
 class Causal:
-    """z_i = σ_i Φ⁻¹(F_i(t_i)), where the mixture F_i sees only the pixels before i.
+    """An autoregressive flow: z_i = σ_i Φ⁻¹(F_i(t_i)), where F_i is given the earlier pixels.
 
     The density is that of a patch's orthonormal AC coordinates. As in the other patch models, the
     map's first columns are the DC coefficients, which no density covers. With one band,
@@ -48,7 +48,7 @@ class Causal:
         return in_parallel(block_log_density, rows, BLOCK_PIXELS // rows.shape[1])
 
     def coder(self) -> Coder:
-        """What gives the probabilities of one image's pixels."""
+        """A new adaptive coder, which gives the probabilities of one image's pixels."""
         return Coder(self.context, self.network)
 
     def forward(self, rows: Array) -> Array:
@@ -72,21 +72,21 @@ class Causal:
         return np.column_stack([dc, both[:, :-1]]), both[:, -1]
 
     def inverse(self, z: Array) -> Array:
-        """The patches (N, D) that map to z."""
+        """Transform (N, D) rows of DC coefficients and normal values back to patches."""
         bands = self.context.shape.bands
         dc, z = np.hsplit(z.astype(float), [bands])
         x = in_parallel(self._decode, z, INVERSE_BLOCK_PIXELS // z.shape[1])
         return without_dc(x, bands) + self._mean + dc @ self._dc_axes.T
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Patches (count, D). DC is drawn from a Gaussian with its training covariance."""
+        """Draw patches (count, D). Their DC comes from a Gaussian with its training covariance."""
         z = rng.standard_normal((count, self.context.shape.size))
         bands = self.context.shape.bands
         z[:, :bands] = z[:, :bands] @ self.dc_spread
         return self.inverse(z)
 
     def output_distributions(self) -> Distributions:
-        """N(0, 1) for every output after DC."""
+        """The outputs' marginal distributions: N(0, 1) for every output after the DC."""
         return [(self.context.shape.size - self.context.shape.bands, scipy.stats.norm())]
 
     @property
@@ -111,7 +111,7 @@ class Causal:
         return target_log_densities.sum(axis=1, dtype=float) + self.context.log_det(view)
 
     def _decode(self, z: Array) -> Array:
-        """Pixel by pixel. Each pixel's messages are kept, so the network runs once for each."""
+        """Invert the flow pixel by pixel. Messages are cached, so each pixel is evaluated once."""
         context = self.context
         network = self.network.astype(np.dtype(float))
         count, pixels = z.shape

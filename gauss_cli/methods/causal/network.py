@@ -22,7 +22,7 @@ BLOCK_PIXELS = 2**11
 
 @dataclass
 class Trace:
-    """What a forward pass leaves for the backward one: each layer's input and GLU's two halves."""
+    """The activations that backpropagation needs: each layer's input and its GLU's two halves."""
 
     inputs: Array
     cues: Array
@@ -33,13 +33,13 @@ class Trace:
 
 @stored("CausalNetwork")
 class Network:
-    """`layers` holds W₀, then V and W of each block, then the output layer."""
+    """The weights of `causal`: `layers` holds W₀, each block's V and W, and the output layer."""
 
     layers: tuple[Array, ...]
 
     @classmethod
     def start(cls, inputs: int, width: int, depth: int, rng: np.random.Generator) -> "Network":
-        """Random float32 weights, whose output is one fixed mixture."""
+        """Initialize random float32 weights, for which the output is one fixed mixture."""
 
         def normal(rows: int, columns: int, size: float) -> Array:
             return rng.normal(0, size / np.sqrt(columns), (rows, columns))
@@ -59,17 +59,17 @@ class Network:
 
     @property
     def blocks(self) -> list[tuple[Array, Array]]:
-        """Each block's V and W."""
+        """The message weights V and the update weights W of each block."""
         return list(zip(self.layers[1:-1:2], self.layers[2:-1:2], strict=True))
 
     def astype(self, dtype: np.dtype) -> "Network":
-        """The same network in another precision."""
+        """The same network with its weights in another floating-point type."""
         return Network(tuple(layer.astype(dtype, copy=False) for layer in self.layers))
 
     def run(
         self, inputs: Array, targets: Array, memories: Array, wanted: Array | slice = slice(None)
     ) -> tuple[Array, Trace]:
-        """The mixtures' parameters (15, N), for inputs (I, B, P) and targets (B, P).
+        """The forward pass: mixture parameters (15, N) from inputs (I, B, P) and targets (B, P).
 
         The last block's result is read by no other pixel, so it runs on the `wanted` ones alone.
         """
@@ -91,7 +91,10 @@ class Network:
     def advance(
         self, weights: Array, inputs: Array, state: Array | None, halves: list[Array]
     ) -> Array:
-        """The next state [h + GLU(weights · inputs); 1; room for m]. `halves` gains GLU's."""
+        """One GLU layer. Returns the next state [h + GLU(weights · inputs); 1; space for m].
+
+        The GLU's activations are appended to `halves`, for backpropagation.
+        """
         width = self.width
         both = weights @ inputs
         gates = both[:width].clip(0, MAX_GATE, out=both[:width])
@@ -104,7 +107,7 @@ class Network:
         return following
 
     def messages(self, writing: Array, state: Array, cues: Array) -> Array:
-        """v = (first half of V [h; 1]) · cues + its second half, of shape (24, N)."""
+        """Each pixel's message v = (first half of V [h; 1]) · cues + its second half, (24, N)."""
         both = writing @ state[: self.width + 1]
         slopes = both[:MESSAGES].reshape(2, 2, MESSAGES // 4, -1)
         slopes *= cues
@@ -112,11 +115,11 @@ class Network:
         return both[:MESSAGES]
 
     def output(self, state: Array) -> Array:
-        """The logits, means and log sds, (15, N)."""
+        """The mixtures' logits, means and log sds, (15, N), from the last state."""
         return self.layers[-1] @ state[: self.width + 1]
 
     def gradients(self, trace: Trace, grad_output: Array) -> list[Array]:
-        """The gradient in each layer, given that in the output. It uses up the trace."""
+        """Backpropagate the output's gradient to each layer's weights. It consumes the trace."""
         width = self.width
         pixels = trace.memories.shape[1]
         gradients = [grad_output @ trace.states.pop()[: width + 1].T]
@@ -138,13 +141,13 @@ class Network:
 
 
 def cues_of(targets: Array) -> Array:
-    """What messages tell of the (N,) targets: φ(t) and |φ(t)| − 0.8, of shape (2, 1, N)."""
+    """The features of (N,) targets that messages carry: φ(t) and |φ(t)| − 0.8, (2, 1, N)."""
     squashed = squash(targets.copy())
     return np.stack([squashed, np.abs(squashed) - TYPICAL_SIZE])[:, None]
 
 
 def _through_glu(halves: Array, grad_result: Array) -> Array:
-    """The gradient in GLU's two halves, from the clipped gates and the values."""
+    """Backpropagate through a GLU, to its clipped gates and its values."""
     gates, values = halves.reshape(2, *grad_result.shape)
     grad_halves = np.empty_like(halves)
     grad_gates, grad_values = grad_halves.reshape(2, *grad_result.shape)

@@ -1,4 +1,4 @@
-"""The entry and the options of `causal`."""
+"""The registry entry and the options of `causal`."""
 
 from pydantic import Field
 
@@ -9,13 +9,18 @@ from gauss_cli.methods.spec import Spec, Takes
 class CausalOptions(Options):
     """The network and the training of `causal`."""
 
-    steps: int = Field(2000, ge=1, description="Training steps. More keep lowering the loss.")
-    width: int = Field(96, ge=1, le=1024, description="The network's channels.")
-    depth: int = Field(2, ge=0, le=16, description="The network's blocks.")
-    batch_pixels: int = Field(
-        4096, ge=1, le=2**20, description="Pixels in a step, rounded to whole patches."
+    steps: int = Field(
+        2000, ge=1, description="The number of training steps. More steps keep lowering the loss."
     )
-    rate: float = Field(0.005, gt=0, le=0.1, description="The highest learning rate.")
+    width: int = Field(96, ge=1, le=1024, description="The number of channels in the network.")
+    depth: int = Field(2, ge=0, le=16, description="The number of blocks in the network.")
+    batch_pixels: int = Field(
+        4096,
+        ge=1,
+        le=2**20,
+        description="The number of pixels in a minibatch, rounded to whole patches.",
+    )
+    rate: float = Field(0.005, gt=0, le=0.1, description="The peak learning rate.")
 
 
 SPEC = Spec(

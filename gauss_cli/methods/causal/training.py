@@ -34,7 +34,7 @@ def loss_gradients(context: Context, network: Network, rows: Array) -> list[Arra
 
 
 class CausalTrainer(Trainer):
-    """A step's batch depends on the seed and the step's number alone."""
+    """Trains `causal`. Each minibatch depends only on the seed and the step's number."""
 
     def __init__(
         self, rows: Array, shape: PatchShape, options: CausalOptions, rng: np.random.Generator
@@ -50,7 +50,7 @@ class CausalTrainer(Trainer):
         super().__init__(layers, list(map(RotatedAdam, layers)), WEIGHT_DECAY)
 
     def gradients(self, each: Each) -> list[Array]:
-        """The shards' sum, for each pixel of the batch."""
+        """The mean gradient per pixel of one minibatch, summed over its shards and clipped."""
         shards = list(each(self._gradients, self._draw_shards()))
         gradients = [np.add.reduce(parts) for parts in zip(*shards, strict=True)]
         norm = float(np.sqrt(sum(np.vdot(gradient, gradient) for gradient in gradients)))
@@ -61,18 +61,18 @@ class CausalTrainer(Trainer):
         return [scale * gradient for gradient in gradients]
 
     def rates(self) -> list[float]:
-        """After the warm-up the rate falls in a straight line to 0."""
+        """The learning rates: a warm-up, and then a linear decay to 0."""
         remaining = 1 - self.steps / self.options.steps
         return [self.options.rate * warm_up(self.steps, WARM_UP_STEPS) * remaining] * len(
             self.weights
         )
 
     def state(self) -> dict[str, Any]:
-        """With the gradients' running norm."""
+        """The training state, including the running mean of the gradient norm."""
         return super().state() | {"usual_norm": self.usual_norm}
 
     def restore(self, state: dict[str, Any]) -> None:
-        """With the gradients' running norm."""
+        """Restore the training state, including the running mean of the gradient norm."""
         super().restore(state)
         self.usual_norm = state["usual_norm"]
 
@@ -80,7 +80,7 @@ class CausalTrainer(Trainer):
         rng = np.random.default_rng([self.seed, self.steps])
         count = max(round(self.options.batch_pixels / self.rows.shape[1]), 2)
         batch = self.rows[rng.integers(len(self.rows), size=count)]
-        # The mean goes first, since float32 would lose a faint patch on a large offset.
+        # Remove the offset first, since float32 would lose a faint patch on a large one.
         batch = from_first_pixel(batch, self.context.shape.bands).astype(np.float32)
         batch[::2] = self.context.shape.mirrored(batch[::2])
         pairs = ceil(self.options.batch_pixels / (2 * SHARD_PIXELS))
@@ -91,7 +91,7 @@ class CausalTrainer(Trainer):
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: CausalOptions) -> Trained:
-    """Train on (N, D) patches."""
+    """Train `causal` on (N, D) patches."""
     rows = training.rows
     shape = training.shape
     if shape is None or not training.basis.dc_count:

@@ -1,1 +1,1 @@
-"""The second paper's five classifiers, the majority baseline and three strong peers."""
+"""The second paper's five classifiers, a majority baseline and three strong classifiers."""

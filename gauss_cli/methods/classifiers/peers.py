@@ -41,7 +41,7 @@ def fit_tuned_svm(x: Array, labels: Array, seed: int) -> Pipeline:
 
 
 def _best_cost_and_gamma(z: Array, labels: Array, seed: int) -> tuple[float, float]:
-    """One search of C for each γ, so that all its fits share one kernel matrix."""
+    """Grid-search C and γ. The search over C runs once per γ, to share one kernel matrix."""
     chosen = np.random.default_rng(seed).permutation(len(z))[:MAX_SEARCH_ROWS]
     squares = euclidean_distances(z[chosen], squared=True)
     search = GridSearchCV(
@@ -62,14 +62,14 @@ def _best_cost_and_gamma(z: Array, labels: Array, seed: int) -> tuple[float, flo
 
 
 def tuned_svm(split_data: ClassificationSplit) -> Prediction:
-    """What that SVM says of the test rows."""
+    """Fit the tuned SVM to the training rows, and predict the test rows."""
     return Prediction.from_estimator(
         fit_tuned_svm(split_data.train, split_data.labels, split_data.seed), split_data.test
     )
 
 
 def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
-    """Logistic regression on standardized features, with its ridge by held-out log-loss."""
+    """Logistic regression on standardized features, with C chosen by cross-validated log-loss."""
     order = np.random.default_rng(seed).permutation(len(x))
     count = min(5, len(x))
     masks = [part_training_mask(labels, None, order, count, fold) for fold in range(count)]
@@ -98,14 +98,14 @@ def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
 
 
 def logistic(split_data: ClassificationSplit) -> Prediction:
-    """What that regression says of the test rows."""
+    """Fit the tuned logistic regression to the training rows, and predict the test rows."""
     return Prediction.from_estimator(
         fit_logistic(split_data.train, split_data.labels, split_data.seed), split_data.test
     )
 
 
 def boosting(split_data: ClassificationSplit) -> Prediction:
-    """scikit-learn's histogram gradient boosting, at its defaults."""
+    """Predict the test rows by scikit-learn's histogram gradient boosting, at its defaults."""
     trees = HistGradientBoostingClassifier(random_state=split_data.seed)
     return Prediction.from_estimator(
         trees.fit(split_data.train, split_data.labels), split_data.test

@@ -1,4 +1,4 @@
-"""All classifiers: a line for each folder of them."""
+"""The registry of all classifiers."""
 
 from gauss_cli.methods.spec import ClassifierSpec, Registry
 

@@ -27,14 +27,14 @@ shrunk = partial(_bayes_rule, Moments.shrunk_classes)
 
 
 def svm(split_data: ClassificationSplit) -> Prediction:
-    """An RBF-SVM on the features as they are."""
+    """Predict the test rows by an RBF-SVM with C = 10 on the unscaled features."""
     fitted = SVC(C=10, gamma="scale").fit(split_data.train, split_data.labels)
     summary = {"support_vectors": float(fitted.n_support_.sum())}
     return Prediction(fitted.predict(split_data.test), summary=summary)
 
 
 def perceptron(split_data: ClassificationSplit) -> Prediction:
-    """A perceptron on standardized features."""
+    """Predict the test rows by a perceptron on standardized features."""
     unit = Perceptron(max_iter=100, tol=None, random_state=split_data.seed)
     fitted = make_pipeline(StandardScaler(), unit).fit(split_data.train, split_data.labels)
     return Prediction(fitted.predict(split_data.test))

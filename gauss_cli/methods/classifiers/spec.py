@@ -1,4 +1,4 @@
-"""The built-in classifiers' entries."""
+"""The registry entries of the built-in classifiers."""
 
 from gauss_cli.methods.spec import ClassifierSpec
 

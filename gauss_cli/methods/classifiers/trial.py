@@ -1,4 +1,4 @@
-"""What a classifier is given, and what it returns."""
+"""The input and the output of a classifier in an experiment."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +13,7 @@ from gauss_cli.methods.spec import ClassifierSpec
 
 @dataclass(frozen=True)
 class ClassificationSplit:
-    """Training rows (N, d) with their class numbers (N,), and test rows (M, d)."""
+    """Training rows (N, d) with their class indices (N,), and test rows (M, d)."""
 
     train: Array
     labels: Array
@@ -23,7 +23,7 @@ class ClassificationSplit:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Class numbers (M,), and probabilities (M, C) if there are any. `summary` goes to reports."""
+    """Predicted class indices (M,), any probabilities (M, C), and a `summary` for reports."""
 
     labels: Array
     probabilities: Array | None = None
@@ -31,12 +31,12 @@ class Prediction:
 
     @classmethod
     def from_logs(cls, log_posterior: Array) -> "Prediction":
-        """The likeliest classes."""
+        """The prediction of the most probable classes, from (M, C) log probabilities."""
         return cls(log_posterior.argmax(axis=1), np.exp(log_posterior))
 
     @classmethod
     def from_estimator(cls, estimator: Any, test: Array) -> "Prediction":
-        """What a fitted scikit-learn classifier says of (M, d) rows."""
+        """The prediction of a fitted scikit-learn classifier for (M, d) test rows."""
         has_probabilities = hasattr(estimator, "predict_proba")
         probabilities = estimator.predict_proba(test) if has_probabilities else None
         return cls(np.asarray(estimator.predict(test)).astype(int), probabilities)
@@ -56,6 +56,6 @@ def classify(
 
 
 def majority(split_data: ClassificationSplit) -> Prediction:
-    """The classes' training shares, for every row."""
+    """Predict the training class frequencies for every test row."""
     log_priors = np.log(np.bincount(split_data.labels) / len(split_data.labels))
     return Prediction.from_logs(np.tile(log_priors, (len(split_data.test), 1)))

@@ -1,1 +1,1 @@
-"""`coupling`: a kernel coupling flow, after which the classes are Gaussians of one shape."""
+"""`coupling`: a kernel coupling flow, which makes the classes Gaussians of equal covariance."""

@@ -1,4 +1,4 @@
-"""Fitting `coupling`: its sizes, and what differs with and without labels."""
+"""Fits `coupling`, with or without labels, and chooses its default hyperparameters."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from gauss_cli.methods.coupling.marginals import fit_marginals
 from gauss_cli.methods.coupling.spec import CouplingOptions
 from gauss_cli.methods.coupling.training import Schedule, train
 
-# The steps at these numbers of rows. A small table gets few, since it also trains for each fold.
+# The training steps at these row counts. A small table gets few, as it also trains each fold.
 STEP_ROWS = (600, 2700, 5000, 7000)
 STEPS = (120, 600, 1500, 2500)
 # Each class adds boundaries to learn, so there are at least this many steps for each.
@@ -23,8 +23,8 @@ STEPS_PER_CLASS = 30
 # With labels, the jitter goes from the first value to the second between these numbers of rows.
 LABELLED_JITTERS = (0.45, 0.3)
 JITTER_ROWS = (400, 1500)
-# Without labels, the jitter falls through these while the held-out likelihood rises. They are first
-# tried for a share of the steps.
+# Without labels, these jitters are tried in turn while the held-out likelihood rises, at first with
+# a fraction of the steps.
 JITTERS = (0.56, 0.28, 0.14, 0.07, 0.035)
 SEARCH_FRACTION = 0.25
 # A density needs finer detail than a boundary between classes does.
@@ -40,7 +40,10 @@ MAX_VALIDATION_ROWS = 5000
 
 @dataclass(frozen=True)
 class Choices:
-    """What held-out rows choose for a density. Jitter leaves the `variance` of z below 1."""
+    """The hyperparameters of a density, as chosen on held-out rows.
+
+    Training with jitter leaves the `variance` of the output z below 1.
+    """
 
     schedule: Schedule
     variance: float
@@ -48,7 +51,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """One training of the search, whose `score` is its held-out likelihood less a constant."""
+    """One training in the search. Its `score` is the held-out log likelihood, up to a constant."""
 
     score: float
     flow: FlowDensity
@@ -56,7 +59,7 @@ class SearchResult:
 
 
 def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptions) -> Trained:
-    """A flow of (N, d) rows after which the classes are Gaussians with one covariance."""
+    """Fit a flow to (N, d) rows, after which the classes are Gaussians with one covariance."""
     labels = training.labels
     (count, d) = training.rows.shape
     standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
@@ -70,7 +73,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     with one_blas_thread():
         warps = fit_marginals(x, labels, rng)
         if d > table_rows and not options.layers:
-            # So few rows can't place a layer, and each would hold a (d, d) matrix.
+            # So few rows can't support a coupling layer, and each would hold a (d, d) matrix.
             flow = fit_shrunk(warps.forward(x), labels)
             schedule = replace(schedule, layers=0, jitter=0)
         elif labels.any():
@@ -81,7 +84,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             both = np.vstack([x, validation_rows])
             u = warps.forward(ties.spread(both, ties.tie_spacings(both), rng))
             flow, choices = _fit_unlabelled(u[:count], u[count:], choices, schedule, options, rng)
-            # Under the checks, it is new rows that should come out white.
+            # With held-out checks, the output should be white for new rows, not training rows.
             floor = d / count if len(validation_rows) or training.choices else 0
             flow = _standardized_on(warps.forward(x), flow, floor)
             schedule = choices.schedule
@@ -113,7 +116,10 @@ def _fit_unlabelled(
     options: CouplingOptions,
     rng: np.random.Generator,
 ) -> tuple[FlowDensity, Choices]:
-    """Train on (N, d) rows. Any choices that are open are made on the spare rows, or on a fifth."""
+    """Train a density of (N, d) rows. Unless `choices` are given, they are searched for.
+
+    The search uses the validation rows or, without any, a fifth of the training rows.
+    """
     count, d = u.shape
     table_rows = count + len(validation_rows)
     kernel = Kernel(metric_of(within_covariance(u - u.mean(axis=0)), 0.5), width=1.0)
@@ -148,7 +154,7 @@ def _search(
     options: CouplingOptions,
     rng: np.random.Generator,
 ) -> tuple[FlowDensity, Choices]:
-    """The jitter, and layers or none, with the best held-out likelihood at the best variance."""
+    """Choose the jitter, and whether to use layers, by the held-out likelihood."""
     d = u.shape[1]
     seed = rng.integers(2**63)
 
@@ -186,8 +192,8 @@ def _search(
 def _standardized_on(u: Array, flow: FlowDensity, floor: float) -> FlowDensity:
     """The same density, with a last affine map that gives these rows mean 0 and covariance I.
 
-    Few rows look thinner in some directions than new ones will, so each variance gains `floor`
-    times their mean.
+    A small sample underestimates the variance in some directions, so `floor` times the mean
+    variance is added to each.
     """
     z = in_blocks(flow.map.forward, u)
     centred = z - z.mean(axis=0)

@@ -1,4 +1,4 @@
-"""The kernel estimate that `coupling` is fitted to: its metric, its width and each row's reach."""
+"""The kernel density estimate that `coupling` is trained on: its metric and its bandwidths."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -20,19 +20,19 @@ RIDGE = 1e-4
 
 @dataclass(frozen=True)
 class Kernel:
-    """Distances are measured between rows u · `metric`, and `width` is h."""
+    """A Gaussian kernel of bandwidth h = `width`, on the rows u · `metric`."""
 
     metric: Array
     width: float
 
 
 def within_covariance(residuals: Array) -> Array:
-    """S (d, d), from the (N, d) rows' differences from their class means."""
+    """The within-class covariance S (d, d), from the (N, d) residuals from the class means."""
     return residuals.T @ residuals / len(residuals) + RIDGE * np.eye(residuals.shape[1])
 
 
 def metric_of(covariance: Array, whitening: float) -> Array:
-    """M = D⁻¹ V (Λ + 0.02)^(−α/2), scaled so that tr(MᵀSM) = d.
+    """The partly whitening metric M = D⁻¹ V (Λ + 0.02)^(−α/2), scaled so that tr(MᵀSM) = d.
 
     D holds the sds of S, VΛVᵀ is its correlation matrix, and α is `whitening`.
     """
@@ -43,7 +43,7 @@ def metric_of(covariance: Array, whitening: float) -> Array:
 
 
 def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
-    """The α and h whose Parzen classifier has the least leave-one-out Brier score."""
+    """The α and h whose Parzen classifier has the best leave-one-out Brier score."""
     covariance = within_covariance(class_residuals(u, labels))
     chosen = rng.permutation(len(u))[:MAX_REFERENCES]
     u = u[chosen]
@@ -54,7 +54,7 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
     scores = np.zeros((len(WHITENINGS), len(WIDTHS)))
     groups = np.array_split(np.arange(min(QUERIES, len(u))), min(QUERY_GROUPS, len(u)))
     for queries, (a, whitening) in product(groups, enumerate(WHITENINGS)):
-        # A metric that had seen the queries would favour full whitening on wide tables.
+        # A metric fitted to the queries too would favour full whitening on wide tables.
         others = within_covariance(np.delete(residuals, queries, axis=0))
         points = (u @ metric_of(others, whitening)).astype(np.float32)
         squares = squared_distances(points[queries], points)
@@ -72,7 +72,7 @@ def choose_kernel(u: Array, labels: Array, rng: np.random.Generator) -> Kernel:
 
 
 def local_scales(points: Array, labels: Array, rng: np.random.Generator) -> Array:
-    """Each row's RMS distance to its five nearest of the same class, relative to all rows'."""
+    """Each row's relative bandwidth: its RMS distance to its five nearest of the same class."""
     fraction = min(MAX_REFERENCES / len(points), 1)
     points = points.astype(np.float32)
     mean_squares = np.zeros(len(points))

@@ -8,7 +8,7 @@ from gauss_cli.core.numerics import Array
 
 @stored("KernelCoupling")
 class Coupling:
-    """A row [s, v] keeps its k values s, and v becomes v · exp(tanh b) + shift.
+    """An affine coupling layer: a row [s, v] keeps s, and v becomes v · exp(tanh b) + shift.
 
     [shift, b] = g · `outputs`, with gates g = softmax_m(−sharpness_m ‖s − centre_m‖²). `centres`
     is (H, k), `sharpness` (H,) and `outputs` (H, 2(d − k)).
@@ -19,17 +19,17 @@ class Coupling:
     outputs: Array
 
     def forward(self, y: Array) -> Array:
-        """The rows with v moved."""
+        """Transform (N, d) rows."""
         return self.forward_with_log_det(y)[0]
 
     def forward_with_log_det(self, y: Array) -> tuple[Array, Array]:
-        """The rows with v moved, and Σ tanh b, of shape (N,)."""
+        """The transformed rows, and the log-determinant Σ tanh b, of shape (N,)."""
         s, v = np.hsplit(y, [self.centres.shape[1]])
         shift, log_scale = self._moves(s)
         return np.hstack([s, v * np.exp(log_scale) + shift]), log_scale.sum(axis=1)
 
     def inverse(self, y: Array) -> Array:
-        """The rows with v moved back, in closed form since s is unchanged."""
+        """Invert the layer for (N, d) rows, in closed form since s is unchanged."""
         s, v = np.hsplit(y, [self.centres.shape[1]])
         shift, log_scale = self._moves(s)
         return np.hstack([s, (v - shift) * np.exp(-log_scale)])

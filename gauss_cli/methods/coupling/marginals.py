@@ -18,9 +18,9 @@ MAX_ROWS = 4000
 
 @stored("MarginalWarps")
 class MarginalWarps:
-    """u_j = a_j0 x_j + Σ_k a_jk asinh((x_j − t_jk) / w_jk), with positive `weights` a (d, K + 1).
+    """A monotone warp of each feature: u_j = a_j0 x_j + Σ_k a_jk asinh((x_j − t_jk) / w_jk).
 
-    `knots` t and `widths` w are (d, K).
+    The `weights` a (d, K + 1) are positive. `knots` t and `widths` w are (d, K).
     """
 
     knots: Array
@@ -28,16 +28,16 @@ class MarginalWarps:
     weights: Array
 
     def forward(self, x: Array) -> Array:
-        """The warped rows, (N, d)."""
+        """Warp each feature of (N, d) rows."""
         return in_blocks(lambda rows: self._weighted(_basis(rows, self.knots, self.widths)), x)
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """The warped rows, and Σ_j log u_j′, of shape (N,)."""
+        """The warped rows, and the log-determinant Σ_j log u_j′, of shape (N,)."""
         slopes = in_blocks(lambda rows: self._weighted(_slopes(rows, self.knots, self.widths)), x)
         return self.forward(x), np.log(slopes).sum(axis=1)
 
     def inverse(self, u: Array) -> Array:
-        """The rows that warp to u."""
+        """Undo the warp of (N, d) rows, by a root search in each feature."""
         return np.column_stack([self._unwarp(j, column) for j, column in enumerate(u.T)])
 
     def _unwarp(self, j: int, column: Array) -> Array:
@@ -53,7 +53,7 @@ class MarginalWarps:
 
 
 def _basis(x: Array, knots: Array, widths: Array) -> Array:
-    """Each column's K + 1 functions at (N, d) rows, of shape (d, K + 1, N)."""
+    """Each column's K + 1 basis functions at (N, d) rows, of shape (d, K + 1, N)."""
     columns = x.T[:, None]
     return np.hstack([columns, np.arcsinh((columns - knots[:, :, None]) / widths[:, :, None])])
 
@@ -65,7 +65,7 @@ def _slopes(x: Array, knots: Array, widths: Array) -> Array:
 
 
 def _place_knots(x: Array) -> tuple[Array, Array]:
-    """Knots go by the distinct values, and are as wide as their gaps, so ties give no spike."""
+    """Knots at quantiles of the distinct values, wide enough that ties give no density spike."""
     knots = np.empty((x.shape[1], len(KNOT_QUANTILES)))
     min_widths = np.empty((x.shape[1], 1))
     for j, column in enumerate(x.T):
@@ -94,12 +94,12 @@ class MarginalLoss:
         self.residuals: Array = residuals.T.reshape(values.shape)
 
     def weights(self, flat: Array) -> Array:
-        """a ∝ exp θ, scaled so that each u_j has variance 1."""
+        """The weights a ∝ exp θ, scaled so that each warped feature has variance 1."""
         sizes = np.exp(flat.reshape(self.sds.shape))
         return sizes / np.sqrt(np.einsum("jk,jkl,jl->j", sizes, self.correlations, sizes))[:, None]
 
     def __call__(self, flat: Array) -> tuple[float, Array]:
-        """The loss and its gradient."""
+        """The loss at the flattened log weights, and its gradient."""
         d, _, count = self.residuals.shape
         a = self.weights(flat)
         offset = flat.reshape(self.sds.shape) - PRIOR
@@ -123,7 +123,7 @@ class MarginalLoss:
 
 
 def fit_marginals(x: Array, labels: Array, rng: np.random.Generator) -> MarginalWarps:
-    """Warps of standardized (N, d) rows, after which each column has a variance of about 1."""
+    """Fit warps to standardized (N, d) rows. Each warped column has a variance of about 1."""
     knots, widths = _place_knots(x)
     # Each column's extremes stay among the rows, so that none becomes constant.
     chosen = np.unique(np.r_[rng.permutation(len(x))[:MAX_ROWS], x.argmin(0), x.argmax(0)])

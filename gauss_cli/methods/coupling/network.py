@@ -16,7 +16,7 @@ OUTPUT_GAIN = 0.6
 
 @dataclass(frozen=True)
 class Parameters:
-    """Views into one `flat` vector, so that a single Adam serves them all.
+    """The trainable parameters, as views into one `flat` vector so that one Adam updates them.
 
     Attributes:
         centres: (L, k, H).
@@ -35,7 +35,7 @@ class Parameters:
 
     @classmethod
     def zeros(cls, shapes: list[tuple[int, ...]], dtype: type) -> "Parameters":
-        """All zero, with the shapes of the five arrays."""
+        """Parameters that are all zero, given the shapes of the five arrays."""
         ends = np.cumsum([np.prod(shape) for shape in shapes])
         flat: Array = np.zeros(ends[-1], dtype)
         parts = np.split(flat, ends[:-1])
@@ -43,12 +43,12 @@ class Parameters:
 
     @property
     def sharpness(self) -> Array:
-        """exp(log_sharpness) / k, of shape (L, H)."""
+        """The gates' sharpness exp(log_sharpness) / k, of shape (L, H)."""
         return np.exp(self.log_sharpness) / self.centres.shape[1]
 
 
 class Network:
-    """The layers, with `basis_changes` (L + 1, d, d) between their bases, and then a linear head.
+    """`coupling` in training: L layers with `basis_changes` (L + 1, d, d), and a linear head.
 
     A layer's outputs are its parameters times its `axes` (L, H, H).
     """
@@ -76,9 +76,9 @@ class Network:
         self._below_diagonal: Array = np.tri(d, k=-1, dtype=dtype)
 
     def align_axes(self, batches: Iterable[Array]) -> None:
-        """Turn the axes onto the eigenvectors of the gates' second moments in (d, B) batches.
+        """Rotate the axes onto the eigenvectors of the gates' second moments in (d, B) batches.
 
-        Neighbouring gates open together, and Adam learns what tells them apart sooner this way.
+        Neighbouring gates are correlated, and Adam converges faster once they are decorrelated.
         """
         arrays = self._layers.all
         self._load(logit_weights(self.parameters.centres, self.parameters.sharpness))
@@ -90,7 +90,7 @@ class Network:
         self.axes[...] = OUTPUT_GAIN * np.linalg.eigh(moments).eigenvectors.mT
 
     def head(self) -> Array:
-        """The last linear map. A triangle loses nothing, since N(μ, I) has no favoured axes."""
+        """The last linear map. A triangular one is enough, since N(μ, I) is rotation invariant."""
         head = self.parameters.head * self._below_diagonal
         np.exp(self.parameters.head.diagonal(), out=_diagonal(head))
         return head
@@ -103,7 +103,7 @@ class Network:
         outputs = parameters.outputs @ self.axes
         for i, basis_change in enumerate(self.basis_changes[:-1].astype(float)):
             arrays = parameters.centres[i].T, parameters.sharpness[i], outputs[i].T
-            # In the order that a file gives them back, so that a saved model rounds alike.
+            # Use the memory order of a loaded file, so that a saved model rounds identically.
             layer = Coupling(*(array.astype(float, order="C") for array in arrays))
             steps += [Affine(origin, basis_change.T), layer]
         return [*steps, Affine(origin, (self.head().astype(float) @ self.basis_changes[-1]).T)]
@@ -130,14 +130,14 @@ class Network:
         np.einsum("lkh,lkh->lh", grad_weights, weights, out=gradient.log_sharpness)
 
     def _load(self, weights: Array) -> None:
-        """Give the layers these weights of their logits, and their outputs."""
+        """Copy the gates' logit weights, and the current outputs, into the layers' buffers."""
         arrays = self._layers.all
         outputs = self.parameters.outputs
         arrays.weights[...] = weights
         arrays.outputs[:, : outputs.shape[1]] = outputs @ self.axes
 
     def _through_head(self, y: Array, targets: Array, weight: float) -> Array:
-        """Fill the gradients of the head and the means, and return that in y."""
+        """Fill the gradients of the head and the class means, and return that of the input y."""
         head = self.head()
         means = self.parameters.means
         count = y.shape[1]
@@ -155,5 +155,5 @@ class Network:
 
 
 def _diagonal(matrix: Array) -> Array:
-    """A view that can be written to, unlike numpy's own."""
+    """A writable view of a matrix's diagonal. numpy's own view is read-only."""
     return matrix.ravel()[:: len(matrix) + 1]

@@ -1,8 +1,8 @@
-"""A batch's way through the layers of `coupling` in training, and its gradient's way back.
+"""The forward and backward passes through the layers of `coupling` in training.
 
-A batch is (d, B), one row a column, so that every slice is contiguous. The arrays are small, and
-the time goes to numpy's calls. So all views are made once, and what can be done for all layers in
-one call is.
+A batch is (d, B), with one column per data row, so that every slice is contiguous. The arrays are
+small, and numpy's call overhead dominates. So all views are made once, and each operation covers
+all layers where it can.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ MIN_LOGIT = -30
 
 @dataclass(frozen=True)
 class Arrays:
-    """The arrays of one layer, or of all stacked. A layer sees k directions s and moves m, v.
+    """The buffers of one layer, or of all stacked. A layer reads k values s and changes m, v.
 
     Attributes:
         turn: (d, d), into the layer's basis.
@@ -52,7 +52,7 @@ class Arrays:
 
 
 class Layers:
-    """`basis_changes` (L + 1, d, d) take a batch to each layer's basis, and at last back.
+    """All coupling layers. `basis_changes` (L + 1, d, d) lead into each one's basis, and back.
 
     Set `all.weights` and `all.outputs` before a pass.
     """
@@ -96,7 +96,7 @@ class Layers:
         self._least_logits: Array = np.full((centres, batch), MIN_LOGIT, basis_changes.dtype)
 
     def forward(self, y: Array) -> Array:
-        """The batch after the last layer, in its first basis."""
+        """Pass a (d, B) batch through all layers, and return it in its original basis."""
         for layer in self._each:
             y = layer.basis_change.dot(y, out=layer.y)
             gates = layer.gates
@@ -112,7 +112,10 @@ class Layers:
         return self._last_basis_change.dot(y)
 
     def backward(self, grad_result: Array, grad_volume: float) -> None:
-        """Fill `all.grad_weights` and `all.grad_outputs`. The loss also has −`grad_volume` · Σ tanh b."""
+        """Backpropagate into `all.grad_weights` and `all.grad_outputs`.
+
+        The loss also has the log-determinant term −`grad_volume` · Σ tanh b.
+        """
         self._find_slopes(grad_volume)
         seen = len(self._ones)
         grad_y = self._last_basis_change.T.dot(grad_result)

@@ -1,4 +1,4 @@
-"""The entry and the options of `coupling`."""
+"""The registry entry and the options of `coupling`."""
 
 from pydantic import Field
 
@@ -13,21 +13,27 @@ class CouplingOptions(Options):
         None,
         ge=0,
         le=64,
-        description="Coupling layers. By default from the number of rows, and none if the columns "
-        "outnumber them.",
+        description="The number of coupling layers. The default depends on the number of rows, "
+        "and is 0 if there are more columns than rows.",
     )
     centres: int | None = Field(
-        None, ge=1, le=1024, description="Kernels in a layer. By default from the number of rows."
+        None,
+        ge=1,
+        le=1024,
+        description="The number of kernels per layer. The default depends on the number of rows.",
     )
     steps: int | None = Field(
-        None, ge=1, description="Training steps. By default from the numbers of rows and classes."
+        None,
+        ge=1,
+        description="The number of training steps. The default depends on the numbers of rows "
+        "and classes.",
     )
     jitter: float | None = Field(
         None,
         gt=0,
         le=10,
-        description="The training noise, in kernel widths. By default 0.3 to 0.45 with labels; "
-        "without, it is chosen on held-out training rows.",
+        description="The sd of the noise added to training rows, in kernel bandwidths. The "
+        "default is 0.3 to 0.45 with labels. Without labels it is chosen on held-out rows.",
     )
     likelihood_weight: float = Field(
         1.0,

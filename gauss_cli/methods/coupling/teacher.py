@@ -23,7 +23,10 @@ MAX_ROWS = 1000
 
 @dataclass(frozen=True)
 class Teacher:
-    """p(c | u) = softmax(Σ_i `weights`_ic exp(−‖`scale` u − `points`_i‖²) + `offsets`_c)."""
+    """A kernel ridge classifier, which gives soft labels to jittered rows.
+
+    p(c | u) = softmax(Σ_i `weights`_ic exp(−‖`scale` u − `points`_i‖²) + `offsets`_c).
+    """
 
     scale: float
     points: Array
@@ -40,7 +43,7 @@ class Teacher:
 
 
 def fit_teacher(u: Array, labels: Array) -> Teacher:
-    """The width, ridge and gain with the least leave-one-out log-loss on (N, d) rows."""
+    """Fit to (N, d) rows, with the bandwidth, ridge and gain of least leave-one-out log-loss."""
     one_hot = labels[:, None] == np.arange(labels.max() + 1)
     priors = one_hot.mean(axis=0)
     targets = (one_hot - priors).astype(np.float32)

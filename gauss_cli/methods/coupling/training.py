@@ -22,17 +22,19 @@ DROPPED_LOGIT = 30.0
 WEIGHT_DECAY = 0.02
 ALIGNING_BATCHES = 4
 MAX_MOVED = 12
-# The teacher's share in a jittered row's label.
+# The weight of the teacher's soft label in a jittered row's target.
 TEACHER_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The sizes of one training.
+    """The hyperparameters of one training.
 
-    `weight` is the likelihood's, beside the cross-entropy's 1. A layer moves `moved_fraction` of the
-    directions, and sees the others. Gates start no less sharp than `min_sharpness` · √d. Each
-    batch goes without a share of them, `dropout`.
+    Attributes:
+        weight: The weight of the likelihood in the loss. The cross-entropy has weight 1.
+        moved_fraction: The fraction of the directions that a layer changes, given the others.
+        min_sharpness: The gates' initial sharpness is at least this times √d.
+        dropout: The fraction of the gates that each batch drops.
     """
 
     layers: int
@@ -45,15 +47,15 @@ class Schedule:
     dropout: float = 0.0
 
     def shortened(self, fraction: float) -> "Schedule":
-        """That for a share of the rows, which passes through them as often."""
+        """The schedule for a `fraction` of the rows, with the same number of epochs."""
         return replace(self, steps=max(round(fraction * self.steps), 1))
 
 
 class CouplingTrainer(Trainer):
-    """Training on (N, d) warped rows u, towards class c at N(μ_c, I).
+    """Trains the layers to map class c of the (N, d) warped rows u to N(μ_c, I).
 
     A batch holds ũ = u + jitter · h · r · exp(0.3 η) · ε M⁻¹, with standard normal η and ε, each
-    row's reach r, and the kernel's width h and metric M.
+    row's relative bandwidth r, and the kernel's bandwidth h and metric M.
     """
 
     def __init__(
@@ -86,7 +88,7 @@ class CouplingTrainer(Trainer):
         super().__init__([flat], [Adam(flat)], decay=0)
 
     def gradients(self, each: Each) -> list[Array]:
-        """On a jittered batch, with some gates dropped."""
+        """The gradient on one jittered minibatch, with some gates dropped."""
         parameters = self.network.parameters
         gradient = self.network.gradient
         rows = self.batches[self.steps]
@@ -103,7 +105,7 @@ class CouplingTrainer(Trainer):
         return [gradient.flat]
 
     def rates(self) -> list[float]:
-        """After the warm-up the rate stays, and in the second half it falls to 0."""
+        """The learning rate: a warm-up, a plateau, and a linear decay to 0 over the second half."""
         remaining = 1 - self.steps / self.schedule.steps
         return [RATE * warm_up(self.steps, WARM_UP_STEPS) * min(2 * remaining, 1)]
 
@@ -116,7 +118,7 @@ class CouplingTrainer(Trainer):
 def train(
     u: Array, labels: Array, kernel: Kernel, schedule: Schedule, rng: np.random.Generator
 ) -> FlowDensity:
-    """A flow of (N, d) warped rows, with class c at N(μ_c, I)."""
+    """Train a flow that maps class c of the (N, d) warped rows to N(μ_c, I)."""
     trainer = CouplingTrainer(u, labels, kernel, schedule, rng)
     trainer.run(schedule.steps)
     means = trainer.network.parameters.means.astype(float)
@@ -125,7 +127,7 @@ def train(
 
 
 def _batches(count: int, steps: int, rng: np.random.Generator) -> Array:
-    """Row numbers (steps, BATCH), which pass through all rows before any comes again."""
+    """The row indices (steps, BATCH) of all minibatches, in shuffled epochs."""
     passes = [rng.permutation(count) for _ in range(ceil(steps * BATCH / count))]
     return np.concatenate(passes)[: steps * BATCH].reshape(steps, BATCH)
 
@@ -133,7 +135,7 @@ def _batches(count: int, steps: int, rng: np.random.Generator) -> Array:
 def _start(
     z: Array, labels: Array, metric: Array, schedule: Schedule, rng: np.random.Generator
 ) -> Network:
-    """The identity map, with each layer's centres on rows, seen along random directions."""
+    """Initialize the network as the identity, with random directions and centres on data rows."""
     count, d = z.shape
     seen = d - int(np.clip(round(schedule.moved_fraction * d), 1, MAX_MOVED))
     covariance = z.T @ z / count

@@ -1,4 +1,4 @@
-"""Learned divisive normalization (dnICA), which gives each response a pool of its own."""
+"""Learned divisive normalization (dnICA), in which each response has its own pool."""
 
 import numpy as np
 import scipy
@@ -48,11 +48,11 @@ class DivisiveMap:
     degrees: Array
 
     def forward(self, y: Array) -> Array:
-        """z for (N, n) responses y."""
+        """Normalize (N, n) filter responses y to z."""
         return (y - y @ self.prediction.T) / self._scales(y)
 
     def inverse(self, z: Array) -> Array:
-        """y for (N, n) rows z, one response after another."""
+        """Recover the responses y from (N, n) normalized rows z, one response after another."""
         y = np.zeros(z.T.shape)
         powers = np.zeros(z.T.shape)
         for i, normalized in enumerate(z.T):
@@ -66,17 +66,17 @@ class DivisiveMap:
         return -np.log(self._scales(y)).sum(axis=1)
 
     def log_density(self, y: Array) -> Array:
-        """Σ_i [log t(z_i; ν_i) − log σ_i], of shape (N,)."""
+        """The log density Σ_i [log t(z_i; ν_i) − log σ_i] of responses, of shape (N,)."""
         log_tails = -(self.degrees + 1) / 2 * np.log1p(self.forward(y) ** 2 / self.degrees)
         return (log_tails + _log_height(self.degrees)).sum(axis=1) + self.log_determinant(y)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses, from Student's t through the inverse."""
+        """Draw (count, n) responses, by inverting the map on draws from Student's t."""
         size = (count, len(self.degrees))
         return self.inverse(rng.standard_t(self.degrees, size))
 
     def output_distributions(self) -> Distributions:
-        """Student's t."""
+        """The outputs' marginal distributions: Student's t with the learned degrees of freedom."""
         return [(len(self.degrees), scipy.stats.t(self.degrees))]
 
     def _scales(self, y: Array) -> Array:
@@ -89,7 +89,7 @@ def _log_height(degrees: Array) -> Array:
 
 
 def from_parameters(parameters: Parameters) -> DivisiveMap:
-    """The map that the unconstrained training parameters stand for."""
+    """Build the divisive map from its unconstrained training parameters."""
     return DivisiveMap(
         weights=np.tril(np.exp(parameters["log_weights"]), -1),
         offsets=np.exp(parameters["log_offsets"]),
@@ -128,7 +128,7 @@ def loss_gradient(parameters: Parameters, y: Array) -> Parameters:
 
 
 class DivisiveTrainer(Trainer):
-    """Maximum likelihood on whitened (N, n) float32 rows."""
+    """Trains the divisive map by maximum likelihood, on whitened (N, n) float32 rows."""
 
     def __init__(self, y: Array, options: DivisiveOptions, rng: np.random.Generator) -> None:
         self.y = y
@@ -150,13 +150,13 @@ class DivisiveTrainer(Trainer):
         super().__init__(weights, list(map(Adam, weights)), decay=0)
 
     def gradients(self, each: Each) -> list[Array]:
-        """On rows that are drawn with replacement."""
+        """The gradient on one minibatch of rows, drawn with replacement."""
         rows = self.order[self.rng.integers(len(self.y), size=self.options.batch)]
         gradient = loss_gradient(self.parameters, self.y[rows])
         return [gradient[name] for name in self.learned]
 
     def rates(self) -> list[float]:
-        """Each parameter's own rate, which falls to 0 over the second half."""
+        """Each parameter's learning rate, which decays to 0 over the second half of training."""
         pace = min(1, 2 * (1 - (self.steps + 1) / (self.options.steps + 1)))
         return [pace * LEARNING_RATES[name] for name in self.learned]
 
@@ -167,7 +167,7 @@ class DivisiveTrainer(Trainer):
 
 
 def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -> DivisiveMap:
-    """The likeliest map for whitened (N, n) float32 rows."""
+    """Fit the divisive map to whitened (N, n) float32 rows, by maximum likelihood."""
     trainer = DivisiveTrainer(y, options, rng)
     trainer.run(options.steps)
     return from_parameters(
@@ -176,6 +176,6 @@ def fit_divisive(y: Array, options: DivisiveOptions, rng: np.random.Generator) -
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: DivisiveOptions) -> Trained:
-    """dnICA: divisive normalization of the basis's responses."""
+    """Fit dnICA: divisive normalization of the responses of the ICA basis."""
     y = training.sample.responses(training.basis)
     return Trained(PatchModel(training.basis, fit_divisive(y, options, rng)))

@@ -1,4 +1,4 @@
-"""The entry and the options of dnICA."""
+"""The registry entry and the options of dnICA."""
 
 from pydantic import Field
 
@@ -10,8 +10,8 @@ from gauss_cli.methods.spec import Spec, Takes
 class DivisiveOptions(Options):
     """The training of dnICA."""
 
-    steps: int = Field(1000, ge=1, description="Adam steps.")
-    batch: int = Field(500, ge=1, description="Rows in a step.")
+    steps: int = Field(1000, ge=1, description="The number of training steps.")
+    batch: int = Field(500, ge=1, description="The number of rows in a minibatch.")
     subtract: bool = Field(
         True, description="Subtract a linear prediction from each response before dividing it."
     )

@@ -1,4 +1,4 @@
-"""The adaptive grid (accG): hierarchical hats on a tree, and a quadrature on its leaves."""
+"""The adaptive grid (accG): hierarchical hat functions on a tree, and its quadrature."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ BLOCK_PAIRS = 2**19
 
 
 class AdaptiveStiffness:
-    """The static grid's A restricted to the hats, assembled from factors along each axis.
+    """The elastic stiffness matrix A of the static grid, restricted to the adaptive hat functions.
 
     `_products[j, k]` holds Σ_nodes ∂_j hat_a · ∂_k hat_b, which is symmetric in j, k and in a, b.
     So only its lower triangle is kept, with half its diagonal, beside a transposed view of that.
@@ -60,14 +60,14 @@ class AdaptiveStiffness:
         return self._diagonal
 
     def solve_roughly(self, force: Array) -> Array:
-        """The Laplacian's inverse on the coarsest hats, and its diagonal's on the others."""
+        """A preconditioner: the exact Laplacian on the coarsest hats, its diagonal elsewhere."""
         u = force / self.diagonal()
         u[:FACTORED_HATS] = dpotrs(self._factor, force[:FACTORED_HATS])[0]
         return u / (self._mu + (self._lam + self._mu) / u.shape[1])
 
 
 def _axis_factors(fine: Array, coarse: Array) -> Array:
-    """Sums over an axis's nodes for each fine hat and the three coarse hats nearest it.
+    """The 1-D inner products between each fine hat function and the three nearest coarse ones.
 
     Returns (4, len(fine), 3): the coarse knot's number, then the sums of a·b, of the forward
     differences' products, and of a times b's central difference. Nothing here grows with the
@@ -99,7 +99,7 @@ def _axis_factors(fine: Array, coarse: Array) -> Array:
 
 
 def _overlaps(fine: Level, coarse: Level) -> Iterator[tuple[Array, Array, Array]]:
-    """Blocks of overlapping fine and coarse hats, with their (3, d, pairs) factors."""
+    """Yield blocks of overlapping fine and coarse hat functions, with (3, d, pairs) factors."""
     d = len(fine.knots)
     tables = [_axis_factors(*pair) for pair in zip(fine.knots, coarse.knots, strict=True)]
     choices = np.indices((3,) * d).reshape(d, -1)
@@ -147,7 +147,7 @@ def _assemble(
 
 
 def leaf_quadrature(leaves: Boxes, target: DensityFunction) -> tuple[Array, Array]:
-    """Sobol points (Q, d) shared among the leaves by volume · √T, and weights volume / count."""
+    """Sobol points (Q, d), allocated to the leaves by volume · √T, and their quadrature weights."""
     volumes = leaves.volumes
     masses = volumes * np.sqrt(target(leaves.centres)) + 1e-300
     total = max(POINTS_PER_LEAF * len(masses), MIN_POINTS)
@@ -161,7 +161,7 @@ def leaf_quadrature(leaves: Boxes, target: DensityFunction) -> tuple[Array, Arra
 def adaptive_grid(
     tree: BoxTree, shape: Array, target: DensityFunction, mu: float, lam: float
 ) -> Grid:
-    """The grid of a tree on a lattice of `shape`, whose quadrature follows the density `target`."""
+    """Build the adaptive grid of a tree. Its quadrature points follow the density `target`."""
     # Hats reach past their own leaves. At any point the field is multilinear in the finest of these
     # cells around it, since finer hats vanish there.
     cells = Boxes.joined([support_cells(level) for level in tree.levels])

@@ -30,10 +30,10 @@ MIN_DAMPING = 1 / 16
 
 @stored("ElasticMap")
 class ElasticMap:
-    """The inverse of φ(z) = z − u(z), which is the identity beyond the grid.
+    """The elastic transform: the inverse of φ(z) = z − u(z), and the identity outside the grid.
 
-    φ pulls T's points back to O's, so a sample moves by its inverse. `leaves` is None for G.
-    `summary` describes the grid and the solve.
+    φ takes points of the Gaussian target to the data's space, so the data are transformed by its
+    inverse. `leaves` is None for G. `summary` describes the grid and the solve.
     """
 
     lattice: Lattice
@@ -42,7 +42,7 @@ class ElasticMap:
     summary: dict[str, float]
 
     def forward(self, x: Array) -> Array:
-        """The z with φ(z) = x, for (N, d) rows."""
+        """Transform (N, d) rows x, by solving φ(z) = x for z."""
         shifts = np.empty(x.shape)
         for block in blocks(len(x), BLOCK_CORNERS >> x.shape[1]):
             cells = self.lattice.to_cells(x[block])
@@ -50,7 +50,7 @@ class ElasticMap:
         return x + shifts * self.lattice.spacing
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
-        """z, and −log |det(I − ∇u(z))|, of shape (N,)."""
+        """The transformed rows z, and the log-determinant −log |det(I − ∇u(z))|, (N,)."""
         z = self.forward(x)
         log_det = np.empty(len(x))
         for block in blocks(len(x), BLOCK_CORNERS >> x.shape[1]):
@@ -59,7 +59,7 @@ class ElasticMap:
         return z, log_det
 
     def inverse(self, z: Array) -> Array:
-        """φ(z)."""
+        """Transform (N, d) rows back to the data's space: φ(z) = z − u(z)."""
         return z - self.field(self.lattice.to_cells(z)) * self.lattice.spacing
 
 
@@ -109,7 +109,7 @@ fit_adaptive = partial(_fit, adaptive=True)
 
 
 def fit_elastic(x: Array, labels: Array, options: ElasticOptions, adaptive: bool) -> Trained:
-    """Register the kernel estimate of (N, d) rows onto the mixture of one Gaussian a class."""
+    """Register the kernel density of (N, d) rows onto a mixture with one Gaussian per class."""
     count, d = x.shape
     if d > limits.GRID_DIMENSIONS:
         raise UnsuitableError(

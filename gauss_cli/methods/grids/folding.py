@@ -67,7 +67,7 @@ class Barrier:
 
     @classmethod
     def on(cls, grid: Grid, watched: Array, strength: float) -> "Barrier":
-        """Each corner weighs `strength` times its share of its cell's volume."""
+        """The barrier on the `watched` corners, each weighted by `strength` · cell volume / 2^d."""
         d = grid.points.shape[1]
         cell = watched >> d
         corner = watched % 2**d

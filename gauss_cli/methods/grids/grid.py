@@ -31,7 +31,7 @@ class Boxes:
 
     @classmethod
     def joined(cls, parts: list["Boxes"]) -> "Boxes":
-        """All these boxes as one set."""
+        """Concatenate several sets of boxes into one."""
         return cls(np.vstack([p.lower for p in parts]), np.vstack([p.widths for p in parts]))
 
     def corner_keys(self, shape: Array, which: slice | Array = slice(None)) -> Array:
@@ -40,7 +40,7 @@ class Boxes:
 
 
 class Stiffness(Protocol):
-    """A = −μΔ − (λ + μ)∇div, on coefficients of shape (K, d)."""
+    """The elastic operator A = −μΔ − (λ + μ)∇div, on coefficients of shape (K, d)."""
 
     def __call__(self, u: Array) -> Array: ...
 
@@ -48,7 +48,7 @@ class Stiffness(Protocol):
         """The Laplacian's diagonal, (K, 1)."""
 
     def solve_roughly(self, force: Array) -> Array:
-        """A cheap stand-in for A⁻¹ force."""
+        """A cheap approximation of A⁻¹ force, for use as a preconditioner."""
 
 
 @dataclass(frozen=True)
@@ -69,5 +69,5 @@ class Grid:
     at_corners: sparse.csr_array
 
     def hat_levels(self) -> Array:
-        """The level of each of the K hats."""
+        """The refinement level of each of the K hat functions."""
         return np.repeat(np.arange(len(self.levels)), [len(level.keys) for level in self.levels])

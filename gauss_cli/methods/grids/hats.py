@@ -24,7 +24,7 @@ def corner_keys(lower: Array, widths: Array, shape: tuple[int, ...]) -> Array:
 
 
 def tensor_product(factors: Array) -> Array:
-    """(M, d, 2) weights of each axis's two ends to the (M, 2^d) weights of the corners."""
+    """Multiply (M, d, 2) weights of each axis's two ends into (M, 2^d) weights of the corners."""
     weights = factors[:, 0]
     for axis in range(1, factors.shape[1]):
         weights = (weights[:, :, None] * factors[:, axis, None, :]).reshape(len(factors), -1)
@@ -33,9 +33,9 @@ def tensor_product(factors: Array) -> Array:
 
 @stored("Level")
 class Level:
-    """Hats on the product of each axis's knots, which run from ghost node to ghost node.
+    """One level of hat functions, on a tensor grid whose knots include the boundary nodes.
 
-    `keys` are the sorted flat indices, in that product, of the knots that carry a hat.
+    `keys` are the sorted flat indices, in that grid, of the knots that carry a hat function.
     """
 
     knots: tuple[Array, ...]
@@ -47,16 +47,16 @@ class Level:
         return tuple(len(knots) for knots in self.knots)
 
     def indices(self) -> Array:
-        """Each hat's knot number on each axis, (K, d)."""
+        """Each hat function's knot index on each axis, (K, d)."""
         return np.stack(np.unravel_index(self.keys, self.shape), axis=1)
 
     def find(self, keys: Array) -> Array:
-        """The number of the hat with each key, or −1."""
+        """The index of the hat function with each flat key, or −1 if there is none."""
         found = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
         return np.where(self.keys[found] == keys, found, -1)
 
     def locate(self, points: Array) -> tuple[Array, Array, Array]:
-        """The hats (M, 2^d) at the corners of each point's cell, and each axis's factors.
+        """The hat functions (M, 2^d) at the corners of each point's cell, and their 1-D factors.
 
         Those are the values and the slopes (M, d, 2) of the cell's two ends; zero off the grid.
         """
@@ -75,7 +75,7 @@ class Level:
 
 
 def _located(levels: tuple[Level, ...], points: Array) -> Iterator[tuple[Array, Array, Array]]:
-    """`Level.locate` for each level, with the hats numbered through all levels."""
+    """Yield `Level.locate` for each level, with the hat functions numbered through all levels."""
     first = 0
     for level in levels:
         hats, values, slopes = level.locate(points)
@@ -84,7 +84,7 @@ def _located(levels: tuple[Level, ...], points: Array) -> Iterator[tuple[Array, 
 
 
 def hat_matrix(levels: tuple[Level, ...], points: Array) -> sparse.csr_array:
-    """The sparse (M, K) values of all hats at (M, d) points."""
+    """The sparse (M, K) matrix of all hat functions' values at (M, d) points."""
     count = sum(len(level.keys) for level in levels)
     parts = []
     for block in blocks(len(points), BLOCK_CORNERS >> points.shape[1]):
@@ -100,7 +100,7 @@ def hat_matrix(levels: tuple[Level, ...], points: Array) -> sparse.csr_array:
 
 @stored("Field")
 class Field:
-    """u(z) = Σ_k coefficients_k · hat_k(z), in cell units. `coefficients` is (K, d)."""
+    """A displacement field u(z) = Σ_k coefficients_k · hat_k(z), in units of grid cells."""
 
     levels: tuple[Level, ...]
     coefficients: Array
@@ -109,7 +109,7 @@ class Field:
         return hat_matrix(self.levels, points) @ self.coefficients
 
     def with_gradient(self, points: Array) -> tuple[Array, Array]:
-        """u (M, d), and ∇u (M, d, d) with ∂u_k/∂z_j at [:, k, j]."""
+        """The displacement u (M, d) at points, and ∇u (M, d, d) with ∂u_k/∂z_j at [:, k, j]."""
         count, d = points.shape
         displacement = np.zeros((count, d))
         gradient = np.zeros((count, d, d))

@@ -14,7 +14,7 @@ MIN_EXPONENT = np.float32(-60)
 
 
 def silverman_factor(count: int, d: int) -> float:
-    """f = (4 / ((d + 2) N))^(1/(d+4))."""
+    """Silverman's bandwidth factor f = (4 / ((d + 2) N))^(1/(d+4))."""
     return (4 / ((d + 2) * count)) ** (1 / (d + 4))
 
 
@@ -44,7 +44,7 @@ class KernelDensity:
 
 
 class _Group:
-    """Neighbouring (n, d) samples x, in units of the bandwidth."""
+    """A group of nearby (n, d) samples x, in units of the bandwidth."""
 
     def __init__(self, x: Array) -> None:
         self._lower = x.min(axis=0)
@@ -71,7 +71,7 @@ class _Group:
 
 
 def _groups(x: Array) -> list[_Group]:
-    """Halve (N, d) samples across their widest axis, until each part fits a group."""
+    """Split (N, d) samples recursively along their widest axis, into groups of nearby ones."""
     if len(x) <= GROUP_ROWS:
         return [_Group(x)]
     order = np.argsort(x[:, np.ptp(x, axis=0).argmax()])

@@ -19,7 +19,7 @@ USE_NO_GRID = "Use the transform `coupling` or `flow`, which need no grid, or se
 
 @stored("Lattice")
 class Lattice:
-    """Nodes at 1 … shape_j in cell units, between ghost nodes at 0 and shape_j + 1.
+    """A regular grid with nodes at 1 … shape_j in cell units, and ghost nodes at 0 and shape_j + 1.
 
     A point's cell units are (x − origin) / spacing. All three arrays are (d,).
     """
@@ -34,18 +34,18 @@ class Lattice:
         return prod(map(int, self.shape))
 
     def to_cells(self, x: Array) -> Array:
-        """(N, d) rows in cell units."""
+        """Convert (N, d) rows from the data's units to grid cell units."""
         return (x - self.origin) / self.spacing
 
     def from_cells(self, cells: Array) -> Array:
-        """(N, d) points in cell units, back in the data's own."""
+        """Convert (N, d) points from grid cell units to the data's units."""
         return self.origin + cells * self.spacing
 
 
 def choose_lattice(
     x: Array, labels: Array, options: ElasticOptions, budget: float
 ) -> tuple[Lattice, float]:
-    """The lattice of the chosen rule with at most `budget` nodes, and its c (NaN for `paper`)."""
+    """The lattice with at most `budget` nodes, and its cell size c (NaN for the paper's rule)."""
     if options.grid == "paper":
         lattice = _paper_lattice(x)
         c = np.nan
@@ -65,7 +65,7 @@ def choose_lattice(
 
 
 def _paper_lattice(x: Array) -> Lattice:
-    """δ = log₁₀ tr Σ, and ⌊6 σ_j / δ⌋ nodes an axis."""
+    """The paper's lattice: cell size δ = log₁₀ tr Σ, and ⌊6 σ_j / δ⌋ nodes per axis."""
     sds = x.std(axis=0, ddof=1)
     delta = np.log10((sds**2).sum())
     if delta <= 0 or SPAN * sds.min() < delta:
@@ -77,7 +77,7 @@ def _paper_lattice(x: Array) -> Lattice:
 
 
 def _scale_free_lattice(x: Array, scales: Array) -> Lattice:
-    """δ_j = f · scales_j, and ⌈6 σ_j / δ_j⌉ + 1 nodes an axis."""
+    """A lattice with cell sizes δ_j = f · scales_j, and ⌈6 σ_j / δ_j⌉ + 1 nodes per axis."""
     spacing = silverman_factor(*x.shape) * scales
     return _centred(x, spacing, np.ceil(SPAN * x.std(axis=0, ddof=1) / spacing) + 1)
 

@@ -1,4 +1,4 @@
-"""Fewer dimensions, so that a grid can take a wide table."""
+"""Dimensionality reduction by PCA or LDA, so that a grid can take a wide table."""
 
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -11,7 +11,7 @@ from gauss_cli.methods.grids.spec import ElasticOptions
 
 
 def fit_reduction(x: Array, labels: Array, options: ElasticOptions) -> Affine:
-    """The leading principal components of the standardized (N, d) rows, or the discriminants."""
+    """The projection of standardized (N, d) rows onto their leading PCA or LDA directions."""
     centre = x.mean(axis=0)
     sds = x.std(axis=0)
     standardized = (x - centre) / sds

@@ -27,7 +27,7 @@ COARSE_SLACK = 3000.0
 
 @dataclass
 class Effort:
-    """What a solve took and reached.
+    """The iteration counts and the final values of a solve.
 
     `iterations` counts them all, and `finest_iterations` those of the first solve over every hat.
     `min_determinant` is capped at the value below which corners are looked at.
@@ -41,13 +41,13 @@ class Effort:
 
 
 def _tangents(source: Source, anchors: Array) -> Source:
-    """The source to first order, at each of the (Q, d) points by itself."""
+    """Linearize a density around each of the (Q, d) anchor points."""
     values, slopes = source(anchors)
     return lambda points: (values + np.einsum("qj,qj->q", points - anchors, slopes), slopes)
 
 
 class Registration:
-    """½ Σ_q w_q ((O(x_q − u(x_q)) − T(x_q)) / level)² + ½ α uᵀAu, for coefficients u (K, d).
+    """Minimises ½ Σ_q w_q ((O(x_q − u(x_q)) − T(x_q)) / level)² + ½ α uᵀAu over u (K, d).
 
     `source` gives O and its gradient, `target` holds T at the grid's points, and `level` is ∫T².
     """
@@ -73,7 +73,7 @@ class Registration:
         self.converged = True
 
     def objective(self, u: Array) -> tuple[float, Array]:
-        """The value at u, and its gradient (K, d)."""
+        """The objective at the coefficients u, and its gradient (K, d)."""
         density, slopes = self.source(self.grid.points - self.grid.at_points @ u)
         residual = density - self.target
         tension = self.options.alpha * self.grid.stiffness(u)
@@ -85,7 +85,7 @@ class Registration:
         return value, gradient
 
     def solve(self) -> Array:
-        """Coefficients that minimise the objective and pass the fold check."""
+        """The field's coefficients that minimise the objective without folding the space."""
         levels = self.grid.hat_levels()
         u = np.zeros((len(levels), self.grid.points.shape[1]))
         if self.options.coarse_to_fine:
@@ -125,7 +125,7 @@ class Registration:
         raise UnsuitableError("the field keeps folding. Raise elastic.alpha.")
 
     def _descend(self, start: Array, free: Array | None = None, slack: float = 1) -> Array:
-        """Minimise over the hats marked `free`, by default all."""
+        """Minimise over the hat functions that are marked `free`, by default all."""
         mask = 1.0 if free is None else free[:, None]
         fixed_point = self.options.solver == "fixed-point"
 
@@ -153,7 +153,7 @@ class Registration:
         return descent.point
 
     def _conjugate_gradients(self, force: Array, mask: Array | float) -> Array:
-        """A⁻¹ force. Scaling by the diagonal evens out the adaptive grid's levels."""
+        """Solve A u = force by conjugate gradients, with a diagonal preconditioner."""
         stiffness = self.grid.stiffness
         diagonal = self.grid.stiffness.diagonal()
 

@@ -1,4 +1,4 @@
-"""The entries and the options of G and accG, and their table."""
+"""The registry entries and the options of G and accG, and their summary table."""
 
 from functools import partial
 from typing import Literal
@@ -17,19 +17,21 @@ class ElasticOptions(Options):
         "scale-free", description="The rule for the cell size. The paper's depends on units."
     )
     cell_size: float = Field(
-        1.0, gt=0, le=4, description="c: a scale-free cell's side, in kernel bandwidths."
+        1.0, gt=0, le=4, description="c: the side of a scale-free cell, in kernel bandwidths."
     )
     max_nodes: int = Field(
         50_000,
         ge=1,
         le=limits.STATIC_NODES,
-        description="G's budget. c is raised, to 4 at most, until the grid fits.",
+        description="The maximum number of nodes of G. The cell size c is raised, to 4 at most, "
+        "until the grid fits.",
     )
     max_adaptive_nodes: int = Field(
         20_000,
         ge=1,
         le=limits.ADAPTIVE_NODES,
-        description="accG's budget. τ is raised until the grid fits.",
+        description="The maximum number of nodes of accG. τ, the most points that a box may "
+        "hold, is raised until the grid fits.",
     )
     refine: Literal["data", "both"] = Field(
         "both",
@@ -40,7 +42,7 @@ class ElasticOptions(Options):
     mu: float = Field(1.0, gt=0, description="The Lamé constant μ.")
     lam: float = Field(0.0, ge=0, description="The Lamé constant λ.")
     solver: Literal["lbfgs", "fixed-point"] = Field(
-        "lbfgs", description="`fixed-point` is the paper's iteration, with damping."
+        "lbfgs", description="The solver. `fixed-point` is the paper's iteration, with damping."
     )
     coarse_to_fine: bool = Field(
         False, description="Solve accG level by level, each from the last, as the paper does."
@@ -48,7 +50,11 @@ class ElasticOptions(Options):
     tolerance: float = Field(
         1e-5, gt=0, description="Stop when iterations lower the cost by less than this fraction."
     )
-    max_iterations: int = Field(500, ge=1, description="Stop a solve here, with a warning.")
+    max_iterations: int = Field(
+        500,
+        ge=1,
+        description="The maximum number of iterations of a solve. Reaching it gives a warning.",
+    )
     reduce: Literal["pca", "lda"] | None = Field(
         None, description="Reduce the dimension before G and accG, which then have no inverse."
     )
@@ -56,7 +62,8 @@ class ElasticOptions(Options):
         2,
         ge=1,
         le=limits.GRID_DIMENSIONS,
-        description="Dimensions that `reduce` keeps. LDA gives at most one fewer than the classes.",
+        description="The number of dimensions that `reduce` keeps. LDA gives at most the number "
+        "of classes minus one.",
     )
 
 
@@ -71,7 +78,7 @@ SUMMARY = Summary(
             "iterations",
             "Iterations",
             0,
-            note="Iterations are all of the solver's; those at the full grid leave out coarser "
+            note="Iterations counts all of the solver's. Those at the full grid exclude coarser "
             "levels and the repair of folds.",
         ),
         Statistic("finest_iterations", "At full grid", 0),

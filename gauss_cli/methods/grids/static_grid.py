@@ -1,4 +1,4 @@
-"""The static grid (G): a hat at every node, and finite differences."""
+"""The static grid (G): a hat function at every node, and finite differences."""
 
 from functools import partial
 
@@ -39,7 +39,7 @@ class StaticStiffness:
         return np.full((np.prod(self._shape), 1), 2.0 * len(self._shape))
 
     def solve_roughly(self, force: Array) -> Array:
-        """A⁻¹ without its mixed derivatives."""
+        """Precondition: invert A without its mixed derivatives, by sine transforms."""
         transform = partial(dstn, type=1, norm="ortho", axes=range(1, len(self._shape) + 1))
         return self._as_rows(transform(transform(self._as_images(force)) / self._eigenvalues))
 
@@ -67,7 +67,7 @@ def _negative_second(image: Array, axis: int) -> Array:
 
 
 def static_grid(shape: Array, mu: float, lam: float) -> Grid:
-    """The full grid with shape_j nodes an axis, whose quadrature is the sum over its nodes."""
+    """The full grid with shape_j nodes per axis. Its quadrature is the sum over its nodes."""
     d = len(shape)
     nodes = np.indices(tuple(shape)).reshape(d, -1).T + 1
     keys = np.asarray(np.ravel_multi_index(tuple(nodes.T), tuple(shape + 2)))

@@ -21,7 +21,7 @@ MAX_LATTICE = 2**62
 
 @dataclass(frozen=True)
 class BoxTree:
-    """The leaves, and one hat for each of their corners, at the level where it appears."""
+    """A tree of boxes: its leaves, and a hat function at each leaf corner, grouped by level."""
 
     tau: int
     leaves: Boxes
@@ -31,7 +31,7 @@ class BoxTree:
 def grow_tree(
     points: Array, shape: Array, budget: int, target: DensityFunction | None, min_tau: int = 1
 ) -> BoxTree:
-    """The tree of (N, d) points in cell units with at most `budget` nodes.
+    """Split the space of (N, d) points, in cell units, into a tree of at most `budget` nodes.
 
     τ starts as the largest count in one cell, or as `min_tau`, and rises until the tree fits.
     With a `target`, the points that it expects in a box count too: the field must also resolve
@@ -54,7 +54,7 @@ def grow_tree(
 def _split_down_to(
     tau: int, cells: Array, shape: Array, budget: int, target: DensityFunction | None
 ) -> BoxTree | None:
-    """One level at a time; `boxes` holds each box's interval number on each axis."""
+    """Grow the tree level by level until no box has over `tau` points. None if over budget."""
     knots = tuple(np.array([0, n + 1]) for n in shape)
     boxes = np.zeros((1, len(shape)), np.int64)
     leaves: list[Boxes] = []
@@ -83,7 +83,7 @@ def _split_down_to(
 
 
 def support_cells(level: Level) -> Boxes:
-    """The cells of a level on which one of its hats is not zero."""
+    """The cells of a level on which at least one of its hat functions is not zero."""
     below = level.indices() - 1
     keys = np.unique(corner_keys(below, np.ones_like(below), level.shape))
     return _geometry(np.stack(np.unravel_index(keys, level.shape), axis=1), level.knots)
@@ -112,7 +112,7 @@ def _children(boxes: Array, knots: tuple[Array, ...], finer: tuple[Array, ...]) 
 
 
 def _new_hats(boxes: Array, knots: tuple[Array, ...], finer: tuple[Array, ...]) -> Level:
-    """The hats at the boxes' corners, except ghosts and the nodes of coarser levels."""
+    """The hat functions at the boxes' corners, except on the boundary and at coarser nodes."""
     shape = tuple(len(axis) for axis in finer)
     keys = np.unique(corner_keys(boxes, np.ones_like(boxes), shape))
     places = [axis[i] for axis, i in zip(finer, np.unravel_index(keys, shape), strict=True)]

@@ -40,7 +40,7 @@ def unit_variance_scale(p: float | Array) -> Array:
 
 @dataclass(frozen=True)
 class LpDistribution(ABC):
-    """A density on n dimensions that depends on y only through r = ‖y‖_p."""
+    """A density in n dimensions that depends on y only through the radius r = ‖y‖_p."""
 
     n: int
     p: float
@@ -54,7 +54,7 @@ class LpDistribution(ABC):
         return self.log_density_at(log_norm(y, self.p))
 
     def loss(self, log_r: Array) -> float:
-        """The mean of −log₂ density, divided by n."""
+        """The average log-loss in bits per component, from (N,) log radii."""
         return bits_per_component(self.log_density_at(log_r), self.n)
 
 
@@ -66,7 +66,7 @@ class GeneralizedNormal(LpDistribution):
 
     @classmethod
     def fit(cls, log_r: Array, n: int, p: float) -> "GeneralizedNormal":
-        """s = p · mean |y_i|^p."""
+        """The maximum-likelihood fit to (N,) log radii: s = p · mean |y_i|^p."""
         return cls(n, p, float(p * np.exp(p * log_r).mean() / n))
 
     def log_density_at(self, log_r: Array) -> Array:
@@ -75,7 +75,7 @@ class GeneralizedNormal(LpDistribution):
         return self.n * log_height - np.exp(self.p * log_r) / self.s
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses. |y|^p / s has the law Gamma(1 / p)."""
+        """Draw (count, n) responses, using that |y|^p / s is Gamma(1 / p)."""
         sizes = (self.s * rng.gamma(1 / self.p, size=(count, self.n))) ** (1 / self.p)
         return np.where(rng.random(sizes.shape) < 0.5, -sizes, sizes)
 
@@ -86,13 +86,13 @@ class GeneralizedNormal(LpDistribution):
 
 @stored("LpSpherical")
 class LpSpherical(LpDistribution):
-    """mixture(log r) / (rⁿ S), where S measures the p-sphere."""
+    """An Lp-spherical density: mixture(log r) / (rⁿ S), where S is the unit p-sphere's surface."""
 
     mixture: RadiusMixture
 
     @classmethod
     def fit(cls, log_r: Array, n: int, p: float, components: int) -> "LpSpherical":
-        """The maximum-likelihood mixture for log r, at this p."""
+        """Fit a Gaussian mixture to the (N,) log radii by maximum likelihood, at this p."""
         return cls(n, p, fit_mixture(log_r, components))
 
     def log_density_at(self, log_r: Array) -> Array:
@@ -104,7 +104,7 @@ class LpSpherical(LpDistribution):
         )
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses: a radius times a uniform direction on the Lp sphere."""
+        """Draw (count, n) responses: a random radius times a uniform direction on the Lp sphere."""
         directions = GeneralizedNormal(self.n, self.p, 1.0).sample(count, rng)
         log_gains = self.mixture.sample(count, rng) - log_norm(directions, self.p)
         return directions * np.exp(log_gains)[:, None]
@@ -116,7 +116,7 @@ Family = TypeVar("Family", bound=LpDistribution)
 def fit_best_p(
     fit: Callable[[Array, int, float], Family], norms: Norms, p: float | None
 ) -> tuple[Family, float]:
-    """The fit at `p`, or at the p with the least training loss if it is None, and that loss."""
+    """Fit at `p` or, if it is None, at the p of least training loss. Also returns that loss."""
     fits: list[tuple[Family, float]] = []
 
     def loss_at(p: float) -> float:

@@ -30,7 +30,7 @@ def radial_cost(model: LpSpherical) -> RowCost:
 
 
 def random_start(rows: Array, lp: LpOptions, rng: np.random.Generator) -> Array:
-    """A uniformly random rotation, then some rounds at p = 1."""
+    """A random initial rotation, improved by a few rounds of optimisation at p = 1."""
     rotation = np.atleast_2d(scipy.stats.ortho_group.rvs(rows.shape[1], random_state=rng))
     for smoothing in HELD_SMOOTHINGS:
         model, _ = _fit_radius(rows, rotation, lp.components, p=1.0)

@@ -14,13 +14,13 @@ from gauss_cli.methods.lp.spec import FilterOptions, LpOptions
 
 
 def fit_factorial(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Trained:
-    """The p-generalized Normal on the basis's responses."""
+    """Fit a p-generalized Normal, with independent components, to the basis's responses."""
     density, _ = fit_best_p(GeneralizedNormal.fit, training.sample.norms(training.basis), lp.p)
     return Trained(PatchModel(training.basis, density), summary={"p": density.p})
 
 
 def fit_spherical(training: WhitenedRows, rng: np.random.Generator, lp: LpOptions) -> Trained:
-    """An Lp-spherical density on the basis's responses, with its radial map."""
+    """Fit an Lp-spherical density and its radial map to the basis's responses."""
     fit_at_p = partial(LpSpherical.fit, components=lp.components)
     density, _ = fit_best_p(fit_at_p, training.sample.norms(training.basis), lp.p)
     return Trained(PatchModel(training.basis, RadialMap(density)), summary={"p": density.p})
@@ -33,7 +33,7 @@ def fit_optimised(
     filters: FilterOptions,
     at_random: bool = False,
 ) -> Trained:
-    """An Lp-spherical density, with the basis turned to suit it: from a random start, if asked."""
+    """Fit an Lp-spherical density and rotate the basis to suit it, from a random start or not."""
     sample = training.sample
     basis = training.basis
     y = sample.responses(basis)

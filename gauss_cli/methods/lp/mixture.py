@@ -1,4 +1,4 @@
-"""The law of log r, as it is fitted and stored: a mixture of Gaussians on the line."""
+"""The distribution of the log radius: a one-dimensional Gaussian mixture, and its fit."""
 
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 
 BINS = 512
 MAX_STEPS = 2000
-# In nats a sample. Losses are divided by the dimension, so this is far below what tables show.
+# In nats per sample. Losses are divided by the dimension, so this is far below what tables show.
 TOLERANCE = 3e-6
 # As a fraction of the data's sd. It keeps a component from collapsing on repeated values.
 MIN_SD = 0.02
@@ -19,7 +19,7 @@ MIN_SD = 0.02
 
 @stored("Mixture")
 class RadiusMixture:
-    """Σ_k weights_k N(t; means_k, sds_k²), with parameters of shape (K,)."""
+    """The mixture Σ_k weights_k N(t; means_k, sds_k²) of the log radius t. Arrays are (K,)."""
 
     weights: Array
     means: Array
@@ -27,13 +27,13 @@ class RadiusMixture:
 
     @cached_property
     def distribution(self) -> ScalarMixtures:
-        """Its density and its CDF."""
+        """The mixture as an object that computes its density and its CDF."""
         return ScalarMixtures(
             np.log(self.weights)[:, None], self.means[:, None], np.log(self.sds)[:, None]
         )
 
     def ends(self, log_tail: float) -> Array:
-        """The two values beyond each of which lies this log probability."""
+        """The lower and the upper quantile whose tail has the log probability `log_tail`."""
         reach = 40 * self.sds.max()
         tail = np.array([log_tail])
         bracket = self.means.min() - reach, self.means.max() + reach
@@ -43,13 +43,13 @@ class RadiusMixture:
         ]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count,) values."""
+        """Draw (count,) log radii."""
         component = rng.choice(len(self.weights), count, p=self.weights)
         return rng.normal(self.means[component], self.sds[component])
 
 
 def fit_mixture(values: Array, components: int) -> RadiusMixture:
-    """Maximum likelihood by EM on a histogram of (N,) values, so a step's cost is free of N."""
+    """Fit by EM on a histogram of the (N,) values, so that a step's cost doesn't grow with N."""
     centre = values.mean()
     spread = max(values.std(), 1e-6)
     counts, edges = np.histogram((values - centre) / spread, BINS)

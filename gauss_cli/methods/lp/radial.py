@@ -1,4 +1,4 @@
-"""Radial factorization: the map from an Lp-spherical law to the p-generalized Normal."""
+"""Radial factorization: the map from an Lp-spherical density to the p-generalized Normal."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ from gauss_cli.methods.lp.distributions import (
 
 # The map is exact between the radii with these tail probabilities.
 LOG_TAIL = np.log(1e-50)
-# This share of the identity keeps the map invertible across a gap between mixture components.
+# A slope that is added to keep the map invertible between distant mixture components.
 MIN_SLOPE = 1e-7
 # A gain is fitted at this many quantiles of the radii.
 GAIN_POINTS = 2000
@@ -28,7 +28,7 @@ GAIN_POINTS = 2000
 
 @stored("RadialMap")
 class RadialMap:
-    """z = y · F₂⁻¹(F₁(r)) / r, where r = ‖y‖_p and z has unit variance.
+    """The radial map z = y · F₂⁻¹(F₁(r)) / r, where r = ‖y‖_p and z has unit variance.
 
     F₁ is the CDF of r under `source`; under F₂, r^p / s ~ Gamma(n/p). Far in the tails, where
     probabilities leave the range of floats, the slope in log r relaxes smoothly to 1.
@@ -42,7 +42,7 @@ class RadialMap:
         return self.source.p
 
     def log_density_at(self, log_r: Array) -> Array:
-        """The source's log density at (N,) log radii."""
+        """The log density of the Lp-spherical source, from (N,) log radii."""
         return self.source.log_density_at(log_r)
 
     def log_density(self, y: Array) -> Array:
@@ -50,7 +50,7 @@ class RadialMap:
         return self.source.log_density(y)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses from the source."""
+        """Draw (count, n) responses from the Lp-spherical source."""
         return self.source.sample(count, rng)
 
     def forward(self, y: Array) -> Array:
@@ -62,7 +62,7 @@ class RadialMap:
         return z * np.exp(self.log_gain_back(log_norm(z, self.p)))[:, None]
 
     def log_gain_back(self, target: Array) -> Array:
-        """log (r / ‖z‖_p), from (N,) values of log ‖z‖_p."""
+        """The inverse map's log gain, log (r / ‖z‖_p), from (N,) values of log ‖z‖_p."""
         # Beyond the ends the map stays within 1 of a line of slope 1.
         low, high = self._ends
         mapped_low, mapped_high = self._curve(self._ends)[0]
@@ -75,7 +75,7 @@ class RadialMap:
         return log_r - target
 
     def log_gain(self, log_r: Array) -> Array:
-        """log (‖z‖_p / r)."""
+        """The map's log gain, log (‖z‖_p / r), at (N,) log radii."""
         return self._curve(log_r)[0] - log_r
 
     def log_determinant(self, y: Array) -> Array:
@@ -88,14 +88,14 @@ class RadialMap:
         return self.source.n * (mapped - log_r) + np.log(slope)
 
     def kappa(self) -> float:
-        """κ of the power law c / r^κ nearest to the gain, over the source's own radii."""
+        """The exponent κ of the power law c / r^κ that best fits the gain, over typical radii."""
         log_r = self.source.mixture.distribution.from_normal(
             ndtri((np.arange(GAIN_POINTS) + 0.5) / GAIN_POINTS)
         )
         return fit_gain(log_r, self.log_gain(log_r)).kappa
 
     def output_distributions(self) -> Distributions:
-        """The p-generalized Normal of variance 1."""
+        """The outputs' marginal distribution: the p-generalized Normal of variance 1."""
         return GeneralizedNormal(
             self.source.n, self.p, float(unit_variance_scale(self.p))
         ).output_distributions()
@@ -105,7 +105,7 @@ class RadialMap:
         return self.source.mixture.ends(LOG_TAIL)
 
     def _curve(self, log_r: Array) -> tuple[Array, Array]:
-        """log ‖z‖_p and its derivative in log r."""
+        """The mapped log radius log ‖z‖_p, and its derivative in log r."""
         inside = np.clip(log_r, *self._ends)
         mapped, slope = self._match_quantiles(inside)
         beyond = log_r - inside
@@ -145,7 +145,7 @@ class GainFit:
 
 
 def fit_gain(log_r: Array, log_gain: Array) -> GainFit:
-    """Fit both forms to (N,) pairs."""
+    """Fit a power law and a saturating power law to (N,) log radii and their log gains."""
     median = np.median(log_r)
     t = log_r - median
     slope, intercept = np.polyfit(t, log_gain, 1)

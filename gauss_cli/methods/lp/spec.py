@@ -10,22 +10,29 @@ from gauss_cli.methods.spec import Spec, Takes
 
 
 class LpOptions(Options):
-    """The factorial and the Lp-spherical models."""
+    """The options of the factorial and the Lp-spherical models."""
 
     p: Exponent | None = Field(
-        None, description="A fixed p for every model. By default each takes its best."
+        None,
+        description="A fixed exponent p for every model. By default each model uses its "
+        "maximum-likelihood p.",
     )
-    components: int = Field(5, ge=1, le=50, description="Gaussians in the mixture for log r.")
+    components: int = Field(
+        5, ge=1, le=50, description="The number of Gaussians in the mixture for the log radius."
+    )
 
 
 class FilterOptions(Options):
-    """The optimisation of filters in cOPT."""
+    """The options for optimising the filters of cOPT."""
 
     tolerance: float = Field(
         2e-4, gt=0, description="Stop when a round gains fewer bits per component than this."
     )
     max_rounds: int = Field(
-        40, ge=1, description="Rounds of filter steps and a radial fit. Stop here, with a warning."
+        40,
+        ge=1,
+        description="The maximum number of rounds of filter steps and a radial fit. Reaching it "
+        "gives a warning.",
     )
 
 
@@ -40,7 +47,7 @@ def _spec(name: str, fit: str, basis: str, colour: str | None, *compared_with: s
 
 
 def specs_of_basis(name: str, *colours: str) -> list[Spec]:
-    """The two models of given filters: the factorial one, and the one with gain control."""
+    """The specs of the two models of a basis: with independent responses, and with gain control."""
     first, second = colours or (None, None)
     specs = [
         _spec(name, "factorial", name, first, "ICA"),
@@ -63,5 +70,5 @@ SPECS = [
 ]
 # The first paper's Table 1, from the highest loss there to the lowest.
 PAPER_MODELS = ("HAD", "SYM", "ICA", "cHAD", "cSYM", "cICA")
-# That table gives each model's saving as a share of this one's.
+# That table gives each model's saving as a percentage of this model's.
 REFERENCE_MODEL = "cICA"

@@ -1,4 +1,4 @@
-"""What the figures show of the fitted models: their gain functions, and what dependence is left."""
+"""Data for the figures of fitted models: gain functions, and the dependence that remains."""
 
 from dataclasses import asdict
 from typing import Any
@@ -19,7 +19,7 @@ SHOWN_QUANTILE = 0.98
 
 
 def gain(model: Model, training: Sample) -> dict[str, Any]:
-    """Any radial map's gain over the training radii, as a curve and as two fitted forms."""
+    """A radial map's gain function, as a curve and as two fitted forms. Empty for other models."""
     if not (isinstance(model, PatchModel) and isinstance(model.density, RadialMap)):
         return {}
     radial = model.density
@@ -34,7 +34,7 @@ def gain(model: Model, training: Sample) -> dict[str, Any]:
 def conditional_histograms(
     rows: Array, basis_name: str, basis: Whitening, models: dict[str, Any]
 ) -> dict[str, Any]:
-    """Neighbouring filters' responses: under the basis's name, and after each gain control."""
+    """Joint histograms of neighbouring filters' responses, before and after each gain control."""
     on_basis = {
         name: model
         for name, model in models.items()
@@ -64,7 +64,7 @@ def _neighbours(filters: Array) -> Array:
 
 
 def _joint_histogram(y: Array, pairs: Array) -> dict[str, Array | float]:
-    """Counts (BINS, BINS) of pairs of (N, n) responses in sds, and their sizes' correlation."""
+    """The 2-D histogram of pairs of responses, and the correlation of their magnitudes."""
     first, second = ((y[:, columns] / y[:, columns].std(axis=0)).ravel() for columns in pairs)
     reach = float(np.quantile(np.abs(first), SHOWN_QUANTILE))
     counts, _, _ = np.histogram2d(first, second, BINS, [(-reach, reach)] * 2)

@@ -11,10 +11,10 @@ from gauss_cli.core.numerics import Array, blocks, softmax_and_logsumexp
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 
-# Work space, in values: the products of a block's coordinates, and its K weights for each row.
+# Buffer sizes, in values: for the products of a block's coordinates, and for its K weights.
 PRODUCT_VALUES = 2**21
 WEIGHT_VALUES = 2**17
-# Smaller shares would be subnormal in float32, and slow.
+# Smaller responsibilities would be subnormal in float32, and slow.
 MIN_LOG_RESPONSIBILITY = -60.0
 
 
@@ -51,15 +51,15 @@ class Mixture:
         return logs
 
     def responsibilities(self, y: Array) -> Array:
-        """P(k | y), of shape (K, N)."""
+        """The responsibilities P(k | y) of the components for (N, n) rows, of shape (K, N)."""
         return softmax_and_logsumexp(self.log_joint(y), MIN_LOG_RESPONSIBILITY)[0]
 
     def log_density(self, y: Array) -> Array:
-        """log p(y), of shape (N,)."""
+        """The log density log p(y) of (N, n) rows, of shape (N,)."""
         return softmax_and_logsumexp(self.log_joint(y.astype(float)), MIN_LOG_RESPONSIBILITY)[1]
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Rows (count, n)."""
+        """Draw (count, n) rows from the mixture."""
         chosen = rng.choice(len(self.weights), count, p=self.weights)
         y = rng.standard_normal((count, self.means.shape[1]))
         for k in np.unique(chosen):
@@ -67,11 +67,11 @@ class Mixture:
         return y
 
     def forward(self, y: Array) -> Array:
-        """z (N, n)."""
+        """Transform (N, n) rows to N(0, I), by the Rosenblatt transform."""
         return in_parallel(partial(self._rosenblatt, is_forward=True), y, self._block_rows)
 
     def inverse(self, z: Array) -> Array:
-        """y (N, n)."""
+        """Transform (N, n) standard normal rows back to the mixture."""
         return in_parallel(partial(self._rosenblatt, is_forward=False), z, self._block_rows)
 
     def log_determinant(self, y: Array) -> Array:
@@ -79,16 +79,16 @@ class Mixture:
         return self.log_density(y) - scipy.stats.norm.logpdf(self.forward(y)).sum(axis=1)
 
     def output_distributions(self) -> Distributions:
-        """N(0, 1) for every output."""
+        """The outputs' marginal distributions: N(0, 1) for each."""
         return [(self.means.shape[1], scipy.stats.norm())]
 
     @property
     def precisions(self) -> Array:
-        """Σₖ⁻¹, of shape (K, n, n)."""
+        """The components' precision matrices Σₖ⁻¹, of shape (K, n, n)."""
         return self._unmixing.mT @ self._unmixing
 
     def _rosenblatt(self, given: Array, is_forward: bool) -> Array:
-        """Coordinate by coordinate, each under its mixture given those before it."""
+        """The Rosenblatt transform or its inverse: each coordinate given the earlier ones."""
         found = np.empty(given.shape)
         y = given if is_forward else found
         scales = np.diagonal(self._unmixing, axis1=1, axis2=2)
@@ -113,7 +113,7 @@ class Mixture:
 
     @cached_property
     def _unmixing(self) -> Array:
-        """Lₖ⁻¹, of shape (K, n, n)."""
+        """The inverse Cholesky factors Lₖ⁻¹ of the covariances, of shape (K, n, n)."""
         return np.array(
             [scipy.linalg.lapack.dtrtri(factor, lower=True)[0] for factor in self._factors]
         )

@@ -1,4 +1,4 @@
-"""`GMM` as a model of patches, and what it says of patches under white noise."""
+"""`GMM` as a model of patches, with its posterior under white noise and missing pixels."""
 
 from functools import cached_property
 
@@ -11,9 +11,9 @@ from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.bases.patch_model import PatchModel
 from gauss_cli.methods.mixture.density import Mixture
 
-# A patch's estimate leaves out the components that are less probable than this.
+# A patch's estimate ignores the components with a lower responsibility than this.
 MIN_RESPONSIBILITY = 0.03
-# A completion weighs the components that fit the guessed patch best, this many.
+# Inpainting uses only this many components, those that best fit the initial guess.
 CANDIDATES = 8
 WORK_VALUES = 2**21
 # In units of the mean variance of AC: DC's wide prior, and the noise that known values may have.
@@ -23,7 +23,7 @@ KNOWN_VARIANCE = 0.001
 
 @stored("MixtureModel")
 class MixtureModel(PatchModel):
-    """Whitening, and a `Mixture` as the density of its responses."""
+    """A whitening, with a Gaussian `Mixture` as the density of its responses."""
 
     def under_noise(self, variance: float) -> "NoisyPatches":
         """The distribution of its patches after white noise of this variance."""
@@ -43,9 +43,9 @@ class MixtureModel(PatchModel):
 
 
 class NoisyPatches:
-    """y = x + N(0, σ²I), where the AC part of x on the (D, n) `axes` follows the `clean` mixture.
+    """Patches y = x + N(0, σ²I), where x on the (D, n) `axes` follows the `clean` mixture.
 
-    DC has a flat prior, and so passes unchanged.
+    The patch mean (DC) has a flat prior, and so is left unchanged.
     """
 
     def __init__(self, clean: Mixture, axes: Array, variance: float) -> None:
@@ -60,7 +60,7 @@ class NoisyPatches:
         return self._noisy.log_density(y @ self._axes)
 
     def posterior(self, y: Array) -> tuple[Array, Array]:
-        """The mean of x, and its variance within a component, both (N, D) in float32.
+        """The posterior mean of the clean patches x, and its variance within a component, (N, D).
 
         x̂ = y − Σₖ P(k | y) σ² (Σₖ + σ²I)⁻¹ (y − μₖ).
         """
@@ -102,7 +102,7 @@ class NoisyPatches:
         return means, variances
 
     def _conditional(self, y: Array, known: Array, k: Array) -> tuple[Array, Array]:
-        """From the places (N, m) of the known values, and the components (N, C) to weigh."""
+        """The conditional mean and variance, given (N, m) known indices and (N, C) components."""
         bands = y.shape[1] - self._axes.shape[1]
         dc = y - without_dc(y, bands)
         prior_means = (self._clean.means @ self._axes.T)[k] + dc[:, None]
@@ -136,11 +136,11 @@ class NoisyPatches:
 
     @cached_property
     def _gains(self) -> Array:
-        """σ² (Σₖ + σ²I)⁻¹, of shape (K, n, n)."""
+        """The Wiener gains for the noise, σ² (Σₖ + σ²I)⁻¹, of shape (K, n, n)."""
         return (self._variance * self._noisy.precisions).astype(np.float32)
 
     @cached_property
     def _variances(self) -> Array:
-        """Each pixel's under each component, (K, D)."""
+        """Each pixel's posterior variance under each component, (K, D)."""
         removed = ((self._axes @ self._gains) * self._axes).sum(axis=2)
         return (self._variance * (1 - removed)).astype(np.float32)

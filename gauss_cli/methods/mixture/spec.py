@@ -1,4 +1,4 @@
-"""The entry and the options of `GMM`."""
+"""The registry entry and the options of `GMM`."""
 
 from pydantic import Field
 
@@ -13,13 +13,18 @@ class MixtureOptions(Options):
         None,
         ge=1,
         le=2000,
-        description="K. By default one for every 20 training rows a dimension: at most 200, and "
-        "fewer past 86 dimensions.",
+        description="The number of components. The default is the number of training rows "
+        "divided by 20 times the dimension, but at most 200, and fewer beyond 86 dimensions.",
     )
     ridge: float = Field(
-        1e-7, gt=0, le=1, description="Added to each variance, in units of the rows' own."
+        1e-7,
+        gt=0,
+        le=1,
+        description="A ridge that is added to each variance, as a fraction of the data's variance.",
     )
-    steps: int = Field(6, ge=1, description="Steps of EM after each round of splitting.")
+    steps: int = Field(
+        6, ge=1, description="The number of EM steps after each round of splitting components."
+    )
 
 
 SPECS = [

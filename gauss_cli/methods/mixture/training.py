@@ -21,7 +21,7 @@ from gauss_cli.methods.mixture.spec import MixtureOptions
 MAX_COMPONENTS = 200
 MAX_VALUES = 1_500_000
 GROWTH = 1.5
-# Rows for each component and dimension: in the default K, and in a minibatch.
+# The number of rows per component and dimension: for the default K, and in a minibatch.
 ROWS_FOR_DEFAULT = 20
 ROWS_IN_BATCH = 10
 MIN_BATCH = 10_000
@@ -32,7 +32,7 @@ MIN_RESPONSIBILITY = 0.01
 
 
 def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOptions) -> Trained:
-    """A mixture on the whitened rows."""
+    """Fit a Gaussian mixture to the whitened rows."""
     y = training.sample.responses(training.basis)
     count, n = y.shape
     wanted = options.components or _default_size(count, n)
@@ -56,7 +56,7 @@ def _default_size(count: int, n: int) -> int:
 
 
 def _plan(wanted: int, shape: tuple[int, ...], steps: int) -> list[tuple[int, int]]:
-    """Each step's components and rows. At the full size the batches grow until they hold all."""
+    """The component count and batch size of each EM step. The last batches grow to all rows."""
     (count, n) = shape
     sizes = [wanted]
     while sizes[0] > 2:
@@ -72,7 +72,7 @@ def _work(step: tuple[int, int]) -> int:
 
 
 def _split(mixture: Mixture, size: int, rng: np.random.Generator) -> Mixture:
-    """The heaviest components give way to two each, a little apart in their means and sizes."""
+    """Grow the mixture to `size`, by splitting its heaviest components into perturbed pairs."""
     if len(mixture.weights) == size:
         return mixture
     weights, means, covariances = map(list, (mixture.weights, mixture.means, mixture.covariances))
@@ -87,9 +87,9 @@ def _split(mixture: Mixture, size: int, rng: np.random.Generator) -> Mixture:
 
 
 def em_step(mixture: Mixture, y: Array, ridge: float, each: Callable[..., Any] = map) -> Mixture:
-    """The likeliest mixture for (N, n) rows, with their shares under this one.
+    """One EM step on (N, n) rows. A component with less than one row's weight is dropped.
 
-    A component that holds less than one row is dropped. `each` is a `map`, which may use threads.
+    `each` is a `map`, which may use threads.
     """
 
     def responsibilities_of(block: slice) -> sparse.csr_array:

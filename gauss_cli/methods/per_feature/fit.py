@@ -17,14 +17,14 @@ MAX_QUANTILES = 1000
 
 @stored("Power")
 class Power:
-    """PowerTransformer: Yeo–Johnson with one exponent a feature, then standardized."""
+    """scikit-learn's PowerTransformer: Yeo–Johnson for each feature, then standardization."""
 
     exponents: Array
     mean: Array
     sd: Array
 
     def forward(self, x: Array) -> Array:
-        """The mapped rows, (N, d)."""
+        """Transform (N, d) rows by Yeo–Johnson, and standardize them."""
         columns = [yeojohnson(*pair) for pair in zip(x.T, self.exponents, strict=True)]
         return (np.column_stack(columns) - self.mean) / self.sd
 
@@ -36,7 +36,7 @@ class Quantile:
     quantiles: Array
 
     def forward(self, x: Array) -> Array:
-        """The mapped rows, (N, d)."""
+        """Transform each feature of (N, d) rows to its normal scores."""
         transformer = _quantile_transformer(len(self.quantiles))
         # Fitting again to the quantiles would round them, and so move the ties among them.
         transformer.quantiles_ = self.quantiles
@@ -45,7 +45,7 @@ class Quantile:
 
 
 def fit_power(training: LabelledRows, rng: np.random.Generator) -> Trained:
-    """Each feature's exponent by maximum likelihood."""
+    """Fit each feature's Yeo–Johnson exponent by maximum likelihood."""
     x = training.rows
     transformer = PowerTransformer(standardize=False)
     z = transformer.fit_transform(x)
@@ -60,7 +60,7 @@ def fit_power(training: LabelledRows, rng: np.random.Generator) -> Trained:
 
 
 def fit_quantile(training: LabelledRows, rng: np.random.Generator) -> Trained:
-    """Each feature's quantiles."""
+    """Fit the quantile transform, with up to 1,000 quantiles per feature."""
     levels = min(len(training.rows), MAX_QUANTILES)
     return Trained(Quantile(_quantile_transformer(levels).fit(training.rows).quantiles_))
 

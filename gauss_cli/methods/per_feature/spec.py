@@ -1,4 +1,4 @@
-"""The entries of `power` and `quantile`."""
+"""The registry entries of `power` and `quantile`."""
 
 from functools import partial
 

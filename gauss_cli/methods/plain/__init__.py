@@ -1,1 +1,1 @@
-"""The baselines of every comparison: one Gaussian, and the rows as they are."""
+"""The baselines of every comparison: one Gaussian, and the untransformed rows."""

@@ -9,11 +9,11 @@ from gauss_cli.methods.lp.distributions import GeneralizedNormal
 
 
 def fit_gaussian(training: WhitenedRows, rng: np.random.Generator) -> Trained:
-    """N(0, I) on whitened rows, which is the Gaussian of maximum likelihood."""
+    """Fit one Gaussian by maximum likelihood, which is N(0, I) on the whitened rows."""
     standard = GeneralizedNormal(len(training.basis.matrix), p=2.0, s=2.0)
     return Trained(PatchModel(training.basis, standard), summary={"p": standard.p})
 
 
 def fit_identity(training: LabelledRows, rng: np.random.Generator) -> Trained:
-    """The rows as they are."""
+    """The identity transform, which needs no fitting."""
     return Trained(Chain(()))

@@ -1,4 +1,4 @@
-"""The entries of the two baselines."""
+"""The registry entries of the two baselines."""
 
 from gauss_cli.methods.spec import Spec, Takes
 

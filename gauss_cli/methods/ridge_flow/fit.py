@@ -23,7 +23,7 @@ EVIDENCE = 2.5
 CLIPPED_FRACTION = 0.02
 # Layers are judged on one fold, where a rise in error is often noise; warps on all folds.
 EVIDENCE_OF_HARM = {"warps": 0.0, "layers": 2.0}
-# A feature is discrete if it has this few values, or if one value fills this share of the rows.
+# A feature is discrete if it has this few values, or one value fills this fraction of the rows.
 DISCRETE_VALUES = 5
 DISCRETE_FRACTION = 0.5
 
@@ -32,7 +32,7 @@ DISCRETE_FRACTION = 0.5
 class Validation:
     """Each held-out row's log likelihood (M,), and its mistakes and Brier scores (M, 2).
 
-    The two columns belong to L and nL.
+    The two columns are for LDA and QDA.
     """
 
     log_likelihoods: Array
@@ -40,26 +40,26 @@ class Validation:
     brier_scores: Array
 
     def beats(self, other: "Validation") -> bool:
-        """Whether the likelihood is higher by more than noise."""
+        """Whether the held-out likelihood is significantly higher than the `other`'s."""
         gains = self.log_likelihoods - other.log_likelihoods
         # One outlier would swell the standard error until it hid the gain of all the other rows.
         clipped = np.clip(gains, *np.quantile(gains, [CLIPPED_FRACTION, 1 - CLIPPED_FRACTION]))
         return bool(gains.mean() > 0 and _z_scores(clipped) > EVIDENCE)
 
     def error_rise(self, other: "Validation", evidence: float) -> float:
-        """The larger rise in points that the Brier score backs by `evidence` standard errors."""
+        """The larger rise in error (points) that the Brier score confirms with z > `evidence`."""
         rises = self.mistakes.mean(axis=0) - other.mistakes.mean(axis=0)
         confirmed = _z_scores(self.brier_scores - other.brier_scores) > evidence
         return 100 * float((rises * confirmed).max())
 
 
 def _z_scores(differences: Array) -> Array:
-    """How many of them each column's mean lies above 0."""
+    """The z-score of each column's mean: the mean divided by its standard error."""
     return differences.mean(axis=0) * np.sqrt(len(differences)) / (differences.std(axis=0) + 1e-12)
 
 
 class GrowingFlow:
-    """Rows on their way through a flow that is fitted to all but the `held` ones."""
+    """A flow that is built layer by layer, and fitted to all rows except the `held`-out ones."""
 
     def __init__(self, x: Array, labels: Array, held: Array, beta: float | None) -> None:
         self.labels = labels
@@ -71,7 +71,7 @@ class GrowingFlow:
 
     @property
     def training(self) -> tuple[Array, Array]:
-        """The rows that aren't held out, as they are now, and their labels."""
+        """The training rows after the layers so far, and their labels."""
         return self.z[~self.held], self.labels[~self.held]
 
     def add(self, layer: Ridge) -> None:
@@ -82,7 +82,7 @@ class GrowingFlow:
         self._whiten()
 
     def validate(self) -> Validation:
-        """How well Gaussian classes describe the held-out rows now."""
+        """The held-out likelihood and classification errors after the layers so far."""
         moments = Moments(*self.training)
         z = self.z[self.held]
         labels = self.labels[self.held]
@@ -141,7 +141,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: FlowOptions) 
 
 
 def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
-    """Layers could stretch the space around a repeated value without end."""
+    """Dequantize discrete features, around whose values layers could stretch without bound."""
     counts = [np.unique(column, return_counts=True)[1] for column in x.T]
     is_discrete = [
         len(c) <= DISCRETE_VALUES or c.max() > DISCRETE_FRACTION * len(x) for c in counts
@@ -153,7 +153,7 @@ def _with_discrete_features_spread(x: Array, rng: np.random.Generator) -> Array:
 
 
 def _stratified_folds(labels: Array, rng: np.random.Generator) -> Array:
-    """Each row's fold. A class too small to spare a row is never held out, and gets −1."""
+    """Each row's fold index. The rows of a class with too few rows get −1, and always train."""
     folds = assign_folds(rng.permutation(len(labels)), FOLDS, labels)
     return np.where(np.bincount(labels)[labels] >= FOLDS, folds, -1)
 

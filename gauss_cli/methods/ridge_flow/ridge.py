@@ -24,7 +24,7 @@ POWER_CLIP = 3.0
 
 @stored("Ridge")
 class Ridge:
-    """z ↦ z + a · g(wᵀz), with unit a and w (d,) and g(t) = Σ_k c_k tanh((t − t_k) / b).
+    """A ridge layer z ↦ z + a · g(wᵀz), with unit a and w, and g(t) = Σ_k c_k tanh((t − t_k) / b).
 
     The knots t_k lie b apart. The determinant is 1 + (aᵀw) g′(wᵀz).
     """
@@ -36,7 +36,7 @@ class Ridge:
 
     @property
     def width(self) -> float:
-        """b."""
+        """The spacing b of the knots, which is also the width of each tanh step."""
         return self.knots[1] - self.knots[0]
 
     def steps(self, t: Array) -> Array:
@@ -48,15 +48,15 @@ class Ridge:
         return 1 + self.a @ self.w * ((1 - self.steps(t) ** 2) @ self.c) / self.width
 
     def forward(self, z: Array) -> Array:
-        """The moved rows, (N, d)."""
+        """Shift each of (N, d) rows along a, by g of its projection on w."""
         return z + np.outer(self.steps(z @ self.w) @ self.c, self.a)
 
     def forward_with_log_det(self, z: Array) -> tuple[Array, Array]:
-        """The moved rows, and the log of the determinant, of shape (N,)."""
+        """The shifted rows, and the log-determinant, of shape (N,)."""
         return self.forward(z), np.log(self.determinant(z @ self.w))
 
     def inverse(self, z: Array) -> Array:
-        """The rows moved back, by a search along w."""
+        """Invert the layer for (N, d) rows, by a root search along w."""
         moved = z @ self.w
         reach = np.abs(self.c).sum() + 1
         t = invert_increasing(
@@ -68,7 +68,7 @@ class Ridge:
         return z - np.outer(self.steps(t) @ self.c, self.a)
 
     def probes(self, per_knot: int) -> Array:
-        """Projections that cover all of the range in which g bends."""
+        """Evenly spaced projections over the range in which g is nonlinear."""
         margin = 3 * self.width
         return np.linspace(self.knots[0] - margin, self.knots[-1] + margin, per_knot * (KNOTS + 5))
 
@@ -88,7 +88,7 @@ class RidgeLoss:
         self.counts = moments.counts
         self.residuals = z - moments.means[labels]
         self.precisions = np.linalg.inv(moments.shrunk())
-        # S_c = own_share_c · (its own scatter + pooled_share · all classes' scatter).
+        # S_c = class_weights_c · (the class's scatter + pooled_weight · all classes' scatter).
         self.class_weights = 1 / (self.counts + z.shape[1])
         self.pooled_weight = z.shape[1] / moments.pooled_count
         # Row i's residual stands in the columns of its class, so one product sums class by class.
@@ -170,7 +170,7 @@ class RidgeLoss:
         return self.class_weights[:, None] * (sums + self.pooled_weight * sums.sum(axis=0))
 
     def _through_shrinkage(self, gradient: Array) -> Array:
-        """The gradient in those sums, from that in the shrunk ones."""
+        """Backpropagate a gradient through `_shrunk`, from the shrunk sums to the class sums."""
         weighted = self.class_weights[:, None] * gradient
         return weighted + self.pooled_weight * weighted.sum(axis=0)
 
@@ -179,13 +179,13 @@ class RidgeLoss:
 
 
 def unpack(flat: Array, knots: Array) -> Ridge:
-    """The layer of a vector [a, w, c], whose directions may have any length."""
+    """Build a layer from the parameter vector [a, w, c], normalizing the two directions."""
     a, w = flat[:-KNOTS].reshape(2, -1)
     return Ridge(a / np.linalg.norm(a), w / np.linalg.norm(w), flat[-KNOTS:], knots)
 
 
 def fit_ridge(z: Array, labels: Array, rng: np.random.Generator) -> Ridge:
-    """The best layer from three starts: a = w, two random directions, and the strongest bend."""
+    """Fit a layer from three starts: a = w, random directions, and the strongest curvature."""
     loss = RidgeLoss(z, labels)
     # On many rows, only the start that leads after a few iterations goes on.
     iterations = TRIAL_ITERATIONS if len(z) > MANY_ROWS else ITERATIONS
@@ -202,7 +202,7 @@ def fit_ridge(z: Array, labels: Array, rng: np.random.Generator) -> Ridge:
 
 
 def refit_ridge(z: Array, labels: Array, layer: Ridge) -> Ridge:
-    """The layer improved on other (N, d) rows, with the same knots."""
+    """Refit a layer to other (N, d) rows, starting from it and keeping its knots."""
     return _improve(RidgeLoss(z, labels), layer, ITERATIONS)[0]
 
 

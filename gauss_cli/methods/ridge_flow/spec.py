@@ -1,4 +1,4 @@
-"""The entry and the options of `flow`."""
+"""The registry entry and the options of `flow`."""
 
 from pydantic import Field
 
@@ -9,13 +9,14 @@ from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
 class FlowOptions(Options):
     """When `flow` stops adding layers."""
 
-    max_layers: int = Field(40, ge=0, description="The most ridge layers.")
+    max_layers: int = Field(40, ge=0, description="The maximum number of ridge layers.")
     patience: int = Field(4, ge=1, description="Stop after this many layers without a gain.")
     max_error_rise: float | None = Field(
         0.5,
         ge=0,
-        description="Leave out a part that raises L's or nL's error on held-out training rows "
-        "by more points than this. `null` keeps whatever makes the classes more Gaussian.",
+        description="Leave out the warps or the layers if they raise the held-out error of LDA "
+        "or QDA by more percentage points than this. `null` keeps whatever makes the classes "
+        "more Gaussian.",
     )
 
 

@@ -16,22 +16,22 @@ MIN_KNOT_GAP = 1e-3
 
 @stored("Warps")
 class Warps:
-    """Feature j has slope slopes_jk at knots_jk, linear between and constant outside; both (d, K).
+    """A monotone warp of each feature, whose slope is piecewise linear between `knots` (d, K).
 
-    The first knot maps to 0.
+    The slope is `slopes` (d, K) at the knots, and constant outside them. The first knot maps to 0.
     """
 
     knots: Array
     slopes: Array
 
     def forward(self, x: Array) -> Array:
-        """The warped (N, d) rows."""
+        """Warp each feature of (N, d) rows."""
         piece, start, slope, bend = self._pieces(x, self.knots)
         offset = x - start
         return self._heights()[np.arange(x.shape[1]), piece] + offset * (slope + bend * offset / 2)
 
     def inverse(self, z: Array) -> Array:
-        """The (N, d) rows that warp to these."""
+        """Undo the warp of (N, d) rows, in closed form."""
         heights = self._heights()
         piece, start, slope, bend = self._pieces(z, heights)
         rise = z - heights[np.arange(z.shape[1]), piece]
@@ -107,7 +107,7 @@ def spread_and_gradient(z: Array, labels: Array) -> tuple[float, Array]:
 
 
 def fit_warps(x: Array, labels: Array, beta: float | None) -> Warps:
-    """Warps of standardized (N, d) rows with roughness penalty β; None gives straight lines."""
+    """Fit warps to standardized (N, d) rows, with roughness penalty β. None gives no warp."""
     knots = np.quantile(x, QUANTILES, axis=0).T
     tied = np.diff(knots).min(axis=1) < MIN_KNOT_GAP
     knots[tied] = np.linspace(-2, 2, len(QUANTILES))

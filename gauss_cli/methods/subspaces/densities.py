@@ -34,12 +34,12 @@ from gauss_cli.methods.lp.radial import RadialMap
 
 
 def in_groups(y: Array, sizes: Sequence[int] | Array) -> list[Array]:
-    """Each group's (N, n_g) columns."""
+    """Split (N, n) responses into each group's (N, n_g) columns."""
     return np.hsplit(y, np.cumsum(sizes)[:-1])
 
 
 def log_norms(y: Array, sizes: Array, exponents: Array) -> Array:
-    """t, of shape (N, K)."""
+    """The log Lp norm t of each group of responses, of shape (N, K)."""
     return np.column_stack(list(map(log_norm, in_groups(y, sizes), exponents)))
 
 
@@ -56,16 +56,16 @@ class Subspaces:
 
     @property
     def sizes(self) -> Array:
-        """n_g, (K,)."""
+        """The number of responses n_g in each group, (K,)."""
         return np.array([group.source.n for group in self.groups])
 
     @property
     def exponents(self) -> Array:
-        """p_g, (K,)."""
+        """The exponent p_g of each group's norm, (K,)."""
         return np.array([group.p for group in self.groups])
 
     def log_density(self, y: Array) -> Array:
-        """The sum of the groups' own, (N,)."""
+        """The log density of (N, n) responses, which is the sum over the groups, (N,)."""
         return np.sum(self._each(RadialMap.log_density, y), axis=0)
 
     def cost(self, t: Array) -> tuple[Array, Array]:
@@ -82,15 +82,15 @@ class Subspaces:
         return np.sum(costs, axis=0), self.sizes - np.column_stack(slopes)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """(count, n) responses."""
+        """Draw (count, n) responses, each group independently."""
         return np.hstack([group.sample(count, rng) for group in self.groups])
 
     def forward(self, y: Array) -> Array:
-        """Each group to its p-generalized Normal."""
+        """Transform each group of (N, n) responses to its p-generalized Normal."""
         return np.hstack(self._each(RadialMap.forward, y))
 
     def inverse(self, z: Array) -> Array:
-        """The responses that map to z."""
+        """Transform (N, n) outputs back to responses, group by group."""
         return np.hstack(self._each(RadialMap.inverse, z))
 
     def log_determinant(self, y: Array) -> Array:
@@ -98,7 +98,7 @@ class Subspaces:
         return np.sum(self._each(RadialMap.log_determinant, y), axis=0)
 
     def output_distributions(self) -> Distributions:
-        """Each group's p-generalized Normal."""
+        """The outputs' marginal distributions: a p-generalized Normal for each group."""
         return [
             distribution for group in self.groups for distribution in group.output_distributions()
         ]
@@ -109,10 +109,11 @@ class Subspaces:
 
 @stored("Nested")
 class Nested:
-    """p(y) = mixture(f) · exp(Σ_g n_g b_g − n f) / S, where f = log Σ_g exp(p (t_g + b_g)) / p.
+    """An Lp-nested density: p(y) = mixture(f) · exp(Σ_g n_g b_g − n f) / S.
 
-    S is the product of the groups' surfaces and the root's. The `offsets` b give each group a
-    scale, since whitening takes its own away.
+    f = log Σ_g exp(p (t_g + b_g)) / p is the log norm of the groups' norms. S is the product of the
+    groups' surfaces and the root's. The `offsets` b give each group a scale, since whitening takes
+    its own away.
     """
 
     sizes: Array
@@ -122,7 +123,7 @@ class Nested:
     mixture: RadiusMixture
 
     def log_density(self, y: Array) -> Array:
-        """Of shape (N,)."""
+        """The log density of (N, n) responses, of shape (N,)."""
         return -self.cost(log_norms(y, self.sizes, self.exponents))[0]
 
     def cost(self, t: Array) -> tuple[Array, Array]:
@@ -139,7 +140,7 @@ class Nested:
         return costs, (n - self.mixture.distribution.log_density_slope(f))[:, None] * weights
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """The groups' shares of the root's norm, to the power p, are Dirichlet(n_g / p)."""
+        """Draw (count, n) responses. The groups' fractions of the norm^p are Dirichlet(n_g / p)."""
         fractions = rng.dirichlet(self.sizes / self.p, count).clip(1e-300)
         t = self.mixture.sample(count, rng)[:, None] + np.log(fractions) / self.p - self.offsets
         pairs = zip(self.sizes, self.exponents, strict=True)
@@ -147,11 +148,11 @@ class Nested:
         return self._scaled(y, t - log_norms(y, self.sizes, self.exponents))
 
     def forward(self, y: Array) -> Array:
-        """The root's radial map makes the groups independent, and then each has its own."""
+        """Transform (N, n) responses: a radial map of the root, and then one for each group."""
         return self._groups.forward(self._apart(y)[0])
 
     def inverse(self, z: Array) -> Array:
-        """The responses that map to z."""
+        """Transform (N, n) outputs back to responses."""
         apart = self._groups.inverse(z)
         f = self._root_norm(log_norms(apart, self.sizes, self.exponents))
         return self._scaled(apart, self._root.log_gain_back(f)[:, None] - self.offsets)
@@ -163,7 +164,7 @@ class Nested:
         return at_root + self._groups.log_determinant(apart)
 
     def output_distributions(self) -> Distributions:
-        """Each group's p-generalized Normal."""
+        """The outputs' marginal distributions: a p-generalized Normal for each group."""
         return self._groups.output_distributions()
 
     def _root_norm(self, t: Array) -> Array:
@@ -182,7 +183,7 @@ class Nested:
 
     @cached_property
     def _groups(self) -> Subspaces:
-        """The groups after the root's map."""
+        """The distribution of the groups after the root's radial map has made them independent."""
         distributions: list[Any] = [LogGamma(n / self.p, self.p) for n in self.sizes]
         return Subspaces(
             tuple(map(RadialMap, map(LpSpherical, self.sizes, self.exponents, distributions)))
@@ -191,18 +192,18 @@ class Nested:
 
 @dataclass(frozen=True)
 class LogGamma:
-    """The law of t where exp(p t) / s is Gamma(`shape`), for the s of unit variance at this p."""
+    """The distribution of t, where exp(p t) / s is Gamma(`shape`) and s gives unit variance."""
 
     shape: float
     p: float
 
     @property
     def distribution(self) -> "LogGamma":
-        """Itself, since it stands where a `RadiusMixture` would."""
+        """The object itself, so that it can be used in place of a `RadiusMixture`."""
         return self
 
     def log_density(self, t: Array) -> Array:
-        """Of shape (N,)."""
+        """The log density at (N,) log radii t, of shape (N,)."""
         gamma = self._gamma(t)
         return np.log(self.p) + self.shape * np.log(gamma) - gamma - gammaln(self.shape)
 
@@ -215,7 +216,7 @@ class LogGamma:
         return np.log(gammaincc(self.shape, self._gamma(t)))
 
     def ends(self, log_tail: float) -> Array:
-        """The two values beyond each of which lies this log probability."""
+        """The lower and the upper quantile whose tail has the log probability `log_tail`."""
         gammas = [inverse(self.shape, np.exp(log_tail)) for inverse in (gammaincinv, gammainccinv)]
         return np.log(unit_variance_scale(self.p) * np.array(gammas)) / self.p
 

@@ -1,4 +1,4 @@
-"""Fitting `ISA` and `nested`: the groups, their exponents, and then the filters, in turns."""
+"""Fits `ISA` and `nested`, alternating between the groups' densities and the filters."""
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -41,14 +41,14 @@ SMOOTHING = 0.003
 
 
 def fit_isa(training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions) -> Trained:
-    """Independent groups. One group would be the first paper's model."""
+    """Fit `ISA`, with two groups at least, since one would be the first paper's model."""
     return _fit(training, _independent, options, min_groups=2)
 
 
 def fit_nested(
     training: WhitenedRows, rng: np.random.Generator, options: SubspaceOptions
 ) -> Trained:
-    """A norm of the groups' norms."""
+    """Fit `nested`, whose density depends on a norm of the groups' norms."""
     return _fit(training, _nested, options, min_groups=1)
 
 
@@ -61,7 +61,7 @@ def _fit(
     groups = list[Groups]()
     for number in metered(range(options.rounds + 1), "rounds", options.rounds + 1):
         y = whitened @ rotation.T.astype(np.float32)
-        # Turning the filters sharpens the groups, so they are sought once more after it.
+        # Rotating the filters sharpens the groups, so they are searched for once more afterwards.
         if number < 2:
             found = _best_groups(thinned(y, SEARCH_ROWS), groups, join, options.groups, min_groups)
             order = np.concatenate(found)
@@ -97,7 +97,7 @@ def _best_groups(
 
 
 def _clusterings(y: Array, counts: tuple[int, ...]) -> Iterator[Groups]:
-    """Ward's, by the correlations of |y|. Those inside a group may be the higher or the lower."""
+    """Candidate groupings by Ward's clustering of the correlations of log |y|, with either sign."""
     n = y.shape[1]
     if n == 1:
         yield ((0,),)
@@ -126,9 +126,9 @@ def _density(
 
 
 def _spherical(y: Array, group: tuple[int, ...]) -> tuple[float, Array]:
-    """The p under which the directions of a group's n responses are likeliest, and their log norms.
+    """The maximum-likelihood p of a group's n responses, and their log norms under it.
 
-    That p minimises n · mean log ‖y‖_p + log S, whatever the law of the radius is.
+    That p minimises n · mean log ‖y‖_p + log S, whatever the distribution of the radius is.
     """
     norms = Norms(y.take(group, axis=1))
     n = len(group)
@@ -148,7 +148,7 @@ def _independent(sizes: Array, exponents: Array, t: Array, components: int) -> S
 
 
 def _nested(sizes: Array, exponents: Array, t: Array, components: int) -> Nested:
-    """The root's p and the offsets, likewise by the directions alone."""
+    """Fit the nested density: the root's p, the groups' offsets, and the radial mixture."""
     p = exponents[0]
     offsets = np.zeros(1)
     if len(sizes) > 1:

@@ -1,4 +1,4 @@
-"""The entries and the options of `ISA` and `nested`."""
+"""The registry entries and the options of `ISA` and `nested`."""
 
 from pydantic import Field
 
@@ -8,15 +8,19 @@ from gauss_cli.methods.spec import Spec, Statistic, Summary, Takes
 
 
 class SubspaceOptions(Options):
-    """The groups of `ISA` and `nested`, and the turning of their filters."""
+    """The options for the groups and the filters of `ISA` and `nested`."""
 
     groups: int | None = Field(
         None,
         ge=1,
-        description="How many groups. By default the likeliest number; but where that is 1, as in "
-        "natural images, `ISA` takes 4.",
+        description="The number of groups. By default it is chosen by the Bayesian information "
+        "criterion. Where that gives 1, as in natural images, `ISA` takes 4.",
     )
-    rounds: int = Field(4, ge=0, description="Rounds of turning the filters and fitting again.")
+    rounds: int = Field(
+        4,
+        ge=0,
+        description="The number of rounds of rotating the filters and refitting the density.",
+    )
 
 
 SHOWN = (
