@@ -188,7 +188,7 @@ def _stage(name: str, example: str, summary: str) -> click.Command:
         from gauss_cli.experiment.runner.plan import Plan
 
         plan = Plan(flags["config"], flags["overrides"], flags["out"])
-        local.check_own_models(plan, split, force, flags["allow_custom"])
+        local.check_custom_models(plan, split, force, flags["allow_custom"])
         local.run_stage(plan, name, split, force, jobs)
 
     return command

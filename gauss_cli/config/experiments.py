@@ -68,13 +68,13 @@ class Experiment(Options):
         """All models, transforms and classifiers that are asked for."""
         return [name for key in self.name_lists for name in getattr(self, key)]
 
-    def own_models(self) -> dict[str, Spec]:
+    def custom_basis_models(self) -> dict[str, Spec]:
         """The models of the user's own bases, by name."""
         return {}
 
     def known_models(self) -> dict[str, Spec]:
         """Every model that has a spec: ours, and then those of the user's own bases."""
-        return registry.MODELS | self.own_models()
+        return registry.MODELS | self.custom_basis_models()
 
     def spec(self, name: str) -> Spec:
         """A model's spec, or one made up for a custom model."""
@@ -92,7 +92,7 @@ class Experiment(Options):
         """Whether the splits share out one set of tests, so that each depends on their number."""
         return getattr(self, "holdout", "").endswith("folds")
 
-    def keys_of(self, name: str) -> Self:
+    def settings_for_model(self, name: str) -> Self:
         """The settings of one model's fit. Only a method that needs the checks gets them here."""
         is_needless = getattr(self, "checks", False) and not self.spec(name).needs_checks
         return self.model_copy(update={"checks": False}) if is_needless else self
@@ -107,7 +107,7 @@ class Experiment(Options):
         """Whether a listed model takes a table's cells, so that their types are to be found."""
         return any(isinstance(e, Spec) and e.takes is Takes.CELLS for e in self.entries())
 
-    def in_table_order(self, names: list[str]) -> list[str]:
+    def in_report_order(self, names: list[str]) -> list[str]:
         """Ours as the registry has them, then the user's."""
         return sorted(
             names,
@@ -128,7 +128,11 @@ class Experiment(Options):
             if "/" in name or name.strip(". ") == "":
                 raise ValueError(f"custom: the name {name!r} is empty, or holds a /")
         for key in self.name_lists:
-            choices = [*self.choices(key, self.experiment), *self.own_models(), *self.custom]
+            choices = [
+                *self.choices(key, self.experiment),
+                *self.custom_basis_models(),
+                *self.custom,
+            ]
             if unknown := [name for name in getattr(self, key) if name not in choices]:
                 advice = suggestion(unknown[0], choices)
                 raise ValueError(f"{key}: {unknown[0]!r} is unknown. {advice}")
@@ -209,14 +213,14 @@ class PatchConfig(Experiment):
         is_swept = self.holdout != "none" and self.sweep.p
         return ["extract-patches", "whiten", "fit-lp", *(["sweep-p"] if is_swept else [])]
 
-    def own_models(self) -> dict[str, Spec]:
+    def custom_basis_models(self) -> dict[str, Spec]:
         """Two for each of `bases`."""
         return {spec.name: spec for name in self.bases for spec in specs_of_basis(name)}
 
     @property
     def given_bases(self) -> list[str]:
         """The bases that the listed models need besides the paper's three, which whiten.h5 has."""
-        used = (self.spec(name).basis for name in self.in_table_order(self.models))
+        used = (self.spec(name).basis for name in self.in_report_order(self.models))
         return [name for name in dict.fromkeys(used) if name not in list(Basis)]
 
     @property
@@ -238,7 +242,7 @@ class PatchConfig(Experiment):
         return bands_of(shape) if self.removes_dc else 0
 
     @property
-    def splits_are_alike(self) -> bool:
+    def splits_are_identical(self) -> bool:
         """Whether every split has the same rows."""
         return bool(self.vectors and self.vectors.test)
 
@@ -250,7 +254,7 @@ class PatchConfig(Experiment):
                 raise ValueError(
                     f"bases: the name {name!r} may hold only letters, digits, _, + and -"
                 )
-        names = [name.casefold() for name in [*self.own_models(), *self.custom]]
+        names = [name.casefold() for name in [*self.custom_basis_models(), *self.custom]]
         if self.bases and len(set(names)) < 2 * len(self.bases) + len(self.custom):
             raise ValueError(
                 "bases: two models would have one name. A basis `x` takes `x` and `cx`"
@@ -307,7 +311,7 @@ class DensityConfig(Experiment):
         return 0
 
     @property
-    def splits_are_alike(self) -> bool:
+    def splits_are_identical(self) -> bool:
         """Whether every split has the same rows."""
         return has_one_split(self.table, self.holdout)
 
@@ -357,7 +361,7 @@ class ClassificationConfig(Experiment):
         return [name for name in self.transforms if name != AS_GIVEN]
 
     @property
-    def splits_are_alike(self) -> bool:
+    def splits_are_identical(self) -> bool:
         """Whether every split has the same rows, in all data sets."""
         return all(has_one_split(dataset, self.holdout) for dataset in self.datasets.values())
 

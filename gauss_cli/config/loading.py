@@ -53,24 +53,24 @@ def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
             "a config needs `experiment: patches`, `classification` or `density`. "
             "`gauss init quick`, `gauss init table` and `gauss init density` print examples."
         )
-    keys_class = config_class(experiment)
-    data = with_overrides(data, overrides, keys_class)
-    for key in keys_class.name_lists:
-        choices = [*keys_class.choices(key, experiment), *(data.get("custom") or ())]
+    options_class = config_class(experiment)
+    data = with_overrides(data, overrides, options_class)
+    for key in options_class.name_lists:
+        choices = [*options_class.choices(key, experiment), *(data.get("custom") or ())]
         choices += [name for pair in _models_of_bases(data) for name in pair]
         spellings = {fold(name): name for name in choices} | {name: name for name in choices}
         if isinstance(data.get(key), list):
             data[key] = [spellings.get(n) or spellings.get(fold(n), n) for n in map(str, data[key])]
     for pair in _models_of_bases(data):
-        models = data.get("models", keys_class.model_fields["models"].default)
+        models = data.get("models", options_class.model_fields["models"].default)
         if isinstance(models, list) and not set(pair) & set(models):
             data["models"] = [*models, *pair]
-    config = checked(keys_class, data)
-    if config.holdout == "none" or (config.splits_are_alike and "splits" not in data):
+    config = checked(options_class, data)
+    if config.holdout == "none" or (config.splits_are_identical and "splits" not in data):
         return config.model_copy(update={"splits": 1})
     if config.has_folds and "splits" not in data:
         return config.model_copy(update={"splits": DEFAULT_FOLDS})
-    if config.has_folds and config.splits < 2 and not config.splits_are_alike:
+    if config.has_folds and config.splits < 2 and not config.splits_are_identical:
         raise InputError(f"`holdout: {config.holdout}` needs `splits` of 2 or more.")
     return config
 

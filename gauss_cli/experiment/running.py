@@ -16,16 +16,16 @@ NAMES = ("model", "baseline", "dataset", "transform", "classifier", "class", "im
 
 
 def run(
-    config: str | PathLike[str], out: str | PathLike[str] | None = None, **keys: Any
+    config: str | PathLike[str], out: str | PathLike[str] | None = None, **settings: Any
 ) -> dict[str, pd.DataFrame]:
     """Run whatever is missing or stale, and return the report's tables by name.
 
-    `config` is a YAML file, the name of a built-in config, or a results folder. Each of `keys` is
+    `config` is a YAML file, the name of a built-in config, or a results folder. Each of `settings` is
     what `--set` takes: `splits=2`, a whole section as a dict, or `**{"patches.size": 9}`.
     """
     overrides = [
         f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}"
-        for key, value in keys.items()
+        for key, value in settings.items()
     ]
     plan = Plan(fspath(config), overrides, None if out is None else Path(out))
     local.check_run(plan, split=None, force=False, is_trusted=False)

@@ -8,7 +8,7 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images import sampling
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.images.wild import magnitude, wild_pixels
+from gauss_cli.images.wild import extreme_outlier_pixels, magnitude
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,12 @@ def prepare(
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
         )
-    is_wild = wild_pixels(levels, masked, "The model sees the nearest other value instead.")
-    if is_wild.any():
-        tame = levels[~(masked | is_wild)]
-        levels = np.where(is_wild[:, :, None], levels.clip(tame.min(), tame.max()), levels)
+    is_outlier = extreme_outlier_pixels(
+        levels, masked, "The model sees the nearest other value instead."
+    )
+    if is_outlier.any():
+        inliers = levels[~(masked | is_outlier)]
+        levels = np.where(is_outlier[:, :, None], levels.clip(inliers.min(), inliers.max()), levels)
     is_whole = sampling.is_whole(pixels)
     values = np.empty(levels.shape)
     for band, group in enumerate(groups):
@@ -77,12 +79,12 @@ def _dither(
     pixels: Array, masked: Array, is_whole: bool, settings: Preprocessing, rng: np.random.Generator
 ) -> Array | float:
     if settings.dither == "gaps":
-        return sampling.gap_dither(pixels, masked, rng)
+        return sampling.spacing_dither(pixels, masked, rng)
     if not (settings.dither and is_whole):
         return 0.0
-    if sampling.has_gaps(pixels):
+    if sampling.has_spaced_levels(pixels):
         if settings.dither is True:
-            return sampling.gap_dither(pixels, masked, rng)
+            return sampling.spacing_dither(pixels, masked, rng)
         warn(
             "the grey levels lie several counts apart, so `dither: patches` leaves a lattice that "
             "a strong model can learn. The default dither fills it."

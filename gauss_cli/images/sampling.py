@@ -49,7 +49,7 @@ def unit_dither(pixels: Array, rng: np.random.Generator) -> Array:
     return sum(rng.random(pixels.shape[:2]) for _ in range(pixels.shape[2])) / pixels.shape[2]
 
 
-def gap_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
+def spacing_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
     """The band mean of noise that spreads each pixel between the midpoints to the next levels."""
     total = np.zeros(pixels.shape[:2])
     for band in np.moveaxis(pixels, 2, 0):
@@ -64,7 +64,7 @@ def gap_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
     return total / pixels.shape[2]
 
 
-def has_gaps(pixels: Array) -> bool:
+def has_spaced_levels(pixels: Array) -> bool:
     """Whether the first band of (H, W, bands) pixels keeps to levels that lie counts apart."""
     band = pixels[:, :, 0]
     return is_lattice(*np.unique(band[np.isfinite(band)], return_counts=True))
@@ -77,11 +77,11 @@ def is_lattice(levels: Array, counts: Array) -> bool:
     """
     if len(levels) < 2:
         return False
-    gaps = np.diff(levels.astype(float))
-    gap, count = np.quantile(
-        [gaps, counts[:-1]], 0.5, axis=1, weights=counts[:-1], method="inverted_cdf"
+    spacings = np.diff(levels.astype(float))
+    spacing, count = np.quantile(
+        [spacings, counts[:-1]], 0.5, axis=1, weights=counts[:-1], method="inverted_cdf"
     )
-    return bool(gap >= LATTICE_GAP and count >= LATTICE_PIXELS)
+    return bool(spacing >= LATTICE_GAP and count >= LATTICE_PIXELS)
 
 
 def without_flat_rows(rows: Array, bands: int) -> Array:

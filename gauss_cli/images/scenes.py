@@ -24,7 +24,7 @@ PHOTOS = {
     "photos": ("grass", "gravel", "brick", "camera", "chelsea", "coffee"),
     "colour-photos": ("astronaut", "chelsea", "coffee", "rocket"),
 }
-SHARES = {"train": "training shares", "test": "test shares"}
+ALLOCATION_STREAMS = {"train": "training shares", "test": "test shares"}
 
 
 @dataclass(frozen=True)
@@ -142,10 +142,12 @@ def draw(
 ) -> Drawn:
     """Each part has a count, and the numbers of its scenes. `stream` gives each purpose its own."""
     rows: dict[str, Array] = {}
-    shares: dict[str, dict[int, Array]] = {}
+    allocations: dict[str, dict[int, Array]] = {}
     flat = 0
     bands_by_scene = dict[Path, int]()
-    for number in np.unique(np.concatenate([own for _, own in parts.values()])).tolist():
+    for number in np.unique(
+        np.concatenate([scene_indices for _, scene_indices in parts.values()])
+    ).tolist():
         scene = scenes[number]
         with about(scene.path), in_every_split():
             image, masked, bands_by_scene[scene.path] = scene.load(stream("dither", number))
@@ -154,29 +156,33 @@ def draw(
             if not rows:
                 size = patches.size**2 * image.values.shape[2]
                 limits.check_patches(sum(count for count, _ in parts.values()), size)
-                for part, (count, own) in parts.items():
+                for part, (count, scene_indices) in parts.items():
                     rows[part] = np.empty((count, size), np.float32)
-                    shares[part] = _share_out(rows[part], own, stream(SHARES[part]))
+                    allocations[part] = _allocate(
+                        rows[part], scene_indices, stream(ALLOCATION_STREAMS[part])
+                    )
             positions = Positions.find(image.levels, masked, patches.size, patches.flat == "keep")
-            for part in (part for part in parts if number in shares[part]):
-                share = shares[part][number]
-                flat += positions.draw(image.values, share, stream(part, number))
-                share[:] = image.finish(share, stream("noise", part, number))
-    counts = {part: {n: len(share) for n, share in shares[part].items()} for part in parts}
+            for part in (part for part in parts if number in allocations[part]):
+                allocated = allocations[part][number]
+                flat += positions.draw(image.values, allocated, stream(part, number))
+                allocated[:] = image.finish(allocated, stream("noise", part, number))
+    counts = {
+        part: {n: len(allocated) for n, allocated in allocations[part].items()} for part in parts
+    }
     return Drawn(rows, counts, flat, sorted(set(bands_by_scene.values())))
 
 
 def _check_same_bands(bands_by_scene: dict[Path, int]) -> None:
-    (first, usual) = next(iter(bands_by_scene.items()))
-    own = [*bands_by_scene.values()][-1]
-    if own != usual:
+    (first, expected) = next(iter(bands_by_scene.items()))
+    latest = [*bands_by_scene.values()][-1]
+    if latest != expected:
         raise InputError(
-            f"has {own} band(s), but {first.name} has {usual}. With `images.bands: keep` all "
+            f"has {latest} band(s), but {first.name} has {expected}. With `images.bands: keep` all "
             "images need the same bands."
         )
 
 
-def _share_out(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
+def _allocate(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
     """Even parts of `rows`, as views. Chance decides which scenes get one row more."""
     return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
 

@@ -16,7 +16,7 @@ SAMPLED_VALUES = 100_000
 NAMED = 5
 
 
-def tame_range(pixels: Array, unknown: Array) -> tuple[float, float]:
+def inlier_range(pixels: Array, unknown: Array) -> tuple[float, float]:
     """The ends beyond which one of the (H, W, bands) pixels is wild, by the (H, W) known ones."""
     places = np.flatnonzero(~unknown)
     places = places[:: max(ceil(len(places) * pixels.shape[2] / SAMPLED_VALUES), 1)]
@@ -33,20 +33,20 @@ def tame_range(pixels: Array, unknown: Array) -> tuple[float, float]:
     return middle - reach, middle + reach
 
 
-def wild_pixels(pixels: Array, unknown: Array, fate: str) -> Array:
-    """Which (H, W) known pixels are wild. A warning names them, and tells their `fate`."""
-    low, high = np.array(tame_range(pixels, unknown))
-    is_wild = ((pixels < low) | (pixels > high)).any(axis=2) & ~unknown
-    if count := np.count_nonzero(is_wild):
+def extreme_outlier_pixels(pixels: Array, unknown: Array, action: str) -> Array:
+    """Which (H, W) known pixels are wild. A warning names them, and tells their `action`."""
+    low, high = np.array(inlier_range(pixels, unknown))
+    is_outlier = ((pixels < low) | (pixels > high)).any(axis=2) & ~unknown
+    if count := np.count_nonzero(is_outlier):
         named = [
             f"row {y}, column {x} ({max(pixels[y, x].tolist(), key=abs):.6g})"
-            for y, x in np.argwhere(is_wild)[:NAMED]
+            for y, x in np.argwhere(is_outlier)[:NAMED]
         ]
         more = f" and {count - NAMED:,} more" if count > NAMED else ""
         warn(
-            f"{listing(named)}{more}: over {FACTOR} times further out than all other pixels. {fate}"
+            f"{listing(named)}{more}: over {FACTOR} times further out than all other pixels. {action}"
         )
-    return is_wild
+    return is_outlier
 
 
 def magnitude(values: Array) -> float:

@@ -30,8 +30,8 @@ MIN_BIN_ROWS = 10
 def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
     """A model without a density has no samples to show."""
     if fitted.can("draw"):
-        x, answers = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
-        samples = np.column_stack([fitted.schema.decode(x), answers])
+        x, outcomes = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
+        samples = np.column_stack([fitted.schema.decode(x), outcomes])
         triples = zip(fitted.whole.columns, found.cells.T, samples.T, strict=False)
         shown = sorted(triples, key=lambda triple: triple[0].name not in found.moved)
         for block in blocks(min(len(shown), MAX_COLUMNS), COLUMNS_A_FIGURE):
@@ -50,9 +50,9 @@ def _columns(shown: list[tuple[Column, Array, Array]], block: slice, moved: list
         title = short(column.name)
         if column.name in moved:
             title += " (moved)"
-        gaps = [np.isnan(cells).mean() for cells in (real, sampled)]
-        if any(gaps):
-            title += "\ngaps: {:.0%} here, {:.0%} sampled".format(*gaps)
+        missing_fractions = [np.isnan(cells).mean() for cells in (real, sampled)]
+        if any(missing_fractions):
+            title += "\ngaps: {:.0%} here, {:.0%} sampled".format(*missing_fractions)
         panel.set_title(title, fontsize=9)
         panel.tick_params(labelsize=7)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
@@ -72,8 +72,8 @@ def _draw_numbers(panel: Any, column: Any, real: Array, sampled: Array) -> None:
     width = step * np.ceil((high - low or step) / step / HISTOGRAM_BINS)
     edges = low - step / 2 + width * np.arange((high - low + step / 2) // width + 2)
     for cells, look in [(real, REAL), (sampled, SAMPLED)]:
-        shares = np.histogram(cells.clip(low, high), edges)[0] / max(len(cells), 1)
-        panel.stairs(shares, edges, fill=look is REAL, **look)
+        fractions = np.histogram(cells.clip(low, high), edges)[0] / max(len(cells), 1)
+        panel.stairs(fractions, edges, fill=look is REAL, **look)
     if isinstance(column, Duration):
         panel.set_xticks([low, high], column.formatted(np.array([low, high])).to_pylist())
 
@@ -84,8 +84,8 @@ def _draw_categories(panel: Any, column: Any, real: Array, sampled: Array) -> No
     places = np.arange(len(names) + has_others)
     for cells, look, side in [(real, REAL, -0.2), (sampled, SAMPLED, 0.2)]:
         tally = column.tally(cells) / max(len(cells), 1)
-        shares = np.r_[tally[: len(names)], tally[len(names) :].sum()]
-        panel.barh(places + side, shares[places], 0.4, **look)
+        fractions = np.r_[tally[: len(names)], tally[len(names) :].sum()]
+        panel.barh(places + side, fractions[places], 0.4, **look)
     panel.set_yticks(places, [*names, "all others"][: len(places)])
     panel.invert_yaxis()
 
@@ -135,14 +135,14 @@ def _curves(by_row: dict[str, Array]) -> dict[tuple[str, str], tuple[Array, Arra
     """What was promised and what came true, by the two axes' names."""
     curves = {}
     if "outcomes" in by_row:
-        rows, sureness, hits = reliability_bins(by_row["outcomes"])
+        rows, confidence, hits = reliability_bins(by_row["outcomes"])
         shown = rows >= min(MIN_BIN_ROWS, rows.max())
         names = "Probability of the predicted class", "Share that is right"
-        curves[names] = sureness[shown] / rows[shown], hits[shown] / rows[shown]
+        curves[names] = confidence[shown] / rows[shown], hits[shown] / rows[shown]
     if "p_values" in by_row:
         levels = np.linspace(0, 1, 21)
-        shares = np.array([np.mean(by_row["p_values"] <= level) for level in levels])
-        curves["p_value", "Share of rows at or below it"] = levels, shares
+        fractions = np.array([np.mean(by_row["p_values"] <= level) for level in levels])
+        curves["p_value", "Share of rows at or below it"] = levels, fractions
     return curves
 
 

@@ -45,7 +45,10 @@ def small_map(bits: Array) -> Array:
     side = ceil(max(bits.shape) / MAP_SIDE)
     starts = [np.arange(0, length, side) for length in bits.shape]
     sums = np.add.reduceat(np.add.reduceat(bits, starts[0]), starts[1], axis=1)
-    sizes = [np.diff(own, append=length) for own, length in zip(starts, bits.shape, strict=True)]
+    sizes = [
+        np.diff(block_starts, append=length)
+        for block_starts, length in zip(starts, bits.shape, strict=True)
+    ]
     return sums / np.outer(*sizes)
 
 
@@ -69,8 +72,8 @@ def content(model: str, found: CodedImages, source: list[str]) -> Content:
     if not found.is_exact:
         notes.append("This model codes tiles, which gives an upper bound.")
     table = Exhibit("Bits per pixel", source, notes, ["Image", model, "PNG"], lines)
-    share = figures["bits_per_pixel"] / figures["png_bits_per_pixel"]
-    finding = f"{model} needs {figures['bits_per_pixel']:.3f} bits per pixel, {share:.0%} of PNG's."
+    ratio = figures["bits_per_pixel"] / figures["png_bits_per_pixel"]
+    finding = f"{model} needs {figures['bits_per_pixel']:.3f} bits per pixel, {ratio:.0%} of PNG's."
     section = Section("images", pd.DataFrame(figures["images"]), [table], leads=True)
     return Content(f"A check of {model}", [finding], [section], [])
 

@@ -41,16 +41,18 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
 
     def named(part: str) -> list[str]:
         """Each text once, after the runs that have it unless all do."""
-        owners: dict[str, list[str]] = {}
+        runs_by_text: dict[str, list[str]] = {}
         for label, content in zip(labels, contents, strict=True):
             for text in getattr(content, part):
-                owners.setdefault(text, []).append(label["run"])
-        return [t if len(by) == len(runs) else f"{listing(by)}: {t}" for t, by in owners.items()]
+                runs_by_text.setdefault(text, []).append(label["run"])
+        return [
+            t if len(by) == len(runs) else f"{listing(by)}: {t}" for t, by in runs_by_text.items()
+        ]
 
     differing = [key for key in labels[0] if key != "run"]
     opening = f"The {len(runs)} runs differ in {listing(differing) or 'no compared setting'}."
-    changes, said = _changes(labels, contents)
-    findings = [opening, *said, *named("findings")]
+    changes, change_sentences = _changes(labels, contents)
+    findings = [opening, *change_sentences, *named("findings")]
     pictures = list(figure_across(sections, differing))
     return Content(contents[0].title, findings, [*changes, *sections], named("warnings"), pictures)
 
@@ -68,14 +70,14 @@ def _changes(
         (KEYS, "points of error", 2) if is_error else (["model"], "bits per component", 4)
     )
     for label, content in zip(labels[1:], contents[1:], strict=True):
-        shared = {key: own for key, own in content.evidence.items() if key in first}
-        if not all(own.compares_with(first[key]) for key, own in shared.items()):
+        shared = {key: evidence for key, evidence in content.evidence.items() if key in first}
+        if not all(evidence.compares_with(first[key]) for key, evidence in shared.items()):
             sentences.append(
                 f"{label['run']} was tested on other rows than {labels[0]['run']}, so their "
                 "losses don't compare, and no difference is given."
             )
             continue
-        tests = {key: own.minus(first[key]) for key, own in shared.items()}
+        tests = {key: evidence.minus(first[key]) for key, evidence in shared.items()}
         for key, test in tests.items():
             measures = {
                 "difference": test.mean,
@@ -87,11 +89,11 @@ def _changes(
         clear = [
             f"{'/'.join(k)} by {with_interval(t.mean, t.margin, digits)}"
             for k, t in tests.items()
-            if t.is_clear
+            if t.is_significant
         ]
         if any(isfinite(test.margin) for test in tests.values()):
-            said = f"changes {listing(clear)} {unit}" if clear else "changes no result clearly"
-            sentences.append(f"From {labels[0]['run']}, {label['run']} {said}.")
+            summary = f"changes {listing(clear)} {unit}" if clear else "changes no result clearly"
+            sentences.append(f"From {labels[0]['run']}, {label['run']} {summary}.")
     notes = [
         f"In {unit}, paired over splits or held-out images; ± is the 95% interval. Lower is better."
     ]
@@ -145,8 +147,8 @@ def _stacked_table(parts: list[tuple[dict[str, Any], Exhibit]], partial: list[st
         for number, row in enumerate(table.rows):
             cells = dict(zip(table.header, row.cells, strict=True))
             lead = ["" if number or label[key] is None else str(label[key]) for key in keys]
-            own = [cells.get(name, "") for name in header]
-            rows.append(Line(lead + own, row.minor, opens=bool(rows) and number == 0))
+            values = [cells.get(name, "") for name in header]
+            rows.append(Line(lead + values, row.minor, opens=bool(rows) and number == 0))
     # The rows give what differs, so a caption keeps each of its sentences once.
     source = [clause for clause in first.source if all(clause in t.source for _, t in parts)]
     notes = [f"PARTIAL: {listing(partial)}."] if partial else []

@@ -40,8 +40,8 @@ def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Pic
     groups = list(frame.groupby(facets, sort=False)) if facets else [((), frame)]
     figure, axes = panels(min(len(groups), MAX_PANELS), 3, (3.6, 3.2) if facets else (6.6, 4.0))
     legend = {}
-    for panel, (names, own) in zip(axes, groups, strict=False):
-        for number, (name, points) in enumerate(own.groupby(line, sort=False)):
+    for panel, (names, panel_rows) in zip(axes, groups, strict=False):
+        for number, (name, points) in enumerate(panel_rows.groupby(line, sort=False)):
             legend[name] = _draw(panel, points, key, value, colour_of(name), number)
         titles = [
             str(n) if f in ("dataset", "classifier") else f"{f} = {n}"

@@ -30,7 +30,7 @@ class Paired:
     p_value: float = np.nan
 
     @property
-    def is_clear(self) -> bool:
+    def is_significant(self) -> bool:
         """Whether the interval leaves out 0."""
         return abs(self.mean) > self.margin
 
@@ -57,8 +57,10 @@ def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) 
     if error == 0:
         return Paired(mean, 0.0)
     t = mean / error
-    freedom = min(count, groups or count) - 1
-    return Paired(mean, stdtrit(freedom, 0.975) * error, t, 2 * stdtr(freedom, -abs(t)))
+    degrees_of_freedom = min(count, groups or count) - 1
+    return Paired(
+        mean, stdtrit(degrees_of_freedom, 0.975) * error, t, 2 * stdtr(degrees_of_freedom, -abs(t))
+    )
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,13 @@ class Evidence:
         Over m images with shares w, the variance of the mean is s² Σ w², which is s² / m if they
         weigh alike.
         """
-        gaps = (self.values - other.values).dropna()
-        if gaps.empty:
+        differences = (self.values - other.values).dropna()
+        if differences.empty:
             return Paired(np.nan)
         if self.weights is None:
-            return paired(gaps.to_numpy(), self.overlap, self.groups)
-        shares = (self.weights[gaps.index] / self.weights[gaps.index].sum()).to_numpy()
-        centred = gaps.to_numpy() - gaps.mean() + shares @ gaps
-        return paired(centred, overlap=shares @ shares - 1 / len(shares))
+            return paired(differences.to_numpy(), self.overlap, self.groups)
+        weights = (
+            self.weights[differences.index] / self.weights[differences.index].sum()
+        ).to_numpy()
+        centred = differences.to_numpy() - differences.mean() + weights @ differences
+        return paired(centred, overlap=weights @ weights - 1 / len(weights))

@@ -35,7 +35,7 @@ class Data:
     stamps: list[str]
 
 
-def survey_data(config: Config, folder: Folder) -> Data:
+def digest_data(config: Config, folder: Folder) -> Data:
     """A file is read again only if its stamps have changed."""
     cache = folder.read_note(CACHE)
     seen = {}

@@ -15,7 +15,7 @@ from gauss_cli.experiment.runner.plan import Plan
 
 REPORT = "report"
 # A job is for one split, or for the report.
-Share = int | str
+JobTarget = int | str
 ENDINGS = {
     "CANCELLED": "was cancelled",
     "TIMEOUT": "reached its time limit (slurm.time)",
@@ -56,19 +56,19 @@ class Job:
         return f"Slurm job {self.id} {ENDINGS[self.state]}."
 
 
-def record(plan: Plan, part: Share, job: Job) -> None:
+def record(plan: Plan, part: JobTarget, job: Job) -> None:
     """Note the job that was submitted for a split or for the report."""
     plan.folder.write_note(f"{part}.job", asdict(job))
 
 
-def note_finished(plan: Plan, part: Share) -> None:
+def note_finished(plan: Plan, part: JobTarget) -> None:
     """Note that a job's work is done, whoever did it."""
     note = plan.folder.read_note(f"{part}.job")
     if note and not note["finished"]:
         record(plan, part, replace(Job(**note), finished=True))
 
 
-def current(plan: Plan) -> dict[Share, Job]:
+def current(plan: Plan) -> dict[JobTarget, Job]:
     """The latest job of each part, with its state now."""
     jobs = _recorded(plan)
     states = _queue({job.name for job in jobs.values()})
@@ -107,7 +107,7 @@ def slurm_command(*command: str) -> str:
     return done.stdout
 
 
-def _recorded(plan: Plan) -> dict[Share, Job]:
+def _recorded(plan: Plan) -> dict[JobTarget, Job]:
     notes = {p.stem: plan.folder.read_note(p.name) for p in plan.folder.note("").glob("*.job")}
     return {part if part == REPORT else int(part): Job(**n) for part, n in notes.items() if n}
 

@@ -31,7 +31,7 @@ def check_run(
     _check_folder(plan, split)
     if verify:
         plan.verify(plan.splits(split))
-    check_own_models(plan, split, force, is_trusted)
+    check_custom_models(plan, split, force, is_trusted)
 
 
 def _check_folder(plan: Plan, split: int | None) -> None:
@@ -43,25 +43,25 @@ def _check_folder(plan: Plan, split: int | None) -> None:
     ownership.check_config(plan.folder, plan.config, plan.source)
 
 
-def check_own_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
+def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
     """Refuse new work with custom models or own bases that can't serve. Finished results open."""
     config = plan.config
     if not ((config.custom or config.bases) and due(plan, plan.splits(split), force)):
         return
     choices = (name for key in config.name_lists for name in config.choices(key, config.experiment))
     built_in = {name.casefold() for name in [PIXELS, *choices]}
-    for key, names in [("custom", [*config.custom]), ("bases", [*config.own_models()])]:
+    for key, names in [("custom", [*config.custom]), ("bases", [*config.custom_basis_models()])]:
         if taken := [name for name in names if name.casefold() in built_in]:
             raise InputError(f"{key}: {taken[0]!r} is a built-in's name. Give yours another.")
     if not is_trusted:
-        _refuse_strangers_code(plan)
+        _refuse_untrusted_imports(plan)
     if isinstance(config, PatchConfig) and config.bases:
-        from gauss_cli.experiment.stages.bases import check_own_filters  # It imports scipy.
+        from gauss_cli.experiment.stages.bases import check_custom_filters  # It imports scipy.
 
-        check_own_filters(config)
+        check_custom_filters(config)
 
 
-def _refuse_strangers_code(plan: Plan) -> None:
+def _refuse_untrusted_imports(plan: Plan) -> None:
     """A results folder may come from anyone, so its config imports from scikit-learn alone."""
     source = plan.source
     config = plan.config
@@ -107,7 +107,7 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
     if chains := due(plan, splits, force):
         _execute(plan, list(map(list, chains)), force, cores, save_config=True)
         # The workers went by the data as they found it.
-        plan.look_at_data()
+        plan.refresh_data_digests()
     else:
         say("Every stage is done.")
     for number in splits:

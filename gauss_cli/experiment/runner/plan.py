@@ -11,7 +11,7 @@ from gauss_cli.config import loading
 from gauss_cli.core.errors import DamagedFileError, InputError
 from gauss_cli.experiment.runner import freshness
 from gauss_cli.experiment.runner.folder import Folder
-from gauss_cli.experiment.runner.inputs import Data, basis_digests, survey_data
+from gauss_cli.experiment.runner.inputs import Data, basis_digests, digest_data
 from gauss_cli.experiment.stages import catalog
 from gauss_cli.experiment.stages.parts import Found
 from gauss_cli.experiment.stages.recipes import Inputs, Recipes, basis_input
@@ -59,14 +59,14 @@ class Plan:
         self.arguments = shlex.join([*words, "--out", str(out)] if out else words)
         self.stages = [catalog.STAGES[name] for name in self.config.stages]
         self.key = trees.fingerprint(self.config.plain() | {"slurm": None})
-        self.look_at_data()
+        self.refresh_data_digests()
 
-    def look_at_data(self) -> None:
+    def refresh_data_digests(self) -> None:
         """Take the data's digests as they are now."""
         self.data = Data({}, [])
         self.data_error = None
         try:
-            self.data = survey_data(self.config, self.folder)
+            self.data = digest_data(self.config, self.folder)
         except InputError as error:
             self.data_error = error
 

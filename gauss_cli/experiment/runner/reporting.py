@@ -25,7 +25,7 @@ def gather(plan: Plan, partial: bool) -> Results:
     A file from an older revision of a method still serves, with a note.
     """
     splits = {}
-    gaps = []
+    unfinished = []
     outdated = []
     for split in plan.splits():
         states = current = plan.states(split)
@@ -33,16 +33,16 @@ def gather(plan: Plan, partial: bool) -> Results:
             states = plan.states(split, any_revision=True)
         lacking = [t for t, s in states.items() if not s.is_done and t.stage.name != OPTIONAL]
         if lacking:
-            gaps.append(f"{lacking[0]} is {states[lacking[0]]}")
+            unfinished.append(f"{lacking[0]} is {states[lacking[0]]}")
             continue
         splits[split] = {
             t.stage.name: StageFile(t.path, s.header) for t, s in states.items() if s.header
         }
         outdated += [s.reason for t, s in current.items() if s.loses_results and states[t].is_done]
-    if gaps and not (partial and splits):
-        message = gaps[0]
-        if len(gaps) > 1:
-            message += f", and {len(gaps) - 1} more splits are unfinished"
+    if unfinished and not (partial and splits):
+        message = unfinished[0]
+        if len(unfinished) > 1:
+            message += f", and {len(unfinished) - 1} more splits are unfinished"
         message += f". Run `gauss run {plan.arguments}`"
         if splits:
             message += f", or add --partial to report on the {len(splits)} finished"
@@ -118,7 +118,9 @@ def _looks_outdated(plan: Plan) -> bool:
     """Whether Make would think so, since the config or a data file is newer than the report."""
     with suppress(InputError, OSError):
         sections = plan.config.data.values()
-        paths = [path for own in sections for files in own.files().values() for _, path in files]
+        paths = [
+            path for section in sections for files in section.files().values() for _, path in files
+        ]
         if Path(plan.source).is_file():
             paths.append(Path(plan.source))
         written = (plan.folder.path / TEXT).stat().st_mtime

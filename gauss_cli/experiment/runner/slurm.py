@@ -17,7 +17,7 @@ from gauss_cli.config.slurm import Slurm
 from gauss_cli.core.errors import InputError, RunError, listing, say
 from gauss_cli.experiment.runner import earlier, jobs, ownership, status
 from gauss_cli.experiment.runner.folder import Folder
-from gauss_cli.experiment.runner.jobs import REPORT, Job, Share
+from gauss_cli.experiment.runner.jobs import REPORT, Job, JobTarget
 from gauss_cli.experiment.runner.local import due
 from gauss_cli.experiment.runner.plan import Plan
 from gauss_cli.experiment.runner.reporting import report_state
@@ -41,7 +41,7 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
         raise InputError("--executor slurm needs Slurm, and sbatch is not on the PATH.")
     flags = ["--force"] if force else []
     with locks.holding(Folder(folder).note("submit.lock")):
-        work: dict[Share, list[Plan]] = {}
+        work: dict[JobTarget, list[Plan]] = {}
         after = []
         live_reports = set()
         for plan in plans:
@@ -70,7 +70,9 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
             say(f"Nothing was submitted: {why}.")
 
 
-def _queue_splits(work: dict[Share, list[Plan]], slurm: Slurm, folder: Path, flags: Command) -> str:
+def _queue_splits(
+    work: dict[JobTarget, list[Plan]], slurm: Slurm, folder: Path, flags: Command
+) -> str:
     """Returns the array's job id."""
     commands = [
         [["run", "--split", str(number), *flags, *_frozen(plan)] for plan in plans]
@@ -110,7 +112,7 @@ def _frozen(plan: Plan) -> Command:
     return [str(copy), "--out", str(folder)]
 
 
-def _record(plan: Plan, part: Share, job: submitit.Job, folder: Path) -> None:
+def _record(plan: Plan, part: JobTarget, job: submitit.Job, folder: Path) -> None:
     log = Path(LOGS, job.paths.stdout.name)
     log = log if plan.folder.path == folder else ".." / log
     jobs.record(plan, part, Job(job.job_id, _job_name(folder), plan.key, log.as_posix()))

@@ -41,8 +41,8 @@ def plan_variants(
     folder = out or Path("results", loading.folder_name(stem, [*overrides, "sweep", *keys]))
     plans = []
     for settings in product(*axes):
-        own = folder / loading.folder_name("", settings, with_slurm=True)
-        plans.append(Plan(source, [*overrides, *settings], own))
+        variant_folder = folder / loading.folder_name("", settings, with_slurm=True)
+        plans.append(Plan(source, [*overrides, *settings], variant_folder))
     if len({plan.folder.path.name.casefold() for plan in plans}) < len(plans):
         raise InputError("--sweep gives a value twice.")
     return plans, folder

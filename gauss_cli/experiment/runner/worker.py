@@ -59,7 +59,7 @@ def run_task(plan: Plan, task: Task, force: bool) -> Finished | Failed:
 
 def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
     if not task.stage.needs:
-        plan.look_at_data()
+        plan.refresh_data_digests()
         plan.require_data()
     # Another run may have done it while this one waited for the lock.
     states = plan.states(task.split)
@@ -79,7 +79,7 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
     with collected_warnings() as warnings:
         tree = parts.get(WHOLE, store.read_all, compute) if WHOLE in recipes else compute()
     if not task.stage.needs:
-        plan.look_at_data()
+        plan.refresh_data_digests()
     if plan.data != data:
         raise RunError("the data changed while it was being read. Run again once it is at rest.")
     if plan.recipes(task, plan.states(task.split)) != recipes:

@@ -25,13 +25,13 @@ def bases_of(config: ModelsConfig, task: Task) -> dict[str, Whitening]:
     size = len(symmetric.mean)
     for name in config.given_bases:
         if name in config.bases:
-            bases[name] = basis_of(_own_filters(config, name, size), symmetric)
+            bases[name] = basis_of(_custom_filters(config, name, size), symmetric)
         else:
             bases[name] = built_in_basis(name, symmetric, config.patch_shape(size))
     return bases
 
 
-def check_own_filters(config: PatchConfig) -> None:
+def check_custom_filters(config: PatchConfig) -> None:
     """Refuse a file of `bases` that doesn't suit the patches, without drawing any."""
     if config.vectors:
         path = sources.existing_file(config.vectors.train)
@@ -47,10 +47,10 @@ def check_own_filters(config: PatchConfig) -> None:
             with about(scene.path):
                 size *= scene.read()[0].shape[2]
     for name in config.bases:
-        _own_filters(config, name, size)
+        _custom_filters(config, name, size)
 
 
-def _own_filters(config: ModelsConfig, name: str, size: int) -> Array:
+def _custom_filters(config: ModelsConfig, name: str, size: int) -> Array:
     """The (n, D) filters of a file, for patches of D = `size` values."""
     with about(f"bases.{name}"):
         path = sources.existing_file(config.bases[name])

@@ -47,7 +47,9 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
         for transform in config.scored_transforms():
             given = {"z": data["x"]}
             group = data["transforms"].get(transform) if transform in config.maps else given
-            score = _Version(data, group, config, task).score if group else lambda *_: SKIPPED
+            score = (
+                _TransformedData(data, group, config, task).score if group else lambda *_: SKIPPED
+            )
             keys = [
                 (facts["name"], transform, c) for c in sorted(config.classifiers_after(transform))
             ]
@@ -57,7 +59,7 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
     return {"scores": {"errors": errors, "gaussianity": gaussianity}}
 
 
-class _Version:
+class _TransformedData:
     """A data set's rows after one transform."""
 
     def __init__(self, data: Tree, group: Tree, config: ClassificationConfig, task: Task) -> None:
@@ -90,8 +92,8 @@ class _Version:
         seed = int(self.task.rng("perceptron").integers(2**31))
         split_data = ClassificationSplit(z[self.train], labels[self.train], z[self.test], seed)
         if classifier in self.config.custom:
-            own = self.config.custom[classifier], "classifiers", self.task.rng(classifier)
-            fitted = custom.fitted(*own, split_data.train, split_data.labels)
+            arguments = self.config.custom[classifier], "classifiers", self.task.rng(classifier)
+            fitted = custom.fitted(*arguments, split_data.train, split_data.labels)
             prediction = Prediction.from_estimator(fitted, split_data.test)
         elif spec.uses_the_models_classes and model:
             prediction = Prediction.from_logs(self._own_log_posterior(model))

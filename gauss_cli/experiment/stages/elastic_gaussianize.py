@@ -76,11 +76,11 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
         "data": data.description,
         "classes": rows.classes,
         "features": len(form.names),
-        "train": data.trains.sum(),
-        "test": (~data.trains).sum(),
+        "train": data.is_train.sum(),
+        "test": (~data.is_train).sum(),
         "guessed_label": form.label if data.label_is_guess else None,
     }
-    stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.trains}
+    stored: Tree = {"x": rows.x, "labels": rows.labels, "trains": data.is_train}
     if rows.unknown is not None:
         stored["unknown"] = rows.unknown
     if rows.groups is not None:
@@ -98,11 +98,13 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
     training = rows.only(stored["trains"])
     with about(part_name(dataset, name)):
         if name in config.custom:
-            own = config.custom[name], "transforms", task.rng(name)
-            z = _dense(custom.fitted(*own, training.x, training.labels).transform(rows.x))
+            arguments = config.custom[name], "transforms", task.rng(name)
+            z = _dense(custom.fitted(*arguments, training.x, training.labels).transform(rows.x))
             return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
         try:
-            fitted = fit_model(training, config.spec(name), config.keys_of(name), task.rng(name))
+            fitted = fit_model(
+                training, config.spec(name), config.settings_for_model(name), task.rng(name)
+            )
         except UnsuitableError as error:
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}

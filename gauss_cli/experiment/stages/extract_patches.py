@@ -52,22 +52,23 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
 
     data = load_table(config.table, config, task, labelled=False)
     x = data.rows.x
-    exact = data.rows.x[data.trains]
+    exact = data.rows.x[data.is_train]
     kept = informative_features(exact)
     rng = task.rng("ties")
-    gaps = ties.tie_spacings(exact[:, kept])
+    spacings = ties.tie_spacings(exact[:, kept])
     test, train = (
-        ties.sorted_and_dequantized(rows[:, kept], gaps, rng) for rows in (x[~data.trains], exact)
+        ties.sorted_and_dequantized(rows[:, kept], spacings, rng)
+        for rows in (x[~data.is_train], exact)
     )
     completion = to_tree(completion_of(exact, kept))
     source = {"schema": data.rows.schema.to_tree(), "kept": kept, "completion": completion}
-    facts = {"data": data.description, "tied": np.count_nonzero(gaps), "source": source}
-    training = data.rows.only(data.trains)
+    facts = {"data": data.description, "tied": np.count_nonzero(spacings), "source": source}
+    training = data.rows.only(data.is_train)
     if data.rows.groups is not None:
         facts["groups"] = len(np.unique(data.rows.groups))
-    marks = {"unknown": training.unknown, "groups": training.groups}
+    extras = {"unknown": training.unknown, "groups": training.groups}
     tree = {"train": train, "test": test, "exact": exact, "about": facts}
-    return tree | {name: mark for name, mark in marks.items() if mark is not None}
+    return tree | {name: extra for name, extra in extras.items() if extra is not None}
 
 
 def _choose_scenes(
@@ -78,40 +79,40 @@ def _choose_scenes(
     holdout = config.holdout
     only_tests = np.array([scene.only_tests for scene in scenes])
     is_withheld = ~only_tests & ((numbers + 1) % (images.validate_every or len(scenes) + 1) == 0)
-    trains = numbers[~only_tests & ~is_withheld]
+    is_train = numbers[~only_tests & ~is_withheld]
     if holdout == "validation":
         if not is_withheld.any():
             raise InputError("`images.validate_every` withholds no image. Lower it.")
-        return trains, numbers[is_withheld]
+        return is_train, numbers[is_withheld]
     if only_tests.any():
-        return trains, numbers[only_tests]
+        return is_train, numbers[only_tests]
     if holdout == "image-folds":
-        if len(trains) < config.splits:
+        if len(is_train) < config.splits:
             with in_every_split():
                 raise InputError(
-                    f"{len(trains)} images are too few for {config.splits} folds. Lower `splits`."
+                    f"{len(is_train)} images are too few for {config.splits} folds. Lower `splits`."
                 )
         # All folds come from one shuffle.
-        order = replace(task, split=0).rng("image folds").permutation(trains)
+        order = replace(task, split=0).rng("image folds").permutation(is_train)
         tests = order[assign_folds(np.arange(len(order)), config.splits) == task.split]
-        return np.setdiff1d(trains, tests), tests
+        return np.setdiff1d(is_train, tests), tests
     if holdout != "images":
-        return trains, trains
-    if len(trains) < 2:
+        return is_train, is_train
+    if len(is_train) < 2:
         raise InputError("`holdout: images` needs at least two images.")
-    order = task.rng("held-out images").permutation(trains)
-    tests, trains = np.split(order, [max(round(len(order) / 4), 1)])
-    return trains, tests
+    order = task.rng("held-out images").permutation(is_train)
+    tests, is_train = np.split(order, [max(round(len(order) / 4), 1)])
+    return is_train, tests
 
 
 def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     scenes = find_scenes(images)
-    trains, tests = _choose_scenes(scenes, images, config, task)
+    is_train, tests = _choose_scenes(scenes, images, config, task)
     test_count = 0 if config.holdout == "none" else config.patches.test
-    parts = {"train": (config.patches.train, trains), "test": (test_count, tests)}
+    parts = {"train": (config.patches.train, is_train), "test": (test_count, tests)}
     drawn = draw(scenes, config.patches, parts, task.rng)
     names = distinct_names([scene.path for scene in scenes])
-    held_out = sorted(set(tests) - set(trains))
+    held_out = sorted(set(tests) - set(is_train))
     facts = {
         "data": describe(scenes),
         "bristol_layout": all(scene.in_bristol_layout for scene in scenes),
@@ -122,7 +123,7 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
         "bands": drawn.bands,
     }
     if held_out:
-        facts["trained_on"] = [scenes[number].path.name for number in sorted(trains)]
+        facts["trained_on"] = [scenes[number].path.name for number in sorted(is_train)]
     return drawn.rows | {"about": facts}
 
 

@@ -20,7 +20,7 @@ from gauss_cli.core.progress import metered
 from gauss_cli.experiment.stages.bases import bases_of
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
-from gauss_cli.experiment.stages.spread import SpreadCells
+from gauss_cli.experiment.stages.spread import DequantizedDensity
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.fit import fit_model
 from gauss_cli.fitting.preparation import PatchRows
@@ -45,11 +45,11 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
     """The file's content: a group for each model under each of GROUPS."""
     split = _Split(config, task, parts)
     # Models of one basis follow each other, and so share its norms. The slow ones come last.
-    ordered = config.in_table_order(config.models)
+    ordered = config.in_report_order(config.models)
     ordered.sort(key=lambda name: (config.spec(name).learns_classes, config.spec(name).basis))
     found = {PIXELS: parts.get(PIXELS, _copy, split.measure_columns, PIXELS)}
     found |= {name: parts.get(name, _copy, split.fit_and_score, name) for name in ordered}
-    names = [PIXELS, *config.in_table_order(config.models)]
+    names = [PIXELS, *config.in_report_order(config.models)]
     tree = {group: {n: found[n][group] for n in names if group in found[n]} for group in GROUPS}
     rows = split.train.rows if config.holdout == "none" else split.test.rows
     models = {name: from_tree(model) for name, model in tree["models"].items()}
@@ -135,7 +135,7 @@ class _Split:
                 groups["models"] = to_tree(model)
             if gain := views.gain(model, self.train):
                 groups["gains"] = gain
-            model = self._on_spread_rows(model) if isinstance(model, Conditional) else model
+            model = self._dequantized_density(model) if isinstance(model, Conditional) else model
             n = len(self.bases[Basis.SYM].matrix)
             scores["train"] = bits_per_component(
                 self._whitened(model, self.train, MAX_TRAINING_VALUES), n
@@ -154,7 +154,7 @@ class _Split:
         if name in self.config.custom:
             return Trained(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
-        keys = self.config.keys_of(name)
+        keys = self.config.settings_for_model(name)
         fitted = fit_model(self._rows(), spec, keys, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
@@ -166,20 +166,20 @@ class _Split:
         if not self.config.table:
             return PatchRows(self.train.rows, schema, self.config.patch_shape(schema.width))
         path = self.task.sibling("extract-patches").path
-        marks = [mark for mark in ("unknown", "groups") if trees.contains(path, mark)]
+        extras = [extra for extra in ("unknown", "groups") if trees.contains(path, extra)]
         labels = np.zeros(len(self.exact), int)
         return EncodedRows(
-            self.exact, labels, [], schema, **{m: store.read(path, m) for m in marks}
+            self.exact, labels, [], schema, **{m: store.read(path, m) for m in extras}
         )
 
-    def _on_spread_rows(self, model: Conditional) -> SpreadCells:
+    def _dequantized_density(self, model: Conditional) -> DequantizedDensity:
         columns = self.source["kept"]
         completion = from_tree(self.source["completion"])
         kept = KeptDensity(columns, None, completion)
-        gaps = ties.tie_spacings(self.exact[:, columns])
-        return SpreadCells(model, Schema.from_tree(self.source["schema"]), kept, gaps)
+        spacings = ties.tie_spacings(self.exact[:, columns])
+        return DequantizedDensity(model, Schema.from_tree(self.source["schema"]), kept, spacings)
 
-    def _whitened(self, model: Any, sample: Sample, most_values: int | None = None) -> Array:
+    def _whitened(self, model: Any, sample: Sample, max_values: int | None = None) -> Array:
         """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
         symmetric = self.bases[Basis.SYM]
         if isinstance(model, PatchModel):
@@ -187,7 +187,7 @@ class _Split:
             log_det = len(symmetric.matrix) * (model.filters.log_scale - symmetric.log_scale)
             return model.log_density_of_responses(sample) + log_det
         rows = sample.rows
-        rows = thinned(rows, max(most_values // rows.shape[1], 1)) if most_values else rows
+        rows = thinned(rows, max(max_values // rows.shape[1], 1)) if max_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
         nats = [
             model.log_density(piece) for piece in metered(pieces, "rows scored", len(rows), len)

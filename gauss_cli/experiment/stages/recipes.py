@@ -65,7 +65,7 @@ def whitening(config: ModelsConfig, inputs: Inputs) -> Recipes:
 def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
     """fit-lp.h5: a part for each model."""
     recipes = {PIXELS: PartHeader(1, {}, _with_bases(inputs, []))}
-    for name in config.in_table_order(config.models):
+    for name in config.in_report_order(config.models):
         spec = config.spec(name)
         recipes[name] = _recipe(
             config, spec, {"seed": config.seed}, _with_bases(inputs, [spec.basis])

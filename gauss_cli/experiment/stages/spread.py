@@ -11,19 +11,19 @@ from gauss_cli.tables.schema import Schema
 
 
 @dataclass(frozen=True)
-class SpreadCells:
+class DequantizedDensity:
     """A density of rows that have only the `kept` coded columns, each spread over its gap."""
 
     model: Conditional
     schema: Schema
     kept: KeptDensity
-    gaps: Array
+    spacings: Array
 
     def log_density(self, rows: Array) -> Array:
         """(N,) in nats. An indicator is spread over a width of 1, which keeps its probability."""
         is_indicator = self.schema.is_indicator[self.kept.columns]
-        coded = self.kept.completed(np.where(is_indicator, rows.round(), rows))
-        owners = np.repeat(np.arange(len(self.schema.columns)), self.schema.widths)
+        encoded = self.kept.completed(np.where(is_indicator, rows.round(), rows))
+        feature_of_column = np.repeat(np.arange(len(self.schema.columns)), self.schema.widths)
         widths = np.full(len(self.schema.columns), np.nan)
-        widths[owners[self.kept.columns]] = np.where(is_indicator, 0, self.gaps)
-        return self.model.log_density(self.schema.decode(coded), widths)
+        widths[feature_of_column[self.kept.columns]] = np.where(is_indicator, 0, self.spacings)
+        return self.model.log_density(self.schema.decode(encoded), widths)

@@ -35,6 +35,6 @@ def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
         fits: dict[str, Callable] = {basis: GeneralizedNormal.fit, f"c{basis}": spherical}
         log_det = (whitening.log_scale - bases[Basis.SYM].log_scale) / np.log(2)
         for name, fit in fits.items():
-            own = [fit(seen, n, p).loss(unseen) for p, seen, unseen in points]
-            losses[name] = np.array(own) - log_det
+            test_losses = [fit(seen, n, p).loss(unseen) for p, seen, unseen in points]
+            losses[name] = np.array(test_losses) - log_det
     return {"p": np.array(grid), "losses": losses}

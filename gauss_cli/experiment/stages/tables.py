@@ -22,7 +22,7 @@ class SplitTable:
     """A table's rows, and which of them train (N,)."""
 
     rows: EncodedRows
-    trains: Array
+    is_train: Array
     description: str
     label_is_guess: bool
 
@@ -34,7 +34,7 @@ def load_table(
     holdout = config.holdout
     folds = config.splits
     with in_every_split():
-        table, own_rows = _read(dataset, task, labelled, config.has_typed_model)
+        table, training_file_rows = _read(dataset, task, labelled, config.has_typed_model)
     table = table if labelled else replace(table, labels=None)
     groups = None if table.groups is None else np.unique(table.groups, return_inverse=True)[1]
 
@@ -46,10 +46,10 @@ def load_table(
         in_order = np.lexsort([*keys, labels])
         everyone = np.ones(len(labels), bool)
         if holdout == "none":
-            trains = everyone
+            is_train = everyone
         elif dataset.test:
-            trains = np.arange(len(labels)) < own_rows
-            _check_test_file(dataset, trains, labels, classes, groups)
+            is_train = np.arange(len(labels)) < training_file_rows
+            _check_test_file(dataset, is_train, labels, classes, groups)
         else:
             # All folds come from one shuffle.
             rng = (replace(task, split=0) if holdout == "folds" else task).rng("split")
@@ -57,21 +57,23 @@ def load_table(
                 np.arange(len(labels)) if holdout == "second-half" else rng.permutation(in_order)
             )
             of_split = partial(_split, dataset, holdout, folds, labels, groups, order)
-            trains = of_split(task)
+            is_train = of_split(task)
             if holdout == "folds" and classes and dataset.rare_classes == "drop":
                 # A class that any fold can't train on trains in none, so all drop the same ones.
                 for fold in range(folds):
                     other = of_split(replace(task, split=fold))
-                    trains &= (np.bincount(labels, other) >= 2)[labels]
+                    is_train &= (np.bincount(labels, other) >= 2)[labels]
         if not dataset.max_train:
-            return trains, everyone
+            return is_train, everyone
         order = task.rng("training rows").permutation(in_order)
-        return trains, ~trains | splits.subsampled_mask(dataset.max_train, trains, labels, order)
+        return is_train, ~is_train | splits.subsampled_mask(
+            dataset.max_train, is_train, labels, order
+        )
 
-    rows, trains, _ = encode_table(table, dataset, split)
-    if holdout != "none" and trains.all():
+    rows, is_train, _ = encode_table(table, dataset, split)
+    if holdout != "none" and is_train.all():
         raise InputError("no class has enough rows to spare one for testing.")
-    return SplitTable(rows, trains, _describe(dataset, table), table.label_is_guess)
+    return SplitTable(rows, is_train, _describe(dataset, table), table.label_is_guess)
 
 
 def _split(
@@ -97,9 +99,9 @@ def _split(
 
 
 def _check_test_file(
-    dataset: Dataset, trains: Array, labels: Array, classes: list[str], groups: Array | None
+    dataset: Dataset, is_train: Array, labels: Array, classes: list[str], groups: Array | None
 ) -> None:
-    unseen = [repr(classes[c]) for c in np.setdiff1d(labels, labels[trains])]
+    unseen = [repr(classes[c]) for c in np.setdiff1d(labels, labels[is_train])]
     if unseen and dataset.rare_classes != "drop":
         raise InputError(
             f"{dataset.test} has labels that no training row has: {listing(unseen)}. Map them to "
@@ -107,7 +109,7 @@ def _check_test_file(
         )
     if groups is None:
         return
-    shared = np.intersect1d(groups[trains], groups[~trains])
+    shared = np.intersect1d(groups[is_train], groups[~is_train])
     if len(shared):
         raise InputError(f"{len(shared)} values of `group` are in both `path` and `test`.")
 
@@ -126,13 +128,13 @@ def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tu
     if dataset.group is None:
         # An experiment splits its rows as its config says, whatever ids recur.
         table = replace(table, groups=None)
-    own_rows = len(table.features[0])
+    training_file_rows = len(table.features[0])
     if dataset.test:
         with about(dataset.test):
             test = read_test_table(sources.existing_file(dataset.test), dataset, table.form)
             test.warn_of_missing_values(are_kept=False)
         table = table.followed_by(test)
-    return table, own_rows
+    return table, training_file_rows
 
 
 def _describe(dataset: Dataset, table: Table) -> str:

@@ -15,7 +15,7 @@ from gauss_cli.images.sampling import is_lattice
 ESCAPE = 1e-4
 COUNTED_VALUES = 2**18
 # Under the log, an interval that reaches 0 starts here instead.
-LEAST_INTENSITY = 1e-3
+MIN_INTENSITY = 1e-3
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
             raise InputError(
                 "has pixels that are zero or negative, but the model is of their logs."
             )
-        values, edges = (np.log(own.clip(LEAST_INTENSITY)) for own in (values, edges))
+        values, edges = (np.log(intensities.clip(MIN_INTENSITY)) for intensities in (values, edges))
         mean = np.log(settings.scale)
         sd = 1.0
     else:

@@ -58,12 +58,12 @@ def _border_bits(plane: Plane, rows: slice, left: int) -> Array:
     places, values = plane.rows(rows)
     above = plane.rows(slice(rows.start - 1, rows.start))[1] if rows.start else 0 * values[:1]
     guesses = np.hstack([np.vstack([above, values[:-1]])[:, :1], values[:, :-1]])
-    misses = (values - guesses)[:, left:]
+    residuals = (values - guesses)[:, left:]
     lower, upper = levels.reaches_with_tails(places[:, left:])
     widths = levels.below + levels.above
 
     def bits_at(scale: float) -> Array:
-        probabilities = expit((misses + upper) / scale) - expit((misses - lower) / scale)
+        probabilities = expit((residuals + upper) / scale) - expit((residuals - lower) / scale)
         with np.errstate(divide="ignore"):
             return levels.bits(np.log(probabilities)).sum(axis=2)
 

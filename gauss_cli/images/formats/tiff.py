@@ -42,7 +42,9 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
             if series.keyframe.is_mask and series.shape == (height, width):
                 pixels[series.asarray() == 0] = np.ma.masked
         page = main[0].keyframe
-        pages = sum(_pages(series, *own) for series, own in zip(main, axes, strict=True))
+        pages = sum(
+            _pages(series, *image_axes) for series, image_axes in zip(main, axes, strict=True)
+        )
         picture = common.Raster(pixels, parts[0].alpha, _storage(page, pages))
         picture = _calibrated(picture, page.tags.valueof(GDAL_METADATA))
         return picture.turned(int(page.tags.valueof(ORIENTATION, 1)))

@@ -11,7 +11,7 @@ from gauss_cli.images.restoration.noise import noise_sds, patches_to_measure
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.similar import refined
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
-from gauss_cli.images.wild import wild_pixels
+from gauss_cli.images.wild import extreme_outlier_pixels
 
 # EPLL's rounds take the noise for σ² / β. After them come those with similar patches.
 BETAS = (1, 4)
@@ -30,7 +30,7 @@ def denoise(
             "this model is of log intensities, in which noise that was added to the pixels is no "
             "longer additive. Fit one with `images.intensity: linear`."
         )
-    missing = missing | wild_pixels(pixels, missing, "They stay as they are.")
+    missing = missing | extreme_outlier_pixels(pixels, missing, "They stay as they are.")
     prior.check_known(pixels, missing)
     shape = pixels.shape
     if shape[2] > 1 and (pixels == pixels[:, :, :1]).all(axis=2)[~missing].all():
@@ -52,27 +52,27 @@ def _without_noise(prior: Prior, pixels: Array, missing: Array, sds: Array, refi
     """
     known = some_known(pixels, missing)
     centre = levels.mean_and_sd(known)[0]
-    shares = sds / sds.max()
+    relative_sds = sds / sds.max()
     # The noisiest band has the most to gain, so it keeps the contrast that the prior expects.
-    unit = prior.unit(known, float(sds.max() * np.sqrt(np.mean(shares**2))))
+    unit = prior.unit(known, float(sds.max() * np.sqrt(np.mean(relative_sds**2))))
     sd = min(float(sds.max()) / unit, NOISE_RANGE[1])
     if sd < NOISE_RANGE[0]:
         return pixels
-    prior = replace(prior, gains=1 / shares)
-    units = np.broadcast_to(unit * shares, pixels.shape[2])
+    prior = replace(prior, gains=1 / relative_sds)
+    units = np.broadcast_to(unit * relative_sds, pixels.shape[2])
     whole = levels.smoothly_filled(pixels, missing)
     densities = [prior.model.under_noise(sd**2 / beta) for beta in BETAS]
 
     def work(region: Region) -> Array:
-        noisy = pulled = levels.for_the_model(whole[region], centre, units)
+        noisy = blended = levels.for_the_model(whole[region], centre, units)
         for shift, (beta, density) in enumerate(zip(BETAS, densities, strict=True)):
-            clean = prior.denoised(pulled, density, shift % 2)
-            pulled = (noisy + beta * clean) / (1 + beta)
+            clean = prior.denoised(blended, density, shift % 2)
+            blended = (noisy + beta * clean) / (1 + beta)
         for _ in range(REFINEMENTS if refines else 0):
             clean = refined(noisy, clean, sd**2)
         values = whole[region] + (clean - noisy).astype(float) * units
-        for band, own in zip(np.moveaxis(values, 2, 0), units, strict=True):
-            band[:] = levels.unclipped(band, sd * own, *levels.range_of(pixels))
+        for band, band_unit in zip(np.moveaxis(values, 2, 0), units, strict=True):
+            band[:] = levels.unclipped(band, sd * band_unit, *levels.range_of(pixels))
         return np.where(
             missing[region][:, :, None], pixels[region], levels.in_type_of(pixels, values)
         )

@@ -7,10 +7,10 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
-from gauss_cli.images.wild import wild_pixels
+from gauss_cli.images.wild import extreme_outlier_pixels
 
 # How far off each round takes the last one's guesses to be, in sds of the image.
-DOUBTS = (0.1, 0.05)
+GUESS_SDS = (0.1, 0.05)
 
 
 def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
@@ -20,7 +20,7 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     """
     unknown = wanted | missing
     settings = prior.settings
-    unknown |= wild_pixels(pixels, unknown, "They stay, and are no evidence.")
+    unknown |= extreme_outlier_pixels(pixels, unknown, "They stay, and are no evidence.")
     prior.check_known(pixels, unknown)
     is_log = settings.intensity == "log"
     if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():
@@ -34,7 +34,7 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
     unit = prior.unit(known)
     centre, sd = levels.mean_and_sd(known)
     spread = np.clip(sd / unit or 1, 1 / levels.REACH**0.5, levels.REACH**0.5)
-    densities = [prior.model.under_noise((doubt * spread) ** 2) for doubt in DOUBTS]
+    densities = [prior.model.under_noise((guess_sd * spread) ** 2) for guess_sd in GUESS_SDS]
 
     def work(region: Region) -> Array:
         if not wanted[region].any():

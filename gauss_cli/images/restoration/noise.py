@@ -71,8 +71,8 @@ def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
     patches = patches[(patches != patches[:, :1, :1]).any(axis=(1, 2)).all(axis=1)]
     (low, high) = levels.range_of(pixels)
     means = (patches / side**2).sum(axis=(1, 2))
-    room = np.minimum(means - low, high - means).min(axis=1)
-    return patches[room >= np.sort(room)[len(room) // 2]] if len(room) else patches
+    headroom = np.minimum(means - low, high - means).min(axis=1)
+    return patches[headroom >= np.sort(headroom)[len(headroom) // 2]] if len(headroom) else patches
 
 
 def rough_noise_sd(patches: Array) -> float:

@@ -17,7 +17,7 @@ from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some
 STRIDE = 2
 BLOCK_PATCHES = 8192
 # An image that is nearly all noise is taken to have at least this share of its variance.
-LEAST_SIGNAL = 0.05
+MIN_SIGNAL = 0.05
 # An image's sd, over that within a training patch, lies between these if their scales are alike.
 USUAL_RATIOS = (0.1, 30)
 
@@ -60,7 +60,7 @@ class Prior:
         if not self.settings.standardize:
             return self.settings.scale if self.settings.intensity == "linear" else 1.0
         sd = levels.mean_and_sd(values)[1]
-        return sd * max(1 - min(noise_sd / sd, 1) ** 2, LEAST_SIGNAL) ** 0.5 if sd else 1.0
+        return sd * max(1 - min(noise_sd / sd, 1) ** 2, MIN_SIGNAL) ** 0.5 if sd else 1.0
 
     def planes(self, image: Array) -> list[Array]:
         """The images that the model sees. A grey one sees brightness and colour differences apart.
@@ -76,7 +76,9 @@ class Prior:
 
     def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, shift: int) -> Array:
         """The image with better guesses in its (H, W) unknown pixels, given the others."""
-        mended = self._patchwise(image, unknown, shift, lambda y, own: noisy.completion(y, ~own))
+        mended = self._patchwise(
+            image, unknown, shift, lambda y, is_wanted: noisy.completion(y, ~is_wanted)
+        )
         return np.where(unknown[:, :, None], mended, image)
 
     def _patchwise(
@@ -89,17 +91,21 @@ class Prior:
         """`estimate` gets the patches that touch a wanted pixel, and where in them those are."""
         side = self.shape.height
         planes = []
-        marks = patches_of(wanted[:, :, None], side)
-        grid = np.meshgrid(*(lattice(n, STRIDE, shift) for n in marks.shape[:2]), indexing="ij")
-        touches = marks[*grid].any(axis=(2, 3, 4))
+        wanted_patches = patches_of(wanted[:, :, None], side)
+        grid = np.meshgrid(
+            *(lattice(n, STRIDE, shift) for n in wanted_patches.shape[:2]), indexing="ij"
+        )
+        touches = wanted_patches[*grid].any(axis=(2, 3, 4))
         rows, columns = (places[touches] for places in grid)
         for plane in self.planes(image):
             patches = patches_of(plane, side)
             canvas = Canvas(plane.shape, side)
             for block in blocks(len(rows), BLOCK_PATCHES):
                 corners = rows[block], columns[block]
-                own = marks[corners].reshape(-1, side**2).repeat(self.shape.bands, axis=1)
-                means, variances = estimate(patches[corners].reshape(own.shape), own)
+                is_wanted = (
+                    wanted_patches[corners].reshape(-1, side**2).repeat(self.shape.bands, axis=1)
+                )
+                means, variances = estimate(patches[corners].reshape(is_wanted.shape), is_wanted)
                 canvas.add(*corners, means, 1 / variances)
             planes.append(canvas.image())
         return np.dstack(planes) @ self._mixing(image.shape[2]).T

@@ -39,10 +39,10 @@ def refined(noisy: Array, pilot: Array, variance: float) -> Array:
         means = groups.mean(axis=1, keepdims=True)
         groups -= means
         gram = groups @ groups.mT
-        members = groups.shape[1]
+        group_size = groups.shape[1]
         # The floor keeps float32 from a singular matrix where the noise is tiny.
-        ridge = np.maximum(members * variance, 1e-4 * gram.max(axis=(1, 2), keepdims=True))
-        inverse = np.linalg.inv(gram + ridge * np.eye(members, dtype=np.float32))
+        ridge = np.maximum(group_size * variance, 1e-4 * gram.max(axis=(1, 2), keepdims=True))
+        inverse = np.linalg.inv(gram + ridge * np.eye(group_size, dtype=np.float32))
         cleaned = (
             means + (given[corners].reshape(groups.shape) - means) @ groups.mT @ inverse @ groups
         )
@@ -57,9 +57,11 @@ def _nearest(patches: Array, rows: Array, columns: Array) -> tuple[Array, Array]
     around = patches[top : rows[-1] + REACH + 1, left : columns[-1] + REACH + 1]
     width = around.shape[1]
     candidates = around.reshape(len(around) * width, -1)
-    own = ((rows - top)[:, None] * width + columns - left).ravel()
-    distances = np.einsum("nd,nd->n", candidates, candidates) / 2 - candidates[own] @ candidates.T
-    distances[np.arange(len(own)), own] = -np.inf
+    references = ((rows - top)[:, None] * width + columns - left).ravel()
+    distances = (
+        np.einsum("nd,nd->n", candidates, candidates) / 2 - candidates[references] @ candidates.T
+    )
+    distances[np.arange(len(references)), references] = -np.inf
     count = min(GROUP, len(candidates))
     down, across = np.divmod(np.argpartition(distances, count - 1, axis=1)[:, :count], width)
     return top + down, left + across

@@ -28,7 +28,7 @@ def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> A
     tiles = list(product(*spans))
 
     def finish(tile: tuple[slice, ...]) -> None:
-        rows, columns = (slice(max(own.start - margin, 0), own.stop + margin) for own in tile)
+        rows, columns = (slice(max(span.start - margin, 0), span.stop + margin) for span in tile)
         inside = work((rows, columns))[
             tile[0].start - rows.start :, tile[1].start - columns.start :
         ]
@@ -64,9 +64,9 @@ class Canvas:
         """(N, D) patches, whose top left corners are at (N,) rows and columns."""
         corners = (rows * self._shape[1] + columns) * self._shape[2]
         places = (corners[:, None] + self._offsets).ravel()
-        shares = np.float32(1) if weights is None else weights.ravel()
-        np.add.at(self._sums, places, patches.ravel() * shares)
-        np.add.at(self._weights, places, shares)
+        patch_weights = np.float32(1) if weights is None else weights.ravel()
+        np.add.at(self._sums, places, patches.ravel() * patch_weights)
+        np.add.at(self._weights, places, patch_weights)
 
     def image(self) -> Array:
         """The mean of the patches at each pixel, or 0 where none lies."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gauss_cli.report.classes.frames import ClassFrames, Pair
-from gauss_cli.report.classes.scatter import View
+from gauss_cli.report.classes.frames import ClassFrames, Pipeline
+from gauss_cli.report.classes.scatter import DatasetView
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
@@ -23,7 +23,7 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         yield _summary(frames)
     for name, facts in frames.facts.items():
         number = frames.numbers[name]
-        view = View(facts, file.read(f"datasets/{number}"), file.header.split)
+        view = DatasetView(facts, file.read(f"datasets/{number}"), file.header.split)
         stem = safe_name(name, number)
         yield view.classes(f"classes-{stem}", config)
         if grids := view.grids():
@@ -33,7 +33,7 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
             yield figure
 
 
-def _look(frames: ClassFrames, pair: Pair) -> dict[str, Any]:
+def _look(frames: ClassFrames, pair: Pipeline) -> dict[str, Any]:
     """The transform gives the colour, and the place among the pairs the marker."""
     marker = MARKERS[frames.headline_pairs().index(pair) % len(MARKERS)]
     look = {"color": colour_of(pair.transform), "marker": marker, "label": pair.title}
@@ -75,7 +75,7 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
     figure, axes = panels(len(matrices) + bool(curves), 4, (3.2, 3.2))
     for panel, (name, counts) in zip(axes, matrices.items(), strict=False):
         _draw_confusion(panel, counts, classes)
-        panel.set(title=f"Confusion: {Pair(name, lead).title}")
+        panel.set(title=f"Confusion: {Pipeline(name, lead).title}")
     if curves:
         panel = axes[-1]
         panel.plot([0, 1], [0, 1], color="0.8", linewidth=1)
@@ -96,8 +96,8 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
 
 
 def _draw_confusion(panel: Any, counts: Any, classes: list[str]) -> None:
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    panel.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    panel.imshow(fractions, cmap="Blues", vmin=0, vmax=1, interpolation="none")
     names = [short(name)[:12] for name in classes]
     size = min(9, 150 / len(classes))
     is_long = sum(map(len, names)) > 24
@@ -106,5 +106,5 @@ def _draw_confusion(panel: Any, counts: Any, classes: list[str]) -> None:
     panel.set(xlabel="Predicted class", ylabel="True class")
     if len(classes) <= MAX_NUMBERED_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if shares[row, column] > 0.6 else "black"
+            colour = "white" if fractions[row, column] > 0.6 else "black"
             panel.text(column, row, count, ha="center", va="center", color=colour, fontsize=7)

@@ -37,7 +37,7 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
         parts += _against_rivals(frames, dataset)
         parts.append(f"The majority baseline errs on {frames.majority_error(dataset):.2f}%.")
         parts += _skewness(frames.gaussianity[frames.gaussianity["dataset"] == dataset])
-        parts += _node_share(grids[grids["dataset"] == dataset])
+        parts += _node_ratio(grids[grids["dataset"] == dataset])
         sentences.append(f"On {dataset}, {' '.join(parts)}")
     basis = (
         "A change counts where its 95% interval leaves out 0, and it is more than one test row. "
@@ -62,19 +62,19 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
     sentences = []
     unclear = []
     level = []
-    for transform, own in lines.groupby("transform", sort=False):
+    for transform, transform_lines in lines.groupby("transform", sort=False):
         clauses: dict[str, list[str]] = {"helps": [], "harms": [], "has a mixed effect on": []}
-        for line in own.itertuples():
+        for line in transform_lines.itertuples():
             if verdict := _verdict(frames, line):
                 clauses[verdict[0]].append(f"{line.classifier} ({verdict[1]})")
-        said = [f"{verb} {in_words(moves)}" for verb, moves in clauses.items() if moves]
+        effects = [f"{verb} {in_words(moves)}" for verb, moves in clauses.items() if moves]
         if "reduced" in frames.scores_of(dataset, transform, judges[0])[0]:
             transform = f"{transform}, against the reduced rows that it got,"
-        if said:
-            sentences.append(f"{transform} {', but '.join(said)}.")
-        elif own["change_ci95"].isna().all():
+        if effects:
+            sentences.append(f"{transform} {', but '.join(effects)}.")
+        elif transform_lines["change_ci95"].isna().all():
             unclear.append(transform)
-        elif wide := _wide_intervals(frames, own):
+        elif wide := _wide_intervals(frames, transform_lines):
             sentences.append(f"{transform}'s effect is inconclusive: {in_words(wide)}.")
         else:
             level.append(transform)
@@ -102,12 +102,14 @@ def _wide_intervals(frames: ClassFrames, lines: pd.DataFrame) -> list[str]:
 def _verdict(frames: ClassFrames, line: Any) -> tuple[str, str] | None:
     """A verb and its evidence, or nothing where the change is within noise."""
     one_row = 100 / frames.facts[line.dataset]["test"]
-    is_clear = abs(line.change) > line.change_ci95 and abs(line.change) > one_row
+    is_significant = abs(line.change) > line.change_ci95 and abs(line.change) > one_row
     evidence = f"{line.error - line.change:z.2f} to {line.error:.2f}% error"
     if not frames.is_unbalanced(line.dataset) or np.isnan(line.balanced_change):
-        return ("helps" if line.change < 0 else "harms", evidence) if is_clear else None
+        return ("helps" if line.change < 0 else "harms", evidence) if is_significant else None
 
-    if not is_clear and not abs(line.balanced_change) > max(line.balanced_change_ci95, one_row):
+    if not is_significant and not abs(line.balanced_change) > max(
+        line.balanced_change_ci95, one_row
+    ):
         return None
     before = line.balanced_error - line.balanced_change
     evidence += f", {before:z.2f} to {line.balanced_error:.2f}% balanced error"
@@ -153,7 +155,7 @@ def _against_rivals(frames: ClassFrames, dataset: str) -> list[str]:
 
 def _comparison(test: Paired, rival: str, measure: str, least: float) -> str:
     _, unit, digits, tolerance = MEASURES[measure]
-    if test.is_clear and abs(test.mean) > max(least, 10**-digits):
+    if test.is_significant and abs(test.mean) > max(least, 10**-digits):
         side = "ahead of" if test.mean < 0 else "behind"
         return f"{abs(test.mean):.{digits}f} {unit} {side} {rival}"
     if test.is_within(tolerance):
@@ -177,7 +179,7 @@ def _skewness(gaussianity: pd.DataFrame) -> list[str]:
     ]
 
 
-def _node_share(grids: pd.DataFrame) -> list[str]:
+def _node_ratio(grids: pd.DataFrame) -> list[str]:
     """An adaptive grid is known by its τ."""
     grids = grids[grids["nodes"].notna()]
     static = grids[grids["tau"].isna()]
@@ -186,5 +188,5 @@ def _node_share(grids: pd.DataFrame) -> list[str]:
         return []
     small = adaptive.iloc[0]
     large = static.iloc[0]
-    share = small["nodes"] / large["nodes"]
-    return [f"{small['transform']} has {share:.0%} of {large['transform']}'s nodes."]
+    ratio = small["nodes"] / large["nodes"]
+    return [f"{small['transform']} has {ratio:.0%} of {large['transform']}'s nodes."]

@@ -23,7 +23,7 @@ MEASURES = ["balanced_error", "log_loss", "auc"]
 UNBALANCED = 3
 
 
-class Pair(NamedTuple):
+class Pipeline(NamedTuple):
     """A classifier after a transform."""
 
     transform: str
@@ -55,8 +55,8 @@ class ClassFrames:
         self._gaussianity = [row for split in scores for row in split["gaussianity"]]
         # For each data set, transform and classifier, its scores by split.
         self._scores: dict[tuple[str, str, str], dict[int, dict[str, Any]]] = {}
-        for split, own in enumerate(scores):
-            for row in own["errors"]:
+        for split, split_scores in enumerate(scores):
+            for row in split_scores["errors"]:
                 key = row["dataset"], row["transform"], row["classifier"]
                 self._scores.setdefault(key, {})[split] = row
         self.skipped: dict[str, dict[str, str]] = {name: {} for name in config.datasets}
@@ -74,19 +74,21 @@ class ClassFrames:
             return 1 / (self.config.splits - 1)
         return 0.0 if settings.is_synthetic else facts["test"] / facts["train"]
 
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[Pipeline]:
         """The transforms and classifiers that were asked for, with the peers last."""
-        pairs = [Pair(*both) for both in product(self.config.transforms, self.config.classifiers)]
+        pairs = [
+            Pipeline(*both) for both in product(self.config.transforms, self.config.classifiers)
+        ]
         return list(dict.fromkeys(pairs + self.peers()))
 
-    def peers(self) -> list[Pair]:
+    def peers(self) -> list[Pipeline]:
         """The further classifiers, which run on the rows as given."""
-        return [Pair(AS_GIVEN, peer) for peer in self.config.peers]
+        return [Pipeline(AS_GIVEN, peer) for peer in self.config.peers]
 
-    def rivals(self) -> list[Pair]:
+    def rivals(self) -> list[Pipeline]:
         """What the transforms are held against: plain LDA or else the lead one, and the peers."""
-        own = [n for n in self.config.classifiers if self.config.classifier(n).is_baseline]
-        plain = [Pair(AS_GIVEN, name) for name in own or [self.lead_classifier()]]
+        baselines = [n for n in self.config.classifiers if self.config.classifier(n).is_baseline]
+        plain = [Pipeline(AS_GIVEN, name) for name in baselines or [self.lead_classifier()]]
         return list(dict.fromkeys(plain + self.peers()))
 
     def judges(self) -> list[str]:
@@ -97,14 +99,16 @@ class ClassFrames:
         """The one classifier that stands for a transform where there is no room for all."""
         return max(self.judges(), key=list(CLASSIFIERS).index, default=self.config.classifiers[0])
 
-    def headline_pairs(self) -> list[Pair]:
+    def headline_pairs(self) -> list[Pipeline]:
         """The classifiers of note on the rows as given, then the lead one after each transform."""
         lead = self.lead_classifier()
         config = self.config
         judges = [n for n in self.judges() if not config.classifier(n).uses_the_models_classes]
-        plain = [Pair(AS_GIVEN, name) for name in judges or [lead] if AS_GIVEN in config.transforms]
+        plain = [
+            Pipeline(AS_GIVEN, name) for name in judges or [lead] if AS_GIVEN in config.transforms
+        ]
         return list(
-            dict.fromkeys(plain + self.peers() + [Pair(name, lead) for name in config.maps])
+            dict.fromkeys(plain + self.peers() + [Pipeline(name, lead) for name in config.maps])
         )
 
     def scores_of(self, dataset: str, transform: str, classifier: str) -> list[dict[str, Any]]:
@@ -125,7 +129,7 @@ class ClassFrames:
         rows = self._scores.get((dataset, transform, classifier), {})
         return [(row, row.get("reduced", given[split])) for split, row in rows.items()]
 
-    def against(self, dataset: str, ours: Pair, theirs: Pair, measure: str) -> Paired:
+    def against(self, dataset: str, ours: Pipeline, theirs: Pipeline, measure: str) -> Paired:
         """The paired difference between two transforms, each with a classifier."""
         return self.evidence(dataset, *ours, measure).minus(
             self.evidence(dataset, *theirs, measure)
@@ -139,10 +143,10 @@ class ClassFrames:
         return Evidence(values, self.overlap(dataset), self.facts[dataset].get("groups"))
 
     def _paired(self, dataset: str, pairs: list[tuple[dict, dict]], measure: str) -> Paired:
-        gaps = np.array([a.get(measure, np.nan) - b.get(measure, np.nan) for a, b in pairs])
-        if len(gaps) == 0:
+        differences = np.array([a.get(measure, np.nan) - b.get(measure, np.nan) for a, b in pairs])
+        if len(differences) == 0:
             return Paired(np.nan)
-        return paired(gaps, self.overlap(dataset), self.facts[dataset].get("groups"))
+        return paired(differences, self.overlap(dataset), self.facts[dataset].get("groups"))
 
     @cached_property
     def errors(self) -> pd.DataFrame:
@@ -196,9 +200,9 @@ class ClassFrames:
         for name, facts in self.facts.items():
             group = f"datasets/{self.numbers[name]}"
             labels = file.read(f"{group}/labels")
-            trains = file.read(f"{group}/trains")
+            is_train = file.read(f"{group}/trains")
             count = len(facts["classes"])
-            sides = (np.bincount(labels[side], minlength=count) for side in (trains, ~trains))
+            sides = (np.bincount(labels[side], minlength=count) for side in (is_train, ~is_train))
             rows += [[name, *line] for line in zip(facts["classes"], *sides, strict=True)]
         return pd.DataFrame(rows, columns=["dataset", "class", "train", "test"])
 

@@ -29,7 +29,7 @@ PANEL = (3.6, 3.5)
 MARK_AREA = 9
 
 
-class View:
+class DatasetView:
     """One data set, seen along the two features that separate its classes best."""
 
     def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int) -> None:
@@ -38,7 +38,7 @@ class View:
         self.split = split
         self.data = data
         self.labels = data["labels"]
-        self.trains = data["trains"]
+        self.is_train = data["trains"]
         schema = Schema.from_tree(data["schema"])
         self.features = schema.encoded_names
         self.is_indicator = schema.is_indicator
@@ -60,7 +60,7 @@ class View:
         """A panel for the data as given, and one for each transform."""
         fits = self.data["transforms"]
         versions = {AS_GIVEN: self.data["x"]} | {t: fits[t]["z"] for t in config.maps if t in fits}
-        shown = self.trains if self.trains.all() else ~self.trains
+        shown = self.is_train if self.is_train.all() else ~self.is_train
         figure, axes = panels(len(versions), 3, PANEL)
         for panel, (name, z) in zip(axes, versions.items(), strict=True):
             pair, names = self._axes(name, z, config)
@@ -70,7 +70,7 @@ class View:
             panel.set(title=title, xlabel=names[0], ylabel=[*names, "Row"][1])
         self._legend(figure)
         caption = (
-            f"The {'training' if self.trains.all() else 'test'} rows of split {self.split}, before "
+            f"The {'training' if self.is_train.all() else 'test'} rows of split {self.split}, before "
             "and after each transform. An ellipse would hold 95% of a Gaussian class. A larger "
             "mark stands for several rows at one place." + self._projection(self.data["x"])
         )
@@ -96,8 +96,8 @@ class View:
         names = self._axis_names(
             pair if first.reduction else first.columns[pair], bool(first.reduction)
         )
-        x = x[self.trains]
-        labels = self.labels[self.trains]
+        x = x[self.is_train]
+        labels = self.labels[self.is_train]
         maps = {name: transform.inner for name, transform in grids.items()}
         adaptive = [field for field in maps.values() if field.leaves]
         figure, axes = panels(len(maps) + len(adaptive), 3, PANEL)
@@ -124,8 +124,8 @@ class View:
         return picture(stem, f"Grid and displacement fields on {self.name}", caption, figure)
 
     def _best_pair(self, x: Array) -> Array:
-        train = x[self.trains]
-        labels = self.labels[self.trains]
+        train = x[self.is_train]
+        labels = self.labels[self.is_train]
         between = class_means(train, labels)[labels].var(axis=0)
         ratios = between / np.maximum(
             class_residuals(train, labels).var(axis=0), 1e-300 + 1e-9 * between
@@ -150,16 +150,16 @@ class View:
         circle = np.sqrt(-2 * np.log(0.05)) * np.column_stack([np.cos(angles), np.sin(angles)])
         stride = ceil(len(points) / MAX_POINTS)
         for label in np.unique(labels):
-            own = points[labels == label]
+            class_points = points[labels == label]
             look = _look(label)
-            places, counts = np.unique(own[::stride], axis=0, return_counts=True)
+            places, counts = np.unique(class_points[::stride], axis=0, return_counts=True)
             areas = MARK_AREA * np.minimum(counts, 30)
             panel.scatter(
                 *places.T, areas, look["color"], marker=look["marker"], alpha=alpha, linewidths=0
             )
-            if ellipses and len(own) > 2:
-                variances, axes = np.linalg.eigh(np.cov(own.T))
-                outline = own.mean(axis=0) + circle * np.sqrt(np.abs(variances)) @ axes.T
+            if ellipses and len(class_points) > 2:
+                variances, axes = np.linalg.eigh(np.cov(class_points.T))
+                outline = class_points.mean(axis=0) + circle * np.sqrt(np.abs(variances)) @ axes.T
                 panel.plot(*outline.T, color=look["color"], linewidth=1.2)
 
     def _legend(self, figure: Any) -> None:

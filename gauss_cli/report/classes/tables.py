@@ -12,7 +12,7 @@ from gauss_cli.methods.grids.spec import SUMMARY as GRIDS
 from gauss_cli.methods.registry import AS_GIVEN
 from gauss_cli.methods.spec import Statistic, summaries
 from gauss_cli.report.classes.findings import findings
-from gauss_cli.report.classes.frames import KEYS, ClassFrames, Pair
+from gauss_cli.report.classes.frames import KEYS, ClassFrames, Pipeline
 from gauss_cli.report.content import (
     Content,
     Exhibit,
@@ -132,8 +132,8 @@ class ClassReport:
             lines[key].to_numpy().reshape(-1, len(pairs)) for key in ("error", "log_loss")
         )
         rows = [
-            Line([name, *(number(error, 2) for error in own)])
-            for name, own in zip(self.config.datasets, errors, strict=True)
+            Line([name, *(number(error, 2) for error in dataset_errors)])
+            for name, dataset_errors in zip(self.config.datasets, errors, strict=True)
         ]
         rows.append(Line(["Mean", *(number(mean, 2) for mean in errors.mean(axis=0))], opens=True))
         rows.append(Line(["Mean log-loss", *(number(mean, 3) for mean in losses.mean(axis=0))]))
@@ -152,16 +152,18 @@ class ClassReport:
         classifiers = self.config.classifiers_after(AS_GIVEN)
         rows = []
         for transform in dict.fromkeys(pair.transform for pair in self.frames.pairs()):
-            own = errors[(errors["dataset"] == dataset) & (errors["transform"] == transform)]
-            splits = own["splits"].iloc[0]
+            transform_errors = errors[
+                (errors["dataset"] == dataset) & (errors["transform"] == transform)
+            ]
+            splits = transform_errors["splits"].iloc[0]
             if not splits:
                 rows.append(Line([f"{transform}: skipped", *[""] * (len(classifiers) + 1)]))
                 continue
-            lines = list(own.set_index("classifier").reindex(classifiers).itertuples())
+            lines = list(transform_errors.set_index("classifier").reindex(classifiers).itertuples())
             is_whole = splits == len(self.results.splits)
             label = transform if is_whole else f"{transform} ({splits} splits)"
             cells = [with_sd(line.error, line.error_sd, 2) for line in lines]
-            rows.append(Line([label, *cells, number(own["support_vectors"].max(), 1)]))
+            rows.append(Line([label, *cells, number(transform_errors["support_vectors"].max(), 1)]))
             if transform in self.config.maps:
                 changes = [with_interval(line.change, line.change_ci95, 2) for line in lines]
                 is_reduced = (
@@ -210,7 +212,7 @@ class ClassReport:
 
     def _measures(self) -> Section:
         lines = self._headlines().dropna(subset="error")
-        titles = [Pair(*both).title for both in lines[["transform", "classifier"]].to_numpy()]
+        titles = [Pipeline(*both).title for both in lines[["transform", "classifier"]].to_numpy()]
         notes = (
             "Balanced error is the mean of the classes' errors. AUC is the mean for one class "
             "against the rest. errors.csv has these for every classifier."

@@ -64,7 +64,7 @@ class PatchReport(DensityReport):
         trained = self.facts.get("trained_on")
         training = listing(trained) if trained else f"the others of {self.facts['data']}"
         sets = f"Tested on {listing(held_out[0])}, and trained on {training}"
-        if all(own == held_out[0] for own in held_out):
+        if all(names == held_out[0] for names in held_out):
             return sets
         return f"{sets}, in split {next(iter(self.results.splits))}; other splits hold out others"
 
@@ -105,8 +105,8 @@ class PatchReport(DensityReport):
         """Where images are held out, they are the units."""
         if not self.facts["held_out"] or self.by_image.empty:
             return super().evidence(model)
-        own = self.by_image[self.by_image["model"] == model].set_index("image")
-        return Evidence(own["own_units"], weights=own["patches"])
+        model_rows = self.by_image[self.by_image["model"] == model].set_index("image")
+        return Evidence(model_rows["own_units"], weights=model_rows["patches"])
 
     @cached_property
     def _facts(self) -> list[dict[str, Any]]:
@@ -219,7 +219,10 @@ class PatchReport(DensityReport):
     def _gains(self) -> pd.DataFrame:
         splits = [file.read("gains") for file in self.results.files("fit-lp")]
         rows = [
-            own[name] | {"model": name} for own in splits for name in self.models if name in own
+            split_gains[name] | {"model": name}
+            for split_gains in splits
+            for name in self.models
+            if name in split_gains
         ]
         return over_splits(pd.DataFrame(rows, columns=["model", *(s.key for s in GAIN)]), ["model"])
 
@@ -269,9 +272,9 @@ class PatchReport(DensityReport):
                 "images. `holdout: image-folds` tests each image once."
             )
         if flat := np.mean([facts["flat"] for facts in self._facts]):
-            fate = "dropped" if config.vectors else "drawn again"
+            action = "dropped" if config.vectors else "drawn again"
             warnings.append(
-                f"Flat patches, which have no density, were {fate}: {flat:,.6g} a split."
+                f"Flat patches, which have no density, were {action}: {flat:,.6g} a split."
             )
         if self.is_scored and config.sweep.p and not results.has_every("sweep-p"):
             warnings.append("There is no sweep over p, so its figure is left out.")

@@ -54,7 +54,7 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
         curves.fill_between(grid, mean - half, mean + half, color=colour, linewidth=0, alpha=0.3)
         # A model that wasn't asked for has no fit, so the grid's best stands in.
         best = (
-            np.array([own[name]["test"] for own in scores])
+            np.array([split_scores[name]["test"] for split_scores in scores])
             if name in scores[0]
             else losses.min(axis=1)
         )
@@ -92,7 +92,7 @@ def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split
     after = np.exp(log_r + radial.log_gain(log_r))
     r = np.linspace(0, np.quantile(before, SHOWN_QUANTILE), 400)[1:]
     mapped = r * np.exp(radial.log_gain(np.log(r)))
-    density = np.exp(radial.source.mixture.law.log_density(np.log(r))) / r
+    density = np.exp(radial.source.mixture.distribution.log_density(np.log(r))) / r
 
     figure = Figure((6.9, 5.2), layout="constrained")
     sizes: dict[str, Any] = {"width_ratios": (1, 4), "height_ratios": (4, 1)}

@@ -40,7 +40,7 @@ class DensityReport:
     def __init__(self, results: Results, config: ModelsConfig) -> None:
         self.results = results
         self.config = config
-        self.models = config.in_table_order(config.models)
+        self.models = config.in_report_order(config.models)
         self.is_scored = config.holdout != "none"
         self.facts = results.files("extract-patches")[0].read("about")
         self.scores = [file.read("scores") for file in results.files("fit-lp")]
@@ -51,11 +51,13 @@ class DensityReport:
     @property
     def overlap(self) -> float:
         """Test size / training size where splits share their data, and NaN where they are one."""
-        return np.nan if self.config.splits_are_alike else self.facts["test"] / self.facts["train"]
+        return (
+            np.nan if self.config.splits_are_identical else self.facts["test"] / self.facts["train"]
+        )
 
     def nats(self, name: str) -> Array:
         """A model's mean test log density in each split: n · (log_scale − ALL · ln 2)."""
-        losses = np.array([own[name].get("test", np.nan) for own in self.scores])
+        losses = np.array([split_scores[name].get("test", np.nan) for split_scores in self.scores])
         log_scales = np.array([basis["log_scale"] for basis in self._bases])
         sizes = np.array([len(basis["matrix"]) for basis in self._bases])
         return sizes * (log_scales - np.log(2) * losses)
@@ -64,14 +66,24 @@ class DensityReport:
         """all.csv."""
         rows = []
         for split, scores in enumerate(self.scores):
-            test = {name: own.get("test", np.nan) for name, own in scores.items()}
+            test = {name: model_scores.get("test", np.nan) for name, model_scores in scores.items()}
             for name in names:
                 saving = test[name] - test["PIX"]
                 percent = 100 * saving / (test.get(REFERENCE_MODEL, np.nan) - test["PIX"]) + 0.0
                 # With DC removed, the pixels' own entropy is of another space than the models'.
                 nats = np.nan if name == "PIX" else self.nats(name)[split]
-                own = scores[name]
-                rows.append([name, own["p"], test[name], saving, percent, own["train"], nats])
+                model_scores = scores[name]
+                rows.append(
+                    [
+                        name,
+                        model_scores["p"],
+                        test[name],
+                        saving,
+                        percent,
+                        model_scores["train"],
+                        nats,
+                    ]
+                )
         columns = ["model", "p", "all", "diff_pix", "percent", "train_all", "nats"]
         frame = over_splits(pd.DataFrame(rows, columns=columns), ["model"])
         return frame[[*frame.columns.drop(["nats", "nats_sd"]), "nats", "nats_sd"]]
@@ -82,7 +94,10 @@ class DensityReport:
 
     def evidence(self, model: str) -> Evidence:
         """A model's test loss by split, in bits per component and in the rows' own units."""
-        losses = [self.in_own_units(own[model]["test"], i) for i, own in enumerate(self.scores)]
+        losses = [
+            self.in_own_units(split_scores[model]["test"], i)
+            for i, split_scores in enumerate(self.scores)
+        ]
         values = pd.Series(losses, list(self.results.splits))
         return Evidence(values, self.overlap, self.facts.get("groups"))
 
@@ -148,7 +163,7 @@ class DensityReport:
             return f"{start} {best} reaches {figure}."
         if not np.isfinite(tests[0].margin):
             return f"{start} {best} has the lowest loss, at {figure}. One split gives no interval."
-        unclear = {name: t for name, t in zip(others, tests, strict=True) if not t.is_clear}
+        unclear = {name: t for name, t in zip(others, tests, strict=True) if not t.is_significant}
         if not unclear:
             return f"{start} the best model is {best}, at {figure}."
         clauses = [in_doubt(test, name) for name, test in unclear.items()]
@@ -156,7 +171,7 @@ class DensityReport:
 
     def warnings(self) -> list[str]:
         """What limits the figures."""
-        if self.config.splits_are_alike and len(self.results.splits) > 1:
+        if self.config.splits_are_identical and len(self.results.splits) > 1:
             return ["Every split has the same rows, so the sds understate the uncertainty."]
         return []
 
