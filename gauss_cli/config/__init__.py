@@ -1,1 +1,1 @@
-"""The config schema, and how YAML and `--set` become a checked config."""
+"""The schema of experiment configs, and their loading from YAML and `--set`."""

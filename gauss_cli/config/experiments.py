@@ -1,4 +1,4 @@
-"""The three kinds of experiment. Each key has its default, its check and its line of reference."""
+"""The configs of the three kinds of experiment, with each key's default, checks and description."""
 
 import re
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -36,24 +36,24 @@ DEFAULT_FOLDS = 5
 
 
 class Sweep(Options):
-    """The grid of p for `sweep-p`."""
+    """The grid of exponents p for the stage `sweep-p`."""
 
     p: Distinct[Exponent] = Field(
         [0.3, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0],
-        description="The grid of p. An empty list leaves the sweep out of `run`.",
+        description="The exponents p to score. An empty list leaves the sweep out of `run`.",
     )
 
 
 class Experiment(Options):
-    """What all kinds share. `config_class` adds each model's section of options.
+    """The keys that all kinds of experiment share. `config_class` adds each model's options.
 
-    A kind also has `data`, its sections that say what the rows are, and `stages`, the names of one
-    split's stages in order.
+    Each subclass also has `data`, its sections that specify the input, and `stages`, the names of
+    one split's stages in order.
     """
 
-    # The keys that list names.
+    # The keys whose values are lists of model names.
     name_lists: ClassVar[tuple[str, ...]] = ("models",)
-    # The class that makes its report, and the table that every such report has.
+    # The class that builds the report, and the table that every such report has.
     report: ClassVar[str]
     main_table: ClassVar[str] = "all"
 
@@ -65,19 +65,19 @@ class Experiment(Options):
 
     @property
     def listed_names(self) -> list[str]:
-        """All models, transforms and classifiers that are asked for."""
+        """The names of all models, transforms and classifiers that the config lists."""
         return [name for key in self.name_lists for name in getattr(self, key)]
 
     def custom_basis_models(self) -> dict[str, Spec]:
-        """The models of the user's own bases, by name."""
+        """The specs of the models that use the user's own filters (`bases`), by name."""
         return {}
 
     def known_models(self) -> dict[str, Spec]:
-        """Every model that has a spec: ours, and then those of the user's own bases."""
+        """The specs of all built-in models, and then of those with the user's own filters."""
         return registry.MODELS | self.custom_basis_models()
 
     def spec(self, name: str) -> Spec:
-        """A model's spec, or one made up for a custom model."""
+        """A model's spec by name. A custom estimator gets a generic one."""
         if name not in self.custom:
             return self.known_models()[name]
         return Spec(
@@ -89,26 +89,29 @@ class Experiment(Options):
 
     @property
     def has_folds(self) -> bool:
-        """Whether the splits share out one set of tests, so that each depends on their number."""
+        """Whether the splits are cross-validation folds, which depend on the number of splits."""
         return getattr(self, "holdout", "").endswith("folds")
 
     def settings_for_model(self, name: str) -> Self:
-        """The settings of one model's fit. Only a method that needs the checks gets them here."""
+        """The settings for fitting one model.
+
+        Held-out checks are off unless the model needs them.
+        """
         is_needless = getattr(self, "checks", False) and not self.spec(name).needs_checks
         return self.model_copy(update={"checks": False}) if is_needless else self
 
     def entries(self) -> list[Entry]:
-        """All built-in models and classifiers that are asked for."""
+        """The registry entries of all built-in models and classifiers that the config lists."""
         known = self.known_models() | CLASSIFIERS
         return [known[name] for name in self.listed_names if name not in self.custom]
 
     @property
     def has_typed_model(self) -> bool:
-        """Whether a listed model takes a table's cells, so that their types are to be found."""
+        """Whether a listed model takes mixed-type columns, so that types must be inferred."""
         return any(isinstance(e, Spec) and e.takes is Takes.CELLS for e in self.entries())
 
     def in_report_order(self, names: list[str]) -> list[str]:
-        """Ours as the registry has them, then the user's."""
+        """Sort model names for reports: built-in ones in registry order, then custom ones."""
         return sorted(
             names,
             key=[
@@ -119,7 +122,7 @@ class Experiment(Options):
 
     @classmethod
     def choices(cls, key: str, experiment: str) -> list[str]:
-        """The built-in names that one of `name_lists` may hold."""
+        """The built-in names that the list `key` may hold in this kind of experiment."""
         return list(CLASSIFIERS) if key in ("classifiers", "peers") else registry.names(experiment)
 
     @model_validator(mode="after")
@@ -139,18 +142,26 @@ class Experiment(Options):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A class made by `config_class` has no name that a spawned worker could import."""
+        """Pickle by value, since a spawned worker can't import a class that `config_class` made."""
         return _restored, (self.plain(),)
 
 
 def _splits(default: int, description: str) -> Any:
-    return Field(default, ge=1, le=limits.SPLITS, description=f"Repetitions. {description}")
+    return Field(
+        default,
+        ge=1,
+        le=limits.SPLITS,
+        description=f"The number of train/test splits. {description}",
+    )
 
 
-TABLE_SPLITS = "With folds the default is 5, and if all would be alike 1; `holdout: none` runs 1."
+TABLE_SPLITS = (
+    "The default is 5 with folds, and 1 if all splits would be identical or with `holdout: none`."
+)
 TABLE_HOLDOUT = (
-    "`random` is stratified, and so are `folds`, of which there are `splits`. `second-half` trains "
-    "on each class's first rows. `none` fits once on all rows and scores nothing."
+    "How test rows are chosen. `random` is a stratified random split, and `folds` is stratified "
+    "cross-validation with `splits` folds. `second-half` trains on each class's first rows. "
+    "`none` fits once to all rows and scores nothing."
 )
 TABLE_CHECKS = (
     "Whether `coupling` and `masked` check and calibrate themselves on held-out training rows, as "
@@ -160,26 +171,26 @@ TableHoldout = Literal["random", "folds", "second-half", "none"]
 
 
 def has_one_split(dataset: Dataset, holdout: str) -> bool:
-    """Whether every split has the same training and test rows."""
+    """Whether every split of a data set has the same training and test rows."""
     return bool(dataset.test) or (holdout not in ("random", "folds") and not dataset.is_synthetic)
 
 
 class PatchConfig(Experiment):
-    """`experiment: patches`."""
+    """The config of `experiment: patches`, which compares densities of image patches."""
 
     report = "gauss_cli.report.densities.of_patches:PatchReport"
     table: ClassVar[None] = None
     checks: ClassVar[bool] = False
 
     experiment: Literal["patches"] = Field(description="The kind of experiment.")
-    splits: int = _splits(10, "With `vectors.test` the default is 1; `holdout: none` runs 1.")
+    splits: int = _splits(10, "The default is 1 with `vectors.test` or `holdout: none`.")
     holdout: Literal["patches", "images", "image-folds", "validation", "none"] = Field(
         "patches",
-        description="`patches` draws both sets from all images, as the paper does, unless there "
-        "are `images.test_paths`. `images` tests on those, or else on a seeded quarter of the "
-        "images. `image-folds` deals the images into `splits` test sets, 5 by default. "
-        "`validation` tests on those that `images.validate_every` withholds. `none` fits "
-        "once and scores nothing.",
+        description="How test patches are chosen. `patches` draws both sets from all images, as "
+        "the paper does, unless there are `images.test_paths`. `images` tests on those, or else "
+        "on a random quarter of the images. `image-folds` cross-validates over images in "
+        "`splits` folds, 5 by default. `validation` tests on the images that "
+        "`images.validate_every` withholds. `none` fits once and scores nothing.",
     )
     models: Distinct[str] = Field(
         DEFAULT_LISTS[PATCHES], min_length=1, description="The models to fit."
@@ -189,9 +200,9 @@ class PatchConfig(Experiment):
     )
     bases: dict[str, str] = Field(
         {},
-        description="Your own filters: for a name, a `.npy`, `.npz`, `.mat` or `.h5` file with one "
-        "filter a row. `mine` makes the models `mine` and `cmine`. Both are fitted, unless "
-        "`models` lists just one of them.",
+        description="Your own filters. Each name maps to a `.npy`, `.npz`, `.mat` or `.h5` file "
+        "with one filter per row. The name `mine` defines the models `mine` and `cmine`. Both "
+        "are fitted, unless `models` lists just one of them.",
     )
     images: Images | None = None
     patches: Patches = Field(default_factory=Patches)
@@ -202,24 +213,24 @@ class PatchConfig(Experiment):
 
     @property
     def data(self) -> dict[str, Data]:
-        """Images and their patches, or ready-made rows."""
+        """The sections that specify the input: `images` and `patches`, or `vectors`."""
         if self.images:
             return {"images": self.images, "patches": self.patches}
         return {"vectors": self.vectors} if self.vectors else {}
 
     @property
     def stages(self) -> list[str]:
-        """The sweep only scores, and so needs test rows."""
+        """The names of a split's stages. `sweep-p` only scores, so it needs test rows."""
         is_swept = self.holdout != "none" and self.sweep.p
         return ["extract-patches", "whiten", "fit-lp", *(["sweep-p"] if is_swept else [])]
 
     def custom_basis_models(self) -> dict[str, Spec]:
-        """Two for each of `bases`."""
+        """The specs of the two models, without and with gain control, of each of `bases`."""
         return {spec.name: spec for name in self.bases for spec in specs_of_basis(name)}
 
     @property
     def given_bases(self) -> list[str]:
-        """The bases that the listed models need besides the paper's three, which whiten.h5 has."""
+        """The bases that the listed models need besides SYM, ICA and HAD, which whiten.h5 has."""
         used = (self.spec(name).basis for name in self.in_report_order(self.models))
         return [name for name in dict.fromkeys(used) if name not in list(Basis)]
 
@@ -229,7 +240,7 @@ class PatchConfig(Experiment):
         return self.vectors is None or self.vectors.remove_dc
 
     def patch_shape(self, size: int) -> PatchShape | None:
-        """The shape of rows of so many values, if they are patches."""
+        """The patch shape of rows with `size` values, or None if they are not patches."""
         if self.vectors is None:
             side = self.patches.size
             return PatchShape(side, side, size // side**2)
@@ -237,13 +248,13 @@ class PatchConfig(Experiment):
         return shape_of_rows([size], self.vectors.shape) if is_known else None
 
     def dc_count(self, size: int) -> int:
-        """How many DC coefficients such rows lose."""
+        """The number of DC (patch mean) coefficients removed from rows with `size` values."""
         shape = self.patch_shape(size)
         return bands_of(shape) if self.removes_dc else 0
 
     @property
     def splits_are_identical(self) -> bool:
-        """Whether every split has the same rows."""
+        """Whether every split has the same training and test rows."""
         return bool(self.vectors and self.vectors.test)
 
     @model_validator(mode="after")
@@ -257,7 +268,8 @@ class PatchConfig(Experiment):
         names = [name.casefold() for name in [*self.custom_basis_models(), *self.custom]]
         if self.bases and len(set(names)) < 2 * len(self.bases) + len(self.custom):
             raise ValueError(
-                "bases: two models would have one name. A basis `x` takes `x` and `cx`"
+                "bases: two models would have the same name. A basis `x` uses the names `x` and "
+                "`cx`"
             )
         if self.vectors and self.holdout in ("images", "image-folds"):
             raise ValueError(
@@ -275,7 +287,7 @@ class PatchConfig(Experiment):
 
 
 class DensityConfig(Experiment):
-    """`experiment: density`."""
+    """The config of `experiment: density`, which compares densities of one table."""
 
     report = "gauss_cli.report.densities.of_table:TableReport"
     stages: ClassVar = ["extract-patches", "whiten", "fit-lp"]
@@ -299,11 +311,11 @@ class DensityConfig(Experiment):
 
     @property
     def data(self) -> dict[str, Data]:
-        """The one table."""
+        """The sections that specify the input: only `table`."""
         return {"table": self.table}
 
     def patch_shape(self, size: int) -> PatchShape | None:
-        """A table's rows are no patches."""
+        """None, since a table's rows are not patches."""
         return None
 
     def dc_count(self, size: int) -> int:
@@ -312,12 +324,12 @@ class DensityConfig(Experiment):
 
     @property
     def splits_are_identical(self) -> bool:
-        """Whether every split has the same rows."""
+        """Whether every split has the same training and test rows."""
         return has_one_split(self.table, self.holdout)
 
 
 class ClassificationConfig(Experiment):
-    """`experiment: classification`."""
+    """The config of `experiment: classification`, which compares class-wise transforms."""
 
     name_lists = ("transforms", "classifiers", "peers")
     report = "gauss_cli.report.classes.tables:ClassReport"
@@ -330,15 +342,20 @@ class ClassificationConfig(Experiment):
     transforms: Distinct[str] = Field(
         DEFAULT_LISTS[CLASSIFICATION],
         min_length=1,
-        description="O is the data as given; `power` and `quantile` are scikit-learn's.",
+        description="The transforms to compare. O is the untransformed data, and `power` and "
+        "`quantile` are scikit-learn's.",
     )
     classifiers: Distinct[str] = Field(
         list(PAPER_CLASSIFIERS),
         min_length=1,
-        description="W is the nearest mean, L is LDA, nL is QDA and P is a perceptron. `own` is "
-        "the transform's own rule, as `gauss predict` applies it.",
+        description="The classifiers to score after each transform. W is the nearest mean, L is "
+        "LDA, nL is QDA and P is a perceptron. `own` is the transform's own classifier, which "
+        "`gauss predict` uses.",
     )
-    peers: Distinct[str] = Field([], description="Further classifiers, which run on O alone.")
+    peers: Distinct[str] = Field(
+        [],
+        description="Further classifiers for comparison, which run only on the untransformed data.",
+    )
     checks: bool = Field(True, description=TABLE_CHECKS)
     compare_to: Literal["condurache-mertins-2013"] | None = Field(
         None, description="Show this paper's figures beside the results on its three data sets."
@@ -347,26 +364,26 @@ class ClassificationConfig(Experiment):
 
     @property
     def data(self) -> dict[str, Data]:
-        """Each data set."""
+        """The sections that specify the input: one for each data set."""
         return {f"datasets.{name}": dataset for name, dataset in self.datasets.items()}
 
     @property
     def stages(self) -> list[str]:
-        """Classifying needs test rows."""
+        """The names of a split's stages. `classify` is left out if there are no test rows."""
         return ["elastic-gaussianize", *([] if self.holdout == "none" else ["classify"])]
 
     @property
     def maps(self) -> list[str]:
-        """The transforms that change the rows."""
+        """The listed transforms, without the identity O."""
         return [name for name in self.transforms if name != AS_GIVEN]
 
     @property
     def splits_are_identical(self) -> bool:
-        """Whether every split has the same rows, in all data sets."""
+        """Whether every split has the same training and test rows, in all data sets."""
         return all(has_one_split(dataset, self.holdout) for dataset in self.datasets.values())
 
     def classifier(self, name: str) -> ClassifierSpec:
-        """A classifier's spec, or one made up for a custom classifier."""
+        """A classifier's spec by name. A custom estimator gets a generic one."""
         if name not in self.custom:
             return CLASSIFIERS[name]
         return ClassifierSpec(name, self.custom[name].estimator)
@@ -378,11 +395,11 @@ class ClassificationConfig(Experiment):
         )
 
     def scored_transforms(self) -> list[str]:
-        """The rows as given, whether or not they were asked for, and then the maps."""
+        """The transforms to score: always the identity O, and then the listed ones."""
         return [AS_GIVEN, *sorted(self.maps)]
 
 
-# The two kinds whose stages are those of patches.
+# The two kinds of experiment that share the stages extract-patches, whiten and fit-lp.
 ModelsConfig = PatchConfig | DensityConfig
 Config = ModelsConfig | ClassificationConfig
 KINDS: dict[str, type[Config]] = {
@@ -393,7 +410,7 @@ KINDS: dict[str, type[Config]] = {
 
 
 def config_class(experiment: str) -> type[Config]:
-    """An experiment's keys, with those of all models and classifiers that it may list."""
+    """The config class of an experiment, with a section for each model's options."""
     kind = KINDS[experiment]
     known = registry.MODELS | CLASSIFIERS
     names = [name for key in kind.name_lists for name in kind.choices(key, experiment)]

@@ -1,4 +1,4 @@
-"""From a command's CONFIG, `--set` and `--out` to a checked config and its results folder."""
+"""Loads and validates a config from a command's CONFIG, `--set` and `--out`."""
 
 import hashlib
 import re
@@ -19,7 +19,7 @@ MAX_FOLDER_NAME = 100
 
 
 def locate(source: str) -> Path:
-    """The YAML file behind a command's CONFIG."""
+    """The YAML file that CONFIG names: a file, a results folder or a built-in config."""
     path = Path(source)
     if (path / SAVED_NAME).is_file():
         return path / SAVED_NAME
@@ -36,7 +36,7 @@ def locate(source: str) -> Path:
 def load(
     source: str, overrides: Sequence[str] = (), out: Path | None = None
 ) -> tuple[Config, Path]:
-    """The checked config, and its results folder."""
+    """Load and validate a config. Returns it with its results folder."""
     path = locate(source)
     folder = path.parent if path == Path(source, SAVED_NAME) else None
     with about(source), path.open("rb") as stream:
@@ -45,7 +45,7 @@ def load(
 
 
 def validate(data: Any, overrides: Sequence[str] = ()) -> Config:
-    """A config from parsed YAML and `--set` texts."""
+    """Validate parsed YAML as a config, after applying the `--set` overrides."""
     keys = {fold(key): value for key, value in data.items()} if isinstance(data, dict) else {}
     experiment = fold(str(keys.get("experiment")))
     if experiment not in KINDS:
@@ -81,7 +81,7 @@ def _models_of_bases(data: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def is_saved_form(path: Path) -> bool:
-    """Whether a YAML file is as `to_yaml` writes them, which no one would by hand."""
+    """Whether a YAML file is exactly as `to_yaml` writes it, and so was not written by hand."""
     try:
         with path.open("rb") as stream:
             text = stream.read(limits.YAML_BYTES + 1)
@@ -93,18 +93,18 @@ def is_saved_form(path: Path) -> bool:
 
 
 def to_yaml(config: Config) -> str:
-    """Every key with its value, so that a later change of a default changes nothing."""
+    """A config as YAML with every key, so that later changes of defaults don't affect it."""
     return yaml_text.dump({"experiment": config.experiment} | config.plain())
 
 
 def split_values(text: str, subject: str) -> list[str]:
-    """The texts of the YAML values in a list without brackets."""
+    """Split a comma-separated list of YAML values into the text of each value."""
     with about(subject):
         return yaml_text.items_of(f"[{text}]")
 
 
 def folder_name(stem: str, overrides: Sequence[str], with_slurm: bool = False) -> str:
-    """A name that is safe in a shell and a Makefile, and differs wherever the overrides do."""
+    """The name of a results folder: safe in a shell and a Makefile, and unique to the overrides."""
     tail = " ".join(
         o for o in overrides if with_slurm or not re.match(r"slurm[.=]", o, re.IGNORECASE)
     )

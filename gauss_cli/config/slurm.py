@@ -1,4 +1,4 @@
-"""The config's section for a cluster."""
+"""The config's `slurm` section, for running on a cluster."""
 
 import re
 from typing import Literal, Self
@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from gauss_cli.core.settings.options import Options
 
-# gauss needs these for itself, or has a key for them.
+# gauss sets these sbatch options itself, or has a config key for them.
 RESERVED_DIRECTIVES = (
     "array dependency job-name output error open-mode wrap wait signal kill-on-invalid-dep chdir "
     "partition account time mem cpus-per-task"
@@ -15,9 +15,9 @@ RESERVED_DIRECTIVES = (
 
 
 class Slurm(Options):
-    """What a Slurm job asks for."""
+    """The resources that each Slurm job requests."""
 
-    partition: str | None = Field(None, pattern=r"^\S+$", description="The partition.")
+    partition: str | None = Field(None, pattern=r"^\S+$", description="The partition to submit to.")
     account: str | None = Field(None, pattern=r"^\S+$", description="The account to charge.")
     time: str = Field(
         "2:00:00",
@@ -29,13 +29,13 @@ class Slurm(Options):
         pattern=r"^\d+([KMGTkmgt][Bb]?)?$",
         description="A job's memory: `4G`, `500M`. `null` leaves it to the cluster.",
     )
-    cores: PositiveInt = Field(1, description="Cores for each job.")
-    throttle: PositiveInt = Field(256, description="The most splits that run at once.")
+    cores: PositiveInt = Field(1, description="The number of cores for each job.")
+    throttle: PositiveInt = Field(256, description="The maximum number of splits that run at once.")
     setup: list[str] = Field([], description="Shell lines to run first, such as `module load`.")
     directives: dict[str, Literal[True] | int | str] = Field(
         {},
-        description="Further options of sbatch, as in `{qos: long}`; `true` for one with no value. "
-        "No shell sees them.",
+        description="Further options of sbatch, as in `{qos: long}`. Use `true` for an option "
+        "without a value. They are not passed through a shell.",
     )
 
     @model_validator(mode="after")
@@ -48,7 +48,7 @@ class Slurm(Options):
                 )
             if name.replace("_", "-") in RESERVED_DIRECTIVES.split():
                 raise ValueError(f"the directive {name!r} is set by gauss, or by a key of `slurm`")
-            # sbatch takes any start of an option's name that no other has.
+            # sbatch accepts any unambiguous prefix of an option's name.
             if len(name) > 2 and "clusters".startswith(name):
                 raise ValueError(
                     f"the directive {name!r} would hide the jobs from squeue. Choose the cluster "

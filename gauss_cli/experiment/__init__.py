@@ -1,1 +1,1 @@
-"""Experiments: their stages, and running those that are due."""
+"""Experiments: their stages, and a runner that computes whatever is missing or out of date."""

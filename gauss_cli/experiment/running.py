@@ -20,7 +20,7 @@ def run(
 ) -> dict[str, pd.DataFrame]:
     """Run whatever is missing or stale, and return the report's tables by name.
 
-    `config` is a YAML file, the name of a built-in config, or a results folder. Each of `settings` is
+    `config` is a YAML file, the name of a built-in config, or a results folder. Each setting is
     what `--set` takes: `splits=2`, a whole section as a dict, or `**{"patches.size": 9}`.
     """
     overrides = [
@@ -35,7 +35,7 @@ def run(
 
 
 def _plain(value: Any) -> Any:
-    """Paths and numpy's values as JSON holds them."""
+    """Convert paths and numpy values to JSON's types."""
     return fspath(value) if isinstance(value, PathLike) else value.tolist()
 
 

@@ -1,1 +1,1 @@
-"""All that knows a pixel: reading images, their patches, restoring and writing them."""
+"""Everything about images: reading, cutting patches, restoring, code lengths and writing."""

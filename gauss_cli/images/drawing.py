@@ -1,4 +1,4 @@
-"""Pictures of what a model says: maps with a colour bar, mapped tiles, and sheets of patches."""
+"""Writes a model's output as PNG pictures: maps with a colour bar, tiles and sheets of patches."""
 
 from collections.abc import Iterator
 from math import isqrt
@@ -21,16 +21,16 @@ MAX_DRAWN_PATCHES = 10_000
 
 
 def write_tiles(target: Path, shape: PatchShape, tiles: Array) -> str:
-    """(down, across, D) tiles as one picture. Returns what was written, in words."""
+    """Write (down, across, D) tiles as one picture. Returns a description of what was written."""
     if shape.bands not in GREY_OR_RGB:
         raise InputError("only grey and RGB tiles make a picture. Write an array.")
     return write_map(target, joined(tiles.reshape(*tiles.shape[:2], *shape.sides)))
 
 
 def write_map(target: Path, values: Array, unit: str = "") -> str:
-    """(H, W) values from black to white. With a `unit` they get a colour bar."""
+    """Write (H, W) values as a grey picture, with a colour bar if they have a `unit`."""
     low, high = np.nanquantile(values, [0.005, 0.995])
-    # Where pixels are missing, the picture is white, like all that is ordinary.
+    # Missing pixels are drawn white, like high (unremarkable) scores.
     shades = (np.nan_to_num(values, nan=high) - low) / (high - low or 1)
     picture = PIL.Image.fromarray(np.rint(255 * shades.clip(0, 1)).astype(np.uint8))
     _save(_with_bar(picture, low, high, unit) if unit else picture, target)
@@ -38,7 +38,7 @@ def write_map(target: Path, values: Array, unit: str = "") -> str:
 
 
 def _with_bar(picture: PIL.Image.Image, low: float, high: float, unit: str) -> PIL.Image.Image:
-    """The bar stands to the right, so that each pixel of the map keeps its place."""
+    """Add a colour bar to the right of a picture, so that its pixels keep their coordinates."""
     height = max(picture.height, MIN_BAR_HEIGHT)
     size = max(height // 30, 11)
     whole = PIL.Image.new("L", (picture.width + 7 * size, height), "white")
@@ -59,7 +59,7 @@ def _with_bar(picture: PIL.Image.Image, low: float, high: float, unit: str) -> P
 
 
 def write_patches(target: Path, shape: PatchShape, count: int, blocks: Iterator[Array]) -> str:
-    """A square of patches, each without its mean and scaled to its own peak."""
+    """Write a square mosaic of patches, each without its mean and scaled to its own peak."""
     limits.check(count, MAX_DRAWN_PATCHES, "patches in one picture", "Lower --count.")
     patches = without_dc(np.vstack(list(blocks)), shape.bands)
     _save(PIL.Image.fromarray(mosaic(patches, shape, isqrt(count - 1) + 1)), target)

@@ -13,7 +13,7 @@ SPECTRUM_PIXELS = 24
 
 
 def mosaic(rows: Array, shape: PatchShape, across: int) -> Array:
-    """(n, D) patches as an 8-bit picture, grey or RGB. Each is scaled to its peak."""
+    """Arrange (n, D) patches in an 8-bit grey or RGB picture, each scaled to its own peak."""
     patches = rows.reshape(-1, *shape.sides)
     if shape.height == shape.bands == 1:
         tiles = _bars(rows, SPECTRUM_PIXELS)[..., None]
@@ -43,7 +43,7 @@ def _to_peak(items: Array) -> Array:
 
 
 def _maps_and_spectra(patches: Array) -> Array:
-    """Grey tiles of the map and the spectrum whose product is nearest to each patch."""
+    """Grey tiles of each multiband patch's best rank-one factors: a spatial map and a spectrum."""
     count, height, width, bands = patches.shape
     left, _, right = np.linalg.svd(patches.reshape(count, -1, bands), full_matrices=False)
     signs = np.where(right[:, 0].sum(axis=1, keepdims=True) < 0, -1, 1)

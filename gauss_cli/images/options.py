@@ -13,7 +13,7 @@ Sides = Annotated[list[PositiveInt], Field(min_length=2, max_length=3)]
 
 
 class ImageLayout(Options):
-    """How an array file holds an image."""
+    """The settings for reading an image from an array file."""
 
     key: str | None = Field(
         None, description="The array's name, in a `.mat`, `.npz` or `.h5` file that has several."
@@ -22,7 +22,8 @@ class ImageLayout(Options):
         None,
         ge=-3,
         le=2,
-        description="An array's band axis. By default the last, if that is clear.",
+        description="The axis of an array that holds the bands. By default the last, if that is "
+        "unambiguous.",
     )
     shape: tuple[PositiveInt, PositiveInt] | None = Field(
         None, description="[height, width], for arrays that hold each band as one flat vector."
@@ -30,23 +31,31 @@ class ImageLayout(Options):
 
 
 class Preprocessing(ImageLayout):
-    """How an image's pixels become the values of its patches. A model keeps this."""
+    """The preprocessing of an image's pixels into patch values. It is stored with a model."""
 
     bands: Literal["mean", "keep"] = Field(
-        "mean", description="Whether patches keep their colours or bands, or are made grey."
+        "mean",
+        description="Whether patches keep their colour bands (`keep`), or are made grey (`mean`).",
     )
     grey: Literal["mean", "luma"] = Field(
-        "mean", description="How bands become one: their mean, or rounded Rec. 601 luma."
+        "mean",
+        description="How the bands are made grey: by their mean, or by rounded Rec. 601 luma.",
     )
     dither: Literal["gaps", "patches"] | bool = Field(
         True,
-        description="Noise for whole-number pixels. `true` adds U[0, 1) to the image, or fills "
-        "the gaps between its grey levels if they lie counts apart. `gaps` always fills them, and "
-        "`patches` adds U[0, 1) afresh to each patch.",
+        description="Dequantization noise for integer pixels. `true` adds U[0, 1) to the image "
+        "or, if its grey levels are several counts apart, noise as wide as their spacing. `gaps` "
+        "always uses the spacing, and `patches` adds U[0, 1) afresh to each patch.",
     )
-    offset: float = Field(0.0, description="Added to every pixel before the log.")
-    scale: float = Field(1.0, gt=0, description="Pixels are divided by this, after the noise.")
-    intensity: Literal["linear", "log"] = Field("linear", description="`log` takes logarithms.")
+    offset: float = Field(
+        0.0, description="A constant that is added to every pixel before the log."
+    )
+    scale: float = Field(
+        1.0, gt=0, description="A constant by which pixels are divided, after the dither."
+    )
+    intensity: Literal["linear", "log"] = Field(
+        "linear", description="Whether the model sees `linear` intensities or their `log`."
+    )
     standardize: bool = Field(
         True, description="Give each image mean 0 and variance 1, over all its bands."
     )
@@ -58,7 +67,7 @@ class Preprocessing(ImageLayout):
         return self
 
     def kept(self) -> "Preprocessing":
-        """These keys alone, of a section that has more."""
+        """Only the preprocessing keys of this section, which a model stores."""
         return Preprocessing(**{key: getattr(self, key) for key in Preprocessing.model_fields})
 
 
@@ -71,16 +80,20 @@ class Images(Preprocessing, Data):
     place_keys: ClassVar = {"paths", "test_paths", "masks", "if_missing"}
     later_keys: ClassVar = {"bands", "grey", "scale", "validate_every"}
 
-    paths: list[str] | None = Field(None, description="Files, globs, or folders of bands.")
-    builtin: Literal["photos", "colour-photos"] | None = Field(
-        None, description="In place of `paths`: photographs that scikit-image ships, six or four."
+    paths: list[str] | None = Field(
+        None, description="The images: files, globs, or folders of bands."
     )
-    test_paths: list[str] | None = Field(None, description="Images that only test.")
+    builtin: Literal["photos", "colour-photos"] | None = Field(
+        None,
+        description="The photographs that scikit-image ships, in place of `paths`: six grey or "
+        "four colour.",
+    )
+    test_paths: list[str] | None = Field(None, description="Images that are used only for testing.")
     validate_every: int | None = Field(
         None,
         ge=2,
-        description="Withhold every image of `paths` whose place is a multiple of this. "
-        "`holdout: validation` tests on those.",
+        description="Withhold every n-th image of `paths` from training. `holdout: validation` "
+        "tests on those.",
     )
     crop: PositiveInt | None = Field(None, description="The side of the central square to keep.")
     exclude: dict[str, list[Rectangle]] = Field(
@@ -93,10 +106,13 @@ class Images(Preprocessing, Data):
         description="For an image's name or a glob, an image of the same size that is non-zero "
         "where no patch may touch.",
     )
-    if_missing: str = Field("", description="What to tell a user who lacks these images.")
+    if_missing: str = Field("", description="A hint to show if the images are missing.")
 
     def files(self) -> dict[str, list[NamedFile]]:
-        """An image may be several files."""
+        """The files behind each key that names images or masks.
+
+        One image may have several files.
+        """
         images = {
             key: [
                 (f"{image.name}/{file.name}", file)
@@ -120,10 +136,18 @@ class Patches(Data):
     later_keys: ClassVar = {"flat"}
 
     size: int = Field(15, ge=2, le=limits.PATCH_SIZE, description="A patch's side, in pixels.")
-    train: PositiveInt = Field(40_000, description="Training patches, spread over the images.")
-    test: int = Field(50_000, ge=limits.MIN_TEST_ROWS, description="Test patches, spread likewise.")
+    train: PositiveInt = Field(
+        40_000, description="The number of training patches, divided evenly among the images."
+    )
+    test: int = Field(
+        50_000,
+        ge=limits.MIN_TEST_ROWS,
+        description="The number of test patches, divided evenly among the images.",
+    )
     flat: Literal["redraw", "keep"] = Field(
-        "redraw", description="What to do with a patch of one value. `keep` needs dither."
+        "redraw",
+        description="What to do with a constant patch: `redraw` it, or `keep` it, which needs "
+        "dither.",
     )
 
     @model_validator(mode="after")
@@ -137,16 +161,23 @@ class Patches(Data):
 
 
 class Vectors(Data):
-    """Ready-made rows, in place of images."""
+    """The settings for ready-made rows in array files, in place of images."""
 
     place_keys: ClassVar = {"train", "test"}
     later_keys: ClassVar = {"shape"}
 
-    train: str = Field(description="A `.npy`, `.npz`, `.mat` or `.h5` file with one sample a row.")
-    test: str | None = Field(None, description="The same for testing. By default, part of `train`.")
+    train: str = Field(
+        description="A `.npy`, `.npz`, `.mat` or `.h5` file with one training sample per row."
+    )
+    test: str | None = Field(
+        None, description="A file of test samples. By default a part of `train` is held out."
+    )
     train_key: str | None = Field(None, description="The array's name, if `train` has several.")
     test_key: str | None = Field(None, description="The array's name, if `test` has several.")
-    train_fraction: Fraction = Field(0.5, description="The share that trains, without `test`.")
+    train_fraction: Fraction = Field(
+        0.5,
+        description="The fraction of the rows that is used for training, if there is no `test`.",
+    )
     remove_dc: bool = Field(True, description="Leave each row's mean out of the models.")
     shape: Sides | None = Field(
         None,
@@ -155,5 +186,5 @@ class Vectors(Data):
     )
 
     def files(self) -> dict[str, list[NamedFile]]:
-        """One file or two."""
+        """The training file, and the test file if there is one."""
         return one_file_each({"train": self.train, "test": self.test})

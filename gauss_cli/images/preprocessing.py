@@ -1,4 +1,4 @@
-"""From an image's pixels to the values of its patches, in training and afterwards alike."""
+"""Preprocesses an image's pixels into patch values, in the same way for training and later use."""
 
 from dataclasses import dataclass
 
@@ -13,9 +13,9 @@ from gauss_cli.images.wild import extreme_outlier_pixels, magnitude
 
 @dataclass(frozen=True)
 class PreparedImage:
-    """An (H, W, bands) image: its `levels` before any noise, and its `values` for a model.
+    """A preprocessed (H, W, bands) image: its `levels` before dither, and its `values` for a model.
 
-    With `dither: patches` the noise, and all that follows it, waits for `finish`.
+    With `dither: patches`, the noise and all later steps are applied by `finish`.
     """
 
     levels: Array
@@ -26,7 +26,7 @@ class PreparedImage:
     sd: float
 
     def finish(self, patches: Array, rng: np.random.Generator) -> Array:
-        """Patches that were cut from `values`, as float32 rows for a model."""
+        """Complete the preprocessing of patches cut from `values`, as float32 rows for a model."""
         if not self.noise_is_due:
             return patches
         noisy = _intensities(patches + rng.random(patches.shape), self.settings)
@@ -86,8 +86,8 @@ def _dither(
         if settings.dither is True:
             return sampling.spacing_dither(pixels, masked, rng)
         warn(
-            "the grey levels lie several counts apart, so `dither: patches` leaves a lattice that "
-            "a strong model can learn. The default dither fills it."
+            "the grey levels are several counts apart, so `dither: patches` leaves a lattice "
+            "that a strong model can learn. The default dither fills it."
         )
     return sampling.unit_dither(pixels, rng)
 

@@ -1,4 +1,4 @@
-"""From a path to (height, width, bands) pixels, at the file's full depth."""
+"""Reads an image file as (height, width, bands) pixels, at the file's full bit depth."""
 
 import logging
 from collections import defaultdict
@@ -49,18 +49,18 @@ MAX_ASPECT = 100
 
 
 def read_image(path: Path, layout: ImageLayout) -> tuple[Array, Array]:
-    """The pixels as a viewer shows them, and where (height, width) the file says it has none."""
+    """Read an image's pixels as a viewer shows them, and its (height, width) no-data mask."""
     picture = read_picture(path, layout)
     return np.asarray(picture.pixels), picture.missing
 
 
 def read_mask(path: Path) -> Array:
-    """Where an image is not zero, (height, width). A no-data value counts as the value it is."""
+    """Read an image as a (height, width) mask that is true where it is not zero."""
     return np.count_nonzero(np.asarray(read_picture(path, ImageLayout()).pixels), axis=2) > 0
 
 
 def read_picture(path: Path, layout: ImageLayout) -> Raster:
-    """The pixels, masked where the file has none, and their alpha."""
+    """Read an image file, array file or folder of bands as a `Raster`."""
     suffix = path.suffix.lower()
     if is_bristol(path):
         return Raster(_bristol(path))
@@ -70,14 +70,14 @@ def read_picture(path: Path, layout: ImageLayout) -> Raster:
         return Raster(_array(path, layout))
     if suffix not in sources.IMAGE_SUFFIXES:
         raise InputError(
-            f"is of no known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
+            f"is not a known image type. {suggestion(suffix, sorted(sources.IMAGE_SUFFIXES))}"
         )
     with reading(f"a {suffix} image"):
         return _picture(path, layout.band_axis)
 
 
 def _picture(path: Path, band_axis: int | None = None) -> Raster:
-    """A picture's first bytes say what it is. Programs often save one under another suffix."""
+    """Read an image file by its magic bytes, since its suffix may be wrong."""
     suffix = path.suffix.lower()
     if suffix in sources.PICTURE_SUFFIXES:
         with path.open("rb") as stream:
@@ -108,7 +108,7 @@ def _png(path: Path) -> Raster:
 
 
 def _kept_chunks(content: bytes) -> tuple[tuple[bytes, bytes], ...]:
-    """After a PNG's signature, each chunk has a length, a name, its data and a checksum."""
+    """The colour and resolution chunks of a PNG, each as its name and data."""
     stream = BytesIO(content)
     stream.seek(8)
     chunks = []
@@ -126,7 +126,7 @@ def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
         if shown.mode == "RGBA":
             return with_alpha(np.asarray(shown))
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
-        # A profile of inks says nothing of the RGB that they become.
+        # A CMYK profile doesn't apply after the conversion to RGB.
         profile = None if shown.mode == "CMYK" else image.info.get("icc_profile")
         return Raster(np.asarray(shown if is_grey else shown.convert("RGB"))).stored(
             profile=profile
@@ -179,7 +179,7 @@ def _bristol(folder: Path) -> Array:
 
 
 def _band_folder(folder: Path) -> Array:
-    """The grey images of the one numbered series in a folder, in the order of their numbers."""
+    """Stack a folder's one numbered series of grey images as bands, in numerical order."""
     advice = f"If these are separate images, give the path as {folder}/*"
     families = defaultdict(list)
     for path in sorted(sources.files_of(folder), key=lambda path: (len(path.name), path.name)):

@@ -1,4 +1,4 @@
-"""From an image's pixels to patches."""
+"""Cropping, dithering and random sampling of patches from an image."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,7 @@ def unit_dither(pixels: Array, rng: np.random.Generator) -> Array:
 
 
 def spacing_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Array:
-    """The band mean of noise that spreads each pixel between the midpoints to the next levels."""
+    """The band mean (H, W) of uniform noise that fills the spacing between the grey levels."""
     total = np.zeros(pixels.shape[:2])
     for band in np.moveaxis(pixels, 2, 0):
         usable = ~masked & np.isfinite(band)
@@ -65,15 +65,15 @@ def spacing_dither(pixels: Array, masked: Array, rng: np.random.Generator) -> Ar
 
 
 def has_spaced_levels(pixels: Array) -> bool:
-    """Whether the first band of (H, W, bands) pixels keeps to levels that lie counts apart."""
+    """Whether the first band of (H, W, bands) pixels uses only levels several counts apart."""
     band = pixels[:, :, 0]
     return is_lattice(*np.unique(band[np.isfinite(band)], return_counts=True))
 
 
 def is_lattice(levels: Array, counts: Array) -> bool:
-    """Whether a typical pixel's level is far from the next, and yet is shared by several pixels.
+    """Whether the grey levels are spaced apart, though a typical one has several pixels.
 
-    A small image of great depth has gaps too, but only by chance: its levels seldom repeat.
+    A small image of great bit depth skips levels too, but only by chance: its levels seldom repeat.
     """
     if len(levels) < 2:
         return False
@@ -85,14 +85,14 @@ def is_lattice(levels: Array, counts: Array) -> bool:
 
 
 def without_flat_rows(rows: Array, bands: int) -> Array:
-    """Once DC is removed, rows of one colour would be one point, of unbounded likelihood."""
+    """Drop the constant patches. Without their mean they coincide, with unbounded likelihood."""
     varies = np.ptp(rows.reshape(len(rows), -1, bands), axis=1).any(axis=1)
     return rows if varies.all() or rows.shape[1] == bands else rows[varies]
 
 
 @dataclass(frozen=True)
 class Positions:
-    """Flat indices of the top left corners of the patches that touch no masked pixel."""
+    """The valid positions for patches: flat indices of top left corners away from masked pixels."""
 
     size: int
     corners: Array
@@ -100,7 +100,7 @@ class Positions:
 
     @classmethod
     def find(cls, levels: Array, masked: Array, size: int, keep_flat: bool) -> "Positions":
-        """`levels` is the (H, W, bands) image before any noise. A flat patch has one colour."""
+        """Find the valid positions in an (H, W, bands) image before dither, and the flat ones."""
         height, width = masked.shape
         if size > min(height, width):
             raise InputError(f"is {height}×{width} pixels, too small for patches.size {size}.")
@@ -116,7 +116,7 @@ class Positions:
         return cls(size, corners, is_flat & (not keep_flat))
 
     def draw(self, image: Array, out: Array, rng: np.random.Generator) -> int:
-        """Fill (N, D) `out` with uniform draws. Flat ones are drawn again, and counted."""
+        """Fill `out` (N, D) with random patches. Flat ones are redrawn; returns how many were."""
         chosen = rng.integers(len(self.corners), size=len(out))
         again = self.is_flat[chosen]
         chosen[again] = rng.choice(np.flatnonzero(~self.is_flat), again.sum())

@@ -18,14 +18,17 @@ from gauss_cli.images.preprocessing import prepare
 
 @dataclass(frozen=True)
 class Scanner:
-    """A model's preprocessing and shape of patches. `watch` is shown some of an image's patches."""
+    """Cuts images into patches as in training.
+
+    `watch` is called on a sample, to check its scale.
+    """
 
     settings: Preprocessing
     shape: PatchShape
     watch: Callable[[Array], None]
 
     def read(self, path: Path, key: str | None) -> Raster:
-        """An image, laid out as those of training were. `key` names its array."""
+        """Read an image with the layout settings of the training images. `key` names its array."""
         from gauss_cli.images.reading import read_picture  # Tables needn't import its libraries.
 
         return read_picture(

@@ -38,16 +38,16 @@ class Scene:
 
     @property
     def in_bristol_layout(self) -> bool:
-        """Whether it is stored as the first paper's scenes are."""
+        """Whether the scene is a folder of bands in the format of the Bristol data."""
         return not self.is_bundled and is_bristol(self.path)
 
     def matches(self, pattern: str) -> bool:
-        """Whether a key of `exclude` or `masks` names it."""
+        """Whether a key of `exclude` or `masks` matches this image's name."""
         names = (self.path.name, self.path.stem)
         return pattern in names or any(fnmatchcase(name, pattern) for name in names)
 
     def read(self) -> tuple[Array, Array]:
-        """The cropped pixels, and where they are masked."""
+        """Read and crop the image. Returns its pixels and the mask of those to avoid."""
         if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
             missing = np.zeros(pixels.shape[:2], bool)
@@ -57,7 +57,7 @@ class Scene:
         return central_square(pixels, self.settings.crop), masked
 
     def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
-        """The prepared image, where it is masked, and how many bands it had."""
+        """Read and preprocess the image. Also returns its mask and its original number of bands."""
         pixels, masked = self.read()
         is_averaged = self.settings.bands == self.settings.grey == "mean"
         if is_averaged and _bands_are_unrelated(pixels, masked):
@@ -100,20 +100,25 @@ def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
 
 
 def find_scenes(settings: Images) -> list[Scene]:
-    """The images of `paths` or the bundled ones, then those that only test."""
+    """The config's images: those of `paths` or the bundled ones, and then the test images."""
     bundled = [Path(name) for name in PHOTOS.get(settings.builtin or "", ())]
     paths = bundled or sources.expand(settings.paths or [])
     scenes = [Scene(path, settings, is_bundled=not settings.paths) for path in paths]
     tests = sources.expand(settings.test_paths or [])
     training = set(map(os.path.realpath, paths))
     if shared := [path.name for path in tests if os.path.realpath(path) in training]:
-        raise InputError(f"images.test_paths: {listing(shared)} would train too, by images.paths.")
+        raise InputError(
+            f"images.test_paths: {listing(shared)} would be used for training too, through "
+            "images.paths."
+        )
     scenes += [Scene(path, settings, only_tests=True) for path in tests]
     patterns = [*settings.exclude, *settings.masks]
     for pattern in patterns:
         if not any(scene.matches(pattern) for scene in scenes):
             advice = suggestion(pattern, (scene.path.name for scene in scenes))
-            raise InputError(f"images.exclude or images.masks: {pattern!r} is no image. {advice}")
+            raise InputError(
+                f"images.exclude or images.masks: {pattern!r} matches no image. {advice}"
+            )
     if bristol := [scene for scene in scenes if scene.in_bristol_layout]:
         warn("Bristol bands are used as stored: their radiometric calibration is not applied.")
         if bare := [scene.path.name for scene in bristol if not any(map(scene.matches, patterns))]:
@@ -123,9 +128,9 @@ def find_scenes(settings: Images) -> list[Scene]:
 
 @dataclass(frozen=True)
 class Drawn:
-    """Patches by part, such as `train`, and how many of them each scene gave, by its number.
+    """The patches of each set, such as `train`, and how many came from each image, by index.
 
-    `flat` ones were drawn again, and `bands` are the counts that the files have.
+    `flat` counts the constant patches that were redrawn, and `bands` are the files' band counts.
     """
 
     rows: dict[str, Array]
@@ -140,7 +145,11 @@ def draw(
     parts: dict[str, tuple[int, Array]],
     stream: Callable[..., np.random.Generator],
 ) -> Drawn:
-    """Each part has a count, and the numbers of its scenes. `stream` gives each purpose its own."""
+    """Draw random patches from images.
+
+    `parts` gives each set's patch count and image indices. `stream` returns a random generator for
+    a purpose.
+    """
     rows: dict[str, Array] = {}
     allocations: dict[str, dict[int, Array]] = {}
     flat = 0
@@ -183,19 +192,19 @@ def _check_same_bands(bands_by_scene: dict[Path, int]) -> None:
 
 
 def _allocate(rows: Array, scenes: Array, rng: np.random.Generator) -> dict[int, Array]:
-    """Even parts of `rows`, as views. Chance decides which scenes get one row more."""
+    """Split `rows` evenly among the images, as views. Any remainder goes to random images."""
     return dict(zip(rng.permutation(scenes), np.array_split(rows, len(scenes)), strict=True))
 
 
 def distinct_names(paths: list[Path]) -> list[str]:
-    """The files' names. Those that are alike also get their places in the list, from 1."""
+    """The files' names. Duplicate names get their position in the list appended, from 1."""
     names = [path.name for path in paths]
     counts = Counter(names)
     return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names, 1)]
 
 
 def describe(scenes: list[Scene]) -> str:
-    """What was read, whatever the config is called."""
+    """A description of the images for a report, such as "3 images (a.png, b.png, c.png)"."""
     names = listing(scene.path.name for scene in scenes)
     if all(scene.is_bundled for scene in scenes):
         return f"scikit-image's photographs ({names})"

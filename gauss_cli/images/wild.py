@@ -1,4 +1,4 @@
-"""Pixels that lie so far from all others that they would decide an image's scale."""
+"""Detects extreme outlier pixels, which would otherwise decide an image's scale."""
 
 from math import ceil
 
@@ -7,17 +7,17 @@ import numpy as np
 from gauss_cli.core.errors import listing, warn
 from gauss_cli.core.numerics import Array
 
-# A few pixels are wild if they lie this many times further from the median than all others do.
+# A few pixels are outliers if they are this many times further from the median than the rest.
 FACTOR = 30
 FEW = 0.001
-# So may up to half of them be, if they are this far out, as a no-data value without its tag is.
+# Up to half of the pixels may be outliers if they are this large, like an untagged no-data value.
 HUGE = 1e9
 SAMPLED_VALUES = 100_000
 NAMED = 5
 
 
 def inlier_range(pixels: Array, unknown: Array) -> tuple[float, float]:
-    """The ends beyond which one of the (H, W, bands) pixels is wild, by the (H, W) known ones."""
+    """The range outside which a pixel is an extreme outlier, from the image's known pixels."""
     places = np.flatnonzero(~unknown)
     places = places[:: max(ceil(len(places) * pixels.shape[2] / SAMPLED_VALUES), 1)]
     values = pixels[np.divmod(places, unknown.shape[1])].astype(float).ravel()
@@ -34,7 +34,7 @@ def inlier_range(pixels: Array, unknown: Array) -> tuple[float, float]:
 
 
 def extreme_outlier_pixels(pixels: Array, unknown: Array, action: str) -> Array:
-    """Which (H, W) known pixels are wild. A warning names them, and tells their `action`."""
+    """The (H, W) mask of extreme outliers. A warning names them, and says what `action` follows."""
     low, high = np.array(inlier_range(pixels, unknown))
     is_outlier = ((pixels < low) | (pixels > high)).any(axis=2) & ~unknown
     if count := np.count_nonzero(is_outlier):
@@ -44,7 +44,8 @@ def extreme_outlier_pixels(pixels: Array, unknown: Array, action: str) -> Array:
         ]
         more = f" and {count - NAMED:,} more" if count > NAMED else ""
         warn(
-            f"{listing(named)}{more}: over {FACTOR} times further out than all other pixels. {action}"
+            f"{listing(named)}{more}: an extreme outlier, over {FACTOR} times further out than "
+            f"all other pixels. {action}"
         )
     return is_outlier
 

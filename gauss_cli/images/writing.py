@@ -1,4 +1,4 @@
-"""Writing an image so that it means what the file that it came from meant."""
+"""Writes an image with the bit depth and the metadata of the file that it came from."""
 
 import zlib
 from dataclasses import replace
@@ -53,7 +53,7 @@ def check_fits(path: Path, picture: Raster) -> None:
 
 
 def write_picture(path: Path, picture: Raster) -> None:
-    """Alpha is the last band, and a single band has no axis of its own."""
+    """Write an image in the format of its path's suffix. Any alpha is the last band."""
     suffix = path.suffix.lower()
     with replacing(path) as stream:
         if suffix in TIFF_SUFFIXES:
@@ -118,7 +118,7 @@ def _tiff(stream: BinaryIO, picture: Raster) -> None:
 
 
 def _marked_only(picture: Raster) -> Array:
-    """Where (height, width) pixels are missing, and neither their alpha nor a NaN says so."""
+    """The (height, width) mask of missing pixels that neither an alpha of 0 nor a NaN marks."""
     is_evident = np.isnan(np.asarray(picture.pixels)).any(axis=2)
     if picture.alpha is not None:
         is_evident |= picture.alpha[:, :, 0] == 0
@@ -133,7 +133,7 @@ def _samples(picture: Raster) -> Array:
 
 
 def _as_stored(picture: Raster) -> Raster:
-    """Without any scales, and with the no-data value in the missing pixels and in no others."""
+    """Undo any scaling, and put the no-data value into the missing pixels and no others."""
     storage = picture.storage
     pixels = np.array(picture.pixels)
     is_missing = np.ma.getmaskarray(picture.pixels)
@@ -152,7 +152,7 @@ def _as_stored(picture: Raster) -> Raster:
 
 
 def _at_full_range(picture: Raster) -> Raster:
-    """With white at the type's greatest value, as in a format that can't name another."""
+    """Rescale so that white is the dtype's maximum, for a format that can't declare another."""
     if not picture.storage.white:
         return picture
     gain = np.iinfo(picture.pixels.dtype).max / picture.storage.white

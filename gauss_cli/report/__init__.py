@@ -1,1 +1,1 @@
-"""Tables, figures and the page, from the stages' files."""
+"""Turns results into text, tables, figures and HTML pages."""

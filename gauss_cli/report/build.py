@@ -1,4 +1,4 @@
-"""A report's files, by their names in the results folder."""
+"""Builds a report's files, by their names in the results folder."""
 
 from base64 import b64encode
 from pkgutil import resolve_name
@@ -15,13 +15,13 @@ from gauss_cli.version import __version__
 
 
 def build(results: Results) -> dict[str, bytes]:
-    """The report of one run."""
+    """The contents of all files of one run's report, by file name."""
     with house_style():
         return _files(_content(results, is_compared=False), [results])
 
 
 def build_comparison(runs: list[Results]) -> dict[str, bytes]:
-    """The report of several runs of one kind."""
+    """The contents of all files of a report that compares several runs, by file name."""
     contents = [_content(run, is_compared=True) for run in runs]
     with house_style():
         return _files(comparison.stacked(runs, contents), runs)
@@ -74,7 +74,7 @@ def _text(content: Content) -> str:
 
 
 def page(content: Content, runs: list[Results]) -> str:
-    """One HTML file that works offline, with the provenance of any runs."""
+    """Render a report as one self-contained HTML page, with the provenance of any runs."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("gauss_cli.report", ""),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""What `gauss check` found: in sentences, in tables, and on a page."""
+"""The report of `gauss check` on a table: its sentences and its tables."""
 
 from dataclasses import asdict
 
@@ -9,7 +9,7 @@ from gauss_cli.fitting.assessment import Assessment
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 
-# Each figure's words and format.
+# Each metric's label and number format.
 FIGURES = {
     "rows": ("Rows", ",.0f"),
     "log_density": ("Mean log density, nats", ".3f"),
@@ -25,7 +25,7 @@ MAX_NAMED = 20
 
 
 def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
-    """All but the figures. `source` names the model and the rows."""
+    """The report's text and tables, without figures. `source` names the model and the data."""
     sections = [_figures(fitted, found, source)]
     if found.changes:
         sections.append(_columns(found, source))
@@ -33,15 +33,15 @@ def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
 
 
 def findings(found: Assessment) -> list[str]:
-    """Which columns and which pairs moved, and how."""
+    """Sentences on which columns have drifted, and which pairs' dependence has changed."""
     return _moved_columns(found) + _moved_pairs(found)
 
 
 def _moved_columns(found: Assessment) -> list[str]:
     if not found.moved:
-        return ["No column has moved since training, beyond chance."] if found.changes else []
+        return ["No column shows significant drift since training."] if found.changes else []
     changes = ((name, found.changes[name]) for name in found.moved[:MAX_NAMED])
-    return [f"These columns have moved since training: {listing(found.moved, MAX_NAMED)}."] + [
+    return [f"These columns have drifted since training: {listing(found.moved, MAX_NAMED)}."] + [
         f"In {name}, {change.now:.1%} of the rows have {change.event}; in training, "
         f"{change.before:.1%}."
         for name, change in changes
@@ -52,14 +52,14 @@ def _moved_pairs(found: Assessment) -> list[str]:
     if found.moved_pairs is None or found.cells.shape[1] < 2:
         return []
     if not found.moved_pairs:
-        return ["No pair's dependence has changed, beyond chance."]
+        return ["No pair of columns shows a significant change in dependence."]
     lines = [
         f"The dependence between {' and '.join(pair.names)} has changed: {pair.now:.1%} of the "
         f"rows with {pair.events[0]} have {pair.events[1]}; in training, {pair.before:.1%}."
         for pair in found.moved_pairs[:MAX_NAMED]
     ]
     rest = len(found.moved_pairs) - len(lines)
-    return lines + ([f"So has that of {rest:,} more pairs."] if rest else [])
+    return lines + ([f"The dependence has also changed in {rest:,} more pairs."] if rest else [])
 
 
 def _figures(fitted: Fitted, found: Assessment, source: list[str]) -> Section:
@@ -69,9 +69,9 @@ def _figures(fitted: Fitted, found: Assessment, source: list[str]) -> Section:
         for key, (words, form) in FIGURES.items()
         if key in found.figures
     ]
-    notes = ["Of rows like the training rows, about 5% have p_value ≤ 0.05."]
+    notes = ["If these rows are like the training rows, about 5% of them have p_value ≤ 0.05."]
     header = ["", "These rows", "Held out in training"]
-    table = Exhibit("How the model does", source, notes, header, lines)
+    table = Exhibit("The model's performance", source, notes, header, lines)
     return Section("figures", pd.DataFrame([found.figures]), [table], leads=True)
 
 
@@ -80,7 +80,7 @@ def _columns(found: Assessment, source: list[str]) -> Section:
         Line(
             [
                 name,
-                "moved" if name in found.moved else "",
+                "drift" if name in found.moved else "",
                 c.event,
                 f"{c.before:.1%}",
                 f"{c.now:.1%}",
@@ -90,10 +90,10 @@ def _columns(found: Assessment, source: list[str]) -> Section:
         for name, c in sorted(found.changes.items(), key=lambda pair: pair[1].p_value)
     ]
     notes = [
-        "Each column shows the event whose share changed most surely. The p-values are Fisher's, "
-        "corrected for the number of events and of columns. With very many rows, even a harmless "
-        "change is beyond chance."
+        "Each column shows the event whose frequency changed most significantly. The p-values "
+        "are from Fisher's exact test, corrected for the number of events and of columns. With "
+        "very many rows, even a harmless change is significant."
     ]
     header = ["Column", "", "Rows with", "In training", "Now", "p"]
-    table = Exhibit("Changes since training", source, notes, header, lines, labels=3)
+    table = Exhibit("Drift since training", source, notes, header, lines, labels=3)
     return Section("columns", pd.DataFrame(map(asdict, found.changes.values())), [table])

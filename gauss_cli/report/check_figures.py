@@ -28,7 +28,7 @@ MIN_BIN_ROWS = 10
 
 
 def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
-    """A model without a density has no samples to show."""
+    """The figures of a table's check. Those of samples need a model with a density."""
     if fitted.can("draw"):
         x, outcomes = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
         samples = np.column_stack([fitted.schema.decode(x), outcomes])
@@ -49,17 +49,17 @@ def _columns(shown: list[tuple[Column, Array, Array]], block: slice, moved: list
         draw(panel, column, real[~np.isnan(real)], sampled[~np.isnan(sampled)])
         title = short(column.name)
         if column.name in moved:
-            title += " (moved)"
+            title += " (drift)"
         missing_fractions = [np.isnan(cells).mean() for cells in (real, sampled)]
         if any(missing_fractions):
-            title += "\ngaps: {:.0%} here, {:.0%} sampled".format(*missing_fractions)
+            title += "\nmissing: {:.0%} here, {:.0%} sampled".format(*missing_fractions)
         panel.set_title(title, fontsize=9)
         panel.tick_params(labelsize=7)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     caption = (
-        f"Columns {block.start + 1} to {block.stop} of {len(shown)}, those that moved first: the "
-        f"shares among up to {KEPT_ROWS:,} of these rows, and among samples. The outer bars of a "
-        "number include all values beyond them."
+        f"Columns {block.start + 1} to {block.stop} of {len(shown)}, those with drift first. Bars "
+        f"are the fractions of up to {KEPT_ROWS:,} of these rows, and of the model's samples. The "
+        "outer bars of a numeric column include all values beyond them."
     )
     return picture(f"columns-{block.start}", "Each column, real beside sampled", caption, figure)
 
@@ -105,8 +105,9 @@ def _dependence(shown: list[tuple[Column, Array, Array]]) -> Picture:
         panel.set_title(look["label"])
     figure.colorbar(image, ax=axes, label="Cramér's V", shrink=0.8)
     caption = (
-        f"How much each pair of the first {len(shown)} columns depends on each other, from 0 to 1. "
-        "A number counts by its fifths, and a gap as a value. A good model gives two like pictures."
+        f"The strength of the dependence between each pair of the first {len(shown)} columns, "
+        "from 0 to 1. Numbers are cut into quintiles, and a missing value counts as a category. "
+        "For a good model the two pictures look alike."
     )
     return picture("dependence", "Dependence between pairs", caption, figure)
 
@@ -120,9 +121,10 @@ def _levels(column: Column, cells: Array) -> Array:
 
 
 def cramers_v(first: Array, second: Array) -> float:
-    """√((χ² − its freedom) / (N (k − 1))) for (N,) levels, of which the fewer are k.
+    """Cramér's V of two (N,) categorical variables: √((χ² − df) / (N (k − 1))).
 
-    Taking off the freedom keeps few rows from looking more dependent than many.
+    k is the smaller number of categories. Subtracting the degrees of freedom df removes the bias of
+    small samples.
     """
     shape = first.max() + 1, second.max() + 1
     counts = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
@@ -132,17 +134,17 @@ def cramers_v(first: Array, second: Array) -> float:
 
 
 def _curves(by_row: dict[str, Array]) -> dict[tuple[str, str], tuple[Array, Array]]:
-    """What was promised and what came true, by the two axes' names."""
+    """The calibration curves, as nominal and observed frequencies, by their axis labels."""
     curves = {}
     if "outcomes" in by_row:
         rows, confidence, hits = reliability_bins(by_row["outcomes"])
         shown = rows >= min(MIN_BIN_ROWS, rows.max())
-        names = "Probability of the predicted class", "Share that is right"
+        names = "Probability of the predicted class", "Fraction correct"
         curves[names] = confidence[shown] / rows[shown], hits[shown] / rows[shown]
     if "p_values" in by_row:
         levels = np.linspace(0, 1, 21)
         fractions = np.array([np.mean(by_row["p_values"] <= level) for level in levels])
-        curves["p_value", "Share of rows at or below it"] = levels, fractions
+        curves["p_value", "Fraction of rows at or below it"] = levels, fractions
     return curves
 
 
@@ -152,5 +154,8 @@ def _calibration(curves: dict[tuple[str, str], tuple[Array, Array]]) -> Picture:
         panel.plot([0, 1], [0, 1], color="0.8", linewidth=1)
         panel.plot(*points, "o-", color=COLOURS[0], markersize=3)
         panel.set(xlabel=across, ylabel=up)
-    caption = "Where the model is honest and the rows are like its own, a curve is on the diagonal."
+    caption = (
+        "If the model is calibrated and these rows are like the training rows, each curve "
+        "follows the diagonal."
+    )
     return picture("calibration", "Calibration", caption, figure)

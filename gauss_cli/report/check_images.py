@@ -1,4 +1,4 @@
-"""What `gauss check` found of whole images: their bits per pixel, and maps of where the bits go."""
+"""The report of `gauss check` on images: their bits per pixel, and maps of the bits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ MAP_SIDE = 800
 
 @dataclass(frozen=True)
 class CodedImage:
-    """An image's cost under the model and under PNG, with a `map` if it is among the first."""
+    """An image's bits per pixel under the model and as PNG. The first few also keep a `map`."""
 
     name: str
     bits_per_pixel: float
@@ -41,7 +41,7 @@ class CodedImages:
 
 
 def small_map(bits: Array) -> Array:
-    """The (H, W) bits, as means over squares if the image is larger than a figure."""
+    """Downsample an (H, W) map of bits by block means, if it is larger than a figure."""
     side = ceil(max(bits.shape) / MAP_SIDE)
     starts = [np.arange(0, length, side) for length in bits.shape]
     sums = np.add.reduceat(np.add.reduceat(bits, starts[0]), starts[1], axis=1)
@@ -53,7 +53,7 @@ def small_map(bits: Array) -> Array:
 
 
 def content(model: str, found: CodedImages, source: list[str]) -> Content:
-    """All but the maps. `source` names the model's file."""
+    """The report's text and table, without the maps. `source` names the model's file."""
     figures = found.plain()
     rows = figures["images"]
     if len(rows) > 1:
@@ -79,12 +79,12 @@ def content(model: str, found: CodedImages, source: list[str]) -> Content:
 
 
 def figures(found: CodedImages) -> Iterator[Picture]:
-    """A map for each of the first images."""
+    """A figure of the bits of each pixel, for each image that has a map."""
     from gauss_cli.report.drawing import panels, picture, short  # matplotlib is slow to import.
 
     caption = "The bits that each pixel costs. Bright places are those that surprise the model."
     if not found.is_exact:
-        caption += " A tile's cost is shared among its pixels."
+        caption += " A tile's bits are divided evenly among its pixels."
     for number, image in enumerate(found.images):
         if image.map is None:
             continue

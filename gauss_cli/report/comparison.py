@@ -18,7 +18,7 @@ KEYS = ["dataset", "transform", "classifier"]
 
 
 def stacked(runs: list[Results], contents: list[Content]) -> Content:
-    """One report from the runs' own, with a figure of the result against what differs."""
+    """Combine the reports of several runs, with a figure of the result against what differs."""
     labels = _labels(runs)
     partial = [label["run"] for label, run in zip(labels, runs, strict=True) if run.is_partial]
     sections = []
@@ -40,7 +40,7 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
         )
 
     def named(part: str) -> list[str]:
-        """Each text once, after the runs that have it unless all do."""
+        """Each distinct finding or warning, prefixed by its runs unless all runs have it."""
         runs_by_text: dict[str, list[str]] = {}
         for label, content in zip(labels, contents, strict=True):
             for text in getattr(content, part):
@@ -60,7 +60,7 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
 def _changes(
     labels: list[dict[str, Any]], contents: list[Content]
 ) -> tuple[list[Section], list[str]]:
-    """changes.csv: the later runs' paired differences from the first; and those in words."""
+    """The table changes.csv, of each run's paired differences from the first, and sentences."""
     first = contents[0].evidence
     rows = []
     lines = []
@@ -92,7 +92,9 @@ def _changes(
             if t.is_significant
         ]
         if any(isfinite(test.margin) for test in tests.values()):
-            summary = f"changes {listing(clear)} {unit}" if clear else "changes no result clearly"
+            summary = (
+                f"changes {listing(clear)} {unit}" if clear else "changes no result significantly"
+            )
             sentences.append(f"From {labels[0]['run']}, {label['run']} {summary}.")
     notes = [
         f"In {unit}, paired over splits or held-out images; ± is the 95% interval. Lower is better."
@@ -121,7 +123,7 @@ def _labels(runs: list[Results]) -> list[dict[str, Any]]:
 
 
 def _column(key: str) -> str:
-    """The tables have a column `splits` already."""
+    """The column name for a setting. `splits` is renamed, since the tables have such a column."""
     return "splits_asked" if key == "splits" else key
 
 

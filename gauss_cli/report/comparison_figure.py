@@ -10,11 +10,11 @@ from gauss_cli.report.content import Picture, Section
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
 MAX_PANELS = 24
-LABELS = {"redundancy": "Redundancy (bits per pixel)", "nats": "Test log density (nats a row)"}
+LABELS = {"redundancy": "Redundancy (bits per pixel)", "nats": "Test log density (nats per row)"}
 
 
 def figure_across(sections: list[Section], differing: list[str]) -> Iterator[Picture]:
-    """The key with the most values is the x axis. The other keys, and data sets, make panels."""
+    """Plot the main result against the setting with the most values. Others make the panels."""
     frames = {section.name: section.frame for section in sections}
     if "all" in frames:
         frame = frames["all"].query("model != 'PIX'")

@@ -1,4 +1,4 @@
-"""What a report says, apart from any format. All its text is plain."""
+"""The content of a report as plain text and data, independent of the output format."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from gauss_cli.report.summary import Evidence
 
 @dataclass(frozen=True)
 class Line:
-    """A `minor` row comments on the one above. A row that `opens` a group has a rule over it."""
+    """A table row. A `minor` one annotates the row above; one that `opens` a group gets a rule."""
 
     cells: list[str]
     minor: bool = False
@@ -22,10 +22,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A table to read. Its first `labels` columns are text, and the rest numbers.
+    """A table for display. Its first `labels` columns are text, and the rest are numbers.
 
-    Its caption is the clauses of `source`, which say what was run, and then `notes` on how to read
-    it. `subject` tells it from the other tables of its section.
+    Its caption is the clauses of `source`, which say what was run, and then the `notes` on how to
+    read it. `subject` distinguishes it from the other tables of its section.
     """
 
     title: str
@@ -38,14 +38,14 @@ class Exhibit:
 
     @property
     def caption(self) -> str:
-        """All that is said under the table."""
+        """The text under the table: what was run, and the notes."""
         source = "; ".join(self.source)
         return " ".join([f"{source}.", *self.notes] if source else self.notes)
 
 
 @dataclass(frozen=True)
 class Section:
-    """tables/NAME.csv holds the `frame`, and NAME.md and NAME.tex the `tables`.
+    """A section of a report: tables/NAME.csv holds its `frame`, and NAME.md and .tex its `tables`.
 
     A section or a picture that `leads` stands at the top of the page.
     """
@@ -63,7 +63,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Picture:
-    """figures/NAME.png and NAME.pdf."""
+    """A rendered figure, which is saved as figures/NAME.png and NAME.pdf."""
 
     name: str
     title: str
@@ -76,7 +76,7 @@ class Picture:
 
 @dataclass
 class Content:
-    """A whole report. `evidence` has its main measure, by the labels of each row of that table."""
+    """A whole report. `evidence` has the main metric of each result by split, for comparisons."""
 
     title: str
     findings: list[str]
@@ -93,22 +93,22 @@ def safe_name(text: str, number: int) -> str:
 
 
 def number(value: float, digits: int, sign: str = "") -> str:
-    """A cell, which is empty for a missing value."""
+    """Format a number for a table, or "" if it is not finite."""
     return f"{value:{sign}z.{digits}f}" if isfinite(value) else ""
 
 
 def with_sd(mean: float, sd: float, digits: int) -> str:
-    """mean (sd)."""
+    """Format a mean with its sd in brackets, as in "1.23 (0.04)"."""
     return number(mean, digits) + (f" ({sd:.{digits}f})" if isfinite(sd) else "")
 
 
 def with_interval(mean: float, margin: float, digits: int) -> str:
-    """±mean ± margin."""
+    """Format a signed mean with its margin of error, as in "+1.23 ± 0.04"."""
     return number(mean, digits, "+") + (f" ± {margin:.{digits}f}" if isfinite(margin) else "")
 
 
 def in_words(items: list[str]) -> str:
-    """a, b and c."""
+    """Join items as in a sentence: "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
@@ -120,7 +120,7 @@ def tabulated(
     labels: dict[str, str],
     statistics: Sequence[Statistic],
 ) -> Exhibit:
-    """A line for each row of the frame: its `labels`, by their headers, and its statistics."""
+    """Build a display table from a data frame, with `labels` columns and formatted `statistics`."""
     lines = []
     for row in frame.to_dict("records"):
         cells = [
@@ -136,7 +136,7 @@ def tabulated(
 
 
 def with_rule_over(table: Exhibit, number: int) -> Exhibit:
-    """The table with a new group from this line on, if there are lines before and after."""
+    """The table with a horizontal rule above row `number`, unless that is the first row."""
     return replace(
         table, rows=[replace(row, opens=0 < i == number) for i, row in enumerate(table.rows)]
     )

@@ -45,7 +45,7 @@ def house_style() -> Iterator[None]:
 
 
 def colour_of(model: str) -> Any:
-    """A model's one colour, in every figure of every report."""
+    """A model's colour, which is the same in every figure of every report."""
     spec = registry.MODELS.get(model)
     if spec and spec.colour:
         return spec.colour
@@ -53,13 +53,13 @@ def colour_of(model: str) -> Any:
 
 
 def short(text: str) -> str:
-    """A user's text, cut to fit a label. matplotlib would drop one that starts with _."""
+    """Shorten a user's text for a label. A leading _ is padded, or matplotlib would hide it."""
     text = text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
     return f" {text}" if text.startswith("_") else text
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Any]]:
-    """`count` axes of `size` inches each, in rows of `columns` or fewer."""
+    """A figure with `count` axes of `size` inches each, in rows of at most `columns`."""
     rows = ceil(count / columns)
     columns = ceil(count / rows)
     figure = Figure((columns * size[0], rows * size[1]), layout="constrained")
@@ -67,7 +67,7 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
 
 
 def picture(name: str, title: str, caption: str, figure: Figure, leads: bool = False) -> Picture:
-    """A figure saved in both formats."""
+    """Render a matplotlib figure as PNG and PDF, with its title and caption."""
     return Picture(name, title, caption, *_rendered(figure), figure.get_figwidth() < 7, leads)
 
 

@@ -1,4 +1,4 @@
-"""Tables as CSV, terminal text, Markdown and LaTeX. In each, users' text stays text."""
+"""Formats tables as CSV, terminal text, Markdown and LaTeX, with users' text escaped."""
 
 import io
 import re
@@ -40,7 +40,7 @@ LATEX = str.maketrans(
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    """Ten digits, and no text that a spreadsheet would run."""
+    """A data frame as CSV with ten significant digits, and with spreadsheet formulas escaped."""
 
     def inert(value: object) -> object:
         return FORMULA.sub("'", value) if isinstance(value, str) else value
@@ -53,13 +53,13 @@ def as_csv(frame: pd.DataFrame) -> str:
 
 
 def code_spans(text: str) -> list[tuple[str, str]]:
-    """Pairs of plain text and any code after it, which backticks mark."""
+    """Split text at backticks, into pairs of plain text and the code that follows it."""
     parts = [*re.split(r"`([^`]+)`", text), ""]
     return list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def as_text(table: Exhibit) -> str:
-    """Aligned columns, for a terminal."""
+    """A table as aligned text for a terminal, with its title and caption."""
     grid = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for j, name in enumerate(table.header):
         grid.add_column(Text(name), justify="left" if j < table.labels else "right")
@@ -83,7 +83,7 @@ def wrapped(paragraph: str, bullet: str = "") -> str:
 
 
 def as_markdown(table: Exhibit) -> str:
-    """A heading, the table and its caption."""
+    """A table as Markdown, with a heading and its caption."""
 
     def line(cells: list[str]) -> str:
         return "| " + " | ".join(cells) + " |"
@@ -103,7 +103,7 @@ def _markdown(text: str) -> str:
 
 
 def as_latex(table: Exhibit, label: str) -> str:
-    """A float with its title as a short caption, and the rest as a note. It needs booktabs."""
+    """A table as a LaTeX float, with its title as the caption. It needs booktabs."""
     lines = [
         r"\begin{table}[htbp]",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
@@ -118,7 +118,7 @@ def as_latex(table: Exhibit, label: str) -> str:
 
 
 def as_tabular(table: Exhibit) -> str:
-    """The bare `tabular`, for a float of the user's own."""
+    """A table as a bare LaTeX `tabular`, for a float of the user's own."""
 
     def line(row: Line) -> str:
         labels = row.cells[: table.labels]

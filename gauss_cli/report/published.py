@@ -10,6 +10,6 @@ import yaml
 
 @cache
 def published(source: str | None) -> dict[str, Any]:
-    """A source's entry. Every part that it lacks is empty, and with no source all are."""
+    """The published figures of one source. A part that it lacks is empty, as all are for None."""
     sources = yaml.safe_load(files(__package__).joinpath("published.yaml").read_bytes())
     return defaultdict(dict, sources[source] if source else {})

@@ -22,13 +22,13 @@ class StageFile:
     header: Header
 
     def read(self, name: str) -> Any:
-        """An array or a tree of the file."""
+        """Read an array or a tree from the stage's file, by name."""
         return store.read(self.path, name)
 
 
 @dataclass(frozen=True)
 class Results:
-    """For each finished split, its files by stage. `outdated` says why a run would redo some."""
+    """The result files of each finished split, by stage. `outdated` says why any are stale."""
 
     name: str
     config: Config

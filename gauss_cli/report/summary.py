@@ -10,7 +10,7 @@ from gauss_cli.core.numerics import Array
 
 
 def over_splits(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Each other column's mean and, as COLUMN_sd, its sample sd. Rows keep their order."""
+    """Group rows by `keys`, and give each other column's mean and, as COLUMN_sd, its sample sd."""
     groups = rows.groupby(keys, sort=False)
     means = groups.mean()
     sds = groups.std()
@@ -31,23 +31,23 @@ class Paired:
 
     @property
     def is_significant(self) -> bool:
-        """Whether the interval leaves out 0."""
+        """Whether the 95% interval excludes 0."""
         return abs(self.mean) > self.margin
 
     def is_within(self, tolerance: float) -> bool:
-        """Whether the whole interval is this near to 0. Only then are two things level."""
+        """Whether the whole 95% interval is within `tolerance` of 0, which shows equivalence."""
         return abs(self.mean) + self.margin <= tolerance
 
     def interval(self, digits: int) -> str:
-        """Its two ends."""
+        """The 95% interval as text, such as "-0.12 to +0.34"."""
         return f"{self.mean - self.margin:+z.{digits}f} to {self.mean + self.margin:+z.{digits}f}"
 
 
 def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) -> Paired:
-    """For (J,) differences, with the variance of the mean taken as (1/J + overlap) s².
+    """A paired t-test of (J,) differences, with (1/J + overlap) s² as the variance of the mean.
 
     Nadeau & Bengio's correction for splits of one sample has overlap = test rows / training rows.
-    Splits of a few `groups` have no more degrees of freedom than those.
+    With few `groups`, the degrees of freedom are limited by their number.
     """
     count = len(differences)
     mean = float(np.mean(differences))
@@ -65,9 +65,10 @@ def paired(differences: Array, overlap: float = 0.0, groups: int | None = None) 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A measure's `values` by their independent units: splits, or images with their `weights`.
+    """A metric's `values` for a paired test: one per split, or one per image with `weights`.
 
-    Where values compare only on the same test rows, `tested` has a digest of those for each split.
+    If values are comparable only on the same test rows, `tested` has a digest of those for each
+    split.
     """
 
     values: pd.Series
@@ -84,10 +85,9 @@ class Evidence:
         return all(other.tested.get(split, rows) == rows for split, rows in self.tested.items())
 
     def minus(self, other: "Evidence") -> Paired:
-        """The paired difference, over the units that both have.
+        """A paired t-test of the difference from `other`, over the splits or images in both.
 
-        Over m images with shares w, the variance of the mean is s² Σ w², which is s² / m if they
-        weigh alike.
+        Over m images with normalized weights w, the variance of the mean is s² Σ w².
         """
         differences = (self.values - other.values).dropna()
         if differences.empty:

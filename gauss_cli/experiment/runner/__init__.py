@@ -1,1 +1,1 @@
-"""Which tasks are due, and running them here or on a cluster."""
+"""Decides which tasks need to run, and runs them locally or on a cluster."""

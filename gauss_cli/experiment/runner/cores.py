@@ -17,11 +17,11 @@ ALLOCATIONS = (
 
 
 def available_cores() -> int:
-    """The least of the CPU affinity, the container's quota and the scheduler's allocation."""
+    """The usable cores: the minimum of the CPU affinity, container quota and job allocation."""
     allotted = [os.environ.get(name, "") for name in ALLOCATIONS]
     return min([cpu_count(), *(int(text) for text in allotted if text.isdecimal() and int(text))])
 
 
 def limit_threads(count: int) -> None:
-    """Cap the loaded BLAS and OpenMP libraries. A lower OMP_NUM_THREADS stands."""
+    """Limit the threads of the loaded BLAS and OpenMP libraries. A lower limit is kept."""
     threadpool_limits(min([count, *(pool["num_threads"] for pool in threadpool_info())]))

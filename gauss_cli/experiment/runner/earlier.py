@@ -16,9 +16,9 @@ KEPT = (loading.SAVED_NAME, PAGE, TEXT, "tables")
 
 
 def keep_if_replaced(plan: Plan, splits: list[int]) -> str:
-    """Keep the report if work on these splits would change it by more than additions.
+    """Archive the report if running these splits would change or remove any of its results.
 
-    Returns what to tell the user, which is nothing if nothing had to be kept.
+    Returns a notice for the user, or "" if nothing had to be archived.
     """
     states = (state for split in splits for state in plan.states(split).values())
     if reason := next((state.reason for state in states if state.loses_results), ""):
@@ -31,7 +31,7 @@ def keep_if_replaced(plan: Plan, splits: list[int]) -> str:
 
 
 def keep(plan: Plan, reason: str) -> str:
-    """Copy the config, the tables and the page to earlier/N, unless a copy of them is there."""
+    """Copy the config, the tables and the page to earlier/N, unless an identical copy exists."""
     folder = plan.folder.path
     if not (folder / "tables").is_dir():
         return ""

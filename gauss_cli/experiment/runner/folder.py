@@ -1,4 +1,4 @@
-"""A results folder's notes on locks, failures, jobs and damage."""
+"""A results folder and its notes: small files that record locks, failures, jobs and damage."""
 
 import json
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ SWEEP = "sweep.json"
 
 @dataclass(frozen=True)
 class Folder:
-    """Notes only explain and save work: deleting them loses no result."""
+    """A results folder. Its notes only save work and explain states, so deleting them is safe."""
 
     path: Path
 
     def note(self, name: str) -> Path:
-        """Where a note is kept."""
+        """The path of the note file with this name."""
         return self.path / NOTES / name
 
     def read_note(self, name: str) -> dict[str, Any]:
-        """A note's content, which is empty if the note is missing or damaged."""
+        """A note file's JSON content, or an empty dict if the file is missing or damaged."""
         try:
             content = json.loads(self.note(name).read_bytes())
         except (OSError, ValueError):
@@ -32,20 +32,20 @@ class Folder:
         return content if isinstance(content, dict) else {}
 
     def write_note(self, name: str, content: dict[str, Any]) -> None:
-        """Replace a note."""
+        """Write a note file as JSON, atomically."""
         atomic.write(self.note(name), json.dumps(content))
 
     def drop_note(self, name: str) -> None:
-        """Delete a note, if it is there."""
+        """Delete a note file, if it exists."""
         self.note(name).unlink(missing_ok=True)
 
     @property
     def config_path(self) -> Path:
-        """Where the config is saved."""
+        """The path of the folder's saved config.yaml."""
         return self.path / loading.SAVED_NAME
 
     def other_variants(self) -> list[Path]:
-        """If this folder belongs to a sweep, those of its other variants."""
+        """The folders of the other variants, if this folder belongs to a parameter sweep."""
         names = Folder(self.path.parent).read_note(SWEEP).get("variants", [])
         if self.path.name not in names:
             return []

@@ -12,14 +12,23 @@ from gauss_cli.storage.header import PartHeader
 
 @dataclass(frozen=True)
 class Difference:
-    """The parts that are `changed`, each with the reason; those `missing`; and the `surplus`."""
+    """How a file's stored parts differ from what the config asks for.
+
+    Attributes:
+        changed: The parts that are out of date, each with the reason.
+        missing: The parts that have not been computed.
+        surplus: The stored parts that the config no longer lists.
+    """
 
     changed: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     surplus: list[str] = field(default_factory=list)
 
     def describe(self, count: int) -> str:
-        """The reasons in a line, for a file of `count` parts. It is empty if the file is fresh."""
+        """The differences as one line, for a file of `count` parts.
+
+        It is empty if there are none.
+        """
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.changed.items():
             by_reason.setdefault(reason, []).append(name)
@@ -35,7 +44,11 @@ class Difference:
 
 
 def compare(stored: Recipes, wanted: Recipes, any_revision: bool, any_data: bool) -> Difference:
-    """`any_revision` accepts an older method, and `any_data` whatever the inputs were."""
+    """Compare a file's stored parts with the wanted ones.
+
+    `any_revision` accepts results of an older version of a method, and `any_data` ignores changes
+    of the inputs.
+    """
     shared = [name for name in wanted if name in stored]
     reasons = {n: why_stale(stored[n], wanted[n], any_revision, any_data) for n in shared}
     return Difference(
@@ -48,7 +61,7 @@ def compare(stored: Recipes, wanted: Recipes, any_revision: bool, any_data: bool
 def why_stale(
     old: PartHeader, new: PartHeader, any_revision: bool = False, any_data: bool = False
 ) -> str:
-    """Why a stored part doesn't serve a recipe, or nothing if it does."""
+    """Why a stored part is out of date, or "" if it matches what is wanted."""
     if changes := _changes(old.settings, new.settings):
         return changes
     keys = [] if any_data else [*(new.inputs | old.inputs)]

@@ -26,7 +26,7 @@ TYPED_SUFFIXES = (*sources.PARQUET_SUFFIXES, ".xlsx", ".xlsm")
 
 @dataclass(frozen=True)
 class Data:
-    """One digest for each key that names data, and the stamps that the files had then.
+    """A digest for each config key that names data, and the files' metadata stamps at that time.
 
     If both are the same after a task as before it, the digests are of the bytes that it read.
     """
@@ -36,12 +36,12 @@ class Data:
 
 
 def digest_data(config: Config, folder: Folder) -> Data:
-    """A file is read again only if its stamps have changed."""
+    """Compute the digests of a config's data files. Unchanged files use a cached digest."""
     cache = folder.read_note(CACHE)
     seen = {}
     stamps = []
     known = cache.get("digests", {})
-    # A damaged digest would be recorded as the data's, so the cache carries a check.
+    # A corrupted digest would be recorded as the data's, so the cache has its own checksum.
     if cache.get("check") != fingerprint(known):
         known = {}
 
@@ -83,7 +83,7 @@ def _has_types(dataset: Dataset) -> bool:
 
 
 def basis_digests(config: Config) -> dict[str, str]:
-    """The digests of the user's own filters. A file that is out of reach has none."""
+    """The digests of the user's own filter files. A file that can't be read is left out."""
     digests = {}
     for name, file in config.bases.items():
         with suppress(InputError, OSError):

@@ -36,7 +36,7 @@ CLUSTER_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_JWT", "SLURM_CLUS
 
 @dataclass(frozen=True)
 class Job:
-    """`key` is that of the submitted plan. `finished` is set once its work has been done."""
+    """A submitted Slurm job. `key` identifies its config, and `finished` says its work is done."""
 
     id: str
     name: str
@@ -47,36 +47,36 @@ class Job:
 
     @property
     def is_live(self) -> bool:
-        """Whether it may still do work."""
+        """Whether the job is still queued or running."""
         return self.state not in ENDINGS
 
     @property
     def ending(self) -> str:
-        """How it ended, as a sentence."""
+        """A sentence that says how the job ended."""
         return f"Slurm job {self.id} {ENDINGS[self.state]}."
 
 
 def record(plan: Plan, part: JobTarget, job: Job) -> None:
-    """Note the job that was submitted for a split or for the report."""
+    """Record the job that was submitted for a split or for the report."""
     plan.folder.write_note(f"{part}.job", asdict(job))
 
 
 def note_finished(plan: Plan, part: JobTarget) -> None:
-    """Note that a job's work is done, whoever did it."""
+    """Record that a job's work is done, even if another process did it."""
     note = plan.folder.read_note(f"{part}.job")
     if note and not note["finished"]:
         record(plan, part, replace(Job(**note), finished=True))
 
 
 def current(plan: Plan) -> dict[JobTarget, Job]:
-    """The latest job of each part, with its state now."""
+    """The latest job of each split and of the report, with its current state from squeue."""
     jobs = _recorded(plan)
     states = _queue({job.name for job in jobs.values()})
     return {part: replace(job, state=states.get(job.id, "FORGOTTEN")) for part, job in jobs.items()}
 
 
 def refuse_other_settings(plan: Plan) -> None:
-    """Refuse to work in a folder whose live jobs run another config."""
+    """Raise `InputError` if the folder has queued or running jobs with another config."""
     if all(job.key == plan.key for job in _recorded(plan).values()):
         return
     if live := [job for job in current(plan).values() if job.is_live and job.key != plan.key]:
@@ -89,7 +89,7 @@ def refuse_other_settings(plan: Plan) -> None:
 
 @contextmanager
 def clean_environment(*kept: str) -> Iterator[None]:
-    """Hide Slurm's variables inside the block, but for those named and the cluster's own."""
+    """Unset Slurm's environment variables in the block, except `kept` and the cluster's address."""
     stray = [name for name in os.environ if name.startswith(STRAY_VARIABLES)]
     hidden = {name: os.environ.pop(name) for name in stray if name not in CLUSTER_VARIABLES + kept}
     try:
@@ -113,7 +113,7 @@ def _recorded(plan: Plan) -> dict[JobTarget, Job]:
 
 
 def _queue(names: set[str]) -> dict[str, str]:
-    """By name, since squeue fails on an id that it has forgotten."""
+    """The states of the jobs with these names. By id, squeue would fail on a forgotten job."""
     if not names or not shutil.which("squeue"):
         return {}
     flags = "--noheader", "--all", "--array", "--states=all", "--format=%i %T"

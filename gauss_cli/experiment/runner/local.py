@@ -15,7 +15,7 @@ from gauss_cli.storage import atomic
 
 
 def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:
-    """For each split that has work, its tasks that are not done."""
+    """The tasks that need to run, with their states, grouped by split."""
     chains = (plan.states(split).items() for split in splits)
     undone = (
         {task: state for task, state in chain if force or not state.is_done} for chain in chains
@@ -26,7 +26,7 @@ def due(plan: Plan, splits: list[int], force: bool) -> list[dict[Task, State]]:
 def check_run(
     plan: Plan, split: int | None, force: bool, is_trusted: bool, verify: bool = False
 ) -> None:
-    """Refuse, before any work, a run that lacks its data or would do harm."""
+    """Check before any work that a run has its data, and would overwrite no file of the user's."""
     plan.require_data()
     _check_folder(plan, split)
     if verify:
@@ -35,7 +35,7 @@ def check_run(
 
 
 def _check_folder(plan: Plan, split: int | None) -> None:
-    """Refuse, before any work, a folder in which that work would replace a file of the user's."""
+    """Raise `InputError` if the run would replace a file in the folder that gauss didn't write."""
     names = [task.name_in_folder for number in plan.splits(split) for task in plan.tasks(number)]
     if split is None:
         names += [PAGE, TEXT, f"tables/{plan.config.main_table}.csv"]
@@ -44,7 +44,7 @@ def _check_folder(plan: Plan, split: int | None) -> None:
 
 
 def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: bool) -> None:
-    """Refuse new work with custom models or own bases that can't serve. Finished results open."""
+    """Check custom models and bases if there is work to do. Finished results always open."""
     config = plan.config
     if not ((config.custom or config.bases) and due(plan, plan.splits(split), force)):
         return
@@ -62,7 +62,7 @@ def check_custom_models(plan: Plan, split: int | None, force: bool, is_trusted: 
 
 
 def _refuse_untrusted_imports(plan: Plan) -> None:
-    """A results folder may come from anyone, so its config imports from scikit-learn alone."""
+    """Allow only scikit-learn imports from a results folder's config, which may be untrusted."""
     source = plan.source
     config = plan.config
     is_a_results_folders = source.name == loading.SAVED_NAME and (
@@ -80,7 +80,7 @@ def _refuse_untrusted_imports(plan: Plan) -> None:
 
 
 def dry_run(plan: Plan, split: int | None, force: bool) -> str:
-    """A line for each task that is due."""
+    """The output of `--dry-run`: a line for each task that needs to run."""
     states = [pair for chain in due(plan, plan.splits(split), force) for pair in chain.items()]
     lines = [f"{task}: {'forced' if state.is_done else state}\n" for task, state in states]
     if split is None and (lines or not report_state(plan).is_done):
@@ -89,7 +89,7 @@ def dry_run(plan: Plan, split: int | None, force: bool) -> str:
 
 
 def run(plan: Plan, split: int | None, force: bool, cores: int | None) -> str:
-    """Do what is due, and return the report's text. One split has no report."""
+    """Run the tasks that need it, and return the report's text. A single split has no report."""
     jobs.refuse_other_settings(plan)
     atomic.clear_abandoned(plan.folder.path)
     if not plan.folder.config_path.exists():
@@ -106,7 +106,7 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
     splits = plan.splits(split)
     if chains := due(plan, splits, force):
         _execute(plan, list(map(list, chains)), force, cores, save_config=True)
-        # The workers went by the data as they found it.
+        # The data may have changed while the workers ran.
         plan.refresh_data_digests()
     else:
         say("Every stage is done.")
@@ -116,11 +116,11 @@ def _run_once(plan: Plan, split: int | None, force: bool, cores: int | None) -> 
 
 
 def run_stage(plan: Plan, name: str, split: int | None, force: bool, cores: int | None) -> None:
-    """One stage alone. A fresh file is touched, so that Make settles."""
+    """Run one stage. An up-to-date file is touched instead, so that Make sees it as done."""
     config = plan.config
     if name not in config.stages:
         raise InputError(
-            f"{name} has no part in this config (experiment: {config.experiment}, holdout: "
+            f"{name} is not a stage of this config (experiment: {config.experiment}, holdout: "
             f"{config.holdout}). Its stages are {listing(config.stages)}."
         )
     stage = catalog.STAGES[name]
@@ -148,7 +148,7 @@ def _execute(
     plan: Plan, chains: list[list[Task]], force: bool, cores: int | None, save_config: bool
 ) -> None:
     from gauss_cli.experiment.runner.pool import (
-        run_chains,  # A run with nothing to do is spared this import.
+        run_chains,  # Imported late, since an up-to-date run doesn't need it.
     )
 
     if failures := run_chains(plan, chains, force, cores, save_config):
@@ -156,7 +156,7 @@ def _execute(
 
 
 def _summary(failures: dict[Task, Failed], plan: Plan) -> Exception:
-    """One error, which gives each reason once."""
+    """Combine the failures of several tasks into one error that gives each reason once."""
     by_reason: dict[str, list[Task]] = {}
     for task in sorted(failures, key=lambda task: task.split):
         if damaged := failures[task].damaged:

@@ -1,7 +1,7 @@
-"""The one rule on what gauss may replace in a folder: only what gauss itself wrote there.
+"""Ensures that gauss replaces only those files in a results folder that it wrote itself.
 
 A note lists those files, and gains a name before its file is written. Without the note, the files
-are known by their content. An output named on the command line is another matter: see
+are recognized by their content. For an output that is named on the command line, see
 `atomic.named_output`.
 """
 
@@ -23,7 +23,7 @@ STAGE_FILES = "split-[0-9][0-9][0-9]/*.h5"
 
 
 def refuse_foreign(folder: Folder, names: Iterable[str]) -> None:
-    """Refuse the folder if one of these files is there, and is not ours."""
+    """Raise `InputError` if one of these files exists in the folder and gauss didn't write it."""
     if folder.path.exists() and not folder.path.is_dir():
         raise InputError(f"{folder.path} is a file. Give --out a folder.")
     present = {name for name in names if (folder.path / name).exists()}
@@ -40,7 +40,7 @@ def _not_ours(folder: Folder, names: str) -> InputError:
 
 
 def claim(folder: Folder, names: Iterable[str]) -> None:
-    """Note that these files are about to be written."""
+    """Record that gauss is about to write these files, so that it may replace them later."""
     names = set(names)
     refuse_foreign(folder, names)
     with locks.holding(folder.note("written.lock")):
@@ -51,7 +51,7 @@ def claim(folder: Folder, names: Iterable[str]) -> None:
 
 
 def check_config(folder: Folder, config: Config, source: Path) -> None:
-    """Refuse a folder whose config.yaml is the user's own, unless the run comes from that file."""
+    """Refuse a folder with a hand-written config.yaml, unless the run uses that very file."""
     path = folder.config_path
     if not path.exists() or loading.is_saved_form(path) or _holds(folder, config):
         return

@@ -1,4 +1,4 @@
-"""Which of a config's files are fresh, and why the others are not."""
+"""Determines which of an experiment's files are up to date, and why the others are not."""
 
 import shlex
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ DAMAGED = "its file is damaged"
 
 @dataclass(frozen=True)
 class State:
-    """A file that is done has its `header`, and a task that failed its `log`.
+    """The state of one task. A finished task has its file's `header`, and a failed one its `log`.
 
     `loses_results` is set where computing the file again would replace or remove a model.
     """
@@ -45,10 +45,11 @@ class State:
 
 
 class Plan:
-    """A command's CONFIG, `--set` and `--out`: a config in its results folder.
+    """An experiment's config together with its results folder and the digests of its data.
 
-    `source` is the config's file, and `arguments` name both again, in commands that we suggest.
-    A report needs only the stored files, so missing data is no error here.
+    `source` is the config's file. `arguments` are CONFIG, `--set` and `--out` as a command line,
+    for advice in messages. A report needs only the stored files, so missing data is not an error
+    here.
     """
 
     def __init__(self, config: str, overrides: Sequence[str] = (), out: Path | None = None) -> None:
@@ -62,7 +63,7 @@ class Plan:
         self.refresh_data_digests()
 
     def refresh_data_digests(self) -> None:
-        """Take the data's digests as they are now."""
+        """Recompute the digests of the data files, recording any error in `data_error`."""
         self.data = Data({}, [])
         self.data_error = None
         try:
@@ -71,31 +72,34 @@ class Plan:
             self.data_error = error
 
     def require_data(self) -> None:
-        """Refuse to go on without the data."""
+        """Raise the `InputError` from reading the data files, if there was one."""
         if self.data_error:
             raise self.data_error
 
     def splits(self, only: int | None = None) -> list[int]:
-        """The splits' numbers: all, or the one asked for."""
+        """The indices of all splits, or of only the one that is asked for."""
         if only is not None and only >= self.config.splits:
             raise InputError(f"--split {only}: the splits run from 0 to {self.config.splits - 1}.")
         return list(range(self.config.splits)) if only is None else [only]
 
     def tasks(self, split: int) -> list[Task]:
-        """A split's tasks, in order."""
+        """The tasks of one split, in the order of its stages."""
         return [Task(self.folder.path, stage, split, self.config.seed) for stage in self.stages]
 
     def states(self, split: int, any_revision: bool = False) -> dict[Task, State]:
-        """Done, stale or missing, from headers alone. `any_revision` accepts older methods."""
+        """The state of each task of a split, from file headers alone.
+
+        `any_revision` accepts results of older versions of a method.
+        """
         states: dict[Task, State] = {}
         for task in self.tasks(split):
             states[task] = self._state(task, states, any_revision)
         return states
 
     def inputs(self, task: Task, states: dict[Task, State]) -> Inputs:
-        """The digests that a task draws on: of the data, or of the files before it.
+        """The digests of a task's inputs: the data files, or the files of earlier stages.
 
-        A file of several models counts part by part.
+        A file of several models has a digest for each.
         """
         if not task.stage.needs:
             return self.data.digests
@@ -106,7 +110,10 @@ class Plan:
         return digests | self._bases(task) if task.stage.takes_bases else digests
 
     def _bases(self, task: Task) -> Inputs:
-        """A report needs no file of filters, so one that is missing counts as unchanged."""
+        """The digests of the user's filter files.
+
+        A missing file counts as unchanged, for reports.
+        """
         digests = basis_digests(self.config)
         missing = {basis_input(name) for name in self.config.bases} - digests.keys()
         header = self._header(task) if missing else None
@@ -115,11 +122,11 @@ class Plan:
         return digests
 
     def recipes(self, task: Task, states: dict[Task, State]) -> Recipes:
-        """What the parts of a task's file must be computed from."""
+        """The settings and inputs from which each part of a task's file must be computed."""
         return task.stage.recipes(self.config, self.inputs(task, states))
 
     def fresh_parts(self, task: Task, recipes: Recipes) -> dict[str, Found]:
-        """The parts that needn't be computed, from the task's own file or another variant's."""
+        """The up-to-date parts that can be copied from the task's file or another variant's."""
         found: dict[str, Found] = {}
         for folder in [*self.folder.other_variants(), self.folder.path]:
             holder = replace(task, folder=folder)
@@ -132,7 +139,7 @@ class Plan:
         return found
 
     def require_inputs(self, task: Task, states: dict[Task, State]) -> None:
-        """Refuse a task whose earlier stages aren't done."""
+        """Raise `InputError` unless the earlier stages that a task needs are done."""
         for needed in map(task.sibling, task.stage.needs):
             if not states[needed].is_done:
                 raise InputError(
@@ -141,7 +148,10 @@ class Plan:
                 )
 
     def verify(self, splits: list[int]) -> list[Task]:
-        """Read every checksum. Damaged files are noted, so that any later run does them again."""
+        """Verify the checksums of all files.
+
+        Damaged ones are marked, so that a run recomputes them.
+        """
         damaged = []
         for task in (task for split in splits for task in self.tasks(split) if task.path.exists()):
             try:
@@ -152,7 +162,7 @@ class Plan:
         return damaged
 
     def _header(self, task: Task) -> Header | State:
-        """The header of a task's file, or else the state of a file that can't serve."""
+        """The header of a task's file, or a `State` if it is missing, damaged or misplaced."""
         if not task.path.exists():
             return State("missing")
         try:
@@ -185,11 +195,11 @@ class Plan:
 
 
 def damage_note(path: Path) -> Path:
-    """The note whose presence marks a stage's file as damaged."""
+    """The path of the marker file that says that a stage's file is damaged."""
     return Folder(path.parent.parent).note(f"{path.parent.name}.{path.name}.damaged")
 
 
 def note_damage(path: Path) -> None:
-    """Mark a stage's file, so that the next run does it again."""
+    """Mark a stage's file as damaged, so that the next run recomputes it."""
     with suppress(OSError):
         Folder(path.parent.parent).write_note(damage_note(path).name, {})

@@ -1,4 +1,4 @@
-"""Splits in parallel, one process each, so that one that is killed takes no other along."""
+"""Runs splits in parallel, each in its own process, so that one crash doesn't stop the others."""
 
 import multiprocessing
 import os
@@ -32,7 +32,7 @@ class _Worker:
 def run_chains(
     plan: Plan, chains: list[list[Task]], force: bool, jobs: int | None, save_config: bool
 ) -> dict[Task, Failed]:
-    """Run each list of tasks in order, up to its first failure."""
+    """Run each list of tasks in order, until its first failure. Returns the failures."""
     cores = jobs or available_cores()
     width = min(cores, len(chains))
     _import_methods(plan, [task for chain in chains for task in chain])
@@ -75,7 +75,7 @@ def run_chains(
 
 
 def _announce(meter: Meter, task: Task, outcome: Finished, warned: set[str]) -> None:
-    """Say that a task has finished, and give those of its warnings that are new."""
+    """Report that a task has finished, and print those of its warnings that are new."""
     took = "fresh" if outcome.seconds is None else f"{outcome.seconds:.1f} s"
     meter.finished(f"{task}: {took} ({outcome.remark})" if outcome.remark else f"{task}: {took}")
     for message in outcome.warnings:
@@ -85,7 +85,7 @@ def _announce(meter: Meter, task: Task, outcome: Finished, warned: set[str]) -> 
 
 
 def _import_methods(plan: Plan, tasks: list[Task]) -> None:
-    """Before forking, so that workers share them; and before BLAS is capped, so that all are."""
+    """Import the methods before forking, to share them, and before BLAS threads are limited."""
     for task in tasks:
         task.stage.module()
     for entry in plan.config.entries():

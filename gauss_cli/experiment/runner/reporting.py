@@ -1,4 +1,4 @@
-"""When a report is due, which files it may use, and writing it."""
+"""Decides whether a report is out of date, gathers its input files, and writes it."""
 
 import errno
 from contextlib import suppress
@@ -20,9 +20,10 @@ LOCK = "report.lock"
 
 
 def gather(plan: Plan, partial: bool) -> Results:
-    """The files that match the config. A split without them is refused or, if `partial`, left out.
+    """Collect the result files that match the config, for a report.
 
-    A file from an older revision of a method still serves, with a note.
+    An unfinished split is an error or, if `partial`, is left out. A file from an older revision of
+    a method is still used, with a note.
     """
     splits = {}
     unfinished = []
@@ -48,7 +49,7 @@ def gather(plan: Plan, partial: bool) -> Results:
             message += f", or add --partial to report on the {len(splits)} finished"
         raise InputError(f"{message}.")
     results = Results(plan.folder.path.resolve().name, plan.config, splits, sorted(set(outdated)))
-    # With the data out of reach, freshness can't tell that the splits saw different files.
+    # If the data files are missing, only the stored digests can show that the splits differ.
     seen = {
         fingerprint(sorted(f.header.inputs.items())) for f in results.files(plan.stages[0].name)
     }
@@ -58,7 +59,7 @@ def gather(plan: Plan, partial: bool) -> Results:
 
 
 def report_state(plan: Plan) -> State:
-    """Whether the report on disk is that of the config's results."""
+    """Whether the report on disk is up to date with the config and its results."""
     if not (plan.folder.path / PAGE).exists():
         return State("missing")
     try:
@@ -71,7 +72,10 @@ def report_state(plan: Plan) -> State:
 def write_report(
     plan: Plan, partial: bool = False, force: bool = False, touch: bool = False
 ) -> str:
-    """Write the report unless it is fresh, and return its text. `touch` lets Make settle."""
+    """Write the report unless it is up to date, and return its text.
+
+    `touch` updates the modification times of an up-to-date report, for Make.
+    """
     results = gather(plan, partial)
     key = _key(plan, results)
     if force or not _state(plan.folder, key).is_done:
@@ -115,7 +119,7 @@ def write_comparison(plans: list[Plan], out: Path, partial: bool, force: bool = 
 
 
 def _looks_outdated(plan: Plan) -> bool:
-    """Whether Make would think so, since the config or a data file is newer than the report."""
+    """Whether Make would rebuild the report, since the config or a data file is newer than it."""
     with suppress(InputError, OSError):
         sections = plan.config.data.values()
         paths = [
@@ -129,7 +133,7 @@ def _looks_outdated(plan: Plan) -> bool:
 
 
 def _touch(folder: Folder) -> None:
-    """Any of a fresh report's files may be Make's target. The page stays the newest."""
+    """Update the modification times of a report's files for Make, the page last."""
     with suppress(OSError):
         for name in sorted(folder.read_note(REPORT_STAMP)["files"], key=lambda name: name == PAGE):
             (folder.path / name).touch()
@@ -168,7 +172,7 @@ def _state(folder: Folder, key: str) -> State:
 
 
 def _replace_report(folder: Folder, files: dict[str, bytes], key: str) -> None:
-    """The page comes last, since Make takes it for the whole report."""
+    """Write a report's files and delete obsolete ones. The page, Make's target, comes last."""
     ownership.claim(folder, files)
     for name, digest in folder.read_note(REPORT_STAMP).get("files", {}).items():
         path = folder.path / name

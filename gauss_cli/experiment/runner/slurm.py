@@ -1,4 +1,4 @@
-"""Submitting a run or a sweep to Slurm: one array task a split, then the report."""
+"""Submits a run or a sweep to Slurm: one array task per split, and then the report."""
 
 import shutil
 import subprocess
@@ -33,7 +33,7 @@ Command = list[str]
 
 
 def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> None:
-    """Queue whatever is due and not yet queued.
+    """Submit the tasks that need to run and are not yet queued.
 
     The variants of a sweep share each split's job, so that each can copy from those before it.
     """
@@ -73,7 +73,7 @@ def submit(plans: list[Plan], folder: Path, split: int | None, force: bool) -> N
 def _queue_splits(
     work: dict[JobTarget, list[Plan]], slurm: Slurm, folder: Path, flags: Command
 ) -> str:
-    """Returns the array's job id."""
+    """Submit one job array for the splits' work, and return its job id."""
     commands = [
         [["run", "--split", str(number), *flags, *_frozen(plan)] for plan in plans]
         for number, plans in work.items()
@@ -103,7 +103,7 @@ def _queue_report(plans: list[Plan], folder: Path, flags: Command, after: list[s
 
 
 def _frozen(plan: Plan) -> Command:
-    """The arguments for a copy of the config, which later edits don't reach."""
+    """The command-line arguments for a snapshot of the config, which later edits don't change."""
     folder = plan.folder.path.resolve()
     text = loading.to_yaml(plan.config)
     copy = folder / LOGS / f"{fingerprint(text)[:16]}.yaml"
@@ -126,7 +126,7 @@ def _job_name(folder: Path) -> str:
 
 
 def run_commands(commands: list[Command]) -> None:
-    """The body of a job: plain gauss commands. One that fails lets the others run."""
+    """Run a job's gauss commands in turn. One that fails doesn't stop the others."""
     gauss = [sys.executable, "-m", "gauss_cli"]
     codes = [subprocess.run([*gauss, *words], check=False).returncode for words in commands]
     if any(codes):
@@ -134,7 +134,7 @@ def run_commands(commands: list[Command]) -> None:
 
 
 def minutes_of(time: str) -> int:
-    """A time limit as Slurm writes it, rounded up. Slurm takes 0 for none, and we a year."""
+    """Convert a Slurm time limit to minutes, rounded up. Slurm's 0, for no limit, gives a year."""
     days, dash, clock = time.rpartition("-")
     numbers = list(map(int, clock.split(":")))
     units = (3600, 60, 1) if dash or len(numbers) == 3 else (60, 1)
@@ -147,7 +147,7 @@ def minutes_of(time: str) -> int:
 def _queue(
     commands: list[list[Command]], slurm: Slurm, folder: Path, after: list[str]
 ) -> list[submitit.Job]:
-    """One job for each list of commands."""
+    """Submit one Slurm job for each list of commands, to start after the jobs in `after`."""
     directives: dict[str, Any] = {"time": slurm.time} | slurm.directives
     if after:
         directives |= {"dependency": ":".join(["afterok", *after]), "kill-on-invalid-dep": "yes"}
@@ -180,7 +180,7 @@ def _queue(
 
 
 def follow(plans: list[Plan], split: int | None) -> None:
-    """Wait until no job is live. Work that is left then is an error."""
+    """Wait until no job is queued or running. Raises `RunError` if work is then left."""
     pause = 1.0
     shown = ""
     while live := {

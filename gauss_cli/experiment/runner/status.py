@@ -1,4 +1,4 @@
-"""What `gauss status` shows: freshness, together with locks, failures and Slurm's queue."""
+"""`gauss status`: the state of each task, from files, locks, failures and Slurm's queue."""
 
 import json
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class TaskStatus:
 def survey(plan: Plan, verify: bool = False) -> list[TaskStatus]:
     """The state of every task, and then of the report."""
     damaged = plan.verify(plan.splits()) if verify else []
-    # The queue is asked first: a job that ends meanwhile has then left its files to be seen.
+    # Query the queue first, so that the files of a job that ends meanwhile are seen.
     queue = {part: job for part, job in jobs.current(plan).items() if job.key == plan.key}
     rows = []
     for split in plan.splits():
@@ -49,7 +49,7 @@ def survey(plan: Plan, verify: bool = False) -> list[TaskStatus]:
 
 
 def _under(job: jobs.Job | None, plan: Plan) -> State | None:
-    """The state of unfinished work for which this job was submitted."""
+    """The state of an unfinished task according to its Slurm job: queued, failed or None."""
     if job is None or job.finished:
         return None
     if job.is_live:
@@ -59,7 +59,7 @@ def _under(job: jobs.Job | None, plan: Plan) -> State | None:
 
 
 def as_text(plan: Plan, rows: list[TaskStatus]) -> str:
-    """A line for each split and a column for each stage, then the reasons."""
+    """The status as a table with a line per split and a column per stage, and then the reasons."""
     grid = [["split", *(stage.name for stage in plan.stages)]]
     grid += [[str(split)] for split in plan.splits()]
     for row in rows:
@@ -69,7 +69,7 @@ def as_text(plan: Plan, rows: list[TaskStatus]) -> str:
 
 
 def reasons(rows: list[TaskStatus]) -> list[str]:
-    """Splits with one reason share a line."""
+    """The lines that explain stale and failed tasks. Splits with the same reason share a line."""
     groups: dict[tuple[str, str], list[TaskStatus]] = {}
     for row in rows:
         if row.state.reason and row.state.name != "queued":

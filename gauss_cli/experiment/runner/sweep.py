@@ -21,7 +21,10 @@ from gauss_cli.report.results import PAGE, TEXT
 def plan_variants(
     source: str, overrides: Sequence[str], sweeps: Sequence[str], out: Path | None
 ) -> tuple[list[Plan], Path]:
-    """Every variant's plan, and the folder that holds them. A plain run is its own one variant."""
+    """A plan for each combination of swept values, and their parent folder.
+
+    Without a sweep, there is one plan.
+    """
     if not sweeps:
         plan = Plan(source, overrides, out)
         return [plan], plan.folder.path
@@ -49,7 +52,7 @@ def plan_variants(
 
 
 def variants_in(source: str) -> list[Plan]:
-    """The plans in a sweep's folder. Any other CONFIG has none."""
+    """The plans of the variants in a sweep's folder. Empty if CONFIG is not such a folder."""
     folder = Path(source)
     names = Folder(folder).read_note(SWEEP).get("variants", []) if folder.is_dir() else []
     places = (folder / Path(name).name for name in names)
@@ -57,7 +60,7 @@ def variants_in(source: str) -> list[Plan]:
 
 
 def open_folder(plans: list[Plan], folder: Path) -> None:
-    """Note the variants in their common folder, beside those of earlier sweeps there."""
+    """Record the variants in their parent folder, beside those of earlier sweeps there."""
     if any(folder.glob(ownership.STAGE_FILES)):
         raise InputError(f"{folder} is a run's own folder. Give --out a new one for the sweep.")
     ownership.refuse_foreign(Folder(folder), [PAGE, TEXT])
@@ -81,7 +84,7 @@ def _parts(key: str) -> list[str]:
 
 
 def _settings(sweep: str) -> list[str]:
-    """KEY=A,B as [KEY=A, KEY=B]. A comma inside brackets or quotes belongs to its value."""
+    """Split KEY=A,B into [KEY=A, KEY=B]. A comma inside brackets or quotes is part of its value."""
     key, _, text = sweep.partition("=")
     values = loading.split_values(text, f"--sweep {key}")
     if not key.strip() or len(values) < 2:

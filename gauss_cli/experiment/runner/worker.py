@@ -25,7 +25,7 @@ from gauss_cli.storage.header import Header
 
 @dataclass(frozen=True)
 class Finished:
-    """`seconds` is None where the file proved fresh. `remark` says what was copied."""
+    """A finished task. `seconds` is None if it was up to date; `remark` says what was copied."""
 
     seconds: float | None
     warnings: list[str]
@@ -34,7 +34,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Failed:
-    """Why a task has no file. `damaged` is the input that it couldn't read, if any."""
+    """A failed task and its reason. `damaged` is the input file that it couldn't read, if any."""
 
     reason: str
     is_input_error: bool = False
@@ -43,7 +43,7 @@ class Failed:
 
 
 def run_task(plan: Plan, task: Task, force: bool) -> Finished | Failed:
-    """Do a task if it is still due once its lock is held."""
+    """Acquire a task's lock, and run the task unless it has become up to date meanwhile."""
     try:
         with locks.holding(plan.folder.note(task.note("lock"))), progress.shown(str(task)):
             return _compute_if_due(plan, task, force)
@@ -81,7 +81,10 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
     if not task.stage.needs:
         plan.refresh_data_digests()
     if plan.data != data:
-        raise RunError("the data changed while it was being read. Run again once it is at rest.")
+        raise RunError(
+            "the data changed while it was being read. Run again once it is no longer being "
+            "written."
+        )
     if plan.recipes(task, plan.states(task.split)) != recipes:
         raise RunError("another run, with other settings, replaced its inputs meanwhile.")
 
@@ -97,7 +100,7 @@ def _compute_if_due(plan: Plan, task: Task, force: bool) -> Finished:
 
 
 def _header(task: Task, parts: Parts, warnings: list[str]) -> Header:
-    """The root sums up the parts."""
+    """The header of a task's file, which combines the settings and inputs of all its parts."""
     done = {name: parts.done[name] for name in parts.recipes}
     settings: dict[str, object] = {}
     inputs: dict[str, str] = {}
@@ -118,7 +121,7 @@ def log_path(task: Task) -> Path:
 
 
 def record_failure(plan: Plan, task: Task, reason: str, details: str = "") -> None:
-    """Leave a log, and a note for `status`."""
+    """Write a failed task's log, and a note for `gauss status`."""
     # The failure may well be a full disk.
     with suppress(OSError):
         atomic.write(log_path(task), f"{task} failed: {reason}\n\n{details}")
@@ -127,7 +130,7 @@ def record_failure(plan: Plan, task: Task, reason: str, details: str = "") -> No
 
 
 def recorded_failure(plan: Plan, task: Task) -> State | None:
-    """A failure counts only for the settings and the data that met it."""
+    """A task's recorded failure, if it happened with the current settings and data."""
     note = plan.folder.read_note(task.note("failed"))
     if note.get("attempt") != _attempt(plan):
         return None

@@ -1,1 +1,1 @@
-"""One module a subcommand. Its `compute(config, task, parts)` returns its file's content."""
+"""One module per stage. Its `compute(config, task, parts)` returns its file's content."""

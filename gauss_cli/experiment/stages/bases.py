@@ -1,4 +1,4 @@
-"""A split's bases: the paper's three from whiten.h5, and those that are given as filters."""
+"""Loads a split's bases: SYM, ICA and HAD from whiten.h5, and those given as filters."""
 
 from math import prod
 
@@ -19,7 +19,7 @@ from gauss_cli.storage.arrays import open_rows
 
 
 def bases_of(config: ModelsConfig, task: Task) -> dict[str, Whitening]:
-    """The paper's three and any others that the config's models need, by name."""
+    """All the whitening bases that the config's models need in one split, by name."""
     bases = {name: from_tree(tree) for name, tree in task.read("whiten", "bases").items()}
     symmetric = bases[Basis.SYM]
     size = len(symmetric.mean)
@@ -32,7 +32,7 @@ def bases_of(config: ModelsConfig, task: Task) -> dict[str, Whitening]:
 
 
 def check_custom_filters(config: PatchConfig) -> None:
-    """Refuse a file of `bases` that doesn't suit the patches, without drawing any."""
+    """Check that each filter file in `bases` suits the patch size, without drawing patches."""
     if config.vectors:
         path = sources.existing_file(config.vectors.train)
         with about(path):
@@ -51,11 +51,11 @@ def check_custom_filters(config: PatchConfig) -> None:
 
 
 def _custom_filters(config: ModelsConfig, name: str, size: int) -> Array:
-    """The (n, D) filters of a file, for patches of D = `size` values."""
+    """Read a user's (n, D) filters from their file, for patches of D = `size` values."""
     with about(f"bases.{name}"):
         path = sources.existing_file(config.bases[name])
         with about(path):
-            stored = open_rows(path, None, "a file that holds no other")
+            stored = open_rows(path, None, "a file that holds only the filters")
             if prod(stored.shape[1:]) != size:
                 advice = " Is it transposed?" if stored.shape[0] == size else ""
                 raise InputError(

@@ -1,4 +1,4 @@
-"""The stages. Knowing them takes no numerical method's import."""
+"""The list of stages. Importing it loads no numerical library."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,10 +11,11 @@ from gauss_cli.experiment.stages import recipes
 
 @dataclass(frozen=True)
 class Stage:
-    """Raise `revision` with a change of method that should make all its older files stale.
+    """One step of an experiment, which writes one file per split.
 
-    A single model has a revision of its own, in its spec. A stage that `takes_bases` also reads the
-    files of a user's own filters.
+    Raise `revision` with a change of method that should make all its older files stale. A single
+    model has a revision of its own, in its spec. A stage that `takes_bases` also reads the files of
+    a user's own filters.
     """
 
     name: str

@@ -31,7 +31,7 @@ SKIPPED = {"errors": None, "gaussianity": None}
 
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
-    """A row of scores for each classifier after each transform, and one of Gaussianity for that."""
+    """Score each classifier after each transform, and measure how Gaussian the classes are."""
     stored_scores = cache(partial(store.read, name="scores"))
 
     def copy(path: Path, *key: str) -> Tree:
@@ -77,7 +77,7 @@ class _TransformedData:
         self.test = order[~data["trains"][order]]
 
     def score(self, dataset: str, transform: str, classifier: str) -> Tree:
-        """The classifier's row of scores, with this version's row of Gaussianity."""
+        """Score one classifier on these rows. Returns its metrics and the normality statistics."""
         key: Tree = {"dataset": dataset, "transform": transform}
         with about(part_name(dataset, transform, classifier)):
             row = key | {"classifier": classifier} | self._measure(classifier, self.z, self.model)
@@ -102,7 +102,7 @@ class _TransformedData:
         return prediction_metrics(prediction, labels[self.test], labels.max() + 1)
 
     def _own_log_posterior(self, model: ClassMap) -> Array:
-        """What `gauss predict` would say of the test rows."""
+        """The test rows' log class probabilities under the transform's own classifier."""
         if not (self.checks and self.checks.calibration):
             return model.log_posterior_after(self.z[self.test])
         rows = EncodedRows.from_tree(self.data, [])

@@ -1,4 +1,4 @@
-"""elastic-gaussianize: each transform of each data set, and the rows that it gives."""
+"""The stage elastic-gaussianize: fits each transform to each data set, and applies it."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -24,7 +24,7 @@ from gauss_cli.tables.training import EncodedRows
 
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
-    """The file's content. Groups are numbered, since a data set's name may be any text."""
+    """The content of elastic.h5. Groups are numbered, since a data set's name may be any text."""
     earlier = _EarlierFiles()
     load = partial(_load, config, task)
     # All tables are read first, so that a fault in the last doesn't wait for a long fit.
@@ -45,7 +45,7 @@ def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:
 
 
 class _EarlierFiles:
-    """Reads parts back from files that have them fresh, in the form in which they are computed."""
+    """Reads up-to-date parts back from existing files, in the form in which they are computed."""
 
     def __init__(self) -> None:
         self._index = cache(partial(store.read, name="index"))
@@ -90,7 +90,7 @@ def _load(config: ClassificationConfig, task: Task, name: str) -> Tree:
 
 
 def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, name: str) -> Tree:
-    """The transform with all rows after it, and a summary of the fit."""
+    """Fit one transform. Returns it with all the transformed rows, and a summary of the fit."""
     stored = table["rows"]
     classes = table["facts"]["classes"]
     start = perf_counter()

@@ -1,4 +1,4 @@
-"""extract-patches: a split's training and test rows, from images, arrays or a table."""
+"""The stage extract-patches: a split's training and test rows, from images, arrays or a table."""
 
 from dataclasses import replace
 from math import prod
@@ -26,7 +26,7 @@ from gauss_cli.storage.trees import Tree
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
-    """The rows, and facts about them."""
+    """The content of patches.h5: the training and test rows, and a description of them."""
     if config.table:
         tree = _from_table(config, task)
     elif config.vectors:
@@ -47,7 +47,7 @@ def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
 
 
 def _from_table(config: DensityConfig, task: Task) -> Tree:
-    """Ties would inflate a likelihood, so all models are scored on rows with ties spread."""
+    """Split a table and dequantize its ties, which would otherwise inflate a likelihood."""
     from gauss_cli.experiment.stages.tables import load_table  # Images needn't import scikit-learn.
 
     data = load_table(config.table, config, task, labelled=False)
@@ -74,7 +74,7 @@ def _from_table(config: DensityConfig, task: Task) -> Tree:
 def _choose_scenes(
     scenes: list[Scene], images: Images, config: PatchConfig, task: Task
 ) -> tuple[Array, Array]:
-    """The numbers of the scenes that train, and of those that test."""
+    """The indices of the training images and of the test images in one split."""
     numbers = np.arange(len(scenes))
     holdout = config.holdout
     only_tests = np.array([scene.only_tests for scene in scenes])
@@ -151,7 +151,7 @@ def _from_vectors(vectors: Vectors, holdout: str, task: Task) -> Tree:
 
 
 def _read_rows(vectors: Vectors, part: str) -> tuple[Array, int]:
-    """A file's rows as float32, and how many were dropped for being flat."""
+    """Read a file's rows as float32. Also returns the number of constant rows that were dropped."""
     path = sources.existing_file(getattr(vectors, part))
     with about(path):
         stored = open_rows(path, getattr(vectors, f"{part}_key"), f"vectors.{part}_key")

@@ -1,4 +1,4 @@
-"""fit-lp: each density model, its losses, and what the figures show of it."""
+"""The stage fit-lp: fits and scores each density model, and computes the data for its figures."""
 
 from functools import cached_property
 from pathlib import Path
@@ -42,7 +42,7 @@ SCORED_VALUES = 2**20
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
-    """The file's content: a group for each model under each of GROUPS."""
+    """The content of fit-lp.h5: a group for each model under each of GROUPS."""
     split = _Split(config, task, parts)
     # Models of one basis follow each other, and so share its norms. The slow ones come last.
     ordered = config.in_report_order(config.models)
@@ -67,7 +67,7 @@ def _copy(path: Path, name: str) -> Tree:
 
 
 class _Split:
-    """A split's rows and bases. Every loss is ALL: bits a component, where a Gaussian has 2.047."""
+    """Fits and scores models on one split. Losses are in bits per component (a Gaussian: 2.047)."""
 
     def __init__(self, config: ModelsConfig, task: Task, parts: Parts) -> None:
         self.config = config
@@ -85,7 +85,7 @@ class _Split:
 
     @cached_property
     def source(self) -> Tree:
-        """What a saved model needs in order to read new data."""
+        """The schema and preprocessing that a saved model needs in order to read new data."""
         facts = self.task.read("extract-patches", "about")
         images = self.config.images
         source = facts.get("source") or {
@@ -101,11 +101,11 @@ class _Split:
 
     @cached_property
     def exact(self) -> Array:
-        """A table's training rows, before their ties were spread."""
+        """A table's training rows, before dequantization."""
         return self.task.read("extract-patches", "exact")
 
     def measure_columns(self, _: str) -> Tree:
-        """PIX: the columns' mean marginal entropy, on the scale of ALL."""
+        """The baseline PIX: the mean marginal entropy, on the scale of the models' losses."""
         scores = {"p": np.nan, "train": np.nan}
         if self.config.holdout == "none":
             return {"scores": scores}
@@ -119,7 +119,7 @@ class _Split:
         return {"scores": scores | {"test": entropy + self.bases[Basis.SYM].log_scale / np.log(2)}}
 
     def fit_and_score(self, name: str) -> Tree:
-        """A model's groups."""
+        """Fit and score one model. Returns its groups for the stage's file."""
         start = perf_counter()
         with about(name):
             fit, kept = self._fit(name)
@@ -180,7 +180,7 @@ class _Split:
         return DequantizedDensity(model, Schema.from_tree(self.source["schema"]), kept, spacings)
 
     def _whitened(self, model: Any, sample: Sample, max_values: int | None = None) -> Array:
-        """The log densities (N,) of the rows once they are whitened: nats − n · log_scale."""
+        """A model's log densities (N,) in whitened coordinates: nats − n · log_scale."""
         symmetric = self.bases[Basis.SYM]
         if isinstance(model, PatchModel):
             # Only filters that aren't white have a determinant of their own.
@@ -196,7 +196,7 @@ class _Split:
 
 
 class _CustomDensity:
-    """A user's estimator, on orthonormal AC coordinates where DC is removed."""
+    """A user's density estimator, applied in orthonormal coordinates without the patch mean."""
 
     def __init__(
         self, name: str, config: ModelsConfig, rows: Array, rng: np.random.Generator

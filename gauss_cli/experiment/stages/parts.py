@@ -1,4 +1,4 @@
-"""Putting a file of several models together: fresh parts are copied, and the others computed."""
+"""Assembles a file of several models: up-to-date parts are copied, and the others computed."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,12 +11,12 @@ from gauss_cli.storage.checkpoint import FileCheckpoint
 from gauss_cli.storage.header import PartHeader
 from gauss_cli.storage.trees import Tree
 
-# A fresh part, with the file that holds it.
+# The file that holds an up-to-date part, and that part's header.
 Found = tuple[Path, PartHeader]
 
 
 class Parts:
-    """`done` gains each part's record as it is copied or computed."""
+    """The parts of one stage's file. `done` records each one's header as it becomes available."""
 
     def __init__(self, recipes: Recipes, fresh: dict[str, Found], checkpoints: Path) -> None:
         self.recipes = recipes
@@ -27,18 +27,18 @@ class Parts:
     def get(
         self, name: str, copy: Callable[..., Tree], compute: Callable[..., Tree], *key: str
     ) -> Tree:
-        """A part's content: `copy(file, *key)` if some file has it fresh, else `compute(*key)`."""
+        """A part's content: `copy(file, *key)` if a file has it up to date, or `compute(*key)`."""
         if name in self.fresh:
             path, self.done[name] = self.fresh[name]
             return copy(path, *key)
         with collected_warnings() as warnings:
             tree = compute(*key)
-        # Later stages go by this digest. Rows come with the model, so theirs is in it too.
+        # Later stages compare this digest. It covers the transformed rows as well as the model.
         self.done[name] = replace(self.recipes[name], digest=trees.digest(tree), warnings=warnings)
         return tree
 
     def checkpoint(self, name: str) -> FileCheckpoint:
-        """Where a model's training keeps its state until the stage's file is written."""
+        """The file in which a model's training keeps its state until the stage is done."""
         recipe = self.recipes[name]
         key = trees.fingerprint([recipe.revision, recipe.settings, recipe.inputs])
         return FileCheckpoint(self._checkpoint_path(name), key)

@@ -1,4 +1,4 @@
-"""What each stage's file must be computed from, model by model.
+"""The settings and inputs from which each part of a stage's file must be computed.
 
 A recipe is a `PartHeader` that has no digest yet. A stage with a single result has one, named "".
 """
@@ -32,7 +32,7 @@ def dotted(prefix: str, section: Options, without: Collection[str] = ()) -> Sett
 
 
 def _recipe(config: Config, entry: Entry, settings: Settings, inputs: Inputs) -> PartHeader:
-    """The recipe of a model or a classifier, whose own options join the settings."""
+    """The recipe of one model or classifier: the given settings plus its own options."""
     sections = {section: getattr(config, section) for section in entry.options}
     if entry.name in config.custom:
         sections = {f"custom.{entry.name}": config.custom[entry.name]}
@@ -49,7 +49,7 @@ def _splitting(config: Config) -> Settings:
 
 
 def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:
-    """patches.h5."""
+    """The recipe of patches.h5, which has a single part."""
     settings = _splitting(config)
     for prefix, section in config.data.items():
         settings |= dotted(prefix, section, section.place_keys)
@@ -57,13 +57,13 @@ def extraction(config: ModelsConfig, inputs: Inputs) -> Recipes:
 
 
 def whitening(config: ModelsConfig, inputs: Inputs) -> Recipes:
-    """whiten.h5."""
+    """The recipe of whiten.h5, which has a single part."""
     settings = {"seed": config.seed} | dotted("ica", config.ica) | {"remove_dc": config.removes_dc}
     return {WHOLE: PartHeader(1, settings, inputs)}
 
 
 def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
-    """fit-lp.h5: a part for each model."""
+    """The recipes of fit-lp.h5: one for each model."""
     recipes = {PIXELS: PartHeader(1, {}, _with_bases(inputs, []))}
     for name in config.in_report_order(config.models):
         spec = config.spec(name)
@@ -74,18 +74,18 @@ def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
 
 
 def basis_input(name: str) -> str:
-    """The key among a stage's inputs for the file of one of the user's bases."""
+    """The key under which a stage's inputs hold the digest of a user's filter file."""
     return f"bases.{name}"
 
 
 def _with_bases(inputs: Inputs, names: list[str]) -> Inputs:
-    """The inputs without the files of other bases than these."""
+    """The input digests, without those of filter files other than the named ones."""
     kept = list(map(basis_input, names))
     return {k: v for k, v in inputs.items() if k in kept or not k.startswith(basis_input(""))}
 
 
 def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
-    """sweep-p.h5."""
+    """The recipe of sweep-p.h5, which has a single part."""
     settings = {"sweep.p": sorted(config.sweep.p), "lp.components": config.lp.components}
     if config.given_bases:
         settings["bases"] = config.given_bases
@@ -93,17 +93,17 @@ def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
 
 
 def part_name(dataset: str, transform: str, classifier: str | None = None) -> str:
-    """Only the data set's name can hold a slash, so no two parts share a name."""
+    """The name of a part, such as iris/G. It is unique, since only `dataset` may hold a slash."""
     return f"{dataset}/{transform}" + (f"/{classifier}" if classifier else "")
 
 
 def rows_part(dataset: str) -> str:
-    """The part of elastic.h5 that holds a data set's own rows."""
+    """The name of the part of elastic.h5 that holds a data set's untransformed rows."""
     return f"{dataset}/"
 
 
 def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
-    """elastic.h5: a part for each data set's rows, and one for each of its transforms."""
+    """The recipes of elastic.h5: one for each data set's rows, and one for each transform."""
     recipes = {}
     for name, dataset in sorted(config.datasets.items()):
         settings = _splitting(config) | dotted(f"datasets.{name}", dataset, dataset.place_keys)
@@ -116,7 +116,7 @@ def transforms(config: ClassificationConfig, inputs: Inputs) -> Recipes:
 
 
 def scores(config: ClassificationConfig, inputs: Inputs) -> Recipes:
-    """classify.h5: a part for each classifier after each transform."""
+    """The recipes of classify.h5: one for each classifier after each transform."""
     recipes = {}
     for name in sorted(config.datasets):
         for transform in config.scored_transforms():

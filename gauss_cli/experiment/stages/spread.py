@@ -1,4 +1,4 @@
-"""A model of cells as a density of the rows on which a density experiment compares its models."""
+"""Adapts a mixed-type model to the dequantized rows on which density experiments compare models."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from gauss_cli.tables.schema import Schema
 
 @dataclass(frozen=True)
 class DequantizedDensity:
-    """A density of rows that have only the `kept` coded columns, each spread over its gap."""
+    """A density on the `kept` encoded columns, dequantized by their `spacings`."""
 
     model: Conditional
     schema: Schema
@@ -20,7 +20,10 @@ class DequantizedDensity:
     spacings: Array
 
     def log_density(self, rows: Array) -> Array:
-        """(N,) in nats. An indicator is spread over a width of 1, which keeps its probability."""
+        """The log density (N,) in nats.
+
+        An indicator's noise has width 1, so its probability is kept.
+        """
         is_indicator = self.schema.is_indicator[self.kept.columns]
         encoded = self.kept.completed(np.where(is_indicator, rows.round(), rows))
         feature_of_column = np.repeat(np.arange(len(self.schema.columns)), self.schema.widths)

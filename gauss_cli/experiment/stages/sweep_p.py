@@ -1,4 +1,4 @@
-"""sweep-p: the test loss of both families in each basis, over a grid of p."""
+"""The stage sweep-p: the test loss of the factorial and Lp-spherical models over a grid of p."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +17,7 @@ from gauss_cli.storage.trees import Tree
 
 
 def compute(config: PatchConfig, task: Task, parts: Parts) -> Tree:
-    """The grid, and the losses under the names of each basis's two models."""
+    """The content of sweep-p.h5: the grid of p, and each model's test losses on it."""
     bases = bases_of(config, task)
     grid = sorted(config.sweep.p)
 

@@ -19,7 +19,7 @@ from gauss_cli.tables.training import EncodedRows, encode_table
 
 @dataclass(frozen=True)
 class SplitTable:
-    """A table's rows, and which of them train (N,)."""
+    """A table's encoded rows, with an (N,) mask of the training rows."""
 
     rows: EncodedRows
     is_train: Array
@@ -30,7 +30,7 @@ class SplitTable:
 def load_table(
     dataset: Dataset, config: DensityConfig | ClassificationConfig, task: Task, labelled: bool
 ) -> SplitTable:
-    """A data set's name keys no stream, so equal tables get equal splits."""
+    """Read, split and encode a data set. The split doesn't depend on the data set's name."""
     holdout = config.holdout
     folds = config.splits
     with in_every_split():
@@ -72,7 +72,7 @@ def load_table(
 
     rows, is_train, _ = encode_table(table, dataset, split)
     if holdout != "none" and is_train.all():
-        raise InputError("no class has enough rows to spare one for testing.")
+        raise InputError("no class has enough rows to hold one out for testing.")
     return SplitTable(rows, is_train, _describe(dataset, table), table.label_is_guess)
 
 
@@ -115,7 +115,7 @@ def _check_test_file(
 
 
 def _read(dataset: Dataset, task: Task, labelled: bool, finds_types: bool) -> tuple[Table, int]:
-    """The table with its test file's rows appended, and the number of its own rows."""
+    """Read a table, with any test file's rows appended. Also returns its row count without them."""
     if dataset.builtin:
         table = _builtin(dataset.builtin, dataset.rows, task)
         return table, len(table.features[0])

@@ -1,4 +1,4 @@
-"""One stage of one split: where its file is, and what it may draw on."""
+"""A task, which is one stage of one split: its output file, its inputs and its random streams."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,7 +30,7 @@ class Task:
 
     @property
     def name_in_folder(self) -> str:
-        """That file's path inside the results folder."""
+        """The path of the task's file, relative to the results folder."""
         return f"split-{self.split:03}/{self.stage.file}"
 
     def note(self, kind: str) -> str:
@@ -46,5 +46,5 @@ class Task:
         return store.read(self.sibling(stage).path, name)
 
     def rng(self, *purpose: str | int) -> np.random.Generator:
-        """A stream that depends on the seed, the split and its purpose, and on nothing else."""
+        """A random generator that is determined by the seed, the split and the `purpose`."""
         return stream(self.seed, self.split, *purpose)

@@ -1,4 +1,4 @@
-"""whiten: the SYM, ICA and HAD bases of a split's training rows."""
+"""The stage whiten: the SYM, ICA and HAD bases of a split's training rows."""
 
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.models.records import to_tree
@@ -12,14 +12,14 @@ from gauss_cli.storage.trees import Tree
 
 
 def symmetric_whitening(rows: Array, config: ModelsConfig) -> Whitening:
-    """A table's columns may differ in their units, and the pixels of a patch don't."""
+    """Fit symmetric whitening. A table's columns are standardized first, but pixels are not."""
     if config.table:
         return fit_table_whitening(rows)
     return fit_whitening(rows, config.dc_count(rows.shape[1]))
 
 
 def compute(config: ModelsConfig, task: Task, parts: Parts) -> Tree:
-    """All three bases, so that adding a model never makes this file stale."""
+    """The content of whiten.h5: all three bases, so that adding a model never makes it stale."""
     rows = task.read("extract-patches", "train")
     symmetric = symmetric_whitening(rows, config)
     rows = symmetric.responses(rows)

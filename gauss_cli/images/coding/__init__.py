@@ -1,1 +1,1 @@
-"""The bits that a whole image costs under a model of patches: a code length, without a codec."""
+"""The lossless code length of a whole image under a model, computed without encoding it."""

@@ -19,7 +19,7 @@ from gauss_cli.images.options import Preprocessing
 
 
 def pixel_bits(model: Any, shape: PatchShape, settings: Preprocessing, pixels: Array) -> Array:
-    """The bits (H, W) that each of (H, W, bands) pixels costs, with its share of the header.
+    """The bits (H, W) that each of (H, W, bands) pixels costs, with the header spread over them.
 
     Their sum is −log₂ of the image's probability, or an upper bound on that.
     """
@@ -48,7 +48,7 @@ def _with_dc(model: Any, patches: Array) -> Array:
 
 
 def png_bits(pixels: Array) -> int:
-    """The size of (H, W, bands) pixels as PNG. Other counts of bands than 1 and 3 go one by one."""
+    """The size in bits of (H, W, bands) pixels as PNG. Unless grey or RGB, each band is a file."""
     unsigned = np.dtype(f"u{pixels.dtype.itemsize}")
     parts = [pixels] if pixels.shape[2] in GREY_OR_RGB else np.dsplit(pixels, pixels.shape[2])
     size = 0

@@ -1,4 +1,4 @@
-"""The integers that an image may hold, each as an interval in a model's units."""
+"""The grey levels that an integer image may hold, each as an interval in a model's units."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,8 @@ from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.sampling import is_lattice
 
-# This share of every probability is spread evenly over the levels, so that no pixel costs much more
-# than its depth, however wrong the model is.
+# This fraction of the probability is uniform over the levels, so that no pixel costs much more than
+# its bit depth, however wrong the model is.
 ESCAPE = 1e-4
 COUNTED_VALUES = 2**18
 # Under the log, an interval that reaches 0 starts here instead.
@@ -20,7 +20,7 @@ MIN_INTENSITY = 1e-3
 
 @dataclass(frozen=True)
 class Levels:
-    """Tables with an entry for each integer of the image's type, from the `least` on.
+    """Lookup tables with an entry for each integer of the image's type, starting from `least`.
 
     Attributes:
         centres: Where each level lies in the model's units.
@@ -39,26 +39,29 @@ class Levels:
     header_bits: float
 
     def places(self, pixels: Array) -> Array:
-        """The pixels' entries in the tables."""
+        """Each pixel's index into the lookup tables."""
         return pixels.astype(np.intp) - self.least
 
     def reaches_with_tails(self, places: Array) -> tuple[Array, Array]:
-        """`below` and `above` at some places. The outer levels take all that lies beyond them."""
+        """The interval half widths at the given indices.
+
+        The outermost levels extend to infinity.
+        """
         below = np.where(places == self.outer[0], np.inf, self.below[places])
         return below, np.where(places == self.outer[1], np.inf, self.above[places])
 
     def bits(self, log_probabilities: Array, values: int = 1) -> Array:
-        """−log₂ ((1 − ε) P + ε / count^values), from log P of so many values together."""
+        """The code length −log₂ ((1 − ε) P + ε / count^values) of a group of `values` pixels."""
         escape = np.log(ESCAPE) - values * np.log(self.count)
         return -np.logaddexp(np.log1p(-ESCAPE) + log_probabilities, escape) / np.log(2)
 
 
 def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
-    """The levels of (H, W, bands) pixels, preprocessed as a model's training images were."""
+    """The grey levels of (H, W, bands) pixels, preprocessed as a model's training images were."""
     if pixels.dtype.kind not in "iu" or pixels.dtype.itemsize > 2:
         raise InputError(
             f"holds {pixels.dtype} values. A code length is a probability of whole numbers, so it "
-            "takes an image of 8 or 16 bits. For the density of this one, use `gauss score`."
+            "needs an image of 8 or 16 bits. For the density of this one, use `gauss score`."
         )
     least = int(np.iinfo(pixels.dtype).min)
     counts = np.zeros(256**pixels.dtype.itemsize, int)
@@ -103,7 +106,7 @@ def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
 
 
 def _bits_of_a_subset(size: int, of: int) -> float:
-    """Its size, and then which one of that size it is: log₂ n + log₂ C(n, k)."""
+    """The bits to encode a subset of k out of n levels: log₂ n + log₂ C(n, k)."""
     ways = gammaln(of + 1) - gammaln(size + 1) - gammaln(of - size + 1)
     return float(np.log2(of) + ways / np.log(2))
 
@@ -112,7 +115,8 @@ def _bits_of_a_subset(size: int, of: int) -> float:
 class Plane:
     """The (H, W, bands) pixels that a model codes together.
 
-    A grey model codes one band at a time, and sees each less the band before it, its `reference`.
+    A grey model codes one band at a time, as its difference from the previous band, the
+    `reference`.
     """
 
     levels: Levels
@@ -120,7 +124,7 @@ class Plane:
     reference: Array | None = None
 
     def rows(self, rows: slice) -> tuple[Array, Array]:
-        """Some rows' places among the levels, and their values as the model sees them."""
+        """The level index and the value in model units of each pixel in a slice of rows."""
         places = self.levels.places(self.pixels[rows])
         values = self.levels.centres[places]
         if self.reference is not None:

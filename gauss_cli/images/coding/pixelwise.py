@@ -32,7 +32,7 @@ def add_pixel_bits(model: PixelByPixel, shape: PatchShape, plane: Plane, bits: A
 
 
 def _line_bits(coder: PixelCoder, shape: PatchShape, plane: Plane, top: int, first: int) -> Array:
-    """The bits of one line of patches, from its row `first` down."""
+    """The bits of each pixel in one line of patches, from the patches' row `first` down."""
     height, width, bands = shape.sides
     left = max(width // 4, 1)
     across = max(width // 2, 1)
@@ -54,9 +54,9 @@ def _line_bits(coder: PixelCoder, shape: PatchShape, plane: Plane, top: int, fir
     numbers = np.arange(shape.size).reshape(shape.sides)
 
     def bits_at(patches: slice, columns: slice) -> Array:
-        """(rows, pixels across), for these columns of these patches."""
+        """The bits (rows, pixels across) of the given columns of the given patches."""
         wanted = numbers[first:, columns].ravel()
-        # Nothing comes before an image's first pixel, so all its levels are alike.
+        # Nothing precedes an image's first pixel, so all its levels are equally likely.
         probabilities = np.full((len(values[patches]), len(wanted)), 1 / plane.levels.count)
         predicted = wanted[wanted >= bands]
         reaches = plane.levels.reaches_with_tails(places[patches, predicted])

@@ -22,7 +22,7 @@ SCALES = 2.0 ** np.arange(-2, 14)
 def add_tile_bits(
     log_density: Callable[[Array], Array], shape: PatchShape, plane: Plane, bits: Array
 ) -> None:
-    """Add each tile's cost, shared among its pixels, to the (H, W) `bits`.
+    """Add each tile's code length, divided evenly among its pixels, to the (H, W) `bits`.
 
     `log_density` covers whole (N, D) patches, DC included.
     """
@@ -53,7 +53,7 @@ def _tiles(line: Array, count: int, shape: PatchShape) -> Array:
 
 
 def _border_bits(plane: Plane, rows: slice, left: int) -> Array:
-    """Each pixel is logistic around the one to its left, or in the first column the one above."""
+    """The bits of pixels outside the tiles, by a logistic around the left or upper neighbour."""
     levels = plane.levels
     places, values = plane.rows(rows)
     above = plane.rows(slice(rows.start - 1, rows.start))[1] if rows.start else 0 * values[:1]

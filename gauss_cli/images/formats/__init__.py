@@ -1,1 +1,1 @@
-"""A reader for each format of image. Each obeys its file's metadata, or refuses the file."""
+"""A reader for each image format. Each obeys its file's metadata, or refuses the file."""

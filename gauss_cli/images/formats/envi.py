@@ -19,8 +19,8 @@ INTERLEAVES = {"bil": envi.BilFile, "bip": envi.BipFile, "bsq": envi.BsqFile}
 
 
 def _header(path: Path) -> dict[str, Any]:
-    """spectral decodes by the locale. Only descriptions go beyond ASCII, so it gets the rest."""
-    limits.check(path.stat().st_size, MAX_HEADER_BYTES, "bytes of header", "Is it one?")
+    """Parse an ENVI header as ASCII, since `spectral` would decode it by the locale."""
+    limits.check(path.stat().st_size, MAX_HEADER_BYTES, "bytes of header", "Is it an ENVI header?")
     with TemporaryDirectory() as folder:
         plain = Path(folder, path.name)
         plain.write_text(path.read_bytes().decode("ascii", "ignore"))
@@ -28,7 +28,7 @@ def _header(path: Path) -> dict[str, Any]:
 
 
 def read_envi(path: Path) -> Array:
-    """The good bands, with the header's gains, offsets and scale factor applied."""
+    """Read an ENVI cube's good bands, with the header's gains, offsets and scale factor applied."""
     # `envi.open` insists on a byte order, which cameras often leave out. These are its steps.
     header: dict[str, Any] = {"byte order": 0} | _header(path)
     envi.check_compatibility(header)

@@ -1,4 +1,4 @@
-"""What the image readers share. Pixels are (height, width, bands), masked where data is missing."""
+"""The types that all image readers return. Pixels are (height, width, bands) masked arrays."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +12,7 @@ from gauss_cli.core.numerics import Array
 
 @dataclass(frozen=True)
 class Storage:
-    """How a file held its pixels, so that another can hold them likewise.
+    """How a file stored its pixels, so that the output can be stored in the same way.
 
     Attributes:
         white: The greatest value, where that is less than the type's.
@@ -41,7 +41,7 @@ class Storage:
 
 @dataclass(frozen=True)
 class Raster:
-    """The pixels, any alpha (height, width, 1), and how their file held them."""
+    """An image: its pixels, any alpha (height, width, 1), and how its file stored them."""
 
     pixels: Array
     alpha: Array | None = None
@@ -49,7 +49,7 @@ class Raster:
 
     @property
     def missing(self) -> Array:
-        """Where (height, width) the file says that it has no data."""
+        """The (height, width) mask of the pixels that the file marks as having no data."""
         by_band = np.broadcast_to(np.ma.getmask(self.pixels), self.pixels.shape)
         return np.asarray(by_band.any(axis=2))
 
@@ -60,16 +60,19 @@ class Raster:
         return self.storage.white or (np.iinfo(dtype).max if dtype.kind in "iu" else 1)
 
     def turned(self, orientation: int) -> "Raster":
-        """As a viewer shows it."""
+        """The image rotated or flipped by its Exif or TIFF orientation, as a viewer shows it."""
         alpha = None if self.alpha is None else _upright(self.alpha, orientation)
         return replace(self, pixels=_upright(self.pixels, orientation), alpha=alpha)
 
     def stored(self, **facts: Any) -> "Raster":
-        """With more that is known of its `Storage`."""
+        """A copy of the image with some fields of its `Storage` replaced."""
         return replace(self, storage=replace(self.storage, **facts))
 
     def restored(self, pixels: Array, filled: Array | bool = False) -> "Raster":
-        """With other pixels. Those of an (height, width) mask are no longer missing, and opaque."""
+        """A copy with new pixels.
+
+        Those in the (height, width) mask `filled` become valid and opaque.
+        """
         is_filled = np.broadcast_to(filled, pixels.shape[:2])[:, :, None]
         alpha = self.alpha
         if alpha is not None:
@@ -97,7 +100,7 @@ def _upright(pixels: Array, orientation: int) -> Array:
 
 
 def with_alpha(samples: Array) -> Raster:
-    """From pixels whose last band is alpha. They are masked where it is 0."""
+    """A `Raster` from samples whose last band is alpha. Fully transparent pixels are masked."""
     colours = samples[:, :, :-1]
     alpha = samples[:, :, -1:]
     is_clear = np.broadcast_to(alpha == 0, colours.shape).copy()
@@ -123,7 +126,7 @@ def may_have_bands_first(shape: tuple[int, ...]) -> bool:
 
 
 def unclear_bands(shape: tuple[int, ...]) -> InputError:
-    """The refusal of a shape that can be read in two ways."""
+    """The error for an array whose band axis is ambiguous."""
     return InputError(
         f"in the shape {shape} the bands may come first. Set images.band_axis to 0 or 2."
     )

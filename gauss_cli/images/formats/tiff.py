@@ -1,4 +1,4 @@
-"""TIFF files, read as tifffile's series and by their tags."""
+"""Reads TIFF files with tifffile, and obeys their tags."""
 
 import logging
 from dataclasses import replace
@@ -26,7 +26,10 @@ logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in reco
 
 
 def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
-    """All planes and samples are bands. Previews are left out, and a mask marks missing data."""
+    """Read a TIFF with all its planes and samples as bands. Previews are left out.
+
+    A mask page marks missing data.
+    """
     with tifffile.TiffFile(path) as file:
         is_main = [not (s.keyframe.is_reduced or s.keyframe.is_mask) for s in file.series]
         main = [series for series, chosen in zip(file.series, is_main, strict=True) if chosen]
@@ -82,7 +85,7 @@ def _no_data(page: tifffile.TiffPage) -> float | None:
 
 
 def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
-    """Which of the series' axes run down and across."""
+    """The indices of a TIFF series' vertical and horizontal axes."""
     axes = series.axes
     shape = series.shape
     # tifffile stores any array it is given. Then the axes' names say nothing of their meaning.
@@ -103,7 +106,7 @@ def _image_axes(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple
 def _bands(
     series: tifffile.TiffPageSeries, image_axes: tuple[int, int], band_axis: int | None
 ) -> common.Raster:
-    """One series as a viewer shows it."""
+    """Read one TIFF series as a `Raster`, with its alpha, no-data value and colour space."""
     page = series.keyframe
     values = series.asarray()
     if values.dtype.kind not in "biuf":
@@ -140,7 +143,7 @@ def _bands(
 
 
 def _shown(values: Array, page: tifffile.TiffPage) -> Array:
-    """The values in grey or RGB, from the page's colour space."""
+    """Convert values from the page's colour space to grey or RGB."""
     space = page.photometric
     is_decoded_to_rgb = page.compression in JPEG and page.planarconfig == PLANARCONFIG.CONTIG
     if space in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB):
@@ -166,13 +169,13 @@ def _shown(values: Array, page: tifffile.TiffPage) -> Array:
 
 
 def _is_plainly_alpha(values: Array, bits: int) -> bool:
-    """tifffile marks any fourth band as alpha. A true one is mostly clear or opaque."""
+    """Whether a band is really alpha: mostly clear or opaque. tifffile marks any fourth band so."""
     opaque = 1 if values.dtype.kind == "f" else 2**bits - 1
     return (values == opaque).any() and np.isin(values, [0, opaque]).mean() > 0.5
 
 
 def _calibrated(picture: common.Raster, metadata: str | None) -> common.Raster:
-    """GDAL may give each band a scale and an offset."""
+    """Apply the scale and offset that GDAL's metadata may give each band."""
     pixels = picture.pixels
     items = ElementTree.fromstring(metadata).iter("Item") if metadata else ()
     given = {(item.get("role"), item.get("sample")): item.text for item in items}

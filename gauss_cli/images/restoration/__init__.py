@@ -1,1 +1,1 @@
-"""Putting a prior of patches to work on whole images: denoising and filling."""
+"""Denoising and inpainting of whole images, with a prior over patches."""

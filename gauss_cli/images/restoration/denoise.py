@@ -1,4 +1,4 @@
-"""Taking white Gaussian noise off an image."""
+"""Removes white Gaussian noise from an image."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from gauss_cli.images.restoration.similar import refined
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
 from gauss_cli.images.wild import extreme_outlier_pixels
 
-# EPLL's rounds take the noise for σ² / β. After them come those with similar patches.
+# EPLL's rounds assume a noise variance of σ² / β. The rounds with similar patches follow.
 BETAS = (1, 4)
 REFINEMENTS = 2
 # In the model's units, less noise than the first is lost in float32, and more than the second
@@ -24,7 +24,7 @@ NOISE_RANGE = (1e-4, 100)
 def denoise(
     prior: Prior, pixels: Array, missing: Array, sigma: float | None, refines: bool = True
 ) -> tuple[Array, Array]:
-    """The (H, W, bands) pixels without their noise, and its sd, or that of each band."""
+    """Denoise (H, W, bands) pixels. Also returns the noise sd, overall or for each band."""
     if prior.settings.intensity == "log":
         raise InputError(
             "this model is of log intensities, in which noise that was added to the pixels is no "
@@ -45,7 +45,7 @@ def denoise(
 
 
 def _without_noise(prior: Prior, pixels: Array, missing: Array, sds: Array, refines: bool) -> Array:
-    """The (H, W, bands) pixels without noise of these sds. The (H, W) missing ones stay.
+    """Remove noise with the given sds from (H, W, bands) pixels, leaving missing ones as they are.
 
     The bands are scaled to equal noise. Each round takes x ← prior's estimate from
     (y + β x) / (1 + β), with the last round's β (Zoran & Weiss 2011).

@@ -1,4 +1,4 @@
-"""Filling in an image's unknown pixels."""
+"""Inpainting: fills in an image's unknown pixels."""
 
 import numpy as np
 
@@ -9,18 +9,18 @@ from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
 from gauss_cli.images.wild import extreme_outlier_pixels
 
-# How far off each round takes the last one's guesses to be, in sds of the image.
+# The assumed error of the previous round's guesses in each round, in sds of the image.
 GUESS_SDS = (0.1, 0.05)
 
 
 def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
-    """The (H, W, bands) pixels, with the (H, W) wanted ones made up from those around them.
+    """Inpaint the (H, W) `wanted` pixels of an (H, W, bands) image from those around them.
 
-    Other `missing` ones are no evidence, and stay as they are.
+    Other `missing` pixels are not used as evidence, and stay as they are.
     """
     unknown = wanted | missing
     settings = prior.settings
-    unknown |= extreme_outlier_pixels(pixels, unknown, "They stay, and are no evidence.")
+    unknown |= extreme_outlier_pixels(pixels, unknown, "They stay as they are, and are not used.")
     prior.check_known(pixels, unknown)
     is_log = settings.intensity == "log"
     if is_log and (pixels[~unknown] + float(settings.offset) <= 0).any():

@@ -1,4 +1,4 @@
-"""An image's own levels: its type's range, its holes, and the way back from floats."""
+"""Conversions between an image's pixel type and the floats that the model works with."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -19,7 +19,7 @@ def range_of(pixels: Array) -> tuple[float, float]:
 
 
 def in_type_of(pixels: Array, values: Array) -> Array:
-    """Clipped to what that type holds, and rounded if it is whole."""
+    """Convert values to the dtype of `pixels`, with clipping and, for integers, rounding."""
     if pixels.dtype.kind != "f":
         return np.rint(values).clip(*range_of(pixels)).astype(pixels.dtype)
     most = float(np.finfo(pixels.dtype).max)
@@ -27,20 +27,20 @@ def in_type_of(pixels: Array, values: Array) -> Array:
 
 
 def mean_and_sd(values: Array) -> tuple[float, float]:
-    """Of values on any scale."""
+    """The mean and the sd of values, without overflow at any scale."""
     size = magnitude(values)
     scaled = values.astype(float) / size
     return size * float(scaled.mean()), size * float(scaled.std())
 
 
 def for_the_model(values: Array, centre: float, unit: Array | float) -> Array:
-    """(values − centre) / unit in float32, within the range in which its squares are safe."""
+    """(values − centre) / unit in float32, clipped so that its squares can't overflow."""
     with np.errstate(over="ignore"):
         return ((values.astype(float) - centre) / unit).clip(-REACH, REACH).astype(np.float32)
 
 
 def unclipped(means: Array, sd: float, low: float, high: float) -> Array:
-    """The x whose noisy values have these means, once they are clipped to [low, high].
+    """Undo the bias of clipping: the clean x whose noisy, clipped values have these `means`.
 
     E clip(x + σε) = low + σ (ψ((x − low) / σ) − ψ((x − high) / σ)), with ψ(t) = t Φ(t) + φ(t).
     """
@@ -56,7 +56,7 @@ def unclipped(means: Array, sd: float, low: float, high: float) -> Array:
 
 
 def smoothly_filled(pixels: Array, unknown: Array) -> Array:
-    """The image, with a blur of the pixels around in each hole. It goes from coarse to fine."""
+    """Fill an image's unknown pixels with a coarse-to-fine blur of the known ones around them."""
     if not unknown.any():
         return pixels
     filled = pixels.astype(np.result_type(pixels.dtype, np.float32))
@@ -69,7 +69,7 @@ def smoothly_filled(pixels: Array, unknown: Array) -> Array:
 
 
 def _blurred(sums: Array, weights: Array) -> Array:
-    """The weighted blur. Where little weight is near, that of half the size takes over."""
+    """A normalized Gaussian blur, which falls back on coarser scales where weights are small."""
     if max(sums.shape) <= 2:
         return np.full_like(sums, sums.sum() / weights.sum())
     sums = gaussian_filter(sums, 1.0)

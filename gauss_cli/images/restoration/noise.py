@@ -1,4 +1,4 @@
-"""How much white Gaussian noise an image has."""
+"""Estimates the level of white Gaussian noise in an image."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -21,9 +21,9 @@ MOST_UNEQUAL = 30
 
 
 def noise_sds(prior: Prior, patches: Array, given: float | None) -> Array:
-    """The given sd, or else an estimate: one for all bands, or one for each if they differ.
+    """The noise sd: as `given`, or estimated for all bands, or for each if they differ.
 
-    A warning says so if the finest detail of the (N, side, side, bands) patches speaks against it.
+    It warns if the finest detail of the (N, side, side, bands) patches contradicts that sd.
     """
     size = magnitude(patches)
     rough = size * rough_noise_sd(patches / size)
@@ -47,7 +47,7 @@ def noise_sds(prior: Prior, patches: Array, given: float | None) -> Array:
 
 
 def _sds_of_bands(patches: Array) -> Array:
-    """From the weaker half of each band's principal axes, where an image has little of its own.
+    """Each band's noise sd, from its weaker principal components, which hold little signal.
 
     For N patches of D values of white noise, that half has about 1 − 0.85 √(D / N) of its variance
     (Marchenko & Pastur 1967). Too few patches give 0.
@@ -62,7 +62,7 @@ def _sds_of_bands(patches: Array) -> Array:
 
 
 def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
-    """Whole patches (N, side, side, bands) that vary, and lie far from where noise is clipped."""
+    """Patches (N, side, side, bands) for estimating noise: complete, not flat, not clipped."""
     side = prior.shape.height
     holes = patches_of(missing[:, :, None], side)
     stride = max(int(np.sqrt(missing.size / LOOKED_AT_PATCHES)), 1)
@@ -76,7 +76,10 @@ def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
 
 
 def rough_noise_sd(patches: Array) -> float:
-    """From their finest diagonal detail (Donoho & Johnstone 1994). Texture raises it."""
+    """A rough noise sd from the finest diagonal details (Donoho & Johnstone 1994).
+
+    Texture raises it.
+    """
     if not len(patches):
         return 0.0
     details = np.diff(np.diff(patches, axis=1), axis=2) / 2
@@ -84,7 +87,7 @@ def rough_noise_sd(patches: Array) -> float:
 
 
 def likeliest_noise_sd(prior: Prior, patches: Array, rough: float) -> float:
-    """The sd at which the prior, with that noise, gives the patches their highest likelihood."""
+    """The noise sd that maximises the patches' likelihood under the prior plus white noise."""
     if not rough:
         return 0.0
     unit = prior.unit(patches, rough)

@@ -1,4 +1,4 @@
-"""A prior of patches, applied to every patch of an image."""
+"""Applies a prior over patches to every patch of an image."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some
 
 STRIDE = 2
 BLOCK_PATCHES = 8192
-# An image that is nearly all noise is taken to have at least this share of its variance.
+# In an image that is nearly all noise, at least this fraction of the variance counts as signal.
 MIN_SIGNAL = 0.05
 # An image's sd, over that within a training patch, lies between these if their scales are alike.
 USUAL_RATIOS = (0.1, 30)
@@ -37,7 +37,7 @@ class Prior:
     gains: Array | float = 1.0
 
     def check_known(self, pixels: Array, unknown: Array) -> None:
-        """Refuse an image of which nothing is known, and warn of one on another scale."""
+        """Refuse an image with no known pixel, and warn if its scale differs from training's."""
         if unknown.all():
             raise InputError(
                 "has no known pixel. A mask is non-zero only where pixels are missing."
@@ -56,26 +56,27 @@ class Prior:
             )
 
     def unit(self, values: Array, noise_sd: float = 0.0) -> float:
-        """What 1 is for the model, in the units of an image of which these are some values."""
+        """The size of one model unit in an image's own units, from a sample of its `values`."""
         if not self.settings.standardize:
             return self.settings.scale if self.settings.intensity == "linear" else 1.0
         sd = levels.mean_and_sd(values)[1]
         return sd * max(1 - min(noise_sd / sd, 1) ** 2, MIN_SIGNAL) ** 0.5 if sd else 1.0
 
     def planes(self, image: Array) -> list[Array]:
-        """The images that the model sees. A grey one sees brightness and colour differences apart.
+        """The planes of an image that the model sees: for a grey model, a DCT over the bands.
 
-        The DCT over the bands is orthonormal, so noise stays as it was.
+        That separates brightness from colour differences. It is orthonormal, so white noise stays
+        white.
         """
         return np.dsplit(image @ self._mixing(image.shape[2]), image.shape[2] // self.shape.bands)
 
     def denoised(self, image: Array, noisy: NoisyDensity, shift: int) -> Array:
-        """Each pixel's mean over its patches' posterior means, weighted by their precisions."""
+        """Denoise an image: average its patches' posterior means, weighted by their precisions."""
         everywhere = np.ones(image.shape[:2], bool)
         return self._patchwise(image, everywhere, shift, lambda y, _: noisy.posterior(y))
 
     def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, shift: int) -> Array:
-        """The image with better guesses in its (H, W) unknown pixels, given the others."""
+        """Improve the guesses in an image's (H, W) unknown pixels, given the known ones."""
         mended = self._patchwise(
             image, unknown, shift, lambda y, is_wanted: noisy.completion(y, ~is_wanted)
         )
@@ -88,7 +89,7 @@ class Prior:
         shift: int,
         estimate: Callable[[Array, Array], tuple[Array, Array]],
     ) -> Array:
-        """`estimate` gets the patches that touch a wanted pixel, and where in them those are."""
+        """Apply `estimate` to each patch that touches a wanted pixel, and average the results."""
         side = self.shape.height
         planes = []
         wanted_patches = patches_of(wanted[:, :, None], side)

@@ -15,7 +15,7 @@ REACH = 12
 
 
 def side_for(bands: int) -> int:
-    """More bands tell patches apart in fewer pixels."""
+    """The side of the patches to compare. With more bands, smaller ones are distinctive enough."""
     return 7 if bands == 1 else 5
 
 
@@ -51,7 +51,7 @@ def refined(noisy: Array, pilot: Array, variance: float) -> Array:
 
 
 def _nearest(patches: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
-    """The corners (R, M) of the groups of the R references at these rows and columns."""
+    """The top left corners (R, M) of the M nearest patches to each of R reference patches."""
     top = max(rows[0] - REACH, 0)
     left = max(columns[0] - REACH, 0)
     around = patches[top : rows[-1] + REACH + 1, left : columns[-1] + REACH + 1]

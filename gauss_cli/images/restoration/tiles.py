@@ -1,4 +1,4 @@
-"""An image worked in tiles, and a tile in overlapping patches. Images are (H, W, bands)."""
+"""Processes an image in tiles, and a tile in overlapping patches. Images are (H, W, bands)."""
 
 from collections.abc import Callable
 from itertools import product
@@ -19,7 +19,7 @@ Region = tuple[slice, slice]
 
 
 def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
-    """The image whose tiles `work` makes, with the shape and the type of another."""
+    """Build an image of the shape and type of `like`, by calling `work` on overlapping tiles."""
     side = max(int(np.sqrt(TILE_VALUES / max(like.shape[2], 3))), MIN_TILE_SIDE)
     margin = max(MARGIN, 2 * patch_side)
     result = np.empty_like(like)
@@ -45,12 +45,12 @@ def patches_of(image: Array, side: int) -> Array:
 
 
 def lattice(count: int, stride: int, shift: int = 0) -> Array:
-    """Every `stride`-th of `count` places, with the first and the last."""
+    """Every `stride`-th index below `count`, always including the first and the last."""
     return np.unique(np.r_[0, shift:count:stride, count - 1])
 
 
 class Canvas:
-    """The weighted mean of overlapping patches."""
+    """Accumulates overlapping patches into an image, as their weighted mean."""
 
     def __init__(self, shape: tuple[int, ...], side: int) -> None:
         self._shape = shape
@@ -61,7 +61,7 @@ class Canvas:
     def add(
         self, rows: Array, columns: Array, patches: Array, weights: Array | None = None
     ) -> None:
-        """(N, D) patches, whose top left corners are at (N,) rows and columns."""
+        """Add (N, D) patches, whose top left corners are at the (N,) `rows` and `columns`."""
         corners = (rows * self._shape[1] + columns) * self._shape[2]
         places = (corners[:, None] + self._offsets).ravel()
         patch_weights = np.float32(1) if weights is None else weights.ravel()
@@ -77,6 +77,6 @@ SAMPLED_PIXELS = 1_000_000
 
 
 def some_known(pixels: Array, unknown: Array) -> Array:
-    """Evenly spaced known pixels, (N, bands)."""
+    """An evenly spaced subsample (N, bands) of an image's known pixels."""
     places = np.flatnonzero(~unknown)
     return pixels[np.divmod(places[:: ceil(len(places) / SAMPLED_PIXELS)], unknown.shape[1])]

@@ -77,7 +77,7 @@ class Coder:
         self._gradient += grad_output @ features.T
 
     def learn(self) -> None:
-        """Take a Newton step on the pixels since the last call, with Hessian curvatures ⊗ Σ f fᵀ."""
+        """Take a Newton step on pixels since the last call, with Hessian curvatures ⊗ Σ f fᵀ."""
         if not self._count:
             return
         curvatures = self._squares / self._count + MIN_CURVATURE

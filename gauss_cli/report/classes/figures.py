@@ -1,4 +1,4 @@
-"""The figures of a classification experiment, and those among them that show its scores."""
+"""The figures of a classification experiment: errors, confusion matrices and calibration."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ MIN_BIN_ROWS = 10
 
 
 def class_figures(frames: ClassFrames) -> Iterator[Picture]:
-    """One figure across the data sets, then several on each."""
+    """Yield a figure across all data sets, and then several for each one."""
     config = frames.config
     file = frames.results.files("elastic-gaussianize")[0]
     is_scored = len(frames.errors) > 0
@@ -34,7 +34,7 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
 
 
 def _look(frames: ClassFrames, pair: Pipeline) -> dict[str, Any]:
-    """The transform gives the colour, and the place among the pairs the marker."""
+    """The plot style of a transform and classifier: a colour by transform, and its own marker."""
     marker = MARKERS[frames.headline_pairs().index(pair) % len(MARKERS)]
     look = {"color": colour_of(pair.transform), "marker": marker, "label": pair.title}
     return look | {"fillstyle": "none" if pair.is_plain else "full"}
@@ -54,13 +54,14 @@ def _summary(frames: ClassFrames) -> Picture:
     axes.grid(axis="y", color="0.9")
     figure.legend(loc="outside upper center", ncols=min(len(pairs), 4), handletextpad=0)
     caption = (
-        f"Means over {frames.results.extent}. Open marks are classifiers on the data as given."
+        f"Means over {frames.results.extent}. Open markers are classifiers on the untransformed "
+        "data."
     )
     return picture("summary", "Test error on all data sets", caption, figure, leads=True)
 
 
 def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None:
-    """The confusion matrix of the lead classifier after each transform, then the calibration."""
+    """A figure of the main classifier's confusion matrix after each transform, and calibration."""
     lead = frames.lead_classifier()
     classes = frames.facts[dataset]["classes"]
     matrices = {t: frames.confusion(dataset, t, lead) for t in frames.config.transforms}
@@ -83,14 +84,14 @@ def _diagnostics(frames: ClassFrames, dataset: str, stem: str) -> Picture | None
             shown = rows >= MIN_BIN_ROWS
             look = _look(frames, pair) | {"markersize": 4, "linewidth": 1}
             panel.plot(predicted[shown] / rows[shown], hits[shown] / rows[shown], **look)
-        panel.set(title="Calibration", xlabel="Predicted probability", ylabel="Share that is true")
+        panel.set(title="Calibration", xlabel="Predicted probability", ylabel="Observed frequency")
         figure.legend(
             loc="outside lower right", ncols=min(len(curves), 2 * len(axes), 4), fontsize=8
         )
     caption = (
-        f"Test rows, summed over {frames.results.extent}. In a confusion matrix, shades are shares "
-        "of the true class. The calibration pools all classes' probabilities into ten bins; honest "
-        "ones lie on the diagonal."
+        f"Test rows, summed over {frames.results.extent}. In a confusion matrix, shades are "
+        "fractions of the true class. The calibration curve pools all classes' probabilities "
+        "into ten bins. Calibrated probabilities lie on the diagonal."
     )
     return picture(stem, f"Confusion matrix and calibration on {dataset}", caption, figure)
 

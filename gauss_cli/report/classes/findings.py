@@ -11,15 +11,15 @@ from gauss_cli.report.classes.frames import ClassFrames
 from gauss_cli.report.content import in_words
 from gauss_cli.report.summary import Paired
 
-# Mardia's skewness, as a multiple of a Gaussian sample's, up to which each word holds.
+# The wording for Mardia's skewness up to each limit, as a multiple of a Gaussian sample's.
 DISTANCES = {1.5: "close to Gaussian", 3: "still not Gaussian", np.inf: "still far from Gaussian"}
-# Each measure's words, unit and digits, and the largest difference that still counts as level.
+# Each metric's wording, unit and digits, and the largest difference that counts as equivalent.
 MEASURES = {"error": ("In error", "points", 2, 1.0), "log_loss": ("In log-loss", "nats", 3, 0.02)}
 LEVEL_ERROR = MEASURES["error"][-1]
 
 
 def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
-    """What was guessed, then a paragraph on each data set."""
+    """The report's findings: any guessed labels, and then a paragraph on each data set."""
     sentences = [
         f"On {name}, no `label` was given, so column {facts['guessed_label']!r} was taken as the "
         "label. If that is not the class, set `label`."
@@ -35,13 +35,14 @@ def findings(frames: ClassFrames, grids: pd.DataFrame) -> list[str]:
     for dataset in frames.config.datasets:
         parts = _verdicts(frames, dataset, judges or frames.config.classifiers)
         parts += _against_rivals(frames, dataset)
-        parts.append(f"The majority baseline errs on {frames.majority_error(dataset):.2f}%.")
+        parts.append(f"The majority baseline has {frames.majority_error(dataset):.2f}% error.")
         parts += _skewness(frames.gaussianity[frames.gaussianity["dataset"] == dataset])
         parts += _node_ratio(grids[grids["dataset"] == dataset])
         sentences.append(f"On {dataset}, {' '.join(parts)}")
     basis = (
-        "A change counts where its 95% interval leaves out 0, and it is more than one test row. "
-        "Two results are level only if the interval stays within 1 point of error, or 0.02 nats."
+        "A change is reported if its 95% interval excludes 0 and it is more than one test row. "
+        "Two results are equivalent only if the interval stays within 1 point of error, or 0.02 "
+        "nats."
     )
     if judges and any(
         frames.config.classifier(n).gains_from_rescaling for n in frames.config.classifiers
@@ -69,7 +70,7 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
                 clauses[verdict[0]].append(f"{line.classifier} ({verdict[1]})")
         effects = [f"{verb} {in_words(moves)}" for verb, moves in clauses.items() if moves]
         if "reduced" in frames.scores_of(dataset, transform, judges[0])[0]:
-            transform = f"{transform}, against the reduced rows that it got,"
+            transform = f"{transform}, compared with the reduced rows that it received,"
         if effects:
             sentences.append(f"{transform} {', but '.join(effects)}.")
         elif transform_lines["change_ci95"].isna().all():
@@ -79,15 +80,15 @@ def _verdicts(frames: ClassFrames, dataset: str, judges: list[str]) -> list[str]
         else:
             level.append(transform)
     if unclear:
-        sentences.append(f"one split can't tell the effect of {in_words(unclear)} from noise.")
+        sentences.append(f"one split is not enough to test the effect of {in_words(unclear)}.")
     if level:
         verb = "make" if len(level) > 1 else "makes"
-        sentences.append(f"{in_words(level)} {verb} no difference beyond noise.")
+        sentences.append(f"{in_words(level)} {verb} no significant difference.")
     return sentences or ["no transform was scored."]
 
 
 def _wide_intervals(frames: ClassFrames, lines: pd.DataFrame) -> list[str]:
-    """The changes in error that could still be large."""
+    """Phrases for the changes in error whose 95% intervals still allow a large effect."""
     changes = {
         name: frames.change(dataset, transform, name, "error")
         for dataset, transform, name in lines[["dataset", "transform", "classifier"]].to_numpy()
@@ -100,7 +101,7 @@ def _wide_intervals(frames: ClassFrames, lines: pd.DataFrame) -> list[str]:
 
 
 def _verdict(frames: ClassFrames, line: Any) -> tuple[str, str] | None:
-    """A verb and its evidence, or nothing where the change is within noise."""
+    """A verb such as "helps" with its evidence, or None if the change is not significant."""
     one_row = 100 / frames.facts[line.dataset]["test"]
     is_significant = abs(line.change) > line.change_ci95 and abs(line.change) > one_row
     evidence = f"{line.error - line.change:z.2f} to {line.error:.2f}% error"
@@ -126,7 +127,7 @@ def _verdict(frames: ClassFrames, line: Any) -> tuple[str, str] | None:
 
 
 def _rare_recall(frames: ClassFrames, line: Any) -> tuple[str, float, float]:
-    """The rarest class, and the share of its test rows that is found before and after."""
+    """The rarest class, and its recall before and after the transform."""
     counts = frames.counts_of(line.dataset)
     rarest = int(np.argmin(counts["train"].where(counts["test"] > 0, np.inf)))
     recalls = []
@@ -159,7 +160,7 @@ def _comparison(test: Paired, rival: str, measure: str, least: float) -> str:
         side = "ahead of" if test.mean < 0 else "behind"
         return f"{abs(test.mean):.{digits}f} {unit} {side} {rival}"
     if test.is_within(tolerance):
-        return f"level with {rival}"
+        return f"equivalent to {rival}"
     return f"inconclusive against {rival} ({test.interval(digits)} {unit})"
 
 
@@ -180,7 +181,7 @@ def _skewness(gaussianity: pd.DataFrame) -> list[str]:
 
 
 def _node_ratio(grids: pd.DataFrame) -> list[str]:
-    """An adaptive grid is known by its τ."""
+    """A sentence on the adaptive grid's node count, relative to the static grid's."""
     grids = grids[grids["nodes"].notna()]
     static = grids[grids["tau"].isna()]
     adaptive = grids[grids["tau"].notna()]

@@ -1,4 +1,4 @@
-"""A classification experiment's scores, summed up over its splits."""
+"""A classification experiment's scores as data frames, aggregated over its splits."""
 
 from collections import Counter
 from functools import cached_property
@@ -24,24 +24,27 @@ UNBALANCED = 3
 
 
 class Pipeline(NamedTuple):
-    """A classifier after a transform."""
+    """A transform followed by a classifier, by their names."""
 
     transform: str
     classifier: str
 
     @property
     def is_plain(self) -> bool:
-        """Whether the classifier sees the rows as they were given."""
+        """Whether the classifier sees the untransformed rows."""
         return self.transform == AS_GIVEN
 
     @property
     def title(self) -> str:
-        """Both in a few words."""
+        """The name for tables and legends, such as "G + L"."""
         return self.classifier if self.is_plain else f"{self.transform} + {self.classifier}"
 
 
 class ClassFrames:
-    """Every combination that was asked for has a row. `skipped` says why one lacks splits."""
+    """The scores of all data sets, transforms and classifiers.
+
+    `skipped` says why any are missing.
+    """
 
     def __init__(self, results: Results, config: ClassificationConfig) -> None:
         self.results = results
@@ -65,7 +68,10 @@ class ClassFrames:
                 self.skipped[fit["dataset"]].setdefault(fit["transform"], fit["skipped"])
 
     def overlap(self, dataset: str) -> float:
-        """Test rows / training rows where splits share a sample, and NaN where they are one."""
+        """The test/train size ratio for Nadeau & Bengio's correction.
+
+        It is 0 if each split has new data, and NaN if all splits are identical.
+        """
         settings = self.config.datasets[dataset]
         facts = self.facts[dataset]
         if has_one_split(settings, self.config.holdout):
@@ -75,32 +81,32 @@ class ClassFrames:
         return 0.0 if settings.is_synthetic else facts["test"] / facts["train"]
 
     def pairs(self) -> list[Pipeline]:
-        """The transforms and classifiers that were asked for, with the peers last."""
+        """All listed combinations of a transform and a classifier, with the peers last."""
         pairs = [
             Pipeline(*both) for both in product(self.config.transforms, self.config.classifiers)
         ]
         return list(dict.fromkeys(pairs + self.peers()))
 
     def peers(self) -> list[Pipeline]:
-        """The further classifiers, which run on the rows as given."""
+        """The comparison classifiers of `peers`, which run on the untransformed rows."""
         return [Pipeline(AS_GIVEN, peer) for peer in self.config.peers]
 
     def rivals(self) -> list[Pipeline]:
-        """What the transforms are held against: plain LDA or else the lead one, and the peers."""
+        """The transforms' baselines: plain LDA or else the main classifier, and the peers."""
         baselines = [n for n in self.config.classifiers if self.config.classifier(n).is_baseline]
         plain = [Pipeline(AS_GIVEN, name) for name in baselines or [self.lead_classifier()]]
         return list(dict.fromkeys(plain + self.peers()))
 
     def judges(self) -> list[str]:
-        """The classifiers on which verdicts rest."""
+        """The listed classifiers that assume Gaussian classes, on which verdicts rest."""
         return [name for name in self.config.classifiers if self.config.classifier(name).is_judge]
 
     def lead_classifier(self) -> str:
-        """The one classifier that stands for a transform where there is no room for all."""
+        """The main classifier, which represents a transform where there is no room for all."""
         return max(self.judges(), key=list(CLASSIFIERS).index, default=self.config.classifiers[0])
 
     def headline_pairs(self) -> list[Pipeline]:
-        """The classifiers of note on the rows as given, then the lead one after each transform."""
+        """The results to highlight: baselines, and the main classifier after each transform."""
         lead = self.lead_classifier()
         config = self.config
         judges = [n for n in self.judges() if not config.classifier(n).uses_the_models_classes]
@@ -116,7 +122,7 @@ class ClassFrames:
         return list(self._scores.get((dataset, transform, classifier), {}).values())
 
     def change(self, dataset: str, transform: str, classifier: str, measure: str) -> Paired:
-        """The paired change that a transform brings."""
+        """The paired change in one metric that a transform brings to a classifier."""
         return self._paired(
             dataset, self._after_and_before(dataset, transform, classifier), measure
         )
@@ -124,7 +130,7 @@ class ClassFrames:
     def _after_and_before(
         self, dataset: str, transform: str, classifier: str
     ) -> list[tuple[dict, dict]]:
-        """Each split's scores, beside those on the rows as given or on the reduced rows."""
+        """Each split's scores after a transform, paired with those on its input rows."""
         given = self._scores.get((dataset, AS_GIVEN, classifier), {})
         rows = self._scores.get((dataset, transform, classifier), {})
         return [(row, row.get("reduced", given[split])) for split, row in rows.items()]
@@ -136,7 +142,7 @@ class ClassFrames:
         )
 
     def evidence(self, dataset: str, transform: str, classifier: str, measure: str) -> Evidence:
-        """One measure by split."""
+        """One metric of one transform and classifier, for each split."""
         rows = self._scores.get((dataset, transform, classifier), {})
         numbers = list(self.results.splits)
         values = pd.Series({numbers[i]: row.get(measure) for i, row in rows.items()}, dtype=float)
@@ -150,7 +156,7 @@ class ClassFrames:
 
     @cached_property
     def errors(self) -> pd.DataFrame:
-        """errors.csv. The columns that format 1 had come first."""
+        """The table errors.csv: each classifier's metrics after each transform, over the splits."""
         rows = [
             after | {"change": after["error"] - before["error"]}
             for key in self._scores
@@ -171,13 +177,13 @@ class ClassFrames:
 
     @cached_property
     def gaussianity(self) -> pd.DataFrame:
-        """gaussianity.csv."""
+        """The table gaussianity.csv: the classes' normality statistics after each transform."""
         transforms = [AS_GIVEN, *self.config.maps] if self._gaussianity else ()
         wanted = list(product(self.config.datasets, transforms))
         return self._summed_up(self._gaussianity, GAUSSIANITY_COLUMNS, wanted, KEYS)
 
     def of_fits(self, summary: Summary) -> pd.DataFrame:
-        """What the fits say, for the transforms that have this summary."""
+        """The fit statistics of the transforms that have this summary table."""
         names = [
             name for name in self.config.transforms if self.config.spec(name).summary is summary
         ]
@@ -186,7 +192,7 @@ class ClassFrames:
         return self._summed_up(rows, summary.columns, wanted, KEYS)
 
     def of_classifiers(self, summary: Summary) -> pd.DataFrame:
-        """What the classifiers that have this summary say."""
+        """The statistics of the classifiers that have this summary table."""
         pairs = [p for p in self.pairs() if self.config.classifier(p.classifier).summary is summary]
         wanted = [(name, *pair) for name in self.config.datasets for pair in pairs if self._scores]
         rows = [row for key in wanted for row in self.scores_of(*key)]
@@ -207,21 +213,21 @@ class ClassFrames:
         return pd.DataFrame(rows, columns=["dataset", "class", "train", "test"])
 
     def counts_of(self, dataset: str) -> pd.DataFrame:
-        """One data set's class counts."""
+        """The training and test row counts of each class of one data set."""
         return self.class_counts[self.class_counts["dataset"] == dataset]
 
     def is_unbalanced(self, dataset: str) -> bool:
-        """Whether the plain error can hide what happens to a rare class."""
+        """Whether a data set's classes are so unbalanced that the error can hide a rare class."""
         totals = self.counts_of(dataset)[["train", "test"]].sum(axis=1)
         return bool(totals.max() >= UNBALANCED * totals.min())
 
     def majority_error(self, dataset: str) -> float:
-        """The test error in % of always naming the commonest training class, in the first split."""
+        """The test error in % of always predicting the majority class, in the first split."""
         counts = self.counts_of(dataset)
         return 100 * (1 - counts["test"].iloc[counts["train"].argmax()] / counts["test"].sum())
 
     def confusion(self, dataset: str, transform: str, classifier: str) -> Array | None:
-        """Counts (true, predicted) over all splits, for the classes of the first."""
+        """The confusion matrix (true, predicted), summed over the splits, or None if not stored."""
         total: Counter[tuple[str, str]] = Counter()
         for split, row in self._scores.get((dataset, transform, classifier), {}).items():
             # Which rare classes are left out can differ between splits.

@@ -1,4 +1,4 @@
-"""The rows of a data set's first split, before and after each transform."""
+"""Scatter plots of a data set's first split, before and after each transform."""
 
 from math import ceil
 from typing import Any
@@ -22,7 +22,7 @@ MAX_POINTS = 1000
 MAX_ARROWS = 300
 MAX_LEGEND = 14
 ARROWS_ACROSS = 22
-# Short arrows are enlarged, up to this share of the data's range.
+# Short arrows are enlarged, up to this fraction of the data's range.
 LONGEST_ARROW = 0.15
 ZOOMS = (2, 5, 10, 20, 50)
 PANEL = (3.6, 3.5)
@@ -57,7 +57,7 @@ class DatasetView:
         }
 
     def classes(self, stem: str, config: ClassificationConfig) -> Picture:
-        """A panel for the data as given, and one for each transform."""
+        """A figure of the classes: one panel for the original data, and one for each transform."""
         fits = self.data["transforms"]
         versions = {AS_GIVEN: self.data["x"]} | {t: fits[t]["z"] for t in config.maps if t in fits}
         shown = self.is_train if self.is_train.all() else ~self.is_train
@@ -70,14 +70,14 @@ class DatasetView:
             panel.set(title=title, xlabel=names[0], ylabel=[*names, "Row"][1])
         self._legend(figure)
         caption = (
-            f"The {'training' if self.is_train.all() else 'test'} rows of split {self.split}, before "
-            "and after each transform. An ellipse would hold 95% of a Gaussian class. A larger "
-            "mark stands for several rows at one place." + self._projection(self.data["x"])
+            f"The {'training' if self.is_train.all() else 'test'} rows of split {self.split}, "
+            "before and after each transform. An ellipse would hold 95% of a Gaussian class. A "
+            "larger marker stands for several rows at one place." + self._projection(self.data["x"])
         )
         return picture(stem, f"The classes of {self.name}", caption, figure)
 
     def _axes(self, name: str, z: Array, config: ClassificationConfig) -> tuple[Array, list[str]]:
-        """The two columns of a version of the rows to show, and their names."""
+        """The two columns to plot for one transform's output, and their axis labels."""
         model = self.models.get(name)
         suffix = ", transformed" if name in config.maps else ""
         if isinstance(model, Conditional):
@@ -89,7 +89,7 @@ class DatasetView:
         return pair, self._axis_names(pair, reduced, suffix)
 
     def fields(self, stem: str, grids: dict[str, ClassMap]) -> Picture:
-        """The adaptive grid's boxes, and how each field moves points."""
+        """A figure of the adaptive grid's boxes, and of each displacement field as arrows."""
         first = next(iter(grids.values()))
         x = first.reduced(self.data["x"])
         pair = self._best_pair(x)
@@ -194,7 +194,7 @@ def _draw_leaves(panel: Any, core: ElasticMap, pair: Array) -> None:
 
 
 def _arrow_starts(x: Array) -> Array:
-    """A regular grid in the plane. In more dimensions no one plane is typical, so data points."""
+    """Where to draw arrows: a regular grid in two dimensions, and data points in more."""
     if x.shape[1] > 2:
         return thinned(x, MAX_ARROWS)
     sides = np.linspace(x.min(axis=0), x.max(axis=0), ARROWS_ACROSS).T

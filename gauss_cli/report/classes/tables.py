@@ -45,7 +45,7 @@ CALIBRATED = ("linear", "nonlinear")
 
 
 class ClassReport:
-    """Lays out the frames for reading, beside any published figures."""
+    """The report of a classification experiment, beside any published figures."""
 
     def __init__(self, results: Results, config: ClassificationConfig) -> None:
         self.frames = ClassFrames(results, config)
@@ -56,7 +56,7 @@ class ClassReport:
         self.source = [f"Data: {names}", results.extent]
 
     def content(self) -> Content:
-        """All but the figures."""
+        """The report's findings, tables and warnings, without its figures."""
         errors = self.frames.errors
         grids = self._grids()
         scored = list(self.config.datasets) if len(errors) else []
@@ -69,7 +69,7 @@ class ClassReport:
         return Content("Class-wise Gaussianization", sentences, sections, self._warnings())
 
     def figures(self) -> Iterator[Picture]:
-        """One across the data sets, then several on each."""
+        """The report's figures: one across all data sets, and then several for each."""
         from gauss_cli.report.classes.figures import class_figures  # Slow to import.
 
         return class_figures(self.frames)
@@ -93,7 +93,10 @@ class ClassReport:
                 yield Section(summary.name, frame, [table])
 
     def _grids(self) -> Section:
-        """The second paper's table of nodes. Every report has its file, even with no grid."""
+        """The table of grid sizes, as in the second paper.
+
+        Its file is written even with no grid.
+        """
         frame = self.frames.of_fits(GRIDS)
         (nodes, *others) = GRIDS.shown
         theirs = [self._theirs("nodes", d).get(t, np.nan) for d, t in frame[KEYS].to_numpy()]
@@ -116,7 +119,7 @@ class ClassReport:
         return Section("gaussianity", frame, [table] if len(frame) else [])
 
     def _theirs(self, part: str, dataset: str) -> dict[str, Any]:
-        """The paper's figures go by the built-in set, whatever name the config gives it."""
+        """The paper's figures for a data set, looked up by its built-in name."""
         settings = self.config.datasets[dataset]
         return {} if settings.rows else self.paper[part].get(settings.builtin, {})
 
@@ -138,8 +141,8 @@ class ClassReport:
         rows.append(Line(["Mean", *(number(mean, 2) for mean in errors.mean(axis=0))], opens=True))
         rows.append(Line(["Mean log-loss", *(number(mean, 3) for mean in losses.mean(axis=0))]))
         notes = (
-            "A classifier alone sees the data as given. A mean is left empty where a data set was "
-            "skipped. The tables below have the sds and the intervals."
+            "A classifier without a transform sees the original data. A mean is left empty where "
+            "a data set was skipped. The tables below have the sds and the intervals."
         )
         header = ["Data set", *(pair.title for pair in pairs)]
         table = Exhibit("Test error in % on all data sets", self.source, [notes], header, rows)
@@ -234,9 +237,10 @@ class ClassReport:
             error = self.frames.majority_error(name) if counts["test"].any() else np.nan
             rows.append(Line([name, ", ".join(texts), number(error, 2)]))
         notes = (
-            "The majority baseline always names the commonest class. It is that of the first split."
+            "The majority baseline always predicts the most frequent class. It is that of the "
+            "first split."
         )
-        header = ["Data set", "Rows of each class", "Majority's error, %"]
+        header = ["Data set", "Rows per class", "Majority baseline error, %"]
         table = Exhibit("The classes", self.source, [notes], header, rows, labels=2)
         return Section("classes", self.frames.class_counts, [without_empty_columns(table)])
 

@@ -21,7 +21,7 @@ MAX_NAMED_IMAGES = 30
 
 
 def patch_figures(report: DensityReport) -> Iterator[Picture]:
-    """All but the sweep show the first split."""
+    """Yield the figures of a patch experiment. All except the sweep show the first split."""
     results = report.results
     config = report.config
     fit = report.results.files("fit-lp")[0]
@@ -42,7 +42,7 @@ def patch_figures(report: DensityReport) -> Iterator[Picture]:
 
 
 def gains_by_image(by_image: pd.DataFrame, models: list[str], are_unseen: bool) -> Picture:
-    """Each model's saving over the first, on each image."""
+    """A figure of each model's saving over the first model, on each test image."""
     losses = by_image.pivot(index="image", columns="model", values="all")
     gains = losses[models[1:]].rsub(losses[models[0]], axis=0)
     gains = gains.loc[gains.mean(axis=1).sort_values().index]
@@ -77,7 +77,7 @@ def gains_by_image(by_image: pd.DataFrame, models: list[str], are_unseen: bool) 
 
 
 def _filters_in_use(report: DensityReport, models: dict[str, Any]) -> dict[str, Array]:
-    """Each model's filters, under its basis's name, unless the model turned it."""
+    """Each model's filters, under its basis's name or, if it rotated the basis, its own."""
     whitening = report.results.files("whiten")[0]
     found = {}
     for name, model in models.items():
@@ -104,7 +104,7 @@ def _conditional_histograms(histograms: dict, bases: list[str], split: int) -> P
 
 
 def draw_conditional_histogram(panel: Any, name: str, histogram: dict, is_before: bool) -> Any:
-    """One response given another, before gain control or after it. Returns the image."""
+    """Draw the histogram of one response given another. Returns the image, for a colour bar."""
     counts = histogram["counts"]
     reach = histogram["reach"]
     columns = counts / np.maximum(counts.max(axis=1, keepdims=True), 1)
@@ -112,7 +112,7 @@ def draw_conditional_histogram(panel: Any, name: str, histogram: dict, is_before
     image = panel.imshow(columns.T, origin="lower", extent=extent, cmap="cividis", vmin=0, vmax=1)
     stage = "before gain control" if is_before else "after gain control"
     panel.set(
-        title=f"{short(name)}: {stage}\nsizes correlate at {histogram['correlation']:z.2f}",
+        title=f"{short(name)}: {stage}\nmagnitudes correlate at {histogram['correlation']:z.2f}",
         xlabel="Given: a filter's response, in sds",
         ylabel="Its neighbour's response, in sds",
     )

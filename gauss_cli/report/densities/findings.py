@@ -12,7 +12,7 @@ from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport, in_doub
 def findings(
     report: DensityReport, losses: pd.DataFrame, gains: pd.DataFrame, beside_paper: bool
 ) -> list[str]:
-    """`beside_paper` adds whether the first paper's order of the models holds."""
+    """The findings of a patch experiment. `beside_paper` adds whether the paper's ranking holds."""
     if not report.is_scored:
         return [NOT_SCORED]
     by_model = losses.set_index("model").loc[report.models]
@@ -32,7 +32,7 @@ def _the_papers_six(loss: pd.Series, beside_paper: bool) -> list[str]:
         is_same = all(loss[a] > loss[b] for a, b in pairwise(PAPER_MODELS))
         order += ", the paper's order" if is_same else ", which is not the paper's order"
     return [
-        f"The six losses fall as {order}.",
+        f"From the highest loss to the lowest, the six models rank {order}.",
         f"Going from SYM to ICA filters saves {loss['SYM'] - loss['ICA']:.3f} bits without gain "
         f"control, and {loss['cSYM'] - loss['cICA']:.3f} with it. Gain control alone, from SYM to "
         f"cSYM, saves {loss['SYM'] - loss['cSYM']:.3f}.",
@@ -40,7 +40,7 @@ def _the_papers_six(loss: pd.Series, beside_paper: bool) -> list[str]:
 
 
 def _contrasts(report: DensityReport) -> list[str]:
-    """The paper's own test, and each extension against the models before it."""
+    """Sentences on the paper's own test, and on each extension against its baselines."""
     sentences = []
     for line in report.contrasts().itertuples():
         spec = report.config.spec(line.model)
@@ -60,7 +60,8 @@ def _contrasts(report: DensityReport) -> list[str]:
 
 def _exponent(gains: pd.DataFrame) -> list[str]:
     return [
-        f"{REFERENCE_MODEL}'s gain falls with the radius r as 1 / r^{line.kappa:.2f}. A constant σ, if "
-        f"one is added, makes up {line.sigma_share:.1%} of the denominator at the median radius."
+        f"{REFERENCE_MODEL}'s gain falls with the radius r as 1 / r^{line.kappa:.2f}. A constant "
+        f"σ, if one is added, makes up {line.sigma_share:.1%} of the denominator at the median "
+        "radius."
         for line in gains[gains["model"] == REFERENCE_MODEL].itertuples()
     ]

@@ -1,4 +1,4 @@
-"""The report on patches."""
+"""The report of an experiment on image patches."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -37,7 +37,7 @@ GAIN = [
     Statistic("kappa", "κ, power law", 3, with_sd=True),
     Statistic("saturating_kappa", "κ, with σ", 3, with_sd=True),
     Statistic("sigma", "σ", 2, with_sd=True),
-    Statistic("sigma_share", "σ's share, %", 2, with_sd=True),
+    Statistic("sigma_share", "σ's fraction, %", 2, with_sd=True),
 ]
 
 
@@ -57,7 +57,7 @@ class PatchReport(DensityReport):
             self.paper = published(None)
 
     def _sets(self) -> str:
-        """Which images train and which test, where they are not the same."""
+        """A description of the training and the test images, or "" if they are the same."""
         held_out = [facts["held_out"] for facts in self._facts]
         if not held_out[0]:
             return ""
@@ -70,12 +70,12 @@ class PatchReport(DensityReport):
 
     @property
     def beside_paper(self) -> bool:
-        """Whether its Table 1 is shown too."""
+        """Whether the first paper's Table 1 is shown beside our results."""
         return bool(self.paper["percent"])
 
     @property
     def overlap(self) -> float:
-        """Patches are drawn afresh, so splits overlap only where they share held-out images."""
+        """Nadeau & Bengio's test/train ratio: 0 unless splits share test images."""
         images = self.config.images
         if not images:
             return super().overlap
@@ -102,7 +102,7 @@ class PatchReport(DensityReport):
         return sums.assign(**means).sort_values("image", kind="stable")
 
     def evidence(self, model: str) -> Evidence:
-        """Where images are held out, they are the units."""
+        """A model's test losses for paired tests: by image if those are held out, else by split."""
         if not self.facts["held_out"] or self.by_image.empty:
             return super().evidence(model)
         model_rows = self.by_image[self.by_image["model"] == model].set_index("image")
@@ -113,7 +113,7 @@ class PatchReport(DensityReport):
         return [file.read("about") for file in self.results.files("extract-patches")]
 
     def content(self) -> Content:
-        """All but the figures."""
+        """The report's findings, tables and warnings, without its figures."""
         losses = self.losses(["PIX", *self.models]).merge(self._redundancies(), how="left")
         gains = self._gains()
         sections = [Section("all", losses, [self._patch_table(losses)]), *self.common_sections()]
@@ -131,7 +131,7 @@ class PatchReport(DensityReport):
         return Content("Models of image patches", sentences, sections, self.warnings())
 
     def figures(self) -> Iterator[Picture]:
-        """The paper's, and samples."""
+        """The report's figures: those of the paper, samples, and the gains by image."""
         yield from patch_figures(self)
         if len(self.by_image) and len(self.models) > 1:
             yield gains_by_image(self.by_image, self.models, bool(self.facts["held_out"]))
@@ -178,10 +178,10 @@ class PatchReport(DensityReport):
     def _notes(self) -> list[str]:
         notes = [
             "Means, with the sd over splits in brackets. Lower ALL is better, and a Gaussian has "
-            "2.047. PIX is the pixels' own entropy; a c marks contrast gain control. Nats are a "
-            "test row's log density in its own units. Redundancy is the bits per pixel that a "
-            "model saves over independent pixels, DC included; unlike ALL, it compares between "
-            "runs."
+            "2.047. PIX is the pixels' marginal entropy, and a c marks contrast gain control. "
+            "Nats are a test row's log density in its own units. Redundancy is the bits per "
+            "pixel that a model saves over independent pixels, including the patch mean (DC). "
+            "Unlike ALL, it can be compared between runs."
         ]
         for spec in map(self.config.spec, self.models):
             if spec.is_extension:
@@ -193,7 +193,7 @@ class PatchReport(DensityReport):
         return notes if self.is_scored else []
 
     def _benchmark(self, losses: pd.DataFrame) -> Section:
-        """The literature drops a patch's last pixel, where we take orthonormal coordinates."""
+        """The BSDS300 table, in the literature's convention of dropping the last pixel."""
         frame = losses.loc[losses["model"] != "PIX", ["model", "nats", "nats_sd", "splits"]]
         size = self.facts["dimensions"]
         bands = max(self.config.dc_count(size), 1)
@@ -228,8 +228,8 @@ class PatchReport(DensityReport):
 
     def _gain_table(self, gains: pd.DataFrame) -> Exhibit:
         notes = [
-            "Two fits to the gain at the training rows' radii r: the power law c / r^κ, and "
-            "c / (σ + r^κ). σ's share is its part of that denominator at the median r."
+            "Two fits to the gain at the training rows' radii r: the power law c / r^κ, and c / "
+            "(σ + r^κ). σ's fraction is its part of that denominator at the median r."
         ]
         if self.paper["kappa"]:
             notes.append(
@@ -239,14 +239,14 @@ class PatchReport(DensityReport):
         return tabulated("The gain function", self.source, notes, shown, MODEL, GAIN)
 
     def warnings(self) -> list[str]:
-        """Also how the images differ from the paper's."""
+        """The report's warnings, including how the images differ from the paper's."""
         config = self.config
         results = self.results
         warnings = super().warnings()
         shape = config.patch_shape(self.facts["dimensions"])
         if shape and config.vectors and not config.vectors.shape:
             warnings.append(
-                f"The rows are taken for patches of {shape}. If each is one line, such as a sound, "
+                f"The rows are read as patches of {shape}. If each is one line, such as a sound, "
                 f"set `vectors.shape: [1, {shape.size}]`."
             )
         if self._other_size:
@@ -274,7 +274,7 @@ class PatchReport(DensityReport):
         if flat := np.mean([facts["flat"] for facts in self._facts]):
             action = "dropped" if config.vectors else "drawn again"
             warnings.append(
-                f"Flat patches, which have no density, were {action}: {flat:,.6g} a split."
+                f"Flat patches, which have no density, were {action}: {flat:,.6g} per split."
             )
         if self.is_scored and config.sweep.p and not results.has_every("sweep-p"):
             warnings.append("There is no sweep over p, so its figure is left out.")

@@ -30,17 +30,17 @@ SHARED = ["total_correlation", "total_correlation_sd"]
 
 
 class TableReport(DensityReport):
-    """Which model fits the rows, and how much their features share."""
+    """The report on a table's density: which model fits best, and the total correlation."""
 
     config: DensityConfig
 
     @property
     def overlap(self) -> float:
-        """Synthetic rows are drawn afresh for each split."""
+        """The test/train ratio for Nadeau & Bengio's correction, or 0 for synthetic data."""
         return 0.0 if self.config.table.is_synthetic else super().overlap
 
     def content(self) -> Content:
-        """All but the figures."""
+        """The report's findings, tables and warnings, without its figures."""
         sections = [self._losses()]
         sentences = [NOT_SCORED]
         warnings = self.warnings()
@@ -49,14 +49,15 @@ class TableReport(DensityReport):
             sentences = self._findings(sections[-1].frame)
         if tied := self.facts["tied"]:
             warnings.append(
-                f"{tied} features repeat values, which would inflate a likelihood. Each value "
-                "was spread uniformly over its feature's median gap, alike for all models."
+                f"{tied} features repeat values, which would inflate a likelihood. They were "
+                "dequantized for all models, with uniform noise as wide as the median spacing of "
+                "their values."
             )
         sections += self.common_sections()
         return Content("Densities of a table", sentences, sections, warnings)
 
     def figures(self) -> Iterator[Picture]:
-        """Samples of the first split."""
+        """The report's figure: each model's samples beside real rows, in the first split."""
         fit = self.results.files("fit-lp")[0]
         real = self.real_rows(SHOWN_ROWS)
         yield _sampled_rows(real, self.first_models(), fit.read("source"), fit.header.split)
@@ -73,7 +74,7 @@ class TableReport(DensityReport):
         return Section("all", frame, [tabulated(title, source, notes, frame, MODEL, LOSSES)])
 
     def _information(self) -> Section:
-        """H = −nats / ln 2, and the features' own entropies minus H."""
+        """The table of the entropy H = −nats / ln 2, and the total correlation Σ H(feature) − H."""
         rows = [
             [name, -nats / np.log(2), (nats - of_features) / np.log(2)]
             for name in self.models
@@ -85,12 +86,13 @@ class TableReport(DensityReport):
         shown = frame.assign(**{key: frame[key].where(is_found) for key in SHARED})
         frame = shown.assign(total_correlation=frame["total_correlation"].clip(lower=0))
         notes = [
-            "Each model's test loss is an upper bound on the entropy. The total correlation is the "
-            "sum of the features' own entropies minus that bound, so read it from the row with the "
-            "lowest entropy. It is empty for a model that is no better than independent features."
+            "Each model's test loss is an upper bound on the entropy. The total correlation is "
+            "the sum of the features' marginal entropies minus that bound, so read it from the "
+            "row with the lowest entropy. It is empty for a model that is no better than "
+            "independent features."
         ]
         table = tabulated(
-            "Information in bits a row", self.source, notes, shown, MODEL, INFORMATION
+            "Information in bits per row", self.source, notes, shown, MODEL, INFORMATION
         )
         return Section("information", frame, [table])
 
@@ -98,14 +100,14 @@ class TableReport(DensityReport):
         name = self.ranking()[0]
         best = information.set_index("model").loc[name]
         sentences = [
-            self.verdict(f"{self.nats(name).mean():.3f} nats a row"),
-            f"By {name}, the entropy is at most {best['entropy']:.2f} bits a row.",
+            self.verdict(f"{self.nats(name).mean():.3f} nats per row"),
+            f"By {name}, the entropy is at most {best['entropy']:.2f} bits per row.",
         ]
         total = best["total_correlation"]
         if total > 0:
             sentences.append(
                 "The total correlation, which is the information that the features share, is at "
-                f"least about {total:.2f} bits a row."
+                f"least about {total:.2f} bits per row."
             )
         elif total == 0:
             sentences.append(

@@ -70,10 +70,10 @@ def loss_against_p(results: Results, config: ModelsConfig) -> Picture:
     bars.tick_params(axis="x", rotation=90)
     figure.legend(loc="outside right center", handlelength=3)
     caption = (
-        f"Mean test loss over {results.extent}, as in Figure 2 of Sinz & Bethge. A line is as wide "
-        "as the sd over splits, where that is more than a hair. Dashed lines are the factorial "
-        "models, and solid ones have contrast gain control. At p = 2 the models are spherical, so "
-        "all white bases coincide. Dotted lines mark the bars' heights."
+        f"Mean test loss over {results.extent}, as in Figure 2 of Sinz & Bethge. The band around "
+        "a line is one sd over splits wide. Dashed lines are the factorial models, and solid "
+        "ones have contrast gain control. At p = 2 the models are spherical, so all white bases "
+        "coincide. Dotted lines mark the bars' heights."
     )
     return picture("sweep", "Loss against p", caption, figure)
 

@@ -29,13 +29,16 @@ from gauss_cli.report.summary import Evidence, Paired, over_splits
 from gauss_cli.storage import store, trees
 
 MODEL = {"Model": "model"}
-# Two models are level if their difference in ALL is surely less than this.
+# Two models are equivalent if the interval of their difference in ALL is within this.
 LEVEL_BITS = 0.01
 NOT_SCORED = "The models were fitted to all the data, for `gauss apply`. Nothing was scored."
 
 
 class DensityReport:
-    """`facts` are those of the first split's rows, and `scores` hold each split's ALL by model."""
+    """The base of both density reports. `scores` holds each split's losses by model.
+
+    `facts` describes the first split's rows.
+    """
 
     def __init__(self, results: Results, config: ModelsConfig) -> None:
         self.results = results
@@ -50,7 +53,10 @@ class DensityReport:
 
     @property
     def overlap(self) -> float:
-        """Test size / training size where splits share their data, and NaN where they are one."""
+        """The test/train size ratio for Nadeau & Bengio's correction.
+
+        NaN if the splits are identical.
+        """
         return (
             np.nan if self.config.splits_are_identical else self.facts["test"] / self.facts["train"]
         )
@@ -63,7 +69,7 @@ class DensityReport:
         return sizes * (log_scales - np.log(2) * losses)
 
     def losses(self, names: list[str]) -> pd.DataFrame:
-        """all.csv."""
+        """The table all.csv: the named models' losses, averaged over the splits."""
         rows = []
         for split, scores in enumerate(self.scores):
             test = {name: model_scores.get("test", np.nan) for name, model_scores in scores.items()}
@@ -89,7 +95,7 @@ class DensityReport:
         return frame[[*frame.columns.drop(["nats", "nats_sd"]), "nats", "nats_sd"]]
 
     def difference(self, model: str, baseline: str) -> Paired:
-        """The paired difference of two models' ALL."""
+        """The paired difference between two models' test losses, in bits per component."""
         return self.evidence(model).minus(self.evidence(baseline))
 
     def evidence(self, model: str) -> Evidence:
@@ -102,7 +108,7 @@ class DensityReport:
         return Evidence(values, self.overlap, self.facts.get("groups"))
 
     def in_own_units(self, loss: float, split_place: int) -> float:
-        """ALL without its scale, which each split of each run takes from its own covariance."""
+        """Convert a split's loss (ALL) from its whitened scale to the rows' own units."""
         return loss - self._bases[split_place]["log_scale"] / np.log(2)
 
     def all_evidence(self) -> dict[tuple[str, ...], Evidence]:
@@ -120,7 +126,7 @@ class DensityReport:
         return {(name,): replace(self.evidence(name), tested=tested) for name in self.models}
 
     def contrasts(self) -> pd.DataFrame:
-        """significance.csv: each model against those that its spec names."""
+        """The table significance.csv: a paired test of each model against its baselines."""
         rows = []
         for model in self.models if self.is_scored else ():
             for baseline in self.config.spec(model).compared_with:
@@ -131,7 +137,7 @@ class DensityReport:
         return pd.DataFrame(rows, columns=columns)
 
     def common_sections(self) -> Iterator[Section]:
-        """The paired differences, and what the fits say of themselves."""
+        """The shared sections: paired differences, and each model's fit statistics."""
         tests = self.contrasts()
         if len(tests):
             yield Section("significance", tests, [self._contrast_table(tests)])
@@ -143,7 +149,10 @@ class DensityReport:
             yield Section(summary.name, frame, [table])
 
     def source_with_sizes(self, unit: str, origin: str = "") -> list[str]:
-        """`origin` says where the test rows come from."""
+        """The caption's clauses with the sample sizes.
+
+        `origin` says where the test rows come from.
+        """
         facts = self.facts
         (data, extent) = self.source
         tests = f"{facts['test']:,} test rows{origin}" if self.is_scored else "none held out"
@@ -151,11 +160,11 @@ class DensityReport:
         return [data, f"{extent}. {sizes}"]
 
     def ranking(self) -> list[str]:
-        """The models, from the lowest test loss."""
+        """The model names, from the lowest test loss to the highest."""
         return sorted(self.models, key=lambda name: -self.nats(name).mean())
 
     def verdict(self, figure: str) -> str:
-        """A sentence on the best model, which reaches this figure."""
+        """A sentence that names the best model and its result, which is given as text."""
         best, *others = self.ranking()
         start = "On unseen images," if self.facts.get("held_out") else f"On {self.facts['data']},"
         tests = [self.difference(best, n) for n in others]
@@ -170,13 +179,13 @@ class DensityReport:
         return f"{start} {best} has the lowest loss, at {figure}. It is {in_words(clauses)}."
 
     def warnings(self) -> list[str]:
-        """What limits the figures."""
+        """The report's warnings about the validity of its figures."""
         if self.config.splits_are_identical and len(self.results.splits) > 1:
             return ["Every split has the same rows, so the sds understate the uncertainty."]
         return []
 
     def first_models(self) -> dict[str, Any]:
-        """The first split's models, but for custom ones."""
+        """The fitted models of the first split, except custom ones, which are not stored."""
         stored = self.results.files("fit-lp")[0].read("models")
         return {name: from_tree(stored[name]) for name in self.models if name in stored}
 
@@ -206,7 +215,7 @@ class DensityReport:
         elif self.overlap > 0:
             notes.append("It allows for the overlap between splits (Nadeau & Bengio's correction).")
         else:
-            notes.append("It speaks of this data alone.")
+            notes.append("It reflects the variation between splits of this data only.")
         header = ["Models", "Difference in ALL", "t", "p-value", "Paper: p-value"]
         return without_empty_columns(
             Exhibit("Paired differences", self.source, notes, header, rows)
@@ -214,12 +223,12 @@ class DensityReport:
 
 
 def samples_of(models: dict[str, Any], count: int) -> dict[str, Array]:
-    """Each model's rows, always from one seed."""
+    """Samples from each model, always drawn with the same seed."""
     return {name: model.sample(count, np.random.default_rng(0)) for name, model in models.items()}
 
 
 def in_doubt(test: Paired, rival: str) -> str:
-    """A few words on a difference in ALL whose interval holds 0."""
+    """A phrase for a difference in loss that is not significant: equivalent or inconclusive."""
     if test.is_within(LEVEL_BITS):
-        return f"level with {rival}"
+        return f"equivalent to {rival}"
     return f"inconclusive against {rival} ({test.interval(3)} bits per component)"

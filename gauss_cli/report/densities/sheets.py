@@ -24,7 +24,7 @@ PANEL_INCHES = 3.0
 
 
 def filter_sheet(filters: dict[str, Array], shape: PatchShape, split: int) -> Picture:
-    """For each basis its (n, D) filters, and under them their basis functions."""
+    """A figure of each basis's (n, D) filters, with their basis functions below them."""
     lines = ceil(len(filters) / BASES_ACROSS)
     # A single basis has its two panels side by side.
     columns = max(ceil(len(filters) / lines), 2)
@@ -47,23 +47,24 @@ def filter_sheet(filters: dict[str, Array], shape: PatchShape, split: int) -> Pi
             if len(dc) in GREY_OR_RGB:
                 _draw_dc(panel, dc, shape)
     caption = (
-        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge; evenly spaced ones, if "
-        "there are many. A filter gives a response, and its basis function is the patch that this "
-        f"response stands for. Any DC stands apart, since no model covers it. {_legend(shape)}"
+        f"The bases of split {split}, as in Figure 4 of Sinz & Bethge. If there are many filters, "
+        "an evenly spaced selection is shown. A filter gives a response, and its basis function "
+        "is the patch that this response stands for. Any patch mean (DC) is shown apart, since "
+        f"no model covers it. {_legend(shape)}"
     )
     return picture("filters", "The filters and their basis functions", caption, figure)
 
 
 def sample_sheet(patches: dict[str, Array], shape: PatchShape, split: int) -> Picture:
-    """A line of (N, D) patches under each name."""
+    """A figure with one line of (N, D) patches for each name."""
     most = {MAX_CURVES: SHOWN_CURVES, MAX_SPECTRA: SHOWN_SPECTRA}.get(_most_shown(shape))
     figure, axes = panels(len(patches), 1, (6.6, 0.68))
     for panel, (name, rows) in zip(axes, patches.items(), strict=True):
         shown = without_dc(rows[:most], shape.bands)
         _draw(panel, shown, shape, len(shown), short(name))
     caption = (
-        f"Patches of split {split}, and samples from each model, none of them chosen. Each is "
-        f"shown without its mean. {_legend(shape)}"
+        f"Patches of split {split}, and random samples from each model. Each is shown without its "
+        f"mean. {_legend(shape)}"
     )
     return picture("samples", "Samples beside real patches", caption, figure)
 
@@ -91,7 +92,10 @@ def _legend(shape: PatchShape) -> str:
     legend = "Each is scaled to its own peak; mid-grey is 0."
     if shape.bands in GREY_OR_RGB:
         return legend
-    return f"{legend} A map stands beside a spectrum: the pair whose product comes nearest."
+    return (
+        f"{legend} Each patch is shown as the spatial map and the spectrum whose product "
+        "approximates it best."
+    )
 
 
 def _draw(panel: Any, rows: Array, shape: PatchShape, across: int, title: str) -> None:
@@ -115,7 +119,7 @@ def _draw_curves(panel: Any, rows: Array, across: int) -> None:
 
 
 def _draw_dc(panel: Any, dc: Array, shape: PatchShape) -> None:
-    """A framed tile for each band's DC, at the right of the title."""
+    """Draw a small framed tile for each band's mean (DC) filter, to the right of the title."""
     corner = panel.inset_axes((1 - 0.06 * len(dc), 1.012, 0.055 * len(dc), 0.055))
     colours = 0.5 + 0.3 * np.sign(dc[:, : shape.bands])
     corner.imshow(np.broadcast_to(colours, (len(dc), 3))[None], aspect="auto")
