@@ -29,14 +29,14 @@ from click.testing import CliRunner
 
 from gauss_cli.cli import main as gauss
 from gauss_cli.core.errors import InputError
-from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.images.options import ImageLayout
 from gauss_cli.images.reading import read_image
 from gauss_cli.storage import sources
+from gauss_cli.tables.encoding import encode_table
 from gauss_cli.tables.formats.layout import open_sheet
 from gauss_cli.tables.reading import read_table
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import encode_table
 from gauss_cli.tables.writing import write_table
 from tests.helpers import sales
 from tests.tables.test_every_row_counts import write_as

@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.measure import run, show, table, timed, versions
-from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import fit_settings
+from gauss_cli.fitting.fit_model import fit_model
+from gauss_cli.fitting.settings import fit_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.solver import Registration
 from gauss_cli.report.drawing import colour_of, house_style, panels

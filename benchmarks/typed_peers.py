@@ -11,7 +11,7 @@ from sklearn.ensemble import IsolationForest, RandomForestClassifier, RandomFore
 from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.measure import DATA
-from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.tables.reading import read_table
 
 ARF_PYTHON = Path(sys.prefix, "arf/bin/python")

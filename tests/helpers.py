@@ -16,8 +16,8 @@ from click.testing import CliRunner
 from scipy.ndimage import gaussian_filter
 
 from gauss_cli.cli import main
-from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import fit_settings
+from gauss_cli.fitting.fit_model import fit_model
+from gauss_cli.fitting.settings import fit_settings
 from gauss_cli.methods import registry
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.reading import read_table

@@ -79,7 +79,7 @@ def fit(**flags: Any) -> None:
       gauss fit 'photos/*.jpg' prior.h5 --set images.bands=keep
       gauss fit patches.npy model.h5 --model causal --set steps=500
     """
-    from gauss_cli.api.commands.fit import fit_file
+    from gauss_cli.api.commands.fit_file import fit_file
 
     _write(fit_file, {"overrides": []} | given_keys(flags), flags["model_file"])
 
@@ -108,9 +108,9 @@ def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
       gauss apply results/quick/split-000/fit-lp.h5 patches.npy z.npy --model cICA
       gauss apply results/elastic/split-000/elastic.h5 z.csv back.csv --model iris/G --inverse
     """
-    from gauss_cli.api.commands import verbs
+    from gauss_cli.api.commands import use_model
 
-    _stream(partial(verbs.apply, inverse=inverse, gaussian=gaussian), flags)
+    _stream(partial(use_model.apply, inverse=inverse, gaussian=gaussian), flags)
 
 
 @click.command()
@@ -132,9 +132,9 @@ def predict(level: float | None, **flags: Any) -> None:
     Example:
       gauss predict model.h5 new.csv labelled.csv
     """
-    from gauss_cli.api.commands import verbs
+    from gauss_cli.api.commands import use_model
 
-    _stream(partial(verbs.predict, level=level), flags)
+    _stream(partial(use_model.predict, level=level), flags)
 
 
 @click.command()
@@ -167,9 +167,11 @@ def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
       gauss score model.h5 new.csv scored.csv
       gauss score results/quick/split-000/fit-lp.h5 photo.png map.png --model cICA
     """
-    from gauss_cli.api.commands import verbs
+    from gauss_cli.api.commands import use_model
 
-    _stream(partial(verbs.score, stride=stride, explain=explain, by_contrast=by_contrast), flags)
+    _stream(
+        partial(use_model.score, stride=stride, explain=explain, by_contrast=by_contrast), flags
+    )
 
 
 @click.command()
@@ -192,9 +194,9 @@ def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
       gauss fill model.h5 gappy.csv filled.csv
       gauss fill prior.h5 photo.png mended.png --mask scratches.png
     """
-    from gauss_cli.api.commands import verbs
+    from gauss_cli.api.commands import use_model
 
-    _stream(partial(verbs.fill, draw=draw, seed=seed, mask=mask), flags)
+    _stream(partial(use_model.fill, draw=draw, seed=seed, mask=mask), flags)
 
 
 @click.command()
@@ -252,9 +254,9 @@ def sample(**flags: Any) -> None:
       gauss sample model.h5 made-up.csv --count 500
       gauss sample model.h5 made-up.csv --given country=Austria --given member=True
     """
-    from gauss_cli.api.commands import verbs
+    from gauss_cli.api.commands import use_model
 
-    _write(verbs.sample, flags, flags["target"])
+    _write(use_model.sample, flags, flags["target"])
 
 
 @click.command()

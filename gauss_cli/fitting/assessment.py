@@ -10,9 +10,9 @@ import numpy as np
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
+from gauss_cli.fitting.dependence_drift import ChangedPair, PairCounts, moved_pairs
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
-from gauss_cli.fitting.moved_pairs import ChangedPair, PairCounts, moved_pairs
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.classifiers.trial import Prediction
+from gauss_cli.methods.classifiers.prediction import Prediction
 
 CALIBRATION_BINS = 10
 # A confusion matrix of more classes can't be read, and isn't stored.

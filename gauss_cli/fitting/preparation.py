@@ -9,14 +9,14 @@ from gauss_cli.core.errors import InputError, listing, setting
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_rows
 from gauss_cli.core.numerics import Array, in_float32, thinned
 from gauss_cli.core.numerics.summary import atoms_of
-from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.sampling import without_flat_rows
 from gauss_cli.methods.registry import DEFAULT_MODEL, MODELS, PATCH_MODEL, TYPED_MODEL
 from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.tables.encoding import EncodedRows, encode_table
 from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import EncodedRows, encode_table
 
 SURVEYED_ROWS = 20_000
 

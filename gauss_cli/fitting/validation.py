@@ -20,11 +20,11 @@ from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
 from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import LEVEL, advantage
-from gauss_cli.fitting.training import MethodRunner
+from gauss_cli.fitting.method_runner import MethodRunner
 from gauss_cli.methods.spec import Takes
 from gauss_cli.tables.categories import Category
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.new_rows import Batch
-from gauss_cli.tables.training import EncodedRows
 
 MIN_ROWS = 20
 

@@ -8,7 +8,7 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images import sampling
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.images.wild import extreme_outlier_pixels, magnitude
+from gauss_cli.images.outliers import extreme_outlier_pixels, magnitude
 
 
 @dataclass(frozen=True)

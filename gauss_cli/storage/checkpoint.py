@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from gauss_cli.core.errors import InputError, say
-from gauss_cli.core.numerics.training import Checkpoint
+from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.storage import store
 from gauss_cli.storage.header import Header
 

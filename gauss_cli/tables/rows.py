@@ -14,8 +14,8 @@ from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
 from gauss_cli.tables.options import TableReading
-from gauss_cli.tables.summaries import find_total_rows, rows_named_total
 from gauss_cli.tables.table import UNAMBIGUOUS_MARKERS, Table, described
+from gauss_cli.tables.totals import find_total_rows, rows_named_total
 
 
 class EmptyColumnsError(InputError):

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 from gauss_cli.core.numerics.entropy import column_entropies
 from gauss_cli.fitting.measures import prediction_metrics
-from gauss_cli.methods.classifiers.trial import Prediction
+from gauss_cli.methods.classifiers.prediction import Prediction
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import hypergeom
 
-from gauss_cli.fitting.moved_pairs import count_pairs, moved_pairs, zelen
+from gauss_cli.fitting.dependence_drift import count_pairs, moved_pairs, zelen
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Number
 from tests.helpers import gauss, in_one_line, sales

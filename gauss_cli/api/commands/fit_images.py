@@ -13,8 +13,8 @@ from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.progress import metered
 from gauss_cli.core.settings.checking import checked, with_overrides
 from gauss_cli.core.settings.spelling import fold
-from gauss_cli.fitting.keys import FitSettings, ImageFitSettings, fit_settings
 from gauss_cli.fitting.preparation import PatchRows
+from gauss_cli.fitting.settings import FitSettings, ImageFitSettings, fit_settings
 from gauss_cli.images.options import Patches
 from gauss_cli.methods.registry import names
 from gauss_cli.methods.spec import PATCHES, Spec

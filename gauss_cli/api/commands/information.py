@@ -14,7 +14,7 @@ from gauss_cli.api.commands.pages import page_path, write_page
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, collected_warnings, warn
 from gauss_cli.fitting.information import Columns
-from gauss_cli.fitting.keys import FitSettings, reading_settings
+from gauss_cli.fitting.settings import FitSettings, reading_settings
 from gauss_cli.report import formats, information
 from gauss_cli.storage import sources
 from gauss_cli.storage.arrays import open_rows

@@ -19,9 +19,9 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.protocols import Model
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
-from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import fit_settings
+from gauss_cli.fitting.settings import fit_settings
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.storage import atomic, writers
 from gauss_cli.tables.labels import typed_labels

@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 from gauss_cli.core.errors import InputError, about, settings_formatted_by
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.tables.filling import with_imputed_values
 from gauss_cli.tables.formats.sheet import Sheet, by_shortest_digits, category_name
 from gauss_cli.tables.formats.typed import open_frame

@@ -11,10 +11,10 @@ from gauss_cli.api.estimators import frames, transformers
 from gauss_cli.api.estimators.base import Gaussianizer
 from gauss_cli.core.models.protocols import dc_count
 from gauss_cli.fitting import saved
-from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.keys import fit_settings, reading_settings
 from gauss_cli.fitting.preparation import default_model
+from gauss_cli.fitting.settings import fit_settings, reading_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
 

@@ -8,7 +8,7 @@ import pandas as pd
 from gauss_cli.api.estimators import frames
 from gauss_cli.core.errors import InputError, settings_formatted_by
 from gauss_cli.fitting.information import Columns
-from gauss_cli.fitting.keys import reading_settings
+from gauss_cli.fitting.settings import reading_settings
 from gauss_cli.methods.information.estimate import Information
 
 

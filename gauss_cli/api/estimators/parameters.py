@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import Field
 from pydantic.fields import FieldInfo
 
-from gauss_cli.fitting.keys import FitSettings
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.methods.bases.options import IcaOptions
 from gauss_cli.methods.spec import Spec
 

@@ -18,12 +18,12 @@ from gauss_cli.fitting.checks import Checks
 from gauss_cli.fitting.measures import prediction_metrics
 from gauss_cli.fitting.normality import class_normality
 from gauss_cli.methods import custom
-from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction, classify
+from gauss_cli.methods.classifiers.prediction import ClassificationSplit, Prediction, classify
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import EncodedRows
 
 KEYS = ("dataset", "transform", "classifier")
 # The scores of a transform that was skipped.

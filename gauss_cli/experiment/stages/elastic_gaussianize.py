@@ -15,12 +15,12 @@ from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import part_name, rows_part
 from gauss_cli.experiment.stages.tables import load_table
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.methods import custom
 from gauss_cli.storage import store
 from gauss_cli.storage.trees import Tree
-from gauss_cli.tables.training import EncodedRows
+from gauss_cli.tables.encoding import EncodedRows
 
 
 def compute(config: ClassificationConfig, task: Task, parts: Parts) -> Tree:

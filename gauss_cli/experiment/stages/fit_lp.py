@@ -18,11 +18,11 @@ from gauss_cli.core.numerics import Array, blocks, thinned, ties
 from gauss_cli.core.numerics.entropy import column_entropies, marginal_entropy
 from gauss_cli.core.progress import metered
 from gauss_cli.experiment.stages.bases import bases_of
+from gauss_cli.experiment.stages.dequantized import DequantizedDensity
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
-from gauss_cli.experiment.stages.spread import DequantizedDensity
 from gauss_cli.experiment.stages.task import Task
-from gauss_cli.fitting.fit import fit_model
+from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.fitting.saved import KEPT
 from gauss_cli.methods.bases.norms import bits_per_component
@@ -32,8 +32,8 @@ from gauss_cli.methods.lp import views
 from gauss_cli.methods.registry import from_tree
 from gauss_cli.storage import store, trees
 from gauss_cli.storage.trees import Tree
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import EncodedRows
 
 GROUPS = ("models", "scores", "gains", *KEPT)
 # A model that is slow to score has its training loss taken on this many values.

@@ -11,10 +11,10 @@ from gauss_cli.core.numerics import Array, splits
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.storage import sources
 from gauss_cli.tables.builtin import BUNDLED, SYNTHETIC
+from gauss_cli.tables.encoding import EncodedRows, encode_table
 from gauss_cli.tables.options import Dataset
 from gauss_cli.tables.reading import read_table, read_test_table
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import EncodedRows, encode_table
 
 
 @dataclass(frozen=True)

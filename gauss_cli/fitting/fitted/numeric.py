@@ -15,9 +15,9 @@ from gauss_cli.core.numerics import Array, in_blocks
 from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column, Number
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import EncodedRows
 
 # What rounding may do to a number: these shares of its column's sd, and of its own size.
 SD_TOLERANCE = 1e-3

@@ -15,18 +15,18 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.numerics import Array, finite_in_blocks
 from gauss_cli.fitting import assessment
 from gauss_cli.fitting.checks import Checks, sentences
+from gauss_cli.fitting.dependence_drift import PairCounts
 from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE, SCALE_FACTOR, Fitted
 from gauss_cli.fitting.fitted.rejection import accepted_rows
-from gauss_cli.fitting.moved_pairs import PairCounts
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables import overview
 from gauss_cli.tables.categories import Classes
 from gauss_cli.tables.columns import Integer, Number
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.formats.sheet import category_name
 from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.training import EncodedRows
 
 # No wild row may decide the scale of the output.
 MAX_DEVIATION = 10

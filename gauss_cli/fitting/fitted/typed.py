@@ -13,9 +13,9 @@ from gauss_cli.core.numerics import Array, refuse_overflow
 from gauss_cli.fitting.fitted.table import MAX_DEVIATION, FittedToTable, HeldOut
 from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.tables.columns import Column
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.formats.sheet import as_text
 from gauss_cli.tables.new_rows import Batch
-from gauss_cli.tables.training import EncodedRows
 
 # The names of the columns that `explain` and `interval` return.
 EXPLANATION = ["odd_column", "expected", "surprise"]

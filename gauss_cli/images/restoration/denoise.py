@@ -6,12 +6,12 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
+from gauss_cli.images.outliers import extreme_outlier_pixels
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.noise import noise_sds, patches_to_measure
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.similar import refined
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
-from gauss_cli.images.wild import extreme_outlier_pixels
 
 # EPLL's rounds assume a noise variance of σ² / β. The rounds with similar patches follow.
 BETAS = (1, 4)

@@ -4,10 +4,10 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics import Array
+from gauss_cli.images.outliers import extreme_outlier_pixels
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
-from gauss_cli.images.wild import extreme_outlier_pixels
 
 # The assumed error of the previous round's guesses in each round, in sds of the image.
 GUESS_SDS = (0.1, 0.05)

@@ -6,7 +6,7 @@ from scipy.special import ndtr
 from skimage.transform import resize
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.images.wild import magnitude
+from gauss_cli.images.outliers import magnitude
 
 REACH = 1e5
 

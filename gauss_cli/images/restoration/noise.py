@@ -6,10 +6,10 @@ from scipy.stats import median_abs_deviation
 
 from gauss_cli.core.errors import setting, warn
 from gauss_cli.core.numerics import Array, thinned
+from gauss_cli.images.outliers import magnitude
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.tiles import lattice, patches_of
-from gauss_cli.images.wild import magnitude
 
 # A given sd that is this many times off the image's finest detail is likely in other units.
 ODD_FACTOR = 5

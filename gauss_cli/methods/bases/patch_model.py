@@ -11,7 +11,7 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.models.whitening import Whitening
 from gauss_cli.core.numerics import Array, in_blocks
-from gauss_cli.core.numerics.training import Checkpoint
+from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.methods.bases.norms import Norms
 
 

@@ -10,8 +10,8 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.models.protocols import Trained
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import RotatedAdam
+from gauss_cli.core.numerics.sgd import Each, Trainer, warm_up
 from gauss_cli.core.numerics.threads import parallel_map
-from gauss_cli.core.numerics.training import Each, Trainer, warm_up
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.causal.context import Context, fit_context, from_first_pixel
 from gauss_cli.methods.causal.mixtures import MAX_OUTPUT_GRADIENT, loss_gradient

@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.splits import part_training_mask
-from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction
+from gauss_cli.methods.classifiers.prediction import ClassificationSplit, Prediction
 
 COSTS = (1, 10, 100)
 GAMMAS_TIMES_D = (0.1, 0.3, 1, 3, 10)

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from gauss_cli.core.models.compose import GaussianClasses
 from gauss_cli.core.models.moments import Moments
-from gauss_cli.methods.classifiers.trial import ClassificationSplit, Prediction
+from gauss_cli.methods.classifiers.prediction import ClassificationSplit, Prediction
 
 
 def _bayes_rule(

@@ -10,7 +10,7 @@ SPECS = [
     ClassifierSpec("SVM", f"{SIMPLE}:svm", gains_from_rescaling=True),
     ClassifierSpec("P", f"{SIMPLE}:perceptron"),
     ClassifierSpec("own", f"{SIMPLE}:shrunk", is_judge=True, uses_the_models_classes=True),
-    ClassifierSpec("majority", "gauss_cli.methods.classifiers.trial:majority"),
+    ClassifierSpec("majority", "gauss_cli.methods.classifiers.prediction:majority"),
     ClassifierSpec("tuned-SVM", f"{PEERS}:tuned_svm"),
     ClassifierSpec("logistic", f"{PEERS}:logistic"),
     ClassifierSpec("boosting", f"{PEERS}:boosting"),

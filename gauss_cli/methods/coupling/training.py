@@ -9,7 +9,7 @@ from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, GaussianCl
 from gauss_cli.core.models.moments import class_means, class_residuals
 from gauss_cli.core.numerics import Array, inverse_square_root
 from gauss_cli.core.numerics.adam import Adam
-from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
+from gauss_cli.core.numerics.sgd import Each, Trainer, clip_norm, warm_up
 from gauss_cli.methods.coupling.kernel import Kernel, local_scales, within_covariance
 from gauss_cli.methods.coupling.network import Network
 from gauss_cli.methods.coupling.teacher import MAX_ROWS, fit_teacher

@@ -9,7 +9,7 @@ from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam
-from gauss_cli.core.numerics.training import Each, Trainer
+from gauss_cli.core.numerics.sgd import Each, Trainer
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
 from gauss_cli.methods.bases.rotation import by_contrast
 from gauss_cli.methods.divisive.spec import DivisiveOptions

@@ -15,12 +15,12 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.masked.bins import HIDDEN, Bins, locate
-from gauss_cli.methods.masked.completion import choose_values, imputation_order
 from gauss_cli.methods.masked.conditionals import Conditionals
+from gauss_cli.methods.masked.imputation import choose_values, imputation_order
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Layout, Network
 from gauss_cli.methods.masked.noise import keyed_noise
-from gauss_cli.methods.masked.shown import PartialRows
+from gauss_cli.methods.masked.partial_rows import PartialRows
 from gauss_cli.methods.masked.structure import Structure
 from gauss_cli.methods.masked.surprises import surprises_of
 from gauss_cli.methods.masked.wording import relation_lines

@@ -6,9 +6,9 @@ from scipy.special import entr
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import HIDDEN
 from gauss_cli.methods.masked.calendar import CalendarPart
-from gauss_cli.methods.masked.completion import choose_values
+from gauss_cli.methods.masked.imputation import choose_values
+from gauss_cli.methods.masked.partial_rows import PartialRows
 from gauss_cli.methods.masked.relations import Relation
-from gauss_cli.methods.masked.shown import PartialRows
 
 
 def surprises_of(partial: PartialRows, count: int, order_cost: float) -> tuple[Array, Array]:

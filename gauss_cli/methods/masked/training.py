@@ -7,8 +7,8 @@ import numpy as np
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam
+from gauss_cli.core.numerics.sgd import Each, Trainer, clip_norm, warm_up
 from gauss_cli.core.numerics.threads import parallel_map
-from gauss_cli.core.numerics.training import Each, Trainer, clip_norm, warm_up
 from gauss_cli.core.progress import metered
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.network import Layout, Loss, Network

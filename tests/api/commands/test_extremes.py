@@ -111,7 +111,7 @@ def test_patches_are_not_held_to_the_limits_of_tables(rng, monkeypatch):
 
 def test_an_output_that_cannot_be_written_is_refused_before_the_fit(monkeypatch):
     save(CLEAN)
-    monkeypatch.setattr("gauss_cli.api.commands.fit.fit_model", None)
+    monkeypatch.setattr("gauss_cli.api.commands.fit_file.fit_model", None)
     os.mkfifo("pipe.h5")
     Path("loop.h5").symlink_to("loop.h5")
     Path("loop.csv").symlink_to("loop.csv")

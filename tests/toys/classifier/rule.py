@@ -1,6 +1,6 @@
 from sklearn.neighbors import KNeighborsClassifier
 
-from gauss_cli.methods.classifiers.trial import Prediction
+from gauss_cli.methods.classifiers.prediction import Prediction
 
 
 def vote(split_data, options):

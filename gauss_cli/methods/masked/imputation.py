@@ -7,7 +7,7 @@ import numpy as np
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import HIDDEN
 from gauss_cli.methods.masked.calendar import CalendarPart
-from gauss_cli.methods.masked.shown import ColumnView, PartialRows
+from gauss_cli.methods.masked.partial_rows import ColumnView, PartialRows
 
 # A date is chosen among this many candidates, by how well their calendar fits the row.
 CANDIDATES = 31

@@ -13,10 +13,10 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import UNSEEN
 from gauss_cli.tables.columns import Number
-from gauss_cli.tables.extremes import clip_extreme_outliers
 from gauss_cli.tables.kinds import fit_column
 from gauss_cli.tables.labels import class_indices, without_rare_classes
 from gauss_cli.tables.options import TableReading
+from gauss_cli.tables.outliers import clip_extreme_outliers
 from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
 

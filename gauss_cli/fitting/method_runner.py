@@ -12,7 +12,7 @@ from gauss_cli.core.models.protocols import LabelledRows, Trained, TypedRows
 from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array, in_blocks, ties
-from gauss_cli.core.numerics.training import Checkpoint
+from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.fitting.preparation import PatchRows
 from gauss_cli.methods.bases.filters import built_in_basis
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
@@ -20,8 +20,8 @@ from gauss_cli.methods.bases.options import Basis
 from gauss_cli.methods.bases.patch_model import Sample, WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.categories import Category
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.times import Date
-from gauss_cli.tables.training import EncodedRows
 
 
 @dataclass(frozen=True)

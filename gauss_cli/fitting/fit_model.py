@@ -7,22 +7,22 @@ import numpy as np
 
 from gauss_cli.core.models.protocols import Trained, dc_count
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.training import Checkpoint
+from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.core.settings.options import flattened
 from gauss_cli.fitting import validation
 from gauss_cli.fitting.contrast import ByContrast
+from gauss_cli.fitting.dependence_drift import count_pairs
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
 from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
-from gauss_cli.fitting.moved_pairs import count_pairs
+from gauss_cli.fitting.method_runner import MethodRunner
 from gauss_cli.fitting.preparation import PatchRows, prepare_rows
-from gauss_cli.fitting.training import MethodRunner
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import EncodedRows
 
 
 def fit_model(

@@ -21,19 +21,19 @@ from gauss_cli.core.errors import (
 from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
-from gauss_cli.fitting.fit import fit_model
-from gauss_cli.fitting.keys import FitSettings, fit_settings, reading_settings
+from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.preparation import PatchRows, default_model, prepare_rows, takes_patches
+from gauss_cli.fitting.settings import FitSettings, fit_settings, reading_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
 from gauss_cli.storage import atomic, sources, trees, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.storage.checkpoint import FileCheckpoint
+from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.formats.cells import loose
 from gauss_cli.tables.overview import column_table, relation_list
 from gauss_cli.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.tables.table import Table
-from gauss_cli.tables.training import EncodedRows
 
 SHOWN_RELATIONS = 10
 SHOWN_COLUMNS = 60
