@@ -46,7 +46,7 @@ def fits(name: str, dataset: str, rows: int, **options: Any) -> dict[str, float]
 
     spec = registry.MODELS[name]
     keys = fit_settings(spec, options | {"checks": False})
-    spec.imported()
+    spec.load_function()
     for rng in map(np.random.default_rng, range(DRAWS)):
         with patch.object(Registration, "solve", timed_solve):
             seconds, fit = timed(fit_model, draw(dataset, rows, rng), spec, keys, rng)

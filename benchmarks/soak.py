@@ -138,7 +138,7 @@ def main(count: int, seed: int) -> None:
     ):
         import_module(f"gauss_cli.{module}")
     for entry in registry.MODELS.values():
-        entry.imported()
+        entry.load_function()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         write_inputs()
         for name, scenario in SCENARIOS.items():

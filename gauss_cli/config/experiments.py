@@ -82,7 +82,7 @@ class Experiment(Options):
             return self.known_models()[name]
         return Spec(
             name,
-            self.custom[name].estimator,
+            self.custom[name].load_class,
             Takes.NUMBERS_AND_INDICATORS,
             compared_with=(registry.SIMPLEST_DENSITY,),
         )
@@ -386,7 +386,7 @@ class ClassificationConfig(Experiment):
         """A classifier's spec by name. A custom estimator gets a generic one."""
         if name not in self.custom:
             return CLASSIFIERS[name]
-        return ClassifierSpec(name, self.custom[name].estimator)
+        return ClassifierSpec(name, self.custom[name].load_class)
 
     def classifiers_after(self, transform: str) -> list[str]:
         """The classifiers that are scored after a transform."""

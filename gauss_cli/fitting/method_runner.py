@@ -73,7 +73,7 @@ class MethodRunner:
         return self._run(replace(_typed(rows), folds=folds))
 
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
-        return self.spec.imported()(rows, self.rng, *self.spec.options_in(self.settings))
+        return self.spec.load_function()(rows, self.rng, *self.spec.options_in(self.settings))
 
     def _with_basis(
         self, x: Array, symmetric: Whitening, shape: PatchShape | None

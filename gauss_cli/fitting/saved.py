@@ -110,7 +110,7 @@ def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     name = _choose(name, [tree["about"]["model"]], path)
     # Importing the model's module registers its stored classes, and avoids importing the rest.
     if spec := MODELS.get(name):
-        spec.imported()
+        spec.load_function()
     return (
         tree["about"] | {name: tree.get(name) for name in KEPT},
         _model(path, tree["model"]),

@@ -1,7 +1,6 @@
 """Fits users' own scikit-learn estimators. They are imported only to compute, never stored."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -41,12 +40,11 @@ def fitted(custom: CustomModel, role: str, rng: np.random.Generator, *data: Any)
 
 
 def _find_class(custom: CustomModel) -> type:
-    module, _, name = custom.estimator.partition(":")
     # `python -m gauss_cli`, which Slurm's jobs run, searches the working directory too.
     if not custom.is_from_scikit_learn and str(Path.cwd()) not in sys.path:
         sys.path.insert(0, str(Path.cwd()))
     try:
-        kind = getattr(import_module(module), name)
+        kind = custom.load_class()
     except (ImportError, AttributeError) as error:
         raise InputError(
             f"{custom.estimator} can't be imported ({error}). Its module must be installed, or be "

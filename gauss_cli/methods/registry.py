@@ -51,7 +51,7 @@ def from_tree(tree: Any) -> Any:
     # Only our own modules are searched, so a file can't choose what is imported.
     for spec in MODELS.values():
         if tag not in STORED_CLASSES:
-            spec.imported()
+            spec.load_function()
     if tag not in STORED_CLASSES:
         raise InputError(
             f"The file holds a model of the kind {tag!r}, which this version of gauss doesn't "

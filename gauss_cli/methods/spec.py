@@ -8,12 +8,20 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum, auto
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import Field, create_model
 
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.bases.options import Basis
+
+if TYPE_CHECKING:
+    from gauss_cli.core.models.protocols import Trained
+    from gauss_cli.methods.classifiers.prediction import Prediction
+
+FitFunction = Callable[..., "Trained"]
+ClassifierFunction = Callable[..., "Prediction"]
+Function = TypeVar("Function", bound=Callable[..., object], covariant=True)
 
 PATCHES = "patches"
 DENSITY = "density"
@@ -76,12 +84,13 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Generic[Function]):
     """A registry entry for a model or a classifier.
 
     Attributes:
         name: Its name in configs, tables and files.
-        function: `module:function`. It gets the groups of `options` as its last arguments.
+        load_function: Imports and returns its function, which takes the groups of `options` as
+            its last arguments. The import is deferred, since it loads numerical libraries.
         title: A short description for readers.
         options: Its config sections, by name. No other setting makes its results stale.
         revision: Raise it with any change of method that should make stored results stale.
@@ -89,16 +98,12 @@ class Entry:
     """
 
     name: str
-    function: str
+    load_function: Callable[[], Function]
     _: KW_ONLY
     title: str = ""
     options: dict[str, type[Options]] = field(default_factory=dict)
     revision: int = 1
     summary: Summary | None = None
-
-    def imported(self) -> Callable[..., Any]:
-        """Import and return the entry's function."""
-        return resolve_name(self.function)
 
     def options_in(self, config: Options) -> list[Options]:
         """The entry's groups of options, taken from a config that has their sections."""
@@ -106,7 +111,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Spec(Entry):
+class Spec(Entry[FitFunction]):
     """A model's registry entry. Its function(training, rng, *options) returns a `Trained`.
 
     Attributes:
@@ -137,8 +142,8 @@ class Spec(Entry):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifierSpec(Entry):
-    """A classifier's registry entry. Its function(trial, *options) returns a `Prediction`.
+class ClassifierSpec(Entry[ClassifierFunction]):
+    """A classifier's registry entry. Its function(data, *options) returns a `Prediction`.
 
     Attributes:
         is_judge: Whether it assumes Gaussian classes, so that a report's verdict rests on it.
@@ -177,6 +182,10 @@ class CustomModel(Options):
         description="A scikit-learn estimator's class, as `module:Class`.",
     )
     params: dict[str, Any] = Field({}, description="The keyword arguments of the estimator.")
+
+    def load_class(self) -> Any:
+        """Import and return the estimator's class."""
+        return resolve_name(self.estimator)
 
     @property
     def is_from_scikit_learn(self) -> bool:

@@ -37,7 +37,7 @@ def fit(name, rows, basis, rng, p=None):
     entry = registry.MODELS[name]
     groups = {"lp": LpOptions(p=p), "filters": FilterOptions()}
     options = [groups[section] for section in entry.options]
-    return entry.imported()(WhitenedRows(Sample(rows), basis), rng, *options).model
+    return entry.load_function()(WhitenedRows(Sample(rows), basis), rng, *options).model
 
 
 @pytest.mark.parametrize("remove_dc", [True, False])

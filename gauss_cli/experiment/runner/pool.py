@@ -89,7 +89,7 @@ def _import_methods(plan: Plan, tasks: list[Task]) -> None:
     for task in tasks:
         task.stage.module()
     for entry in plan.config.entries():
-        entry.imported()
+        entry.load_function()
     if plan.config.custom or "table" in plan.config.data:
         import_module("gauss_cli.experiment.stages.tables")
     import_module("filelock")

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Takes
 
 
 class CausalOptions(Options):
@@ -23,9 +23,15 @@ class CausalOptions(Options):
     rate: float = Field(0.005, gt=0, le=0.1, description="The peak learning rate.")
 
 
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.causal.training import fit
+
+    return fit
+
+
 SPEC = Spec(
     "causal",
-    f"{__package__}.training:fit",
+    _load_fit,
     Takes.PATCHES,
     title="a pixel-by-pixel Gaussianizer",
     options={"causal": CausalOptions},

@@ -61,11 +61,9 @@ def _best_cost_and_gamma(z: Array, labels: Array, seed: int) -> tuple[float, flo
     return COSTS[best_cost], gammas[best_gamma]
 
 
-def tuned_svm(split_data: ClassificationSplit) -> Prediction:
+def tuned_svm(data: ClassificationSplit) -> Prediction:
     """Fit the tuned SVM to the training rows, and predict the test rows."""
-    return Prediction.from_estimator(
-        fit_tuned_svm(split_data.train, split_data.labels, split_data.seed), split_data.test
-    )
+    return Prediction.from_estimator(fit_tuned_svm(data.train, data.labels, data.seed), data.test)
 
 
 def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
@@ -97,16 +95,12 @@ def fit_logistic(x: Array, labels: Array, seed: int) -> Pipeline:
         return make_pipeline(StandardScaler(), best).fit(x, labels)
 
 
-def logistic(split_data: ClassificationSplit) -> Prediction:
+def logistic(data: ClassificationSplit) -> Prediction:
     """Fit the tuned logistic regression to the training rows, and predict the test rows."""
-    return Prediction.from_estimator(
-        fit_logistic(split_data.train, split_data.labels, split_data.seed), split_data.test
-    )
+    return Prediction.from_estimator(fit_logistic(data.train, data.labels, data.seed), data.test)
 
 
-def boosting(split_data: ClassificationSplit) -> Prediction:
+def boosting(data: ClassificationSplit) -> Prediction:
     """Predict the test rows by scikit-learn's histogram gradient boosting, at its defaults."""
-    trees = HistGradientBoostingClassifier(random_state=split_data.seed)
-    return Prediction.from_estimator(
-        trees.fit(split_data.train, split_data.labels), split_data.test
-    )
+    trees = HistGradientBoostingClassifier(random_state=data.seed)
+    return Prediction.from_estimator(trees.fit(data.train, data.labels), data.test)

@@ -42,20 +42,16 @@ class Prediction:
         return cls(np.asarray(estimator.predict(test)).astype(int), probabilities)
 
 
-def classify(
-    spec: ClassifierSpec, split_data: ClassificationSplit, *options: Options
-) -> Prediction:
+def classify(spec: ClassifierSpec, data: ClassificationSplit, *options: Options) -> Prediction:
     """Run a classifier on the features that aren't constant or repeated."""
-    kept = informative_features(split_data.train)
+    kept = informative_features(data.train)
     if len(kept) == 0:
-        return majority(split_data)
-    split_data = ClassificationSplit(
-        split_data.train[:, kept], split_data.labels, split_data.test[:, kept], split_data.seed
-    )
-    return spec.imported()(split_data, *options)
+        return majority(data)
+    data = ClassificationSplit(data.train[:, kept], data.labels, data.test[:, kept], data.seed)
+    return spec.load_function()(data, *options)
 
 
-def majority(split_data: ClassificationSplit) -> Prediction:
+def majority(data: ClassificationSplit) -> Prediction:
     """Predict the training class frequencies for every test row."""
-    log_priors = np.log(np.bincount(split_data.labels) / len(split_data.labels))
-    return Prediction.from_logs(np.tile(log_priors, (len(split_data.test), 1)))
+    log_priors = np.log(np.bincount(data.labels) / len(data.labels))
+    return Prediction.from_logs(np.tile(log_priors, (len(data.test), 1)))

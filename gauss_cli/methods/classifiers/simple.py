@@ -14,10 +14,10 @@ from gauss_cli.methods.classifiers.prediction import ClassificationSplit, Predic
 
 
 def _bayes_rule(
-    classes_of: Callable[[Moments], GaussianClasses], split_data: ClassificationSplit
+    classes_of: Callable[[Moments], GaussianClasses], data: ClassificationSplit
 ) -> Prediction:
-    classes = classes_of(Moments(split_data.train, split_data.labels))
-    return Prediction.from_logs(classes.log_posterior(split_data.test))
+    classes = classes_of(Moments(data.train, data.labels))
+    return Prediction.from_logs(classes.log_posterior(data.test))
 
 
 nearest_mean = partial(_bayes_rule, Moments.identity_classes)
@@ -26,15 +26,15 @@ quadratic = partial(_bayes_rule, Moments.sample_covariance_classes)
 shrunk = partial(_bayes_rule, Moments.shrunk_classes)
 
 
-def svm(split_data: ClassificationSplit) -> Prediction:
+def svm(data: ClassificationSplit) -> Prediction:
     """Predict the test rows by an RBF-SVM with C = 10 on the unscaled features."""
-    fitted = SVC(C=10, gamma="scale").fit(split_data.train, split_data.labels)
+    fitted = SVC(C=10, gamma="scale").fit(data.train, data.labels)
     summary = {"support_vectors": float(fitted.n_support_.sum())}
-    return Prediction(fitted.predict(split_data.test), summary=summary)
+    return Prediction(fitted.predict(data.test), summary=summary)
 
 
-def perceptron(split_data: ClassificationSplit) -> Prediction:
+def perceptron(data: ClassificationSplit) -> Prediction:
     """Predict the test rows by a perceptron on standardized features."""
-    unit = Perceptron(max_iter=100, tol=None, random_state=split_data.seed)
-    fitted = make_pipeline(StandardScaler(), unit).fit(split_data.train, split_data.labels)
-    return Prediction(fitted.predict(split_data.test))
+    unit = Perceptron(max_iter=100, tol=None, random_state=data.seed)
+    fitted = make_pipeline(StandardScaler(), unit).fit(data.train, data.labels)
+    return Prediction(fitted.predict(data.test))

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
+from gauss_cli.methods.spec import LAYERS, SECONDS, FitFunction, Spec, Summary, Takes
 
 
 class CouplingOptions(Options):
@@ -44,9 +44,15 @@ class CouplingOptions(Options):
     )
 
 
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.coupling.fit import fit
+
+    return fit
+
+
 SPEC = Spec(
     "coupling",
-    f"{__package__}.fit:fit",
+    _load_fit,
     Takes.NUMBERS_AND_INDICATORS,
     title="kernel coupling flow",
     options={"coupling": CouplingOptions},

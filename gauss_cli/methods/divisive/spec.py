@@ -4,7 +4,7 @@ from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.bases.options import Basis
-from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Takes
 
 
 class DivisiveOptions(Options):
@@ -17,9 +17,15 @@ class DivisiveOptions(Options):
     )
 
 
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.divisive.fit import fit
+
+    return fit
+
+
 SPEC = Spec(
     "dnICA",
-    f"{__package__}.fit:fit",
+    _load_fit,
     Takes.WHITENED_ROWS,
     title="learned divisive normalization",
     options={"divisive": DivisiveOptions},

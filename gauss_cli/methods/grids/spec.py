@@ -7,7 +7,7 @@ from pydantic import Field
 
 from gauss_cli.core import limits
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import SECONDS, Spec, Statistic, Summary, Takes
+from gauss_cli.methods.spec import SECONDS, FitFunction, Spec, Statistic, Summary, Takes
 
 
 class ElasticOptions(Options):
@@ -89,9 +89,21 @@ SUMMARY = Summary(
         *("cell_size", "tau", "objective", "min_determinant"),
     ),
 )
+
+
+def _load_fit_static() -> FitFunction:
+    from gauss_cli.methods.grids.elastic import fit_static
+
+    return fit_static
+
+
+def _load_fit_adaptive() -> FitFunction:
+    from gauss_cli.methods.grids.elastic import fit_adaptive
+
+    return fit_adaptive
+
+
 _grid = partial(Spec, takes=Takes.NUMBERS, options={"elastic": ElasticOptions}, summary=SUMMARY)
-STATIC = _grid("G", f"{__package__}.elastic:fit_static", title="static grid", colour="#4477AA")
-ADAPTIVE = _grid(
-    "accG", f"{__package__}.elastic:fit_adaptive", title="adaptive grid", colour="#EE7733"
-)
+STATIC = _grid("G", _load_fit_static, title="static grid", colour="#4477AA")
+ADAPTIVE = _grid("accG", _load_fit_adaptive, title="adaptive grid", colour="#EE7733")
 SPECS = [STATIC, ADAPTIVE]

@@ -1,12 +1,13 @@
 """The first paper's six models, two with optimised filters, and those of given filters."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.bases.options import DCT, PCA, Basis, Exponent
-from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Takes
 
 
 class LpOptions(Options):
@@ -36,12 +37,40 @@ class FilterOptions(Options):
     )
 
 
-def _spec(name: str, fit: str, basis: str, colour: str | None, *compared_with: str) -> Spec:
-    spec = Spec(
-        name, f"{__package__}.fit:fit_{fit}", Takes.WHITENED_ROWS, basis=basis, colour=colour
-    )
+def _load_fit_factorial() -> FitFunction:
+    from gauss_cli.methods.lp.fit import fit_factorial
+
+    return fit_factorial
+
+
+def _load_fit_spherical() -> FitFunction:
+    from gauss_cli.methods.lp.fit import fit_spherical
+
+    return fit_spherical
+
+
+def _load_fit_optimised() -> FitFunction:
+    from gauss_cli.methods.lp.fit import fit_optimised
+
+    return fit_optimised
+
+
+def _load_fit_from_random() -> FitFunction:
+    from gauss_cli.methods.lp.fit import fit_from_random
+
+    return fit_from_random
+
+
+def _spec(
+    name: str,
+    load_fit: Callable[[], FitFunction],
+    basis: str,
+    colour: str | None,
+    *compared_with: str,
+) -> Spec:
+    spec = Spec(name, load_fit, Takes.WHITENED_ROWS, basis=basis, colour=colour)
     options: dict[str, type[Options]] = {"lp": LpOptions}
-    if fit in ("optimised", "from_random"):
+    if load_fit in (_load_fit_optimised, _load_fit_from_random):
         options["filters"] = FilterOptions
     return replace(spec, options=options, compared_with=compared_with)
 
@@ -50,21 +79,21 @@ def specs_of_basis(name: str, *colours: str) -> list[Spec]:
     """The specs of the two models of a basis: with independent responses, and with gain control."""
     first, second = colours or (None, None)
     specs = [
-        _spec(name, "factorial", name, first, "ICA"),
-        _spec(f"c{name}", "spherical", name, second, name, "cICA"),
+        _spec(name, _load_fit_factorial, name, first, "ICA"),
+        _spec(f"c{name}", _load_fit_spherical, name, second, name, "cICA"),
     ]
     return [replace(spec, takes=Takes.PATCHES) for spec in specs]
 
 
 SPECS = [
-    _spec("HAD", "factorial", Basis.HAD, "#56B4E9"),
-    _spec("SYM", "factorial", Basis.SYM, "#E69F00"),
-    _spec("ICA", "factorial", Basis.ICA, "#66C2A5"),
-    _spec("cHAD", "spherical", Basis.HAD, "#0072B2"),
-    _spec("cSYM", "spherical", Basis.SYM, "#D55E00"),
-    _spec("cICA", "spherical", Basis.ICA, "#009E73", "cSYM", "ICA", "cHAD"),
-    _spec("cOPT", "optimised", Basis.ICA, "#882255", "cICA"),
-    _spec("cOPT-random", "from_random", Basis.SYM, "#999933", "cICA"),
+    _spec("HAD", _load_fit_factorial, Basis.HAD, "#56B4E9"),
+    _spec("SYM", _load_fit_factorial, Basis.SYM, "#E69F00"),
+    _spec("ICA", _load_fit_factorial, Basis.ICA, "#66C2A5"),
+    _spec("cHAD", _load_fit_spherical, Basis.HAD, "#0072B2"),
+    _spec("cSYM", _load_fit_spherical, Basis.SYM, "#D55E00"),
+    _spec("cICA", _load_fit_spherical, Basis.ICA, "#009E73", "cSYM", "ICA", "cHAD"),
+    _spec("cOPT", _load_fit_optimised, Basis.ICA, "#882255", "cICA"),
+    _spec("cOPT-random", _load_fit_from_random, Basis.SYM, "#999933", "cICA"),
     *specs_of_basis(DCT, "#DDAA77", "#8C510A"),
     *specs_of_basis(PCA, "#BBAADD", "#6A3D9A"),
 ]

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import SECONDS, Spec, Statistic, Summary, Takes
+from gauss_cli.methods.spec import SECONDS, FitFunction, Spec, Statistic, Summary, Takes
 
 
 class MaskedOptions(Options):
@@ -34,9 +34,17 @@ class MaskedOptions(Options):
 STEPS = Statistic(
     "steps", "Steps", 0, with_sd=True, note="The steps were chosen by early stopping."
 )
+
+
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.masked.fit import fit
+
+    return fit
+
+
 SPEC = Spec(
     "masked",
-    f"{__package__}.fit:fit",
+    _load_fit,
     Takes.CELLS,
     title="each column given the others",
     options={"masked": MaskedOptions},

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import Spec, Statistic, Summary, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Statistic, Summary, Takes
 
 
 class MixtureOptions(Options):
@@ -27,10 +27,16 @@ class MixtureOptions(Options):
     )
 
 
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.mixture.training import fit
+
+    return fit
+
+
 SPECS = [
     Spec(
         "GMM",
-        f"{__package__}.training:fit",
+        _load_fit,
         Takes.WHITENED_ROWS,
         title="a mixture of Gaussians",
         options={"gmm": MixtureOptions},

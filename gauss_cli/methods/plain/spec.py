@@ -1,15 +1,22 @@
 """The registry entries of the two baselines."""
 
-from gauss_cli.methods.spec import Spec, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Takes
+
+
+def _load_fit_gaussian() -> FitFunction:
+    from gauss_cli.methods.plain.fit import fit_gaussian
+
+    return fit_gaussian
+
+
+def _load_fit_identity() -> FitFunction:
+    from gauss_cli.methods.plain.fit import fit_identity
+
+    return fit_identity
+
 
 GAUSSIAN = Spec(
-    "Gaussian",
-    f"{__package__}.fit:fit_gaussian",
-    Takes.WHITENED_ROWS,
-    title="one Gaussian",
-    colour="#777777",
+    "Gaussian", _load_fit_gaussian, Takes.WHITENED_ROWS, title="one Gaussian", colour="#777777"
 )
-IDENTITY = Spec(
-    "O", f"{__package__}.fit:fit_identity", Takes.NUMBERS, title="as given", colour="#000000"
-)
+IDENTITY = Spec("O", _load_fit_identity, Takes.NUMBERS, title="as given", colour="#000000")
 SPECS = [GAUSSIAN, IDENTITY]

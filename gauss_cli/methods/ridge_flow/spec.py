@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
-from gauss_cli.methods.spec import LAYERS, SECONDS, Spec, Summary, Takes
+from gauss_cli.methods.spec import LAYERS, SECONDS, FitFunction, Spec, Summary, Takes
 
 
 class FlowOptions(Options):
@@ -20,9 +20,15 @@ class FlowOptions(Options):
     )
 
 
+def _load_fit() -> FitFunction:
+    from gauss_cli.methods.ridge_flow.fit import fit
+
+    return fit
+
+
 SPEC = Spec(
     "flow",
-    f"{__package__}.fit:fit",
+    _load_fit,
     Takes.NUMBERS,
     title="ridge flow",
     options={"flow": FlowOptions},

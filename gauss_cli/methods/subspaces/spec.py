@@ -1,10 +1,12 @@
 """The registry entries and the options of `ISA` and `nested`."""
 
+from collections.abc import Callable
+
 from pydantic import Field
 
 from gauss_cli.core.settings.options import Options
 from gauss_cli.methods.bases.options import Basis
-from gauss_cli.methods.spec import Spec, Statistic, Summary, Takes
+from gauss_cli.methods.spec import FitFunction, Spec, Statistic, Summary, Takes
 
 
 class SubspaceOptions(Options):
@@ -30,10 +32,24 @@ SHOWN = (
 )
 
 
-def _spec(name: str, title: str, colour: str, *compared_with: str) -> Spec:
+def _load_fit_isa() -> FitFunction:
+    from gauss_cli.methods.subspaces.fit import fit_isa
+
+    return fit_isa
+
+
+def _load_fit_nested() -> FitFunction:
+    from gauss_cli.methods.subspaces.fit import fit_nested
+
+    return fit_nested
+
+
+def _spec(
+    name: str, load_fit: Callable[[], FitFunction], title: str, colour: str, *compared_with: str
+) -> Spec:
     return Spec(
         name,
-        f"{__package__}.fit:fit_{name.lower()}",
+        load_fit,
         Takes.WHITENED_ROWS,
         title=title,
         options={"subspaces": SubspaceOptions},
@@ -47,6 +63,6 @@ def _spec(name: str, title: str, colour: str, *compared_with: str) -> Spec:
 
 SUMMARY = Summary("subspaces", "The groups of responses", SHOWN)
 SPECS = [
-    _spec("ISA", "independent Lp-spherical groups", "#117733", "ICA", "cICA"),
-    _spec("nested", "a norm of the groups' norms", "#661100", "cICA"),
+    _spec("ISA", _load_fit_isa, "independent Lp-spherical groups", "#117733", "ICA", "cICA"),
+    _spec("nested", _load_fit_nested, "a norm of the groups' norms", "#661100", "cICA"),
 ]
