@@ -1,7 +1,6 @@
 """The command that measures mutual information."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -9,7 +8,7 @@ from gauss_cli.cli.flags import (
     array_key,
     column_options,
     flag_messages,
-    given_keys,
+    given_settings,
     layout_options,
     page,
     seed,
@@ -31,12 +30,22 @@ Names = tuple[str, ...]
 @seed
 @array_key
 @layout_options
-def information(x: Names, y: Names, given: Names, page: Path | None, **flags: Any) -> None:
+def information(
+    source: Path,
+    x: Names,
+    y: Names,
+    given: Names,
+    page: Path | None,
+    as_json: bool,
+    seed: int,
+    key: str | None,
+    **flags: object,
+) -> None:
     """Measure the bits that columns share, with a 95% interval.
 
     INPUT is a table or an array, which is read as `gauss fit` reads it. An array's columns go by
     number, from 0. Without --between and --and, it lists every pair of columns, the strongest
-    first, and the page shows their matrix. Rows with a gap in the columns in question are left out.
+    first, and the page shows their matrix. Rows with a missing value in those columns are left out.
 
     \b
     Examples:
@@ -52,6 +61,14 @@ def information(x: Names, y: Names, given: Names, page: Path | None, **flags: An
 
     with flag_messages():
         if x:
-            click.echo(information.between(groups=[x, y, given], **given_keys(flags)))
+            click.echo(
+                information.between(
+                    source, [x, y, given], as_json, seed, key, given_settings(flags)
+                )
+            )
         else:
-            click.echo(information.all_pairs(given=given, page=page, **given_keys(flags)))
+            click.echo(
+                information.all_pairs(
+                    source, given, as_json, page, seed, key, given_settings(flags)
+                )
+            )

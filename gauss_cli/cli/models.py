@@ -1,10 +1,7 @@
 """The commands that fit one model, and that use a saved one."""
 
-from collections.abc import Callable
-from functools import partial
 from math import isnan
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -15,7 +12,7 @@ from gauss_cli.cli.flags import (
     as_sides,
     column_options,
     flag_messages,
-    given_keys,
+    given_settings,
     image,
     inputs,
     model_file,
@@ -34,23 +31,21 @@ from gauss_cli.core.errors import say
 @click.command()
 @inputs
 @model_file
-@click.option(
-    "--label", metavar="COLUMN", help="The class column. Without it there are no classes."
-)
-@click.option("--target", metavar="COLUMN", help="A column of numbers to predict.")
+@click.option("--label", metavar="COLUMN", help="The column of class labels, for a classifier.")
+@click.option("--target", metavar="COLUMN", help="A numeric column to predict, for regression.")
 @click.option(
     "--model",
     metavar="NAME",
-    help="Default: masked with --type or --target, for text, dates or gaps that no flag speaks "
-    "of, and for discrete numbers without a label. GMM for images and with --shape. Otherwise "
-    "coupling.",
+    help="The model to fit. The default is GMM for images and with --shape. It is masked with "
+    "--type or --target, for a table with text, dates or missing values (unless --categorical or "
+    "--missing is given), and for discrete numbers without a label. Otherwise it is coupling.",
 )
 @column_options
 @click.option(
     "--shape",
     metavar="H,W[,BANDS]",
     callback=as_sides,
-    help="The rows are patches of this shape, as in 8,8,3 or 8x8x3.",
+    help="Read the rows as image patches of this shape, as in 8,8,3 or 8x8x3.",
 )
 @click.option(
     "--set",
@@ -61,16 +56,26 @@ from gauss_cli.core.errors import say
 )
 @seed
 @reading_options
-def fit(**flags: Any) -> None:
+def fit(
+    inputs: tuple[Path, ...],
+    model_file: Path,
+    model: str | None,
+    overrides: tuple[str, ...],
+    seed: int,
+    key: str | None,
+    **flags: object,
+) -> None:
     """Fit one model to a table, an array or images, and save it.
 
-    It finds each column's type, and prints it. With --label the model classifies, and with
-    --target it predicts a number. A column goes by its name or, in a table without a header, by
-    its position from 0. A fit to a table checks itself on held-out rows, and says what they
-    showed. --set checks=false skips that: it is faster, but leaves no calibration and no p-values.
+    It infers each column's type, and prints it. With --label the model is a classifier, and with
+    --target it predicts a number. Give a column by its name or, in a table without a header, by
+    its position from 0. A fit to a table is validated on held-out rows, and the results are
+    printed. --set checks=false skips that. It is faster, but the model then has no calibration and
+    no p-values.
 
-    Images are files or globs. --set takes the keys of `images` and `patches` for them. By default
-    a million grey patches of 8×8 are drawn, or fewer from few pixels or with bands.
+    Images are given as files or globs. For them, --set takes the config keys of `images` and
+    `patches`. By default a million grey patches of 8×8 pixels are drawn, or fewer if the images
+    are small or keep their bands.
 
     \b
     Examples:
@@ -81,26 +86,37 @@ def fit(**flags: Any) -> None:
     """
     from gauss_cli.api.commands.fit_file import fit_file
 
-    _write(fit_file, {"overrides": []} | given_keys(flags), flags["model_file"])
+    with flag_messages():
+        settings = given_settings(flags)
+        fitted = fit_file(list(inputs), model_file, model, seed, key, settings, overrides)
+        _say_written(fitted, model_file)
 
 
 @click.command()
 @model_input_output
-@click.option("--inverse", is_flag=True, help="Go back from Gaussianized rows to the data.")
+@click.option("--inverse", is_flag=True, help="Transform Gaussianized rows back to the data.")
 @click.option(
     "--gaussian",
     is_flag=True,
-    help="For a model of patches: make every output N(0, 1), DC too, whatever p is.",
+    help="For a model of patches: make every output N(0, 1), including the patch mean.",
 )
 @image
 @new_rows_options
-def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
-    """Send new data through a fitted transform.
+def apply(
+    model_file: Path,
+    source: Path,
+    target: Path,
+    model: str | None,
+    inverse: bool,
+    gaussian: bool,
+    **flags: object,
+) -> None:
+    """Gaussianize new data with a fitted model, or transform it back.
 
     MODEL.h5 is a file of `gauss fit`, or a split's fit-lp.h5 or elastic.h5. INPUT is a table, an
-    array (.npy, .h5, .npz, .mat) or an image; OUTPUT is .csv, .tsv, .parquet, .npy or .h5. A
+    array (.npy, .h5, .npz, .mat) or an image. OUTPUT is .csv, .tsv, .parquet, .npy or .h5. A
     table's features are matched by name, and its other columns pass through unchanged. An image is
-    cut into tiles, which may be written as a .png too.
+    cut into tiles, which may also be written as a .png.
 
     \b
     Examples:
@@ -109,8 +125,11 @@ def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
       gauss apply results/elastic/split-000/elastic.h5 z.csv back.csv --model iris/G --inverse
     """
     from gauss_cli.api.commands import use_model
+    from gauss_cli.api.commands.request import Request
 
-    _stream(partial(use_model.apply, inverse=inverse, gaussian=gaussian), flags)
+    with flag_messages():
+        request = Request(model_file, model, source, target, given_settings(flags))
+        _say_written(use_model.apply(request, inverse, gaussian), target)
 
 
 @click.command()
@@ -118,49 +137,73 @@ def apply(inverse: bool, gaussian: bool, **flags: Any) -> None:
 @click.option(
     "--level",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    help="The share of rows that a target's interval should cover. Default: 0.9.",
+    help="The coverage of a target's prediction interval. Default: 0.9.",
 )
 @new_rows_options
-def predict(level: float | None, **flags: Any) -> None:
+def predict(
+    model_file: Path,
+    source: Path,
+    target: Path,
+    model: str | None,
+    level: float | None,
+    **flags: object,
+) -> None:
     """Classify new rows, or predict their target.
 
-    The table gains `predicted`, and a probability `p_CLASS` for each class. After --target it
-    gains the mean as `predicted`, and an interval from `lower` to `upper`. An array as OUTPUT holds
-    the probabilities alone, or those three numbers.
+    The output table gains the column `predicted`, and a probability `p_CLASS` for each class. For
+    a model with a --target, it gains the conditional mean as `predicted`, and a prediction
+    interval from `lower` to `upper`. An array as OUTPUT holds only the probabilities, or those
+    three numbers.
 
     \b
     Example:
       gauss predict model.h5 new.csv labelled.csv
     """
     from gauss_cli.api.commands import use_model
+    from gauss_cli.api.commands.request import Request
 
-    _stream(partial(use_model.predict, level=level), flags)
+    with flag_messages():
+        request = Request(model_file, model, source, target, given_settings(flags))
+        _say_written(use_model.predict(request, level), target)
 
 
 @click.command()
 @model_input_output
 @image
 @click.option(
-    "--stride", type=click.IntRange(1), default=1, help="Pixels between an image's patches."
+    "--stride",
+    type=click.IntRange(1),
+    default=1,
+    help="The step between an image's patches, in pixels.",
 )
 @click.option(
     "--by-contrast",
     is_flag=True,
-    help="Map how many sds each patch of an image scores above training patches of like contrast.",
+    help="Map each patch's z-score among training patches of similar contrast.",
 )
 @click.option(
     "--explain",
     is_flag=True,
-    help="Add `odd_column`, the cell that fits its row worst; `expected`, its likeliest value; "
-    "and its `surprise`. It takes a masked model.",
+    help="Add the row's most anomalous column as `odd_column`, its most likely value as "
+    "`expected`, and its `surprise` in nats. This needs a masked model.",
 )
 @new_rows_options
-def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
-    """Give the log density of new rows, or of an image's patches.
+def score(
+    model_file: Path,
+    source: Path,
+    target: Path,
+    model: str | None,
+    stride: int,
+    explain: bool,
+    by_contrast: bool,
+    **flags: object,
+) -> None:
+    """Score new rows as anomalies, or map the log density of an image.
 
-    A table gains `log_density`, in nats and in the data's own units: the lowest are the outliers.
-    Its `p_value` is the chance that a row like the training rows scores that low or lower. An
-    array as OUTPUT holds the log density alone. An image gives a map, as an array or as a .png.
+    The output table gains `log_density`, in nats and in the data's own units. The lowest values
+    are the anomalies. It also gains `p_value`, the probability that a row like the training rows
+    scores that low or lower. An array as OUTPUT holds only the log density. An image gives a map
+    of its patches' log densities, as an array or as a .png.
 
     \b
     Examples:
@@ -168,35 +211,50 @@ def score(stride: int, explain: bool, by_contrast: bool, **flags: Any) -> None:
       gauss score results/quick/split-000/fit-lp.h5 photo.png map.png --model cICA
     """
     from gauss_cli.api.commands import use_model
+    from gauss_cli.api.commands.request import Request
 
-    _stream(
-        partial(use_model.score, stride=stride, explain=explain, by_contrast=by_contrast), flags
-    )
+    with flag_messages():
+        request = Request(model_file, model, source, target, given_settings(flags))
+        _say_written(use_model.score(request, stride, explain, by_contrast), target)
 
 
 @click.command()
 @model_input_output
-@click.option("--draw", is_flag=True, help="Draw each value, in place of the likeliest.")
 @click.option(
-    "--mask", metavar="IMAGE", type=FILE, help="Non-zero where an image's pixels are missing."
+    "--draw", is_flag=True, help="Draw each value at random, rather than the most likely."
+)
+@click.option(
+    "--mask", metavar="IMAGE", type=FILE, help="An image that is non-zero where pixels are missing."
 )
 @seed
 @new_rows_options
-def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
-    """Fill the gaps of a table, or the missing pixels of an image.
+def fill(
+    model_file: Path,
+    source: Path,
+    target: Path,
+    model: str | None,
+    draw: bool,
+    seed: int,
+    mask: Path | None,
+    **flags: object,
+) -> None:
+    """Impute the missing values of a table, or inpaint an image.
 
-    A table takes a masked model: a gap gets the likeliest category, or the median, given the rest
-    of its row. An image takes a GMM: without --mask, its NaN and no-data pixels are filled. All
-    else stays as it is.
+    A table needs a masked model. Each missing value gets the most likely category, or the median,
+    given the rest of its row. An image needs a GMM. Without --mask, its NaN and no-data pixels are
+    filled. Everything else stays as it is.
 
     \b
     Examples:
-      gauss fill model.h5 gappy.csv filled.csv
-      gauss fill prior.h5 photo.png mended.png --mask scratches.png
+      gauss fill model.h5 incomplete.csv filled.csv
+      gauss fill prior.h5 photo.png repaired.png --mask scratches.png
     """
     from gauss_cli.api.commands import use_model
+    from gauss_cli.api.commands.request import Request
 
-    _stream(partial(use_model.fill, draw=draw, seed=seed, mask=mask), flags)
+    with flag_messages():
+        request = Request(model_file, model, source, target, given_settings(flags))
+        _say_written(use_model.fill(request, draw, seed, mask), target)
 
 
 @click.command()
@@ -204,59 +262,82 @@ def fill(draw: bool, seed: int, mask: Path | None, **flags: Any) -> None:
 @click.option(
     "--sigma",
     type=click.FloatRange(0, 1e305),
-    help="The noise's sd, in the file's own units. By default it is estimated.",
+    help="The noise's standard deviation, in the file's own units. By default it is estimated.",
 )
 @click.option(
     "--prior-only",
     is_flag=True,
-    help="Leave out the rounds with similar patches, so as to judge the model alone.",
+    help="Skip the refinement by similar patches, so as to evaluate the model alone.",
 )
 @array_key
-def denoise(sigma: float | None, prior_only: bool, **flags: Any) -> None:
-    """Take white noise off an image, with a GMM of patches.
+def denoise(
+    model_file: Path,
+    source: Path,
+    target: Path,
+    model: str | None,
+    sigma: float | None,
+    prior_only: bool,
+    **flags: object,
+) -> None:
+    """Remove white noise from an image, with a GMM of patches.
 
-    OUTPUT is .png, .tif, .jpg or .npy, with the input's size, depth and alpha. A grey model takes
-    colour too.
+    OUTPUT is .png, .tif, .jpg or .npy, with the input's size, bit depth and alpha. A grey model
+    also denoises colour images.
 
     \b
     Example:
       gauss denoise prior.h5 noisy.png clean.png --sigma 25
     """
     from gauss_cli.api.commands import restore
+    from gauss_cli.api.commands.request import Request
 
     if sigma is not None and isnan(sigma):
-        raise click.BadParameter("nan is no sd.", param_hint="--sigma")
-    _stream(partial(restore.denoise, sigma=sigma, prior_only=prior_only), flags)
+        raise click.BadParameter("nan is not a standard deviation.", param_hint="--sigma")
+    with flag_messages():
+        request = Request(model_file, model, source, target, given_settings(flags))
+        _say_written(restore.denoise(request, sigma, prior_only), target)
 
 
 @click.command()
 @model_file
 @target
 @model_name
-@click.option("--count", type=click.IntRange(1, 10**9), default=100, help="Rows. Default: 100.")
+@click.option(
+    "--count", type=click.IntRange(1, 10**9), default=100, help="The number of rows. Default: 100."
+)
 @click.option("--class", "only_class", metavar="NAME", help="Draw from this class alone.")
 @click.option(
     "--given",
     metavar="COLUMN=VALUE",
     multiple=True,
     callback=as_pairs(str.partition),
-    help="Draw rows that have this value, from a masked model. Repeatable.",
+    help="Condition the samples on this value. It needs a masked model. Repeatable.",
 )
 @seed
-def sample(**flags: Any) -> None:
-    """Draw made-up rows from a model.
+def sample(
+    model_file: Path,
+    target: Path,
+    model: str | None,
+    count: int,
+    only_class: str | None,
+    given: dict[str, str],
+    seed: int,
+) -> None:
+    """Draw synthetic rows from a model.
 
-    A table has the training table's features, and its label or target. An array holds the
-    features alone, and a .png shows patches. Samples carry no guarantee of privacy.
+    A table as OUTPUT has the training table's features, and its label or target. An array holds
+    only the features, and a .png shows patches. Samples carry no guarantee of privacy.
 
     \b
     Examples:
-      gauss sample model.h5 made-up.csv --count 500
-      gauss sample model.h5 made-up.csv --given country=Austria --given member=True
+      gauss sample model.h5 synthetic.csv --count 500
+      gauss sample model.h5 synthetic.csv --given country=Austria --given member=True
     """
     from gauss_cli.api.commands import use_model
 
-    _write(use_model.sample, flags, flags["target"])
+    with flag_messages():
+        written = use_model.sample(model_file, target, count, seed, given, model, only_class)
+        _say_written(written, target)
 
 
 @click.command()
@@ -270,10 +351,11 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
     Example:
       gauss describe model.h5
     """
-    from gauss_cli.api.commands import describe
     from gauss_cli.fitting import saved
+    from gauss_cli.report.fitted import description
 
-    click.echo((describe.as_json if as_json else describe.as_text)(saved.read(model_file, model)))
+    fitted = saved.read(model_file, model)
+    click.echo(description.as_json(fitted) if as_json else description.as_text(fitted))
 
 
 @click.command()
@@ -284,15 +366,22 @@ def describe(model_file: Path, model: str | None, as_json: bool) -> None:
 @as_json
 @image
 @new_rows_options
-def check(page: Path | None, as_json: bool, **flags: Any) -> None:
-    """Give the bits per pixel of images, or judge a table's new rows.
+def check(
+    model_file: Path,
+    inputs: tuple[Path, ...],
+    model: str | None,
+    page: Path | None,
+    as_json: bool,
+    **flags: object,
+) -> None:
+    """Count the bits per pixel of images, or evaluate a model on new rows.
 
     Images are files or globs, of 8 or 16 bits. Each gets the length of its lossless code under the
-    model, beside PNG's. The page maps where the bits go.
+    model, beside its size as PNG. The page maps the bits of each pixel.
 
-    A table gets the model's figures on its rows, and the columns that moved since training. If the
-    rows have the label or the target, the predictions are judged too. The page shows each column
-    beside samples, the dependence between pairs, and the calibration.
+    For a table, it prints the model's metrics and the columns that have drifted since training. If
+    the rows have the label or the target, the predictions are evaluated too. The page shows each
+    column beside the model's samples, the dependence between pairs, and the calibration.
 
     \b
     Examples:
@@ -302,13 +391,14 @@ def check(page: Path | None, as_json: bool, **flags: Any) -> None:
     from gauss_cli.api.commands.check import check_files
 
     with flag_messages():
-        click.echo(check_files(page=page, as_json=as_json, **given_keys(flags)))
+        settings = given_settings(flags)
+        click.echo(check_files(model_file, model, list(inputs), page, as_json, settings))
 
 
 @click.command()
 @target
 def example(target: Path) -> None:
-    """Write a small table of made-up orders, to try the other commands on.
+    """Write a small synthetic table of orders, to try the other commands on.
 
     \b
     Example:
@@ -316,19 +406,12 @@ def example(target: Path) -> None:
     """
     from gauss_cli.api.commands import example
 
-    _write(example.write, {"target": target}, target)
+    _say_written(example.write(target), target)
 
 
 FITTING = [fit, describe, check, example]
 USES = [apply, score, predict, fill, denoise, sample]
 
 
-def _stream(verb: Callable[[Any], str], flags: dict[str, Any]) -> None:
-    from gauss_cli.api.commands.request import Request
-
-    _write(lambda **given: verb(Request(**given)), given_keys(flags), flags["target"])
-
-
-def _write(work: Callable[..., str], arguments: dict[str, Any], target: Path) -> None:
-    with flag_messages():
-        say(f"Wrote {work(**arguments)} to {target}")
+def _say_written(description: str, target: Path) -> None:
+    say(f"Wrote {description} to {target}")

@@ -1,7 +1,6 @@
 """The commands of experiments: a whole run, and its single stages."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -30,7 +29,20 @@ from gauss_cli.core import progress
 )
 @click.option("--wait", is_flag=True, help="Wait for the Slurm jobs, and then print the tables.")
 @parameters.allow_custom
-def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -> None:
+def run(
+    config: str,
+    overrides: tuple[str, ...],
+    out: Path | None,
+    sweeps: tuple[str, ...],
+    split: int | None,
+    force: bool,
+    jobs: int | None,
+    verify: bool,
+    dry_run: bool,
+    executor: str,
+    wait: bool,
+    allow_custom: bool,
+) -> None:
     """Run an experiment: compute what is missing or out of date, and report.
 
     With --split there is no report, and many such runs may share one folder.
@@ -44,11 +56,11 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
     """
     from gauss_cli.experiment.runner import local, reporting, sweep
 
-    plans, folder = sweep.plan_variants(flags["config"], flags["overrides"], sweeps, flags["out"])
+    plans, folder = sweep.plan_variants(config, overrides, sweeps, out)
     for plan in plans:
-        is_trusted = flags["allow_custom"] or flags["dry_run"]
-        local.check_run(plan, split, force, is_trusted, flags["verify"])
-    if flags["dry_run"]:
+        is_trusted = allow_custom or dry_run
+        local.check_run(plan, split, force, is_trusted, verify)
+    if dry_run:
         for plan in plans:
             heading = f"{plan.folder.path}:\n" if sweeps else ""
             click.echo(heading + local.dry_run(plan, split, force), nl=False)
@@ -56,13 +68,13 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
 
     if sweeps:
         sweep.open_folder(plans, folder)
-    if flags["executor"] == "local":
-        texts = sweep.run_variants(plans, split, force, flags["jobs"])
+    if executor == "local":
+        texts = sweep.run_variants(plans, split, force, jobs)
     else:
         from gauss_cli.experiment.runner import slurm
 
         slurm.submit(plans, folder, split, force)
-        if not flags["wait"]:
+        if not wait:
             return
         slurm.follow(plans, split)
         texts = [reporting.write_report(plan) for plan in plans if split is None]
@@ -75,7 +87,9 @@ def run(sweeps: tuple[str, ...], split: int | None, force: bool, **flags: Any) -
 @parameters.plan
 @parameters.verify
 @parameters.as_json
-def status(verify: bool, as_json: bool, **place: Any) -> None:
+def status(
+    verify: bool, as_json: bool, config: str, overrides: tuple[str, ...], out: Path | None
+) -> None:
     """Show the state of each stage and split.
 
     A state is done, stale (and why), missing, queued, running or failed (with its reason and log).
@@ -89,10 +103,10 @@ def status(verify: bool, as_json: bool, **place: Any) -> None:
     from gauss_cli.experiment.runner import status, sweep
     from gauss_cli.experiment.runner.plan import Plan
 
-    if plans := sweep.variants_in(place["config"]):
-        click.echo(status.of_sweep(place["config"], plans, verify, as_json))
+    if plans := sweep.variants_in(config):
+        click.echo(status.of_sweep(config, plans, verify, as_json))
     else:
-        click.echo(status.of_run(Plan(**place), verify, as_json))
+        click.echo(status.of_run(Plan(config, overrides, out), verify, as_json))
 
 
 @click.command(epilog=f"Built-in configs: {', '.join(builtin.names())}.")
@@ -149,7 +163,13 @@ def fetch(name: str, into: Path, mirror: str | None) -> None:
     is_flag=True,
     help="Report on the splits that have finished, with a note that some are missing.",
 )
-def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -> None:
+def report(
+    configs: tuple[str, ...],
+    force: bool,
+    partial: bool,
+    overrides: tuple[str, ...],
+    out: Path | None,
+) -> None:
     """Write and print the tables, or compare several runs.
 
     Several results folders are stacked into --out, with a column for each setting that differs.
@@ -164,14 +184,14 @@ def report(configs: tuple[str, ...], force: bool, partial: bool, **place: Any) -
     from gauss_cli.experiment.runner.plan import Plan
 
     plans = sweep.variants_in(configs[0]) if len(configs) == 1 else []
-    if plans and not place["overrides"]:
-        text = reporting.write_comparison(plans, place["out"] or Path(configs[0]), partial, force)
+    if plans and not overrides:
+        text = reporting.write_comparison(plans, out or Path(configs[0]), partial, force)
     elif len(configs) == 1:
-        text = reporting.write_report(Plan(configs[0], **place), partial, force, touch=True)
-    elif place["out"] is None or place["overrides"]:
+        text = reporting.write_report(Plan(configs[0], overrides, out), partial, force, touch=True)
+    elif out is None or overrides:
         raise click.UsageError("To compare runs, give their folders and --out, but no --set.")
     else:
-        text = reporting.write_comparison(list(map(Plan, configs)), place["out"], partial, force)
+        text = reporting.write_comparison(list(map(Plan, configs)), out, partial, force)
     click.echo(text, nl=False)
 
 
@@ -183,12 +203,20 @@ def _stage(name: str, example: str, summary: str) -> click.Command:
 
     @click.command(name, help=text)
     @parameters.together(parameters.plan, parameters.work, parameters.allow_custom)
-    def command(split: int | None, force: bool, jobs: int | None, **flags: Any) -> None:
+    def command(
+        config: str,
+        overrides: tuple[str, ...],
+        out: Path | None,
+        split: int | None,
+        force: bool,
+        jobs: int | None,
+        allow_custom: bool,
+    ) -> None:
         from gauss_cli.experiment.runner import local
         from gauss_cli.experiment.runner.plan import Plan
 
-        plan = Plan(flags["config"], flags["overrides"], flags["out"])
-        local.check_custom_models(plan, split, force, flags["allow_custom"])
+        plan = Plan(config, overrides, out)
+        local.check_custom_models(plan, split, force, allow_custom)
         local.run_stage(plan, name, split, force, jobs)
 
     return command

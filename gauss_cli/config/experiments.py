@@ -92,14 +92,6 @@ class Experiment(Options):
         """Whether the splits are cross-validation folds, which depend on the number of splits."""
         return getattr(self, "holdout", "").endswith("folds")
 
-    def settings_for_model(self, name: str) -> Self:
-        """The settings for fitting one model.
-
-        Held-out checks are off unless the model needs them.
-        """
-        is_needless = getattr(self, "checks", False) and not self.spec(name).needs_checks
-        return self.model_copy(update={"checks": False}) if is_needless else self
-
     def entries(self) -> list[Entry]:
         """The registry entries of all built-in models and classifiers that the config lists."""
         known = self.known_models() | CLASSIFIERS

@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.protocols import Conditional, Density
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
 from gauss_cli.fitting.dependence_drift import ChangedPair, PairCounts, moved_pairs
-from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
+
+if TYPE_CHECKING:
+    from gauss_cli.fitting.fitted.table import FittedToTable
 
 KEPT_ROWS = 5000
 
@@ -58,7 +61,10 @@ class Assessment:
 
 
 def assess(
-    fitted: Fitted, batches: Iterable[Batch], compared: list[Column], pairs: PairCounts | None
+    fitted: "FittedToTable",
+    batches: Iterable[Batch],
+    compared: list[Column],
+    pairs: PairCounts | None,
 ) -> Assessment:
     """Evaluate a model on new rows, and test the `compared` columns and `pairs` for drift."""
     rng = np.random.default_rng(0)
@@ -70,7 +76,7 @@ def assess(
         cells = batch.cells_under(fitted.schema)
         count += len(cells)
         for j, values in enumerate(cells.T):
-            tallies[j] += fitted.whole.columns[j].tally(values)
+            tallies[j] += fitted.full_schema.columns[j].tally(values)
         for key, values in _by_row(fitted, batch.x[:, : fitted.schema.width], cells).items():
             results[key].append(values)
         # The rows with the lowest random keys are a uniform sample of all rows.
@@ -83,7 +89,7 @@ def assess(
     changes = _changes(fitted, compared, tallies, count)
     found = Assessment(_figures(fitted, count, by_row), changes, kept[:, 1:], by_row)
     if pairs:
-        moved = moved_pairs(pairs, fitted.whole.columns, found.cells, found.moved)
+        moved = moved_pairs(pairs, fitted.full_schema.columns, found.cells, found.moved)
         return replace(found, moved_pairs=moved)
     if changes:
         warn(
@@ -93,26 +99,28 @@ def assess(
     return found
 
 
-def _by_row(fitted: Fitted, x: Array, cells: Array) -> dict[str, Array]:
+def _by_row(fitted: "FittedToTable", x: Array, cells: Array) -> dict[str, Array]:
     features = len(fitted.schema.columns)
     results = {}
-    if fitted.can("log_density"):
+    if isinstance(fitted.model, Density):
         results["scores"] = fitted.log_density(Batch(x, [], cells[:, :features]))
-        if fitted.can("p_values"):
-            results["p_values"] = fitted.verb("p_values")(results["scores"])
+        if fitted.has_p_values:
+            results["p_values"] = fitted.p_values(results["scores"])
     if cells.shape[1] == features:
         return results
     is_known = cells[:, -1] >= 0 if fitted.classes else ~np.isnan(cells[:, -1])
     results["truth"] = truth = cells[is_known, -1]
     if len(truth) and fitted.classes:
-        probabilities = np.exp(fitted.verb("log_posterior")(x[is_known]))
+        probabilities = np.exp(fitted.log_posterior(x[is_known]))
         results["outcomes"] = measures.outcomes(probabilities, truth.astype(int))
     elif len(truth):
-        results["estimates"] = fitted.verb("interval")(x[is_known])
+        results["estimates"] = fitted.model_as(Conditional).predict_target(
+            x[is_known], measures.LEVEL
+        )
     return results
 
 
-def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, float]:
+def _figures(fitted: "FittedToTable", count: int, by_row: dict[str, Array]) -> dict[str, float]:
     figures: dict[str, float] = {"rows": count}
     if "scores" in by_row:
         figures |= measures.density_metrics(by_row["scores"], by_row.get("p_values"))
@@ -120,7 +128,7 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
         warn(f"`false_alarms` is left out: {NO_P_VALUES}")
     if "truth" in by_row and len(by_row["truth"]) < count:
         unknown = count - len(by_row["truth"])
-        name = fitted.whole.form.names[-1]
+        name = fitted.full_schema.form.names[-1]
         warn(
             f"{unknown:,} rows have no known value of {name!r}, so the prediction errors omit them."
         )
@@ -132,7 +140,7 @@ def _figures(fitted: Fitted, count: int, by_row: dict[str, Array]) -> dict[str, 
 
 
 def _changes(
-    fitted: Fitted, columns: list[Column], tallies: dict[int, Array], count: int
+    fitted: "FittedToTable", columns: list[Column], tallies: dict[int, Array], count: int
 ) -> dict[str, drift.Change]:
     if not (fitted.schema.rows and fitted.rows):
         warn(

@@ -17,7 +17,7 @@ from scipy.special import gammaln, softmax
 from gauss_cli.core import limits
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, thinned
-from gauss_cli.fitting.drift import FAMILY_WISE_LEVEL
+from gauss_cli.fitting.drift import FAMILY_WISE_LEVEL, Event
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column
 
@@ -51,7 +51,7 @@ class ChangedPair:
     """Two columns whose dependence changed: P(second event | first) was `before`, and is `now`."""
 
     names: list[str]
-    events: list[str]
+    events: list[Event]
     before: float
     now: float
     p_value: float
@@ -130,7 +130,7 @@ def moved_pairs(
         found.append(
             ChangedPair(
                 names=[columns[a].name, columns[b].name],
-                events=[_in_words(columns[column_indices[event]], ends[event]) for event in table],
+                events=[_event(columns[column_indices[event]], ends[event]) for event in table],
                 before=_conditional_frequency(before[table]),
                 now=_conditional_frequency(now[table]),
                 p_value=p_values[table],
@@ -162,7 +162,7 @@ def zelen(first: Array, second: Array) -> float:
     return float(probabilities[probabilities <= probabilities[steps == 0] * (1 + 1e-7)].sum())
 
 
-def _in_words(column: Column, ends: Array) -> str:
+def _event(column: Column, ends: Array) -> Event:
     if isinstance(column, Category):
-        return f"{column.name} = {column.categories[int(ends[1])]!r}"
-    return f"a {'low' if ends[0] == -np.inf else 'middling'} {column.name}"
+        return Event("category", column.categories[int(ends[1])])
+    return Event("low" if ends[0] == -np.inf else "mid-range")

@@ -6,6 +6,7 @@ corrects for the events of a column, and Holm's for the columns.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -20,10 +21,18 @@ FAMILY_WISE_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
-class Change:
-    """The event that changed most surely in a column, with its shares in training and now."""
+class Event:
+    """Something that is true of a column in some rows. `value` is a category or a threshold."""
 
-    event: str
+    kind: Literal["missing", "category", "unseen category", "below", "up to", "low", "mid-range"]
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A column's most significantly changed event, with its frequency in training and now."""
+
+    event: Event
     before: float
     now: float
     p_value: float
@@ -52,15 +61,16 @@ def change_of(column: Column, training_rows: int, tally: Array, rows: int) -> Ch
     fractions = before / totals[0].clip(1), now / totals[1].clip(1)
     # If several p-values underflow, the largest change is reported.
     best = int(np.lexsort([-np.abs(fractions[0] - fractions[1]), p_values])[0])
-    event = "a gap" if best == len(now) - 1 else _event(column, best)
+    event = Event("missing") if best == len(now) - 1 else _event(column, best)
     return Change(event, fractions[0][best], fractions[1][best], min(p_values[best] * len(now), 1))
 
 
-def _event(column: Column, number: int) -> str:
+def _event(column: Column, index: int) -> Event:
     if isinstance(column, Category):
-        return [*map(repr, column.categories), "a new category"][number]
-    mark = as_text(column.formatted(np.array([column.marks[number // 2]])))[0]
-    return f"a value {'up to' if number % 2 else 'below'} {mark}"
+        is_known = index < len(column.categories)
+        return Event("category", column.categories[index]) if is_known else Event("unseen category")
+    quantile = as_text(column.formatted(np.array([column.marks[index // 2]])))[0].as_py()
+    return Event("up to" if index % 2 else "below", quantile)
 
 
 def holm_corrected(p_values: Array) -> Array:

@@ -1,11 +1,13 @@
-"""The one way to fit a model. Commands, estimators and stages all call `fit_model`."""
+"""The single entry point for fitting. Commands, estimators and stages all call `fit_model`."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 
-from gauss_cli.core.models.protocols import Trained, dc_count
+from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.models.protocols import Conditional, Density, Trained, dc_count
+from gauss_cli.core.models.transform import ClassMap, KeptDensity
 from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.core.settings.options import flattened
@@ -19,84 +21,89 @@ from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
 from gauss_cli.fitting.method_runner import MethodRunner
 from gauss_cli.fitting.preparation import PatchRows, prepare_rows
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.methods.bases.patch_model import WhitenedRows
 from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.tables.encoding import EncodedRows
+from gauss_cli.tables.schema import Schema
 from gauss_cli.tables.table import Table
 
 
 def fit_model(
     data: Table | Array | EncodedRows | PatchRows,
     spec: Spec,
-    settings: Any,
+    settings: FitSettings,
     seed: int | np.random.Generator,
     checkpoint: Checkpoint | None = None,
     whitened: WhitenedRows | None = None,
 ) -> Fitted:
-    """Fit a model to a table, to (N, d) numbers, or to rows that have been prepared.
+    """Fit a model to a table, to (N, d) numbers, or to rows that are already prepared.
 
-    Rows that a stage has `whitened` aren't whitened again.
+    Rows that an earlier stage has `whitened` aren't whitened again.
     """
     rows = data if isinstance(data, EncodedRows | PatchRows) else prepare_rows(data, spec, settings)
     rng = np.random.default_rng(seed)
-    training = MethodRunner(spec, settings, rng, checkpoint or Checkpoint(), whitened)
+    runner = MethodRunner(spec, settings, rng, checkpoint or Checkpoint(), whitened)
+    fitted = _fit_patches(rows, runner) if isinstance(rows, PatchRows) else _fit_table(rows, runner)
+
     options = flattened(settings.plain())
     if isinstance(seed, int):
         options["seed"] = seed
-    if isinstance(rows, PatchRows):
-        return _fit_patches(rows, training, options)
-    return _fit_table(rows, training, options)
+    return replace(fitted, options=options)
 
 
-def _fit_patches(
-    rows: PatchRows, training: MethodRunner, options: dict[str, Any]
-) -> FittedToPatches:
-    trained, typical_size = training.on_patches(rows)
-    model: Any = trained.model
+def _fit_patches(rows: PatchRows, runner: MethodRunner) -> FittedToPatches:
+    trained, typical_size = runner.on_patches(rows)
     by_contrast = None
-    if rows.shape and dc_count(model):
-        by_contrast = ByContrast.fit(model, rows.x, rows.shape.bands)
+    if rows.shape and dc_count(trained.model):
+        by_contrast = ByContrast.fit(cast(Density, trained.model), rows.x, rows.shape.bands)
     return FittedToPatches(
-        training.spec.name,
-        **_facts(rows, trained, options),
+        runner.spec.name,
+        trained.model,
+        **_common_fields(rows, trained),
         typical_size=typical_size,
         images=rows.images,
         by_contrast=by_contrast,
     )
 
 
-def _fit_table(rows: EncodedRows, training: MethodRunner, options: dict[str, Any]) -> FittedToTable:
-    spec = training.spec
-    kind: type[FittedToTable] = FittedToNumericRows
+def _fit_table(rows: EncodedRows, runner: MethodRunner) -> FittedToTable:
+    spec = runner.spec
     if spec.takes is Takes.CELLS:
-        kind = FittedToTypedRows
         rows = rows.as_cells()
-
     folds: list[validation.ValidationFold] = []
-    if training.settings.checks:
-        trained, folds = validation.fit_with_folds(rows, training)
+    if runner.settings.checks:
+        trained, folds = validation.fit_with_folds(rows, runner)
     else:
-        trained = training.on_table(rows)
-    fitted = kind(
-        spec.name,
-        **_facts(rows, trained, options),
-        classes=rows.classes,
-        class_counts=np.bincount(rows.labels).tolist() if rows.classes else [],
-    )
+        trained = runner.on_table(rows)
+
+    fitted: FittedToTable
+    if isinstance(trained.model, Conditional):
+        fitted = FittedToTypedRows(spec.name, trained.model, **_common_fields(rows, trained))
+    else:
+        model = cast(ClassMap | KeptDensity, trained.model)
+        fitted = FittedToNumericRows(spec.name, model, **_common_fields(rows, trained))
+    if rows.classes:
+        class_counts = np.bincount(rows.labels).tolist()
+        fitted = replace(fitted, classes=rows.classes, class_counts=class_counts)
+
     cells = np.column_stack([rows.as_cells().x, rows.labels])
-    fitted = replace(fitted, pairs=count_pairs(fitted.whole.columns, cells))
+    fitted = replace(fitted, pairs=count_pairs(fitted.full_schema.columns, cells))
     return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
 
 
-def _facts(
-    rows: EncodedRows | PatchRows, trained: Trained, options: dict[str, Any]
-) -> dict[str, Any]:
-    """The fields that every fitted model has."""
+class _CommonFields(TypedDict):
+    schema: Schema
+    rows: int
+    converged: bool
+    summary: dict[str, float]
+    shape: PatchShape | None
+
+
+def _common_fields(rows: EncodedRows | PatchRows, trained: Trained) -> _CommonFields:
     return {
-        "model": trained.model,
         "schema": rows.schema,
         "rows": len(rows.x),
-        "options": options,
         "converged": trained.converged,
         "summary": trained.summary,
         "shape": rows.shape,

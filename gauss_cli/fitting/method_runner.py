@@ -1,19 +1,20 @@
 """Calls a method's fit function with the input that it takes, and wraps the model it returns."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from gauss_cli.core.models.compose import Affine, Chain, FlowDensity, OnColumns, Reduced
 from gauss_cli.core.models.moments import Moments, informative_features
 from gauss_cli.core.models.patch_shape import PatchShape, bands_of
-from gauss_cli.core.models.protocols import LabelledRows, Trained, TypedRows
+from gauss_cli.core.models.protocols import LabelledRows, Map, Trained, TypedRows
 from gauss_cli.core.models.transform import KeptDensity, class_model, completion_of
 from gauss_cli.core.models.whitening import Whitening, fit_table_whitening, fit_whitening
 from gauss_cli.core.numerics import Array, in_blocks, ties
 from gauss_cli.core.numerics.sgd import Checkpoint
 from gauss_cli.fitting.preparation import PatchRows
+from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.methods.bases.filters import built_in_basis
 from gauss_cli.methods.bases.ica import basis_named, fit_ica, warn_without_hadamard
 from gauss_cli.methods.bases.options import Basis
@@ -26,15 +27,14 @@ from gauss_cli.tables.times import Date
 
 @dataclass(frozen=True)
 class MethodRunner:
-    """A method with its settings and its random stream.
+    """Runs one method's fit function, with its settings and its random stream.
 
     Attributes:
-        keys: `FitSettings` or an experiment's config, with the method's sections of options.
-        whitened: The rows with their basis, if a stage has found that already.
+        whitened: The rows with their whitening basis, if an earlier stage has fitted it.
     """
 
     spec: Spec
-    settings: Any
+    settings: FitSettings
     rng: np.random.Generator
     checkpoint: Checkpoint
     whitened: WhitenedRows | None
@@ -52,11 +52,14 @@ class MethodRunner:
         return trained, symmetric.typical_size()
 
     def on_table(
-        self, rows: EncodedRows, validation_rows: EncodedRows | None = None, choices: Any = None
+        self,
+        rows: EncodedRows,
+        validation_rows: EncodedRows | None = None,
+        hyperparameters: object = None,
     ) -> Trained:
         """Fit to a table.
 
-        Cross-validation passes `validation_rows`, and its latest fold's `choices`.
+        Cross-validation passes its held-out rows and its latest choices.
         """
         if self.spec.takes is Takes.CELLS:
             return self.on_cells(rows, [])
@@ -65,7 +68,7 @@ class MethodRunner:
         if validation_rows is not None:
             runner = replace(self, rng=self.rng.spawn(1)[0], checkpoint=Checkpoint())
         if self.spec.learns_classes:
-            return runner._on_classes(rows, validation_rows, choices)
+            return runner._on_classes(rows, validation_rows, hyperparameters)
         return runner._on_numbers(rows)
 
     def on_cells(self, rows: EncodedRows, folds: list[Array]) -> Trained:
@@ -73,7 +76,8 @@ class MethodRunner:
         return self._run(replace(_typed(rows), folds=folds))
 
     def _run(self, rows: TypedRows | LabelledRows | WhitenedRows) -> Trained:
-        return self.spec.load_function()(rows, self.rng, *self.spec.options_in(self.settings))
+        fit = self.spec.load_function()
+        return fit(rows, self.rng, *self.spec.options_in(self.settings))
 
     def _with_basis(
         self, x: Array, symmetric: Whitening, shape: PatchShape | None
@@ -108,7 +112,7 @@ class MethodRunner:
         return replace(trained, model=KeptDensity(kept, trained.model, completion_of(rows.x, kept)))
 
     def _on_classes(
-        self, rows: EncodedRows, validation_rows: EncodedRows | None, choices: Any
+        self, rows: EncodedRows, validation_rows: EncodedRows | None, hyperparameters: object
     ) -> Trained:
         """Fit a class-wise transform with Gaussian classes. The order of the rows has no effect."""
         order = np.lexsort([*rows.x.T, rows.labels])
@@ -124,14 +128,15 @@ class MethodRunner:
             if validation_rows
             else None
         )
-        training = LabelledRows(x[:, kept[mapped]], labels, held, choices)
+        training = LabelledRows(x[:, kept[mapped]], labels, held, hyperparameters)
         trained = self._run(training) if len(mapped) else Trained(Chain(()))
 
-        inner: Any = trained.model
         gaussians = reduction = None
-        if isinstance(inner, FlowDensity):
-            gaussians = inner.base
-            inner = inner.map
+        if isinstance(trained.model, FlowDensity):
+            gaussians = trained.model.base
+            inner: Map = trained.model.map
+        else:
+            inner = cast(Map, trained.model)
         if isinstance(inner, Reduced):
             selection = np.eye(len(kept))[:, mapped]
             reduction = Affine(

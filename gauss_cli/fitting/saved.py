@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import h5py
 
 from gauss_cli.core.errors import DamagedFileError, InputError, about, suggestion
 from gauss_cli.core.models.compose import FlowDensity
 from gauss_cli.core.models.patch_shape import shape_of_rows
-from gauss_cli.core.models.protocols import Conditional, dc_count
+from gauss_cli.core.models.protocols import Conditional, Model, dc_count
 from gauss_cli.core.models.records import to_tree
-from gauss_cli.core.models.transform import KeptDensity, class_model
+from gauss_cli.core.models.transform import ClassMap, KeptDensity, class_model
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
 from gauss_cli.fitting.fitted.patches import FittedToPatches
@@ -79,7 +79,7 @@ def _read(path: Path, name: str | None) -> Fitted:
     return _fitted(facts, model, source, header.settings)
 
 
-def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
+def _fitted(facts: Tree, model: Model, source: Tree, options: Tree) -> Fitted:
     """Build the right subclass of `Fitted` from the contents of a file."""
     schema = Schema.from_tree(source["schema"])
     shared: Tree = {fact: facts[fact] for fact in FACTS if fact in facts}
@@ -102,10 +102,12 @@ def _fitted(facts: Tree, model: Any, source: Tree, options: Tree) -> Fitted:
     if isinstance(model, Conditional):
         # An experiment stores one schema for all its models.
         return FittedToTypedRows(facts["model"], model, schema.of_cells(), **shared)
-    return FittedToNumericRows(facts["model"], model, schema, **shared)
+    return FittedToNumericRows(
+        facts["model"], cast(ClassMap | KeptDensity, model), schema, **shared
+    )
 
 
-def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
+def _from_fit(path: Path, name: str | None) -> tuple[Tree, Model, Tree]:
     tree = store.read_all(path)
     name = _choose(name, [tree["about"]["model"]], path)
     # Importing the model's module registers its stored classes, and avoids importing the rest.
@@ -118,7 +120,7 @@ def _from_fit(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     )
 
 
-def _from_densities(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
+def _from_densities(path: Path, name: str | None) -> tuple[Tree, Model, Tree]:
     scores = store.read(path, "scores")
     name = _choose(name, [model for model in scores if model != "PIX"], path)
     is_stored = trees.contains(path, f"models/{name}")
@@ -139,7 +141,7 @@ def _from_densities(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
     return _facts(name, scores[name]) | facts, model, source
 
 
-def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Any, Tree]:
+def _from_elastic(path: Path, name: str | None) -> tuple[Tree, Model, Tree]:
     index = store.read(path, "index")
     datasets = [facts["name"] for facts in index["datasets"]]
     fits = {f"{fit['dataset']}/{fit['transform']}": fit for fit in index["fits"]}
@@ -170,7 +172,7 @@ def _facts(name: str, record: Tree) -> Tree:
     }
 
 
-def _model(path: Path, tree: Tree | None) -> Any:
+def _model(path: Path, tree: Tree | None) -> Model:
     if tree is None:
         raise InputError(
             f"{path} holds only the scores and outputs of a custom model, since it stores no "

@@ -1,7 +1,7 @@
 """The settings of one fit, from flags, `--set` or keyword arguments."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -63,14 +63,14 @@ class ImageFitSettings(FitSettings):
 
 def fit_settings(
     spec: Spec,
-    values: dict[str, Any],
+    values: Mapping[str, object],
     overrides: Sequence[str] = (),
     base: type[FitSettings] = FitSettings,
-) -> Any:
+) -> FitSettings:
     """Validate the settings of one fit. An option may be given with or without its section name."""
     settings_class = with_options_of([spec], base)
     sections = {key: name for name, group in spec.options.items() for key in group.model_fields}
-    nested = {key: value for key, value in values.items() if key not in sections}
+    nested: dict[str, Any] = {key: value for key, value in values.items() if key not in sections}
     for key in values.keys() & sections:
         nested[sections[key]] = nested.get(sections[key], {}) | {key: values[key]}
     dotted = []
@@ -80,9 +80,9 @@ def fit_settings(
     return checked(settings_class, with_overrides(nested, dotted, settings_class))
 
 
-def reading_settings(values: dict[str, Any], overrides: Sequence[str] = ()) -> FitSettings:
+def reading_settings(values: Mapping[str, object], overrides: Sequence[str] = ()) -> FitSettings:
     """Validate only the settings that all models share, to read a table before choosing a model."""
     shared = FitSettings.model_fields
-    values = {key: value for key, value in values.items() if fold(key) in shared}
+    given = {key: value for key, value in values.items() if fold(key) in shared}
     overrides = [o for o in overrides if fold(re.split("[.=]", o)[0]) in shared]
-    return checked(FitSettings, with_overrides(values, overrides, FitSettings))
+    return checked(FitSettings, with_overrides(given, overrides, FitSettings))

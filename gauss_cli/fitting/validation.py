@@ -7,13 +7,13 @@ reference scores for p-values. A large table's final model is the one that never
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from gauss_cli.core import progress
 from gauss_cli.core.errors import InputError, collected_warnings, warn
-from gauss_cli.core.models.protocols import Classifier, Trained
+from gauss_cli.core.models.protocols import Classifier, Conditional, Density, Model, Trained
 from gauss_cli.core.numerics import Array, in_blocks, shuffled, splits
 from gauss_cli.fitting import measures
 from gauss_cli.fitting.calibration import Calibration, LinearRule, fit_blend
@@ -38,7 +38,7 @@ class ValidationFold:
 
     training: EncodedRows
     held: EncodedRows
-    model: Any
+    model: Model
     is_in_model: bool
 
 
@@ -55,7 +55,7 @@ def fit_with_folds(
         warn(f"The model was not checked on held-out rows, so it has no p-values: {error}")
         return fit, []
     fit = training.on_cells(rows, masks)
-    pairs = zip(masks, fit.parts, strict=True)
+    pairs = zip(masks, fit.fold_models, strict=True)
     return fit, [
         ValidationFold(rows.only(is_train), rows.only(~is_train), part, True)
         for is_train, part in pairs
@@ -68,16 +68,16 @@ def _fit_in_turn(
     """Fit each fold in turn, and then refit to all rows unless the table is large."""
     is_large = splits.is_single_holdout(masks[0])
     folds = []
-    choices = None
+    hyperparameters = None
     for number, is_train in enumerate(masks, 1):
         training_rows = rows.only(is_train)
         held = rows.only(~is_train)
         with progress.within(f"fold {number} of {len(masks)}"), collected_warnings() as messages:
-            fit = training.on_table(training_rows, held, choices)
-        choices = fit.choices
+            fit = training.on_table(training_rows, held, hyperparameters)
+        hyperparameters = fit.hyperparameters
         folds.append(ValidationFold(training_rows, held, fit.model, is_large))
     if not is_large:
-        return training.on_table(rows, None, choices), folds
+        return training.on_table(rows, None, hyperparameters), folds
     for message in messages:
         warn(message)
     return fit, folds
@@ -105,7 +105,7 @@ def checked(
     figures: dict[str, float] = {"rows": sum(len(fold.held.x) for fold in folds)}
     scores = calibration = None
     with np.errstate(over="ignore", invalid="ignore"):
-        if fitted.can("log_density"):
+        if isinstance(fitted.model, Density):
             scores = _scores(fitted, folds, [fold.held for fold in folds])
             figures |= measures.density_metrics(scores)
             scores = _extrapolated_scores(fitted, folds, scores, training_fraction)
@@ -160,12 +160,13 @@ def _calibrated(
     fitted: FittedToTable, rows: EncodedRows, folds: list[ValidationFold]
 ) -> tuple[Calibration, dict[str, float]]:
     is_category = rows.schema.is_category
+    models = [cast(Classifier, fold.model) for fold in folds]
     rules = [LinearRule.fit(f.training.x, f.training.labels, is_category) for f in folds]
-    model_log_proba = _held_log_posteriors([fold.model for fold in folds], folds)
+    model_log_proba = _held_log_posteriors(models, folds)
     linear = _held_log_posteriors(rules, folds)
     labels = np.concatenate([fold.held.labels for fold in folds])
     priors = np.bincount(rows.labels) / len(rows.labels)
-    siblings: tuple[Classifier, ...] = tuple(f.model for f in folds if not f.is_in_model)
+    siblings = tuple(cast(Classifier, fold.model) for fold in folds if not fold.is_in_model)
     rule = LinearRule.fit(rows.x, rows.labels, is_category) if len(folds) > 1 else rules[0]
     calibration = Calibration(
         priors, *fit_blend(model_log_proba, linear, labels, priors), rule, siblings
@@ -194,7 +195,9 @@ def _held_log_posteriors(rules: Sequence[Classifier], folds: list[ValidationFold
 
 
 def _target_metrics(folds: list[ValidationFold]) -> dict[str, float]:
-    estimates = np.concatenate([fold.model.estimate(fold.held.x, LEVEL) for fold in folds])
+    estimates = np.concatenate(
+        [cast(Conditional, fold.model).predict_target(fold.held.x, LEVEL) for fold in folds]
+    )
     truth = np.concatenate([fold.held.labels for fold in folds])
     squares = np.concatenate([(f.held.labels - f.training.labels.mean()) ** 2 for f in folds])
     gains = (squares - (estimates[:, 0] - truth) ** 2) / (squares.mean() or 1)
@@ -210,7 +213,7 @@ def _density_gain_metrics(fitted: FittedToTable, folds: list[ValidationFold]) ->
     baseline_scores = []
     for fold in folds:
         baseline = fitted.baseline(fold.model, fold.training)
-        model_scores.append(in_blocks(fold.model.log_density, fold.held.x))
+        model_scores.append(in_blocks(cast(Density, fold.model).log_density, fold.held.x))
         baseline_scores.append(in_blocks(baseline.log_density, fold.held.x))
     gains = np.concatenate(model_scores) - np.concatenate(baseline_scores)
     return {

@@ -6,6 +6,8 @@ import pandas as pd
 
 from gauss_cli.core.errors import listing
 from gauss_cli.fitting.assessment import Assessment
+from gauss_cli.fitting.dependence_drift import ChangedPair
+from gauss_cli.fitting.drift import Event
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.report.content import Content, Exhibit, Line, Section
 
@@ -42,7 +44,7 @@ def _moved_columns(found: Assessment) -> list[str]:
         return ["No column shows significant drift since training."] if found.changes else []
     changes = ((name, found.changes[name]) for name in found.moved[:MAX_NAMED])
     return [f"These columns have drifted since training: {listing(found.moved, MAX_NAMED)}."] + [
-        f"In {name}, {change.now:.1%} of the rows have {change.event}; in training, "
+        f"In {name}, {change.now:.1%} of the rows have {_event_text(change.event)}; in training, "
         f"{change.before:.1%}."
         for name, change in changes
     ]
@@ -53,13 +55,28 @@ def _moved_pairs(found: Assessment) -> list[str]:
         return []
     if not found.moved_pairs:
         return ["No pair of columns shows a significant change in dependence."]
-    lines = [
-        f"The dependence between {' and '.join(pair.names)} has changed: {pair.now:.1%} of the "
-        f"rows with {pair.events[0]} have {pair.events[1]}; in training, {pair.before:.1%}."
-        for pair in found.moved_pairs[:MAX_NAMED]
-    ]
+    lines = list(map(_pair_sentence, found.moved_pairs[:MAX_NAMED]))
     rest = len(found.moved_pairs) - len(lines)
     return lines + ([f"The dependence has also changed in {rest:,} more pairs."] if rest else [])
+
+
+def _pair_sentence(pair: ChangedPair) -> str:
+    first, second = (
+        f"{name} = {event.value!r}" if event.kind == "category" else f"a {event.kind} {name}"
+        for name, event in zip(pair.names, pair.events, strict=True)
+    )
+    return (
+        f"The dependence between {' and '.join(pair.names)} has changed: {pair.now:.1%} of the "
+        f"rows with {first} have {second}; in training, {pair.before:.1%}."
+    )
+
+
+def _event_text(event: Event) -> str:
+    if event.kind == "missing":
+        return "a missing value"
+    if event.kind == "unseen category":
+        return "a new category"
+    return repr(event.value) if event.kind == "category" else f"a value {event.kind} {event.value}"
 
 
 def _figures(fitted: Fitted, found: Assessment, source: list[str]) -> Section:
@@ -81,7 +98,7 @@ def _columns(found: Assessment, source: list[str]) -> Section:
             [
                 name,
                 "drift" if name in found.moved else "",
-                c.event,
+                _event_text(c.event),
                 f"{c.before:.1%}",
                 f"{c.now:.1%}",
                 f"{c.p_value:.2g}",

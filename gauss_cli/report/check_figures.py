@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gauss_cli.core.models.protocols import Density
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.fitting.assessment import KEPT_ROWS, Assessment
 from gauss_cli.fitting.fitted.base import Fitted
@@ -29,10 +30,10 @@ MIN_BIN_ROWS = 10
 
 def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
     """The figures of a table's check. Those of samples need a model with a density."""
-    if fitted.can("draw"):
+    if isinstance(fitted.model, Density):
         x, outcomes = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
         samples = np.column_stack([fitted.schema.decode(x), outcomes])
-        triples = zip(fitted.whole.columns, found.cells.T, samples.T, strict=False)
+        triples = zip(fitted.full_schema.columns, found.cells.T, samples.T, strict=False)
         shown = sorted(triples, key=lambda triple: triple[0].name not in found.moved)
         for block in blocks(min(len(shown), MAX_COLUMNS), COLUMNS_A_FIGURE):
             yield _columns(shown, block, found.moved)

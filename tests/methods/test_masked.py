@@ -135,7 +135,7 @@ def test_a_target_gets_its_conditional_mean_and_interval(rng):
     model = masked(np.column_stack([x, y])[:3000], [None, None], has_outcome=True, steps=600)
     x = x[3000:]
     y = y[3000:]
-    mean, lower, upper = model.estimate(x[:, None], 0.8).T
+    mean, lower, upper = model.predict_target(x[:, None], 0.8).T
     assert r2_score(np.sin(2 * x), mean) > 0.97
     for side in (x < 0, x > 0):
         assert np.mean(((lower < y) & (y < upper))[side]) == pytest.approx(0.8, abs=0.07)
@@ -186,7 +186,7 @@ def test_the_model_is_made_of_its_folds_and_none_knows_its_held_rows(rng):
     rows = TypedRows(np.column_stack([kind, x]), [True, False], [None, None], False, folds)
     whole = fit(rows, rng, MaskedOptions(width=8))
     assert whole.summary["networks"] == 2
-    for part, network, trains in zip(whole.parts, whole.model.networks, folds, strict=True):
+    for part, network, trains in zip(whole.fold_models, whole.model.networks, folds, strict=True):
         assert part.networks[0] is network
         kinds, numbers = part.columns
         assert kinds.counts[:-1].tolist() == np.bincount(kind[trains], minlength=3).tolist()

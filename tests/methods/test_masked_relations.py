@@ -14,6 +14,11 @@ from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, Cale
 from gauss_cli.methods.masked.fit import fit
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.structure import Structure
+from gauss_cli.report.fitted.relations import relation_text
+
+
+def described(model, names):
+    return [relation_text(relation, names) for relation in model.relations()]
 
 
 def rows_of(*columns, decimals=None, has_outcome=False, categories=(), units=None):
@@ -29,7 +34,7 @@ def masked(rows):
 
 def lines(rows):
     model = fit(rows, np.random.default_rng(1), MaskedOptions(steps=1, width=2)).model
-    return model.relations(list("abcdefgh"))
+    return described(model, list("abcdefgh"))
 
 
 @pytest.mark.parametrize("count", [20, 100, 3000])
@@ -66,7 +71,7 @@ def test_a_sum_of_many_terms_is_found_despite_gaps_wrong_rows_and_a_wild_cell(rn
 def test_a_sum_of_floats_is_exact_and_keeps_the_map_invertible(rng):
     a, b = rng.normal(size=(2, 500))
     model = masked(rows_of(a, b, a + b))
-    assert model.relations("abc") == ["c = a + b"]
+    assert described(model, "abc") == ["c = a + b"]
     drawn = model.sample(1000, rng)
     assert drawn[:, 2] == pytest.approx(drawn[:, 0] + drawn[:, 1])
     fresh = np.vstack([drawn, [0, 0, 0.1], [np.nan, 1, 2], [1, 2, np.nan]])
@@ -76,7 +81,7 @@ def test_a_sum_of_floats_is_exact_and_keeps_the_map_invertible(rng):
 def test_the_probabilities_of_rows_with_a_remainder_sum_to_1(rng):
     start = rng.integers(40, size=800)
     model = masked(rows_of(start, start + rng.integers(1, 4, 800), decimals=0))
-    assert model.relations("ab") == ["b - a is 1 to 3"]
+    assert described(model, "ab") == ["b - a is 1 to 3"]
     grid = np.array(list(product(range(-20, 70), repeat=2)), float)
     assert np.exp(model.log_density(grid)).sum() == pytest.approx(1, abs=0.01)
     assert model.log_density(np.array([[20.0, 22]])) == pytest.approx(-np.log(120), abs=0.5)
@@ -88,7 +93,7 @@ def test_orders_that_share_columns_hold_together_in_samples_and_fills(rng):
     high = np.maximum(opening, closing) + rng.exponential(10, 600)
     rows = rows_of(*np.round([opening, high, low, closing], 1), decimals=1)
     model = masked(rows)
-    assert {"a <= b", "d <= b", "c <= a", "c <= d"} <= set(model.relations("abcd"))
+    assert {"a <= b", "d <= b", "c <= a", "c <= d"} <= set(described(model, "abcd"))
     gappy = np.where(rng.random((600, 4)) < 0.4, np.nan, rows.cells)
     for cells in (model.sample(5000, rng), model.fill(gappy), model.fill(gappy, rng)):
         assert (cells[:, [0, 3]] <= cells[:, [1]]).all()
@@ -128,7 +133,7 @@ def test_a_weak_trend_is_followed_too_and_its_interval_widens(rng):
     y = x + rng.normal(0, 4, 1000)
     model = masked(rows_of(x, y, has_outcome=True))
     assert not model.structure.remainders
-    mean, lower, upper = model.estimate(np.array([[10.0], [20], [40]]), 0.9).T
+    mean, lower, upper = model.predict_target(np.array([[10.0], [20], [40]]), 0.9).T
     assert np.diff(mean) == pytest.approx(np.polyfit(x, y, 1)[0] * np.array([10, 20]), rel=0.01)
     assert (np.diff(upper - lower) > 0).all()
 

@@ -1,16 +1,18 @@
 """`gauss check`: how a model does on a file's rows, or how many bits it needs for images."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gauss_cli.api.commands.pages import page_path, write_page
-from gauss_cli.api.commands.request import Source
+from gauss_cli.api.commands.request import InputSettings, Source
 from gauss_cli.core.errors import collected_warnings, warn
+from gauss_cli.core.settings.checking import checked
 from gauss_cli.fitting import saved
+from gauss_cli.fitting.fitted import require
 from gauss_cli.report import check, check_images, formats
 from gauss_cli.report.content import Content, Picture
 from gauss_cli.storage import sources
@@ -18,7 +20,7 @@ from gauss_cli.storage import sources
 
 @dataclass(frozen=True)
 class Checked:
-    """What was found: for scripts, for people, and as figures that are drawn only if asked for."""
+    """The result of a check: as JSON values, as a report, and as figures to draw on demand."""
 
     plain: dict[str, Any]
     content: Content
@@ -26,19 +28,26 @@ class Checked:
 
 
 def check_files(
-    inputs: list[Path], model_file: Path, page: Path | None, as_json: bool, **flags: Any
+    model_file: Path,
+    model: str | None,
+    inputs: list[Path],
+    page: Path | None,
+    as_json: bool,
+    flags: Mapping[str, object],
 ) -> str:
-    """Write any page, and return what is to be printed."""
-    are_images = flags.pop("image", False) or sources.are_images(inputs)
+    """Check a model on a table or on images. Writes any page, and returns the text to print."""
+    settings = checked(InputSettings, dict(flags))
+    are_images = settings.image or sources.are_images(inputs)
     paths = sources.images_among(inputs) if are_images else [sources.existing_file(str(inputs[0]))]
     if page:
         files = [file for path in paths for file in sources.files_of(path)]
         page = page_path(page, [model_file, *files] if model_file.exists() else files)
+
     with collected_warnings() as messages:
         if are_images:
-            found = _of_images(model_file, paths, **flags)
+            found = _check_images(model_file, model, paths, settings.key)
         else:
-            found = _of_table(Source(model_file, inputs[0], **flags))
+            found = _check_table(Source(model_file, model, inputs[0], flags))
     for message in messages:
         warn(message)
 
@@ -51,11 +60,10 @@ def check_files(
     return "\n".join([table, *map(formats.wrapped, content.findings)])
 
 
-def _of_table(source: Source) -> Checked:
-    fitted = source.fitted
-    assess = fitted.verb("assess")
+def _check_table(source: Source) -> Checked:
+    fitted = require.table_model(source.fitted)
     with source.named():
-        found = assess(source.rows(with_outcome=True).batches)
+        found = fitted.assess(source.rows(with_outcome=True).batches)
 
     def figures() -> Iterator[Picture]:
         from gauss_cli.report import check_figures  # matplotlib is slow to import.
@@ -66,8 +74,8 @@ def _of_table(source: Source) -> Checked:
     return Checked(found.plain(), check.content(fitted, found, origin), figures)
 
 
-def _of_images(
-    model_file: Path, paths: list[Path], model: str | None = None, key: str | None = None, **_: Any
+def _check_images(
+    model_file: Path, model: str | None, paths: list[Path], key: str | None
 ) -> Checked:
     from gauss_cli.api.commands.check_images import code_images  # Tables needn't import codecs.
 

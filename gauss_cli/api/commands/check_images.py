@@ -7,6 +7,7 @@ import numpy as np
 from gauss_cli.core import progress
 from gauss_cli.core.errors import about, warn
 from gauss_cli.core.models.protocols import PixelByPixel
+from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.images.coding.length import png_bits
 from gauss_cli.images.scenes import distinct_names
@@ -14,16 +15,16 @@ from gauss_cli.report.check_images import MAX_MAPS, CodedImage, CodedImages, sma
 
 
 def code_images(fitted: Fitted, paths: list[Path], key: str | None) -> CodedImages:
-    """One image at a time, of which only the figures and a small map are kept."""
-    pixel_bits = fitted.verb("pixel_bits")
-    scanner = fitted.verb("scanner")()
+    """The code length of each image under the model and as PNG, one image in memory at a time."""
+    model = require.image_model(fitted)
+    scanner = model.scanner()
     images: list[CodedImage] = []
     pairs = zip(paths, distinct_names(paths), strict=True)
     for path, name in progress.metered(pairs, "images", len(paths)):
         with about(path), progress.within(name):
             picture = scanner.read(path, key)
             pixels = np.asarray(picture.pixels)
-            bits = pixel_bits(pixels)
+            bits = model.pixel_bits(pixels)
             if picture.alpha is not None:
                 warn("its alpha is not counted, by the model or by PNG.")
             if pixels.shape[2] > scanner.shape.bands:

@@ -1,9 +1,9 @@
 """`gauss fit`: one model of a file's rows or of images, saved in a file of its own."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from math import prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -23,15 +23,18 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.preparation import PatchRows, default_model, prepare_rows, takes_patches
-from gauss_cli.fitting.settings import FitSettings, fit_settings, reading_settings
+from gauss_cli.fitting.settings import FitSettings, ImageFitSettings, fit_settings, reading_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.spec import Spec
+from gauss_cli.report.fitted.columns import column_table
+from gauss_cli.report.fitted.description import training_data
+from gauss_cli.report.fitted.held_out import held_out_lines
+from gauss_cli.report.fitted.relations import relation_list
 from gauss_cli.storage import atomic, sources, trees, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.storage.checkpoint import FileCheckpoint
 from gauss_cli.tables.encoding import EncodedRows
 from gauss_cli.tables.formats.cells import loose
-from gauss_cli.tables.overview import column_table, relation_list
 from gauss_cli.tables.reading import LABEL_NAMES, read_table
 from gauss_cli.tables.table import Table
 
@@ -42,19 +45,22 @@ SHOWN_COLUMNS = 60
 def fit_file(
     inputs: list[Path],
     model_file: Path,
+    model: str | None,
     seed: int,
-    overrides: list[str],
-    model: str | None = None,
-    key: str | None = None,
-    **flags: Any,
+    key: str | None,
+    flags: Mapping[str, object],
+    overrides: Sequence[str],
 ) -> str:
-    """Fit a model and write it. Returns a line on what was fitted."""
+    """Fit a model and save it. Returns a description of what was fitted.
+
+    `flags` and the `--set` texts in `overrides` are validated as `FitSettings`.
+    """
     spec = registry.find(model) if model else None
     writers.check_suffix(model_file, saved.SUFFIXES)
-    are_images = fit_images.are_images(inputs, overrides)
-    if are_images:
+    settings: FitSettings
+    if fit_images.are_images(inputs, overrides):
         spec = spec or registry.MODELS[registry.PATCH_MODEL]
-        settings: Any = fit_images.settings_for(inputs, spec, key, flags, overrides)
+        settings = fit_images.settings_for(inputs, spec, key, flags, overrides)
         files = [file for image in sources.images_among(inputs) for file in sources.files_of(image)]
     else:
         files = [sources.existing_file(str(inputs[0]))]
@@ -64,11 +70,12 @@ def fit_file(
     target = atomic.named_output(model_file, files)
     checkpoint = target.with_name(f".{target.name}.checkpoint")
     stamps = list(map(sources.stamp, files))
+
     # Messages about images name their own files. Stored warnings hold no table's path.
-    with nullcontext() if are_images else about(files[0]):
+    with nullcontext() if isinstance(settings, ImageFitSettings) else about(files[0]):
         with collected_warnings() as messages:
             rows: EncodedRows | PatchRows
-            if are_images:
+            if isinstance(settings, ImageFitSettings):
                 rows, settings = fit_images.patches_of(settings, seed)
             else:
                 data = _read(files[0], settings, key, takes_patches(spec, settings))
@@ -78,6 +85,7 @@ def fit_file(
                 if isinstance(rows, EncodedRows):
                     _show_columns(rows, spec)
                 del data
+
             # Only now, so that a file over a limit is refused without being read to its end.
             digests = list(map(sources.file_digest, files))
             _refuse_changed(files, stamps)
@@ -88,30 +96,33 @@ def fit_file(
             fitted = fit_model(rows, spec, settings, seed, FileCheckpoint(checkpoint, training))
         for message in messages:
             warn(message)
+
     saved.write(target, fitted, {f.name: d for f, d in zip(files, digests, strict=True)}, messages)
     checkpoint.unlink(missing_ok=True)
-    if relations := fitted.relations():
-        say(relation_list(relations, SHOWN_RELATIONS))
-    for line in fitted.held_out_lines():
+    if relations := relation_list(fitted, SHOWN_RELATIONS):
+        say(relations)
+    for line in held_out_lines(fitted):
         say(line)
-    return f"{spec.name} on {fitted.training_data()},"
+    return f"{spec.name} on {training_data(fitted)},"
 
 
 def _refuse_changed(files: list[Path], stamps: list[str]) -> None:
     for file, stamp in zip(files, stamps, strict=True):
         if sources.stamp(file) != stamp:
-            raise RunError(f"{file} changed while it was being read. Run again once it is at rest.")
+            raise RunError(
+                f"{file} changed while it was being read. Run again once it is complete."
+            )
 
 
 def _show_columns(rows: EncodedRows, spec: Spec) -> None:
-    """Before training, so that a wrong type costs no wait."""
+    """Print the inferred column types before training, so that a wrong one costs no wait."""
     schema = rows.schema
     if schema.form.named or schema.form.types or schema.form.categorical:
         say(column_table(schema, SHOWN_COLUMNS))
     if not schema.keeps_missing and (schema.form.categorical or rows.unknown is not None):
         say(
-            f"{spec.name} treats categories and gaps as numbers. "
-            f"{setting('model', registry.TYPED_MODEL)} models them as they are."
+            f"{spec.name} dummy-encodes categories and imputes missing values. "
+            f"{setting('model', registry.TYPED_MODEL)} models them directly."
         )
 
 

@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -29,7 +30,7 @@ ALL_VALUES = 64_000_000
 UNUSED = {"images.test_paths", "images.validate_every", "patches.test"}
 
 
-def are_images(inputs: list[Path], overrides: list[str]) -> bool:
+def are_images(inputs: list[Path], overrides: Sequence[str]) -> bool:
     """Whether the inputs are images. With an `images` setting, an array file is an image too."""
     return any(map(_is_of_images, overrides)) or sources.are_images(inputs)
 
@@ -39,7 +40,11 @@ def _is_of_images(override: str) -> bool:
 
 
 def settings_for(
-    inputs: list[Path], spec: Spec, key: str | None, flags: dict[str, Any], overrides: list[str]
+    inputs: list[Path],
+    spec: Spec,
+    key: str | None,
+    flags: Mapping[str, object],
+    overrides: Sequence[str],
 ) -> ImageFitSettings:
     """Validate the settings of a fit to images. Settings for tables or experiments are refused."""
     if spec.name not in names(PATCHES):
@@ -51,7 +56,8 @@ def settings_for(
     values = with_overrides({}, [o for o in overrides if _is_of_images(o)], ImageFitSettings)
     images = (values.get("images") or {}) | {"paths": list(map(str, inputs))}
     others = [override for override in overrides if not _is_of_images(override)]
-    settings = fit_settings(spec, flags | {"images": images}, others, ImageFitSettings)
+    given_values = {**flags, "images": images}
+    settings = cast(ImageFitSettings, fit_settings(spec, given_values, others, ImageFitSettings))
     given = settings.model_fields_set & FitSettings.model_fields.keys() - {"ica", "checks"}
     for section in ("images", "patches"):
         given |= UNUSED & {
@@ -64,10 +70,8 @@ def settings_for(
 
 def patches_of(settings: ImageFitSettings, seed: int) -> tuple[PatchRows, ImageFitSettings]:
     """Draw the training patches. Also returns the settings, with the size and count filled in."""
-    from gauss_cli.images.scenes import (
-        draw,  # Tables needn't import its libraries.
-        find_scenes,  # Tables needn't import its libraries.
-    )
+    # Imported late, so that a fit to a table needn't load the image libraries.
+    from gauss_cli.images.scenes import draw, find_scenes
 
     scenes = find_scenes(settings.images)
     pixels = 0

@@ -1,11 +1,10 @@
 """`gauss information`: the bits that a file's columns share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,11 +22,18 @@ from gauss_cli.tables.formats.typed import open_frame
 from gauss_cli.tables.reading import table_of, training_sheet
 
 
-def between(source: Path, groups: list[Sequence[str]], as_json: bool, **flags: Any) -> str:
+def between(
+    source: Path,
+    groups: list[Sequence[str]],
+    as_json: bool,
+    seed: int,
+    key: str | None,
+    flags: Mapping[str, object],
+) -> str:
     """What is to be printed for the columns of x, of y and that are given, as they were typed."""
     source = sources.existing_file(str(source))
     with about(source):
-        columns, places = _read(source, groups, reads_all=False, **flags)
+        columns, places = _read(source, groups, False, seed, key, flags)
         found = columns.between(*places)
     if as_json:
         return json.dumps(information.plain(found), indent=2)
@@ -36,14 +42,20 @@ def between(source: Path, groups: list[Sequence[str]], as_json: bool, **flags: A
 
 
 def all_pairs(
-    source: Path, given: Sequence[str], as_json: bool, page: Path | None, **flags: Any
+    source: Path,
+    given: Sequence[str],
+    as_json: bool,
+    page: Path | None,
+    seed: int,
+    key: str | None,
+    flags: Mapping[str, object],
 ) -> str:
     """Write any page, and return what is to be printed."""
     source = sources.existing_file(str(source))
     page = page and page_path(page, sources.files_of(source))
     with about(source):
         with collected_warnings() as messages:
-            columns, (places,) = _read(source, [given], reads_all=True, **flags)
+            columns, (places,) = _read(source, [given], True, seed, key, flags)
             pairs = columns.all_pairs(places)
         for message in messages:
             warn(message)
@@ -61,8 +73,8 @@ def _read(
     groups: list[Sequence[str]],
     reads_all: bool,
     seed: int,
-    key: str | None = None,
-    **flags: Any,
+    key: str | None,
+    flags: Mapping[str, object],
 ) -> tuple[Columns, list[list[int]]]:
     """The table, and the positions of each group's columns."""
     settings = reading_settings(flags)

@@ -1,14 +1,15 @@
-"""What a command on new rows was asked for: the model, its input and its output."""
+"""The model, the input and the output of a command that applies a saved model to new data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+from pydantic import Field
 
 from gauss_cli.core.errors import InputError, RowOverflowError, about, listing, warn
 from gauss_cli.core.models.patch_shape import shape_of_rows
@@ -20,13 +21,29 @@ from gauss_cli.fitting.fitted.base import MIN_ROWS_FOR_SCALE
 from gauss_cli.storage import atomic, sources, writers
 from gauss_cli.storage.arrays import open_rows
 from gauss_cli.tables.new_rows import Batch, batches_of
-from gauss_cli.tables.options import TableLayout, TableReading
+from gauss_cli.tables.options import ColumnType, TableLayout
 from gauss_cli.tables.writing import SUFFIXES, TableBlock, write_table
+
+
+class InputSettings(TableLayout):
+    """The flags that say how a command reads its new data.
+
+    Attributes:
+        key: The name of the array to read, in a file that has several.
+        image: Whether an array file holds one image, rather than rows.
+        missing: What to do with missing values. None does as in training.
+        types: The formats of date columns, by column name.
+    """
+
+    key: str | None = None
+    image: bool = False
+    missing: Literal["refuse", "drop", "impute"] | None = None
+    types: dict[str, ColumnType] = Field({})
 
 
 @dataclass(frozen=True)
 class Input:
-    """A file of rows. `features` are the places, among its `names`, of what the model reads."""
+    """An open file of new rows. `features` are the positions of the model's columns in `names`."""
 
     batches: Iterator[Batch]
     names: list[str]
@@ -39,35 +56,31 @@ class Input:
 
     @property
     def others(self) -> list[int]:
-        """The places of the columns that only pass through."""
+        """The positions of the columns that the model ignores, which pass through to the output."""
         return sorted(set(range(len(self.names))) - set(self.features))
 
 
 class Source:
-    """A model, and a file of new rows for it. From a command's arguments and flags."""
+    """A saved model, and a file of new data for it. `flags` are validated as `InputSettings`."""
 
     def __init__(
-        self, model_file: Path, source: Path, model: str | None = None, **flags: Any
+        self, model_file: Path, model: str | None, source: Path, flags: Mapping[str, object]
     ) -> None:
         self.fitted = saved.read(model_file, model)
         self.model_file = model_file
+        self.settings = checked(InputSettings, dict(flags))
+        self.is_image = self.settings.image or sources.is_surely_image(source)
+        is_band_folder = self.is_image and source.is_dir()
+        self.source = source if is_band_folder else sources.existing_file(str(source))
         self._latest_rows: Array | None = None
-        self.source = source
-        self.key = flags.pop("key", None)
-        self.missing = flags.pop("missing", None)
-        self.types = checked(TableReading, {"types": flags.pop("types", {})}).types
-        self.is_image = flags.pop("image", False) or sources.is_surely_image(source)
-        self.layout = checked(TableLayout, flags)
-        if not (self.is_image and source.is_dir()):
-            self.source = sources.existing_file(str(source))
 
     def output(self, target: Path) -> Path:
-        """The real place of an output, which must be neither the model nor the rows."""
+        """Check that an output path is neither the model nor the input, and return it resolved."""
         return atomic.named_output(target, [self.model_file, *sources.files_of(self.source)])
 
     @contextmanager
     def named(self) -> Iterator[None]:
-        """Name the input in the messages inside, and a row that overflows by its number there."""
+        """Prefix the block's messages with the input's name, and give overflows their file row."""
         with about(self.source):
             try:
                 yield
@@ -77,28 +90,31 @@ class Source:
                 raise RowOverflowError(error.index, self._latest_rows[error.index]) from error
 
     def rows(self, mapped: bool = False, with_outcome: bool = False) -> Input:
-        """`mapped` rows are those that `apply` wrote, in which categories are already numbers.
+        """Open the input as batches of rows for the model.
 
-        `with_outcome` makes a table's label or target, if it has one, the last of the features.
+        `mapped` rows are the output of `apply`, in which categories are already numbers.
+        `with_outcome` adds the table's label or target, if it has one, as the last feature.
         """
         schema = self.fitted.schema
         suffix = self.source.suffix.lower()
-        is_table_archive = suffix == ".npz" and schema.form.named and not self.key
+        is_table_archive = suffix == ".npz" and schema.form.named and not self.settings.key
         if suffix in sources.ARRAY_SUFFIXES and not is_table_archive:
             has_header = bool(schema.form.named or schema.form.categorical)
             batches = self._watched(
                 self._array_batches(schema.keeps_missing and not mapped), mapped
             )
             return Input(batches, schema.encoded_names, has_header, list(range(schema.width)))
-        if self.missing == "impute" and (mapped or not self.fitted.can_impute):
-            raise InputError("gaps can be filled only in rows like those of a training table.")
+        if self.settings.missing == "impute" and (mapped or not self.fitted.can_impute):
+            raise InputError(
+                "missing values can be imputed only in rows like those of a training table."
+            )
         schema = schema.after_encoding() if mapped else schema
-        sheet = schema.form.open(self.source, self.layout)
+        sheet = schema.form.open(self.source, self.settings)
         features = schema.form.find_in(sheet)
         if with_outcome:
             schema, features = self.fitted.columns_in(sheet)
         batches = self._watched(
-            batches_of(sheet, features, schema, self.missing, self.types), mapped
+            batches_of(sheet, features, schema, self.settings.missing, self.settings.types), mapped
         )
         names = sheet.header or sheet.names
         ignored = frozenset(sheet.ignored)
@@ -113,11 +129,11 @@ class Source:
             sheet.is_text,
         )
 
-    def _array_batches(self, with_gaps: bool) -> Iterator[Batch]:
-        stored = open_rows(self.source, self.key, "--key")
+    def _array_batches(self, allow_nan: bool) -> Iterator[Batch]:
+        stored = open_rows(self.source, self.settings.key, "--key")
         width = self.fitted.schema.width
         if prod(stored.shape[1:]) != width:
-            advice = " If it is an image, add --image." if self.fitted.can("scanner") else ""
+            advice = " If it is an image, add --image." if self.fitted.takes_images else ""
             raise InputError(
                 f"has shape {stored.shape}, but the model takes rows of {width} values.{advice}"
             )
@@ -126,10 +142,10 @@ class Source:
             # This refuses an array whose bands come first.
             shape_of_rows(stored.shape[1:], shape.sides)
         features = self.fitted.schema.columns
-        return (Batch(x, list(x.T), features=features) for x in stored.row_blocks(with_gaps))
+        return (Batch(x, list(x.T), features=features) for x in stored.row_blocks(allow_nan))
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
-        """Each batch is checked for its scale, and small ones together."""
+        """Pass batches through, with a progress report and a check of their scale."""
         waiting = list[Array]()
         is_first = True
         count = 0
@@ -151,20 +167,27 @@ class Source:
 class Request(Source):
     """A model, a file of new rows for it, and a file to write."""
 
-    def __init__(self, target: Path, **flags: Any) -> None:
-        super().__init__(**flags)
+    def __init__(
+        self,
+        model_file: Path,
+        model: str | None,
+        source: Path,
+        target: Path,
+        flags: Mapping[str, object],
+    ) -> None:
+        super().__init__(model_file, model, source, flags)
         self.target = target
 
     @contextmanager
     def checked(self, suffixes: tuple[str, ...] = SUFFIXES) -> Iterator[None]:
-        """Check the output's path, and name the input in the messages inside."""
+        """Check the output's path, and prefix the block's messages with the input's name."""
         writers.check_suffix(self.target, suffixes)
         self.target = self.output(self.target)
         with self.named():
             yield
 
     def _watched(self, batches: Iterator[Batch], mapped: bool) -> Iterator[Batch]:
-        """An array has no ids that would show where rows are missing."""
+        """Also warn of dropped rows if the output is an array, which can't show where they were."""
         left_out: list[int] = []
         for batch in super()._watched(batches, mapped):
             left_out += batch.left_out
@@ -179,6 +202,6 @@ class Request(Source):
         blocks: Iterable[TableBlock],
         passed: Iterable[int],
     ) -> str:
-        """Write a table in the manner of the input. The columns at `passed` come from that."""
+        """Write a table in the input's number format; columns at `passed` come from the input."""
         as_read = set(passed) if rows.is_text else set()
         return write_table(self.target, header, blocks, rows.decimal, rows.stored, as_read)

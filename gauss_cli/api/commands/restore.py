@@ -9,6 +9,7 @@ import numpy as np
 from gauss_cli.api.commands.request import Request
 from gauss_cli.core.errors import InputError, about, listing, say, warn
 from gauss_cli.core.numerics import Array
+from gauss_cli.fitting.fitted import require
 from gauss_cli.images import writing
 from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.images.reading import read_mask
@@ -19,7 +20,7 @@ from gauss_cli.storage import atomic, sources
 
 
 def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
-    """Write the image without its noise, and say what was written."""
+    """Denoise the input image and write it. Returns a description of the output."""
     with _opened(request, (*writing.EXACT_SUFFIXES, *writing.LOSSY_SUFFIXES)) as (prior, picture):
         writing.check_fits(request.target, picture)
         pixels, sds = denoising.denoise(
@@ -33,7 +34,7 @@ def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
 
 
 def fill(request: Request, mask: Path | None) -> str:
-    """Write the image with its masked pixels made up. Without a mask, those that the file lacks."""
+    """Inpaint the pixels under `mask` or, without one, those that the file marks as missing."""
     if mask:
         mask = sources.existing_file(str(mask))
         # The mask is an input too, which the output may not replace.
@@ -52,21 +53,21 @@ def fill(request: Request, mask: Path | None) -> str:
         elif wanted.shape != missing.shape:
             raise InputError(f"has the shape {missing.shape}, but its mask has {wanted.shape}.")
         writing.check_fits(request.target, picture.restored(pixels, wanted))
-        mended = filling.fill(prior, pixels, wanted, missing)
-    writing.write_picture(request.target, picture.restored(mended, wanted))
+        inpainted = filling.fill(prior, pixels, wanted, missing)
+    writing.write_picture(request.target, picture.restored(inpainted, wanted))
     return f"an image with {np.count_nonzero(wanted):,} pixels filled"
 
 
 @contextmanager
 def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior, Raster]]:
-    prior = request.fitted.verb("prior")()
+    fitted = require.image_restorer(request.fitted)
     with request.checked(suffixes):
-        scanner = request.fitted.verb("scanner")()
-        picture = scanner.read(request.source, request.key)
+        scanner = fitted.scanner()
+        picture = scanner.read(request.source, request.settings.key)
         scanner.check_size(picture.pixels)
         if picture.pixels.dtype == bool:
             raise InputError("has only black and white, and so no levels to restore.")
-        yield prior, picture
+        yield fitted.prior(), picture
 
 
 def _unknown(picture: Raster) -> Array:

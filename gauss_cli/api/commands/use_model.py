@@ -1,13 +1,14 @@
-"""`apply`, `predict`, `score`, `fill` and `sample`. Each streams, and says what it wrote.
+"""The commands `apply`, `predict`, `score`, `fill` and `sample`, which use a saved model.
 
-After any error the output is as it was.
+Each processes its rows in blocks, and returns a description of what it wrote. After any error the
+output file is unchanged.
 """
 
 from collections.abc import Callable
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +16,14 @@ import pyarrow as pa
 from gauss_cli.api.commands import pictures
 from gauss_cli.api.commands.request import Input, Request
 from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
+from gauss_cli.core.models.protocols import Density, Invertible, Map
 from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.core.progress import metered
 from gauss_cli.fitting import saved
+from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
+from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import EXPLANATION, INTERVAL
 from gauss_cli.fitting.measures import LEVEL
 from gauss_cli.images import drawing
@@ -29,11 +33,14 @@ from gauss_cli.tables.formats.cells import tidy
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.writing import SUFFIXES, TableBlock, takes_text, write_table
 
+Item = TypeVar("Item")
+
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:
-    """Each feature is replaced where it stands: a category by its indicators, or the reverse."""
-    fitted = request.fitted.verb("with_gaussian_output")() if gaussian else request.fitted
-    mapping = fitted.verb("inverse" if inverse else "transform")
+    """Gaussianize the input, or invert that. Each feature's output takes its place in a table."""
+    fitted = request.fitted.with_gaussian_output() if gaussian else request.fitted
+    fitted.model_as(Invertible if inverse else Map)
+    mapping = fitted.inverse if inverse else fitted.transform
     if inverse and pictures.holds_tiles(request):
         return pictures.write(request, mapping, pictures.lines_of_tiles(request))
     if request.is_image and not inverse:
@@ -50,7 +57,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
             return writers.write_array(request.target, (z for _, z in results))
         places, names = _new_columns(fitted, rows, inverse)
 
-        def arranged(old: list[Any], new: list[Any]) -> list[Any]:
+        def arranged(old: list[Item], new: list[Item]) -> list[Item]:
             pairs = [*zip(places, new, strict=True), *((j, old[j]) for j in rows.others)]
             return [item for _, item in sorted(pairs, key=lambda pair: pair[0])]
 
@@ -69,7 +76,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
 
 
 def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int], list[str]]:
-    """The places in the input that the result's columns take, and their names."""
+    """The input positions at which the output's new columns are placed, and their names."""
     schema = fitted.schema
     if fitted.reduced_names:
         return [-1] * len(fitted.reduced_names), fitted.reduced_names
@@ -84,7 +91,7 @@ def _new_columns(fitted: Fitted, rows: Input, inverse: bool) -> tuple[list[int],
 
 
 def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool) -> bool:
-    """A table without one gets one only for columns that it didn't have, and loses it again."""
+    """Whether the output needs a header. A table without one gets it only for added columns."""
     has_categories = fitted.schema.has_indicators
     if inverse and has_categories:
         return header != list(map(str, range(len(header))))
@@ -94,62 +101,62 @@ def _needs_header(fitted: Fitted, rows: Input, header: list[str], inverse: bool)
 
 
 def predict(request: Request, level: float | None) -> str:
-    """The likeliest class and each class's probability, or a target's mean and its interval.
+    """Write each row's predicted class and probabilities, or its target's mean and interval.
 
-    An array gets the numbers alone.
+    An array as output gets the numbers alone.
     """
     fitted = request.fitted
     if fitted.schema.target or level is not None:
-        estimate = partial(fitted.verb("interval"), level=level or LEVEL)
+        estimate = partial(require.regressor(fitted).predict_target, level=level or LEVEL)
         return _append(request, INTERVAL, lambda b: estimate(b.x), lambda _, e: [*e.T])
-    log_posterior = fitted.verb("log_posterior")
-    label = fitted.whole.columns[-1]
-    to_arrow = label.formatted if takes_text(request.target) else label.typed
+    classifier = require.classifier(fitted)
+    label = fitted.full_schema.columns[-1]
+    label_column = label.formatted if takes_text(request.target) else label.typed
 
     def probabilities(batch: Batch) -> Array:
-        return np.exp(log_posterior(batch.x))
+        return np.exp(classifier.log_posterior(batch.x))
 
-    def columns(_: Batch, shares: Array) -> TableBlock:
-        return [to_arrow(shares.argmax(axis=1)), *shares.T]
+    def columns(_: Batch, proba: Array) -> TableBlock:
+        return [label_column(proba.argmax(axis=1)), *proba.T]
 
     names = ["predicted", *(f"p_{name}" for name in fitted.classes)]
     return _append(request, names, probabilities, columns)
 
 
 def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> str:
-    """Each row's log density and p-value, or the log density of an image's patches."""
+    """Write each row's log density and p-value, or a map of the scores of an image's patches."""
     fitted = request.fitted
-    explanation = fitted.verb("explain") if explain else None
-    log_density = fitted.verb("log_density")
+    explainer = require.imputer(fitted) if explain else None
+    fitted.model_as(Density)
     if explain and (request.is_image or writers.takes_array(request.target)):
         raise InputError("--explain adds columns of text, so the output must be a table.")
     if request.is_image:
         lines = pictures.lines_of_patches(request, stride)
         if by_contrast:
-            fitted.verb("scanner")
-            return pictures.write(request, fitted.verb("contrast_scores"), lines, "sds")
-        return pictures.write(request, lambda x: log_density(Batch(x, [])), lines, "nats")
+            contrast_scores = require.image_model(fitted).contrast_scores
+            return pictures.write(request, contrast_scores, lines, "sds")
+        return pictures.write(request, lambda x: fitted.log_density(Batch(x, [])), lines, "nats")
     if by_contrast:
         raise InputError("--by-contrast is for the map of an image.")
 
     names = ["log_density"]
-    p_values = fitted.verb("p_values") if fitted.can("p_values") else None
-    if p_values:
+    detector = fitted if isinstance(fitted, FittedToTable) and fitted.has_p_values else None
+    if detector:
         names.append("p_value")
-    elif fitted.can_be_checked and not writers.takes_array(request.target):
+    elif isinstance(fitted, FittedToTable) and not writers.takes_array(request.target):
         say(f"`p_value` is left out: {NO_P_VALUES}")
-    if explanation:
+    if explainer:
         names += EXPLANATION
 
     def columns(batch: Batch, scores: Array) -> TableBlock:
         block = [scores]
-        if p_values:
-            block.append(p_values(scores))
-        if explanation:
-            block += explanation(batch.x)
+        if detector:
+            block.append(detector.p_values(scores))
+        if explainer:
+            block += explainer.explain(batch.x)
         return block
 
-    return _append(request, names, log_density, columns, with_outcome=explain)
+    return _append(request, names, fitted.log_density, columns, with_outcome=explain)
 
 
 def _append(
@@ -179,19 +186,19 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 
 def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
-    """The input with the likeliest value in each gap, or with a drawn one."""
+    """Write the input with each missing value imputed: by the most likely one, or by a draw."""
     is_array = request.source.suffix.lower() in sources.ARRAY_SUFFIXES
-    if request.is_image or mask or (request.fitted.can("scanner") and is_array):
+    if request.is_image or mask or (request.fitted.takes_images and is_array):
         from gauss_cli.api.commands import restore  # Tables needn't import its libraries.
 
         if draw:
-            raise InputError("--draw is for tables. An image's pixels get their means.")
+            raise InputError("--draw is for tables. An image's pixels get their posterior means.")
         return restore.fill(request, mask)
-    filled = request.fitted.verb("fill")
+    imputer = require.imputer(request.fitted)
     rng = np.random.default_rng(seed) if draw else None
     with request.checked():
         rows = request.rows(with_outcome=not writers.takes_array(request.target))
-        results = ((batch, filled(batch.x, rng)) for batch in rows.batches)
+        results = ((batch, imputer.fill(batch.x, rng)) for batch in rows.batches)
         if writers.takes_array(request.target):
             return writers.write_array(request.target, (cells for _, cells in results))
 
@@ -200,9 +207,9 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
         def table(batch: Batch, cells: Array) -> TableBlock:
             block = list(map(pa.array, batch.columns))
             for i, j in enumerate(rows.features):
-                gaps = np.isnan(batch.x[:, i])
+                is_missing = np.isnan(batch.x[:, i])
                 block[j] = with_imputed_values(
-                    block[j], batch.features[i], cells[:, i], gaps, rows.decimal, as_read
+                    block[j], batch.features[i], cells[:, i], is_missing, rows.decimal, as_read
                 )
             return block
 
@@ -219,21 +226,21 @@ def sample(
     model: str | None = None,
     only_class: str | None = None,
 ) -> str:
-    """A table with the training table's features, and with its label or target."""
+    """Write synthetic rows with the training table's features, and with its label or target."""
     fitted = saved.read(model_file, model)
-    draw = fitted.verb("draw")
+    fitted.model_as(Density)
     writers.check_suffix(target, [*SUFFIXES, drawing.PICTURE] if fitted.shape else SUFFIXES)
     target = atomic.named_output(target, [model_file])
     cells = fitted.given_cells([*given.items(), *_class_given(fitted, only_class)])
     rng = np.random.default_rng(seed)
     most = min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
-    draws = (draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
+    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
     if fitted.shape and target.suffix.lower() == drawing.PICTURE:
         return drawing.write_patches(target, fitted.shape, count, (x for x, _ in draws))
     if writers.takes_array(target):
         return writers.write_array(target, (x for x, _ in draws))
-    tables = (fitted.columns_of(x, answers, takes_text(target)) for x, answers in draws)
+    tables = (fitted.columns_of(x, outcomes, takes_text(target)) for x, outcomes in draws)
     header = fitted.column_names if fitted.schema.form.named else None
     return write_table(target, header, tables, fitted.schema.form.layout.decimal)
 
@@ -244,4 +251,4 @@ def _class_given(fitted: Fitted, name: str | None) -> list[tuple[str, str]]:
         raise InputError(
             f"--class: this model {cause if fitted.classes else 'was fitted without labels.'}"
         )
-    return [] if name is None else [(fitted.whole.form.names[-1], name)]
+    return [] if name is None else [(fitted.full_schema.form.names[-1], name)]

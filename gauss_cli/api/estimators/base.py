@@ -16,10 +16,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from gauss_cli.api.estimators import frames
 from gauss_cli.api.estimators.patches import OnPatches
 from gauss_cli.core.errors import InputError, warn
-from gauss_cli.core.models.protocols import Model
+from gauss_cli.core.models.protocols import Invertible, Model
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit_model import fit_model
+from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.settings import fit_settings
 from gauss_cli.methods.spec import Spec, Takes
@@ -29,7 +30,7 @@ from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.table import Table
 
 Seed = int | np.random.RandomState | None
-MOST_LIKELY_CLASSES = 20
+MAX_PLAUSIBLE_CLASSES = 20
 
 
 def seed_of(state: Seed) -> int:
@@ -57,26 +58,26 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
 
     def transform(self, X: ArrayLike) -> Array:
         """The Gaussianized rows, of shape (N, d)."""
-        return self._fitted.verb("transform")(self._batch(X).x)
+        return self._fitted.transform(self._batch(X).x)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """The rows that `transform` maps to X. Its plain array is welcome back without names."""
-        inverse = self._fitted.verb("inverse")
+        self._fitted.model_as(Invertible)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False)
         z = check_array(X, dtype=float)
         if z.shape[1] != self.n_features_in_:
             raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
-        return inverse(z)
+        return self._fitted.inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
-        return self._fitted.verb("log_density")(self._batch(X))
+        return self._fitted.log_density(self._batch(X))
 
     def p_values(self, X: ArrayLike) -> Array:
         """For each row (N,), the chance that one like the training rows scores no higher."""
         scores = self.score_samples(X)
-        return self._fitted.verb("p_values")(scores)
+        return require.anomaly_detector(self._fitted).p_values(scores)
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
         """The mean of `score_samples`. It is no accuracy, even where the model has classes."""
@@ -89,7 +90,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         *,
         given: Mapping[Any, Any] | None = None,
         as_frame: bool = False,
-    ) -> Any:
+    ) -> Array | pd.DataFrame:
         """Rows (n_samples, d) from the model. A frame has typed columns, and any label or target.
 
         `given` holds values by column, which all the rows will have. None stands for a gap.
@@ -98,11 +99,11 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         rng = np.random.default_rng(seed_of(random_state))
         texts = [(str(k), "" if pd.isna(v) else str(v)) for k, v in (given or {}).items()]
         with frames.keyword_messages():
-            x, answers = fitted.verb("draw")(n_samples, rng, fitted.given_cells(texts))
+            x, outcomes = fitted.draw(n_samples, rng, fitted.given_cells(texts))
         if not as_frame:
             return x
         names = fitted.column_names if fitted.schema.form.named else None
-        return frames.frame_of(names, fitted.columns_of(x, answers, as_text=False))
+        return frames.frame_of(names, fitted.columns_of(x, outcomes, as_text=False))
 
     def fill(self, X: ArrayLike, *, draw: bool = False, random_state: Seed = None) -> pd.DataFrame:
         """X as a data frame with the likeliest value in each gap, or with a drawn one."""
@@ -113,7 +114,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """What `gauss check --json` says of these rows. A frame may have the label or target."""
         is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.encoded_names
         batch = frames.with_any_outcome(X, self._fitted)[0] if is_frame else self._batch(X)
-        return self._fitted.verb("assess")([batch]).plain()
+        return require.table_model(self._fitted).assess([batch]).plain()
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file that `load` and the commands read."""
@@ -125,8 +126,8 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         schema = self._fitted.schema
         form = schema.form
         are_the_inputs = not form.categorical and len(form.names) + bool(form.label) == form.width
-        own = self._fitted.reduced_names or ([] if are_the_inputs else schema.encoded_names)
-        return np.array(own or super().get_feature_names_out(input_features), dtype=object)
+        names = self._fitted.reduced_names or ([] if are_the_inputs else schema.encoded_names)
+        return np.array(names or super().get_feature_names_out(input_features), dtype=object)
 
     @property
     def model_(self) -> Model:
@@ -155,7 +156,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         ica = {key.removeprefix("ica_"): given[key] for key in given if key.startswith("ica_")}
         return values | {"ica": ica}
 
-    def _fit(self, X: ArrayLike, add_answer: Callable[[Table], Table] | None = None) -> Self:
+    def _fit(self, X: ArrayLike, add_outcome: Callable[[Table], Table] | None = None) -> Self:
         # A fit that fails must not leave the last one's model beside its own features.
         self.__dict__.pop("fitted_", None)
         spec = self._spec()
@@ -163,11 +164,11 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         with frames.keyword_messages():
             settings = fit_settings(spec, self._settings(spec))
             data = frames.training_data(self, X, settings, is_typed=spec.takes is Takes.CELLS)
-            if add_answer:
-                data = add_answer(data if isinstance(data, Table) else Table.of_array(data))
-            return self._hold(fit_model(data, spec, settings, seed))
+            if add_outcome:
+                data = add_outcome(data if isinstance(data, Table) else Table.of_array(data))
+            return self._set_fitted(fit_model(data, spec, settings, seed))
 
-    def _hold(self, fitted: Fitted) -> Self:
+    def _set_fitted(self, fitted: Fitted) -> Self:
         self.fitted_ = fitted
         self.converged_ = fitted.converged
         self.held_out_ = fitted.held_out
@@ -205,7 +206,9 @@ class ClassGaussianizer(Gaussianizer):
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """log p(class | row), of shape (N, C), in the order of `classes_`."""
-        return self._fitted.verb("log_posterior")(self._batch(X).x)[:, self._class_order]
+        return require.classifier(self._fitted).log_posterior(self._batch(X).x)[
+            :, self._class_order
+        ]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """p(class | row), of shape (N, C)."""
@@ -213,20 +216,20 @@ class ClassGaussianizer(Gaussianizer):
 
     def predict(self, X: ArrayLike) -> Array:
         """The likeliest label of each row, (N,)."""
-        likeliest = self.predict_log_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = not isinstance(self, OptionalClasses)
         return tags
 
-    def _hold(self, fitted: Fitted) -> Self:
+    def _set_fitted(self, fitted: Fitted) -> Self:
         self.__dict__.pop("classes_", None)
         if fitted.classes:
             self.classes_ = typed_labels(fitted.classes, fitted.schema.form.label_is_text)
             self._class_order = list(range(len(fitted.classes)))
-        return super()._hold(fitted)
+        return super()._set_fitted(fitted)
 
 
 class OptionalClasses(ClassGaussianizer):
@@ -237,15 +240,15 @@ class OptionalClasses(ClassGaussianizer):
         if y is None or not self._spec().learns_classes:
             return self._fit(X)
         if type_of_target(y).startswith("continuous"):
-            return self._fit_with_quantities(X, y)
+            return self._fit_with_continuous_y(X, y)
         values, counts = np.unique(np.asarray(y), return_counts=True)
-        if values.dtype.kind in "iuf" and len(values) > MOST_LIKELY_CLASSES and counts.min() == 1:
+        if values.dtype.kind in "iuf" and len(values) > MAX_PLAUSIBLE_CLASSES and counts.min() == 1:
             warn(
-                f"y has {len(values)} values, some of them once only, so it isn't taken for "
-                "classes."
+                f"y has {len(values)} values, some of which occur only once, so it is not treated "
+                "as class labels."
             )
-            return self._fit_with_quantities(X, y)
+            return self._fit_with_continuous_y(X, y)
         return super().fit(X, y)
 
-    def _fit_with_quantities(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def _fit_with_continuous_y(self, X: ArrayLike, y: ArrayLike) -> Self:
         return self._fit(X)

@@ -41,7 +41,9 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
     converged_, n_features_in_, feature_names_in_ : as for our transformers.
     """
 
-    def __init__(self, gaussianizer: Any = None, random_state: Seed = None) -> None:
+    def __init__(
+        self, gaussianizer: BaseEstimator | None = None, random_state: Seed = None
+    ) -> None:
         self.gaussianizer = gaussianizer
         self.random_state = random_state
 
@@ -87,7 +89,7 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Array, Array]:
         """Made-up rows (n_samples, d) and their labels, as `GaussianMixture.sample` gives them."""
         fitted = self._fitted.fitted_
-        x, numbers = fitted.verb("draw")(n_samples, np.random.default_rng(seed_of(random_state)))
+        x, numbers = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
         return x, self.classes_[np.argsort(self._fitted._class_order)[numbers.astype(int)]]
 
     @available_if(_has_density)
@@ -109,6 +111,6 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         return hasattr(self, "gaussianizer_")
 
     @property
-    def _fitted(self) -> Any:
+    def _fitted(self) -> ClassGaussianizer:
         check_is_fitted(self)
         return self.gaussianizer_

@@ -2,15 +2,17 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from gauss_cli.core.errors import InputError, about, settings_formatted_by
 from gauss_cli.core.numerics import Array
+from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.tables.filling import with_imputed_values
@@ -40,7 +42,9 @@ def in_float64(x: Array) -> Array:
     return by_shortest_digits(pa.array(x.ravel())).to_numpy().reshape(x.shape)
 
 
-def training_data(estimator: Any, X: Any, settings: FitSettings, is_typed: bool) -> Table | Array:
+def training_data(
+    estimator: BaseEstimator, X: ArrayLike, settings: FitSettings, is_typed: bool
+) -> Table | Array:
     """Validate an estimator's training input X, as a `Table` or a numeric array.
 
     A data frame becomes a table with inferred types if it has text or missing values, or if the
@@ -102,10 +106,10 @@ def with_any_outcome(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[i
 
 def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None) -> pd.DataFrame:
     """A copy of the data frame, with the missing values of the model's columns imputed."""
-    fill = fitted.verb("fill")
+    imputer = require.imputer(fitted)
     frame = frame.copy()
     batch, features = with_any_outcome(frame, fitted)
-    cells = fill(batch.x, rng)
+    cells = imputer.fill(batch.x, rng)
     for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)).tolist():
         j = features[i]
         is_missing = np.isnan(batch.x[:, i])

@@ -61,7 +61,7 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     """Its parameters are those of the fit, so that a clone fits in the same way."""
     # The model of a user's own basis is in no registry, and so can't be fitted again.
     spec = registry.MODELS.get(fitted.name)
-    options = fitted.own_options
+    options = fitted.model_options
     kinds = (kind for kind in vars(transformers).values() if spec in getattr(kind, "specs", ()))
     estimator = next(kinds, transformers.AnyGaussianizer)()
     shape = fitted.shape and fitted.shape.sides
@@ -77,4 +77,4 @@ def _estimator_of(fitted: Fitted) -> Gaussianizer:
     ica = {f"ica_{key}": value for key, value in fitted.section("ica").items()}
     known = options | ica | patches | others
     estimator.set_params(**{key: known[key] for key in estimator.get_params() if key in known})
-    return estimator._hold(fitted)
+    return estimator._set_fitted(fitted)

@@ -1,7 +1,5 @@
 """What an estimator offers if its model has filters, or is a prior of images."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +7,7 @@ from gauss_cli.api.estimators.frames import keyword_messages
 from gauss_cli.core.errors import InputError, about
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array
+from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.methods.bases.patch_model import NormDensity, PatchModel
 from gauss_cli.methods.lp.radial import RadialMap
@@ -54,7 +53,7 @@ class OnPatches:
         """
         from gauss_cli.images.restoration.denoise import denoise  # Slow to import.
 
-        prior = self._fitted.verb("prior")()
+        fitted = require.image_restorer(self._fitted)
         given = np.asarray(image)
         with keyword_messages(), about("image"):
             if given.ndim not in (2, 3) or given.dtype.kind not in "iuf":
@@ -64,19 +63,22 @@ class OnPatches:
             if sigma is not None and not 0 <= sigma < np.inf:
                 raise InputError(f"its noise can't have an sd of {sigma}.")
             pixels = np.atleast_3d(given)
-            self._fitted.verb("scanner")().check_size(pixels)
-            clean, _ = denoise(prior, pixels, ~np.isfinite(pixels).all(axis=2), sigma)
+            fitted.scanner().check_size(pixels)
+            clean, _ = denoise(fitted.prior(), pixels, ~np.isfinite(pixels).all(axis=2), sigma)
         return clean.reshape(given.shape).copy()
 
     def _patch_model(self, attribute: str) -> PatchModel:
         model = self._fitted.model
-        model = model.inner if isinstance(model, KeptDensity) else model
+        if isinstance(model, KeptDensity):
+            model = model.inner
         if not isinstance(model, PatchModel):
             raise AttributeError(f"{self._fitted.name} has no filters, and so no {attribute}.")
         return model
 
-    def _lp_density(self, attribute: str) -> Any:
+    def _lp_density(self, attribute: str) -> NormDensity:
         density = self._patch_model(attribute).density
         if not isinstance(density, NormDensity):
-            raise AttributeError(f"{self._fitted.name} is no Lp model, and so has no {attribute}.")
+            raise AttributeError(
+                f"{self._fitted.name} is not an Lp model, and so has no {attribute}."
+            )
         return density

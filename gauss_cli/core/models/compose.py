@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
 
-from gauss_cli.core.models.protocols import Bijection, Map
+from gauss_cli.core.models.protocols import Bijection, Invertible, Map, Model
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
@@ -81,22 +81,25 @@ class Chain:
 
 @stored("OnColumns")
 class OnColumns:
-    """Applies the map `inner` to some `columns`, and passes the other columns through."""
+    """Applies the map `inner` to some `columns`, and passes the other columns through.
+
+    It has an inverse and a log-determinant if `inner` does.
+    """
 
     columns: Array
-    inner: Any
+    inner: Model
 
     def forward(self, x: Array) -> Array:
         """Transform the selected columns of (N, d) rows."""
-        return self._merged(x, self.inner.forward(x[:, self.columns]))
+        return self._merged(x, cast(Map, self.inner).forward(x[:, self.columns]))
 
     def inverse(self, z: Array) -> Array:
         """Inverse-transform the selected columns of (N, d) rows."""
-        return self._merged(z, self.inner.inverse(z[:, self.columns]))
+        return self._merged(z, cast(Invertible, self.inner).inverse(z[:, self.columns]))
 
     def forward_with_log_det(self, x: Array) -> tuple[Array, Array]:
         """The mapped rows (N, d), and the inner map's log-determinant (N,)."""
-        z, log_det = self.inner.forward_with_log_det(x[:, self.columns])
+        z, log_det = cast(Bijection, self.inner).forward_with_log_det(x[:, self.columns])
         return self._merged(x, z), log_det
 
     def _merged(self, rows: Array, values: Array) -> Array:

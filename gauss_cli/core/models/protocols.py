@@ -3,12 +3,12 @@
 Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from gauss_cli.core.models.relations import LearnedRelation
 from gauss_cli.core.numerics import Array
 
 
@@ -83,14 +83,14 @@ class Conditional(Invertible, Density, Protocol):
     def surprises(self, x: Array, /) -> tuple[Array, Array]:
         """Each cell's anomaly score given the rest of its row, and its most likely value."""
 
-    def estimate(self, x: Array, level: float, /) -> Array:
+    def predict_target(self, x: Array, level: float, /) -> Array:
         """The target's conditional mean and its prediction interval at `level`, (N, 3)."""
 
     def order_violations(self, x: Array, /) -> Array:
         """How many learned order constraints, such as low ≤ high, each row violates, (N,)."""
 
-    def relations(self, names: Sequence[str], /) -> list[str]:
-        """A line for each sum, trend and order that it found among columns of these names."""
+    def relations(self) -> list[LearnedRelation]:
+        """The sums, trends and order constraints that the model found among its columns."""
 
     def independent(self) -> Density:
         """The baseline model with the same marginal distributions and independent columns."""
@@ -158,13 +158,13 @@ class LabelledRows:
 
     Attributes:
         validation_rows: Rows held out of this fit, for early stopping or model selection.
-        choices: The hyperparameters that the latest fold chose, which this fit may reuse.
+        hyperparameters: Those that the latest fold chose, which this fit may reuse.
     """
 
     rows: Array
     labels: Array
     validation_rows: Array | None = None
-    choices: Any = None
+    hyperparameters: object = None
 
 
 @dataclass(frozen=True)
@@ -194,12 +194,12 @@ class Trained:
     Attributes:
         converged: False if the fit stopped at an iteration or size limit.
         summary: Statistics of the fit, for reports.
-        choices: The hyperparameters that were chosen on the validation rows.
-        parts: For an ensemble, the member that was trained on each fold alone.
+        hyperparameters: Those that were chosen on the validation rows.
+        fold_models: For an ensemble, the member that was trained on each fold alone.
     """
 
     model: Model
     converged: bool = True
     summary: dict[str, float] = field(default_factory=dict)
-    choices: Any = None
-    parts: tuple[Model, ...] = ()
+    hyperparameters: object = None
+    fold_models: tuple[Model, ...] = ()

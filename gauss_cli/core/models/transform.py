@@ -1,7 +1,7 @@
 """Wrappers around a model of a table: its selection of columns, and its Gaussian classes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -52,14 +52,11 @@ class KeptDensity(OnColumns):
     @property
     def column_density(self) -> Density:
         """The density of the modelled columns alone."""
-        return self.inner
+        return cast(Density, self.inner)
 
     def completed(self, values: Array) -> Array:
         """Rebuild whole rows from the values of their modelled columns."""
-        if self.completion is None:
-            return values
-        rows = self.completion.forward(np.pad(values, ((0, 0), (0, 1)), constant_values=1))
-        return self._merged(rows, values)
+        return complete_rows(values, self.columns, self.completion)
 
 
 @stored("ClassMap")
@@ -70,7 +67,7 @@ class ClassMap:
     """
 
     columns: Array
-    inner: Any
+    inner: Map
     gaussians: GaussianClasses
     reduction: Affine | None
 
@@ -96,6 +93,8 @@ class ClassMap:
 @stored("ClassFlow")
 class ClassFlow(ClassMap, KeptDensity):
     """An invertible `ClassMap`, whose Gaussian classes therefore give a density and samples."""
+
+    inner: Bijection
 
     def sample_labelled(
         self, count: int, rng: np.random.Generator, label: int | None
@@ -123,7 +122,7 @@ class ClassFlow(ClassMap, KeptDensity):
 
 def class_model(
     kept: Array,
-    inner: Any,
+    inner: Map,
     gaussians: GaussianClasses,
     reduction: Affine | None,
     completion: Map | None,
@@ -132,7 +131,17 @@ def class_model(
     innermost = inner.inner if isinstance(inner, OnColumns) else inner
     if reduction or not isinstance(innermost, Bijection):
         return ClassMap(kept, inner, gaussians, reduction)
-    return ClassFlow(kept, inner, gaussians=gaussians, reduction=None, completion=completion)
+    bijection = cast(Bijection, inner)
+    return ClassFlow(kept, bijection, gaussians=gaussians, reduction=None, completion=completion)
+
+
+def complete_rows(values: Array, kept: Array, completion: Map | None) -> Array:
+    """Rebuild (N, d) rows from the values of their `kept` columns, by a map of `completion_of`."""
+    if completion is None:
+        return values
+    rows = completion.forward(np.pad(values, ((0, 0), (0, 1)), constant_values=1))
+    rows[:, kept] = values
+    return rows
 
 
 def completion_of(x: Array, kept: Array) -> Map | None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gauss_cli.core.models.protocols import Conditional
-from gauss_cli.core.models.transform import KeptDensity
+from gauss_cli.core.models.protocols import Conditional, Map
+from gauss_cli.core.models.transform import complete_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.schema import Schema
 
@@ -16,7 +16,8 @@ class DequantizedDensity:
 
     model: Conditional
     schema: Schema
-    kept: KeptDensity
+    kept: Array
+    completion: Map | None
     spacings: Array
 
     def log_density(self, rows: Array) -> Array:
@@ -24,9 +25,11 @@ class DequantizedDensity:
 
         An indicator's noise has width 1, so its probability is kept.
         """
-        is_indicator = self.schema.is_indicator[self.kept.columns]
-        encoded = self.kept.completed(np.where(is_indicator, rows.round(), rows))
+        is_indicator = self.schema.is_indicator[self.kept]
+        encoded = complete_rows(
+            np.where(is_indicator, rows.round(), rows), self.kept, self.completion
+        )
         feature_of_column = np.repeat(np.arange(len(self.schema.columns)), self.schema.widths)
         widths = np.full(len(self.schema.columns), np.nan)
-        widths[feature_of_column[self.kept.columns]] = np.where(is_indicator, 0, self.spacings)
+        widths[feature_of_column[self.kept]] = np.where(is_indicator, 0, self.spacings)
         return self.model.log_density(self.schema.decode(encoded), widths)

@@ -13,6 +13,7 @@ from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.numerics import Array
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import part_name, rows_part
+from gauss_cli.experiment.stages.settings import model_settings
 from gauss_cli.experiment.stages.tables import load_table
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.fit_model import fit_model
@@ -101,10 +102,9 @@ def _fit(config: ClassificationConfig, task: Task, table: Tree, dataset: str, na
             arguments = config.custom[name], "transforms", task.rng(name)
             z = _dense(custom.fitted(*arguments, training.x, training.labels).transform(rows.x))
             return {"group": {"z": z}, "summary": {"seconds": perf_counter() - start}}
+        spec = config.spec(name)
         try:
-            fitted = fit_model(
-                training, config.spec(name), config.settings_for_model(name), task.rng(name)
-            )
+            fitted = fit_model(training, spec, model_settings(config, spec), task.rng(name))
         except UnsuitableError as error:
             warn(f"skipped: {error}")
             return {"group": None, "summary": {"skipped": str(error)}}

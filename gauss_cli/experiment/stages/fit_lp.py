@@ -3,14 +3,14 @@
 from functools import cached_property
 from pathlib import Path
 from time import perf_counter
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from gauss_cli.config.experiments import ModelsConfig
 from gauss_cli.core.errors import InputError, about, warn
 from gauss_cli.core.models.patch_shape import ac_basis
-from gauss_cli.core.models.protocols import Conditional, Model, Trained
+from gauss_cli.core.models.protocols import Conditional, Density, Model, Trained
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.redundancy import pixel_entropies
 from gauss_cli.core.models.transform import KeptDensity
@@ -21,6 +21,7 @@ from gauss_cli.experiment.stages.bases import bases_of
 from gauss_cli.experiment.stages.dequantized import DequantizedDensity
 from gauss_cli.experiment.stages.parts import Parts
 from gauss_cli.experiment.stages.recipes import PIXELS
+from gauss_cli.experiment.stages.settings import model_settings
 from gauss_cli.experiment.stages.task import Task
 from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.preparation import PatchRows
@@ -123,7 +124,7 @@ class _Split:
         start = perf_counter()
         with about(name):
             fit, kept = self._fit(name)
-            model: Any = fit.model
+            model = fit.model
             seconds = perf_counter() - start
             scores: Tree = {
                 "p": np.nan,
@@ -135,13 +136,17 @@ class _Split:
                 groups["models"] = to_tree(model)
             if gain := views.gain(model, self.train):
                 groups["gains"] = gain
-            model = self._dequantized_density(model) if isinstance(model, Conditional) else model
+            density = (
+                self._dequantized_density(model)
+                if isinstance(model, Conditional)
+                else cast(Density, model)
+            )
             n = len(self.bases[Basis.SYM].matrix)
             scores["train"] = bits_per_component(
-                self._whitened(model, self.train, MAX_TRAINING_VALUES), n
+                self._whitened(density, self.train, MAX_TRAINING_VALUES), n
             )
             if self.config.holdout != "none":
-                tested = self._whitened(model, self.test)
+                tested = self._whitened(density, self.test)
                 scores["test"] = bits_per_component(tested, n)
                 if counts := self.task.read("extract-patches", "about").get("test_patches"):
                     parts = np.split(tested, np.cumsum([count for _, count in counts])[:-1])
@@ -154,8 +159,8 @@ class _Split:
         if name in self.config.custom:
             return Trained(cast(Model, _CustomDensity(name, self.config, self.train.rows, rng))), {}
         whitened = WhitenedRows(self.train, self.bases[spec.basis])
-        keys = self.config.settings_for_model(name)
-        fitted = fit_model(self._rows(), spec, keys, rng, self.parts.checkpoint(name), whitened)
+        settings = model_settings(self.config, spec)
+        fitted = fit_model(self._rows(), spec, settings, rng, self.parts.checkpoint(name), whitened)
         # The stored rows have a table's informative columns alone, and so do the stored models.
         model = fitted.model
         model = model.column_density if isinstance(model, KeptDensity) else model
@@ -175,11 +180,14 @@ class _Split:
     def _dequantized_density(self, model: Conditional) -> DequantizedDensity:
         columns = self.source["kept"]
         completion = from_tree(self.source["completion"])
-        kept = KeptDensity(columns, None, completion)
         spacings = ties.tie_spacings(self.exact[:, columns])
-        return DequantizedDensity(model, Schema.from_tree(self.source["schema"]), kept, spacings)
+        return DequantizedDensity(
+            model, Schema.from_tree(self.source["schema"]), columns, completion, spacings
+        )
 
-    def _whitened(self, model: Any, sample: Sample, max_values: int | None = None) -> Array:
+    def _whitened(
+        self, model: Density | DequantizedDensity, sample: Sample, max_values: int | None = None
+    ) -> Array:
         """A model's log densities (N,) in whitened coordinates: nats − n · log_scale."""
         symmetric = self.bases[Basis.SYM]
         if isinstance(model, PatchModel):

@@ -1,1 +1,1 @@
-"""A model with all that it needs to meet new data: of patches, numeric rows or typed rows."""
+"""A fitted model with all that it needs to process new data: patches, or rows of a table."""

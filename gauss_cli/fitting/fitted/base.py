@@ -1,19 +1,19 @@
-"""What every fitted model has. A front end asks it for a `verb`, and never for its kind."""
+"""The base class of fitted models. See `require` for the jobs that only some of them can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from gauss_cli.core.errors import InputError, setting, suggestion
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import Density, Invertible, Map
+from gauss_cli.core.models.protocols import Conditional, Density, Invertible, Map, Model
 from gauss_cli.core.numerics import Array, finite_in_blocks
-from gauss_cli.fitting.fitted.refusals import refusal
+from gauss_cli.fitting.fitted.refusals import unsupported
 from gauss_cli.methods.registry import MODELS
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.formats.cells import loose
@@ -24,30 +24,30 @@ from gauss_cli.tables.schema import Schema
 # Values this many times larger or smaller than in training are on another scale.
 SCALE_FACTOR = 10
 MIN_ROWS_FOR_SCALE = 20
+Ability = TypeVar("Ability")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Fitted(ABC):
-    """A model, with the schema of its rows and the facts of its fit.
+    """A fitted model, with the schema of its input and the facts of its fit.
 
     Attributes:
         name: The model's name in the registry.
-        model: It has those protocols of `core.models.protocols` that its `verbs` need.
-        classes: The classes' names, if it has any.
-        rows: How many rows it was trained on, if that is known.
+        model: The model itself. It implements some of the protocols in `core.models.protocols`.
+        classes: The class names, if it was fitted with labels.
+        rows: The number of training rows, if that is known.
         options: The settings that it was fitted with, by dotted key.
-        summary: What its fit said of itself.
-        held_out: Its figures on rows that it was not trained on.
+        summary: The statistics that its fit returned.
+        held_out: Its metrics on rows that it was not trained on.
         shape: The shape of a row as a patch, if that is known.
     """
 
-    # Whether new rows may have their gaps filled in from the training rows.
+    # Whether missing values in new rows can be imputed from the training rows.
     can_impute: ClassVar[bool] = False
-    # Whether a fit with the held-out checks would give it p-values.
-    can_be_checked: ClassVar[bool] = False
 
     name: str
-    model: Any
+    model: Model
     schema: Schema
     classes: list[str] = field(default_factory=list)
     rows: int | None = None
@@ -57,124 +57,107 @@ class Fitted(ABC):
     held_out: dict[str, float] = field(default_factory=dict)
     shape: PatchShape | None = None
 
-    def verbs(self) -> dict[str, bool]:
-        """The methods that only some models of this class can serve, and whether this one can."""
-        has_density = isinstance(self.model, Density)
-        return {
-            "transform": isinstance(self.model, Map),
-            "inverse": isinstance(self.model, Invertible),
-            "log_density": has_density,
-            "draw": has_density,
-        }
+    def model_as(self, protocol: type[Ability]) -> Ability:
+        """The model as an instance of a protocol, or an `InputError` that names others that are."""
+        if not isinstance(self.model, protocol):
+            raise unsupported(self.name, protocol, is_reduced=bool(self.reduced_names))
+        return self.model
 
-    def can(self, verb: str) -> bool:
-        """Whether it has a verb."""
-        return self.verbs().get(verb, False)
+    @property
+    def takes_images(self) -> bool:
+        """Whether the model can preprocess a whole image into patches."""
+        return False
 
-    def verb(self, name: str) -> Callable[..., Any]:
-        """The method of this name. If it can't serve, an input error says what would."""
-        if not self.can(name):
-            raise refusal(self.name, name, is_reduced=bool(self.reduced_names))
-        return getattr(self, name)
+    def with_gaussian_output(self) -> "Fitted":
+        """This model with a last step that maps each output to N(0, 1), for `apply --gaussian`."""
+        if model := self._standardized_model():
+            return replace(self, model=model)
+        raise InputError(
+            f"{setting('gaussian')} is for the models of patches. The output of {self.name} is "
+            "already as Gaussian as it can make it."
+        )
+
+    def _standardized_model(self) -> Model | None:
+        return None
 
     def transform(self, x: Array) -> Array:
-        """The Gaussianized rows of (N, d) coded ones."""
-        return finite_in_blocks(self.model.forward, x)
+        """Gaussianize (N, d) encoded rows."""
+        return finite_in_blocks(self.model_as(Map).forward, x)
 
     def inverse(self, z: Array) -> Array:
-        """The coded rows of (N, d) Gaussianized ones."""
-        return finite_in_blocks(self.model.inverse, z)
+        """Transform (N, d) Gaussianized rows back to encoded rows."""
+        return finite_in_blocks(self.model_as(Invertible).inverse, z)
 
     def log_density(self, batch: Batch) -> Array:
-        """Each row's log density in nats, (B,)."""
-        return finite_in_blocks(self.model.log_density, batch.x)
+        """The log density of each row of a batch, in nats, (B,)."""
+        return finite_in_blocks(self.model_as(Density).log_density, batch.x)
 
     @abstractmethod
     def draw(
         self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
     ) -> tuple[Array, Array]:
-        """Made-up coded rows (count, d), and their class numbers or targets (count,).
+        """Sample (count, d) encoded rows, with their class indices or targets (count,).
 
-        `given` is what `given_cells` returns.
+        `given` holds the values to condition on, as `given_cells` returns them.
         """
 
     @abstractmethod
     def warn_of_scale(self, x: Array) -> None:
-        """Warn of (N, d) rows that are plainly in other units than the training rows."""
-
-    @abstractmethod
-    def training_data(self) -> str:
-        """What it was fitted to, in a few words."""
-
-    @abstractmethod
-    def facts(self) -> dict[str, str]:
-        """What `describe` says of its rows, by heading."""
+        """Warn if (N, d) new rows are clearly in other units than the training rows."""
 
     @abstractmethod
     def source_tree(self) -> Tree:
-        """What its file keeps in order to read new data."""
+        """What a saved model needs, besides its schema, in order to read new data."""
 
     @abstractmethod
     def kept_trees(self) -> Tree:
-        """What its file keeps of how its rows scored, by the names of the groups."""
-
-    def held_out_lines(self) -> list[str]:
-        """What any held-out checks showed, in sentences."""
-        return []
-
-    def relations(self) -> list[str]:
-        """The sums, trends and orders that it found among the columns, a line for each."""
-        return []
-
-    def column_table(self) -> str:
-        """Its columns and their types, where they are worth listing."""
-        return ""
+        """The reference statistics for judging new rows, by their group names in the file."""
 
     @property
     def reduced_names(self) -> list[str]:
-        """The names of the mapped columns, if the model reduces the dimension."""
+        """The names of the output columns if the model reduces the dimension, else empty."""
         return []
 
     @cached_property
-    def whole(self) -> Schema:
+    def full_schema(self) -> Schema:
         """The schema with any label or target as a last column."""
         return self.schema
 
     def section(self, name: str) -> dict[str, Any]:
-        """The options under one name."""
+        """The settings of the fit under one section name, without that prefix."""
         prefix = f"{name}."
-        settings = [key for key in self.options if key.startswith(prefix)]
-        return {key.removeprefix(prefix): self.options[key] for key in settings}
+        keys = [key for key in self.options if key.startswith(prefix)]
+        return {key.removeprefix(prefix): self.options[key] for key in keys}
 
     @property
-    def own_options(self) -> dict[str, Any]:
-        """The model's own options, without their sections' names."""
+    def model_options(self) -> dict[str, Any]:
+        """The model's hyperparameters, without their section names."""
         sections = MODELS[self.name].options if self.name in MODELS else ()
         return {key: value for name in sections for key, value in self.section(name).items()}
 
     def columns_in(self, sheet: Sheet) -> tuple[Schema, list[int]]:
-        """The places of the features in a sheet and then of any answer there, with their schema."""
+        """The schema and the positions of a sheet's features, and of any label or target."""
         features = self.schema.form.find_in(sheet)
-        answer = self.schema.form.outcome_in(sheet)
-        if answer is None:
+        outcome = self.schema.form.outcome_in(sheet)
+        if outcome is None:
             return self.schema, features
-        return self.whole, [*features, answer]
+        return self.full_schema, [*features, outcome]
 
     def given_cells(self, given: Iterable[tuple[str, str]]) -> dict[int, float]:
-        """Pairs of a column and a typed value, as cells by their places in `whole`."""
+        """Parse (column name, text) pairs to cell values, by their index in `full_schema`."""
         cells: dict[int, float] = {}
         for name, text in given:
             place = self._place(name)
             if place in cells:
                 raise InputError(f"{setting('given')} names the column {name!r} twice.")
-            # Any model with classes draws from one of them. To fix a feature takes more.
+            # Any model with classes can sample one class, but fixing a feature needs more.
             if place < len(self.schema.columns):
-                self.verb("fill")
-            cells[place] = parse_given_value(self.whole.columns[place], text.strip())
+                self.model_as(Conditional)
+            cells[place] = parse_given_value(self.full_schema.columns[place], text.strip())
         return cells
 
     def _place(self, name: str) -> int:
-        names = self.whole.form.names
+        names = self.full_schema.form.names
         if name in names:
             return names.index(name)
         alike = [j for j, known in enumerate(names) if loose(known) == loose(name)]
@@ -185,11 +168,11 @@ class Fitted(ABC):
     @property
     def column_names(self) -> list[str]:
         """The names of the features and of any label or target, in the training table's order."""
-        return self._in_table_order(self.whole.form.names)
+        return self._in_table_order(self.full_schema.form.names)
 
     @abstractmethod
-    def columns_of(self, x: Array, answers: Array, as_text: bool) -> list[pa.Array]:
-        """The columns of those names, from what `draw` returns."""
+    def columns_of(self, x: Array, outcomes: Array, as_text: bool) -> list[pa.Array]:
+        """Convert sampled rows and outcomes to Arrow columns, in the order of `column_names`."""
 
-    def _in_table_order(self, items: list[Any]) -> list[Any]:
-        return [items[j] for j in np.argsort(self.whole.form.positions, kind="stable")]
+    def _in_table_order(self, items: list[Item]) -> list[Item]:
+        return [items[j] for j in np.argsort(self.full_schema.form.positions, kind="stable")]

@@ -1,14 +1,13 @@
-"""A fitted model of patches. If they came from images, it meets whole images too."""
+"""A fitted model of patches. If they were drawn from images, it also takes whole images."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.core.errors import warn
+from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.patch_shape import bands_of, without_dc
-from gauss_cli.core.models.protocols import Restorer
+from gauss_cli.core.models.protocols import Density, Model, Restorer
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.standardized import HasOutputDistributions, Standardized
 from gauss_cli.core.numerics import Array
@@ -22,64 +21,63 @@ from gauss_cli.storage.trees import Tree
 
 @dataclass(frozen=True, kw_only=True)
 class FittedToPatches(Fitted):
-    """Its rows are pixels, all in one unit.
+    """A model whose rows are the pixels of a patch, all in one unit.
 
     Attributes:
-        typical_size: The sd of the values in its training patches.
-        images: How its images were preprocessed, if it came from images.
-        by_contrast: How its training patches scored.
+        typical_size: The typical sd of the values within a training patch.
+        images: The preprocessing of its training images, if it was fitted to images.
+        by_contrast: The training patches' scores by contrast, for `score --by-contrast`.
     """
 
     typical_size: float
     images: Preprocessing | None = None
     by_contrast: ByContrast | None = None
 
-    def verbs(self) -> dict[str, bool]:
-        """The common verbs, and those on whole images."""
-        return super().verbs() | {
-            "with_gaussian_output": isinstance(self.model, HasOutputDistributions),
-            "scanner": bool(self.images and self.shape),
-            "pixel_bits": bool(self.images and self.shape),
-            "prior": isinstance(self.model, Restorer),
-            "contrast_scores": self.by_contrast is not None,
-        }
+    @property
+    def takes_images(self) -> bool:
+        """Whether the model was fitted to images, and so knows how to preprocess one."""
+        return bool(self.images and self.shape)
 
-    def with_gaussian_output(self) -> Self:
-        """The same model, whose map goes on until every output is N(0, 1)."""
-        return replace(self, model=Standardized(self.model))
+    def _standardized_model(self) -> Model | None:
+        return Standardized(self.model) if isinstance(self.model, HasOutputDistributions) else None
 
     def scanner(self) -> Scanner:
-        """What cuts an image into patches like those of its training."""
+        """A `Scanner` that cuts an image into patches like the training patches."""
         assert self.images
         assert self.shape
         return Scanner(self.images, self.shape, self.warn_of_scale)
 
     def prior(self) -> Prior:
-        """What denoises and fills an image."""
-        scanner = self.verb("scanner")()
-        return Prior(self.model, scanner.shape, scanner.settings, self.typical_size)
+        """The model as a `Prior`, for denoising and inpainting whole images."""
+        scanner = self.scanner()
+        return Prior(self.model_as(Restorer), scanner.shape, scanner.settings, self.typical_size)
 
     def pixel_bits(self, pixels: Array) -> Array:
-        """The bits (H, W) that each of (H, W, bands) whole-number pixels costs."""
+        """The code length (H, W) in bits of each pixel of an (H, W, bands) integer image."""
         from gauss_cli.images.coding.length import pixel_bits  # Tables needn't import its codecs.
 
         assert self.images
         assert self.shape
-        return pixel_bits(self.model, self.shape, self.images, pixels)
+        return pixel_bits(self.model_as(Density), self.shape, self.images, pixels)
 
     def contrast_scores(self, patches: Array) -> Array:
-        """How many sds each of (N, D) patches scores above training patches of like contrast."""
-        assert self.by_contrast
-        return self.by_contrast.standard_scores(patches, self.model.log_density(patches))
+        """The z-score (N,) of each patch's log density among training patches of like contrast."""
+        if not self.by_contrast:
+            raise InputError(
+                "this model's file lacks its training patches' scores, which --by-contrast needs. "
+                "Fit it again; in an experiment, with --force."
+            )
+        log_densities = self.model_as(Density).log_density(patches)
+        return self.by_contrast.standard_scores(patches, log_densities)
 
     def draw(
         self, count: int, rng: np.random.Generator, given: dict[int, float] | None = None
     ) -> tuple[Array, Array]:
-        """Made-up patches (count, D). They have no classes."""
-        return self.model.sample(count, rng), np.zeros(count)
+        """Sample (count, D) patches, with zeros in place of class labels."""
+        return self.model_as(Density).sample(count, rng), np.zeros(count)
 
-    def columns_of(self, x: Array, answers: Array, as_text: bool) -> list[pa.Array]:
-        """A column for each value of a patch."""
+    def columns_of(self, x: Array, outcomes: Array, as_text: bool) -> list[pa.Array]:
+        """Convert sampled patches to one Arrow column per pixel value."""
         return self._in_table_order(self.schema.to_arrow_unrounded(x, as_text))
 
     def warn_of_scale(self, x: Array) -> None:
@@ -94,21 +92,13 @@ class FittedToPatches(Fitted):
                 "be on another scale: preprocess them as those were."
             )
 
-    def training_data(self) -> str:
-        """The patches' number and shape."""
-        return f"{self.rows:,} patches of {self.shape or f'{self.schema.width} values'}"
-
-    def facts(self) -> dict[str, str]:
-        """The patches' shape."""
-        return {"Patches": f"of {self.shape or self.schema.width} values"}
-
     def source_tree(self) -> Tree:
-        """The patches' size, and the preprocessing of any images."""
+        """The typical contrast of the patches, and the preprocessing of any images."""
         tree: Tree = {"typical_size": self.typical_size}
         if self.images:
             tree["images"] = self.images.plain()
         return tree
 
     def kept_trees(self) -> Tree:
-        """The scores by contrast."""
+        """The training patches' scores by contrast, under their group name in the file."""
         return {"by_contrast": to_tree(self.by_contrast)} if self.by_contrast else {}

@@ -1,4 +1,4 @@
-"""A sampled row is drawn again if a number is impossible, or a category may name a person."""
+"""Rejection sampling: redraws rows with an impossible number, or a category that is too rare."""
 
 from collections.abc import Callable, Collection
 
@@ -17,30 +17,33 @@ MAX_DRAWS = 30
 def accepted_rows(
     draw: Callable[[int], tuple[Array, Array]], count: int, schema: Schema, given: Collection[int]
 ) -> tuple[Array, Array]:
-    """Rows and their answers from `draw`. A rare category that won't go away becomes a gap."""
-    x, answers = draw(count)
+    """Sample `count` rows and outcomes from `draw`, redrawing those that are not acceptable.
+
+    A rare category might identify a person. One that is drawn again and again becomes missing.
+    """
+    x, outcomes = draw(count)
     again = np.arange(count)
     for _ in range(MAX_DRAWS):
         cells = schema.decode(x[again])
         again = again[_are_rare(cells, schema, given).any(axis=1) | _is_impossible(cells, schema)]
         if not len(again):
-            return x, answers
-        x[again], answers[again] = draw(len(again))
+            return x, outcomes
+        x[again], outcomes[again] = draw(len(again))
 
     are_rare = _are_rare(schema.decode(x), schema, given)
     if schema.keeps_missing:
-        return np.where(are_rare, np.nan, x), answers
+        return np.where(are_rare, np.nan, x), outcomes
     if are_rare.any():
         name = schema.form.names[are_rare.any(axis=0).argmax()]
         raise InputError(
             f"most values of column {name!r} have under {RARE_ROWS} rows, and no sample shows such "
             "a value. To allow it, declare that column a category, and fit again."
         )
-    return x, answers
+    return x, outcomes
 
 
 def _are_rare(cells: Array, schema: Schema, given: Collection[int]) -> Array:
-    """Which (N, features) cells are rare values of a category that was found, not declared."""
+    """Which (N, features) cells are rare values of a column that was inferred to be categorical."""
     are_rare = np.zeros(cells.shape, bool)
     for j, column in enumerate(schema.columns):
         is_found = column.name in schema.form.found_categories and j not in given
@@ -51,9 +54,9 @@ def _are_rare(cells: Array, schema: Schema, given: Collection[int]) -> Array:
 
 
 def _is_impossible(cells: Array, schema: Schema) -> Array:
-    """Which of the (N, features) rows have a number that its column doesn't admit."""
+    """Which rows have a number outside its column's range or set of values, (N,)."""
     is_impossible = np.zeros(len(cells), bool)
-    for column, own in zip(schema.columns, cells.T, strict=True):
+    for column, values in zip(schema.columns, cells.T, strict=True):
         if isinstance(column, Number):
-            is_impossible |= ~column.admits(own) & ~np.isnan(own)
+            is_impossible |= ~column.admits(values) & ~np.isnan(values)
     return is_impossible

@@ -8,7 +8,7 @@ import numpy as np
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import PixelByPixel
+from gauss_cli.core.models.protocols import Density, PixelByPixel
 from gauss_cli.core.models.standardized import invertible
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.coding.levels import Plane, levels_of
@@ -18,7 +18,7 @@ from gauss_cli.images.mosaic import GREY_OR_RGB
 from gauss_cli.images.options import Preprocessing
 
 
-def pixel_bits(model: Any, shape: PatchShape, settings: Preprocessing, pixels: Array) -> Array:
+def pixel_bits(model: Density, shape: PatchShape, settings: Preprocessing, pixels: Array) -> Array:
     """The bits (H, W) that each of (H, W, bands) pixels costs, with the header spread over them.
 
     Their sum is −log₂ of the image's probability, or an upper bound on that.

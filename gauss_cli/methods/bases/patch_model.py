@@ -1,12 +1,12 @@
 """Linear filters with a density on their responses, as in the first paper's models and dnICA."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from gauss_cli.core.models.patch_shape import PatchShape
-from gauss_cli.core.models.protocols import Map
+from gauss_cli.core.models.protocols import Density, Invertible
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.models.whitening import Whitening
@@ -23,6 +23,21 @@ class NormDensity(Protocol):
 
     def log_density_at(self, log_r: Array, /) -> Array:
         """The log density, from the (N,) rows' log norms."""
+
+
+class ResponseDensity(Density, Protocol):
+    """A density of whitened filter responses."""
+
+    def output_distributions(self) -> Distributions:
+        """The marginal distributions of the responses, after any gain control."""
+
+
+@runtime_checkable
+class GainControl(Invertible, Protocol):
+    """A nonlinear map that makes filter responses independent."""
+
+    def log_determinant(self, y: Array, /) -> Array:
+        """log |det ∂z/∂y| for (N, n) responses, of shape (N,)."""
 
 
 class Sample:
@@ -72,7 +87,7 @@ class PatchModel:
     """
 
     filters: Whitening
-    density: Any
+    density: ResponseDensity
 
     @property
     def dc_spread(self) -> Array:
@@ -80,27 +95,27 @@ class PatchModel:
         return self.filters.dc_spread
 
     @property
-    def has_gain_control(self) -> bool:
-        """Whether the transform has a nonlinear step after the filters."""
-        return isinstance(self.density, Map)
+    def gain_control(self) -> GainControl | None:
+        """The nonlinear step of the transform after the filters, if it has one."""
+        return self.density if isinstance(self.density, GainControl) else None
 
     def forward(self, rows: Array) -> Array:
         """Transform (N, D) rows to their DC coefficients and their responses after gain control."""
         dc, y = self.filters.split(rows)
-        return np.hstack([dc, self.density.forward(y) if self.has_gain_control else y])
+        return np.hstack([dc, self.gain_control.forward(y) if self.gain_control else y])
 
     def forward_with_log_det(self, rows: Array) -> tuple[Array, Array]:
         """The transformed rows, and the log-determinant: n · log_scale plus the gain control's."""
         _, y = self.filters.split(rows)
         log_det = np.full(len(rows), y.shape[1] * self.filters.log_scale)
-        if self.has_gain_control:
-            log_det += self.density.log_determinant(y)
+        if self.gain_control:
+            log_det += self.gain_control.log_determinant(y)
         return self.forward(rows), log_det
 
     def inverse(self, rows: Array) -> Array:
         """Transform (N, D) rows of DC coefficients and responses back to patches."""
         dc, z = np.hsplit(rows, [self.filters.dc_count])
-        return self.filters.join(dc, self.density.inverse(z) if self.has_gain_control else z)
+        return self.filters.join(dc, self.gain_control.inverse(z) if self.gain_control else z)
 
     def log_density(self, rows: Array) -> Array:
         """The log density (N,) in nats and the rows' own units, excluding any removed DC."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
     (count, d) = training.rows.shape
     standardize = Scaling(training.rows.mean(axis=0), 1 / training.rows.std(axis=0))
     x = standardize.forward(training.rows)
-    choices = training.choices
+    choices = cast(Choices | None, training.hyperparameters)
     validation_rows = (
         x[:0] if training.validation_rows is None else standardize.forward(training.validation_rows)
     )
@@ -85,12 +86,14 @@ def fit(training: LabelledRows, rng: np.random.Generator, options: CouplingOptio
             u = warps.forward(ties.spread(both, ties.tie_spacings(both), rng))
             flow, choices = _fit_unlabelled(u[:count], u[count:], choices, schedule, options, rng)
             # With held-out checks, the output should be white for new rows, not training rows.
-            floor = d / count if len(validation_rows) or training.choices else 0
+            floor = d / count if len(validation_rows) or training.hyperparameters else 0
             flow = _standardized_on(warps.forward(x), flow, floor)
             schedule = choices.schedule
     model = FlowDensity(Chain((standardize, warps, flow.map)), flow.base)
     return Trained(
-        model, summary={"layers": schedule.layers, "jitter": schedule.jitter}, choices=choices
+        model,
+        summary={"layers": schedule.layers, "jitter": schedule.jitter},
+        hyperparameters=choices,
     )
 
 

@@ -49,8 +49,8 @@ def conditional_histograms(
         if isinstance(model.density, RadialMap):
             gains = np.exp(model.density.log_gain(Norms(y.copy())(model.density.p)))
             histograms[name] = _joint_histogram(y * gains[:, None].astype(y.dtype), pairs)
-        elif model.has_gain_control:
-            histograms[name] = _joint_histogram(in_blocks(model.density.forward, y), pairs)
+        elif model.gain_control:
+            histograms[name] = _joint_histogram(in_blocks(model.gain_control.forward, y), pairs)
     return histograms
 
 

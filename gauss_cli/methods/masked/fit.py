@@ -69,7 +69,7 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     seed = int(rng.integers(2**63))
     excluded = exclusions(columns, bins)
     model = Masked(columns, networks, excluded, order, feature_count, seed, structure=structure)
-    parts = tuple(
+    fold_models = tuple(
         replace(
             model,
             columns=fold.columns,
@@ -79,7 +79,9 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         )
         for fold, network in zip(folds, networks, strict=True)
     )
-    return Trained(model, summary={"steps": steps, "networks": len(networks)}, parts=parts)
+    return Trained(
+        model, summary={"steps": steps, "networks": len(networks)}, fold_models=fold_models
+    )
 
 
 def _without_tiny_steps(rows: TypedRows) -> TypedRows:

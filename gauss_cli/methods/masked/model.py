@@ -5,7 +5,7 @@ unseen category. An outcome (a label or a target) is one more column. Rows may c
 the transform and the density never use it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import field, replace
 from functools import cached_property
 
@@ -13,9 +13,11 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
 
 from gauss_cli.core.models.records import stored
+from gauss_cli.core.models.relations import LearnedRelation
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.masked.bins import HIDDEN, Bins, locate
 from gauss_cli.methods.masked.conditionals import Conditionals
+from gauss_cli.methods.masked.description import describe_relations
 from gauss_cli.methods.masked.imputation import choose_values, imputation_order
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Layout, Network
@@ -23,7 +25,6 @@ from gauss_cli.methods.masked.noise import keyed_noise
 from gauss_cli.methods.masked.partial_rows import PartialRows
 from gauss_cli.methods.masked.structure import Structure
 from gauss_cli.methods.masked.surprises import surprises_of
-from gauss_cli.methods.masked.wording import relation_lines
 
 BLOCK_ROWS = 1024
 # Missingness is used as evidence only if it is at least this likely, given the rest of the row.
@@ -218,7 +219,7 @@ class Masked:
         """log p(bin of the label or target | features), from already transformed rows."""
         return self.log_posterior(self.inverse(z))
 
-    def estimate(self, x: Array, level: float) -> Array:
+    def predict_target(self, x: Array, level: float) -> Array:
         """The target's conditional mean, and its central prediction interval at `level`: (N, 3).
 
         Outside the training range, the trend's extrapolation error widens the interval. It is added
@@ -241,9 +242,9 @@ class Masked:
             estimates += np.outer(widening, [0, -1, 1])
         return estimates
 
-    def relations(self, names: Sequence[str]) -> list[str]:
-        """A line for each sum, trend and order, given the names of the cells' columns."""
-        return relation_lines(self.structure, self.columns, names)
+    def relations(self) -> list[LearnedRelation]:
+        """The sums, trends and order constraints that the model found among its columns."""
+        return describe_relations(self.structure, self.columns)
 
     def independent(self) -> "Masked":
         """The baseline with independent columns: the same marginals, and a network of zeros."""

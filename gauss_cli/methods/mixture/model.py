@@ -25,6 +25,8 @@ KNOWN_VARIANCE = 0.001
 class MixtureModel(PatchModel):
     """A whitening, with a Gaussian `Mixture` as the density of its responses."""
 
+    density: Mixture
+
     def under_noise(self, variance: float) -> "NoisyPatches":
         """The distribution of its patches after white noise of this variance."""
         return NoisyPatches(self._in_pixels, self._axes, variance)

@@ -1,7 +1,7 @@
 """Scatter plots of a data set's first split, before and after each transform."""
 
 from math import ceil
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.collections import PolyCollection
@@ -98,7 +98,7 @@ class DatasetView:
         )
         x = x[self.is_train]
         labels = self.labels[self.is_train]
-        maps = {name: transform.inner for name, transform in grids.items()}
+        maps = {name: cast(ElasticMap, transform.inner) for name, transform in grids.items()}
         adaptive = [field for field in maps.values() if field.leaves]
         figure, axes = panels(len(maps) + len(adaptive), 3, PANEL)
         for panel in axes:

@@ -111,12 +111,12 @@ def _exact_rows(path: Path, name: str, _: Collection[str]) -> Array:
     if trees.contains(path, name):
         return as_written(path, name)
     from gauss_cli.core.models.compose import Affine
-    from gauss_cli.core.models.transform import KeptDensity
+    from gauss_cli.core.models.transform import complete_rows
 
     source = as_written(path, "about")["source"]
     stored = source["completion"]
     completion = Affine(stored["centre"], stored["matrix"]) if stored else None
-    return KeptDensity(source["kept"], None, completion).completed(as_written(path, "train"))
+    return complete_rows(as_written(path, "train"), source["kept"], completion)
 
 
 def _source_of_densities(path: Path, name: str, _: Collection[str]) -> Tree:

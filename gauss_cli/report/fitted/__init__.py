@@ -1,0 +1,1 @@
+"""Describes a fitted model in words, for `gauss fit` and `gauss describe`."""
