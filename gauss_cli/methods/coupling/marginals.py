@@ -1,16 +1,17 @@
 """The first step of `coupling`: an increasing warp of each feature, all fitted jointly."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from gauss_cli.core.models.moments import class_residuals
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, in_blocks
+from gauss_cli.core.numerics.bounded import minimize_near
 from gauss_cli.core.numerics.roots import invert_increasing
 
 KNOT_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 # The log weights that the fit starts from and is drawn toward: mostly the straight line.
 PRIOR = np.array([3.0, *[0.0] * len(KNOT_QUANTILES)])
+MAX_LOG_CHANGE = 12
 ITERATIONS = 40
 RIDGE = 1e-3
 MAX_ROWS = 4000
@@ -114,9 +115,8 @@ class MarginalLoss:
             log_det = np.linalg.slogdet(covariance).logabsdet
             grad_u = np.linalg.inv(covariance) @ u
         value = 0.5 * log_det + ((offset**2).sum() - np.log(slopes).sum()) / count
-        grad_a = (self.residuals @ grad_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None]))[
-            :, :, 0
-        ]
+        grad_a = self.residuals @ grad_u[:, :, None] - self.slopes @ (1 / slopes[:, :, None])
+        grad_a = grad_a[:, :, 0]
         along_scale = (grad_a * a).sum(axis=1, keepdims=True)
         grad_theta = a * (grad_a - along_scale * (self.correlations @ a[:, :, None])[:, :, 0])
         return value, ((grad_theta + 2 * offset) / count).ravel()
@@ -129,7 +129,5 @@ def fit_marginals(x: Array, labels: Array, rng: np.random.Generator) -> Marginal
     chosen = np.unique(np.r_[rng.permutation(len(x))[:MAX_ROWS], x.argmin(0), x.argmax(0)])
     loss = MarginalLoss(x[chosen], labels[chosen], knots, widths)
     start = np.tile(PRIOR, x.shape[1])
-    bounds = np.column_stack([start - 12, start + 12])
-    options = {"maxiter": ITERATIONS}
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return MarginalWarps(knots, widths, loss.weights(found.x) / loss.sds)
+    log_weights = minimize_near(loss, start, MAX_LOG_CHANGE, ITERATIONS)
+    return MarginalWarps(knots, widths, loss.weights(log_weights) / loss.sds)

@@ -1,17 +1,17 @@
 """The flow's first step: an increasing warp of each feature, all fitted jointly."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from gauss_cli.core.models.moments import Moments
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.bounded import minimize_near
 
 QUANTILES = np.linspace(0.02, 0.98, 6)
 MAX_LOG_SLOPE = 6.0
 ITERATIONS = 60
 # Closer knots, in sds, mean repeated values, on which a warp could raise the likelihood at will.
-MIN_KNOT_GAP = 1e-3
+MIN_KNOT_SPACING = 1e-3
 
 
 @stored("Warps")
@@ -109,14 +109,11 @@ def spread_and_gradient(z: Array, labels: Array) -> tuple[float, Array]:
 def fit_warps(x: Array, labels: Array, beta: float | None) -> Warps:
     """Fit warps to standardized (N, d) rows, with roughness penalty β. None gives no warp."""
     knots = np.quantile(x, QUANTILES, axis=0).T
-    tied = np.diff(knots).min(axis=1) < MIN_KNOT_GAP
+    tied = np.diff(knots).min(axis=1) < MIN_KNOT_SPACING
     knots[tied] = np.linspace(-2, 2, len(QUANTILES))
     if beta is None or tied.all():
         return Warps(knots, np.ones(knots.shape))
-    reach = np.repeat(np.where(tied, 0, MAX_LOG_SLOPE), len(QUANTILES))
+    max_change = np.repeat(np.where(tied, 0, MAX_LOG_SLOPE), len(QUANTILES))
     loss = WarpLoss(x, labels, knots, beta)
-    bounds = np.column_stack([-reach, reach])
-    start = np.zeros(knots.size)
-    options = {"maxiter": ITERATIONS}
-    fit = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return Warps(knots, np.exp(fit.x.reshape(knots.shape)))
+    log_slopes = minimize_near(loss, np.zeros(knots.size), max_change, ITERATIONS)
+    return Warps(knots, np.exp(log_slopes.reshape(knots.shape)))
