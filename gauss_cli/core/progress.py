@@ -37,13 +37,16 @@ def within(subject: str) -> Iterator[None]:
 
 
 class Meter:
-    """Counts the units of work that are done, of a `total` if that is known."""
+    """Reports the progress of an `activity`, as in "Training: 5%, about 2 min left".
+
+    If the `total` amount of work is unknown, it reports a count: "Rows read: 4,096".
+    """
 
     # A terminal has one bar. Other meters write lines above it, and so do those of workers.
     _bar_is_taken: ClassVar[bool] = False
 
-    def __init__(self, unit: str, total: int | None = None) -> None:
-        self._unit = unit
+    def __init__(self, activity: str, total: int | None = None) -> None:
+        self._activity = activity
         self._total = total
         self._done = 0
         self._start = monotonic()
@@ -64,11 +67,11 @@ class Meter:
         now = monotonic()
         if not _subjects or now < self._due:
             return
-        count = f"{self._done:,} {self._unit}"
+        status = f"{self._done:,}"
         if self._total:
             left = (now - self._start) / max(self._done, 1) * (self._total - self._done)
-            count = f"{self._done:,} of {self._total:,} {self._unit}, about {left:,.0f} s left"
-        self._show(": ".join(filter(None, [*_subjects, count])))
+            status = f"{self._done / self._total:.0%}, about {_duration(left)} left"
+        self._show(": ".join(filter(None, [*_subjects, self._activity, status])))
         self._due = now + (SECONDS_BETWEEN_BARS if self._bar else SECONDS_BETWEEN_LINES)
 
     def finished(self, event: str) -> None:
@@ -88,6 +91,14 @@ class Meter:
             self._bar.update(row, completed=self._done, description=line, refresh=True)
         else:
             say(line)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    if seconds < 100 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
 def _started_bar(total: int | None) -> Any:
@@ -111,12 +122,12 @@ def _started_bar(total: int | None) -> Any:
 
 def metered(
     items: Iterable[Item],
-    unit: str,
+    activity: str,
     total: int | None = None,
     size: Callable[[Item], int] | None = None,
 ) -> Iterator[Item]:
-    """The items, each of which counts as one unit of work, or as its `size`."""
-    with Meter(unit, total) as meter:
+    """Yield the items and report progress. Each counts as one unit of work, or as its `size`."""
+    with Meter(activity, total) as meter:
         for item in items:
             yield item
             meter.advance(size(item) if size else 1)

@@ -82,7 +82,7 @@ class Columns:
         pairs = []
         refusals = []
         wanted = list(combinations(free, 2))
-        for a, b in metered(wanted, "pairs", len(wanted)):
+        for a, b in metered(wanted, "Estimating each pair", len(wanted)):
             sides = self._sides([a], [b], given)
             rows = self._complete_rows(sides)[:MAX_ROWS_OF_A_PAIR]
             try:

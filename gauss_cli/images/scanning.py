@@ -71,5 +71,5 @@ class Scanner:
         whole = some[~np.isnan(some).any(axis=1)]
         if len(whole):
             self.watch(whole)
-        for line in metered(windows, "rows of patches", len(windows)):
+        for line in metered(windows, "Scanning patches", len(windows)):
             yield image.finish(line.reshape(-1, self.shape.size), rng)

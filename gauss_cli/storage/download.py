@@ -46,7 +46,7 @@ def download(name: str, into: Path, mirror: str | None) -> str:
         warn(
             f"These differ from the published files, and were left as they are: {listing(others)}."
         )
-    for url, checksum, target in metered(wanted, "files", len(wanted)):
+    for url, checksum, target in metered(wanted, "Downloading", len(wanted)):
         _download_file(url, checksum, target)
     say(f"Fetched {len(wanted)} files into {into / name}.")
     return f"Terms: {entry['terms']}\nCite: {entry['citation']}"

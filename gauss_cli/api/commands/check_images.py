@@ -20,7 +20,7 @@ def code_images(fitted: Fitted, paths: list[Path], key: str | None) -> CodedImag
     scanner = model.scanner()
     images: list[CodedImage] = []
     pairs = zip(paths, distinct_names(paths), strict=True)
-    for path, name in progress.metered(pairs, "images", len(paths)):
+    for path, name in progress.metered(pairs, "Checking images", len(paths)):
         with about(path), progress.within(name):
             picture = scanner.read(path, key)
             pixels = np.asarray(picture.pixels)

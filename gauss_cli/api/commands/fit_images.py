@@ -76,7 +76,7 @@ def patches_of(settings: ImageFitSettings, seed: int) -> tuple[PatchRows, ImageF
     scenes = find_scenes(settings.images)
     pixels = 0
     bands = 1
-    for scene in metered(scenes, "images", len(scenes)):
+    for scene in metered(scenes, "Reading images", len(scenes)):
         with about(scene.path):
             image, masked = scene.read()
         pixels += int(np.count_nonzero(~masked))

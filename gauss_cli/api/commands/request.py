@@ -149,7 +149,7 @@ class Source:
         waiting = list[Array]()
         is_first = True
         count = 0
-        for batch in metered(batches, "rows", size=lambda b: len(b.x)):
+        for batch in metered(batches, "Rows read", size=lambda b: len(b.x)):
             self._latest_rows = (
                 count + np.arange(len(batch.x)) if batch.rows is None else batch.rows
             )

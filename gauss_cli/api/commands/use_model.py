@@ -235,7 +235,7 @@ def sample(
     rng = np.random.default_rng(seed)
     most = min(BLOCK_VALUES // fitted.schema.width, 2**14)
     sizes = (block.stop - block.start for block in blocks(count, most))
-    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "rows", count, int))
+    draws = (fitted.draw(size, rng, cells) for size in metered(sizes, "Sampling", count, int))
     if fitted.shape and target.suffix.lower() == drawing.PICTURE:
         return drawing.write_patches(target, fitted.shape, count, (x for x, _ in draws))
     if writers.takes_array(target):

@@ -65,7 +65,7 @@ class Trainer(ABC):
         if state := checkpoint.load():
             self.restore(state)
         remaining = range(self.steps, total)
-        for _ in metered(remaining, "steps", len(remaining)):
+        for _ in metered(remaining, "Training", len(remaining)):
             self.step(each)
             if checkpoint.is_due():
                 checkpoint.save(self.state())

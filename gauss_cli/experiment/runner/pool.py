@@ -42,7 +42,7 @@ def run_chains(
     workers: dict[Connection, _Worker] = {}
     warned: set[str] = set()
     try:
-        with Meter("tasks", sum(map(len, chains))) as meter:
+        with Meter("Running tasks", sum(map(len, chains))) as meter:
             while waiting or workers:
                 while waiting and len(workers) < width:
                     receiver, sender = context.Pipe(duplex=False)

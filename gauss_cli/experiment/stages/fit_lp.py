@@ -197,9 +197,7 @@ class _Split:
         rows = sample.rows
         rows = thinned(rows, max(max_values // rows.shape[1], 1)) if max_values else rows
         pieces = (rows[block] for block in blocks(len(rows), SCORED_VALUES // rows.shape[1]))
-        nats = [
-            model.log_density(piece) for piece in metered(pieces, "rows scored", len(rows), len)
-        ]
+        nats = [model.log_density(piece) for piece in metered(pieces, "Scoring", len(rows), len)]
         return np.concatenate(nats, dtype=float) - len(symmetric.matrix) * symmetric.log_scale
 
 

@@ -23,7 +23,7 @@ def add_pixel_bits(model: PixelByPixel, shape: PatchShape, plane: Plane, bits: A
     tops = range(0, max(len(bits) - shape.height // 2, 1), down)
     coder = model.coder()
     with one_blas_thread():
-        for top in metered(tops, "lines of patches", len(tops)):
+        for top in metered(tops, "Counting bits", len(tops)):
             first = 0 if top == 0 else shape.height // 2
             found = _line_bits(coder, shape, plane, top, first)
             rows = bits[top + first : top + shape.height]

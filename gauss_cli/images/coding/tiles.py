@@ -30,7 +30,7 @@ def add_tile_bits(
     rng = np.random.default_rng(0)
     levels = plane.levels
     lines = list(blocks(len(bits), shape.height))
-    for rows in metered(lines, "lines of tiles", len(lines)):
+    for rows in metered(lines, "Counting bits", len(lines)):
         places, values = plane.rows(rows)
         count = places.shape[1] // shape.width if len(places) == shape.height else 0
         tiled = count * shape.width

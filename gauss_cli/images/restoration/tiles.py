@@ -35,7 +35,7 @@ def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> A
         result[tile] = inside[: result[tile].shape[0], : result[tile].shape[1]]
 
     with parallel_map() as each:
-        list(metered(each(finish, tiles), "tiles", len(tiles)))
+        list(metered(each(finish, tiles), "Restoring", len(tiles)))
     return result
 
 

@@ -68,7 +68,7 @@ def estimate(
     rng = stream(seed, "information")
     folds = assign_folds(rng.permutation(rows), FOLDS)
     with one_blas_thread():
-        tried = list(metered(candidates(variables, folds, most_components, rng), "mixtures"))
+        tried = list(metered(candidates(variables, folds, most_components, rng), "Mixtures tried"))
         best = max(tried, key=attrgetter("score"))
         found = _of_candidate(best)
         if _is_past_resolution(best, found, variables):

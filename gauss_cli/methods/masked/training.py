@@ -231,6 +231,6 @@ def _rounds(trainers: list[MaskedTrainer], total: int, each: Each) -> Iterator[i
     sizes: list[int] = []
     while size := min(max(ROUND_STEPS, int(ROUND_FRACTION * sum(sizes))), total - sum(sizes)):
         sizes.append(size)
-    for size in metered(sizes, "steps at most", total, int):
+    for size in metered(sizes, "Training (may stop early)", total, int):
         list(each(MaskedTrainer.advance, trainers, [size] * len(trainers)))
         yield trainers[0].steps

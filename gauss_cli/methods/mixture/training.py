@@ -42,7 +42,7 @@ def fit(training: WhitenedRows, rng: np.random.Generator, options: MixtureOption
     order = rng.permutation(count)
     used = 0
     with parallel_map() as each:
-        for size, rows in metered(plan, "components × rows", sum(map(_work, plan)), _work):
+        for size, rows in metered(plan, "Fitting the mixture", sum(map(_work, plan)), _work):
             batch = y if rows == count else y[order.take(np.arange(used, used + rows), mode="wrap")]
             used += rows
             mixture = em_step(_split(mixture, size, rng), batch, options.ridge, each)

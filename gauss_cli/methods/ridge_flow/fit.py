@@ -175,7 +175,7 @@ def _choose_layers(
     layers: list[Ridge] = []
     validations = [flow.validate()]
     best = 0
-    for _ in metered(range(options.max_layers), "layers"):
+    for _ in metered(range(options.max_layers), "Layers fitted"):
         layers.append(fit_ridge(*flow.training, rng))
         flow.add(layers[-1])
         validations.append(flow.validate())

@@ -59,7 +59,7 @@ def _fit(
     whitened = whitened[by_contrast(whitened)]
     rotation = np.eye(whitened.shape[1])
     groups = list[Groups]()
-    for number in metered(range(options.rounds + 1), "rounds", options.rounds + 1):
+    for number in metered(range(options.rounds + 1), "Fitting the subspaces", options.rounds + 1):
         y = whitened @ rotation.T.astype(np.float32)
         # Rotating the filters sharpens the groups, so they are searched for once more afterwards.
         if number < 2:
