@@ -25,14 +25,42 @@ METHODS = {"forward": "transform", "inverse": "inverse_transform", "log_density"
 
 
 def check_model(model: Any, X: ArrayLike, random_state: int = 0) -> list[str]:
-    """Check a fitted model on (N, d) rows like its training rows, as far as its methods allow.
+    """Check that a fitted model is internally consistent.
 
-    `model` is a scikit-learn estimator, with any of `transform`, `inverse_transform`,
-    `score_samples` and `sample`; or an object with `forward`, `inverse`, `forward_with_log_det`,
-    `log_density` and `sample(count, rng)`. The density's integral and its samples are checked in
-    two dimensions only.
+    The checks are: the inverse undoes the transform; the log-determinant matches a numerical
+    Jacobian; saving and loading changes no result; and results are finite far from the data. In
+    two dimensions, the density must also integrate to 1, and samples must follow it. A check is
+    skipped if the model lacks the methods for it.
 
-    Returns the names of the checks that ran. The first that fails raises an AssertionError.
+    Parameters
+    ----------
+    model : object
+        A scikit-learn estimator with any of `transform`, `inverse_transform`, `score_samples`
+        and `sample`. Or an object with any of `forward`, `inverse`, `forward_with_log_det`,
+        `log_density` and `sample(count, rng)`.
+    X : array-like of shape (n_samples, n_features)
+        Rows from the distribution that the model was trained on.
+    random_state : int, default=0
+        The seed of the random probes.
+
+    Returns
+    -------
+    list of str
+        The names of the checks that ran.
+
+    Raises
+    ------
+    AssertionError
+        For the first check that fails.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from sklearn.mixture import GaussianMixture
+    >>> from gauss_cli import check_model
+    >>> X, _ = make_moons(300, noise=0.1, random_state=0)
+    >>> check_model(GaussianMixture(4, random_state=0).fit(X), X)
+    ['integral', 'samples', 'save and load', 'tails']
     """
     x = np.asarray(X, float)
     unwrapped = getattr(model, "model_", model)

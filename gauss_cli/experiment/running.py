@@ -18,10 +18,30 @@ NAMES = ("model", "baseline", "dataset", "transform", "classifier", "class", "im
 def run(
     config: str | PathLike[str], out: str | PathLike[str] | None = None, **settings: Any
 ) -> dict[str, pd.DataFrame]:
-    """Run whatever is missing or stale, and return the report's tables by name.
+    """Run an experiment, as `gauss run` does. Tasks that are up to date are skipped.
 
-    `config` is a YAML file, the name of a built-in config, or a results folder. Each setting is
-    what `--set` takes: `splits=2`, a whole section as a dict, or `**{"patches.size": 9}`.
+    Parameters
+    ----------
+    config : str or path-like
+        A YAML file, the name of a built-in config, or a results folder.
+    out : str or path-like, default=None
+        The results folder. By default it is results/NAME.
+    **settings
+        Overrides of config keys, as with ``--set``: ``splits=2``, a whole section as a dict, or
+        ``**{"patches.size": 9}``.
+
+    Returns
+    -------
+    dict of str to DataFrame
+        The report's tables, by name.
+
+    Examples
+    --------
+    >>> import gauss_cli
+    >>> tables = gauss_cli.run("quick", splits=1, models=["Gaussian", "cICA"])
+    >>> losses = tables["all"].set_index("model")["all"]
+    >>> bool(losses["cICA"] < losses["Gaussian"])
+    True
     """
     overrides = [
         f"{key}={json.dumps(value, default=_plain, ensure_ascii=False)}"

@@ -1,4 +1,4 @@
-"""scikit-learn's conventions around a `Fitted`."""
+"""The base classes of the estimators: scikit-learn's interface around a `Fitted` model."""
 
 from collections.abc import Callable, Mapping
 from os import PathLike
@@ -34,34 +34,56 @@ MAX_PLAUSIBLE_CLASSES = 20
 
 
 def seed_of(state: Seed) -> int:
-    """A seed in any of scikit-learn's forms as a number. A number means what `--seed` does."""
+    """Convert any of scikit-learn's kinds of `random_state` to an integer seed."""
     is_number = isinstance(state, int | np.integer)
     return int(state if is_number else check_random_state(state).randint(2**31))  # type: ignore[arg-type]
 
 
 class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """A transformer around one of our models. X is an array of numbers, or any data frame.
+    """The base class of the transformers. X is a numeric array or any data frame."""
 
-    Attributes
-    ----------
-    converged_ : bool, false if a limit on iterations cut the fit short.
-    held_out_ : dict, its figures on rows that were held out of its training.
-    n_features_in_, feature_names_in_ : as in scikit-learn, with categories as columns of 0 and 1.
-    """
-
-    # The models that it stands for.
+    # The models that this estimator can fit.
     specs: ClassVar[list[Spec]] = []
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit to (N, d) rows."""
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X)
 
     def transform(self, X: ArrayLike) -> Array:
-        """The Gaussianized rows, of shape (N, d)."""
+        """Gaussianize rows.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        Z : ndarray of shape (n_samples, n_features)
+        """
         return self._fitted.transform(self._batch(X).x)
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """The rows that `transform` maps to X. Its plain array is welcome back without names."""
+        """Map Gaussianized rows back to the data's space.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The output of `transform`. Column names are optional.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+        """
         self._fitted.model_as(Invertible)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False)
@@ -71,16 +93,47 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         return self._fitted.inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
-        """Each row's log density (N,), in nats and X's own units. It leaves out a removed DC."""
+        """Compute the log density of each row, in nats and in the units of X.
+
+        If each row's mean was removed (`remove_dc`), the density does not include that mean.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._fitted.log_density(self._batch(X))
 
     def p_values(self, X: ArrayLike) -> Array:
-        """For each row (N,), the chance that one like the training rows scores no higher."""
+        """Compute each row's p-value as an anomaly.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The probability that a row from the training distribution scores this low or lower.
+        """
         scores = self.score_samples(X)
         return require.anomaly_detector(self._fitted).p_values(scores)
 
     def score(self, X: ArrayLike, y: ArrayLike | None = None) -> float:
-        """The mean of `score_samples`. It is no accuracy, even where the model has classes."""
+        """Compute the mean log density. This is not an accuracy, even for a model with classes.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        y : ignored
+
+        Returns
+        -------
+        float
+        """
         return float(self.score_samples(X).mean())
 
     def sample(
@@ -91,9 +144,20 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         given: Mapping[Any, Any] | None = None,
         as_frame: bool = False,
     ) -> Array | pd.DataFrame:
-        """Rows (n_samples, d) from the model. A frame has typed columns, and any label or target.
+        """Draw synthetic rows from the model.
 
-        `given` holds values by column, which all the rows will have. None stands for a gap.
+        Parameters
+        ----------
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=None
+        given : dict, default=None
+            Values to condition on, by column name. None stands for a missing value.
+        as_frame : bool, default=False
+            Return a data frame with the original column types, and with any label or target.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_features)
         """
         fitted = self._fitted
         rng = np.random.default_rng(seed_of(random_state))
@@ -106,23 +170,62 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         return frames.frame_of(names, fitted.columns_of(x, outcomes, as_text=False))
 
     def fill(self, X: ArrayLike, *, draw: bool = False, random_state: Seed = None) -> pd.DataFrame:
-        """X as a data frame with the likeliest value in each gap, or with a drawn one."""
+        """Impute missing values. This needs the model `masked`.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        draw : bool, default=False
+            Sample each value from its conditional distribution, in place of the best prediction.
+        random_state : int, RandomState or None, default=None
+
+        Returns
+        -------
+        DataFrame
+            A copy of X, without missing values in the modelled columns.
+        """
         rng = np.random.default_rng(seed_of(random_state)) if draw else None
         return frames.filled(pd.DataFrame(X), self._fitted, rng)
 
     def check(self, X: ArrayLike) -> dict[str, Any]:
-        """What `gauss check --json` says of these rows. A frame may have the label or target."""
+        """Test whether new rows have drifted from the training distribution.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            A data frame may also hold the label or target.
+
+        Returns
+        -------
+        dict
+            The same result as `gauss check --json`.
+        """
         is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.encoded_names
         batch = frames.with_any_outcome(X, self._fitted)[0] if is_frame else self._batch(X)
         return require.table_model(self._fitted).assess([batch]).plain()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a file that `load` and the commands read."""
+        """Write the model to a file, which `load` and the commands can read.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file name that ends in .h5.
+        """
         writers.check_suffix(Path(path), saved.SUFFIXES)
         saved.write(atomic.named_output(Path(path), []), self._fitted, {})
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """The names of the modelled features, or of their indicators or their components."""
+        """Get the names of the columns that `transform` returns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+
+        Returns
+        -------
+        ndarray of str
+        """
         schema = self._fitted.schema
         form = schema.form
         are_the_inputs = not form.categorical and len(form.names) + bool(form.label) == form.width
@@ -131,7 +234,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
 
     @property
     def model_(self) -> Model:
-        """The fitted model, whose form is private."""
+        """The underlying fitted model. Its interface is private and may change."""
         return self._fitted.model
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -146,7 +249,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         return self.specs[0]
 
     def _settings(self, spec: Spec) -> dict[str, Any]:
-        """Our parameters as the keys of a fit."""
+        """Convert the estimator's parameters to the settings of a fit."""
         given = self.get_params(deep=False)
         options = [key for group in spec.options.values() for key in group.model_fields]
         values = {
@@ -157,7 +260,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         return values | {"ica": ica}
 
     def _fit(self, X: ArrayLike, add_outcome: Callable[[Table], Table] | None = None) -> Self:
-        # A fit that fails must not leave the last one's model beside its own features.
+        # If this fit fails, the previous model must not remain with the new feature names.
         self.__dict__.pop("fitted_", None)
         spec = self._spec()
         seed = seed_of(getattr(self, "random_state", 0))
@@ -191,10 +294,21 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
 
 
 class ClassGaussianizer(Gaussianizer):
-    """A transformer that also knows its classes, in `classes_`."""
+    """A transformer that is fitted with class labels, and can also predict them."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit to (N, d) rows and their (N,) labels."""
+        """Fit the model to labelled rows.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Class labels.
+
+        Returns
+        -------
+        self
+        """
         labels = validate_data(self, y=y)
         check_classification_targets(labels)
         check_consistent_length(X, labels)
@@ -205,17 +319,45 @@ class ClassGaussianizer(Gaussianizer):
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """log p(class | row), of shape (N, C), in the order of `classes_`."""
-        return require.classifier(self._fitted).log_posterior(self._batch(X).x)[
-            :, self._class_order
-        ]
+        """Compute log p(class | row).
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of `classes_`.
+        """
+        log_posterior = require.classifier(self._fitted).log_posterior(self._batch(X).x)
+        return log_posterior[:, self._class_order]
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        """p(class | row), of shape (N, C)."""
+        """Compute p(class | row).
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of `classes_`.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def predict(self, X: ArrayLike) -> Array:
-        """The likeliest label of each row, (N,)."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -233,10 +375,22 @@ class ClassGaussianizer(Gaussianizer):
 
 
 class OptionalClasses(ClassGaussianizer):
-    """A transformer that takes labels, but can do without them."""
+    """A transformer that can be fitted with or without class labels."""
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit to (N, d) rows, with or without their labels. A y of quantities is ignored."""
+        """Fit the model, with or without labels.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,), default=None
+            Class labels. A continuous y is the regression target of `MaskedGaussianizer`, and
+            other estimators ignore it.
+
+        Returns
+        -------
+        self
+        """
         if y is None or not self._spec().learns_classes:
             return self._fit(X)
         if type_of_target(y).startswith("continuous"):

@@ -1,4 +1,4 @@
-"""A classifier on a class-wise transform."""
+"""A Gaussian Bayes classifier on top of a class-wise Gaussianizing transform."""
 
 from os import PathLike
 from typing import Any, Self
@@ -25,20 +25,39 @@ def _has_density(classifier: "GaussianizingClassifier") -> bool:
 
 
 class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
-    """The Bayes rule of Gaussian classes, after a class-wise transform.
+    """A classifier that makes each class Gaussian, and then applies Bayes' rule.
 
     Parameters
     ----------
-    gaussianizer : the transformer, by default a `CouplingGaussianizer`. One of ours brings its own
-        Gaussians, and takes any data frame. Any other gets the shrunk class Gaussians of its
-        output, and has no density.
-    random_state : the seed, in place of the transformer's own.
+    gaussianizer : transformer, default=None
+        By default a `CouplingGaussianizer`. With a transformer from this package, the classifier
+        uses that model's class densities, and accepts any data frame. With any other transformer,
+        it fits a Gaussian with a shrunk covariance to each class of the output, and has no
+        `score_samples`, `sample` or `p_values`.
+    random_state : int, RandomState or None, default=None
+        If given, it overrides the transformer's seed.
 
     Attributes
     ----------
-    gaussianizer_ : the fitted transformer.
-    classes_ : the labels, in the order of `predict_proba`.
-    converged_, n_features_in_, feature_names_in_ : as for our transformers.
+    gaussianizer_ : transformer
+        The fitted transformer.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+    converged_ : bool
+        False if the transformer's fit stopped at an iteration limit.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features. Defined only if X had column names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from gauss_cli import GaussianizingClassifier
+    >>> X, y = make_moons(400, noise=0.15, random_state=0)
+    >>> classifier = GaussianizingClassifier().fit(X[:300], y[:300])
+    >>> classifier.score(X[300:], y[300:]) > 0.9
+    True
     """
 
     def __init__(
@@ -48,7 +67,18 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to (N, d) rows and their (N,) labels."""
+        """Fit the transformer and the class densities.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Class labels.
+
+        Returns
+        -------
+        self
+        """
         for name in ("gaussianizer_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         chosen = CouplingGaussianizer() if self.gaussianizer is None else clone(self.gaussianizer)
@@ -58,7 +88,7 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         if _is_ours(self):
-            # Here y is classes, whatever it looks like.
+            # Bypass the check for a continuous y: a classifier's y always holds labels.
             fitted = vars(ClassGaussianizer.fit(chosen, X, y))
             self.__dict__.update({name: fitted[name] for name in fitted if name.endswith("_in_")})
         else:
@@ -71,7 +101,16 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
-        """log p(class | row), of shape (N, C)."""
+        """Compute log p(class | row).
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         if _is_ours(self):
             return self._fitted.predict_log_proba(X)
         z = self._fitted.transform(validate_data(self, X, dtype=float, reset=False))
@@ -82,29 +121,76 @@ class GaussianizingClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(_has_density)
     def score_samples(self, X: ArrayLike) -> Array:
-        """Each row's log density over all classes, (N,)."""
+        """Compute each row's log density under the mixture of all classes, in nats.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self._fitted.score_samples(X)
 
     @available_if(_has_density)
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Array, Array]:
-        """Made-up rows (n_samples, d) and their labels, as `GaussianMixture.sample` gives them."""
+        """Draw synthetic rows and their labels, as `GaussianMixture.sample` does.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=None
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+        y : ndarray of shape (n_samples,)
+        """
         fitted = self._fitted.fitted_
         x, numbers = fitted.draw(n_samples, np.random.default_rng(seed_of(random_state)))
         return x, self.classes_[np.argsort(self._fitted._class_order)[numbers.astype(int)]]
 
     @available_if(_has_density)
     def p_values(self, X: ArrayLike) -> Array:
-        """For each row (N,), the chance that one like the training rows scores no higher."""
+        """Compute each row's p-value as an anomaly.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The probability that a row from the training distribution scores this low or lower.
+        """
         return self._fitted.p_values(X)
 
     @available_if(_is_ours)
     def check(self, X: ArrayLike) -> dict[str, Any]:
-        """What `gauss check --json` says of these rows. A frame may have the label."""
+        """Test whether new rows have drifted from the training distribution.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            A data frame may also hold the label.
+
+        Returns
+        -------
+        dict
+            The same result as `gauss check --json`.
+        """
         return self._fitted.check(X)
 
     @available_if(_is_ours)
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a file for the commands. `load` gives its transformer, which predicts alike."""
+        """Write the fitted transformer to a file. Once loaded, it makes the same predictions.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file name that ends in .h5.
+        """
         self._fitted.save(path)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -139,4 +139,4 @@ def frame_of(names: list[str] | None, columns: list[pa.Array]) -> pd.DataFrame:
         )
         for column in columns
     ]
-    return pd.concat(series, axis=1, settings=names)
+    return pd.concat(series, axis=1, keys=names)

@@ -28,11 +28,40 @@ def fit(
     seed: int = 0,
     **options: Any,
 ) -> Gaussianizer:
-    """Fit a model to a data frame or to (N, d) numbers, as `gauss fit` does to a file.
+    """Fit a model to a data frame or an array, as `gauss fit` does to a file.
 
-    `label` names the class column, or `target` a column of numbers to predict. `types` corrects
-    those that are found, as in `{"zip": "category"}`. `options` are what `--set` takes: the model's
-    own, such as `steps`, and a table's keys, such as `drop`.
+    Parameters
+    ----------
+    data : DataFrame or array-like of shape (n_samples, n_features)
+        The training rows.
+    model : str, default=None
+        The model's name, such as "masked", "coupling" or "GMM". By default it is chosen from
+        the data.
+    label : str or int, default=None
+        The column that holds class labels.
+    target : str or int, default=None
+        A numeric column to predict.
+    types : dict, default=None
+        Column types that override the inferred ones, such as ``{"zip": "category"}``.
+    seed : int, default=0
+        The seed of all random choices.
+    **options
+        Any key that ``gauss fit --set`` takes: an option of the model, such as `steps`, or of
+        the table, such as `drop`.
+
+    Returns
+    -------
+    estimator
+        A fitted scikit-learn transformer, such as a `MaskedGaussianizer`.
+
+    Examples
+    --------
+    >>> import gauss_cli
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> model = gauss_cli.fit(flowers, label="target", checks=False)
+    >>> model.predict(flowers.head(3)).tolist()
+    [0, 0, 0]
     """
     types = {str(name): kind for name, kind in (types or {}).items()}
     values = options | {"label": label, "target": target, "types": types}
@@ -50,16 +79,35 @@ def fit(
 
 
 def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
-    """The fitted estimator in a file of `gauss fit` or `save`, a fit-lp.h5 or an elastic.h5.
+    """Load a fitted model from a file.
 
-    `name`, such as `cICA` or `iris/G`, is needed where the file holds several models.
+    Parameters
+    ----------
+    path : str or path-like
+        A file written by `gauss fit` or by an estimator's `save`, or an experiment's fit-lp.h5
+        or elastic.h5.
+    name : str, default=None
+        Which model to load from a file that holds several, such as "cICA" or "iris/G".
+
+    Returns
+    -------
+    estimator
+        A fitted scikit-learn transformer.
+
+    Examples
+    --------
+    >>> import gauss_cli
+    >>> from sklearn.datasets import load_iris
+    >>> gauss_cli.fit(load_iris().data, model="Gaussian").save("iris.h5")
+    >>> gauss_cli.load("iris.h5").sample(5, random_state=0).shape
+    (5, 4)
     """
     return _estimator_of(saved.read(Path(path), name))
 
 
 def _estimator_of(fitted: Fitted) -> Gaussianizer:
-    """Its parameters are those of the fit, so that a clone fits in the same way."""
-    # The model of a user's own basis is in no registry, and so can't be fitted again.
+    """Wrap a fitted model in an estimator with its parameters, so that a clone fits alike."""
+    # A model with a user-supplied basis is not in the registry, so it can't be fitted again.
     spec = registry.MODELS.get(fitted.name)
     options = fitted.model_options
     kinds = (kind for kind in vars(transformers).values() if spec in getattr(kind, "specs", ()))

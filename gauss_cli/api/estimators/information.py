@@ -13,10 +13,32 @@ from gauss_cli.methods.information.estimate import Information
 
 
 def mutual_information(x: Any, y: Any, given: Any = None, seed: int = 0) -> Information:
-    """I(x; y | given) in `bits`, with a 95% interval from `low` to `high`.
+    """Estimate the mutual information I(x; y | given), in bits.
 
-    Each is an array of the shape (N,) or (N, d), a series or a data frame. Rows are matched by
-    their position. Text and a categorical dtype are categories, and rows with a gap are left out.
+    Rows are matched by position. Text and categorical dtypes are treated as categories. Rows
+    with missing values are dropped.
+
+    Parameters
+    ----------
+    x, y : array-like, Series or DataFrame of shape (n_samples,) or (n_samples, n_columns)
+        The two variables.
+    given : array-like, Series or DataFrame, default=None
+        Variables to condition on.
+    seed : int, default=0
+        The seed of all random choices.
+
+    Returns
+    -------
+    Information
+        The estimate in `bits`, and a 95% interval from `low` to `high`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gauss_cli import mutual_information
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> round(mutual_information(x, x + noise).bits, 1)
+    0.5
     """
     arguments = {"x": x, "y": y} | ({} if given is None else {"given": given})
     parts = {name: _frame(name, values) for name, values in arguments.items()}

@@ -1,4 +1,4 @@
-"""What an estimator offers if its model has filters, or is a prior of images."""
+"""The estimator attributes and methods of models of image patches."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from gauss_cli.methods.lp.radial import RadialMap
 
 
 class OnPatches:
-    """A mixin. An attribute that the model lacks raises an AttributeError, so `hasattr` works."""
+    """A mixin for patch models. Attributes that a model lacks raise AttributeError."""
 
     @property
     def _fitted(self) -> Fitted:
@@ -22,9 +22,9 @@ class OnPatches:
 
     @property
     def filters_(self) -> Array:
-        """The filters, (n, height, width) with any bands last; or (n, d) if rows have no shape.
+        """The linear filters, of shape (n, height, width[, bands]), or (n, d) for rows of a table.
 
-        A filter's response is its inner product with a row less the training mean.
+        A filter's response is its inner product with a row, after the training mean is subtracted.
         """
         fitted = self._fitted
         matrix = self._patch_model("filters_").filters.matrix
@@ -42,14 +42,23 @@ class OnPatches:
 
     @property
     def kappa_(self) -> float:
-        """κ of the power law c / r^κ nearest to an Lp model's gain; 0 without gain control."""
+        """κ of the power law c / r^κ that best fits an Lp model's gain; 0 without gain control."""
         density = self._lp_density("kappa_")
         return density.kappa() if isinstance(density, RadialMap) else 0.0
 
     def denoise(self, image: ArrayLike, sigma: float | None = None) -> Array:
-        """An (H, W) or (H, W, bands) image without its white noise, in its own shape and type.
+        """Remove white noise from an image. This needs a `GMM` that was fitted to images.
 
-        `sigma` is the noise's sd in the image's units. By default it is estimated.
+        Parameters
+        ----------
+        image : array-like of shape (height, width) or (height, width, bands)
+        sigma : float, default=None
+            The noise's standard deviation, in the image's units. By default it is estimated.
+
+        Returns
+        -------
+        ndarray
+            The denoised image, with the shape and dtype of `image`.
         """
         from gauss_cli.images.restoration.denoise import denoise  # Slow to import.
 

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from pydantic import Field
-
 from gauss_cli.api.estimators.base import ClassGaussianizer, Gaussianizer, OptionalClasses
-from gauss_cli.api.estimators.parameters import with_parameters
+from gauss_cli.api.estimators.parameters import parameter, with_parameters
 from gauss_cli.api.estimators.typed import TypedGaussianizer
 from gauss_cli.core.errors import InputError, suggestion
 from gauss_cli.methods import registry
@@ -19,47 +17,144 @@ from gauss_cli.methods.plain.spec import GAUSSIAN
 from gauss_cli.methods.ridge_flow import spec as flow
 from gauss_cli.methods.spec import Spec
 
-OF_TABLES = ("checks", "random_state")
-OF_PATCHES = ("remove_dc", "shape", "ica_max_iterations", *OF_TABLES)
+TABLE_PARAMETERS = ("checks", "random_state")
+PATCH_PARAMETERS = ("remove_dc", "shape", "ica_max_iterations", *TABLE_PARAMETERS)
 
 
 @with_parameters(
-    grids.SPECS, "checks", adaptive=Field(True, description="accG, the adaptive grid; or else G.")
+    grids.SPECS,
+    "checks",
+    adaptive=parameter(bool, True, "Use the adaptive grid (accG) and not the static grid (G)."),
 )
 class ElasticGaussianizer(ClassGaussianizer):
-    """Elastic Gaussianization (Condurache & Mertins 2013), for up to 6 features."""
+    """Elastic Gaussianization (Condurache & Mertins 2013), for up to 6 features.
+
+    It fits one smooth displacement field on a grid, which moves the rows so that each class
+    becomes closer to a Gaussian. Labels are needed in `fit`, but not in `transform`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gauss_cli import ElasticGaussianizer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = ElasticGaussianizer().fit(X[:, 2:], y)
+    >>> model.transform(X[:, 2:]).shape
+    (150, 2)
+    """
 
     def _spec(self) -> Spec:
         return grids.ADAPTIVE if self.adaptive else grids.STATIC
 
 
-@with_parameters(flow.SPECS, *OF_TABLES)
+@with_parameters(flow.SPECS, *TABLE_PARAMETERS)
 class FlowGaussianizer(ClassGaussianizer):
-    """The ridge flow, which makes each class Gaussian with a covariance of its own."""
+    """A ridge flow, which makes each class Gaussian with a separate covariance.
+
+    Each layer warps the rows along one direction. Labels are needed in `fit`, but not in
+    `transform`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gauss_cli import FlowGaussianizer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = FlowGaussianizer(checks=False).fit(X, y)
+    >>> model.predict(X[[0, 149]]).tolist()
+    [0, 2]
+    """
 
 
-@with_parameters(coupling.SPECS, *OF_TABLES)
+@with_parameters(coupling.SPECS, *TABLE_PARAMETERS)
 class CouplingGaussianizer(OptionalClasses):
-    """The kernel coupling flow. It takes class c to N(μ_c, I), or unlabelled rows to N(0, I)."""
+    """A kernel coupling flow: an invertible map of numeric rows to a Gaussian.
+
+    With labels it maps class c to N(μ_c, I). Without labels it maps all rows to N(0, I).
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+        Defined only after a fit with labels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> from gauss_cli import CouplingGaussianizer
+    >>> X, _ = make_moons(300, noise=0.1, random_state=0)
+    >>> model = CouplingGaussianizer(checks=False).fit(X)
+    >>> Z = model.transform(X)
+    >>> np.allclose(model.inverse_transform(Z), X)
+    True
+    """
 
 
-@with_parameters(masked.SPECS, "types", *OF_TABLES)
+@with_parameters(masked.SPECS, "types", *TABLE_PARAMETERS)
 class MaskedGaussianizer(TypedGaussianizer):
-    """A table with categories, counts, dates and gaps to N(0, I): each column given those before.
+    """An autoregressive model of a table with mixed column types and missing values.
 
-    y may be classes or quantities. In an array, a category is its place among the categories.
+    It predicts each column from any subset of the others, so it can also impute, sample
+    conditionally, classify and regress. Columns may hold numbers, counts, categories and dates.
+    y may hold class labels or a continuous target.
+
+    In an array, a category is its index (the most frequent is 0), and a missing value is NaN.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+        Defined only after a fit with labels.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gauss_cli import MaskedGaussianizer
+    >>> pets = pd.DataFrame({"kind": ["cat", "dog"] * 30, "kg": [4.1, 20.5, 3.8, 24.0] * 15})
+    >>> model = MaskedGaussianizer(checks=False).fit(pets)
+    >>> model.fill(pd.DataFrame({"kind": [None], "kg": [24.0]}))["kind"].tolist()
+    ['dog']
     """
 
 
 @with_parameters(
     [*lp.SPECS, GAUSSIAN],
-    *OF_PATCHES,
-    model=Field(lp.REFERENCE_MODEL, description="The model's name."),
+    *PATCH_PARAMETERS,
+    model=parameter(str, lp.REFERENCE_MODEL, 'The name of an Lp model, or "Gaussian".'),
 )
 class RadialGaussianizer(Gaussianizer):
-    """Whitening, a rotation, and the radial map to the p-generalized Normal (Sinz & Bethge 2008).
+    """Whitening, a rotation and a radial map (Sinz & Bethge 2008).
 
-    `model` is one of the paper's, or "Gaussian". Only those with a c have the radial map.
+    The output follows a p-generalized normal distribution. Set `p=2` for Gaussian output. Only
+    the models whose names start with "c" (for contrast gain control) have the radial map.
+
+    Attributes
+    ----------
+    filters_ : ndarray of shape (n_filters, n_features) or (n_filters, height, width)
+        The linear filters, as images if `shape` is set.
+    p_ : float
+        The exponent of the Lp norm.
+    kappa_ : float
+        The exponent κ of the power law c / r^κ that best approximates the radial gain.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gauss_cli import RadialGaussianizer
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(2000, 4)) * rng.lognormal(size=(2000, 1))
+    >>> Z = RadialGaussianizer(p=2, checks=False).fit_transform(X)
+    >>> bool(np.abs(X).max() > 20), bool(np.abs(Z).max() < 5)
+    (True, True)
     """
 
     def _spec(self) -> Spec:
@@ -70,28 +165,65 @@ class RadialGaussianizer(Gaussianizer):
         return specs[self.model]
 
 
-@with_parameters(divisive.SPECS, *OF_PATCHES)
+@with_parameters(divisive.SPECS, *PATCH_PARAMETERS)
 class DivisiveNormalizer(Gaussianizer):
-    """dnICA: ICA, then each response divided by a learned pool of the earlier ones."""
+    """ICA followed by divisive normalization (the model dnICA).
+
+    Each filter response is divided by a learned weighted sum of the earlier responses' sizes.
+
+    Attributes
+    ----------
+    filters_ : ndarray of shape (n_filters, n_features) or (n_filters, height, width)
+        The linear filters, as images if `shape` is set.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gauss_cli import DivisiveNormalizer
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(2000, 4)) * rng.lognormal(size=(2000, 1))
+    >>> model = DivisiveNormalizer(checks=False).fit(X)
+    >>> np.allclose(model.inverse_transform(model.transform(X)), X)
+    True
+    """
 
 
 @with_parameters(causal.SPECS, "shape", "random_state")
 class CausalGaussianizer(Gaussianizer):
-    """Patches, flattened row by row, to N(0, I): each pixel given those before it.
+    """An autoregressive model of image patches: each pixel given the pixels before it.
 
-    Each patch's mean stays out of the model, and is carried in the first output column.
-    Without a `shape`, patches are grey squares.
+    Rows of X are patches, flattened row by row. Without a `shape`, they are taken to be grey
+    squares. Each patch's mean is not modelled, and the first output column holds it.
+
+    Attributes
+    ----------
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from gauss_cli import CausalGaussianizer
+    >>> patches = np.random.default_rng(0).normal(size=(500, 9)).cumsum(axis=1)
+    >>> model = CausalGaussianizer(steps=50).fit(patches)
+    >>> model.transform(patches).shape
+    (500, 9)
     """
 
 
 @with_parameters(
     [],
-    *OF_TABLES,
-    model=Field(registry.DEFAULT_MODEL, description="The model's name."),
-    options=Field(None, description="Its options, by name."),
+    *TABLE_PARAMETERS,
+    model=parameter(str, registry.DEFAULT_MODEL, "The model's name."),
+    options=parameter(dict | None, None, "The model's options, by name."),
 )
 class AnyGaussianizer(OptionalClasses):
-    """A model that has no class of its own."""
+    """The estimator that `fit` and `load` return for a model without a dedicated class.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, in the order of the columns of `predict_proba`.
+        Defined only after a fit with labels.
+    """
 
     def _spec(self) -> Spec:
         return registry.find(self.model)

@@ -1,4 +1,4 @@
-"""What an estimator gains from a model of typed cells."""
+"""The estimator methods of a model of mixed-type columns."""
 
 from typing import Self
 
@@ -18,10 +18,21 @@ from gauss_cli.tables.times import Duration
 
 
 class TypedGaussianizer(OptionalClasses):
-    """A transformer of typed columns with gaps. A y of quantities is its target."""
+    """A transformer of mixed-type columns with missing values. It can also regress."""
 
     def inverse_transform(self, X: ArrayLike) -> Array | pd.DataFrame:
-        """The rows that `transform` maps to X: a data frame, if they have categories or times."""
+        """Map Gaussianized rows back to the data's space.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The output of `transform`.
+
+        Returns
+        -------
+        ndarray or DataFrame of shape (n_samples, n_features)
+            A data frame if any column holds categories or times.
+        """
         cells = super().inverse_transform(X)
         schema = self._fitted.schema
         if not any(isinstance(column, Category | Duration) for column in schema.columns):
@@ -30,18 +41,50 @@ class TypedGaussianizer(OptionalClasses):
         return frames.frame_of(names, schema.to_arrow(cells, as_text=False))
 
     def predict(self, X: ArrayLike) -> Array:
-        """The likeliest label of each row, or its target's mean: (N,)."""
+        """Predict each row's most probable class, or the conditional mean of its target.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         if self._fitted.schema.target:
             return require.regressor(self._fitted).predict_target(self._batch(X).x)[:, 0]
         return super().predict(X)
 
     def predict_interval(self, X: ArrayLike, level: float = LEVEL) -> Array:
-        """The lower and upper ends (N, 2) of intervals that hold this share of the targets."""
+        """Compute prediction intervals for the target.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+        level : float, default=0.9
+            The fraction of targets that the intervals should cover.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            The lower and upper bounds.
+        """
         with frames.keyword_messages():
             return require.regressor(self._fitted).predict_target(self._batch(X).x, level)[:, 1:]
 
     def explain(self, X: ArrayLike) -> pd.DataFrame:
-        """For each row the `odd_column`, the text `expected` there, and that cell's `surprise`."""
+        """Find the least expected cell of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        DataFrame
+            The cell's column (`odd_column`), a description of the values `expected` there, and
+            the cell's `surprise`.
+        """
         frame = pd.DataFrame(X)
         batch, _ = frames.with_any_outcome(frame, self._fitted)
         columns = require.imputer(self._fitted).explain(batch.x)
