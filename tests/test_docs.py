@@ -90,7 +90,7 @@ def test_the_readmes_commands(rng):
     assert "exists already" in refusal("example", "shop.csv")
 
 
-def test_from_a_csv_to_a_verdict_and_back(rng):
+def test_the_classification_examples_of_the_tables_page(rng):
     bent_classes(rng, 160, features=4).to_csv("samples.csv", index=False)
     _, deploy, ask = blocks("tables.md", "sh")
     assert re.search(
@@ -102,7 +102,7 @@ def test_from_a_csv_to_a_verdict_and_back(rng):
     assert (predicted["predicted"] == predicted["kind"]).mean() > 0.8
 
 
-def test_from_a_typed_table_to_all_its_answers(rng):
+def test_the_mixed_type_examples_of_the_tables_page(rng):
     sales(rng, 150).to_csv("shop.csv", index=False)
     shell(blocks("tables.md", "sh")[0])
     given, back, filled = (pd.read_csv(f"{name}.csv") for name in ("shop", "back", "filled"))
@@ -112,7 +112,7 @@ def test_from_a_typed_table_to_all_its_answers(rng):
     assert set(pd.read_csv("made-up.csv")["country"]) == {"Austria"}
 
 
-def test_from_images_to_patches_and_back(rng):
+def test_the_examples_of_the_images_page(rng):
     write_inputs()
     write_damaged_image(rng)
     shell("".join(blocks("images.md", "sh")))
@@ -120,7 +120,7 @@ def test_from_images_to_patches_and_back(rng):
     assert np.load("patches.npy") == pytest.approx(test, abs=1e-9)
 
 
-def test_the_makefile_runs_in_parallel_and_settles_and_the_python_runs():
+def test_the_makefile_example_and_the_python_examples():
     Path("mine.yaml").write_text(gauss("init", "quick").stdout)
     Path("Makefile").write_text(*blocks("cluster.md", "make"))
     shell("make -j4")
@@ -154,7 +154,7 @@ def test_the_slurm_section_is_valid():
     assert "whiten of split 1: missing" in gauss("run", "mine.yaml", "--dry-run").stdout
 
 
-def test_gain_control_removes_most_of_what_two_responses_share():
+def test_gain_control_removes_most_of_the_information_between_two_responses():
     printed = shell("".join(blocks("information.md", "sh")))
     before, after = map(float, re.findall(r"I\(1; 2\) = ([\d.]+) bits", printed))
     assert before > 0.1

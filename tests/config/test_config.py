@@ -33,11 +33,11 @@ def load(text, *overrides):
         "---\n# a title\n\n" + CLEAN + "slurm:\n...\n",
     ],
 )
-def test_ways_of_typing_one_config(text):
+def test_equivalent_spellings_of_a_config_are_equal(text):
     assert load(text)[0] == load(CLEAN)[0]
 
 
-def test_an_unquoted_time_is_twelve_hours():
+def test_an_unquoted_12_00_00_means_twelve_hours():
     assert load(CLEAN + "slurm: {time: 12:00:00}")[0].slurm.time == "12:00:00"
     assert load(CLEAN, "slurm.time=12:00:00")[0].slurm.time == "12:00:00"
     assert load(CLEAN, "slurm.time=90")[0].slurm.time == "90"
@@ -73,12 +73,12 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         pytest.param("[" * 5000, "nested too deeply", id="depth"),
     ],
 )
-def test_a_fault_is_named(text, message):
+def test_a_config_error_names_its_cause(text, message):
     with pytest.raises(InputError, match=f"c.yaml: .*{message}"):
         load(text)
 
 
-def test_overrides_name_the_folder_unless_they_concern_slurm():
+def test_overrides_change_the_folder_name_except_for_slurm_keys():
     assert load(CLEAN)[1] == Path("results/c")
     assert load(CLEAN, "patches.size=9", "slurm.cores=4")[1] == Path("results/c_patches.size-9")
     first, second = (load(CLEAN, f"note={text}")[1] for text in ("a/b", "a;b"))

@@ -81,7 +81,7 @@ def test_imputation_and_encoding_see_no_test_row(rng):
     assert second["x"][::7, 0] == pytest.approx(frame["f0"][~tests].median())
 
 
-def test_a_densitys_training_rows_and_their_gaps_come_from_no_test_row(rng):
+def test_density_training_rows_and_imputed_values_ignore_the_test_rows(rng):
     values = np.r_[np.arange(60) % 6 * 10, rng.random(60)]
     pd.DataFrame({"a": values, "b": rng.normal(size=120)}).to_csv("t.csv", index=False)
     keys = {"table": {"path": "t.csv"}, "holdout": "second-half"}
@@ -91,13 +91,13 @@ def test_a_densitys_training_rows_and_their_gaps_come_from_no_test_row(rng):
     assert 4 < np.abs(spread - spread.round(-1)).max() <= 5
 
 
-def test_max_train_keeps_the_classes_shares(rng):
+def test_max_train_keeps_the_class_proportions(rng):
     (split,) = stored(config_for(bent_classes(rng, 200), {"max_train": 30}, splits=1))
     assert np.bincount(split["labels"][split["trains"]]).tolist() == [15, 15]
     assert (~split["trains"]).sum() == 100
 
 
-def test_a_gain_that_costs_the_rare_class_is_no_plain_gain(rng):
+def test_lower_error_at_the_cost_of_a_rare_class_is_not_called_a_gain(rng):
     """Noise in place of the features makes every rule name the common class."""
     rare = np.arange(2000) % 25 == 0
     x = rng.standard_t(2, (2000, 2)) * np.where(rare, 0.15, 1)[:, None]

@@ -74,7 +74,7 @@ def assert_all_the_same(models, data):
 
 
 @pytest.mark.parametrize("name", registry.names("classification"))
-def test_with_labels(name, frame):
+def test_all_front_ends_fit_the_same_labelled_model(name, frame):
     frame.to_csv("t.csv", index=False)
     datasets = {"t": {"path": "t.csv", "label": "kind"} | READING}
     config = {"experiment": "classification", "datasets": datasets, "transforms": [name]}
@@ -88,7 +88,7 @@ def test_with_labels(name, frame):
 
 
 @pytest.mark.parametrize("name", registry.names("density"))
-def test_without_labels(name, frame):
+def test_all_front_ends_fit_the_same_unlabelled_model(name, frame):
     frame = frame.drop(columns="kind")
     frame.to_csv("t.csv", index=False)
     config = {"experiment": "density", "table": {"path": "t.csv"} | READING, "models": [name]}
@@ -96,7 +96,7 @@ def test_without_labels(name, frame):
 
 
 @pytest.mark.parametrize("name", registry.names("patches"))
-def test_on_patches(name, rng):
+def test_all_front_ends_fit_the_same_patch_model(name, rng):
     x = scene(rng, 60).reshape(20, 3, 20, 3).swapaxes(1, 2).reshape(-1, 9)
     x[7] = 100
     np.save("x.npy", x)
@@ -105,7 +105,7 @@ def test_on_patches(name, rng):
     assert_all_the_same(models, x)
 
 
-def test_the_comparison_tells_seeds_apart(frame):
+def test_different_seeds_give_different_models(frame):
     models = [gauss_cli.fit(frame, label="kind", seed=seed, steps=5) for seed in (0, 1)]
     with pytest.raises(AssertionError):
         assert_all_the_same(dict(zip(["command", "other"], models, strict=True)), frame)

@@ -11,7 +11,7 @@ from gauss_cli.methods.classifiers.prediction import Prediction
 
 
 @pytest.mark.parametrize("classes", [2, 5])
-def test_the_measures_are_scikit_learns(classes, rng):
+def test_metrics_match_scikit_learn(classes, rng):
     truth = rng.choice(classes, 500, p=rng.dirichlet(5 * np.ones(classes)))
     counts = rng.integers(4, size=(500, classes)) + np.eye(classes)[truth] * (
         rng.random((500, 1)) < 0.8

@@ -21,14 +21,14 @@ from tests.helpers import assert_gradient, bent_classes, gauss, sales
 QUICK = {"steps": 150, "layers": 4}
 
 
-def test_the_blends_gradient_is_that_of_its_loss(rng):
+def test_the_calibration_gradient_matches_finite_differences(rng):
     own, linear = np.log(rng.dirichlet(np.ones(3), (2, 40)))
     loss = BlendLoss(own, linear, np.arange(40) % 3, np.array([0.2, 0.3, 0.5]))
     point = rng.normal(size=5)
     assert_gradient(lambda v: loss(v)[0], loss(point)[1], point, rng)
 
 
-def test_a_part_keeps_groups_whole_and_two_rows_of_each_class(rng):
+def test_a_fold_keeps_groups_together_and_two_rows_of_each_class(rng):
     labels = np.r_[np.zeros(98, int), 1, 1]
     groups = np.arange(100) // 4
     order = rng.permutation(100)
@@ -37,7 +37,7 @@ def test_a_part_keeps_groups_whole_and_two_rows_of_each_class(rng):
     assert all(len(set(held[:, groups == g].argmax(axis=0))) == 1 for g in range(24))
 
 
-def test_probabilities_come_near_the_true_ones(rng):
+def test_calibrated_probabilities_are_close_to_the_true_ones(rng):
     x = rng.normal(size=(3300, 20))
     truth = expit(1.5 * x[:, 0])
     labels = rng.random(3300) < truth
@@ -75,7 +75,7 @@ def test_p_values_of_new_rows_are_uniform_and_z_has_sd_1(model, options, rng):
     assert np.median(fitted.transform(x[600:]).std(axis=0)) == pytest.approx(1, abs=0.07)
 
 
-def test_a_large_table_is_fitted_once_without_its_held_rows(rng):
+def test_a_large_table_is_fitted_once_with_a_validation_set(rng):
     x = rng.normal(size=(splits.LARGE_ROWS, 2))
     model = gauss_cli.fit(x, "Gaussian")
     assert model.held_out_["rows"] == 500
@@ -86,7 +86,7 @@ def test_a_large_table_is_fitted_once_without_its_held_rows(rng):
     assert np.abs(model.transform(x).mean(axis=0)).max() > 1e-4
 
 
-def test_masked_gives_back_what_only_held_out_rows_have(rng):
+def test_masked_inverts_values_seen_only_in_held_out_rows(rng):
     frame = sales(rng, splits.LARGE_ROWS).drop(columns=["order", "day"])
     frame.loc[:99, "town"] = [f"village {number}" for number in range(100)]
     model = gauss_cli.fit(frame, steps=10)
@@ -105,7 +105,7 @@ def test_groups_are_held_out_whole(rng):
     assert whole.held_out_["error"] > 30
 
 
-def test_fit_says_what_the_rows_showed_and_when_it_is_no_better(rng):
+def test_fit_reports_held_out_scores_and_a_failure_to_beat_the_baseline(rng):
     frame = bent_classes(rng, 300).drop(columns="id")
     rings = frame.assign(kind=np.abs(np.log(frame["f0"]) - 0.45) > 0.45)
     noise = frame.assign(kind=rng.permutation(frame["kind"]))
@@ -134,7 +134,7 @@ def test_without_checks_score_says_that_it_has_no_p_value(rng):
     assert scored["p_value"].max() > 0.9
 
 
-def test_too_few_rows_are_fitted_with_a_word(rng):
+def test_too_few_rows_for_validation_give_a_warning(rng):
     with pytest.warns(GaussWarning, match="not checked .* takes 20 rows"):
         model = gauss_cli.fit(rng.normal(size=(12, 2)), "Gaussian")
     with pytest.raises(ValueError, match="no p-values"):
@@ -149,7 +149,7 @@ def test_an_undertrained_masked_model_is_scaled_and_still_inverts(rng):
     assert models[0].inverse_transform(models[0].transform(x)) == pytest.approx(x, abs=1e-6)
 
 
-def test_p_values_hold_where_folds_see_few_enough_values_to_call_them_discrete(rng):
+def test_p_values_hold_when_folds_see_a_column_as_discrete(rng):
     x = rng.integers(0, 40, (3400, 6)).astype(float)
     # 40 bins hold each column's 40 values, but not the one more that a single row has.
     x[np.arange(6), np.arange(6)] = 40
@@ -159,7 +159,7 @@ def test_p_values_hold_where_folds_see_few_enough_values_to_call_them_discrete(r
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_unseen_categories_are_no_alarm_where_they_are_common(rng):
+def test_unseen_categories_are_not_anomalies_if_they_are_common(rng):
     frame = pd.DataFrame(rng.normal(size=(700, 2)), columns=["a", "b"])
     frame["code"] = [f"own {n}" if n % 5 == 0 else f"usual {n % 3}" for n in range(700)]
     model = gauss_cli.fit(frame[:300], "coupling", types={"code": "category"})

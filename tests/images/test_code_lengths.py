@@ -110,7 +110,7 @@ def test_no_pixels_cost_depends_on_a_later_pixel(sides, rng):
         assert after[first_changed] != before[first_changed]
 
 
-def test_the_gradient_of_an_intervals_cost(rng):
+def test_the_gradient_of_a_pixels_code_length_matches_finite_differences(rng):
     lower = np.array([-np.inf, -0.3, 0.2, 1.0])
     upper = np.array([-1.0, 0.1, 0.5, np.inf])
     output = rng.normal(0, 0.3, (15, 4))
@@ -134,7 +134,7 @@ def test_tiles_of_gaussian_noise_cost_its_entropy(rng):
     assert bits.mean() == pytest.approx(stats.norm(0, 10).entropy() / np.log(2), abs=0.02)
 
 
-def test_levels_with_gaps_cost_no_more_than_their_list(rng):
+def test_sparse_levels_cost_no_more_than_listing_them(rng):
     model = untrained(rng, patches(rng, 4, 4), 4, 4)
     pixels = photograph(rng)[:, :, None]
     eight, sixteen = (
@@ -155,7 +155,7 @@ def test_a_colour_model_and_its_page(rng):
     assert "has 1 band(s)" in refusal("check", "model.h5", "grey.png")
 
 
-def test_what_has_no_code_length_is_refused(rng):
+def test_images_without_a_code_length_are_refused(rng):
     iio.imwrite("train.png", photograph(rng).clip(1))
     tifffile.imwrite("floats.tif", scene(rng).astype("f4"))
     iio.imwrite("black.png", np.zeros((9, 9), "u1"))

@@ -50,7 +50,7 @@ def test_tiff_cubes_and_stacks(rng):
     assert_is(read("a.tif", band_axis=1), cube)
 
 
-def test_tiff_pages_of_their_own_with_a_preview_and_a_mask():
+def test_tiff_previews_and_masks_are_not_bands():
     with tifffile.TiffWriter("a.tif") as writer:
         writer.write(GREY)
         writer.write(GREY[::2, ::2], subfiletype=1)
@@ -170,7 +170,7 @@ def test_an_interlaced_png_is_read_quietly_from_a_folder_with_brackets(rng):
 
 
 @pytest.mark.parametrize(("suffix", "state"), [("tif", "stale"), ("jpg", "stale"), ("png", "done")])
-def test_results_from_before_the_tags_were_read_are_stale(suffix, state, rng, monkeypatch):
+def test_results_computed_without_reading_tags_are_stale(suffix, state, rng, monkeypatch):
     iio.imwrite(f"a.{suffix}", rng.integers(0, 256, (32, 32), dtype="u1"))
     with monkeypatch.context() as earlier:
         earlier.setattr(sources, "has_metadata", lambda path: False)
@@ -203,13 +203,13 @@ def test_no_patch_touches_a_transparent_pixel(name, rng):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("JPEG", "x.png"), ("PNG", "x.jpg"), ("TIFF", "x.bmp")])
-def test_a_picture_is_read_as_what_it_is(kind, name, rng):
+def test_the_format_is_detected_from_content_not_suffix(kind, name, rng):
     PIL.Image.fromarray(rng.integers(256, size=(20, 30), dtype=np.uint8)).save(name, kind)
     with PIL.Image.open(name) as image:
         assert (read(name)[:, :, 0] == np.asarray(image)).all()
 
 
-def test_envi_as_spectral_reads_it(rng):
+def test_envi_files_match_the_spectral_package(rng):
     cube = rng.integers(10_000, size=(6, 7, 5), dtype=np.int16)
     factor = {"reflectance scale factor": 1e4}
     spectral.envi.save_image("c.hdr", cube, ext=".hyspex", metadata=factor)
@@ -220,7 +220,7 @@ def test_envi_as_spectral_reads_it(rng):
     assert expected.max() < 1
 
 
-def test_pillows_limit_stays_the_callers(monkeypatch):
+def test_pillows_global_pixel_limit_is_left_unchanged(monkeypatch):
     assert PIL.Image.MAX_IMAGE_PIXELS
     PIL.Image.new("L", (30, 20)).save("x.jpg")
     monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)

@@ -113,7 +113,7 @@ def test_calibrated_bristol_copies_need_their_shape(rng):
     assert_is(read("scene.mat", shape=(256, 256)), cube)
 
 
-def test_a_folder_of_bands_without_its_strays():
+def test_a_folder_of_bands_ignores_unrelated_files():
     Path("scene").mkdir()
     cube = np.dstack([CUBE, CUBE + 1, CUBE + 2])
     for band in range(15):

@@ -90,7 +90,7 @@ def test_ica_unmixes_sources_with_light_tails_too(heavy, rng):
     assert np.abs(correlations).max(axis=1).min() > 0.99
 
 
-def test_ica_says_when_it_is_cut_short(rng):
+def test_ica_warns_at_its_iteration_limit(rng):
     rows = rng.laplace(size=(500, 20)).astype("f4")
     with pytest.warns(GaussWarning, match=r"limit of 1 iterations.*1\.0e-12 was asked for"):
         fit_ica(rows, IcaOptions(max_iterations=1, tolerance=1e-12), rng)

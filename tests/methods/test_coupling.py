@@ -16,7 +16,7 @@ from gauss_cli.methods.coupling.spec import CouplingOptions
 from tests.helpers import assert_gradient
 
 
-def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
+def test_the_training_gradient_matches_the_stored_maps_loss(rng):
     log_priors = np.log([0.2, 0.3, 0.5])
     weight = 0.4
     network = Network(np.eye(5) + rng.normal(0, 0.2, (4, 5, 5)), 6, 3, log_priors, 20, float)
@@ -38,7 +38,7 @@ def test_the_trainings_gradient_is_that_of_the_stored_maps_loss(rng):
 
 
 @pytest.mark.parametrize(("rows", "d"), [(80, 3), (6, 9)])
-def test_the_warps_loss_has_its_gradient(rows, d, rng):
+def test_the_warp_gradient_matches_finite_differences(rows, d, rng):
     knots = np.sort(rng.normal(size=(d, 7)))
     widths = rng.uniform(0.3, 1, (d, 7))
     loss = MarginalLoss(rng.exponential(size=(rows, d)), np.arange(rows) % 2, knots, widths)
@@ -46,7 +46,7 @@ def test_the_warps_loss_has_its_gradient(rows, d, rng):
     assert_gradient(lambda v: loss(v)[0], loss(theta)[1], theta, rng)
 
 
-def test_the_teacher_is_kernel_ridge_regression(monkeypatch):
+def test_soft_labels_match_kernel_ridge_regression(monkeypatch):
     for name, only in [("SHARPNESSES", 2.0), ("RIDGES", 0.3), ("GAINS", 3.0)]:
         monkeypatch.setattr(teacher, name, (only,))
     x, y = load_iris(return_X_y=True)
@@ -69,7 +69,7 @@ def test_unlabelled_rows_become_a_standard_normal(rng):
     assert truth - 0.2 < model.score(x[2000:]) < truth + 0.02
 
 
-def test_full_trainings_have_the_last_word_on_the_jitter(rng, monkeypatch):
+def test_the_jitter_is_chosen_by_full_training_runs(rng, monkeypatch):
     def train(u, labels, kernel, schedule, rng):
         """A flow that lies further off the rows, the further the jitter is from the best."""
         best = 0.07 if schedule.steps == 400 else 0.28
@@ -81,7 +81,7 @@ def test_full_trainings_have_the_last_word_on_the_jitter(rng, monkeypatch):
     assert fit.fit(rows, rng, CouplingOptions(steps=400, layers=2)).summary["jitter"] == 0.07
 
 
-def test_digits_come_back_and_are_classified():
+def test_digits_round_trip_and_are_classified():
     x, y = load_digits(return_X_y=True)
     classifier = GaussianizingClassifier(CouplingGaussianizer(checks=False)).fit(x[::2], y[::2])
     model = classifier.gaussianizer_

@@ -39,7 +39,7 @@ def test_one_mixture_component_is_the_gaussian():
     )
 
 
-def test_a_classifier_and_a_transformer_stand_in_the_errors():
+def test_a_custom_classifier_and_transformer_appear_in_the_error_table():
     custom = (
         "custom={forest: {estimator: 'sklearn.ensemble:RandomForestClassifier', params: "
         "{n_estimators: 20, max_depth: null}}, axis: {estimator: 'sklearn.decomposition:PCA', "
@@ -65,7 +65,7 @@ def test_a_classifier_and_a_transformer_stand_in_the_errors():
         ("nowhere:Thing", "can't be imported"),
     ],
 )
-def test_what_is_no_density_is_refused(estimator, message):
+def test_a_custom_model_without_a_density_is_refused(estimator, message):
     assert message in refusal(
         "fit-lp", "results/patches", "--allow-custom", *with_custom(estimator)
     )
@@ -75,11 +75,11 @@ def test_what_is_no_density_is_refused(estimator, message):
     ("name", "cause"),
     [("cica", "built-in's"), ("PIX", "built-in's"), ("GMM", "built-in's"), ("a/b", "holds a /")],
 )
-def test_a_name_must_be_its_own(name, cause):
+def test_a_custom_name_must_not_be_a_built_in_one(name, cause):
     assert cause in refusal("run", PATCHES, "--set", f"custom.{name}.estimator=a:B")
 
 
-def test_a_results_folder_imports_a_strangers_code_only_when_allowed(monkeypatch):
+def test_a_results_folder_imports_third_party_code_only_when_allowed(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("own_module.py").write_text(OWN_MODULE)
     gauss("run", PATCHES, *with_custom("own_module:Mine"), "--out", "o")

@@ -35,7 +35,7 @@ def arcs(rng, name="nonlinear", rows=400):
     return SYNTHETIC[name][0](rng, rows)
 
 
-def test_kernel_estimate_is_a_mean_of_scipys_gaussians(rng):
+def test_kernel_estimate_matches_scipy(rng):
     samples = rng.normal(size=(3000, 3))
     points = rng.normal(size=(5, 3))
 
@@ -177,6 +177,6 @@ def test_a_static_grid_is_coarsened_and_then_refused(rng):
         fit_elastic(x / 1000, labels, ElasticOptions(grid="paper"), False)
 
 
-def test_solver_says_when_it_is_cut_short(rng):
+def test_the_solver_warns_at_its_iteration_limit(rng):
     with pytest.warns(GaussWarning, match="limit of 2 iterations.*elastic.max_iterations"):
         assert not fit_elastic(*arcs(rng), ElasticOptions(max_iterations=2), False).converged

@@ -71,7 +71,7 @@ def test_a_label_with_gaussian_classes(rng):
 
 
 @pytest.mark.parametrize("link", [np.positive, np.square, np.sign])
-def test_a_markov_chain_shares_nothing_given_its_middle(link, rng):
+def test_a_markov_chain_has_no_information_given_its_middle_variable(link, rng):
     middle = rng.normal(size=ROWS)
     first, last = link(middle) + 0.5 * rng.normal(size=(2, ROWS))
     assert mutual_information(first, last).low > 0.3
@@ -80,13 +80,13 @@ def test_a_markov_chain_shares_nothing_given_its_middle(link, rng):
     assert found.bits < 0.01
 
 
-def test_what_only_a_third_column_shows(rng):
+def test_dependence_that_appears_only_given_a_third_column(rng):
     a, b = rng.integers(0, 2, (2, ROWS))
     assert mutual_information(a, b).low == 0
     assert_near(mutual_information(a, b, given=a ^ b), 1, 0.01)
 
 
-def test_a_fast_wave_is_not_taken_for_independence(rng):
+def test_a_high_frequency_sine_is_detected(rng):
     x = rng.normal(size=ROWS)
     y = np.sin(5 * x) + 0.3 * rng.normal(size=ROWS)
     nats = stats.differential_entropy(y) - stats.norm(0, 0.3).entropy()
@@ -118,7 +118,7 @@ def test_intervals_cover_the_truth_on_few_rows(rng):
 
 
 @pytest.mark.parametrize("function", [np.positive, np.square, lambda x: np.sin(3 * x)])
-def test_a_function_of_a_number_has_no_upper_end(function, rng):
+def test_a_deterministic_function_has_an_unbounded_interval(function, rng):
     x, *others = rng.normal(size=(3, 3000))
     alone = mutual_information(x, function(x))
     assert alone.low > 4
@@ -127,19 +127,19 @@ def test_a_function_of_a_number_has_no_upper_end(function, rng):
 
 
 @pytest.mark.parametrize(("count", "kind"), [(3, "int64"), (30, "int64"), (300, "category")])
-def test_a_copy_of_few_values_shares_their_entropy(count, kind, rng):
+def test_a_copy_of_a_discrete_column_gives_its_entropy(count, kind, rng):
     values = pd.Series(rng.integers(0, count, ROWS), dtype=kind)
     found = mutual_information(values, values)
     assert found.low <= np.log2(count) <= found.high < found.low + 0.2
 
 
-def test_a_constant_or_a_copy_of_what_is_given_shares_nothing(rng):
+def test_a_constant_or_a_copy_of_the_condition_gives_zero_bits(rng):
     x, y = rng.normal(size=(2, 100))
     assert mutual_information(x, np.ones(100)).high == 0
     assert mutual_information(x, x + y, given=np.exp(x)).high == 0
 
 
-def test_rows_go_by_position_and_gaps_are_left_out(rng):
+def test_rows_are_matched_by_position_and_missing_values_dropped(rng):
     x, y = rng.normal(size=(2, 300)).cumsum(axis=0)
     backwards = pd.Series(y, index=np.arange(300)[::-1])
     assert mutual_information(pd.DataFrame({"x": x}), backwards) == mutual_information(x, y)

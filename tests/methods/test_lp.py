@@ -33,7 +33,7 @@ def test_densities_integrate_to_one(family, p):
     assert mass == pytest.approx(1, abs=1e-5)
 
 
-def test_factorial_density_is_scipys(rng):
+def test_factorial_density_matches_scipy(rng):
     y = rng.normal(size=(20, 5))
     expected = stats.gennorm.logpdf(y, 1.3, scale=0.7 ** (1 / 1.3)).sum(axis=1)
     assert GeneralizedNormal(5, 1.3, 0.7).log_density(y) == pytest.approx(expected)
@@ -76,14 +76,14 @@ def test_spherical_samples_match_the_density(rng):
     assert inside.mean() == pytest.approx(mass, abs=0.004)
 
 
-def test_binned_em_is_as_likely_as_scikit_learns(rng):
+def test_binned_em_reaches_the_likelihood_of_scikit_learn(rng):
     t = MIXTURE.sample(20_000, rng)
     theirs = GaussianMixture(2, tol=1e-6, random_state=0).fit(t[:, None]).score(t[:, None])
     assert fit_mixture(t, 2).distribution.log_density(t).mean() == pytest.approx(theirs, abs=1e-4)
 
 
 @pytest.mark.parametrize("p", [0.2, 1.0, 4.0])
-def test_both_norms_are_numpys(p, rng):
+def test_both_norm_implementations_match_numpy(p, rng):
     y = rng.normal(size=(700, 6))
     expected = np.log(np.linalg.norm(y, p, axis=1))
     assert log_norm(y, p) == pytest.approx(expected)
@@ -97,7 +97,7 @@ def test_pixel_entropy_of_a_gaussian_survives_quantisation(rng):
     )
 
 
-def test_pixel_entropy_is_scipys_estimate(rng):
+def test_pixel_entropy_matches_scipy(rng):
     pixels = rng.gamma(2, size=(2500, 20))
     expected = stats.differential_entropy(pixels, window_length=100, base=2, method="vasicek")
     assert marginal_entropy(pixels) == pytest.approx(expected.mean())

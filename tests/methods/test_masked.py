@@ -88,7 +88,7 @@ def test_all_rows_of_categories_sum_to_1_and_samples_follow_them(rng):
     assert probabilities[0] == pytest.approx(0.31, abs=0.04)
 
 
-def test_rare_categories_share_a_bin_and_keep_their_shares(rng):
+def test_rare_categories_are_pooled_in_a_bin_and_keep_their_frequencies(rng):
     sizes = np.maximum(3000 // np.arange(1, 401), 1)
     model = masked(np.repeat(np.arange(400), sizes)[:, None], [CATEGORY], steps=1)
     assert model.columns[0].missing_bin < 400
@@ -119,7 +119,7 @@ def test_far_values_come_back_and_score_by_their_distance(model):
     assert (np.diff(model.log_density(rows)) < -5).all()
 
 
-def test_a_gap_adds_the_mean_of_what_its_cell_would(model, rng):
+def test_a_missing_value_adds_its_expected_log_density(model, rng):
     whole = mixed(rng, 4000)
     whole = whole[~np.isnan(whole).any(axis=1)]
     for j in range(4):
@@ -141,14 +141,14 @@ def test_a_target_gets_its_conditional_mean_and_interval(rng):
         assert np.mean(((lower < y) & (y < upper))[side]) == pytest.approx(0.8, abs=0.07)
 
 
-def test_a_sharp_threshold_of_the_label_is_an_edge(rng):
+def test_a_sharp_class_threshold_becomes_a_bin_edge(rng):
     x = rng.normal(size=(4000, 2))
     cells = np.column_stack([x, x[:, 0] > 1.234])
     model = masked(cells[:2000], [None, None, CATEGORY], has_outcome=True, bins=8)
     assert np.mean(model.log_posterior(x[2000:]).argmax(axis=1) != cells[2000:, 2]) < 0.003
 
 
-def test_a_column_that_fixes_another_rules_out_even_rare_pairs(rng):
+def test_a_functional_dependency_excludes_impossible_pairs_even_if_rare(rng):
     town = np.repeat(np.arange(6), [100, 80, 50, 20, 4, 3])
     bins = np.column_stack([town, town % 2, rng.integers(2, size=len(town))])
     columns = [category_bins(own.astype(float), 10) for own in bins.T]
@@ -158,7 +158,7 @@ def test_a_column_that_fixes_another_rules_out_even_rare_pairs(rng):
 
 
 @pytest.mark.parametrize("kind", [CATEGORY, 0, None])
-def test_one_value_and_gaps(kind, rng):
+def test_a_constant_column_with_missing_values(kind, rng):
     cells = np.column_stack([np.where(rng.random(300) < 0.3, np.nan, 0), rng.normal(size=300)])
     model = masked(cells, [kind, None], steps=25)
     drawn = model.sample(5000, rng)[:, 0]
@@ -179,7 +179,7 @@ def test_too_few_rows_or_too_many_columns_are_refused(shape, rng):
         masked(rng.normal(size=shape), [None] * shape[1])
 
 
-def test_the_model_is_made_of_its_folds_and_none_knows_its_held_rows(rng):
+def test_each_fold_network_is_trained_without_its_held_out_rows(rng):
     x = rng.normal(size=200)
     kind = np.r_[2, rng.integers(2, size=199)]
     folds = [np.arange(200) % 2 != fold for fold in range(2)]
@@ -194,7 +194,7 @@ def test_the_model_is_made_of_its_folds_and_none_knows_its_held_rows(rng):
 
 
 @pytest.mark.parametrize(("rows", "best"), [(2000, 25), (20_000, 400)])
-def test_a_standstill_of_few_passes_does_not_stop_the_training(rows, best, rng, monkeypatch):
+def test_a_short_plateau_does_not_stop_training(rows, best, rng, monkeypatch):
     monkeypatch.setattr(MaskedTrainer, "held_loss", lambda trainer: -float(trainer.steps == 400))
     cells = rng.integers(2, size=(rows + 50, 1)).astype(float)
     training = TypedRows(cells, [True], [None], False, [np.arange(rows + 50) >= 50])

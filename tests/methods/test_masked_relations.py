@@ -58,7 +58,7 @@ def test_independent_columns_have_no_relation(count, rng):
         assert (found.remainders, found.orders, found.trend) == ((), (), None)
 
 
-def test_a_sum_of_many_terms_is_found_despite_gaps_wrong_rows_and_a_wild_cell(rng):
+def test_a_long_sum_is_found_despite_missing_values_errors_and_an_outlier(rng):
     terms = rng.integers(100, size=(5, 1000)).astype(float)
     total = terms[:4].sum(axis=0) - terms[4]
     total[:29] += rng.integers(1, 50, 29)
@@ -78,7 +78,7 @@ def test_a_sum_of_floats_is_exact_and_keeps_the_map_invertible(rng):
     np.testing.assert_allclose(model.inverse(model.forward(fresh)), fresh, atol=1e-8)
 
 
-def test_the_probabilities_of_rows_with_a_remainder_sum_to_1(rng):
+def test_the_probabilities_of_rows_with_a_residual_sum_to_1(rng):
     start = rng.integers(40, size=800)
     model = masked(rows_of(start, start + rng.integers(1, 4, 800), decimals=0))
     assert described(model, "ab") == ["b - a is 1 to 3"]
@@ -87,7 +87,7 @@ def test_the_probabilities_of_rows_with_a_remainder_sum_to_1(rng):
     assert model.log_density(np.array([[20.0, 22]])) == pytest.approx(-np.log(120), abs=0.5)
 
 
-def test_orders_that_share_columns_hold_together_in_samples_and_fills(rng):
+def test_inequalities_with_common_columns_all_hold_in_samples_and_imputations(rng):
     opening, closing = rng.uniform(20, 80, (2, 600))
     low = np.minimum(opening, closing) - rng.exponential(10, 600)
     high = np.maximum(opening, closing) + rng.exponential(10, 600)
@@ -109,7 +109,7 @@ def test_a_chain_of_dates_is_filled_from_whichever_is_known(rng):
     assert np.diff(filled) == pytest.approx(np.tile([2, 4], (3, 1)), abs=1)
 
 
-def test_a_conversion_between_features_holds_beyond_the_range(rng):
+def test_a_unit_conversion_holds_beyond_the_training_range(rng):
     celsius = rng.uniform(-10, 30, 500).round(1)
     model = masked(rows_of(celsius, (1.8 * celsius + 32).round(1), decimals=1))
     filled = model.fill(np.array([[100, np.nan], [np.nan, -40]]))
@@ -138,7 +138,7 @@ def test_a_weak_trend_is_followed_too_and_its_interval_widens(rng):
     assert (np.diff(upper - lower) > 0).all()
 
 
-def test_the_parts_of_dates_are_those_of_pandas(rng):
+def test_calendar_features_match_pandas(rng):
     seconds = rng.integers(-3 * 10**9, 3 * 10**9, 500)
     dates = pd.to_datetime(seconds, unit="s")
     truths = {
@@ -159,7 +159,7 @@ def test_the_parts_of_dates_are_those_of_pandas(rng):
         lambda days: days.month.isin([6, 7, 8]),
     ],
 )
-def test_dates_keep_their_calendar_inside_a_bin(holds, rng):
+def test_sampled_dates_follow_the_calendar_within_a_bin(holds, rng):
     days = pd.date_range("1990-01-01", "2020-12-31", unit="s")
     cells = rng.choice(days[holds(days)].astype(int) / DAY, 200, replace=False)
     column = number_bins(cells, 0, 8, np.zeros(0), DAY)

@@ -23,7 +23,7 @@ def mixture(rng):
     return Mixture(np.array([0.5, 0.3, 0.2]), 2 * rng.normal(size=(3, 3)), covariances)
 
 
-def test_the_density_is_scipys(mixture, rng):
+def test_the_density_matches_scipy(mixture, rng):
     y = mixture.sample(50, rng)
     parts = zip(mixture.weights, mixture.means, mixture.covariances, strict=True)
     expected = [np.log(w) + stats.multivariate_normal(m, c).logpdf(y) for w, m, c in parts]
@@ -45,7 +45,7 @@ def test_the_map_is_triangular_gaussian_and_inverts_far_out(mixture, rng):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_step_of_em_is_scikit_learns(mixture, rng, monkeypatch):
+def test_an_em_step_matches_scikit_learn(mixture, rng, monkeypatch):
     monkeypatch.setattr(training, "MIN_RESPONSIBILITY", 0)
     monkeypatch.setattr(training, "PRIOR_ROWS", 0)
     y = (mixture.sample(3000, rng) + 0.5).astype("f4")
@@ -67,7 +67,7 @@ def test_it_nears_the_true_density_whatever_the_threads(mixture, rng):
     assert scores[0] == scores[1] == pytest.approx(mixture.log_density(test).mean(), abs=0.03)
 
 
-def test_the_posterior_mean_is_tweedies(mixture, rng, monkeypatch):
+def test_the_posterior_mean_matches_tweedies_formula(mixture, rng, monkeypatch):
     monkeypatch.setattr("gauss_cli.methods.mixture.model.MIN_RESPONSIBILITY", 0)
     noisy = NoisyPatches(mixture, ac_basis(4), 0.7)
     y = 2 * rng.normal(size=4)
@@ -75,7 +75,7 @@ def test_the_posterior_mean_is_tweedies(mixture, rng, monkeypatch):
     assert noisy.posterior(y[None].astype("f4"))[0][0] == pytest.approx(y + 0.7 * slope, abs=1e-4)
 
 
-def test_a_completion_is_the_mean_under_the_density(mixture, rng):
+def test_imputed_pixels_are_the_conditional_mean(mixture, rng):
     axes = ac_basis(4)
     y = 10 + mixture.sample(1, rng) @ ac_basis(4).T
     grid = np.linspace(-20, 40, 6001)

@@ -37,7 +37,7 @@ METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sam
 
 
 @pytest.mark.parametrize("name", registry.MODELS)
-def test_every_model_passes_the_battery_and_can_do_what_its_spec_says(name, rng):
+def test_every_model_passes_check_model_and_supports_what_its_spec_says(name, rng):
     entry = registry.MODELS[name]
     is_square = entry.takes is Takes.PATCHES
     if not entry.learns_classes:
@@ -95,12 +95,12 @@ DOUBLING = np.zeros(2), 2 * np.eye(2)
         (Overflowing(), "tails"),
     ],
 )
-def test_the_battery_finds_each_fault(model, check, rng):
+def test_check_model_detects_each_kind_of_defect(model, check, rng):
     with pytest.raises(AssertionError, match=f"^{check}:"):
         check_model(model, rng.normal(size=(200, 2)))
 
 
-def test_the_battery_takes_estimators(rng):
+def test_check_model_accepts_estimators(rng):
     x, _ = moons(rng, 200)
     assert "samples" in check_model(GaussianMixture(3, random_state=0).fit(x), x)
     assert "log-determinant" in check_model(CouplingGaussianizer(steps=20, jitter=0.3).fit(x), x)
@@ -203,7 +203,7 @@ def test_no_model_is_named_outside_its_folder_the_registry_and_the_papers_tables
     assert naming == {"methods/registry.py", *the_papers, *older_files}
 
 
-def test_every_model_has_a_colour_of_its_own():
+def test_every_model_has_a_distinct_colour():
     names = [*registry.MODELS, "mine", "yours"]
     assert len({drawing.colour_of(name) for name in names}) == len(names)
 

@@ -85,7 +85,7 @@ def test_columns_that_are_nearly_always_zero_are_ordinary():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_gap_between_binary_values_is_mapped_moderately(seed):
+def test_values_between_two_binary_levels_are_mapped_to_moderate_values(seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(2, size=(200, 2)).astype(float)
     model = FlowGaussianizer().fit(x, (x[:, 0] != x[:, 1]) ^ (rng.random(200) < 0.1))

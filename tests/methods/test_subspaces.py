@@ -56,21 +56,21 @@ def test_samples_map_to_independent_generalized_normals_as_the_density_says(name
     )
 
 
-def test_with_one_exponent_nested_is_spherical(rng):
+def test_nested_with_one_exponent_equals_the_spherical_model(rng):
     y = rng.normal(size=(9, 12))
     nested = Nested(SIZES, np.full(3, 1.3), np.zeros(3), 1.3, RADII)
     assert nested.log_density(y) == pytest.approx(LpSpherical(12, 1.3, RADII).log_density(y))
 
 
 @models
-def test_the_gradient_over_rotations(name, rng):
+def test_the_rotation_gradient_matches_finite_differences(name, rng):
     objective = fit.objective(rng.laplace(size=(300, 12)), TRUTHS[name])
     start = np.eye(12)
     gradient = objective(start)[1]
     assert_gradient(lambda s: objective(cayley(start, (s - s.T) / 2))[0], gradient, 0 * start, rng)
 
 
-def test_the_roots_gradient(rng):
+def test_the_root_norms_gradient_matches_finite_differences(rng):
     t = log_norms(rng.normal(size=(50, 12)), SIZES, EXPONENTS).T
     point = rng.normal(0, 0.3, 4)
     assert_gradient(

@@ -134,14 +134,14 @@ def test_reduction_lets_a_grid_take_wine_and_has_no_inverse(reduce, dimensions, 
         ("quantile", QuantileTransformer(n_quantiles=89, output_distribution="normal")),
     ],
 )
-def test_baselines_are_scikit_learns(name, theirs):
+def test_baselines_match_scikit_learn(name, theirs):
     x, labels = load_wine(return_X_y=True)
     model = fit(name, x[::2], labels[::2])
     assert model.forward(x) == pytest.approx(theirs.fit(x[::2]).transform(x), abs=1e-5)
     assert not isinstance(model, Bijection | Density)
 
 
-def test_quantile_is_scikit_learns_on_many_rows_with_ties(rng):
+def test_quantile_matches_scikit_learn_on_many_rows_with_ties(rng):
     x = np.column_stack([rng.poisson(3, 1500), rng.exponential(size=1500).round(1)]).astype(float)
     theirs = QuantileTransformer(output_distribution="normal", subsample=None).fit_transform(x)
     assert (fit("quantile", x, np.arange(1500) % 2).forward(x) == theirs).all()
@@ -179,7 +179,7 @@ def test_classifiers_ignore_units(name):
     assert (classify(name, scaled[::2], labels[::2], scaled, 0).labels == expected).all()
 
 
-def test_normality_of_setosa_is_that_of_the_r_package_mvn():
+def test_normality_statistics_of_setosa_match_the_r_package_mvn():
     """MVN prints HZ 0.9488453, the skewness n·b₁/6 as 25.66434, and the kurtosis z as 1.294992."""
     found = normality(load_iris().data[:50])
     assert found.henze_zirkler == pytest.approx(0.9488453, abs=1e-6)

@@ -62,7 +62,7 @@ def test_the_redundancy_is_the_closed_form_in_any_units(side, unit, offset, rng)
     assert found["Gaussian"] == pytest.approx(expected, abs=0.02)
 
 
-def test_the_model_of_another_field_is_worse_by_their_divergence(rng):
+def test_a_mismatched_model_loses_the_kl_divergence(rng):
     true = correlation(4)
     rough = true**1.5
     for name, covariance in [("train.npy", true), ("test.npy", true), ("rough.npy", rough)]:
@@ -97,7 +97,7 @@ def test_a_sweep_over_sizes_plots_the_redundancy(finished, drawn):
 
 
 @pytest.mark.parametrize("size", [3, 15])
-def test_the_papers_figures_stand_only_beside_its_own_size(size, finished):
+def test_published_figures_appear_only_for_the_papers_patch_size(size, finished):
     settings = ["--set", "compare_to=sinz-bethge-2008", "--set", f"patches.size={size}"]
     text = gauss("run", PATCHES, *FEW, *settings).stdout
     assert ("-3.6205 (0.0049)" in text) == (size == 15)
@@ -123,7 +123,7 @@ def test_the_filters_of_a_sound_are_curves(length, shape, rng, drawn):
     assert np.shape(sheet.collections[-1].get_segments()) == (length - 1, length, 2)
 
 
-def test_the_benchmarks_published_figures_stand_beside_its_own_size(finished):
+def test_published_bsds300_figures_appear_only_for_its_patch_size(finished):
     settings = ["--set", "compare_to=bsds300", "--set", "patches.size=8"]
     text = gauss("run", PATCHES, *FEW, *settings, "--set", "models=[Gaussian]").stdout
     assert "Published" in text

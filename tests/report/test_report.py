@@ -35,7 +35,7 @@ def awkward(tmp_path_factory):
 
 
 @pytest.mark.xdist_group("awkward")
-def test_awkward_names_stay_text(awkward):
+def test_special_characters_in_names_are_escaped(awkward):
     page = (awkward / "report.html").read_text()
     assert "<b>" not in page
     assert "<script>" not in page
@@ -80,7 +80,7 @@ def test_latex_tables_compile(awkward, finished):
     ],
 )
 @pytest.mark.figures
-def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
+def test_the_html_page_is_self_contained(finished, name, figures):
     folder = Path("results", name)
     (folder / "report.html").unlink()
     gauss("report", folder)
@@ -98,7 +98,7 @@ def test_the_page_is_whole_and_needs_nothing_else(finished, name, figures):
         assert sorted(path.stem for path in folder.glob(f"figures/*.{suffix}")) == figures
 
 
-def test_the_significance_test_is_scipys(finished, rng):
+def test_the_significance_test_matches_scipy(finished, rng):
     scores = [store.read(path, "scores") for path in Path("results/patches").glob("*/fit-lp.h5")]
     expected = stats.ttest_rel(*([s[name]["test"] for s in scores] for name in ("cICA", "cSYM")))
     row = table("results/patches", "significance").iloc[0]

@@ -69,7 +69,7 @@ def test_files_arrive_with_their_terms_and_are_never_replaced(server):
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("404", "404"), ("wrong", "checksum"), ("cut", "")])
-def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause):
+def test_a_failed_download_leaves_no_file_and_can_be_resumed(server, fault, cause):
     server.fault = fault
     message = gauss("fetch", "uci", status=1).stderr
     assert cause in message
@@ -83,7 +83,7 @@ def test_a_failed_download_leaves_no_bad_file_and_can_go_on(server, fault, cause
 
 
 @pytest.mark.parametrize("fault", ["429", "503", "cut"])
-def test_a_passing_fault_is_retried_after_the_time_that_the_server_names(server, fault):
+def test_a_temporary_error_is_retried_after_the_servers_delay(server, fault):
     server.fault = fault
     server.times = 2
     gauss("fetch", "uci")

@@ -21,7 +21,7 @@ def stored():
 
 
 @pytest.mark.parametrize("kind", ["patches", "classification"])
-def test_its_files_are_whole_and_give_its_tables(kind):
+def test_format_1_files_verify_and_give_their_tables(kind):
     found = states(kind, "--verify")
     assert {state for (stage, _), state in found.items() if stage != "report"} == {"done"}
     gauss("report", kind)
@@ -33,7 +33,7 @@ def test_its_files_are_whole_and_give_its_tables(kind):
 
 
 @pytest.mark.parametrize("name", ["ICA", "cICA", "cOPT", "dnICA"])
-def test_its_patch_models_give_their_stored_losses(name):
+def test_format_1_patch_models_give_their_stored_losses(name):
     path = Path("patches/split-000/fit-lp.h5")
     test = store.read(Path("patches/split-000/patches.h5"), "test")
     model = load(path, name)
@@ -43,7 +43,7 @@ def test_its_patch_models_give_their_stored_losses(name):
 
 
 @pytest.mark.parametrize("name", ["G", "accG", "flow", "power", "quantile"])
-def test_its_transforms_give_their_stored_points(name):
+def test_format_1_transforms_give_their_stored_output(name):
     path = Path("classification/split-000/elastic.h5")
     data = store.read(path, "datasets/0")
     np.save("x.npy", data["x"])
@@ -51,7 +51,7 @@ def test_its_transforms_give_their_stored_points(name):
     assert np.load("z.npy") == pytest.approx(data["transforms"][name]["z"], abs=1e-8)
 
 
-def test_its_transforms_gain_classes_and_a_density():
+def test_format_1_transforms_gain_classes_and_a_density():
     model = load("classification/split-000/elastic.h5", "flow")
     data = store.read(Path("classification/split-000/elastic.h5"), "datasets/0")
     assert np.mean(model.model_.log_posterior(data["x"]).argmax(axis=1) == data["labels"]) > 0.9
@@ -93,7 +93,7 @@ def test_format_2s_density_models_serve_new_rows(name):
     ("kind", "setting"),
     [("density", "coupling.steps=11"), ("classification", "transforms=[O, coupling, power]")],
 )
-def test_a_folder_of_format_2_gains_results_beside_its_own(kind, setting):
+def test_a_format_2_folder_accepts_new_results(kind, setting):
     shutil.copytree(ROOT / "tests/format-2" / kind, "two")
     shutil.copy(ROOT / "tests/format-2/table.csv", ".")
     # Its coupling was never checked on held-out rows.
@@ -135,7 +135,7 @@ def assert_same_rows_come_back(folder, stored):
     sorted(ROOT.glob("tests/format-*/fit/*")),
     ids=lambda path: "-".join(path.parts[-3::2]),
 )
-def test_files_of_fit_give_every_commands_results(folder):
+def test_old_model_files_give_the_same_results_in_every_command(folder):
     expected = [path for path in folder.glob("*.csv") if path.stem != "new"]
     assert len(expected) >= 3
     for path in expected:

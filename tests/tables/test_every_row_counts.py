@@ -26,12 +26,12 @@ def types():
 
 
 @pytest.mark.parametrize("cell", ["####", "#Н/Д", "#GETTING_DATA", "#oops"])
-def test_a_spreadsheets_error_in_the_first_column_is_no_remark(cell):
+def test_a_spreadsheet_error_in_the_first_column_is_not_a_comment(cell):
     save(CLEAN.assign(a=np.where(ROWS % 9 == 4, cell, CLEAN["a"].astype(str))))
     assert f"row 6, column 'a': {cell!r}" in refusal("fit", "t.csv", "m.h5", "--label", "kind")
 
 
-def test_every_remark_and_line_is_reported():
+def test_every_skipped_comment_and_ruled_line_is_reported():
     header, *rows = save(CLEAN).read_text().splitlines()
     lines = [header, "---,---,---,---", *rows[:9], "# a word", "####", "===,===,===,===", *rows[9:]]
     Path("t.csv").write_text("\n".join(lines))
@@ -43,12 +43,12 @@ def test_every_remark_and_line_is_reported():
 
 @pytest.mark.parametrize("cell", ["12 cm", "<0.5", "forty"])
 @pytest.mark.parametrize("words", [CLEAN["kind"], [f"name {i}" for i in ROWS]])
-def test_a_dirty_number_in_the_first_row_is_refused_like_any_other(cell, words):
+def test_a_malformed_number_in_the_first_row_is_refused(cell, words):
     save(pd.DataFrame({"id": [f"s{i}" for i in ROWS], "what": words, "a": [cell, *X[1:, 0]]}))
     assert f"row 2, column 'a': {cell!r}" in refusal("fit", "t.csv", "m.h5")
 
 
-def test_a_dirty_first_row_without_a_header_is_no_header_and_units_are_no_data():
+def test_a_malformed_first_row_is_not_a_header_and_a_units_row_is_not_data():
     save(CLEAN.assign(a=["12 cm", *X[1:, 0]], b=CLEAN["kind"])[["a", "b", "kind"]], header=False)
     assert "row 1, column '0': '12 cm'" in refusal("fit", "t.csv", "m.h5")
     header, *rows = save(CLEAN).read_text().splitlines()
@@ -56,7 +56,7 @@ def test_a_dirty_first_row_without_a_header_is_no_header_and_units_are_no_data()
     assert "above the table: row 2." in fit("t.csv").stderr
 
 
-def test_an_array_names_the_rows_that_it_lacks():
+def test_array_output_warns_of_omitted_rows():
     fit(save(CLEAN))
     Path("new.csv").write_text("a,b,c\n1,1,1\n,,\n2,2,2\n\n3,,3\n4,4,4\n,,\n")
     said = gauss("score", "m.h5", "new.csv", "s.npy", "--missing", "drop").stderr
@@ -67,7 +67,7 @@ def test_an_array_names_the_rows_that_it_lacks():
     assert "left out: row 6." in said
 
 
-def test_a_first_row_that_counts_is_data_if_training_had_no_header():
+def test_a_first_row_of_consecutive_numbers_is_data_if_training_had_no_header():
     gauss("fit", save(CLEAN[["a", "b", "c"]], header=False), *PLAIN)
     Path("new.csv").write_text("0,1,2\n1.5,1.5,1.5\n1.2,1.3,1.4\n")
     assert "row 1 is read as data" in gauss("score", "m.h5", "new.csv", "s.npy").stderr
@@ -90,14 +90,14 @@ def test_a_line_of_totals_is_named_and_left_out(name, summary, place):
     assert "on 60 rows" in said
 
 
-def test_a_long_cell_is_read_and_the_callers_limit_stays():
+def test_a_long_cell_is_read_and_the_csv_field_limit_is_restored():
     limit = csv.field_size_limit()
     notes = np.where(ROWS == 7, "word " * 40_000, "short")
     assert "on 60 rows" in fit(save(CLEAN.assign(note=notes)), "--drop", "note").stderr
     assert csv.field_size_limit() == limit
 
 
-def test_a_late_sign_of_the_training_encoding_is_named():
+def test_an_encoding_error_late_in_a_file_names_the_training_encoding():
     fit(save(CLEAN.assign(note="café"), encoding="cp1252"), "--encoding=cp1252", "--drop=note")
     save(pd.concat([CLEAN] * 100).assign(note=["tea"] * 5999 + ["café"]), encoding="cp1252")
     assert "`--encoding cp1252`" in refusal("predict", "m.h5", "t.csv", "p.csv")
@@ -116,14 +116,14 @@ def test_a_hash_in_a_name_stays_and_may_be_left_out():
     ("name", "cell"),
     [("n", "+1+1"), ("n", "@SUM(A1)"), ("n", "-2+A1"), ("=n", "x"), ("n", "-1.5"), ("n", "-")],
 )
-def test_a_text_files_own_formulas_pass_through(name, cell):
+def test_formulas_from_a_text_file_pass_through(name, cell):
     fit(save(CLEAN))
     gauss("predict", "m.h5", save(CLEAN.assign(**{name: cell})), "p.csv")
     assert set(text_of("p.csv")[name]) == {cell}
 
 
 @pytest.mark.parametrize("labels", [[2, 10], [True, False], ["2", "10"], ["007", "8"], [0.5, 1.5]])
-def test_parquet_gets_the_labels_own_type(labels):
+def test_predicted_labels_keep_their_type_in_parquet(labels):
     CLEAN.assign(kind=labels * 30).to_parquet("t.parquet")
     fit("t.parquet")
     gauss("predict", "m.h5", "t.parquet", "p.parquet")
@@ -146,7 +146,7 @@ def test_an_index_large_ids_and_durations_pass_through():
     assert (pd.to_timedelta(out["took"]) == took).all()
 
 
-def test_a_declared_category_of_integers_is_one_but_not_to_an_earlier_model():
+def test_a_declared_integer_category_is_numeric_to_an_older_model():
     sites = ROWS // 2 % 3 * 10
     CLEAN.assign(site=pd.Categorical(sites)).to_parquet("t.parquet")
     assert "read as categories" in fit("t.parquet").stderr
@@ -171,7 +171,7 @@ def test_a_folder_of_parquet_parts_is_one_table():
     assert "parts differ" in refusal("apply", "m.h5", "t.parquet", "z.npy")
 
 
-def test_a_merged_cell_stands_in_each_of_its_rows():
+def test_a_merged_cell_is_repeated_in_each_of_its_rows():
     CLEAN.sort_values("kind").to_excel("t.xlsx", index=False, startrow=1)
     book = openpyxl.load_workbook("t.xlsx")
     book.active["A1"] = "A title"

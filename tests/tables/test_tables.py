@@ -77,7 +77,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_forms_of_one_table(form):
+def test_equivalent_file_formats_give_the_same_table(form):
     assert_clean(read(FORMS[form]))
 
 
@@ -149,12 +149,12 @@ def test_numeric_labels_need_a_name_and_ignore_their_spelling():
         ("a,b,kind\n", "no column of numbers"),
     ],
 )
-def test_a_fault_is_named(content, message):
+def test_a_malformed_table_gets_a_specific_error(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
 
 
-def test_keys_settle_what_is_refused():
+def test_settings_resolve_ambiguous_tables():
     assert_clean(read(CSV.encode("cp1252"), encoding="cp1252"))
     assert_clean(read(TSV.encode("utf-16"), encoding="utf-16"))
     assert read(with_cell("1,234.5"), thousands=",").x[3, 1] == 1234.5
@@ -197,7 +197,7 @@ def test_values_keep_every_digit(rng):
     st.sampled_from(["\n", "\r\n"]),
 )
 @settings(max_examples=200)
-def test_any_rows_that_pythons_csv_writes_come_back_with_their_lines(rows, delimiter, ending):
+def test_rows_written_by_pythons_csv_are_read_back_with_their_line_numbers(rows, delimiter, ending):
     with Path("t.csv").open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(
             stream, delimiter=delimiter, lineterminator=ending, quoting=csv.QUOTE_ALL

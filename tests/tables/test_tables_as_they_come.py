@@ -105,14 +105,14 @@ def test_the_layout_of_training_holds_unless_a_flag_or_the_file_says_otherwise()
 
 
 @pytest.mark.parametrize("cell", ["1.5", "24.12.2024", "1234.567"])
-def test_a_group_has_three_digits(cell):
+def test_a_thousands_separator_needs_groups_of_three_digits(cell):
     Path("t.csv").write_text(f"a;b;kind\n{cell};2,5;x\n1.200,5;3,5;x\n2,5;1,5;y\n3,5;4,5;y\n")
     with pytest.raises(InputError, match=r"row 2, column 'a'.*three digits"):
         read_numbers(Path("t.csv"), thousands=".")
 
 
 @pytest.mark.parametrize("mark", ["-", "NA", "null"])
-def test_a_label_that_looks_like_a_gap_needs_a_decision(mark):
+def test_a_label_that_looks_like_a_missing_value_needs_a_setting(mark):
     save(CLEAN.assign(kind=np.array(["+", mark, "o"])[ROWS % 3]))
     for missing in ("refuse", "impute"):
         message = refusal("run", config(missing=missing))
@@ -123,12 +123,12 @@ def test_a_label_that_looks_like_a_gap_needs_a_decision(mark):
     assert f"20 cells marked {mark!r}" in dropping.stderr
 
 
-def test_marks_may_be_numbers():
+def test_missing_value_markers_may_be_numbers():
     save(CLEAN.assign(b=np.where(ROWS < 5, -999, CLEAN["b"])))
     assert len(read_numbers(Path("t.csv"), missing="drop", missing_marks=["-999"]).x) == 55
 
 
-def test_versions_are_not_merged_in_silence():
+def test_labels_such_as_1_1_and_1_10_are_not_merged_silently():
     save(CLEAN.assign(kind=np.array(["1.1", "1.10", "1.2"])[ROWS % 3]))
     assert "'1.1', '1.10' differ only in their zeros" in refusal("run", config(label="kind"))
     assert len(classes_of(config(label="kind", label_case="keep"))) == 3
@@ -150,7 +150,7 @@ def test_a_column_named_class_is_the_label_and_other_text_is_then_named():
     assert "`drop`" in message
 
 
-def test_a_guessed_label_leads_the_findings():
+def test_a_guessed_label_is_the_first_finding():
     save(CLEAN)
     text = " ".join(gauss("run", config()).stdout.split())
     assert "Findings - On t, no `label` was given, so column 'kind' was taken" in text
@@ -223,7 +223,7 @@ def test_arffs_nominals_are_categories():
     assert (as_numbers.features[2] == ROWS % 3).all()
 
 
-def test_arff_as_people_write_it():
+def test_informally_written_arff_is_read():
     attributes = ["id string", '"leaf length"\tinteger', "day date 'yyyy-MM-dd'"]
     attributes += ["'class' { 'sehr müde' , red oak, - }"]
     labels = ["'sehr müde'", "red oak", "-"]
@@ -277,7 +277,7 @@ def test_a_saved_model_names_its_encoded_features():
     assert set(text_of("s.csv")["b"]) == {"u", "v"}
 
 
-def test_dashes_under_the_header_could_be_gaps_and_are_refused_by_row():
+def test_dashes_under_the_header_are_refused_with_their_row():
     header, *rows = save(CLEAN).read_text().splitlines()
     Path("units.csv").write_text("\n".join([header, "-,-,-,", *rows]))
     fit("t.csv")

@@ -17,7 +17,7 @@ PATCH_FILE = Path("results/patches/split-000/patches.h5")
 
 @pytest.mark.parametrize("model", ["HAD", "cHAD", "cSYM", "cICA", "cOPT", "cOPT-random", "dnICA"])
 @pytest.mark.parametrize("suffix", ["npy", "h5", "csv"])
-def test_patches_come_back_whole(model, suffix):
+def test_inverse_restores_patches_including_their_dc(model, suffix):
     gauss("apply", LP, PATCH_FILE, f"z.{suffix}", "--model", model, "--key", "test")
     gauss("apply", LP, f"z.{suffix}", "back.npy", "--model", model, "--inverse")
     assert np.load("back.npy") == pytest.approx(store.read(PATCH_FILE, "test"), abs=1e-9)
@@ -34,7 +34,7 @@ def test_the_first_column_is_dc_and_the_others_have_unit_variance():
 
 
 @pytest.mark.parametrize("model", ["O", "G", "accG", "flow"])
-def test_columns_go_by_name_and_the_others_pass_through(model):
+def test_columns_are_matched_by_name_and_others_pass_through(model):
     frame = text_of("samples.csv")
     frame["remark"] = np.resize(["=1+1", 'say "hi", twice', "", "NA", "1.10", "a\nb"], len(frame))
     shuffled = frame[["kind", "f1", "remark", "id", "f0"]].rename(columns={"f1": "F1"})
@@ -54,7 +54,7 @@ def test_columns_go_by_name_and_the_others_pass_through(model):
     )
 
 
-def test_decimal_commas_stay():
+def test_output_keeps_decimal_commas():
     frame = pd.read_csv("samples.csv").assign(price=2.5)
     frame.to_csv("de.csv", index=False, sep=";", decimal=",")
     gauss("apply", ELASTIC, "de.csv", "z.csv", "--model", "flow")
@@ -65,7 +65,7 @@ def test_decimal_commas_stay():
     assert (z["price"] == 2.5).all()
 
 
-def test_a_reduced_table_has_new_columns_and_no_way_back():
+def test_a_reduced_transform_renames_columns_and_has_no_inverse():
     gauss(
         "elastic-gaussianize", TABLES, "--split", 0, "--out", "lda", "--set", "elastic.reduce=lda"
     )
@@ -75,7 +75,7 @@ def test_a_reduced_table_has_new_columns_and_no_way_back():
     assert "no inverse" in refusal("apply", model, "z.csv", "x.csv", "--model", "G", "--inverse")
 
 
-def test_an_archive_that_was_trained_on_applies_too(rng):
+def test_the_npz_file_used_for_training_can_be_transformed(rng):
     frame = bent_classes(rng)
     np.savez("t.npz", X=frame[["f0", "f1"]], y=np.arange(120) % 2)
     keys = {"holdout": "none", "datasets": {"a": {"path": "t.npz"}}, "transforms": ["flow"]}
@@ -109,7 +109,7 @@ def test_an_archive_that_was_trained_on_applies_too(rng):
         ),
     ],
 )
-def test_a_fault_is_named_and_leaves_the_output(words, message):
+def test_bad_input_is_reported_and_the_old_output_is_kept(words, message):
     Path("z.csv").write_text("earlier")
     Path("gap.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
     Path("other.csv").write_text("f0,g\n1,2\n3,4\n")
@@ -118,14 +118,14 @@ def test_a_fault_is_named_and_leaves_the_output(words, message):
     assert not list(Path().glob("*.partial"))
 
 
-def test_rows_with_gaps_can_be_dropped():
+def test_rows_with_missing_values_can_be_dropped():
     Path("gap.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
     result = gauss("apply", ELASTIC, "gap.csv", "z.csv", "--model", "O", "--missing", "drop")
     assert Path("z.csv").read_text() == "f0,f1\n1.0,2.0\n4.0,5.0\n"
     assert "1 row has a missing value" in result.stderr
 
 
-def test_blocks_join_up(monkeypatch, rng):
+def test_results_do_not_depend_on_the_block_size(monkeypatch, rng):
     for name in ("storage.arrays.BLOCK_VALUES", "tables.formats.text_file.CHUNK_CHARACTERS"):
         monkeypatch.setattr(f"gauss_cli.{name}", 50)
     x = rng.normal(size=(101, 9))

@@ -34,7 +34,7 @@ def checked(*flags, model="m.h5", rows="new.csv"):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_it_names_what_moved_and_seldom_anything_else(model, rng):
+def test_check_reports_drifted_columns_with_few_false_alarms(model, rng):
     rows = batch(rng)
     for name in ["age", "price", "size"]:
         moved = rows.assign(**{name: rows[name] + rows[name].std() / 2})
@@ -45,7 +45,7 @@ def test_it_names_what_moved_and_seldom_anything_else(model, rng):
     assert sum(bool(model.check(batch(rng))["moved"]) for _ in range(100)) <= 10
 
 
-def test_a_categorys_test_is_fishers():
+def test_the_drift_test_of_a_category_is_fishers_exact_test():
     change = drift.change_of(Category("c", ["a", "b"], [70, 30]), 100, np.array([20, 30, 0]), 50)
     one_sided = stats.fisher_exact([[70, 30], [20, 30]], alternative="greater").pvalue
     # Two sides of four events: the categories, an unseen one, and a gap.
@@ -53,7 +53,7 @@ def test_a_categorys_test_is_fishers():
     assert drift.holm_corrected(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
 
-def test_cramers_v_is_scipys_on_many_rows(rng):
+def test_cramers_v_matches_scipy_on_many_rows(rng):
     first = rng.integers(3, size=50_000)
     second = (first + rng.integers(3, size=50_000)) % 4
     assert cramers_v(first, second) == pytest.approx(
@@ -61,7 +61,7 @@ def test_cramers_v_is_scipys_on_many_rows(rng):
     )
 
 
-def test_its_figures_are_those_of_score_and_predict(rng):
+def test_check_agrees_with_score_and_predict(rng):
     frame = bent_classes(rng, 700)
     frame[:200].to_csv("t.csv", index=False)
     frame[200:].to_csv("new.csv", index=False)
@@ -89,7 +89,7 @@ def test_its_figures_are_those_of_score_and_predict(rng):
     assert "kind" in checked()["moved"]
 
 
-def test_a_target_and_the_page(rng):
+def test_check_reports_a_targets_error_and_writes_a_page(rng):
     name = "<b>$x$</b>"
     sales(rng, 300).rename(columns={"age": name}).to_csv("t.csv", index=False)
     rows = sales(rng, 300).rename(columns={"age": name})
@@ -109,7 +109,7 @@ def test_a_target_and_the_page(rng):
     assert ".html" in refusal("check", "m.h5", "new.csv", "--page", "new.csv")
 
 
-def test_an_older_model_says_what_it_cannot_tell():
+def test_check_says_which_tests_an_older_model_file_lacks():
     folder = ROOT / "tests/format-2"
     result = gauss("check", folder / "model.h5", folder / "table.csv", "--json", "--page", "c.html")
     found = json.loads(result.stdout)

@@ -7,7 +7,7 @@ from gauss_cli.storage import store
 from tests.helpers import ROOT, gauss, table
 
 
-def test_a_table_model():
+def test_describe_summarizes_a_table_model():
     path = ROOT / "tests/format-2/fit/mixed/model.h5"
     facts = json.loads(gauss("describe", path, "--json").stdout)
     assert (facts["model"], facts["rows"], facts["classes"]) == ("coupling", 60, ["ash", "birch"])
@@ -20,7 +20,7 @@ def test_a_table_model():
     assert "shade   category  dark, light, pale" in text
 
 
-def test_the_models_of_experiments():
+def test_describe_lists_the_models_of_an_experiment():
     folder = ROOT / "tests/format-1"
     words = ["describe", folder / "patches/split-000/fit-lp.h5", "--model", "cICA"]
     loss = table(folder / "patches", "all").set_index("model")["all"]["cICA"]
@@ -30,7 +30,7 @@ def test_the_models_of_experiments():
     assert json.loads(gauss(*words).stdout)["summary"]["nodes"] == nodes
 
 
-def test_a_models_file_holds_its_warnings_without_the_tables_path(rng):
+def test_stored_warnings_omit_the_training_tables_path(rng):
     rows = np.column_stack([rng.normal(size=(60, 2)), np.ones(60)])
     np.savetxt("private.csv", rows, delimiter=",")
     assert "private.csv: These" in gauss("fit", "private.csv", "m.h5", "--model", "SYM").stderr

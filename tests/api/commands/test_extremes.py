@@ -19,7 +19,7 @@ from tests.tables.test_tables_as_they_come import CLEAN, ROWS, config, fit, save
 QUICK = ["--label=kind", "--set=steps=100", "--set=checks=false"]
 
 
-def test_two_rows_are_refused_and_three_give_numbers():
+def test_two_rows_are_refused_and_three_give_finite_results():
     assert "too few" in refusal("fit", save(CLEAN[:2].drop(columns="kind")), "m.h5")
     gauss("fit", save(CLEAN[:3].drop(columns="kind")), "m.h5", "--set=steps=20")
     gauss("score", "m.h5", "t.csv", "s.npy")
@@ -27,7 +27,7 @@ def test_two_rows_are_refused_and_three_give_numbers():
 
 
 @pytest.mark.parametrize("cell", [1e20, -1e6, 1e300])
-def test_a_wild_cell_is_named_and_costs_next_to_nothing(cell, rng):
+def test_an_extreme_outlier_is_reported_and_barely_affects_the_fit(cell, rng):
     frame = bent_classes(rng, 2400).drop(columns="id")
     accuracies = []
     for value in (frame["f1"][7], cell):
@@ -43,7 +43,7 @@ def test_a_wild_cell_is_named_and_costs_next_to_nothing(cell, rng):
 
 
 @pytest.mark.parametrize("model", ["coupling", "masked"])
-def test_an_extreme_scale_gives_the_plain_result_or_is_named(model):
+def test_an_extreme_scale_gives_the_unscaled_result_or_an_error(model):
     shares = []
     for scale in (1, 1e130, 1e-130, 1e160, 1e-170):
         frame = CLEAN.assign(**{name: CLEAN[name] * scale for name in "abc"})
@@ -58,7 +58,7 @@ def test_an_extreme_scale_gives_the_plain_result_or_is_named(model):
 
 @pytest.mark.parametrize("factor", [1e4, 1e-4])
 @pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
-def test_another_scale_is_noticed_after_an_ordinary_first_row(factor, name):
+def test_a_change_of_scale_is_detected_even_if_the_first_row_is_normal(factor, name):
     fit(save(CLEAN))
     frame = CLEAN.assign(b=CLEAN["b"] * np.where(ROWS, factor, 1))
     frame.to_csv("new.csv", index=False)
@@ -66,7 +66,7 @@ def test_another_scale_is_noticed_after_an_ordinary_first_row(factor, name):
     assert "'b' may be on another scale" in gauss("predict", "m.h5", name, "p.csv").stderr
 
 
-def test_many_wide_classes_are_refused_a_covariance_each(rng):
+def test_per_class_covariances_over_the_memory_limit_are_refused(rng):
     frame = (
         pd.DataFrame(rng.normal(size=(2000, 256))).add_prefix("x").assign(kind=np.arange(2000) // 2)
     )
@@ -77,7 +77,7 @@ def test_many_wide_classes_are_refused_a_covariance_each(rng):
     gauss("fit", "t.parquet", "m.h5", "--label=kind", "--set=steps=1", "--set=layers=1")
 
 
-def test_a_wide_table_with_copies_stays_small(rng):
+def test_a_wide_table_with_duplicate_columns_gives_a_small_model(rng):
     x = rng.normal(size=(30, 600))
     x[:, 7], x[:, 9] = 3, 2 * x[:, 8] + 1
     model = gauss_cli.fit(x, checks=False)
@@ -96,13 +96,13 @@ def test_a_wide_table_with_copies_stays_small(rng):
         ((40_000_000, 64), "causal", "patch values"),
     ],
 )
-def test_an_array_is_refused_by_its_shape(shape, model, cause, monkeypatch):
+def test_an_oversized_array_is_refused_before_it_is_read(shape, model, cause, monkeypatch):
     monkeypatch.setattr("gauss_cli.storage.sources.file_digest", None)
     np.lib.format.open_memmap("x.npy", "w+", np.uint8, shape)
     assert cause in refusal("fit", "x.npy", "m.h5", "--model", model)
 
 
-def test_patches_are_not_held_to_the_limits_of_tables(rng, monkeypatch):
+def test_table_limits_do_not_apply_to_patches(rng, monkeypatch):
     for limit in ("TABLE_ROWS", "TABLE_COLUMNS", "TABLE_CELLS"):
         monkeypatch.setattr(limits, limit, 5)
     np.save("x.npy", rng.normal(size=(100, 9)))
@@ -124,7 +124,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_fit(monkeypatch)
     assert "not a YAML file" in refusal("run", "loop.csv")
 
 
-def test_the_next_command_removes_what_a_killed_one_left():
+def test_the_next_command_removes_partial_files_of_a_killed_one():
     names = [
         f".m.h5.{n}{atomic._own_suffix()}{end}" for n, end in [(1, ""), (1, ".lock"), (2, ".lock")]
     ]
@@ -137,13 +137,13 @@ def test_the_next_command_removes_what_a_killed_one_left():
 
 
 @pytest.mark.parametrize("size", [0, 3000])
-def test_a_damaged_file_of_fit_is_to_be_fitted_again(size):
+def test_a_damaged_model_file_gets_the_advice_to_fit_again(size):
     fit(save(CLEAN))
     Path("m.h5").write_bytes(Path("m.h5").read_bytes()[:size])
     assert "damaged. Fit the model again" in refusal("predict", "m.h5", "t.csv", "p.csv")
 
 
-def test_a_sweeps_folder_has_a_state_and_a_comparison():
+def test_status_and_report_accept_a_sweep_folder():
     save(CLEAN)
     compared = gauss("run", config(), "--sweep", "seed=1,2", "--out", "s").stdout
     assert gauss("report", "s").stdout == compared
@@ -165,6 +165,6 @@ def test_all_folds_drop_the_same_rare_classes():
     assert len(paths) == 4
 
 
-def test_slurms_times_in_minutes():
+def test_slurm_time_limits_may_be_given_in_minutes():
     times = ["90", "1:30", "12:00:00", "2-0", "1-2:03", "1-0:0:1"]
     assert list(map(minutes_of, times)) == [90, 2, 720, 2880, 1563, 1441]

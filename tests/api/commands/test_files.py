@@ -49,7 +49,7 @@ def times(rng):
     return pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(3 * 10**7, size=ROWS), "s")
 
 
-def test_a_blank_column_is_a_column(abc):
+def test_a_blank_column_is_passed_through(abc):
     fit(abc, "--target", "c")
     predicted, _ = run("predict", "a,b,c\n1.5,5.1,\n2.5,4.2,\n")
     assert predicted.a.tolist() == ["1.5", "2.5"]
@@ -59,14 +59,14 @@ def test_a_blank_column_is_a_column(abc):
 @pytest.mark.parametrize(
     "header", ["id,a,b,c\n", "Samples\n\nid,a,b,c\n", "Samples,,,\nid,a,b,c\n"]
 )
-def test_a_row_with_an_id_alone_is_data(header, abc):
+def test_a_row_with_only_an_id_is_not_skipped(header, abc):
     fit(abc)
     filled, _ = run("fill", f"{header}x1,,,\nx2,2.5,4.2,1\nx3,1.5,3.2,1\nx4,,,\n")
     assert filled.id.tolist() == ["x1", "x2", "x3", "x4"]
     assert (filled != "").all(axis=None)
 
 
-def test_such_a_row_is_data_without_a_header_too(abc):
+def test_a_row_with_only_an_id_is_not_skipped_without_a_header(abc):
     abc.insert(0, "id", [f"x{i}" for i in range(ROWS)])
     fit(abc, header=False)
     run("fill", "x1,,,\nx2,2.5,4.2,1\nx3,1.5,3.2,1\n")
@@ -74,7 +74,7 @@ def test_such_a_row_is_data_without_a_header_too(abc):
 
 
 @pytest.mark.parametrize("flags", [[], ["--header"]])
-def test_dates_tell_the_header_and_an_empty_column_is_named(flags, times, rng):
+def test_the_header_is_detected_above_dates_and_an_empty_column_is_reported(flags, times, rng):
     frame = pd.DataFrame(
         {"day": times.date, "town": rng.choice(["Lyon", "Graz"], ROWS), "remark": None}
     )
@@ -91,7 +91,7 @@ def test_dates_and_times_may_name_columns_of_numbers(names, abc):
 
 
 @pytest.mark.parametrize("first", ["day", "year"])
-def test_a_total_under_dates_or_numbers_is_left_out(first, abc, times):
+def test_a_totals_row_under_dates_or_numbers_is_excluded(first, abc, times):
     frame = pd.DataFrame({first: times.date if first == "day" else times.year, "a": abc.a})
     said = fit(pd.concat([frame, pd.DataFrame({first: ["Total"], "a": abc.a.sum()})]))
     assert f"row {ROWS + 2} sums up other rows" in in_one_line(said)
@@ -99,7 +99,7 @@ def test_a_total_under_dates_or_numbers_is_left_out(first, abc, times):
 
 
 @pytest.mark.parametrize("firsts", [("1", "2"), ("x", "y")])
-def test_a_name_too_few_means_row_names_and_says_so(firsts, abc):
+def test_a_header_one_name_short_implies_row_names(firsts, abc):
     fit(abc)
     scored, said = run("score", "a,b,c\n{},2,3,4\n{},3,1,1\n".format(*firsts))
     assert scored.a.tolist() == ["2", "3"]
@@ -107,14 +107,14 @@ def test_a_name_too_few_means_row_names_and_says_so(firsts, abc):
 
 
 @pytest.mark.parametrize("firsts", [("2", "1"), ("3", "5"), ("x", "x")])
-def test_a_name_too_few_is_refused_if_the_first_column_names_no_rows(firsts, abc):
+def test_a_header_one_name_short_is_refused_if_the_first_column_repeats(firsts, abc):
     fit(abc)
     Path("new.csv").write_text("a,b,c\n{},2,3,4\n{},3,1,1\n".format(*firsts))
     assert "3 names, but the rows below have 4" in refusal("score", "model.h5", "new.csv", "o.csv")
 
 
 @pytest.mark.parametrize("convert", [np.float32, lambda price: Decimal(f"{price:.2f}")])
-def test_a_price_is_the_same_in_any_type(convert, rng):
+def test_decimal_and_float_prices_are_read_alike(convert, rng):
     prices = pd.DataFrame({"price": (rng.integers(1, 40, ROWS) * 0.35).round(2)})
     prices["shop"] = rng.choice(["north", "south"], ROWS)
     fit(prices)
@@ -126,7 +126,7 @@ def test_a_price_is_the_same_in_any_type(convert, rng):
 
 
 @pytest.mark.parametrize(("first", "last"), [(1940, 1994), (1962, 2011), (2019, 2031)])
-def test_years_of_two_digits_are_one_span(first, last, rng):
+def test_two_digit_years_fall_into_one_contiguous_span(first, last, rng):
     born = pd.date_range(f"{first}-01-13", f"{last}-12-31", ROWS).strftime("%d/%m/%y")
     said = fit(pd.DataFrame({"born": born, "size": rng.normal(size=ROWS)}))
     assert f"13/01/{first} to 31/12/{last}" in said
@@ -151,7 +151,7 @@ def test_years_of_two_digits_are_one_span(first, last, rng):
         ("%-m days %H:%M:%S", "duration"),
     ],
 )
-def test_times_are_modelled_and_written_as_they_came(spelling, kind, times, rng):
+def test_times_are_modelled_and_written_in_their_input_format(spelling, kind, times, rng):
     frame = pd.DataFrame({"seen": times.strftime(spelling), "size": rng.normal(size=ROWS)})
     fit(frame)
     assert types()["seen"] == kind
@@ -161,13 +161,13 @@ def test_times_are_modelled_and_written_as_they_came(spelling, kind, times, rng)
     assert set(sampled().seen.str.len()) <= set(frame.seen.str.len())
 
 
-def test_times_of_two_parts_beside_three_are_refused(abc):
+def test_mixed_hh_mm_and_hh_mm_ss_durations_are_refused(abc):
     abc.assign(lap=["59:10", "1:02:03"] * (ROWS // 2)).to_csv("t.csv", index=False)
     assert "'59:10' may be hours or minutes" in refusal("fit", "t.csv", "model.h5")
 
 
 @pytest.mark.parametrize(("trained", "new"), [("%Y-%m-%d", "%d/%m/%Y"), ("%d.%m.%Y", "%Y-%m-%d")])
-def test_a_filled_date_has_its_own_files_spelling(trained, new, times, rng):
+def test_an_imputed_date_uses_the_format_of_its_file(trained, new, times, rng):
     fit(pd.DataFrame({"day": times.strftime(trained), "size": rng.normal(size=ROWS)}))
     filled, _ = run("fill", f"day,size\n{pd.Timestamp('2024-04-13'):{new}},1\n,0\n")
     assert pd.to_datetime(filled.day, format=new).dt.year.tolist() == [2024, 2024]
@@ -178,7 +178,7 @@ def test_samples_keep_decimal_commas(abc):
     assert sampled(sep=";").a.str.fullmatch(r"-?\d,\d\d?").all()
 
 
-def test_a_folder_of_parts_keeps_codes_and_the_parts_common_types(abc, times):
+def test_a_partitioned_parquet_folder_keeps_codes_and_column_types(abc, times):
     first = abc.assign(a=abc.a.round().astype(int), seen=times.date)
     second = abc.assign(seen=times)
     for name, part in [("zip=00501/year=2023", first), ("zip=10001/year=2024", second)]:
@@ -193,7 +193,7 @@ def test_a_folder_of_parts_keeps_codes_and_the_parts_common_types(abc, times):
     assert out.seen.tolist() == [*times.normalize(), *times]
 
 
-def test_a_period_passes_through_as_its_name(abc):
+def test_a_pandas_period_passes_through_as_text(abc):
     fit(abc)
     abc.assign(month=pd.Period("2020-01")).to_parquet("new.parquet")
     assert start("score", "model.h5", "new.parquet", "out.csv").wait() == 0
@@ -209,7 +209,7 @@ def workbook(frame):
     book.save("t.xlsx")
 
 
-def test_a_failed_formula_among_words_is_refused(abc):
+def test_a_spreadsheet_error_in_a_text_column_is_refused(abc):
     workbook(abc.assign(town=["Graz", "#REF!"] + ["Lyon", "Graz"] * (ROWS // 2 - 1)))
     assert "row 3, column 'town': #REF!" in refusal("fit", "t.xlsx", "model.h5")
 
@@ -219,7 +219,7 @@ def test_a_binary_file_gets_the_list_of_formats():
     assert "CSV, Parquet, .xlsx, ARFF or .npz" in refusal("fit", "sound.wav", "model.h5")
 
 
-def test_only_a_text_files_own_formulas_stay_formulas(abc):
+def test_formulas_are_escaped_unless_they_come_from_a_text_file(abc):
     formulas = ["=1+1", "@SUM(A1)", "-cmd|' /C calc'!A0", "+A1"]
     others = ["+", "-1.5e3", "+43 (1) 234-56", "A-"]
     frame = abc.assign(note=(formulas + others) * (ROWS // 8))
@@ -250,7 +250,7 @@ def test_a_read_only_output_is_refused(abc):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.npy", "out.h5"])
-def test_an_output_without_room_is_named(name, abc):
+def test_a_full_disk_is_reported_with_the_outputs_name(name, abc):
     fit(abc)
 
     def limited():
@@ -262,13 +262,13 @@ def test_an_output_without_room_is_named(name, abc):
 
 
 @pytest.mark.parametrize("command", ["score", "apply", "fill"])
-def test_a_huge_cell_is_named(command, abc):
+def test_a_huge_value_is_reported_with_its_position(command, abc):
     fit(abc)
     Path("new.csv").write_text("a,b,c\n1,2,3\n1,1e300,3\n")
     assert "row 3, column 'b': 1e+300" in refusal(command, "model.h5", "new.csv", "out.csv")
 
 
-def test_a_row_of_an_array_that_overflows_is_named(abc):
+def test_an_array_row_that_overflows_is_reported(abc):
     np.save("t.npy", abc.to_numpy())
     gauss("fit", "t.npy", "model.h5", "--model", "Gaussian")
     np.save("new.npy", [[1, 2, 3], [1, 2, 3], [1, 1e300, 3]])
@@ -303,7 +303,7 @@ def columns_of_every_type(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_every_arrow_type_leaves_fill_as_it_came(seed, monkeypatch):
+def test_fill_preserves_every_arrow_type(seed, monkeypatch):
     monkeypatch.setattr("gauss_cli.methods.masked.cycles.MAX_DATE_SLOTS", 10_000)
     rng = np.random.default_rng(seed)
     modelled = columns_of_every_type(rng)

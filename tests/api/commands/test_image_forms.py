@@ -103,7 +103,7 @@ def as_viewed(name):
         ),
     ],
 )
-def test_a_viewer_sees_in_the_output_what_it_saw_in_the_input(write, name, prior):
+def test_output_images_keep_their_displayed_appearance(write, name, prior):
     for seed, suffix in enumerate([".png", ".tif"]):
         rng = np.random.default_rng(seed)
         alpha = rng.choice([0, 128, 255], (SIDE, SIDE, 1), p=[0.05, 0.15, 0.8]).astype("u1")
@@ -127,7 +127,7 @@ def as_stored(name):
     "form",
     ["no data", "scaled", "pages", "colour pages", "bands", "twelve bits", "placed", "masked"],
 )
-def test_a_tiff_leaves_with_its_own_samples_and_tags(form, prior, rng):
+def test_a_tiff_keeps_its_sample_format_and_tags(form, prior, rng):
     rgb = scene(rng).astype("i2")
     grey = np.where(rng.random((SIDE, SIDE)) < 0.02, -9999, rgb[:, :, 0]).astype("i2")
     pixels, options = {
@@ -153,7 +153,7 @@ def test_a_tiff_leaves_with_its_own_samples_and_tags(form, prior, rng):
     assert np.array(after, float) == pytest.approx(np.array(before, float), abs=1e-3)
 
 
-def test_a_turned_tiff_keeps_its_twelve_bits(prior, rng):
+def test_a_rotated_tiff_keeps_its_twelve_bits(prior, rng):
     grey = 16 * scene(rng)[:, :, 0].astype("u2")
     upside_down = (274, "H", 1, 3, True)
     tifffile.imwrite("in.tif", grey, bitspersample=12, extratags=[upside_down])
@@ -161,7 +161,7 @@ def test_a_turned_tiff_keeps_its_twelve_bits(prior, rng):
     assert (tifffile.imread("out.tif") == grey[::-1, ::-1]).all()
 
 
-def test_a_format_that_would_turn_no_data_into_data_is_refused(prior, rng):
+def test_a_format_that_cannot_mark_no_data_pixels_is_refused(prior, rng):
     grey = scene(rng)[:, :, 0].astype("i2")
     grey[5, 5] = -9999
     tifffile.imwrite("in.tif", grey, extratags=[NO_DATA])
@@ -171,7 +171,7 @@ def test_a_format_that_would_turn_no_data_into_data_is_refused(prior, rng):
 
 
 @pytest.mark.parametrize(("dtype", "wild"), [("f4", np.finfo("f4").min), ("u2", 65535)])
-def test_a_wild_pixel_is_named_and_harms_no_other(dtype, wild, prior, rng):
+def test_an_outlier_pixel_is_reported_and_affects_no_other(dtype, wild, prior, rng):
     noisy = (1000 + scene(rng, 128)[:, :, 0] + rng.normal(0, 15, (128, 128))).astype(dtype)
     tifffile.imwrite("tame.tif", noisy)
     noisy[5, 7] = wild
@@ -205,7 +205,7 @@ def test_any_scale_and_sigma_give_finite_pixels(dtype, scale, prior, rng):
         assert np.isfinite(np.load("out.npy")).all()
 
 
-def test_each_band_gets_its_own_sd(prior, rng):
+def test_noise_is_estimated_per_band(prior, rng):
     clean = scene(rng, 128)
     noisy = (clean + rng.normal(0, [4, 4, 25], clean.shape)).round().clip(0, 255)
     Image.fromarray(noisy.astype("u1")).save("noisy.png")
@@ -216,7 +216,7 @@ def test_each_band_gets_its_own_sd(prior, rng):
     assert (errors < [2, 2, 7]).all()
 
 
-def test_transparent_pixels_are_the_holes_and_come_out_opaque(prior, rng):
+def test_transparent_pixels_are_filled_and_become_opaque(prior, rng):
     whole = np.dstack([scene(rng), np.full((SIDE, SIDE), 255)]).astype("u1")
     holed = whole.copy()
     holed[20:22, 10:40] = 0
@@ -227,7 +227,7 @@ def test_transparent_pixels_are_the_holes_and_come_out_opaque(prior, rng):
         assert np.abs(np.asarray(Image.open("out.png"), float) - whole).max() < 15
 
 
-def test_the_limits_on_patches_count_the_size_in_use(rng, monkeypatch):
+def test_patch_limits_use_the_actual_patch_size(rng, monkeypatch):
     monkeypatch.setattr("gauss_cli.core.limits.PATCH_VALUES", 4_000_000)
     Image.fromarray(scene(rng).astype("u1")).save("scene.png")
     fit = ["fit", "scene.png", "prior.h5", "--model", "Gaussian", "--set"]

@@ -23,7 +23,7 @@ def answer(*words):
     return json.loads(gauss("information", *words, "--json").stdout)
 
 
-def test_the_command_gives_pythons_answer_in_any_layout(shop):
+def test_the_command_matches_python_for_any_file_layout(shop):
     expected = mutual_information(shop[["age", "day"]], shop["price"], shop["town"])
     question = ["--between", "Age, day", "--and", "price", "--given", "town"]
     shop.to_csv("german.csv", sep=";", decimal=",", date_format="%d.%m.%Y", index=False)
@@ -47,7 +47,7 @@ def test_all_pairs_come_strongest_first(shop):
     assert pairs[0]["bits"] == pytest.approx(entropy, abs=0.03)
 
 
-def test_the_page_keeps_names_as_text_and_says_what_it_cannot_tell(rng):
+def test_the_page_escapes_names_and_marks_insignificant_pairs(rng):
     x, noise = rng.normal(size=(2, 200))
     rare = np.r_[noise[:10], np.full(190, np.nan)]
     frame = pd.DataFrame({"<b>$x^$": x, "a,b": noise, "copy": 2 * x, "rare": rare})
@@ -62,7 +62,7 @@ def test_the_page_keeps_names_as_text_and_says_what_it_cannot_tell(rng):
     assert answer("odd.csv", "--between", "a,b", "--and", "copy")["low"] == 0
 
 
-def test_an_arrays_columns_go_by_number_and_many_rows_are_sampled(rng):
+def test_array_columns_are_selected_by_index_and_long_arrays_are_subsampled(rng):
     np.save("z.npy", rng.normal(size=(60_000, 3)).cumsum(axis=1))
     result = gauss("information", "z.npy", "--between", 1, "--and", -1, "--json")
     found = json.loads(result.stdout)
@@ -73,7 +73,7 @@ def test_an_arrays_columns_go_by_number_and_many_rows_are_sampled(rng):
     assert (pair["a"], pair["b"], pair["low"]) == ("0", "2", 0)
 
 
-def test_a_copy_and_a_constant_get_no_made_up_number(shop):
+def test_a_copy_gets_a_lower_bound_and_a_constant_zero_bits(shop):
     shop.assign(cents=100 * shop["price"]).to_csv("shop.csv", index=False)
     copy = ["shop.csv", "--between", "price", "--and", "cents"]
     assert "is at least" in gauss("information", *copy).stdout
@@ -83,7 +83,7 @@ def test_a_copy_and_a_constant_get_no_made_up_number(shop):
     assert "one side is constant" in text
 
 
-def test_a_fault_in_another_column_does_not_matter(shop):
+def test_bad_values_in_an_unused_column_are_ignored(shop):
     shop.assign(empty=np.nan).to_csv("shop.csv", index=False)
     assert answer("shop.csv", "--between", "age", "--and", "price")["rows"] == 600
 

@@ -35,7 +35,7 @@ def test_gaussian_outputs_are_standard_normal_and_invert(name, rng, rough_radii)
     assert np.abs(np.load("back.npy") - x).max() <= 1e-6
 
 
-def test_only_patches_are_drawn_and_made_gaussian(rng):
+def test_png_samples_and_gaussian_output_need_a_patch_model(rng):
     fit("cSYM", rng)
     gauss("sample", "m.h5", "s.png", "--count", 10)
     assert PIL.Image.open("s.png").size == (16, 12)
@@ -44,7 +44,7 @@ def test_only_patches_are_drawn_and_made_gaussian(rng):
     assert "for the models of patches" in refusal("apply", "m.h5", "x.npy", "z.npy", "--gaussian")
 
 
-def test_a_map_by_contrast_finds_a_texture_that_the_plain_one_misses(rng):
+def test_a_contrast_adjusted_map_finds_a_texture_that_the_raw_map_misses(rng):
     image = scene(rng, 200)
     np.save("scene.npy", image)
     keys = {"images": {"paths": ["scene.npy"], "standardize": False}, "models": ["cSYM"]}

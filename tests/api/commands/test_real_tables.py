@@ -69,7 +69,7 @@ def test_refusals_name_their_cause(third_party):
     assert (list(labels).count("+"), list(labels).count("-")) == (307, 383)
 
 
-def test_vowel_by_speaker_is_as_hard_as_scikit_learn_finds_it(third_party):
+def test_the_error_on_vowel_grouped_by_speaker_matches_scikit_learn(third_party):
     path = third_party / "uci/vowel.arff"
     dataset = {"label": -1, "group": 1, "drop": [0, 2]}
     gauss("run", config(path, dataset, holdout="folds", splits=5, classifiers=["nL"]), "--out", "o")
@@ -85,7 +85,7 @@ def test_vowel_by_speaker_is_as_hard_as_scikit_learn_finds_it(third_party):
     assert table("o", "errors")["error"][0] == pytest.approx(100 * (1 - scores.mean()), abs=5)
 
 
-def test_oil_spills_lost_recall_is_no_plain_gain(third_party):
+def test_lower_error_with_lower_recall_on_oil_spills_is_not_called_a_gain(third_party):
     dataset = {"label": -1, "drop": [0]}
     keys = {"transforms": ["O", "quantile"], "classifiers": ["nL"], "splits": 10}
     text = in_one_line(

@@ -59,7 +59,7 @@ def test_fit_and_describe_print_the_relations(bills):
     assert json.loads(gauss("describe", "model.h5", "--json").stdout)["relations"] == relations
 
 
-def test_a_sum_and_a_stay_hold_in_samples_and_fills(bills, rng):
+def test_a_sum_and_a_date_difference_hold_in_samples_and_imputations(bills, rng):
     fit(bills, *QUICK)
     assert_are_bills(sampled())
     for given in ("total=20", "tip=2", "left=2023-05-05"):
@@ -88,7 +88,7 @@ def test_rows_with_a_wrong_sum_score_lowest_and_one_of_its_cells_is_named(bills)
     assert set(lowest.odd_column) <= {"fare", "tip", "total"}
 
 
-def test_apply_writes_one_column_a_feature_and_its_inverse_restores_wrong_sums_too(bills):
+def test_apply_writes_one_column_per_feature_and_inverts_rows_that_break_a_sum(bills):
     fit(bills, *QUICK)
     bills.loc[:9, "total"] = 5.0
     mapped = answer("apply", bills)
@@ -97,7 +97,7 @@ def test_apply_writes_one_column_a_feature_and_its_inverse_restores_wrong_sums_t
     assert answer("apply", mapped, "--inverse").astype(str).equals(bills.astype(str))
 
 
-def test_a_line_is_followed_beyond_the_training_range(rng):
+def test_a_linear_trend_is_extrapolated(rng):
     x = rng.uniform(0, 100, ROWS).round(2)
     fit(pd.DataFrame({"x": x, "y": (2 * x + rng.normal(0, 2, ROWS)).round(2)}), "--target", "y")
     predicted = answer("predict", pd.DataFrame({"x": [50, 110, 150, 200]}))
@@ -142,7 +142,7 @@ def test_eight_digits_that_are_all_dates_are_dates(rng):
     )
 
 
-def test_times_with_offsets_stay_local_times_with_those_offsets(rng):
+def test_times_keep_their_local_time_and_utc_offset(rng):
     local = days(rng, "2024-01-01", 300) + pd.to_timedelta(rng.integers(540, 1020, ROWS), "min")
     seen = local.strftime("%Y-%m-%dT%H:%M:00") + rng.choice(["+09:00", "-05:00"], ROWS)
     frame = pd.DataFrame({"seen": seen, "size": rng.normal(size=ROWS)})

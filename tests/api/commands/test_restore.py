@@ -53,7 +53,7 @@ def denoised(model, noisy, *flags):
     return iio.imread("clean.png")
 
 
-def test_it_beats_total_variation_at_its_best_and_finds_sigma(rng):
+def test_denoising_beats_tuned_total_variation_and_estimates_sigma(rng):
     noisy = with_noise(GREY, rng)
     peer = max(psnr(255 * denoise_tv_chambolle(noisy, w), GREY) for w in (0.03, 0.05, 0.08, 0.12))
     alone = psnr(denoised("grey.h5", noisy, "--sigma", 20, "--prior-only"), GREY)
@@ -63,7 +63,7 @@ def test_it_beats_total_variation_at_its_best_and_finds_sigma(rng):
 
 
 @pytest.mark.parametrize("model", ["grey.h5", "colour.h5"])
-def test_colour_gains_on_each_channel_alone(model, rng):
+def test_joint_colour_denoising_beats_denoising_each_channel(model, rng):
     noisy = with_noise(COLOUR, rng)
     alone = np.dstack([denoised("grey.h5", noisy[:, :, j], "--sigma", 20) for j in range(3)])
     assert psnr(denoised(model, noisy), COLOUR) > psnr(alone, COLOUR) + 1
@@ -124,7 +124,7 @@ def test_clipped_noise_leaves_no_bias(rng):
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (9, 700)])
-def test_flat_and_narrow_images_pass(shape):
+def test_flat_and_narrow_images_can_be_denoised(shape):
     flat = np.full(shape, 77, np.uint8)
     assert (denoised("grey.h5", flat) == 77).all()
     assert (denoised("grey.h5", flat, "--sigma", 5) == 77).all()
@@ -150,7 +150,7 @@ def test_filling_ignores_what_is_masked_and_changes_nothing_else(model, image, r
     assert psnr(results[0], image) > psnr(peer, image) - 1.5 * (image.ndim == 3)
 
 
-def test_a_model_of_logs_fills_nan_but_does_not_denoise():
+def test_a_log_intensity_model_fills_nan_but_refuses_to_denoise():
     gauss("fit", "*.png", "log.h5", "--set", "images={intensity: log, offset: 1}", *SMALL)
     ramp = np.add.outer(np.arange(50.0), np.arange(60.0)) + 100
     np.save("a.npy", np.where((abs(ramp - 150) < 2) & (np.arange(60) > 25), np.nan, ramp))

@@ -44,7 +44,7 @@ def sampled(count=2000):
         ("Phone No.", "7734{}", 30),
     ],
 )
-def test_an_identifier_is_in_no_sample_and_not_in_the_file(name, spelling, people, rng):
+def test_identifiers_appear_neither_in_samples_nor_in_the_model_file(name, spelling, people, rng):
     values = [spelling.format(number) for number in rng.integers(10, 10 + people, 120)]
     fit(*QUICK, **{name: values}, pulse=rng.normal(size=120), paid=rng.integers(0, 9, 120))
     assert types() == {name: "id", "pulse": "number", "paid": "integer"}
@@ -52,7 +52,7 @@ def test_an_identifier_is_in_no_sample_and_not_in_the_file(name, spelling, peopl
     assert values[0].encode() not in Path("model.h5").read_bytes()
 
 
-def test_the_checks_hold_a_patients_rows_out_together(rng):
+def test_validation_holds_out_a_patients_rows_together(rng):
     """A patient's weight gives away their class, but says nothing of a new patient's."""
     patient = np.repeat(np.arange(40), 8)
     columns = {
@@ -76,7 +76,7 @@ def test_a_rare_category_is_sampled_only_if_it_was_declared(rng):
     assert "mayor" in set(sampled()["job"])
 
 
-def test_a_column_of_rare_categories_alone_is_never_shown(rng):
+def test_a_column_of_only_rare_categories_is_never_sampled(rng):
     columns = {"job": list("abcdef") * 2, "pay": rng.normal(size=12)}
     fit(*QUICK, **columns)
     assert set(sampled(10)["job"]) == {""}
@@ -85,7 +85,7 @@ def test_a_column_of_rare_categories_alone_is_never_shown(rng):
 
 
 @pytest.mark.parametrize("file", ["t.csv", "t.parquet"])
-def test_codes_stay_as_written_and_every_digit_survives(file, rng):
+def test_codes_keep_their_leading_zeros_and_all_digits(file, rng):
     codes = ["02139", "00501", "10001"]
     order = 10**17 + rng.integers(0, 10**6, ROWS)
     frame = pd.DataFrame({"zip": np.sort(rng.choice(codes, ROWS))[::-1], "order": order})
@@ -99,7 +99,7 @@ def test_codes_stay_as_written_and_every_digit_survives(file, rng):
     assert text_of("back.csv")[["zip", "order"]].equals(text_of("t.csv")[["zip", "order"]])
 
 
-def test_a_careless_zero_makes_no_code_and_years_number_no_rows(rng):
+def test_one_stray_leading_zero_makes_no_code_and_years_are_not_row_numbers(rng):
     fit(*QUICK, hours=["05", *rng.integers(1, 99, 59)], year=np.arange(1960, 2020))
     assert types() == {"hours": "integer", "year": "integer"}
 
@@ -113,13 +113,13 @@ def test_a_careless_zero_makes_no_code_and_years_number_no_rows(rng):
         (["Y", "N"], "-", True),
     ],
 )
-def test_a_mark_is_a_value_among_its_like(values, mark, is_gap, rng):
+def test_na_among_similar_codes_is_a_category(values, mark, is_gap, rng):
     fit(*QUICK, word=np.resize([*values, mark], ROWS), size=rng.normal(size=ROWS))
     gauss("fill", "model.h5", "t.csv", "filled.csv")
     assert (mark not in set(text_of("filled.csv")["word"])) == is_gap
 
 
-def test_formats_with_nulls_have_no_marks_among_categories(rng):
+def test_typed_formats_do_not_treat_text_as_missing(rng):
     regions = pd.Categorical(rng.choice(["NA", "Europe", "null", None], ROWS))
     frame = pd.DataFrame({"region": regions, "size": rng.normal(size=ROWS)})
     frame.to_parquet("t.parquet")
@@ -132,7 +132,7 @@ def test_formats_with_nulls_have_no_marks_among_categories(rng):
         assert filled["region"][regions.notna()].tolist() == regions.dropna().tolist()
 
 
-def test_totals_are_not_trained_on_but_a_category_of_that_name_is(rng):
+def test_totals_rows_are_excluded_but_a_category_named_total_is_kept(rng):
     items = rng.integers(1, 50, 40)
     shops = [*rng.choice(["north", "south"], 40), "Total"]
     takings = np.r_[3 * items, 3 * items.sum()]
@@ -152,7 +152,7 @@ def test_row_numbers_do_not_give_away_a_sorted_label(rng):
 
 
 @pytest.mark.parametrize("flags", [[], ["--model", "coupling"]])
-def test_samples_keep_discrete_values_their_shares_and_the_decimals(flags, rng):
+def test_samples_keep_discrete_values_their_frequencies_and_the_decimals(flags, rng):
     cylinders = rng.choice([4, 6, 8], ROWS, p=[0.5, 0.2, 0.3])
     power = 20 * cylinders + rng.normal(0, 10, ROWS).round(2)
     repairs = np.where(rng.random(ROWS) < 0.6, 0, rng.lognormal(2.5, 0.5, ROWS).round(2))
@@ -174,7 +174,7 @@ def test_samples_of_three_repeated_rows_are_those_rows(rng):
     )
 
 
-def test_a_row_maps_alike_wherever_it_stands(rng):
+def test_a_rows_transform_does_not_depend_on_its_position(rng):
     fit(*QUICK, town=rng.choice(["Lyon", "Graz"], ROWS), size=rng.normal(size=ROWS).round(6))
     order = pd.read_csv("t.csv").sort_values("size")
     order.to_csv("sorted.csv", index=False)
@@ -183,14 +183,14 @@ def test_a_row_maps_alike_wherever_it_stands(rng):
     assert np.load("sorted.npy") == pytest.approx(np.load("z.npy")[order.index])
 
 
-def test_rows_that_are_alike_get_noise_of_their_own(rng):
+def test_identical_rows_get_independent_noise(rng):
     frame = pd.DataFrame(rng.choice(["a", "b"], (4000, 2)), columns=["x", "y"])
     z = np.asarray(gauss_cli.fit(frame, steps=30, checks=False).transform(frame))
     assert np.cov(z.T) == pytest.approx(np.eye(2), abs=0.06)
 
 
 @pytest.mark.parametrize("model", ["masked", "coupling"])
-def test_a_new_category_and_a_fraction_score_low(model, rng):
+def test_an_unseen_category_and_a_non_integer_count_score_low(model, rng):
     town = rng.choice(["Lyon", "Graz"], ROWS)
     spread = rng.lognormal(0, 4, ROWS)
     fit("--model", model, "--set", "steps=50", town=town, n=rng.integers(1, 5, ROWS), x=spread)

@@ -60,7 +60,7 @@ def test_fit_needs_no_flags_and_prints_the_types(real):
     assert described()["model"] == "masked"
 
 
-def test_samples_are_like_the_table(real):
+def test_samples_resemble_the_training_table(real):
     drawn = samples()
     assert list(drawn) == FEATURES
     assert (drawn.dtypes == real[FEATURES].dtypes).all()
@@ -84,19 +84,19 @@ def test_apply_gaussianizes_new_rows_and_its_inverse_returns_every_cell(real):
     assert Path("back.csv").read_text() == Path("fresh.csv").read_text()
 
 
-def test_apply_says_what_its_inverse_cannot_return(real):
+def test_apply_warns_of_values_that_the_inverse_cannot_restore(real):
     real.head(3).assign(town="Oslo", age=30.5).to_csv("new.csv", index=False)
     assert "'age', 'town': the inverse won't" in gauss("apply", "m.h5", "new.csv", "z.csv").stderr
 
 
-def test_rows_with_gaps_are_no_more_typical(real):
+def test_missing_values_do_not_raise_a_rows_score(real):
     gauss("score", "m.h5", "fresh.csv", "d.npy")
     scores = np.load("d.npy")
     is_gap = pd.read_csv("fresh.csv")["rating"].isna()
     assert abs(scores[is_gap].mean() - scores[~is_gap].mean()) < 0.3
 
 
-def test_explain_names_the_cell_and_its_likeliest_value(real):
+def test_explain_names_the_anomalous_cell_and_its_expected_value(real):
     rows = real[real["town"] == "Lyon"].head(3).reset_index(drop=True)
     rows.loc[0, "price"] = 5000
     rows.loc[1, "version"] = 4
@@ -113,7 +113,7 @@ def test_explain_names_the_cell_and_its_likeliest_value(real):
     assert "must be a table" in refusal("score", "m.h5", "new.csv", "out.npy", "--explain")
 
 
-def test_fill_changes_the_gaps_alone(real, rng):
+def test_fill_changes_only_missing_values(real, rng):
     whole = text_of("fresh.csv").assign(price=lambda t: t["price"] + "0", note="007")
     is_hidden = (rng.random(whole.shape) < 0.1) & whole.columns.isin(FEATURES)
     gappy = whole.mask(is_hidden, "NA")
@@ -128,7 +128,7 @@ def test_fill_changes_the_gaps_alone(real, rng):
     assert "is an input" in refusal("fill", "m.h5", "gappy.csv", "gappy.csv")
 
 
-def test_drawn_fills_vary_and_follow_the_seed(real):
+def test_sampled_imputations_vary_and_are_reproducible(real):
     for name, seed in [("a.csv", 1), ("b.csv", 1), ("c.csv", 2)]:
         gauss("fill", "m.h5", "sales.csv", name, "--draw", "--seed", seed)
     a, b, c = (pd.read_csv(f"{name}.csv")["rating"][real["rating"].isna()] for name in "abc")
@@ -195,7 +195,7 @@ def test_a_target_is_predicted_with_an_interval(real):
     assert "not both" in refusal("fit", "sales.csv", "m.h5", "--target=age", "--label=town")
 
 
-def test_a_label_is_predicted_filled_checked_and_drawn(small):
+def test_a_label_can_be_predicted_imputed_checked_and_sampled(small):
     gauss("fit", "t.csv", "m.h5", "--label", "country", "--set", "steps=100")
     gauss("predict", "m.h5", "t.csv", "p.csv")
     assert (text_of("p.csv")["predicted"] == small["country"]).all()
@@ -227,14 +227,14 @@ def test_types_can_be_corrected(small):
 
 
 @pytest.mark.parametrize("spelling", ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y", "%Y-%m-%d %H:%M:%S"])
-def test_dates_come_back_in_their_own_spelling(spelling, small):
+def test_dates_are_written_in_their_input_format(spelling, small):
     small.assign(day=small["day"].dt.strftime(spelling)).to_csv("t.csv", index=False)
     gauss("fit", "t.csv", "m.h5", *QUICK)
     drawn = pd.to_datetime(samples()["day"], format=spelling)
     assert drawn.between(small["day"].min(), small["day"].max()).all()
 
 
-def test_new_rows_may_spell_their_dates_in_another_way(real):
+def test_new_rows_may_use_another_date_format(real):
     gauss("score", "m.h5", "sales.csv", "expected.npy")
     days = pd.to_datetime(real["day"])
     for spelling in ["%d.%m.%Y", "%m/%d/%Y", "%d %b %Y"]:
@@ -263,7 +263,7 @@ def test_a_number_column_with_a_stray_word_is_refused(small):
     assert "row 301, column 'age': 'forty'" in refusal("fit", "t.csv", "m.h5")
 
 
-def test_couplings_samples_go_through_the_schema(small):
+def test_coupling_samples_respect_the_column_types(small):
     flags = ["--categorical", "auto", "--categorical", "rating", "--missing", "impute"]
     flags += ["--model", "coupling"]
     said = gauss("fit", "t.csv", "m.h5", *flags, "--drop", "order", "--drop", "day", *QUICK).stderr
@@ -290,7 +290,7 @@ def test_rows_that_break_a_sum_or_a_constant_score_lowest(model, rng):
     assert set(np.load("d.npy").argsort()[:10]) == set(range(10))
 
 
-def test_an_array_may_have_gaps(rng):
+def test_an_array_may_have_missing_values(rng):
     x = rng.normal(size=(500, 1)) + 0.1 * rng.normal(size=(500, 2))
     gappy = np.where(np.arange(1000).reshape(-1, 2) % 7, x, np.nan)
     np.save("x.npy", gappy)
@@ -301,7 +301,7 @@ def test_an_array_may_have_gaps(rng):
     assert not errors[~np.isnan(gappy)].any()
 
 
-def test_masked_stands_in_experiments(small):
+def test_masked_can_be_used_in_experiments(small):
     data = {"path": "t.csv", "missing": "impute"}
     shared = {"splits": 1, "masked": {"steps": 100}}
     write_config(

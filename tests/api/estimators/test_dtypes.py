@@ -28,7 +28,7 @@ def times(rng):
 
 
 @pytest.mark.parametrize("name", ["class", "target"])
-def test_a_feature_keeps_a_name_that_an_unnamed_y_would_get(name, frame):
+def test_an_unnamed_y_does_not_take_a_features_name(name, frame):
     y = frame.b.to_numpy() if name == "target" else np.where(frame.b > 0, "up", "down")
     X = frame[["a"]].rename(columns={"a": name})
     model = masked().fit(X, y)
@@ -49,14 +49,14 @@ def test_the_classifier_saves_checks_and_gives_p_values(frame):
     )
 
 
-def test_a_categorical_of_numbers_is_categories_to_an_estimator_too(frame, rng):
+def test_a_categorical_dtype_of_numbers_is_treated_as_categories(frame, rng):
     X = frame.assign(size=pd.Categorical(rng.choice([10, 20, 30], ROWS, p=[0.6, 0.3, 0.1])))
     names = CouplingGaussianizer(steps=5, checks=False).fit(X).get_feature_names_out()
     assert names.tolist() == ["a", "b", "size=20", "size=30"]
 
 
 @pytest.mark.parametrize("model", [masked(), CouplingGaussianizer(steps=5, checks=False)])
-def test_dates_alone_give_the_same_answer_in_any_unit(model, times):
+def test_dates_give_the_same_result_at_any_datetime_resolution(model, times):
     X = times.dt.as_unit("us").to_frame("seen")
     z = model.fit_transform(X)
     assert np.abs(z).max() < 5
@@ -95,14 +95,14 @@ def test_fill_keeps_every_dtype(frame, times, rng):
         assert filled[name][is_known].tolist() == X[name][is_known].tolist()
 
 
-def test_float32_arrays_score_as_their_digits_do(rng):
+def test_float32_arrays_score_like_their_decimal_values(rng):
     x = (rng.integers(1, 20, (ROWS, 2)) * 0.35).round(2)
     scores = masked().fit(x).score_samples(x)
     assert masked().fit(x.astype("f4")).score_samples(x).tolist() == scores.tolist()
     assert masked().fit(x).score_samples(x.astype("f4")).tolist() == scores.tolist()
 
 
-def test_an_id_column_leaves_the_names_of_the_output_right(frame):
+def test_output_feature_names_skip_an_id_column(frame):
     X = frame.assign(patient_id=np.arange(ROWS) * 7)[["patient_id", "a", "b"]]
     columns = ColumnTransformer([("g", masked(), list(X))], verbose_feature_names_out=False)
     for model in (columns, make_pipeline(masked())):

@@ -51,7 +51,7 @@ def heavy_tailed(rng, rows=3000, n=3):
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
-def test_scikit_learns_contract(estimator, rough_radii):
+def test_scikit_learn_estimator_checks_pass(estimator, rough_radii):
     expected = EXPECTED_FAILURES.get(type(estimator).__name__, {})
     results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
@@ -67,7 +67,7 @@ def test_scikit_learns_contract(estimator, rough_radii):
         (CouplingGaussianizer(checks=False), 0.3),
     ],
 )
-def test_in_a_pipeline_it_removes_a_share_of_qdas_mistakes(estimator, share):
+def test_a_pipeline_with_qda_has_a_lower_error_than_qda_alone(estimator, share):
     x, y = make_moons(600, noise=0.15, random_state=0)
     alone = QuadraticDiscriminantAnalysis()
     before, after = (
@@ -97,7 +97,7 @@ def test_the_classifier_has_probabilities_a_density_and_samples():
     assert not hasattr(around_another, "sample")
 
 
-def test_limits_that_warnings_name_are_parameters_and_show_in_converged(rng):
+def test_iteration_limits_are_parameters_and_set_converged(rng):
     x = heavy_tailed(rng, 500, 20)
     assert RadialGaussianizer().fit(x).converged_
     assert not RadialGaussianizer(ica_max_iterations=1).fit(x).converged_
@@ -127,7 +127,7 @@ def test_scores_are_a_density_in_the_datas_units_and_samples_follow_it(kind, rng
 
 @patch_estimators
 @given(seed=st.integers(0, 2**32 - 1), remove_dc=st.booleans(), exponent=st.integers(-6, 6))
-def test_round_trips_units_and_row_order(kind, seed, remove_dc, exponent):
+def test_transforms_invert_and_ignore_units_and_row_order(kind, seed, remove_dc, exponent):
     rng = np.random.default_rng(seed)
     x = heavy_tailed(rng, 500, 4)
     scale = 10.0**exponent
@@ -162,7 +162,7 @@ def test_a_reduced_transform_names_its_columns_and_has_no_inverse(rng):
 
 
 @pytest.mark.parametrize("name", ["ICA", "cICA", "cOPT-random", "dnICA"])
-def test_a_loaded_patch_model_gives_the_stages_loss(finished, name):
+def test_a_loaded_patch_model_reproduces_the_stored_loss(finished, name):
     model = load("results/patches/split-000/fit-lp.h5", name)
     test = store.read(Path("results/patches/split-000/patches.h5"), "test")
     stored = store.read(Path("results/patches/split-000/fit-lp.h5"), "scores")[name]["test"]
@@ -172,7 +172,7 @@ def test_a_loaded_patch_model_gives_the_stages_loss(finished, name):
 
 
 @pytest.mark.parametrize(("name", "kind"), [("G", ElasticGaussianizer), ("flow", FlowGaussianizer)])
-def test_a_loaded_transform_gives_the_stages_points(finished, name, kind):
+def test_a_loaded_transform_reproduces_the_stored_output(finished, name, kind):
     path = Path("results/tables/split-000/elastic.h5")
     model = load(path, f"mine/{name}")
     z = model.transform(pd.read_csv("samples.csv")[["f0", "f1"]])

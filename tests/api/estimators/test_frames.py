@@ -26,7 +26,7 @@ def frame(rng):
     return frame
 
 
-def test_a_saved_fit_serves_the_commands_with_pythons_results(frame):
+def test_a_model_saved_from_python_gives_the_same_results_in_commands(frame):
     model = gauss_cli.fit(frame, "coupling", "kind", drop="id", **QUICK)
     model.save("m.h5")
     new = frame[["shade", "id", "f1", "f0"]].assign(shade=["mauve", *frame["shade"][1:]])
@@ -45,7 +45,7 @@ def test_a_saved_fit_serves_the_commands_with_pythons_results(frame):
         model.transform(new.drop(columns="f1"))
 
 
-def test_coded_arrays_and_frames_are_still_taken(frame):
+def test_one_hot_encoded_arrays_and_frames_are_accepted(frame):
     frame = frame.dropna()
     model = gauss_cli.fit(frame, "O", "kind", drop="id")
     coded = model.transform(frame)
@@ -76,7 +76,7 @@ def test_an_older_files_integer_labels_are_integers_and_its_score_is_a_density()
     )
 
 
-def test_numbers_among_marks_of_gaps_and_truth_values_are_numbers(frame):
+def test_numbers_mixed_with_missing_markers_or_booleans_are_numeric(frame):
     x = frame[["f0", "f1"]].assign(flag=frame["shade"] == "dark").dropna()
     model = CouplingGaussianizer(**QUICK).fit(x)
     assert model.feature_names_in_.tolist() == ["f0", "f1", "flag"]
@@ -86,14 +86,14 @@ def test_numbers_among_marks_of_gaps_and_truth_values_are_numbers(frame):
     assert model.transform(gappy) == pytest.approx(model.transform(filled))
 
 
-def test_a_frame_without_names_goes_by_position(frame):
+def test_columns_of_an_unnamed_frame_are_matched_by_position(frame):
     bare = frame.set_axis(range(5), axis=1)
     model = gauss_cli.fit(bare, "O", label=3, drop=0)
     assert (model.predict(bare) == bare[3]).mean() > 0.9
     assert set(model.sample(50, as_frame=True)[3]) == {"dark", "light"}
 
 
-def test_the_classifier_takes_text_and_gaps_and_a_seed(frame):
+def test_the_classifier_accepts_text_missing_values_and_a_seed(frame):
     x = frame.drop(columns=["id", "kind"])
     y = frame["kind"]
     rule = GaussianizingClassifier(CouplingGaussianizer(**QUICK), random_state=3)
@@ -103,14 +103,14 @@ def test_the_classifier_takes_text_and_gaps_and_a_seed(frame):
 
 
 @pytest.mark.parametrize("whole", [True, False])
-def test_a_target_of_quantities_is_no_label(whole):
+def test_a_continuous_y_is_not_treated_as_labels(whole):
     x, y = load_diabetes(return_X_y=True)
     pipeline = make_pipeline(CouplingGaussianizer(jitter=0.3, **QUICK), Ridge())
     assert pipeline.fit(x, y if whole else y + 0.5).score(x, y) > 0.45
     assert not hasattr(pipeline[0], "classes_")
 
 
-def test_advice_is_worded_as_keywords(frame):
+def test_error_messages_name_python_keywords(frame):
     with pytest.raises(ValueError, match="`missing='impute'`"):
         gauss_cli.fit(frame, label="kind", drop="id", missing="refuse")
     with pytest.raises(ValueError, match="stpes is not a key"):

@@ -22,7 +22,7 @@ def frame(rng):
     return sales(rng, 200).set_axis(range(1000, 1200))
 
 
-def test_a_raw_frame_goes_there_and_back_with_its_types(model, frame):
+def test_a_mixed_type_frame_round_trips_with_its_dtypes(model, frame):
     assert isinstance(model, MaskedGaussianizer)
     back = model.inverse_transform(model.transform(frame))
     expected = frame.drop(columns="order").reset_index(drop=True)
@@ -30,7 +30,7 @@ def test_a_raw_frame_goes_there_and_back_with_its_types(model, frame):
     assert [t.kind for t in back.dtypes] == [t.kind for t in expected.dtypes]
 
 
-def test_the_commands_give_the_same(model, frame):
+def test_commands_and_estimators_give_the_same_results(model, frame):
     model.save("m.h5")
     frame.to_csv("t.csv", index=False)
     for verb, method in [("apply", model.transform), ("score", model.score_samples)]:
@@ -50,7 +50,7 @@ def test_the_commands_give_the_same(model, frame):
         {"town": object, "member": object, "rating": float},
     ],
 )
-def test_fill_keeps_the_frame_as_it_is(dtypes, model, frame):
+def test_fill_keeps_the_frames_index_and_columns(dtypes, model, frame):
     frame = frame.astype({"member": "boolean"} | dtypes)
     frame.loc[:1020, ["town", "member", "price", "day"]] = None
     before = frame.copy()
@@ -71,7 +71,7 @@ def test_given_takes_values_of_any_type(model):
         model.sample(given={"town": "Oslo"})
 
 
-def test_a_y_of_quantities_is_a_target(frame):
+def test_a_continuous_y_is_a_regression_target(frame):
     x = frame.drop(columns="price")
     y = frame["price"]
     model = gauss_cli.fit(frame, target="price", types={"rating": "category"}, steps=50)

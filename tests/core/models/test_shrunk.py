@@ -7,7 +7,7 @@ from gauss_cli.core.models.shrunk import fit_shrunk, spike_and_slab_means
 from tests.helpers import numerical_jacobian
 
 
-def test_with_many_rows_it_is_plain_lda(rng):
+def test_shrunk_lda_matches_plain_lda_on_many_rows(rng):
     labels = rng.integers(3, size=20_000)
     x = (rng.normal(size=(20_000, 3)) + np.eye(3)[labels]) @ (np.eye(3) + 0.5)
     model = fit_shrunk(x, labels)
@@ -18,7 +18,7 @@ def test_with_many_rows_it_is_plain_lda(rng):
 
 
 @pytest.mark.parametrize("rows", [5, 50])
-def test_its_density_is_the_gaussian_that_its_map_whitens(rows, rng):
+def test_the_density_matches_the_whitening_map(rows, rng):
     x = rng.normal(size=(rows, 1)) * 3 + rng.normal(size=(rows, 8))
     model = fit_shrunk(x, np.zeros(rows, int))
     root = np.linalg.inv(numerical_jacobian(model.map.forward, x[0]))
@@ -28,6 +28,6 @@ def test_its_density_is_the_gaussian_that_its_map_whitens(rows, rng):
     assert np.cov(model.sample(100_000, rng).T) == pytest.approx(gaussian.cov, abs=0.4)
 
 
-def test_noise_vanishes_and_signal_stays(rng):
+def test_shrinkage_removes_noise_and_keeps_signal(rng):
     truth = 6.0 * (np.arange(2000) < 20)
     assert np.mean((spike_and_slab_means(truth + rng.normal(size=2000)) - truth) ** 2) < 0.04

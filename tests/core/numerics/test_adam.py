@@ -6,7 +6,7 @@ import pytest
 from gauss_cli.core.numerics.adam import Adam, RotatedAdam
 
 
-def test_each_variant_takes_the_signs_in_its_own_bases(rng):
+def test_each_adam_variant_takes_sign_steps_in_its_basis(rng):
     gradient = rng.normal(size=(4, 4))
     left, _, right = np.linalg.svd(gradient)
     limits = {Adam: np.sign(gradient), RotatedAdam: left @ right}

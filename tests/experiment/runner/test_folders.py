@@ -42,7 +42,7 @@ def test_a_folder_is_refused_if_a_file_of_the_users_would_be_replaced(name):
     assert Path("own", name).read_text() == "mine"
 
 
-def test_other_files_are_no_reason_to_refuse_and_no_name_defeats_the_guard():
+def test_unrelated_files_are_allowed_and_no_name_bypasses_the_overwrite_guard():
     for name in ("notes.txt", "tables/mine.csv", "figures/mine.png", "split-notes.txt"):
         users_file(f"own/{name}")
         users_file(f"other/{name}")
@@ -54,7 +54,7 @@ def test_other_files_are_no_reason_to_refuse_and_no_name_defeats_the_guard():
     assert "report.txt" in refusal("report", "own", "results/tables", "--out", "other")
 
 
-def test_a_folder_is_ours_even_without_its_notes():
+def test_a_results_folder_is_recognised_without_its_hidden_notes():
     gauss("report", "results/tables", "results/tables", "--out", "both")
     for folder in ("both", "results/tables"):
         shutil.rmtree(Path(folder, ".gauss"))
@@ -136,7 +136,7 @@ def test_a_terminal_in_cp1252_gets_the_report():
     assert b"cICA" in done.stdout
 
 
-def test_it_runs_without_what_windows_lacks():
+def test_a_run_works_without_posix_only_functions():
     script = """
 import importlib, pkgutil, signal, sys
 import subprocess  # It decides for itself what the system has.
@@ -153,7 +153,7 @@ main(["fit", "samples.csv", "m.h5", "--label", "kind", "--drop", "id", "--model"
     assert Path("m.h5").exists(), done.stderr
 
 
-def test_a_damaged_cache_of_digests_is_not_believed(monkeypatch):
+def test_a_damaged_digest_cache_is_ignored(monkeypatch):
     monkeypatch.setattr("gauss_cli.experiment.runner.inputs.SETTLED_SECONDS", -1)
     words = [TABLES, *QUICK, "--out", "o"]
     gauss("elastic-gaussianize", *words)

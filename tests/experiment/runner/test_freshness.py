@@ -100,7 +100,7 @@ def test_options_of_a_model_that_is_not_run_make_nothing_stale():
     )
 
 
-def test_other_models_rerun_one_stage_and_change_no_loss():
+def test_changing_the_models_reruns_one_stage_and_changes_no_loss():
     before = snapshot(FOLDER)
     losses = table(FOLDER, "all").set_index("model")["all"]
     gauss("run", FOLDER, "--set", "models=[dnICA, cOPT-random]")
@@ -126,7 +126,7 @@ def test_a_changed_file_is_named_even_with_its_old_size_and_time(monkeypatch):
     assert reason == "the content of datasets.mine.path changed"
 
 
-def test_equal_content_spares_the_later_stages():
+def test_an_unchanged_intermediate_file_keeps_later_stages_fresh():
     before = snapshot(FOLDER)
     Path(FOLDER, "split-001/patches.h5").unlink()
     gauss("run", PATCHES)
@@ -222,7 +222,7 @@ def test_files_record_their_provenance():
 
 
 @pytest.mark.parametrize("command", ["run", "report"])
-def test_make_settles_on_any_table_of_the_report(command):
+def test_make_is_up_to_date_for_any_table_of_the_report(command):
     target = f"{FOLDER}/tables/all.csv"
     Path("Makefile").write_text(f"{target}: patches.yaml\n\tgauss {command} patches.yaml\n")
     Path("patches.yaml").touch()
@@ -230,7 +230,7 @@ def test_make_settles_on_any_table_of_the_report(command):
     assert "up to date" in shell("make")
 
 
-def test_a_section_that_is_set_names_the_keys_that_it_removes():
+def test_setting_a_section_reports_the_keys_that_it_removes():
     said = gauss("run", "patches.yaml", "--dry-run", "--set", "patches={size: 3}").stderr
     assert "removes train, test" in in_one_line(said)
     whole = "patches={size: 3, train: 500, TEST: 500}"

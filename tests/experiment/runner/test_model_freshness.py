@@ -40,7 +40,7 @@ def assert_as_fresh(folder, names):
         assert table(folder, name).equals(table("fresh", name))
 
 
-def test_models_of_patches_come_and_go_alone(finished, computed):
+def test_adding_or_removing_a_patch_model_refits_no_other(finished, computed):
     folder = "results/patches"
     reason = tasks(folder, "--set", "divisive.steps=9")["fit-lp", 0]["reason"]
     assert reason == "dnICA: divisive.steps was 50, is now 9"
@@ -55,7 +55,7 @@ def test_models_of_patches_come_and_go_alone(finished, computed):
     assert_as_fresh(folder, ["all", "gain", "significance"])
 
 
-def test_transforms_classifiers_and_data_sets_come_and_go_alone(finished, computed):
+def test_adding_or_removing_a_transform_classifier_or_data_set_refits_no_other(finished, computed):
     folder = "results/tables"
     fewer = ["--set", "transforms=[O, flow]", "--set", "classifiers=[L]"]
     for stage in ("elastic-gaussianize", "classify"):

@@ -89,7 +89,7 @@ def test_sigkill_at_seeded_points(seed):
     assert not rewritten(before, "out") & before.keys()
 
 
-def test_a_dead_writers_file_is_cleared_and_a_live_ones_is_not():
+def test_partial_files_of_dead_writers_are_removed_and_others_kept():
     script = (
         "import sys, pathlib; from gauss_cli.storage.atomic import replacing\n"
         "with replacing(pathlib.Path(sys.argv[1])) as f:\n"
@@ -114,7 +114,7 @@ def test_a_dead_writers_file_is_cleared_and_a_live_ones_is_not():
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
-def test_a_truncated_file_is_done_again(share):
+def test_a_truncated_file_is_recomputed(share):
     path = Path(FOLDER, "split-001/whiten.h5")
     before = snapshot(FOLDER)
     os.truncate(path, int(share * path.stat().st_size))
@@ -133,7 +133,7 @@ def test_a_truncated_file_is_done_again(share):
         pytest.param("the report", marks=pytest.mark.figures),
     ],
 )
-def test_a_flipped_byte_is_found_and_its_file_done_again(finder):
+def test_a_corrupted_file_is_detected_and_recomputed(finder):
     before = snapshot(FOLDER)
     flip_a_byte(Path(FOLDER, "split-000/whiten.h5"), "bases/ICA/matrix")
     redone = {"split-000/whiten.h5"}
@@ -264,7 +264,7 @@ def test_spawned_workers_give_the_same_tables(monkeypatch):
     assert_finishes_right("out")
 
 
-def test_a_damaged_group_inside_a_tree_is_called_damage():
+def test_a_damaged_hdf5_group_is_reported_as_damage():
     path = Path("model.h5")
     shutil.copy(ROOT / "tests/format-2/model.h5", path)
     with h5py.File(path) as file:

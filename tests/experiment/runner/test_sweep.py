@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("finished")
 FEW = ["--set", "models=[cICA, dnICA]", "--set", "sweep.p=[]", "--set", "splits=1", "--out", "o"]
 
 
-def test_a_killed_sweep_does_what_is_left_and_ends_in_one_page():
+def test_a_killed_sweep_resumes_and_writes_one_page():
     words = ["run", PATCHES, *FEW, "--sweep", "patches.size=2,3"]
     process = start(*words)
     wait_until(Path("o/patches.size-3/split-000/patches.h5").exists)
@@ -40,7 +40,7 @@ def test_a_killed_sweep_does_what_is_left_and_ends_in_one_page():
     assert gauss(*words).stdout == text
 
 
-def test_what_the_key_does_not_touch_is_computed_once():
+def test_stages_independent_of_the_swept_key_are_computed_once():
     log = gauss("run", PATCHES, *FEW, "--sweep", "divisive.steps=5,20").stderr
     second = log.partition("Variant divisive.steps-20")[2]
     assert second.count("(copied)") == 2
@@ -70,6 +70,6 @@ def test_two_keys_give_their_product_and_a_value_may_be_a_list():
     ],
     ids=lambda text: text[:20],
 )
-def test_a_fault_is_named_before_any_work(sweep, message):
+def test_a_bad_sweep_is_refused_before_any_work(sweep, message):
     assert message in refusal("run", PATCHES, "--sweep", sweep, "--out", "o")
     assert not Path("o").exists()

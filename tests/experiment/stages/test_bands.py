@@ -45,7 +45,7 @@ def test_colour_runs_and_its_models_read_images():
     assert "has 1 band(s), but" in refusal("score", *model, "grey.png", "map.npy")
 
 
-def test_with_one_band_keep_is_mean():
+def test_keeping_and_averaging_bands_agree_on_one_band():
     PIL.Image.fromarray(skimage.data.camera()).save("a.png")
     for bands in ("keep", "mean"):
         images = f"images={{paths: [a.png], bands: {bands}}}"
@@ -68,12 +68,12 @@ def test_bands_keep_their_ratios(rng):
     assert sds == pytest.approx(np.arange(1, 6) / np.sqrt(11), rel=0.05)
 
 
-def test_the_image_with_other_bands_is_named():
+def test_an_image_with_a_different_number_of_bands_is_named():
     said = refusal("run", "quick", "--set", "images.bands=keep")
     assert "chelsea: has 3 band(s), but grass has 1" in said
 
 
-def test_dc_is_each_bands_mean_and_the_density_is_of_the_rest(rng):
+def test_dc_is_the_mean_of_each_band_and_is_outside_the_density(rng):
     rows = coloured_rows(rng)
     model = gauss_cli.fit(rows, "SYM", shape=(2, 3, 3))
     means = rows.reshape(-1, 6, 3).mean(axis=1)

@@ -42,7 +42,7 @@ def test_the_papers_experiment():
     assert "no independent confirmation" in " ".join(text.split())
 
 
-def test_the_first_half_of_iris_has_the_papers_nodes():
+def test_the_first_half_of_iris_gives_the_papers_node_count():
     keys = {
         "holdout": "second-half",
         "datasets": {"iris": {"builtin": "iris"}},
@@ -92,7 +92,7 @@ def test_a_training_fraction_is_taken_from_each_class(rng):
     assert np.bincount(data["labels"][data["trains"]]).tolist() == [48, 48]
 
 
-def test_intervals_are_nadeau_and_bengios(rng):
+def test_intervals_use_the_nadeau_bengio_correction(rng):
     keys = {"splits": 5, "transforms": ["power"], "classifiers": ["nL"]}
     gauss("run", config_for(bent_classes(rng, 300), {"train_fraction": 0.6}, **keys))
     splits = [
@@ -107,7 +107,7 @@ def test_intervals_are_nadeau_and_bengios(rng):
     assert margin > 0
 
 
-def test_a_transform_that_cannot_cope_is_skipped_and_the_rest_go_on(rng):
+def test_an_unsuitable_transform_is_skipped_and_the_others_run(rng):
     text = gauss("run", config_for(bent_classes(rng, features=8))).stdout
     errors = table("results/c", "errors").set_index("transform")
     assert errors.loc[["G", "accG"], "error"].isna().all()
@@ -129,7 +129,7 @@ def test_one_feature_or_a_reduction_runs_to_the_report(features, elastic, rng):
     assert Path("results/c/figures/classes-mine.png").exists()
 
 
-def test_faults_in_the_classes_are_named(rng):
+def test_unusable_classes_are_reported_by_name(rng):
     frame = bent_classes(rng)
     assert "mine: there is only one class, 'ash'" in refusal(
         "run", config_for(frame.assign(kind="ash"))

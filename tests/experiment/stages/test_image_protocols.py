@@ -23,19 +23,19 @@ def test_luma_is_pillows(rng):
 
 
 @pytest.mark.parametrize("dither", [True, "gaps"])
-def test_gaps_are_filled_evenly(dither, rng):
+def test_dither_fills_the_intervals_between_levels_evenly(dither, rng):
     pixels = 1000 + 20 * rng.integers(0, 30, (100, 100))
     values = extracted(image_config(pixels, dither=dither, standardize=False))[:, 0]
     assert stats.kstest(values, stats.uniform(990, 600).cdf).pvalue > 0.001
     assert stats.kstest(values % 20, stats.uniform(0, 20).cdf).pvalue > 0.001
 
 
-def test_fresh_noise_on_a_lattice_gets_a_warning(rng):
+def test_unit_dither_on_sparse_levels_gets_a_warning(rng):
     config = image_config(20 * rng.integers(0, 30, (100, 100)), dither="patches")
     assert "leaves a lattice" in gauss("extract-patches", config).stderr
 
 
-def test_fresh_noise_for_each_patch_and_flat_patches_kept(rng):
+def test_dither_is_drawn_per_patch_and_flat_patches_can_be_kept(rng):
     pixels = rng.integers(0, 256, (8, 8))
     pixels[:4] = 255
     config = image_config(pixels, dither="patches", scale=256, standardize=False)
@@ -61,7 +61,7 @@ def test_test_and_validation_images_never_train(rng):
     assert "would train too" in refusal("run", config, "--set", "images.test_paths=s3.npy")
 
 
-def test_the_benchmarks_figure_is_the_density_without_the_last_pixel(rng):
+def test_the_bsds300_score_is_the_density_without_the_last_pixel(rng):
     config = image_config(scene(rng), size=4)
     settings = ["--set", "compare_to=bsds300", "--set", "models=[Gaussian]", "--out", "out"]
     text = gauss("run", config, *settings).stdout

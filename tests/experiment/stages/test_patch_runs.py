@@ -75,7 +75,7 @@ def test_flat_patches_are_drawn_again_and_reported(rng):
 
 @pytest.mark.parametrize("size", [3, 4])
 @pytest.mark.parametrize("how", ["exclude", "masks"])
-def test_patches_keep_off_a_masked_part_and_reach_its_edge(how, size, rng):
+def test_patches_avoid_masked_pixels_but_reach_their_edge(how, size, rng):
     pixels = scene(rng, 24)
     mask = np.zeros((24, 24), "u1")
     pixels[5:9, 10:20] = np.nan
@@ -102,13 +102,13 @@ def test_patches_keep_off_a_masked_part_and_reach_its_edge(how, size, rng):
         (1, {"exclude": {"a": [[0, 0, 64, 64]]}}, "no patch that is neither flat nor masked"),
     ],
 )
-def test_a_fault_in_the_pixels_is_named(value, keys, message, rng):
+def test_invalid_pixels_are_reported(value, keys, message, rng):
     pixels = scene(rng)
     pixels[30:32, 30:33] = value
     assert message in refusal("run", image_config(pixels, **keys))
 
 
-def test_an_offset_or_a_crop_is_a_way_past_zeros(rng):
+def test_an_offset_or_a_crop_avoids_the_log_of_zero(rng):
     pixels = scene(rng)
     pixels[0] = 0
     for remedy in ({"offset": 1}, {"crop": 60}):
@@ -135,7 +135,7 @@ def test_held_out_images_give_no_training_patch(rng):
     assert len(held) > 1
 
 
-def test_bristol_runs_on_its_layout_and_else_says_where_to_get_it(rng):
+def test_bristol_reads_its_layout_or_says_where_to_get_the_data(rng):
     message = refusal("run", "bristol")
     assert "psy223.psy.bris.ac.uk" in message
     assert "data/brelstaff/<scene>" in message
@@ -181,7 +181,7 @@ def test_vectors_of_very_few_dimensions(columns, rng):
     assert table("results/v", "all")["all"].between(1.5, 2.3).all()
 
 
-def test_faults_in_vectors_are_named(rng):
+def test_invalid_vectors_are_reported(rng):
     rows = rng.normal(size=(100, 4))
     config = write_config("v.yaml", **SMALL, vectors={"train": "rows.npy"})
     np.save("rows.npy", rows.reshape(20, 20))

@@ -41,7 +41,7 @@ def test_a_flipped_correlation_is_named_and_a_shift_is_not(rng):
     assert "The dependence between x and y has changed" in text
 
 
-def test_categories_and_the_label_have_pairs_too(rng):
+def test_dependence_drift_covers_categories_and_the_label(rng):
     sales(rng).to_csv("train.csv", index=False)
     gauss("fit", "train.csv", "model.h5", "--label", "member", "--set", "steps=20")
     new = sales(rng)

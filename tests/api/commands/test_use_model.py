@@ -84,7 +84,7 @@ def test_without_labels_rows_go_to_unit_variance_and_back(model, frame):
     assert "has no classes" in refusal("predict", "m.h5", "u.csv", "p.csv")
 
 
-def test_a_command_that_a_model_cannot_serve_names_those_that_can(frame):
+def test_an_unsupported_command_names_the_models_that_support_it(frame):
     fit(*FIT, model="power")
     message = refusal("score", "m.h5", "t.csv", "out.csv")
     assert "power: this model has no density" in message
@@ -139,7 +139,7 @@ def test_parquet_keeps_the_types_that_pass_through(frame):
     assert out["p_ash"].to_numpy() == pytest.approx(pd.read_csv("out.csv")["p_ash"])
 
 
-def test_other_units_get_a_warning(frame, finished):
+def test_rows_in_different_units_get_a_warning(frame, finished):
     fit(*FIT, model="O")
     assert "scale" not in gauss("predict", "m.h5", "t.csv", "out.csv").stderr
     frame.assign(f1=1000 * frame["f1"]).to_csv("mm.csv", index=False)
@@ -200,7 +200,7 @@ def test_categories_work_with_every_transform_and_classifier(coloured):
     assert (errors["error"][is_fair] < 15).all()
 
 
-def test_a_table_of_categories_alone_and_one_without_a_header(coloured):
+def test_all_categorical_and_headerless_tables_can_be_fitted(coloured):
     coloured.assign(a=np.where(coloured["a"] > 0, "up", "down")).drop(columns="b").to_csv(
         "words.csv", index=False
     )
@@ -215,7 +215,7 @@ def test_a_table_of_categories_alone_and_one_without_a_header(coloured):
     assert Path("back.csv").read_text() == Path("bare.csv").read_text()
 
 
-def test_gaps_are_filled_as_in_training(coloured):
+def test_missing_values_are_imputed_with_the_training_statistics(coloured):
     coloured.loc[:9, "a"] = np.nan
     coloured.loc[5:19, "colour"] = "?"
     coloured.to_csv("t.csv", index=False)

@@ -21,7 +21,7 @@ def losses(*models):
     return table("o", "all").set_index("model")[["p", "all", "nats", "redundancy"]]
 
 
-def test_icas_own_filters_give_its_rows_and_curves(rng):
+def test_user_supplied_ica_filters_reproduce_the_ica_results(rng):
     filters = store.read(FIRST / "whiten.h5", "bases/ICA/matrix")
     # Neither the filters' lengths, their order nor a constant filter may matter.
     shuffled = rng.permutation(filters) * rng.uniform(0.1, 10, (8, 1))
@@ -32,21 +32,21 @@ def test_icas_own_filters_give_its_rows_and_curves(rng):
     np.testing.assert_allclose(curves["cmine"], curves["cICA"], atol=1e-4)
 
 
-def test_dct_is_scipys():
+def test_dct_matches_scipy():
     impulses = np.eye(9).reshape(9, 3, 3)
     np.save("W.npy", dctn(impulses, axes=(1, 2), norm="ortho").reshape(9, 9).T)
     rows = losses("DCT", "cDCT")
     np.testing.assert_allclose(rows.loc[["mine", "cmine"]], rows.loc[["DCT", "cDCT"]], atol=1e-4)
 
 
-def test_pca_is_scikit_learns():
+def test_pca_matches_scikit_learn():
     patches = store.read(FIRST / "patches.h5", "train").astype(float)
     np.save("W.npy", PCA(8).fit(patches - patches.mean(axis=1, keepdims=True)).components_)
     rows = losses("PCA", "cPCA")
     np.testing.assert_allclose(rows.loc[["mine", "cmine"]], rows.loc[["PCA", "cPCA"]], atol=1e-3)
 
 
-def test_filters_that_do_not_whiten_pay_their_determinant(rng):
+def test_the_loss_of_non_whitening_filters_includes_their_determinant(rng):
     """A factorial Gaussian on correlated responses loses −½ log det R against the full one."""
     filters = rng.normal(size=(8, 9))
     filters -= filters.mean(axis=1, keepdims=True)
@@ -58,7 +58,7 @@ def test_filters_that_do_not_whiten_pay_their_determinant(rng):
     assert curves["mine"] - curves["SYM"] == pytest.approx(expected, abs=0.05)
 
 
-def test_another_file_refits_its_own_models_alone(rng):
+def test_a_changed_filter_file_refits_only_its_models(rng):
     np.save("W.npy", rng.normal(size=(8, 9)))
     first = losses("cICA")
     before = snapshot("o")
