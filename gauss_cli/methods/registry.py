@@ -32,7 +32,7 @@ PATCH_MODEL = "GMM"
 DEFAULT_LISTS = {
     PATCHES: list(PAPER_MODELS),
     DENSITY: ["Gaussian", "ICA", "cSYM", "cICA", "dnICA", "coupling"],
-    CLASSIFICATION: ["O", "G", "accG", "flow"],
+    CLASSIFICATION: ["O", "G", "accG", "coupling"],
 }
 
 

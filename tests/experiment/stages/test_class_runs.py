@@ -67,7 +67,7 @@ def test_test_labels_change_no_transformed_point(rng):
     second = fitted(config)
     assert (first["labels"] != second["labels"]).any()
     assert first["trains"].tolist() == [True] * 120 + [False] * 120
-    for name in ("G", "accG", "flow"):
+    for name in ("G", "accG", "coupling"):
         assert (first["transforms"][name]["z"] == second["transforms"][name]["z"]).all()
         assert (first["transforms"][name]["z"] != first["x"]).any()
 
@@ -112,7 +112,7 @@ def test_an_unsuitable_transform_is_skipped_and_the_others_run(rng):
     errors = table("results/c", "errors").set_index("transform")
     assert errors.loc[["G", "accG"], "error"].isna().all()
     assert errors.loc[["G", "accG"], "skipped"].str.contains("8 dimensions.*`flow`").all()
-    assert errors.loc[["O", "flow"], "error"].notna().all()
+    assert errors.loc[["O", "coupling"], "error"].notna().all()
     assert "G: skipped" in text
     assert "was skipped" in refusal(
         "apply", "results/c/split-000/elastic.h5", "t.csv", "z.csv", "--model", "G"
@@ -147,5 +147,5 @@ def test_a_wide_interval_is_inconclusive_and_log_loss_is_judged_beside_lda_and_l
         r"In error, power \+ nL is inconclusive against L \(-[\d.]+ to \+[\d.]+ points", text
     )
     assert re.search(r"In log-loss, power \+ nL is .* L .* logistic", text)
-    assert "level with" not in text
+    assert "equivalent to" not in text
     assert "no difference" not in text
