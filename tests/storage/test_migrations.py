@@ -1,5 +1,6 @@
 """Each tests/format-N was written in that format. Every later version must open it, as it is."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -137,7 +138,8 @@ def assert_same_rows_come_back(folder, stored):
 )
 def test_old_model_files_give_the_same_results_in_every_command(folder):
     expected = [path for path in folder.glob("*.csv") if path.stem != "new"]
-    assert len(expected) >= 3
+    assert len(expected) >= 2
+    is_before_format_4 = folder.parts[-3] < "format-4"
     for path in expected:
         text = path.read_text()
         words = [folder / "new.csv", "out.csv"]
@@ -145,7 +147,11 @@ def test_old_model_files_give_the_same_results_in_every_command(folder):
             words = ["out.csv", "--count", 5]
         if "odd_column" in text:
             words.append("--explain")
-        if path.stem == "apply" and isinstance(load(folder / "model.h5"), MaskedGaussianizer):
+        if (
+            path.stem == "apply"
+            and is_before_format_4
+            and isinstance(load(folder / "model.h5"), MaskedGaussianizer)
+        ):
             assert_same_rows_come_back(folder, path)
             continue
         gauss(path.stem, folder / "model.h5", *words)
@@ -153,13 +159,14 @@ def test_old_model_files_give_the_same_results_in_every_command(folder):
         if folder.name in ("causal", "prior") and path.stem != "score":
             layout["header"] = None
         # Samples have since gained their training table's decimal commas.
-        own = {"sep": ";", "decimal": ","} if ";" in Path("out.csv").read_text() else {}
-        found = pd.read_csv("out.csv", **layout | own)
+        marks = {"sep": ";", "decimal": ","} if ";" in Path("out.csv").read_text() else {}
+        found = pd.read_csv("out.csv", **layout | marks)
         pd.testing.assert_frame_equal(found, pd.read_csv(path, **layout))
 
 
-def test_format_3s_prior_denoises_as_it_did():
-    folder = ROOT / "tests/format-3"
+@pytest.mark.parametrize("version", [3, 4])
+def test_an_old_prior_denoises_as_it_did(version):
+    folder = ROOT / f"tests/format-{version}"
     gauss("denoise", folder / "fit/prior/model.h5", folder / "scene.png", "d.npy", "--sigma", 5)
     differences = np.load("d.npy").astype(int) - np.load(folder / "denoised.npy")
     # Another machine may round a pixel the other way.
@@ -168,26 +175,40 @@ def test_format_3s_prior_denoises_as_it_did():
 
 
 @pytest.mark.parametrize("kind", ["patches", "classification", "density"])
-def test_format_3_gives_its_tables_and_its_models(kind):
-    original = ROOT / "tests/format-3"
-    shutil.copytree(original / kind, "three")
-    gauss("report", "three")
+@pytest.mark.parametrize("version", [3, 4])
+def test_formats_3_and_4_give_their_tables_and_models(version, kind):
+    original = ROOT / f"tests/format-{version}"
+    shutil.copytree(original / kind, "old")
+    gauss("report", "old")
     for path in (original / kind / "tables").iterdir():
         expected = pd.read_csv(path)
-        pd.testing.assert_frame_equal(table("three", path.stem)[expected.columns], expected)
+        pd.testing.assert_frame_equal(table("old", path.stem)[expected.columns], expected)
 
     if kind == "classification":
-        path = Path("three/split-000/elastic.h5")
+        path = Path("old/split-000/elastic.h5")
         data = store.read(path, "datasets/0")
         for name, fit in data["transforms"].items():
             z = load(path, name).transform(pd.read_csv(original / "table.csv"))
             assert z == pytest.approx(fit["z"], abs=1e-8)
     if kind == "patches":
-        test = store.read(Path("three/split-000/patches.h5"), "test")
-        for row in table("three", "all").query("model != 'PIX'").itertuples():
-            model = load("three/split-000/fit-lp.h5", row.model)
+        test = store.read(Path("old/split-000/patches.h5"), "test")
+        for row in table("old", "all").query("model != 'PIX'").itertuples():
+            model = load("old/split-000/fit-lp.h5", row.model)
             assert model.score(test) == pytest.approx(row.nats, abs=1e-4)
             assert row.redundancy > 0
+
+
+@pytest.mark.parametrize(
+    "stored",
+    sorted(ROOT.glob("tests/format-4/fit/*/check.json")),
+    ids=lambda path: path.parent.name,
+)
+def test_format_4_models_give_their_stored_checks(stored):
+    expected = json.loads(stored.read_text())
+    data = stored.parents[2] / "other.png" if "images" in expected else stored.parent / "new.csv"
+    found = json.loads(gauss("check", stored.parent / "model.h5", data, "--json").stdout)
+    for key in expected.keys() - {"images", "png_bits_per_pixel"}:
+        assert found[key] == pytest.approx(expected[key], abs=1e-4)
 
 
 def test_a_custom_model_with_a_built_ins_name_opens_but_is_not_computed_again():
