@@ -32,10 +32,12 @@ def against_codecs() -> None:
     images = [_grey(path) for path in tested]
     for name, encode in CODECS.items():
         bits[name] = [8 * len(encode(image)) / image.size for image in images]
-    for name, own in bits.items():
-        each = "  ".join(f"{value:.3f}" for value in own)
-        share = np.mean(own) / np.mean(bits["JPEG-LS"])
-        show(f"{name}: bits per pixel", f"{each}; mean {np.mean(own):.3f}, {share:.3f} of JPEG-LS")
+    for name, values in bits.items():
+        each = "  ".join(f"{value:.3f}" for value in values)
+        ratio = np.mean(values) / np.mean(bits["JPEG-LS"])
+        show(
+            f"{name}: bits per pixel", f"{each}; mean {np.mean(values):.3f}, {ratio:.3f} of JPEG-LS"
+        )
 
     for copies in (1, 4):
         image = np.tile(images[0], (copies, 1))

@@ -55,24 +55,24 @@ def calibration() -> None:
             train = cells.having(cells.x[trains])
             test = cells.x[tests, :-1]
             logistic = fit_logistic(train.in_space(train.x[:, :-1]), labels[trains], 0)
-            shares = {"logistic": logistic.predict_proba(train.in_space(test))}
+            probabilities = {"logistic": logistic.predict_proba(train.in_space(test))}
             for model in MODELS:
                 fitted = fit(train, model, labelled=True)
-                shares[model] = fitted.predict_proba(pd.DataFrame(test))[
+                probabilities[model] = fitted.predict_proba(pd.DataFrame(test))[
                     :, np.argsort(fitted.classes_)
                 ]
-            for rule, own in outcomes.items():
-                own.append(measures.outcomes(shares[rule], labels[tests]))
+            for rule, ours in outcomes.items():
+                ours.append(measures.outcomes(probabilities[rule], labels[tests]))
         errors[name] = {
-            r: measures.classification_metrics(np.vstack(own))["calibration_error"]
-            for r, own in outcomes.items()
+            r: measures.classification_metrics(np.vstack(ours))["calibration_error"]
+            for r, ours in outcomes.items()
         }
         show(name, "  ".join(f"{rule} {error:.3f}" for rule, error in errors[name].items()))
     show("mean", "  ".join(f"{r} {e:.3f}" for r, e in pd.DataFrame(errors).mean(axis=1).items()))
 
 
 def alarms_of(name: str, model: str, labelled: bool) -> tuple[float, float]:
-    """Over random halves: the share of test rows that are flagged, and the median sd of z."""
+    """Over random halves: the fraction of test rows that are flagged, and the median sd of z."""
     cells = cells_of(name)
     figures = []
     for seed in range(SPLITS):
@@ -86,7 +86,7 @@ def alarms_of(name: str, model: str, labelled: bool) -> tuple[float, float]:
 
 
 def alarms() -> None:
-    """The share of ordinary new rows with p_value ≤ 0.05, with labels and without; and z's sd."""
+    """The fraction of new rows with p_value ≤ 0.05, with labels and without; and z's sd."""
     warnings.simplefilter("ignore")
     for name, model in product(dict.fromkeys([*uci(), *TABLES]), MODELS):
         (labelled, _), (alone, sd) = (alarms_of(name, model, each) for each in (True, False))
@@ -111,11 +111,11 @@ def wide() -> None:
                 rule.predict_proba(x[100:])
                 for rule in (ours, fit_logistic(x[:100], labels[:100], 0))
             )
-            own, theirs = (
+            ours, theirs = (
                 measures.classification_metrics(measures.outcomes(p, labels[100:])) for p in both
             )
             figures.append(
-                [own["error"], theirs["error"], own["log_loss"], theirs["log_loss"], seconds]
+                [ours["error"], theirs["error"], ours["log_loss"], theirs["log_loss"], seconds]
             )
         show(
             f"{d:,} columns",

@@ -107,7 +107,7 @@ def by_cell_size() -> None:
                     options = {"cell_size": size, "max_nodes": 10**6, "checks": False}
                     keys = fit_settings(spec, options)
                     seconds.append(min(timed(fit_model, rows, spec, keys, 0)[0] for _ in "ab"))
-                show(f"{d} dimensions: {name}", "  ".join(f"{own:.2f}" for own in seconds))
+                show(f"{d} dimensions: {name}", "  ".join(f"{value:.2f}" for value in seconds))
                 panel.loglog(sizes, seconds, "o-", color=colour_of(name), label=name)
             panel.set(title=f"{d} dimensions", xlabel="Cell size c", ylabel="Seconds")
             panel.set_xticks(sizes, map(str, sizes))

@@ -33,8 +33,8 @@ def pasted_textures() -> None:
     )
     is_pasted = np.zeros((SIDE, SIDE))
     is_pasted[PASTED, PASTED] = 1
-    shares = sliding_window_view(is_pasted, (PATCH, PATCH)).mean(axis=(2, 3))
-    is_whole = shares % 1 == 0
+    fractions = sliding_window_view(is_pasted, (PATCH, PATCH)).mean(axis=(2, 3))
+    is_whole = fractions % 1 == 0
     areas = []
     for name in ("grass", "gravel", "brick"):
         texture = np.log(getattr(skimage.data, name)()[PASTED, PASTED] + 1.0)
@@ -53,7 +53,7 @@ def pasted_textures() -> None:
                     "--image",
                     *flags,
                 )
-                areas.append(roc_auc_score(shares[is_whole], -np.load("map.npy")[is_whole]))
+                areas.append(roc_auc_score(fractions[is_whole], -np.load("map.npy")[is_whole]))
         show(
             name,
             "plain {:.3f}  by contrast {:.3f}".format(

@@ -83,9 +83,15 @@ def in_colour() -> None:
     figures = []
     for truth, rng in photographs(COLOUR_IMAGES, "RGB"):
         noisy = truth + rng.normal(0, 25, truth.shape)
-        images = [("keep", noisy), ("mean", noisy), *(("mean", own) for own in np.dsplit(noisy, 3))]
-        found = [restored("denoise", prior(bands), own, "--sigma", 25)[0] for bands, own in images]
-        figures.append([psnr(own, truth) for own in (*found[:2], np.dstack(found[2:]))])
+        images = [
+            ("keep", noisy),
+            ("mean", noisy),
+            *(("mean", image) for image in np.dsplit(noisy, 3)),
+        ]
+        found = [
+            restored("denoise", prior(bands), image, "--sigma", 25)[0] for bands, image in images
+        ]
+        figures.append([psnr(image, truth) for image in (*found[:2], np.dstack(found[2:]))])
     labels = ["a colour prior", "a grey prior", "each channel alone"]
     for label, value in zip(labels, np.mean(figures, axis=0), strict=True):
         show(label, f"{value:.2f} dB")

@@ -90,7 +90,7 @@ def corrupt(path: Path, rng: np.random.Generator) -> None:
 
 
 def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[str]:
-    """Meet one scenario with `count` faults, and tell how they ended."""
+    """Inject `count` faults into one scenario, and report the outcomes."""
     shutil.rmtree("out", ignore_errors=True)
     Path("out").mkdir()
     assert not scenario.before or attempt(scenario.before) == 0

@@ -23,10 +23,10 @@ from gauss_cli.tables.reading import read_table
 def uci() -> dict[str, Dataset]:
     """The sixteen data sets of the built-in config, with their paths under DATA."""
     return {
-        name: own.model_copy(
-            update={"path": own.path and str(DATA / own.path.removeprefix("data/"))}
+        name: dataset.model_copy(
+            update={"path": dataset.path and str(DATA / dataset.path.removeprefix("data/"))}
         )
-        for name, own in loading.load("uci")[0].datasets.items()
+        for name, dataset in loading.load("uci")[0].datasets.items()
     }
 
 

@@ -60,7 +60,7 @@ def judge_samples(samples: np.ndarray, train: Cells, test: Cells) -> dict[str, f
         peers.neighbour_distances(both, part.x, samples, 1) for part in (train, test)
     )
     return {
-        "told from real, AUC": cross_val_score(
+        "synthetic or real, AUC": cross_val_score(
             judge, rows, is_real, cv=folds, scoring="roc_auc"
         ).mean(),
         "taught forest, %": taught_error(train.having(samples), test),
@@ -94,23 +94,26 @@ def fill_ratio(fill: Callable[[np.ndarray, int], np.ndarray], train: Cells, test
     return float(np.mean(ratios))
 
 
-def judge_classes(shares: np.ndarray, test: Cells) -> dict[str, float]:
+def judge_classes(probabilities: np.ndarray, test: Cells) -> dict[str, float]:
     labels = test.x[:, -1]
-    error = 100 * np.mean(shares.argmax(axis=1) != labels)
-    return {"error, %": error, "log-loss": log_loss(labels, shares, labels=range(shares.shape[1]))}
+    error = 100 * np.mean(probabilities.argmax(axis=1) != labels)
+    return {
+        "error, %": error,
+        "log-loss": log_loss(labels, probabilities, labels=range(probabilities.shape[1])),
+    }
 
 
 def of_masked(train: Cells, test: Cells, seed: int) -> dict[str, float]:
     model = fit(train, seed)
     x, swapped = with_swaps(test, np.random.default_rng(seed))
     found = model.explain(pd.DataFrame(x))
-    shares = model.predict_proba(pd.DataFrame(test.x))[:, np.argsort(model.classes_)]
+    probabilities = model.predict_proba(pd.DataFrame(test.x))[:, np.argsort(model.classes_)]
     return {
         **judge_samples(samples_of(model, len(test.x), seed), train, test),
         "swaps, AUC": roc_auc_score(swapped >= 0, found["surprise"]),
         "swaps named": np.mean((found["odd_column"].astype(int) == swapped)[swapped >= 0]),
         "fills": fill_ratio(lambda x, j: model.fill(x)[j].to_numpy(float), train, test),
-        **judge_classes(shares, test),
+        **judge_classes(probabilities, test),
     }
 
 
@@ -120,14 +123,14 @@ def of_peers(train: Cells, test: Cells, seed: int) -> dict[str, float]:
     boosting = HistGradientBoostingClassifier(
         categorical_features=train.is_category[:-1], early_stopping=True, random_state=seed
     )
-    shares = boosting.fit(train.x[:, :-1], train.x[:, -1]).predict_proba(test.x[:, :-1])
+    probabilities = boosting.fit(train.x[:, :-1], train.x[:, -1]).predict_proba(test.x[:, :-1])
     distances = peers.neighbour_distances(train, train.x, x, 5)
     return {
         **judge_samples(samples, train, test),
         "swaps, AUC": roc_auc_score(swapped >= 0, distances),
         "swaps by isolation, AUC": roc_auc_score(swapped >= 0, peers.isolation(train, x)),
         "fills": fill_ratio(lambda x, j: peers.forest_fills(train, x, j), train, test),
-        **judge_classes(shares, test),
+        **judge_classes(probabilities, test),
     }
 
 
@@ -236,6 +239,6 @@ def scoring() -> None:
         commands.append([*gauss, "score", f"{version}.h5", "orders.csv", "scored.csv"])
     cost_of(*GAUSS, "sample", "this version.h5", "orders.csv", "--count", "200000")
     for label, flags in [("plain", []), ("with --explain", ["--explain"])]:
-        timers = (lambda words=own + flags: cost_of(*words).cpu_seconds for own in commands)
+        timers = (lambda words=command + flags: cost_of(*words).cpu_seconds for command in commands)
         pairs = zip(versions(), medians(3, *timers), strict=True)
         show(label, "   ".join(f"{version} {seconds:.1f} s" for version, seconds in pairs))

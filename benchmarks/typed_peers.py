@@ -21,7 +21,7 @@ MIN_CLASS_ROWS = 20
 
 @dataclass(frozen=True)
 class Cells:
-    """Rows (N, d) with the label last. A category is a number, and a gap is NaN."""
+    """Rows (N, d) with the label last. A category is a number, and a missing value is NaN."""
 
     x: np.ndarray
     is_category: np.ndarray
@@ -38,7 +38,7 @@ class Cells:
         return self.having(x[: len(x) // 2]), self.having(x[len(x) // 2 : len(x) // 2 * 2])
 
     def in_space(self, x: np.ndarray) -> np.ndarray:
-        """Other rows with numbers standardized, and with indicators for categories and gaps."""
+        """Other rows with numbers standardized, and with indicators for categories and NaN."""
         parts = []
         for ours, values, is_category in zip(self.x.T, x.T, self.is_category, strict=False):
             if is_category:
@@ -74,7 +74,7 @@ def read_cells(path: str, label: int, is_class: bool = True) -> Cells:
 def arf_samples(train: Cells, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """ARF's samples snapped to real values, and its seconds to fit and to sample.
 
-    It takes no gaps, so a gap goes in as a value below all others.
+    ARF takes no missing values, so they are replaced by a value below all others.
     """
     marks = np.nanmin(train.x, axis=0) - 1 - np.nanstd(train.x, axis=0)
     cells = np.where(np.isnan(train.x), marks, train.x)

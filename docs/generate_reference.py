@@ -102,14 +102,22 @@ def described(parameter: click.Parameter) -> tuple[str, str] | None:
 
 def commands() -> Iterator[str]:
     """Each command's help, and then the flags that it would repeat."""
-    counts = Counter(described(own) for each in main.commands.values() for own in each.params)
+    counts = Counter(
+        described(parameter) for each in main.commands.values() for parameter in each.params
+    )
     shared = [flag for flag, count in counts.items() if flag and count >= SHARED_BY]
     yield from ["## Commands\n", help_text(main)]
     for name, command in main.commands.items():
         shorter = copy(command)
-        shorter.params = [own for own in command.params if described(own) not in shared]
+        shorter.params = [
+            parameter for parameter in command.params if described(parameter) not in shared
+        ]
         yield from [f"### gauss {name}\n", help_text(shorter)]
-        if flags := [f"`{own.opts[0]}`" for own in command.params if described(own) in shared]:
+        if flags := [
+            f"`{parameter.opts[0]}`"
+            for parameter in command.params
+            if described(parameter) in shared
+        ]:
             yield f"Also: {', '.join(flags)}.\n"
     yield from ["## Shared flags\n", "| Flag | Meaning |\n|---|---|"]
     for spelling, meaning in shared:

@@ -9,11 +9,11 @@ RESULTS = Path(__file__).parent
 
 def largest_difference(results: Path, table: str, keys: list[str], column: str) -> float:
     """Over all rows of a table. One that only one side has makes it NaN."""
-    own, reference = (
+    ours, reference = (
         pd.read_csv(folder / table).set_index(keys)[column]
         for folder in (results, RESULTS / "reference")
     )
-    return (own - reference).abs().max(skipna=False)
+    return (ours - reference).abs().max(skipna=False)
 
 
 def comparison(results: Path) -> str:

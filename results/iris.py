@@ -20,7 +20,7 @@ def summary(paper: pd.DataFrame, random: pd.DataFrame) -> list[str]:
     for error, settings in paper.groupby("error"):
         changes = random.change[settings.index]
         lines.append(
-            f"{len(settings)} err on {error:.2f}% there. On random splits they change the error by "
+            f"{len(settings)} have {error:.2f}% error there. On random splits they change it by "
             f"{changes.mean():+.2f} points, from {changes.min():+.2f} to {changes.max():+.2f}."
         )
     helping = (random.change + random.change_ci95 < 0).sum()

@@ -57,8 +57,12 @@ def test_the_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#]+)[)#]", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
 
 
 def test_the_architectures_table_is_the_import_checks():
@@ -85,14 +89,14 @@ def test_the_readmes_commands(rng):
     )
     types, _, _ = blocks("../README.md", "text")[0].partition("Checked")
     assert types in Path("said.txt").read_text()
-    assert np.mean(pd.read_csv("made-up.csv")["town"] == "Graz") > 0.98
+    assert np.mean(pd.read_csv("synthetic.csv")["town"] == "Graz") > 0.98
     assert (iio.imread("clean.png") - clean).std() < 0.7 * 300
     assert "exists already" in refusal("example", "shop.csv")
 
 
 def test_the_classification_examples_of_the_tables_page(rng):
     bent_classes(rng, 160, features=4).to_csv("samples.csv", index=False)
-    _, deploy, ask = blocks("tables.md", "sh")
+    *_, deploy, ask = blocks("tables.md", "sh")
     assert re.search(
         r"On mine, coupling( helps| harms| makes no difference|'s effect is)",
         " ".join(shell(ask).split()),
@@ -104,12 +108,12 @@ def test_the_classification_examples_of_the_tables_page(rng):
 
 def test_the_mixed_type_examples_of_the_tables_page(rng):
     sales(rng, 150).to_csv("shop.csv", index=False)
-    shell(blocks("tables.md", "sh")[0])
+    shell("".join(blocks("tables.md", "sh")[:2]))
     given, back, filled = (pd.read_csv(f"{name}.csv") for name in ("shop", "back", "filled"))
     pd.testing.assert_frame_equal(back, given)
     assert given.isna().any(axis=None)
     assert filled.notna().all(axis=None)
-    assert set(pd.read_csv("made-up.csv")["country"]) == {"Austria"}
+    assert set(pd.read_csv("synthetic.csv")["country"]) == {"Austria"}
 
 
 def test_the_examples_of_the_images_page(rng):
@@ -132,10 +136,10 @@ def test_the_makefile_example_and_the_python_examples():
     Path("results/mine").rename("results/quick")
     Path("examples.py").write_text("".join(blocks("python.md", "python")))
     printed, _, redundancies = shell("python examples.py").partition("redundancy")
-    accuracy, *imputed_mask, round_trip_error, filters, _ = printed.splitlines()
+    accuracy, *synthetic, round_trip_error, filters, _ = printed.splitlines()
     assert filters.startswith("(")
     assert "cICA" in redundancies
-    assert sum(line[:1].isdigit() for line in imputed_mask) == 3
+    assert sum(line[:1].isdigit() for line in synthetic) == 3
     assert float(accuracy) > 0.95
     assert float(round_trip_error) < 1e-9
 

@@ -59,7 +59,7 @@ LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n" + "".join(
         (CLEAN + "slurm: {directives: {array: 1}}", "is set by gauss"),
         (CLEAN.replace("photos", "photos\n  dither: gap"), "Did you mean 'gaps'"),
         (CLEAN + "splits: 0", "splits: should be greater than or equal to 1"),
-        (CLEAN + "splits: true", "splits: true doesn't fit"),
+        (CLEAN + "splits: true", "splits: true is not a valid value"),
         (CLEAN + "patches: 15", "patches: should be a section"),
         (CLEAN + "patches: {train: 100}", "fewer than their 225 dimensions"),
         (CLEAN + "patches: {size: 500}", "patches.size: should be less than or equal to 64"),

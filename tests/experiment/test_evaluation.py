@@ -112,7 +112,7 @@ def test_lower_error_at_the_cost_of_a_rare_class_is_not_called_a_gain(rng):
     assert "recall of the rare class 'rare' falls" in text
     assert "blind helps" not in text
     assert "common: 1,920, rare: 80" in text
-    assert "majority baseline errs on 4.00%" in text
+    assert "majority baseline has 4.00% error" in text
 
 
 def test_a_grid_is_compared_with_the_reduced_rows_that_it_got():

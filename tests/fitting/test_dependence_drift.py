@@ -73,7 +73,9 @@ def test_false_alarms_stay_below_5_percent_over_all_pairs(trained, new, rng):
 def test_zelens_test_against_a_count_of_all_tables():
     first = np.array([[7, 2], [1, 6]])
     second = np.array([[2, 5], [4, 3]])
-    laws = [hypergeom(own.sum(), own[0].sum(), own[:, 0].sum()) for own in (first, second)]
+    laws = [
+        hypergeom(counts.sum(), counts[0].sum(), counts[:, 0].sum()) for counts in (first, second)
+    ]
     chances = {
         a: laws[0].pmf(a) * laws[1].pmf(b) for a, b in product(range(10), repeat=2) if a + b == 9
     }

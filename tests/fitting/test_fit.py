@@ -31,7 +31,7 @@ READING = {"categorical": "auto", "missing": "impute"}
 
 @pytest.fixture
 def frame(rng):
-    """A constant column, a category, ties and gaps. As text, class 10 sorts before class 2."""
+    """A constant column, a category, ties and NaN. As text, class 10 sorts before class 2."""
     kind = np.array([2, 10, 7])[np.arange(150) % 3]
     frame = pd.DataFrame({"a": rng.lognormal(kind / 5, 0.4).round(3), "fixed": 3})
     frame["shade"] = rng.choice(["dark", "light", "pale"], 150, p=[0.5, 0.3, 0.2])
@@ -50,7 +50,7 @@ def four_ways(name, source, data, label, keys, config, stage_file):
     settings = keys | options | ({"label": label} if label else {})
     flags = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     gauss("fit", source, "m.h5", "--model", name, "--seed", SEED, *flags)
-    # A run keys a stream to each purpose. Here the steps that make this model share that of --seed.
+    # A run has one random stream per purpose. Replace this model's by the stream of --seed.
     stream = np.random.default_rng(SEED)
     is_whitened = not registry.MODELS[name].learns_classes
     with patch.object(

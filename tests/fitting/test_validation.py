@@ -22,8 +22,8 @@ QUICK = {"steps": 150, "layers": 4}
 
 
 def test_the_calibration_gradient_matches_finite_differences(rng):
-    own, linear = np.log(rng.dirichlet(np.ones(3), (2, 40)))
-    loss = BlendLoss(own, linear, np.arange(40) % 3, np.array([0.2, 0.3, 0.5]))
+    model, linear = np.log(rng.dirichlet(np.ones(3), (2, 40)))
+    loss = BlendLoss(model, linear, np.arange(40) % 3, np.array([0.2, 0.3, 0.5]))
     point = rng.normal(size=5)
     assert_gradient(lambda v: loss(v)[0], loss(point)[1], point, rng)
 
@@ -115,10 +115,10 @@ def test_fit_reports_held_out_scores_and_a_failure_to_beat_the_baseline(rng):
         said[name] = gauss("fit", "t.csv", "m.h5", "--label", "kind", "--set", "steps=150").stderr
     assert "Checked on 300 rows" in said["rings"]
     assert "no better" not in said["rings"]
-    assert "no better than always naming the commonest class" in said["noise"]
+    assert "not significantly better than always predicting" in said["noise"]
     held_out = json.loads(gauss("describe", "m.h5", "--json").stdout)["held_out"]
     assert held_out["log_loss"] == pytest.approx(np.log(2), abs=0.02)
-    assert f"{held_out['error']:.1f}% are classified wrongly" in gauss("describe", "m.h5").stdout
+    assert f"error rate is {held_out['error']:.1f}%" in gauss("describe", "m.h5").stdout
 
 
 def test_without_checks_score_says_that_it_has_no_p_value(rng):
@@ -135,7 +135,7 @@ def test_without_checks_score_says_that_it_has_no_p_value(rng):
 
 
 def test_too_few_rows_for_validation_give_a_warning(rng):
-    with pytest.warns(GaussWarning, match="not checked .* takes 20 rows"):
+    with pytest.warns(GaussWarning, match="not checked .* needs at least 20 rows"):
         model = gauss_cli.fit(rng.normal(size=(12, 2)), "Gaussian")
     with pytest.raises(ValueError, match="no p-values"):
         model.p_values(np.zeros((1, 2)))
@@ -143,7 +143,7 @@ def test_too_few_rows_for_validation_give_a_warning(rng):
 
 def test_an_undertrained_masked_model_is_scaled_and_still_inverts(rng):
     x = rng.normal(size=(3000, 1)) + 0.03 * rng.normal(size=(3000, 4))
-    models = [gauss_cli.fit(x[:1000], "masked", steps=60, checks=own) for own in (True, False)]
+    models = [gauss_cli.fit(x[:1000], "masked", steps=60, checks=flag) for flag in (True, False)]
     checked, plain = (np.median(model.transform(x[1000:]).std(axis=0)) for model in models)
     assert abs(checked - 1) < 0.75 * abs(plain - 1)
     assert models[0].inverse_transform(models[0].transform(x)) == pytest.approx(x, abs=1e-6)

@@ -138,8 +138,8 @@ def test_sparse_levels_cost_no_more_than_listing_them(rng):
     model = untrained(rng, patches(rng, 4, 4), 4, 4)
     pixels = photograph(rng)[:, :, None]
     eight, sixteen = (
-        pixel_bits(model, PatchShape(4, 4), Preprocessing(), own).sum()
-        for own in (pixels, 257 * pixels.astype("u2"))
+        pixel_bits(model, PatchShape(4, 4), Preprocessing(), image).sum()
+        for image in (pixels, 257 * pixels.astype("u2"))
     )
     assert sixteen - eight < 16 * len(np.unique(pixels))
 

@@ -1,4 +1,4 @@
-"""A file's own tags are obeyed, or the file is refused by name."""
+"""An image's metadata is applied, or else the file is refused with the reason."""
 
 import struct
 import subprocess

@@ -28,9 +28,9 @@ def mixed_sources(rng, n=8, rows=20_000):
 
 def assert_unmixes(filters, mixing, least=0.99):
     product = filters @ mixing
-    shares = product**2 / (product**2).sum(axis=1, keepdims=True)
-    assert shares.max(axis=1).min() > least
-    assert len(set(shares.argmax(axis=1))) == len(mixing)
+    fractions = product**2 / (product**2).sum(axis=1, keepdims=True)
+    assert fractions.max(axis=1).min() > least
+    assert len(set(fractions.argmax(axis=1))) == len(mixing)
 
 
 def fit(name, rows, basis, rng, p=None):

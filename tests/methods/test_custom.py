@@ -59,7 +59,7 @@ def test_a_custom_classifier_and_transformer_appear_in_the_error_table():
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        ("os:system", "no subclass of scikit-learn's BaseEstimator"),
+        ("os:system", "not a subclass of scikit-learn's BaseEstimator"),
         ("sklearn.ensemble:IsolationForest", "outlier detector"),
         ("sklearn.svm:SVC", "has no `score_samples`"),
         ("nowhere:Thing", "can't be imported"),

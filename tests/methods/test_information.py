@@ -144,7 +144,7 @@ def test_rows_are_matched_by_position_and_missing_values_dropped(rng):
     backwards = pd.Series(y, index=np.arange(300)[::-1])
     assert mutual_information(pd.DataFrame({"x": x}), backwards) == mutual_information(x, y)
     x[:50] = np.nan
-    with pytest.warns(GaussWarning, match="50 of 300 rows have a gap"):
+    with pytest.warns(GaussWarning, match="50 of 300 rows have a missing value"):
         assert mutual_information(x, y).rows == 250
 
 
@@ -153,7 +153,7 @@ def test_rows_are_matched_by_position_and_missing_values_dropped(rng):
     [
         (np.ones(99), "numbers of rows differ"),
         (np.ones((100, 2, 2)), "must be"),
-        (np.eye(100)[:, :40], "100 rows without a gap are too few"),
+        (np.eye(100)[:, :40], "100 complete rows are too few"),
         ([f"row {number}" for number in range(100)], "is an id"),
         (np.r_[np.inf, np.arange(99)], "inf"),
     ],

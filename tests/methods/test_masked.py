@@ -29,7 +29,7 @@ def masked(cells, kinds, has_outcome=False, **options):
 
 
 def mixed(rng, rows):
-    """A category, a count, an amount that is mostly 0, and a continuous number; some with gaps."""
+    """A category, a count, an amount that is mostly 0, and a continuous number; some missing."""
     cause = rng.normal(size=rows)
     amount = (rng.lognormal(cause) * (rng.random(rows) < 0.3)).round(2)
     kind = np.digitize(cause + rng.normal(size=rows), [0, 1.5])
@@ -50,7 +50,9 @@ def test_the_gradient_is_that_of_the_loss_with_dropout(rng):
     cells = mixed(rng, 200)
     columns = [category_bins(cells[:, 0], 10)]
     columns += [number_bins(cells[:, j], MIXED[j], 8, np.array([0.5])) for j in (1, 2, 3)]
-    bins = np.column_stack([column.of(own) for column, own in zip(columns, cells.T, strict=True)])
+    bins = np.column_stack(
+        [column.of(values) for column, values in zip(columns, cells.T, strict=True)]
+    )
     layout = Layout(columns, 6)
     loss = Loss(columns, layout, np.float64)
     point = rng.normal(0, 0.2, layout.size)
@@ -151,7 +153,7 @@ def test_a_sharp_class_threshold_becomes_a_bin_edge(rng):
 def test_a_functional_dependency_excludes_impossible_pairs_even_if_rare(rng):
     town = np.repeat(np.arange(6), [100, 80, 50, 20, 4, 3])
     bins = np.column_stack([town, town % 2, rng.integers(2, size=len(town))])
-    columns = [category_bins(own.astype(float), 10) for own in bins.T]
+    columns = [category_bins(values.astype(float), 10) for values in bins.T]
     pairs = {(a, b) for a, b in exclusions(columns, bins).tolist() if a < b}
     # The towns' bins are 0 to 6, and the countries' 7 to 9.
     assert pairs == {(t, 8 - t % 2) for t in range(6)}
@@ -175,7 +177,7 @@ def test_the_order_of_the_rows_changes_nothing(rng):
 
 @pytest.mark.parametrize("shape", [(4, 2), (20, 601)])
 def test_too_few_rows_or_too_many_columns_are_refused(shape, rng):
-    with pytest.raises(UnsuitableError, match="5 rows or more and 600 columns at most"):
+    with pytest.raises(UnsuitableError, match="at least 5 rows and at most 600 columns"):
         masked(rng.normal(size=shape), [None] * shape[1])
 
 
@@ -195,7 +197,9 @@ def test_each_fold_network_is_trained_without_its_held_out_rows(rng):
 
 @pytest.mark.parametrize(("rows", "best"), [(2000, 25), (20_000, 400)])
 def test_a_short_plateau_does_not_stop_training(rows, best, rng, monkeypatch):
-    monkeypatch.setattr(MaskedTrainer, "held_loss", lambda trainer: -float(trainer.steps == 400))
+    monkeypatch.setattr(
+        MaskedTrainer, "validation_loss", lambda trainer: -float(trainer.steps == 400)
+    )
     cells = rng.integers(2, size=(rows + 50, 1)).astype(float)
     training = TypedRows(cells, [True], [None], False, [np.arange(rows + 50) >= 50])
     assert fit(training, rng, MaskedOptions(width=4, steps=400)).summary["steps"] == best

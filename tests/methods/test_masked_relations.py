@@ -163,6 +163,6 @@ def test_sampled_dates_follow_the_calendar_within_a_bin(holds, rng):
     days = pd.date_range("1990-01-01", "2020-12-31", unit="s")
     cells = rng.choice(days[holds(days)].astype(int) / DAY, 200, replace=False)
     column = number_bins(cells, 0, 8, np.zeros(0), DAY)
-    drawn = column.at(np.tile(column.probabilities[:-1], (5000, 1)), rng.random(5000))
+    drawn = column.values_at_levels(np.tile(column.probabilities[:-1], (5000, 1)), rng.random(5000))
     assert holds(pd.to_datetime(drawn, unit="D")).all()
     assert not np.isin(drawn, cells).all()

@@ -14,7 +14,7 @@ from sklearn.preprocessing import PowerTransformer, QuantileTransformer
 from gauss_cli.core.errors import GaussWarning, InputError, UnsuitableError
 from gauss_cli.core.models.protocols import Bijection, Density
 from gauss_cli.fitting.normality import normality
-from gauss_cli.methods.classifiers import split_data
+from gauss_cli.methods.classifiers import prediction
 from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.tables.builtin import moons
 from tests.helpers import fitted_model
@@ -24,8 +24,8 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def classify(name, train, labels, test, seed):
-    return split_data.classify(
-        CLASSIFIERS[name], split_data.ClassificationSplit(train, labels, test, seed)
+    return prediction.classify(
+        CLASSIFIERS[name], prediction.ClassificationSplit(train, labels, test, seed)
     )
 
 

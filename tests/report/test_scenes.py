@@ -23,10 +23,10 @@ def test_each_image_is_tested_once_and_intervals_are_over_images():
     images = table("o", "images")
     means = table("o", "all").set_index("model")["all"]
     assert list(images) == ["image", "model", "all", "patches"]
-    for name, own in images.groupby("model"):
-        assert own["image"].tolist() == names
-        assert sorted(own["patches"]) == [500, 500, 1000, 1000]
-        assert np.average(own["all"], weights=own["patches"]) == pytest.approx(means[name])
+    for name, rows in images.groupby("model"):
+        assert rows["image"].tolist() == names
+        assert sorted(rows["patches"]) == [500, 500, 1000, 1000]
+        assert np.average(rows["all"], weights=rows["patches"]) == pytest.approx(means[name])
     assert "paired over 4 images" in in_one_line(said)
     assert Path("o/figures/images.png").exists()
 
@@ -51,7 +51,7 @@ def test_a_report_says_when_splits_shared_their_test_images():
 def test_the_interval_over_images_covers_the_true_difference(rng):
     """Each scene has its own contrast. A Laplace law and a Gaussian are fitted to the others."""
 
-    def split_data():
+    def trial():
         scenes = rng.standard_t(8, (10, 400)) * rng.lognormal(0, 0.2, (10, 1))
         losses = np.empty((2, 10))
         patches = np.empty(10)
@@ -61,10 +61,10 @@ def test_the_interval_over_images_covers_the_true_difference(rng):
             laws = stats.laplace(scale=np.abs(train).mean()), stats.norm(scale=train.std())
             losses[:, tests] = [-law.logpdf(test).mean(axis=1) for law in laws]
             patches[tests] = test.shape[1]
-        first, second = (Evidence(pd.Series(own), weights=pd.Series(patches)) for own in losses)
+        first, second = (Evidence(pd.Series(rows), weights=pd.Series(patches)) for rows in losses)
         return first.minus(second)
 
-    tests = [split_data() for _ in range(200)]
+    tests = [trial() for _ in range(200)]
     # Each trial is unbiased for the mean over new scenes, so together they give the truth.
     truth = np.mean([test.mean for test in tests])
     assert 0.9 <= np.mean([abs(test.mean - truth) <= test.margin for test in tests]) <= 0.99

@@ -81,12 +81,12 @@ def test_a_first_row_of_consecutive_numbers_is_data_if_training_had_no_header():
 def test_a_line_of_totals_is_named_and_left_out(name, summary, place):
     rows = [[f"s{i}", *X[i]] for i in ROWS]
     frame = pd.DataFrame(rows, columns=["id", *"abc"])
-    assert "sums up" not in gauss("fit", save(frame), *PLAIN, "--drop", "id").stderr
+    assert "is a total or mean" not in gauss("fit", save(frame), *PLAIN, "--drop", "id").stderr
     rows.insert(place, [name, *summary(X, axis=0)])
     said = gauss(
         "fit", save(pd.DataFrame(rows, columns=frame.columns)), *PLAIN, "--drop", "id"
     ).stderr
-    assert f"row {place + 2} sums up" in said
+    assert f"row {place + 2} is a total or mean" in said
     assert "on 60 rows" in said
 
 

@@ -86,7 +86,7 @@ def test_an_index_an_empty_label_and_ids_with_a_hash_change_nothing():
 
 def test_a_row_that_is_commented_out_is_counted():
     Path("t.csv").write_text(CLEAN.to_csv(index=False) + "#1,2,3,cat\n")
-    with pytest.warns(GaussWarning, match="start with # .*: row 62"):
+    with pytest.warns(GaussWarning, match="skipped as comments .*: row 62"):
         assert len(read_numbers(Path("t.csv")).x) == 60
 
 

@@ -16,7 +16,7 @@ from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.settings import FitSettings
 from gauss_cli.tables.filling import with_imputed_values
-from gauss_cli.tables.formats.sheet import Sheet, by_shortest_digits, category_name
+from gauss_cli.tables.formats.sheet import Sheet, category_name, widen_floats
 from gauss_cli.tables.formats.typed import open_frame
 from gauss_cli.tables.new_rows import Batch, batches_of
 from gauss_cli.tables.reading import table_of, without_row_numbers
@@ -39,7 +39,7 @@ def is_plain(frame: pd.DataFrame) -> bool:
 
 def in_float64(x: Array) -> Array:
     """Convert floats to float64 via their shortest text, so that a float32 0.35 stays 0.35."""
-    return by_shortest_digits(pa.array(x.ravel())).to_numpy().reshape(x.shape)
+    return widen_floats(pa.array(x.ravel())).to_numpy().reshape(x.shape)
 
 
 def training_data(

@@ -11,7 +11,7 @@ from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.noise import noise_sds, patches_to_measure
 from gauss_cli.images.restoration.prior import Prior
 from gauss_cli.images.restoration.similar import refined
-from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
+from gauss_cli.images.restoration.tiles import Region, process_in_tiles, some_known
 
 # EPLL's rounds assume a noise variance of σ² / β. The rounds with similar patches follow.
 BETAS = (1, 4)
@@ -34,7 +34,7 @@ def denoise(
     prior.check_known(pixels, missing)
     shape = pixels.shape
     if shape[2] > 1 and (pixels == pixels[:, :, :1]).all(axis=2)[~missing].all():
-        # Its bands share their noise, which would pass for detail.
+        # Equal bands have identical noise, which a colour model would mistake for detail.
         if prior.shape.bands > 1:
             raise InputError("is grey, though saved with bands. Use a grey model.")
         pixels = pixels[:, :, :1]
@@ -77,4 +77,4 @@ def _without_noise(prior: Prior, pixels: Array, missing: Array, sds: Array, refi
             missing[region][:, :, None], pixels[region], levels.in_type_of(pixels, values)
         )
 
-    return by_tiles(work, pixels, prior.shape.height)
+    return process_in_tiles(work, pixels, prior.shape.height)

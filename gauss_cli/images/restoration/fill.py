@@ -7,7 +7,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.images.outliers import extreme_outlier_pixels
 from gauss_cli.images.restoration import levels
 from gauss_cli.images.restoration.prior import Prior
-from gauss_cli.images.restoration.tiles import Region, by_tiles, some_known
+from gauss_cli.images.restoration.tiles import Region, process_in_tiles, some_known
 
 # The assumed error of the previous round's guesses in each round, in sds of the image.
 GUESS_SDS = (0.1, 0.05)
@@ -48,4 +48,4 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
             wanted[region][:, :, None], levels.in_type_of(pixels, values), pixels[region]
         )
 
-    return by_tiles(work, pixels, prior.shape.height)
+    return process_in_tiles(work, pixels, prior.shape.height)

@@ -18,7 +18,7 @@ MARGIN = 24
 Region = tuple[slice, slice]
 
 
-def by_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
+def process_in_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
     """Build an image of the shape and type of `like`, by calling `work` on overlapping tiles."""
     side = max(int(np.sqrt(TILE_VALUES / max(like.shape[2], 3))), MIN_TILE_SIDE)
     margin = max(MARGIN, 2 * patch_side)

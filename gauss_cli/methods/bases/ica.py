@@ -11,7 +11,12 @@ from gauss_cli.core.models.whitening import BLOCK, Whitening
 from gauss_cli.core.numerics import Array, blocks, thinned
 from gauss_cli.core.numerics.descent import Descent
 from gauss_cli.methods.bases.options import Basis, IcaOptions
-from gauss_cli.methods.bases.rotation import by_contrast, descend, rotation_objective, sum_of_powers
+from gauss_cli.methods.bases.rotation import (
+    descend,
+    order_by_contrast,
+    rotation_objective,
+    sum_of_powers,
+)
 
 ROUGH_ITERATIONS = 30
 ROUGH_ROWS_PER_DIMENSION = 50
@@ -39,7 +44,7 @@ def fit_ica(rows: Array, options: IcaOptions, rng: np.random.Generator) -> Desce
         start = _fastica(rows, rng)
     else:
         stride = np.clip(count // (ROUGH_ROWS_PER_DIMENSION * n), 1, 3)
-        subset = rows[by_contrast(rows)[::stride]]
+        subset = rows[order_by_contrast(rows)[::stride]]
         rough = rotation_objective(subset, options.p, ROUGH_SMOOTHING, sum_of_powers)
         start = descend(rough, np.eye(n), options.tolerance / 100, ROUGH_ITERATIONS).point
     fine = rotation_objective(rows, options.p, FINE_SMOOTHING, sum_of_powers)
@@ -53,7 +58,7 @@ def _unmix_light_tails(rows: Array, rotation: Array, options: IcaOptions) -> Arr
 
     Natural images have no such response.
     """
-    sample = rows[thinned(by_contrast(rows), KURTOSIS_ROWS)]
+    sample = rows[thinned(order_by_contrast(rows), KURTOSIS_ROWS)]
     fourth_powers = 0.0
     for block in blocks(len(sample), BLOCK):
         squares = np.square(sample[block] @ rotation.T.astype(np.float32))

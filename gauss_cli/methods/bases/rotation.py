@@ -64,6 +64,6 @@ def descend(objective: Objective, start: Array, tolerance: float, max_iterations
     return minimize(objective, start, tolerance, max_iterations, MAX_ANGLE, retract=cayley)
 
 
-def by_contrast(rows: Array) -> Array:
+def order_by_contrast(rows: Array) -> Array:
     """The indices that sort rows by their norm, which makes a fit independent of their order."""
     return np.argsort(np.einsum("ij,ij->i", rows, rows), kind="stable")

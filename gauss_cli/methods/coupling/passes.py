@@ -127,9 +127,9 @@ class Layers:
             grad_logits = layer.outputs.T.dot(grad_moves)
             grad_logits *= layer.gates
             layer.terms.dot(grad_logits.T, out=layer.grad_weights)
-            by_terms = layer.weights.dot(grad_logits)
-            grad_s += by_terms[2:]
-            grad_s += by_terms[1] * twice_s
+            grad_terms = layer.weights.dot(grad_logits)
+            grad_s += grad_terms[2:]
+            grad_s += grad_terms[1] * twice_s
             grad_v *= layer.scales
             grad_y = layer.basis_change.T.dot(grad_y)
 

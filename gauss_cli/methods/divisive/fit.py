@@ -11,7 +11,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.core.numerics.adam import Adam
 from gauss_cli.core.numerics.sgd import Each, Trainer
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
-from gauss_cli.methods.bases.rotation import by_contrast
+from gauss_cli.methods.bases.rotation import order_by_contrast
 from gauss_cli.methods.divisive.spec import DivisiveOptions
 
 Parameters = dict[str, Array]
@@ -134,7 +134,7 @@ class DivisiveTrainer(Trainer):
         self.y = y
         self.options = options
         self.rng = rng
-        self.order = by_contrast(y)
+        self.order = order_by_contrast(y)
         n = y.shape[1]
         earlier = np.maximum(np.arange(n), 1)
         start: Parameters = {

@@ -75,7 +75,7 @@ def _numbers(
     levels = levels / present
     probabilities = probabilities / present[:, None]
     # A residual may lead outside the training range, and then the other terms must follow.
-    low, high = partial.bounds(j, by_ranges=view.place == j)
+    low, high = partial.bounds(j, use_ranges=view.place == j)
     ends = np.sort(view.values(np.array([low, high])), axis=0)
     start, end = column.cdf_around(probabilities, *ends) if np.isfinite(ends).any() else (0, 1)
 

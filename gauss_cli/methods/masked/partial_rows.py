@@ -106,11 +106,11 @@ class PartialRows:
         """P(bin | observed cells) of a view's column: (N, K), or (N, K + 1) `with_missing`."""
         return self.evidence.probabilities(view.place, with_missing)
 
-    def bounds(self, j: int, by_ranges: bool) -> tuple[Array, Array]:
+    def bounds(self, j: int, use_ranges: bool) -> tuple[Array, Array]:
         """The (N,) bounds on column j that satisfy all sums and orders. They may be infinite.
 
-        An unknown term may take any value. With `by_ranges`, only the dependent column may, and the
-        other terms stay within their training ranges.
+        An unknown term may take any value. With `use_ranges`, only the dependent column may, and
+        the other terms stay within their training ranges.
         """
         low = np.full(len(self.cells), -np.inf)
         high = -low
@@ -118,7 +118,7 @@ class PartialRows:
             if relation.is_sum and j in relation.source_columns:
                 cells = self.cells[:, relation.columns]
                 ends = np.array([self.columns[k].range for k in relation.columns]).T
-                is_unbounded = (relation.columns == relation.dependent) | (not by_ranges)
+                is_unbounded = (relation.columns == relation.dependent) | (not use_ranges)
                 ends[:, is_unbounded] = [[-np.inf], [np.inf]]
                 least, most = relation.bounds(j, *np.where(np.isnan(cells), ends[:, None], cells))
                 low = np.maximum(low, least)

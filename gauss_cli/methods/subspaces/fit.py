@@ -17,7 +17,7 @@ from gauss_cli.core.progress import metered
 from gauss_cli.methods.bases.norms import Norms
 from gauss_cli.methods.bases.options import P_RANGE
 from gauss_cli.methods.bases.patch_model import PatchModel, WhitenedRows
-from gauss_cli.methods.bases.rotation import by_contrast, descend
+from gauss_cli.methods.bases.rotation import descend, order_by_contrast
 from gauss_cli.methods.lp.distributions import LpSpherical, log_surface
 from gauss_cli.methods.lp.mixture import fit_mixture
 from gauss_cli.methods.lp.radial import RadialMap
@@ -56,7 +56,7 @@ def _fit(
     training: WhitenedRows, join: Joiner, options: SubspaceOptions, min_groups: int
 ) -> Trained:
     whitened = training.sample.responses(training.basis)
-    whitened = whitened[by_contrast(whitened)]
+    whitened = whitened[order_by_contrast(whitened)]
     rotation = np.eye(whitened.shape[1])
     groups = list[Groups]()
     for number in metered(range(options.rounds + 1), "Fitting the subspaces", options.rounds + 1):

@@ -161,7 +161,7 @@ class Sheet:
         is_text = pa.types.is_string(array.type)
         if not is_text and column in self.numeric:
             if not (pa.types.is_integer(array.type) or pa.types.is_boolean(array.type)):
-                array = by_shortest_digits(array)
+                array = widen_floats(array)
             return pc.cast(array, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         if is_text and self.decimal == "." and not self.thousands:
             is_padded = len(array) and (array[0].as_py() or "").startswith(" ")
@@ -232,7 +232,7 @@ def _plain_floats(text: pa.Array, marks: tuple[str, ...]) -> Array | None:
     return None
 
 
-def by_shortest_digits(numbers: pa.Array) -> pa.Array:
+def widen_floats(numbers: pa.Array) -> pa.Array:
     """Convert floats or decimals to float64 via their shortest text, so that 0.35 stays 0.35."""
     if pa.types.is_float64(numbers.type):
         return numbers

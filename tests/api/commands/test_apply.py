@@ -92,10 +92,13 @@ def test_the_npz_file_used_for_training_can_be_transformed(rng):
         ([ELASTIC, "samples.csv", "z.csv", "--model", "power", "--inverse"], "no inverse"),
         ([ELASTIC, "samples.csv", "samples.csv", "--model", "G"], "is an input too"),
         ([ELASTIC, "samples.csv", "z.doc", "--model", "G"], "ends in .csv"),
-        ([ELASTIC, "gap.csv", "z.csv", "--model", "G"], "gap.csv: row 3, column 'f1' has no value"),
+        (
+            [ELASTIC, "missing.csv", "z.csv", "--model", "G"],
+            "missing.csv: row 3, column 'f1' has no value",
+        ),
         ([ELASTIC, "other.csv", "z.csv", "--model", "G"], "other.csv: has no column 'f1'"),
         ([ELASTIC, "none.csv", "z.csv", "--model", "G"], "No file is at none.csv"),
-        ([ELASTIC, "gap.csv", "z.csv", "--model", "G", "--decimal", "x"], "decimal: should be"),
+        ([ELASTIC, "missing.csv", "z.csv", "--model", "G", "--decimal", "x"], "decimal: should be"),
         (
             [LP, "samples.csv", "z.csv", "--model", "cICA"],
             "3 columns of numbers, but the model takes 9",
@@ -104,14 +107,14 @@ def test_the_npz_file_used_for_training_can_be_transformed(rng):
         ([LP, PATCH_FILE, "z.csv", "--model", "PIX"], "has no model 'PIX'"),
         ([PATCH_FILE, "samples.csv", "z.csv", "--model", "cICA"], "holds no model"),
         (
-            ["samples.csv", "gap.csv", "z.csv", "--model", "cICA"],
+            ["samples.csv", "missing.csv", "z.csv", "--model", "cICA"],
             "No result file is at samples.csv",
         ),
     ],
 )
 def test_bad_input_is_reported_and_the_old_output_is_kept(words, message):
     Path("z.csv").write_text("earlier")
-    Path("gap.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
+    Path("missing.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
     Path("other.csv").write_text("f0,g\n1,2\n3,4\n")
     assert message in refusal("apply", *words)
     assert Path("z.csv").read_text() == "earlier"
@@ -119,8 +122,8 @@ def test_bad_input_is_reported_and_the_old_output_is_kept(words, message):
 
 
 def test_rows_with_missing_values_can_be_dropped():
-    Path("gap.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
-    result = gauss("apply", ELASTIC, "gap.csv", "z.csv", "--model", "O", "--missing", "drop")
+    Path("missing.csv").write_text("f0,f1\n1,2\n3,\n4,5\n")
+    result = gauss("apply", ELASTIC, "missing.csv", "z.csv", "--model", "O", "--missing", "drop")
     assert Path("z.csv").read_text() == "f0,f1\n1.0,2.0\n4.0,5.0\n"
     assert "1 row has a missing value" in result.stderr
 

@@ -17,8 +17,8 @@ from gauss_cli.tables.categories import Category
 from tests.helpers import ROOT, bent_classes, gauss, refusal, sales
 
 
-def batch(rng, rows=500, share=0.15):
-    shades = rng.choice(["dark", "pale", "red"], rows, p=[0.5, 0.5 - share, share])
+def batch(rng, rows=500, fraction=0.15):
+    shades = rng.choice(["dark", "pale", "red"], rows, p=[0.5, 0.5 - fraction, fraction])
     # Many codes occur once, so new rows always have unseen ones.
     codes = [f"c{number}" for number in rng.zipf(1.5, rows)]
     return sales(rng, rows).assign(size=rng.normal(size=rows), shade=shades, code=codes)
@@ -39,7 +39,7 @@ def test_check_reports_drifted_columns_with_few_false_alarms(model, rng):
     for name in ["age", "price", "size"]:
         moved = rows.assign(**{name: rows[name] + rows[name].std() / 2})
         assert model.check(moved)["moved"] == [name]
-    assert model.check(batch(rng, share=0.3))["moved"] == ["shade"]
+    assert model.check(batch(rng, fraction=0.3))["moved"] == ["shade"]
     assert model.check(rows.assign(age=rows["age"].mask(rows.index < 20)))["moved"] == ["age"]
     assert model.check(rows.assign(town=rows["town"].replace("Bern", "Oslo")))["moved"] == ["town"]
     assert sum(bool(model.check(batch(rng))["moved"]) for _ in range(100)) <= 10
@@ -48,7 +48,7 @@ def test_check_reports_drifted_columns_with_few_false_alarms(model, rng):
 def test_the_drift_test_of_a_category_is_fishers_exact_test():
     change = drift.change_of(Category("c", ["a", "b"], [70, 30]), 100, np.array([20, 30, 0]), 50)
     one_sided = stats.fisher_exact([[70, 30], [20, 30]], alternative="greater").pvalue
-    # Two sides of four events: the categories, an unseen one, and a gap.
+    # Two sides of four events: the categories, an unseen one, and a missing value.
     assert change.p_value == pytest.approx(8 * one_sided)
     assert drift.holm_corrected(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
 
@@ -100,7 +100,7 @@ def test_check_reports_a_targets_error_and_writes_a_page(rng):
         r2_score(rows["price"], pd.read_csv("p.csv")["predicted"])
     )
     said = gauss("check", "m.h5", "new.csv", "--page", "c.html").stdout
-    assert "moved since training: version." in said
+    assert "drifted since training: version." in said
     page = Path("c.html").read_text()
     assert page.count("data:image/png") == 3
     assert "://" not in page

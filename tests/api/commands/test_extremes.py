@@ -44,7 +44,7 @@ def test_an_extreme_outlier_is_reported_and_barely_affects_the_fit(cell, rng):
 
 @pytest.mark.parametrize("model", ["coupling", "masked"])
 def test_an_extreme_scale_gives_the_unscaled_result_or_an_error(model):
-    shares = []
+    probabilities = []
     for scale in (1, 1e130, 1e-130, 1e160, 1e-170):
         frame = CLEAN.assign(**{name: CLEAN[name] * scale for name in "abc"})
         words = ["fit", save(frame, float_format=None), "m.h5", "--model", model, *QUICK]
@@ -52,8 +52,8 @@ def test_an_extreme_scale_gives_the_unscaled_result_or_an_error(model):
             assert "column 'a' is on a scale of" in refusal(*words)
         else:
             assert "Warning" not in gauss(*words).stderr
-            shares.append(gauss_cli.load("m.h5").predict_proba(frame))
-    assert np.abs(shares - shares[0]).max() < 0.05
+            probabilities.append(gauss_cli.load("m.h5").predict_proba(frame))
+    assert np.abs(probabilities - probabilities[0]).max() < 0.05
 
 
 @pytest.mark.parametrize("factor", [1e4, 1e-4])
@@ -92,7 +92,7 @@ def test_a_wide_table_with_duplicate_columns_gives_a_small_model(rng):
     ("shape", "model", "cause"),
     [
         ((30_000_000, 10), "coupling", "30,000,000 rows or more"),
-        ((100, 65**2), "causal", "4,225 values a patch are over the limit of 4,096"),
+        ((100, 65**2), "causal", "4,225 values per patch are over the limit of 4,096"),
         ((40_000_000, 64), "causal", "patch values"),
     ],
 )
@@ -126,7 +126,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_fit(monkeypatch)
 
 def test_the_next_command_removes_partial_files_of_a_killed_one():
     names = [
-        f".m.h5.{n}{atomic._own_suffix()}{end}" for n, end in [(1, ""), (1, ".lock"), (2, ".lock")]
+        f".m.h5.{n}{atomic._host_suffix()}{end}" for n, end in [(1, ""), (1, ".lock"), (2, ".lock")]
     ]
     for path in map(Path, names):
         path.touch()

@@ -29,8 +29,8 @@ def types():
 
 
 def sampled(**csv):
-    gauss("sample", "model.h5", "made-up.csv", "--count", 500)
-    return text_of("made-up.csv", **csv)
+    gauss("sample", "model.h5", "synthetic.csv", "--count", 500)
+    return text_of("synthetic.csv", **csv)
 
 
 def run(command, text, *flags):
@@ -94,7 +94,7 @@ def test_dates_and_times_may_name_columns_of_numbers(names, abc):
 def test_a_totals_row_under_dates_or_numbers_is_excluded(first, abc, times):
     frame = pd.DataFrame({first: times.date if first == "day" else times.year, "a": abc.a})
     said = fit(pd.concat([frame, pd.DataFrame({first: ["Total"], "a": abc.a.sum()})]))
-    assert f"row {ROWS + 2} sums up other rows" in in_one_line(said)
+    assert f"row {ROWS + 2} is a total or mean of other rows" in in_one_line(said)
     assert f"on {ROWS} rows" in said
 
 
@@ -226,7 +226,7 @@ def test_formulas_are_escaped_unless_they_come_from_a_text_file(abc):
     escape_formulas = {f"'{cell}" for cell in formulas} | set(others)
     fit(frame, "--type", "note=category")
     assert set(sampled().note) == escape_formulas
-    assert "no training row has" not in gauss("score", "model.h5", "made-up.csv", "o.csv").stderr
+    assert "not seen in training" not in gauss("score", "model.h5", "synthetic.csv", "o.csv").stderr
     frame.to_parquet("t.parquet")
     workbook(frame)
     for source, cells in [
@@ -315,21 +315,23 @@ def test_fill_preserves_every_arrow_type(seed, monkeypatch):
         pa.array([b"\xff" * 16, None] * (ROWS // 2), pa.uuid()),
         pa.array(pd.arrays.IntervalArray.from_breaks(range(ROWS + 1))),
     ]
-    gaps = rng.random((len(modelled), ROWS)) < 0.2
-    gappy = [
-        (own.cast("string") if own.type == "string_view" else own)
+    masks = rng.random((len(modelled), ROWS)) < 0.2
+    incomplete = [
+        (column.cast("string") if column.type == "string_view" else column)
         .take(pa.array(rng.permutation(ROWS), mask=mask))
-        .cast(own.type)
-        for own, mask in zip(modelled, gaps, strict=True)
+        .cast(column.type)
+        for column, mask in zip(modelled, masks, strict=True)
     ]
-    pq.write_table(pa.table({f"c{j}": own for j, own in enumerate(gappy + others)}), "t.parquet")
+    pq.write_table(
+        pa.table({f"c{j}": column for j, column in enumerate(incomplete + others)}), "t.parquet"
+    )
     gauss("fit", "t.parquet", "model.h5", *QUICK, "--set", "checks=false")
     gauss("fill", "model.h5", "t.parquet", "out.parquet", *["--draw"][:seed])
     before, after = map(pq.read_table, ["t.parquet", "out.parquet"])
     assert after.schema.types == before.schema.types
-    assert after.columns[len(gaps) :] == before.columns[len(gaps) :]
-    for old, new, mask in zip(before.columns, after.columns, gaps, strict=False):
-        known, kept = (np.array(own.to_pylist(), object)[~mask] for own in (old, new))
+    assert after.columns[len(masks) :] == before.columns[len(masks) :]
+    for old, new, mask in zip(before.columns, after.columns, masks, strict=False):
+        known, kept = (np.array(column.to_pylist(), object)[~mask] for column in (old, new))
         assert kept.tolist() == known.tolist()
         assert new.null_count == 0
         assert min(known) <= min(new.to_pylist())

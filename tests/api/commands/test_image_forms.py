@@ -1,4 +1,4 @@
-"""A restored image means to another reader what its input meant, and wild values harm nothing."""
+"""Restored images keep their input's metadata, and outlier pixels affect no others."""
 
 import re
 from pathlib import Path
@@ -170,20 +170,22 @@ def test_a_format_that_cannot_mark_no_data_pixels_is_refused(prior, rng):
     assert np.load("out.npy")[5, 5] == pytest.approx(grey[5, 6], abs=20)
 
 
-@pytest.mark.parametrize(("dtype", "wild"), [("f4", np.finfo("f4").min), ("u2", 65535)])
-def test_an_outlier_pixel_is_reported_and_affects_no_other(dtype, wild, prior, rng):
+@pytest.mark.parametrize(("dtype", "outlier"), [("f4", np.finfo("f4").min), ("u2", 65535)])
+def test_an_outlier_pixel_is_reported_and_affects_no_other(dtype, outlier, prior, rng):
     noisy = (1000 + scene(rng, 128)[:, :, 0] + rng.normal(0, 15, (128, 128))).astype(dtype)
     tifffile.imwrite("tame.tif", noisy)
-    noisy[5, 7] = wild
-    tifffile.imwrite("wild.tif", noisy)
-    for name in ("tame", "wild"):
+    noisy[5, 7] = outlier
+    tifffile.imwrite("outlier.tif", noisy)
+    for name in ("tame", "outlier"):
         said = in_one_line(gauss("denoise", prior, f"{name}.tif", f"{name}.npy").stderr)
         gauss("score", prior, f"{name}.tif", f"{name}-map.npy")
     assert "row 5, column 7" in said
     assert float(re.search(r"about ([\d.]+)\.", said)[1]) == pytest.approx(15, abs=0.7)
-    assert np.load("wild.npy")[5, 7] == wild
+    assert np.load("outlier.npy")[5, 7] == outlier
     for suffix in ("", "-map"):
-        far, tame = (np.load(f"{name}{suffix}.npy")[40:].astype(float) for name in ("wild", "tame"))
+        far, tame = (
+            np.load(f"{name}{suffix}.npy")[40:].astype(float) for name in ("outlier", "tame")
+        )
         assert np.abs(far - tame).mean() < 0.01 * tame.std()
 
 

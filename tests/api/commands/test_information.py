@@ -107,4 +107,4 @@ def test_refusals_name_their_cause(words, cause, shop):
 
 def test_too_few_rows_are_refused(shop):
     shop[["age", "price"]].head(12).to_csv("few.csv", index=False)
-    assert "12 rows without a gap are too few" in refusal("information", "few.csv")
+    assert "12 complete rows are too few" in refusal("information", "few.csv")

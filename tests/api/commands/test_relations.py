@@ -30,8 +30,8 @@ def answer(command, frame, *flags):
 
 
 def sampled(*flags):
-    gauss("sample", "model.h5", "made-up.csv", "--count", 2000, *flags)
-    return text_of("made-up.csv")
+    gauss("sample", "model.h5", "synthetic.csv", "--count", 2000, *flags)
+    return text_of("synthetic.csv")
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_sum_and_a_date_difference_hold_in_samples_and_imputations(bills, rng)
     assert_are_bills(sampled())
     for given in ("total=20", "tip=2", "left=2023-05-05"):
         assert_are_bills(sampled("--given", given))
-    assert "next to nothing like" in refusal(
+    assert "almost nothing like" in refusal(
         "sample",
         "model.h5",
         "no.csv",
@@ -149,8 +149,8 @@ def test_times_keep_their_local_time_and_utc_offset(rng):
     fit(frame, *QUICK)
     drawn = sampled().seen
     assert set(drawn.str[11:13].astype(int)) == set(range(9, 17))
-    shares = drawn.str[19:].value_counts(normalize=True).to_dict()
-    assert shares == pytest.approx({"+09:00": 0.5, "-05:00": 0.5}, abs=0.1)
+    frequencies = drawn.str[19:].value_counts(normalize=True).to_dict()
+    assert frequencies == pytest.approx({"+09:00": 0.5, "-05:00": 0.5}, abs=0.1)
     assert answer("apply", answer("apply", frame), "--inverse").seen.tolist() == seen.tolist()
 
 

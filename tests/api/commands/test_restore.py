@@ -174,7 +174,7 @@ def test_refusals_name_their_cause():
     assert not Path("b.png").exists()
 
     assert "`--label` doesn't apply" in refusal("fit", "*.png", "m.h5", "--label", "x")
-    assert "no model of images" in refusal("fit", "*.png", "m.h5", "--model", "masked")
+    assert "not a model of images" in refusal("fit", "*.png", "m.h5", "--model", "masked")
     assert "No image is at" in refusal("fit", "*.jpg", "m.h5")
     keep = ["--set", "images.bands=keep"]
     assert "grey.tif: has 1 band(s)" in refusal("fit", "*.png", "grey.tif", "m.h5", *keep)

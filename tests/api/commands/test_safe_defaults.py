@@ -28,8 +28,8 @@ def types():
 
 
 def sampled(count=2000):
-    gauss("sample", "model.h5", "made-up.csv", "--count", count)
-    return text_of("made-up.csv")
+    gauss("sample", "model.h5", "synthetic.csv", "--count", count)
+    return text_of("synthetic.csv")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_column_of_only_rare_categories_is_never_sampled(rng):
     fit(*QUICK, **columns)
     assert set(sampled(10)["job"]) == {""}
     fit(*QUICK, "--model", "coupling", **columns)
-    assert "declare that column a category" in refusal("sample", "model.h5", "made-up.csv")
+    assert "declare that column a category" in refusal("sample", "model.h5", "synthetic.csv")
 
 
 @pytest.mark.parametrize("file", ["t.csv", "t.parquet"])
@@ -137,7 +137,7 @@ def test_totals_rows_are_excluded_but_a_category_named_total_is_kept(rng):
     shops = [*rng.choice(["north", "south"], 40), "Total"]
     takings = np.r_[3 * items, 3 * items.sum()]
     said = fit(*QUICK, "--target", "takings", shop=shops, items=[*items, ""], takings=takings)
-    assert "row 42 sums up other rows, and was left out" in said
+    assert "row 42 is a total or mean of other rows, and was left out" in said
     assert described()["rows"] == 40
     fit(*QUICK, brand=["Total", *["Shell"] * 9] * 4, litres=items)
     assert described()["rows"] == 40
@@ -159,11 +159,11 @@ def test_samples_keep_discrete_values_their_frequencies_and_the_decimals(flags, 
     flags = [*flags, "--set", "steps=200", "--set", "checks=false"]
     fit(*flags, cylinders=cylinders, power=power, repairs=repairs)
     assert described()["model"] == ("coupling" if "coupling" in flags else "masked")
-    imputed_mask = sampled()
-    shares = imputed_mask["cylinders"].astype(int).value_counts(normalize=True).to_dict()
-    assert shares == pytest.approx({n: np.mean(cylinders == n) for n in (4, 6, 8)}, abs=0.04)
-    assert np.mean(imputed_mask["repairs"].astype(float) == 0) == pytest.approx(0.6, abs=0.05)
-    assert imputed_mask["power"].str.fullmatch(r"\d+(\.\d\d?)?").all()
+    synthetic = sampled()
+    frequencies = synthetic["cylinders"].astype(int).value_counts(normalize=True).to_dict()
+    assert frequencies == pytest.approx({n: np.mean(cylinders == n) for n in (4, 6, 8)}, abs=0.04)
+    assert np.mean(synthetic["repairs"].astype(float) == 0) == pytest.approx(0.6, abs=0.05)
+    assert synthetic["power"].str.fullmatch(r"\d+(\.\d\d?)?").all()
 
 
 def test_samples_of_three_repeated_rows_are_those_rows(rng):

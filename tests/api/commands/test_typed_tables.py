@@ -69,10 +69,12 @@ def test_samples_resemble_the_training_table(real):
     assert (drawn["refund"].round(2) == drawn["refund"]).all()
     assert (drawn["refund"] == 0).mean() == pytest.approx((real["refund"] == 0).mean(), abs=0.02)
     assert (drawn["town"].map(TOWNS) != drawn["country"]).mean() < 0.002
-    shares, real_shares = (rows["town"].value_counts(normalize=True) for rows in (drawn, real))
-    assert shares.to_dict() == pytest.approx(real_shares.to_dict(), rel=0.25)
-    gaps = drawn["rating"].isna().groupby(drawn["member"]).mean()
-    assert gaps.to_dict() == pytest.approx({True: 0.05, False: 0.4}, abs=0.04)
+    frequencies, real_frequencies = (
+        rows["town"].value_counts(normalize=True) for rows in (drawn, real)
+    )
+    assert frequencies.to_dict() == pytest.approx(real_frequencies.to_dict(), rel=0.25)
+    missing = drawn["rating"].isna().groupby(drawn["member"]).mean()
+    assert missing.to_dict() == pytest.approx({True: 0.05, False: 0.4}, abs=0.04)
 
 
 def test_apply_gaussianizes_new_rows_and_its_inverse_returns_every_cell(real):
@@ -117,15 +119,15 @@ def test_fill_changes_only_missing_values(real, rng):
     whole = text_of("fresh.csv").assign(price=lambda t: t["price"] + "0", note="007")
     is_hidden = (rng.random(whole.shape) < 0.1) & whole.columns.isin(FEATURES)
     gappy = whole.mask(is_hidden, "NA")
-    gappy.to_csv("gappy.csv", index=False)
-    gauss("fill", "m.h5", "gappy.csv", "filled.csv")
+    gappy.to_csv("incomplete.csv", index=False)
+    gauss("fill", "m.h5", "incomplete.csv", "filled.csv")
     filled = text_of("filled.csv")
     is_gap = gappy.isin(["NA", ""])
     assert ((filled == gappy) != is_gap).all(axis=None)
     assert (filled["town"].map(TOWNS) == filled["country"]).all()
     assert set(filled["rating"]) == set("12345")
     assert set(filled["member"]) == {"True", "False"}
-    assert "is an input" in refusal("fill", "m.h5", "gappy.csv", "gappy.csv")
+    assert "is an input" in refusal("fill", "m.h5", "incomplete.csv", "incomplete.csv")
 
 
 def test_sampled_imputations_vary_and_are_reproducible(real):
@@ -169,7 +171,7 @@ def test_given_cells_hold_and_the_others_follow_them(real):
         ("age=old", "Give a number"),
         ("rating=2.5", "Give a whole number"),
         ("price=9.123", "too many decimals"),
-        ("age=", "no training row has a gap"),
+        ("age=", "no training row has a missing value"),
         ("town", "is not COLUMN=VALUE"),
         ("town=Lyon town=Nice", "two values"),
         ("town=Bern country=Austria", "together with"),
@@ -219,7 +221,7 @@ def test_types_can_be_corrected(small):
         ("price=integer", "--type price=number"),
         ("town=boolean", "neither true nor false"),
         ("town=number", "not a finite number"),
-        ("town=date", "no one spelling of dates"),
+        ("town=date", "no single date format"),
         ("town=categry", "Did you mean 'category'?"),
         ("twon=id", "no column 'twon'"),
     ]:
@@ -246,7 +248,9 @@ def test_new_rows_may_use_another_date_format(real):
     assert "--type day=date:%d/%m/%Y" in refusal("score", "m.h5", "new.csv", "s.npy")
     gauss("score", "m.h5", "new.csv", "s.npy", "--type", "day=date:%d/%m/%Y")
     assert np.load("s.npy") == pytest.approx(np.load("expected.npy")[early])
-    assert "only respell" in refusal("score", "m.h5", "new.csv", "s.npy", "--type", "age=id")
+    assert "can only give the format" in refusal(
+        "score", "m.h5", "new.csv", "s.npy", "--type", "age=id"
+    )
 
 
 def test_an_ambiguous_date_gets_a_message(small):

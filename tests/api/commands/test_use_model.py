@@ -89,11 +89,11 @@ def test_an_unsupported_command_names_the_models_that_support_it(frame):
     message = refusal("score", "m.h5", "t.csv", "out.csv")
     assert "power: this model has no density" in message
     assert "coupling" in message
-    assert "learns no classes" in refusal(*FIT, "--model", "cICA")
+    assert "can't be fitted with labels" in refusal(*FIT, "--model", "cICA")
     assert "Did you mean 'steps'" in refusal(*FIT, "--set", "coupling.stpes=3")
     for words in (["fill"], ["score", "--explain"]):
         assert "These models can: masked." in refusal(*words, "m.h5", "t.csv", "out.csv")
-    assert "predicts no number" in refusal("fit", "t.csv", "m.h5", "--target", "f0", "--model", "O")
+    assert "numeric target" in refusal("fit", "t.csv", "m.h5", "--target", "f0", "--model", "O")
 
 
 @pytest.mark.parametrize("verb", ["apply", "predict", "score"])
@@ -170,13 +170,13 @@ def test_categories_work_with_every_command(model, coloured):
     pd.testing.assert_frame_equal(pd.read_csv("back.csv"), coloured, atol=1e-8)
 
     gauss("sample", "m.h5", "s.csv", "--count", 2000)
-    shares = [
+    frequencies = [
         rows["colour"].value_counts(normalize=True) for rows in (pd.read_csv("s.csv"), coloured)
     ]
-    assert shares[0].to_dict() == pytest.approx(shares[1].to_dict(), abs=0.1)
+    assert frequencies[0].to_dict() == pytest.approx(frequencies[1].to_dict(), abs=0.1)
 
     Path("new.csv").write_text("a,colour,b\n0,GREEN,0.5\n0,red,0.5\n0,mauve,0.5\n")
-    assert "no training row has: 'mauve'" in gauss("predict", "m.h5", "new.csv", "p.csv").stderr
+    assert "not seen in training: 'mauve'" in gauss("predict", "m.h5", "new.csv", "p.csv").stderr
     assert text_of("p.csv")["predicted"].tolist()[:2] == ["y", "n"]
     gauss("score", "m.h5", "new.csv", "d.npy")
     assert -25 < np.load("d.npy")[2] < np.load("d.npy")[:2].min() < 5

@@ -60,21 +60,21 @@ def test_scikit_learn_estimator_checks_pass(estimator, rough_radii):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "share"),
+    ("estimator", "fraction"),
     [
         (ElasticGaussianizer(alpha=0.05, checks=False), 0.9),
         (FlowGaussianizer(checks=False), 0.3),
         (CouplingGaussianizer(checks=False), 0.3),
     ],
 )
-def test_a_pipeline_with_qda_has_a_lower_error_than_qda_alone(estimator, share):
+def test_a_pipeline_with_qda_has_a_lower_error_than_qda_alone(estimator, fraction):
     x, y = make_moons(600, noise=0.15, random_state=0)
     alone = QuadraticDiscriminantAnalysis()
     before, after = (
         1 - cross_val_score(model, x, y, cv=3, error_score="raise").mean()
         for model in (alone, make_pipeline(estimator, alone))
     )
-    assert after < share * before
+    assert after < fraction * before
 
 
 @patch_estimators

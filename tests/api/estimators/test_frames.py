@@ -98,8 +98,8 @@ def test_the_classifier_accepts_text_missing_values_and_a_seed(frame):
     y = frame["kind"]
     rule = GaussianizingClassifier(CouplingGaussianizer(**QUICK), random_state=3)
     assert cross_val_score(rule, x, y, cv=2, error_score="raise").mean() > 0.88
-    own = CouplingGaussianizer(random_state=3, **QUICK).fit(x, y)
-    assert (rule.fit(x, y).predict_proba(x) == own.predict_proba(x)).all()
+    transformer = CouplingGaussianizer(random_state=3, **QUICK).fit(x, y)
+    assert (rule.fit(x, y).predict_proba(x) == transformer.predict_proba(x)).all()
 
 
 @pytest.mark.parametrize("whole", [True, False])

@@ -157,7 +157,7 @@ def test_a_stage_with_a_stale_input_gives_the_command_to_run():
     assert "gauss extract-patches patches.yaml --out new" in refusal(
         "whiten", PATCHES, "--out", "new"
     )
-    assert "has no part in this config" in refusal("classify", PATCHES)
+    assert "is not a stage of this config" in refusal("classify", PATCHES)
     assert "from 0 to 1" in refusal("run", PATCHES, "--split", 2)
 
 

@@ -113,11 +113,11 @@ def test_partial_files_of_dead_writers_are_removed_and_others_kept():
     assert not elsewhere.exists()
 
 
-@pytest.mark.parametrize("share", [0, 0.5, 0.999])
-def test_a_truncated_file_is_recomputed(share):
+@pytest.mark.parametrize("fraction", [0, 0.5, 0.999])
+def test_a_truncated_file_is_recomputed(fraction):
     path = Path(FOLDER, "split-001/whiten.h5")
     before = snapshot(FOLDER)
-    os.truncate(path, int(share * path.stat().st_size))
+    os.truncate(path, int(fraction * path.stat().st_size))
     assert tasks(FOLDER)["whiten", 1]["reason"] == "its file is damaged"
     assert "damaged" in refusal("report", FOLDER)
     assert_finishes_right(FOLDER)
@@ -166,12 +166,12 @@ def test_no_flipped_byte_changes_what_is_read(rng):
     assert found > 50
 
 
-@pytest.mark.parametrize("room", [2000, 60_000])
-def test_a_full_disk_loses_nothing(room):
+@pytest.mark.parametrize("size_limit", [2000, 60_000])
+def test_a_full_disk_loses_nothing(size_limit):
     before = snapshot(FOLDER)
 
     def fill_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size_limit, size_limit))
 
     process = start("run", PATCHES, "--set", "seed=1", "--out", FOLDER, preexec_fn=fill_disk)
     _, errors = process.communicate()
@@ -179,7 +179,9 @@ def test_a_full_disk_loses_nothing(room):
     assert "File too large" in errors
     assert "Traceback" not in errors
     # The old tables are copied before any work, and there may be room for that.
-    after = {name: own for name, own in snapshot(FOLDER).items() if not name.startswith("earlier/")}
+    after = {
+        name: data for name, data in snapshot(FOLDER).items() if not name.startswith("earlier/")
+    }
     assert after == before
     assert_finishes_right(FOLDER)
 

@@ -58,7 +58,9 @@ def test_test_and_validation_images_never_train(rng):
         train, test = (set(extracted(config, part)[:, 0] // 100) for part in ("train", "test"))
         assert train == {0, 1, 2, 3, 5, 6, 7, 8}
         assert test == expected
-    assert "would train too" in refusal("run", config, "--set", "images.test_paths=s3.npy")
+    assert "would be used for training too" in refusal(
+        "run", config, "--set", "images.test_paths=s3.npy"
+    )
 
 
 def test_the_bsds300_score_is_the_density_without_the_last_pixel(rng):

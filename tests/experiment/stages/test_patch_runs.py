@@ -70,7 +70,7 @@ def test_flat_patches_are_drawn_again_and_reported(rng):
     assert (np.ptp(extracted(config), axis=1) > 1).all()
     flat = extracted(config, "about")["flat"]
     assert flat == pytest.approx(3500 * 30 / 62, rel=0.06)
-    assert f"drawn again: {flat:,} a split" in gauss("run", config, "--out", "out").stdout
+    assert f"drawn again: {flat:,} per split" in gauss("run", config, "--out", "out").stdout
 
 
 @pytest.mark.parametrize("size", [3, 4])
@@ -98,7 +98,7 @@ def test_patches_avoid_masked_pixels_but_reach_their_edge(how, size, rng):
         ),
         (np.nan, {}, "a.npy: 6 pixels are NaN or infinite. Cover them with images.masks"),
         (1, {"crop": 100}, "64×64 pixels, too small for images.crop 100"),
-        (1, {"exclude": {"b.npy": [[0, 0, 1, 1]]}}, "'b.npy' is no image"),
+        (1, {"exclude": {"b.npy": [[0, 0, 1, 1]]}}, "'b.npy' matches no image"),
         (1, {"exclude": {"a": [[0, 0, 64, 64]]}}, "no patch that is neither flat nor masked"),
     ],
 )
