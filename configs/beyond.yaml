@@ -1,4 +1,4 @@
-# Past the second paper: up to 30 dimensions, with scikit-learn's transforms beside ours.
+# Beyond the second paper: up to 30 dimensions, with scikit-learn's transforms beside ours.
 # The grids can't handle more than 6 dimensions, and show as skipped there.
 experiment: classification
 seed: 0

@@ -1,8 +1,8 @@
-# A start for your own unlabelled table: which model fits its rows, and how much its features share.
+# A template for your unlabelled table. It compares densities, and estimates the total correlation.
 experiment: density
 splits: 5
 table:
   path: samples.csv
   # drop: [id]          # columns that are not features
-  # categorical: auto   # take every text column for categories
+  # categorical: auto   # treat all text columns as categories
 models: [Gaussian, ICA, cSYM, cICA, dnICA, coupling]

@@ -1,4 +1,4 @@
-# A small patches run of a few seconds: a first look, and a start for your own config.
+# A small patches run of a few seconds: a first look, and a template for your own config.
 experiment: patches
 seed: 0
 splits: 2

@@ -26,5 +26,5 @@ datasets:
   pendigits: {<<: *uci, path: data/uci/pendigits.arff}
   letter: {<<: *uci, path: data/uci/letter.arff}
 transforms: [O, coupling]
-classifiers: [L, nL, own]      # L is LDA, nL is QDA, and own is the transform's own rule
+classifiers: [L, nL, own]      # L is LDA, nL is QDA, and own is the transform's Bayes rule
 peers: [tuned-SVM, boosting, logistic]   # on the data as given
