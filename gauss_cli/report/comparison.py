@@ -40,7 +40,7 @@ def stacked(runs: list[Results], contents: list[Content]) -> Content:
         )
 
     def named(part: str) -> list[str]:
-        """Each distinct finding or warning, prefixed by its runs unless all runs have it."""
+        """Merge the runs' findings or warnings. One that only some runs have gets their names."""
         runs_by_text: dict[str, list[str]] = {}
         for label, content in zip(labels, contents, strict=True):
             for text in getattr(content, part):

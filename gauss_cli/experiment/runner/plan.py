@@ -126,7 +126,7 @@ class Plan:
         return task.stage.recipes(self.config, self.inputs(task, states))
 
     def fresh_parts(self, task: Task, recipes: Recipes) -> dict[str, Found]:
-        """The up-to-date parts that can be copied from the task's file or another variant's."""
+        """The task's up-to-date models, which can be copied from its old file or a sweep's run."""
         found: dict[str, Found] = {}
         for folder in [*self.folder.other_variants(), self.folder.path]:
             holder = replace(task, folder=folder)

@@ -35,5 +35,7 @@ class IcaOptions(Options):
         1e-4, gt=0, description="Stop when iterations lower the cost by less than this fraction."
     )
     max_iterations: int = Field(
-        300, ge=1, description="The maximum number of iterations. Reaching it gives a warning."
+        300,
+        ge=1,
+        description="The maximum number of iterations. Reaching this limit gives a warning.",
     )

@@ -15,7 +15,7 @@ from gauss_cli.core.numerics.splits import assign_folds
 from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.numerics.threads import one_blas_thread
 from gauss_cli.core.progress import metered
-from gauss_cli.methods.information.joint import PRIOR_ROWS, Joint, least_rows
+from gauss_cli.methods.information.joint import PRIOR_ROWS, Joint, min_rows
 from gauss_cli.methods.information.search import FOLDS, CrossFittedMixture, candidates
 from gauss_cli.methods.information.views import Side, Variable
 
@@ -51,11 +51,11 @@ class Information:
 
 def rows_needed(numbers: int, categories: int) -> int:
     """The fewest rows for so many columns of numbers, and so many categories in one column."""
-    return max(MIN_ROWS, 2 * least_rows(numbers), ROWS_FOR_A_CATEGORY * categories)
+    return max(MIN_ROWS, 2 * min_rows(numbers), ROWS_FOR_A_CATEGORY * categories)
 
 
 def estimate(
-    variables: list[Variable], seed: int, most_components: int = MAX_COMPONENTS
+    variables: list[Variable], seed: int, max_components: int = MAX_COMPONENTS
 ) -> Information:
     """From columns of the same N rows, in any order."""
     rows = len(variables[0].levels)
@@ -68,7 +68,7 @@ def estimate(
     rng = stream(seed, "information")
     folds = assign_folds(rng.permutation(rows), FOLDS)
     with one_blas_thread():
-        tried = list(metered(candidates(variables, folds, most_components, rng), "Mixtures tried"))
+        tried = list(metered(candidates(variables, folds, max_components, rng), "Mixtures tried"))
         best = max(tried, key=attrgetter("score"))
         found = _of_candidate(best)
         if _is_past_resolution(best, found, variables):

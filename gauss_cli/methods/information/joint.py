@@ -1,4 +1,4 @@
-"""The joint density of a view's columns, whose marginals are exact, and its fit by EM."""
+"""A mixture model of numeric and categorical columns with exact marginals, and its fit by EM."""
 
 from dataclasses import dataclass
 
@@ -8,144 +8,152 @@ from gauss_cli.core.numerics import Array, softmax_and_logsumexp
 from gauss_cli.methods.information.views import Side, View, log_student
 from gauss_cli.methods.mixture.density import MIN_LOG_RESPONSIBILITY
 
-# A component needs this many rows for each score, and for one more.
-ROWS_FOR_A_SCORE = 3
-# A component's shares of the codes are shrunk toward those of all rows, as if by so many rows.
+# A component in d dimensions needs this many times d + 1 rows.
+ROWS_PER_DIMENSION = 3
+# A component's category probabilities are shrunk toward the overall ones, by this many rows.
 PRIOR_ROWS = 0.5
 # Keeps a covariance positive where one column is a copy of another.
 RIDGE = 1e-6
 MAX_ITERATIONS = 40
-# EM stops when an iteration gains fewer nats than this on a row.
+# EM stops when an iteration gains fewer nats per row than this.
 TOLERANCE = 4e-4
 MIN_ITERATIONS = 4
 
 
 @dataclass(frozen=True)
 class Joint:
-    """p(s, c) = Σₖ πₖ t_ν(s; μₖ, Σₖ) Πⱼ θₖⱼ(cⱼ), for scores s and codes c.
+    """p(s, c) = Σₖ πₖ t_ν(s; μₖ, Σₖ) Πⱼ θₖⱼ(cⱼ), for numeric scores s and category indices c.
 
-    `weights` is (K,), `means` (K, d) and `scatters` (K, d, d). `lifts` has a (K, codes) table for
-    each column of codes: log θₖⱼ less the log of the code's share among all rows.
+    `weights` is (K,), `means` (K, d) and `scatters` (K, d, d). `log_ratios` has a (K, categories)
+    table for each categorical column: log θₖⱼ minus the log of the category's overall frequency.
     """
 
     weights: Array
     means: Array
     scatters: Array
-    lifts: list[Array]
+    log_ratios: list[Array]
 
     def log_density(self, view: View, sides: list[Side]) -> Array:
-        """The log density (N,) of the columns on some sides, with the others integrated out."""
+        """The marginal log density (N,) of the columns that belong to these sides."""
         numbers, categories = np.split(np.isin(view.sides, sides), [len(view.scores)])
-        lifts = [own for own, is_kept in zip(self.lifts, categories, strict=True) if is_kept]
+        log_ratios = [
+            table for table, is_kept in zip(self.log_ratios, categories, strict=True) if is_kept
+        ]
         scatters = self.scatters[:, numbers][:, :, numbers]
-        marginal = Joint(self.weights, self.means[:, numbers], scatters, lifts)
-        fit = _Fit(marginal, view.scores[numbers], view.codes[categories], view.nu)
-        return fit.log_densities.astype(float)
+        marginal = Joint(self.weights, self.means[:, numbers], scatters, log_ratios)
+        step = _EStep(marginal, view.scores[numbers], view.codes[categories], view.nu)
+        return step.log_densities.astype(float)
 
 
-class _Fit:
-    """How a mixture meets some rows: the E step, with what the M step and a split need of it."""
+class _EStep:
+    """The E step: a mixture's responsibilities for some rows, and the whitened rows."""
 
     def __init__(self, joint: Joint, scores: Array, codes: Array, nu: float) -> None:
         self.joint = joint
         self.factors = np.linalg.cholesky(joint.scatters)
-        count, size = joint.means.shape
+        count, dimensions = joint.means.shape
         unmixing = np.linalg.inv(self.factors)
         affine = np.concatenate([unmixing, -unmixing @ joint.means[:, :, None]], axis=2)
-        affine = affine.reshape(count * size, size + 1).astype(np.float32)
+        affine = affine.reshape(count * dimensions, dimensions + 1).astype(np.float32)
         with_ones = np.vstack([scores, np.ones((1, scores.shape[1]), np.float32)])
         # Each component's whitened rows, (K, d, N).
-        self.white = (affine @ with_ones).reshape(count, size, scores.shape[1])
+        self.white = (affine @ with_ones).reshape(count, dimensions, scores.shape[1])
         self.squares = np.einsum("kdn,kdn->kn", self.white, self.white)
         log_dets = np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
-        logs = log_student(self.squares, size, nu)
+        logs = log_student(self.squares, dimensions, nu)
         logs += (np.log(joint.weights) - log_dets).astype(np.float32)[:, None]
-        for lifts, own in zip(joint.lifts, codes, strict=True):
-            logs += lifts.take(own, axis=1)
-        self.shares, self.log_densities = softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)
+        for table, column in zip(joint.log_ratios, codes, strict=True):
+            logs += table.take(column, axis=1)
+        self.resp, self.log_densities = softmax_and_logsumexp(logs, MIN_LOG_RESPONSIBILITY)
 
 
-def least_rows(size: int) -> int:
-    """The rows that a component needs, with so many scores."""
-    return ROWS_FOR_A_SCORE * (size + 1)
+def min_rows(dimensions: int) -> int:
+    """The fewest rows that can support a component of this dimension."""
+    return ROWS_PER_DIMENSION * (dimensions + 1)
 
 
 def fit_groups(view: View, groups: Array) -> Joint:
-    """EM, from a component for each of the (N,) rows' groups."""
-    size = len(view.scores)
+    """Run EM, starting with one component for each value of the (N,) `groups`."""
+    dimensions = len(view.scores)
     count = groups.max() + 1
-    lifts = [np.zeros((1, len(shares)), np.float32) for shares in view.shares]
-    standard = Joint(np.ones(1), np.zeros((1, size)), np.eye(size)[None], lifts)
-    shares = (groups == np.arange(count)[:, None]).astype(np.float32)
-    fit = _Fit(standard, view.scores, view.codes, view.nu)
-    return _converged(view, _maximised(view, fit, np.zeros(count, int), shares))
+    log_ratios = [np.zeros((1, len(column)), np.float32) for column in view.frequencies]
+    standard = Joint(np.ones(1), np.zeros((1, dimensions)), np.eye(dimensions)[None], log_ratios)
+    resp = (groups == np.arange(count)[:, None]).astype(np.float32)
+    step = _EStep(standard, view.scores, view.codes, view.nu)
+    return _converged(view, _maximised(view, step, np.zeros(count, int), resp))
 
 
 def fit_halves(view: View, joint: Joint, rng: np.random.Generator) -> Joint:
-    """EM, after each component that has the rows for it is cut in two.
+    """Split each component that has enough rows in two, and run EM.
 
-    A cut runs across the longest axis, and leans toward a sphere and toward random sets of codes.
+    A split follows the component's longest axis. It also depends on the distance from the centre
+    and on random subsets of the categories, so that EM can find such structure too.
     """
-    fit = _Fit(joint, view.scores, view.codes, view.nu)
-    count, size = joint.means.shape
-    places = np.zeros(fit.shares.shape)
-    if size:
-        longest = np.linalg.svd(fit.factors).Vh[:, :1]
-        places += (longest @ fit.white)[:, 0] + 0.5 * (fit.squares - size) / np.sqrt(2 * size)
-    for shares, codes in zip(view.shares, view.codes, strict=True):
-        places += 0.5 * rng.normal(size=(count, len(shares))).take(codes, axis=1)
-    outer = np.where(places > 0, fit.shares, 0)
-    inner = fit.shares - outer
-    stays_whole = np.minimum(outer.sum(axis=1), inner.sum(axis=1)) < 2 * least_rows(size)
-    inner[stays_whole] = fit.shares[stays_whole]
+    step = _EStep(joint, view.scores, view.codes, view.nu)
+    count, dimensions = joint.means.shape
+    offsets = np.zeros(step.resp.shape)
+    if dimensions:
+        longest = np.linalg.svd(step.factors).Vh[:, :1]
+        offsets += (longest @ step.white)[:, 0] + 0.5 * (step.squares - dimensions) / np.sqrt(
+            2 * dimensions
+        )
+    for frequencies, codes in zip(view.frequencies, view.codes, strict=True):
+        offsets += 0.5 * rng.normal(size=(count, len(frequencies))).take(codes, axis=1)
+    outer = np.where(offsets > 0, step.resp, 0)
+    inner = step.resp - outer
+    stays_whole = np.minimum(outer.sum(axis=1), inner.sum(axis=1)) < 2 * min_rows(dimensions)
+    inner[stays_whole] = step.resp[stays_whole]
     outer[stays_whole] = 0
     parents = np.tile(np.arange(count), 2)
-    return _converged(view, _maximised(view, fit, parents, np.vstack([inner, outer])))
+    return _converged(view, _maximised(view, step, parents, np.vstack([inner, outer])))
 
 
 def _converged(view: View, joint: Joint) -> Joint:
     last = -np.inf
     for iteration in range(MAX_ITERATIONS):
-        fit = _Fit(joint, view.scores, view.codes, view.nu)
-        mean = fit.log_densities.mean(dtype=float)
+        step = _EStep(joint, view.scores, view.codes, view.nu)
+        mean = step.log_densities.mean(dtype=float)
         is_due = iteration >= MIN_ITERATIONS or len(joint.weights) == 1
         if is_due and abs(mean - last) < TOLERANCE:
             break
         last = mean
-        joint = _maximised(view, fit, np.arange(len(joint.weights)), fit.shares)
+        joint = _maximised(view, step, np.arange(len(joint.weights)), step.resp)
     return joint
 
 
-def _maximised(view: View, fit: _Fit, parents: Array, shares: Array) -> Joint:
-    """The M step for (K, N) shares. Components with too few rows are dropped.
+def _maximised(view: View, step: _EStep, parents: Array, resp: Array) -> Joint:
+    """The M step for (K, N) responsibilities. Components with too few rows are dropped.
 
-    Moments are taken in the whitened rows of each one's parent, where float32 loses nothing.
+    Moments are computed in the whitened coordinates of each component's parent, where float32 is
+    accurate enough.
     """
-    size = len(view.scores)
-    counts = shares.sum(axis=1, dtype=float)
-    is_alive = counts >= min(least_rows(size), counts.max())
-    white = fit.white
-    squares = fit.squares
+    dimensions = len(view.scores)
+    counts = resp.sum(axis=1, dtype=float)
+    is_alive = counts >= min(min_rows(dimensions), counts.max())
+    white = step.white
+    squares = step.squares
     if not is_alive.all() or len(parents) != len(white):
-        parents, shares, counts = (own[is_alive] for own in (parents, shares, counts))
+        parents, resp, counts = (a[is_alive] for a in (parents, resp, counts))
         white = white[parents]
         squares = squares[parents]
     # A t gives far rows less weight. Dividing by the weights' own sum converges faster.
-    weights = shares if view.nu == np.inf else shares / (view.nu + squares)
+    weights = resp if view.nu == np.inf else resp / (view.nu + squares)
     totals = weights.sum(axis=1, dtype=float)[:, None, None]
     means = white @ weights[:, :, None] / totals
     scatters = (white * weights[:, None]) @ white.mT / totals - means @ means.mT
-    factors = fit.factors[parents]
-    means = fit.joint.means[parents] + (factors @ means)[:, :, 0]
-    scatters = factors @ (scatters + RIDGE * np.eye(size)) @ factors.mT + RIDGE * np.eye(size)
-    lifts = [
-        _lifts(shares, counts, codes, overall)
-        for codes, overall in zip(view.codes, view.shares, strict=True)
+    factors = step.factors[parents]
+    means = step.joint.means[parents] + (factors @ means)[:, :, 0]
+    scatters = factors @ (scatters + RIDGE * np.eye(dimensions)) @ factors.mT + RIDGE * np.eye(
+        dimensions
+    )
+    log_ratios = [
+        _log_ratios(resp, counts, codes, overall)
+        for codes, overall in zip(view.codes, view.frequencies, strict=True)
     ]
-    return Joint(counts / counts.sum(), means, scatters, lifts)
+    return Joint(counts / counts.sum(), means, scatters, log_ratios)
 
 
-def _lifts(shares: Array, counts: Array, codes: Array, overall: Array) -> Array:
-    tallies = np.array([np.bincount(codes, own, len(overall)) for own in shares])
+def _log_ratios(resp: Array, counts: Array, codes: Array, overall: Array) -> Array:
+    tallies = np.array([np.bincount(codes, weights, len(overall)) for weights in resp])
     ratios = (tallies / overall + PRIOR_ROWS) / (counts[:, None] + PRIOR_ROWS)
     return np.log(ratios).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Columns as a mixture sees them: numbers as scores of their ranks, and categories as codes."""
+"""Encodes columns for the mixture: numbers as scores of their ranks, categories as indices."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -11,7 +11,7 @@ from gauss_cli.core.numerics import Array
 
 
 class Side(IntEnum):
-    """A column's part in I(X; Y | Z)."""
+    """A column's role in I(X; Y | Z)."""
 
     X = 0
     Y = 1
@@ -20,7 +20,7 @@ class Side(IntEnum):
 
 @dataclass(frozen=True)
 class Variable:
-    """A column without gaps. `levels` (N,) numbers its distinct values from 0, in their order."""
+    """A complete column. `levels` (N,) has each value's index among the distinct values."""
 
     levels: Array
     is_category: bool
@@ -28,7 +28,7 @@ class Variable:
 
     @classmethod
     def of(cls, values: Array, is_category: bool, side: Side) -> "Variable":
-        """The same for any monotone map of the (N,) values, and for any names of categories."""
+        """Encode (N,) values. Monotone transforms and renamed categories give the same result."""
         _, firsts, levels = np.unique(values, return_index=True, return_inverse=True)
         if is_category:
             return cls(firsts.argsort().argsort()[levels], is_category, side)
@@ -47,39 +47,41 @@ class Variable:
 
 @dataclass(frozen=True)
 class View:
-    """`scores` (d, N) follow Student's t with `nu` degrees of freedom, or N(0, 1) if that is ∞.
+    """One encoding of the columns, to which a mixture can be fitted.
 
     Attributes:
-        codes: The categories, (c, N).
-        shares: For each column of codes, the share of all rows that has each code.
+        scores: The numeric columns (d, N), transformed to follow Student's t.
+        codes: The category indices, (c, N).
+        frequencies: For each categorical column, the fraction of all rows in each category.
         sides: The `Side` of each row of `scores`, and then of `codes`.
+        nu: The degrees of freedom of the scores. Infinity means N(0, 1).
     """
 
     scores: Array
     codes: Array
-    shares: list[Array]
+    frequencies: list[Array]
     sides: Array
     nu: float
 
     def rows(self, chosen: Array) -> "View":
-        """The rows under an (N,) mask."""
-        scores, codes = (own.compress(chosen, axis=1) for own in (self.scores, self.codes))
+        """The rows that an (N,) mask selects."""
+        scores, codes = (a.compress(chosen, axis=1) for a in (self.scores, self.codes))
         return replace(self, scores=scores, codes=codes)
 
     def log_marginals(self) -> Array:
-        """The sum of the scores' own log densities, (N,)."""
+        """The sum of the scores' marginal log densities, (N,)."""
         return log_student(self.scores.astype(float) ** 2, 1, self.nu).sum(axis=0)
 
 
 def view_of(variables: list[Variable], ranks: list[Array], are_codes: Array, nu: float) -> View:
-    """The variables with their (N,) ranks. Those under the mask `are_codes` lose their order."""
+    """Encode variables by their (N,) ranks, or as categories where `are_codes` is true."""
     rows = len(ranks[0])
     numbers = np.flatnonzero(~are_codes)
     categories = np.flatnonzero(are_codes)
     scores = _quantiles(rows, nu)[np.array(ranks)[numbers]]
     codes = np.array([variable.levels for variable in variables])[categories]
     sides = np.array([variable.side for variable in variables])[np.r_[numbers, categories]]
-    return View(scores, codes, [np.bincount(own) / rows for own in codes], sides, nu)
+    return View(scores, codes, [np.bincount(column) / rows for column in codes], sides, nu)
 
 
 @lru_cache(maxsize=16)
