@@ -53,7 +53,8 @@ class ElasticOptions(Options):
     max_iterations: int = Field(
         500,
         ge=1,
-        description="The maximum number of iterations of a solve. Reaching this limit gives a warning.",
+        description="The maximum number of iterations of a solve. Reaching this limit gives a "
+        "warning.",
     )
     reduce: Literal["pca", "lda"] | None = Field(
         None, description="Reduce the dimension before G and accG, which then have no inverse."

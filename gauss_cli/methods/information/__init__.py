@@ -1,1 +1,1 @@
-"""Mutual information, from a mixture that is fitted to the columns' ranks."""
+"""Estimates and tests mutual information. `estimate.py` shows how the parts fit together."""

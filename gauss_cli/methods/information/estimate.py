@@ -1,154 +1,164 @@
-"""I(X; Y | Z), the mean of log p(x, y, z) + log p(z) − log p(x, z) − log p(y, z).
+"""Estimates I(X; Y | Z), and tests whether it is 0.
 
-All four terms come from one mixture, so their errors largely cancel. A fit's mean on its training
-rows is too high by as much as its mean on held-out rows is too low, to first order in parameters ÷
-rows. So the estimate lies halfway between the two, and the interval covers both.
+1. If Z is given, regression removes its effect from X and Y (`adjustment`).
+2. Rows that depend on each other are put into blocks, which are held out together (`blocks`).
+3. A mixture is fitted to the columns (`mixture`), and to summaries of wide sides (`summaries`).
+   Both give lower bounds, so the higher held-out value wins. For two columns, nearest neighbours
+   may do better still (`neighbours`).
+4. A separate test gives the p-value (`significance`).
 """
 
-from dataclasses import dataclass, replace
-from operator import attrgetter
+from dataclasses import replace
 
 import numpy as np
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.core.numerics.splits import assign_folds
 from gauss_cli.core.numerics.streams import stream
 from gauss_cli.core.numerics.threads import one_blas_thread
-from gauss_cli.core.progress import metered
-from gauss_cli.methods.information.joint import PRIOR_ROWS, Joint, min_rows
-from gauss_cli.methods.information.search import FOLDS, CrossFittedMixture, candidates
-from gauss_cli.methods.information.views import Side, Variable
+from gauss_cli.methods.information import neighbours
+from gauss_cli.methods.information.adjustment import Adjusted, adjust
+from gauss_cli.methods.information.blocks import find_blocks, find_copies, with_copies
+from gauss_cli.methods.information.mixture import MAX_COMPONENTS, FittedMixture, Mixtures
+from gauss_cli.methods.information.result import Estimate, Information
+from gauss_cli.methods.information.significance import Features, p_value
+from gauss_cli.methods.information.summaries import Summaries, summarise
+from gauss_cli.methods.information.variables import Side, Variable, combinations_of, on_side
 
-MIN_ROWS = 30
-ROWS_FOR_A_CATEGORY = 4
-MAX_COMPONENTS = 64
-Z_95 = 1.96
-# The nats that float32 can give to columns which the model takes for independent.
-ROUNDING = 1e-5
-# Ranks are about 1/√N sds from their true scores, which hides any noise below this variance ÷ N.
-RANK_NOISE = 10
-MANY_COMPONENTS = 16
-
-
-@dataclass(frozen=True)
-class Information:
-    """Mutual information in `bits`, with a 95% interval from `low` to `high`.
-
-    Where `high` is infinite, the rows can't tell one side from a function of the other. Then `bits`
-    is only a lower bound.
-
-    Attributes:
-        rows: How many rows it rests on.
-        model: The joint density that was chosen, in words.
-    """
-
-    bits: float
-    low: float
-    high: float
-    rows: int
-    model: str
-
-
-def rows_needed(numbers: int, categories: int) -> int:
-    """The fewest rows for so many columns of numbers, and so many categories in one column."""
-    return max(MIN_ROWS, 2 * min_rows(numbers), ROWS_FOR_A_CATEGORY * categories)
+LEVEL = 0.05
+Z_99 = 2.58
+# With fewer independent rows, a result that isn't significant says nothing about the information.
+MIN_INDEPENDENT_ROWS = 20
+# Nearest neighbours are noisier, so they must win by this many half-widths of their interval.
+NEIGHBOURS_MARGIN = 1.3
+UNKNOWN = Estimate(0.0, 0.0, np.inf, 0.0, 1.0, "none, since the rows are too few for the columns")
 
 
 def estimate(
-    variables: list[Variable], seed: int, max_components: int = MAX_COMPONENTS
+    variables: list[Variable], groups: Array | None, seed: int, max_components: int = MAX_COMPONENTS
 ) -> Information:
-    """From columns of the same N rows, in any order."""
+    """Estimate the information in N rows, which are in time order within any (N,) `groups`."""
     rows = len(variables[0].levels)
-    variables = _informative(variables)
-    if not {Side.X, Side.Y} <= {variable.side for variable in variables}:
-        is_given = any(variable.side is Side.Z for variable in variables)
-        reason = "constant, or a copy of what is given" if is_given else "constant"
-        return Information(0.0, 0.0, 0.0, rows, f"none, since one side is {reason}")
+    variables = _canonical(variables)
+    if not (on_side(variables, Side.X) and on_side(variables, Side.Y)):
+        is_given = bool(on_side(variables, Side.Z))
+        return _nothing(rows, "constant, or a copy of what is given" if is_given else "constant")
 
     rng = stream(seed, "information")
-    folds = assign_folds(rng.permutation(rows), FOLDS)
     with one_blas_thread():
-        tried = list(metered(candidates(variables, folds, max_components, rng), "Mixtures tried"))
-        best = max(tried, key=attrgetter("score"))
-        found = _of_candidate(best)
-        if _is_past_resolution(best, found, variables):
-            return replace(found, high=np.inf)
-        # What another size of mixture would change is a measure of what this one may miss.
-        missed = abs(_of_candidate(_neighbour(best, tried)).bits - found.bits)
-        return replace(found, high=found.high + missed)
+        if on_side(variables, Side.Z):
+            adjusted = adjust(variables, groups, rng)
+            if adjusted is None:
+                return _nothing(rows, "a function of what is given")
+            found = _conditional(
+                variables, adjusted, Mixtures(adjusted.blocks, max_components, rng)
+            )
+            features, blocks = adjusted.features, adjusted.blocks
+        else:
+            blocks = with_copies(find_blocks(variables, groups, rng), find_copies(variables), rng)
+            features = [Features.of(on_side(variables, side)) for side in (Side.X, Side.Y)]
+            found = _unconditional(variables, features, Mixtures(blocks, max_components, rng))
+        p = p_value(features[0], features[1], blocks, found.p_value)
+
+    if p > LEVEL:
+        found = replace(found, low=0.0)
+        if blocks.independent_rows < MIN_INDEPENDENT_ROWS or np.isinf(found.high):
+            found = replace(found, nats=0.0, high=np.inf)
+    bound = _entropy_bound(variables, blocks.independent_rows)
+    nats = np.clip([found.nats, found.low, found.high], 0, bound)
+    bits, low, high = (nats / np.log(2)).tolist()
+    used = len(blocks.labels)
+    independent = round(blocks.independent_rows) if blocks.cause != "none" else used
+    return Information(bits, low, high, p, used, independent, blocks.cause.value, found.model)
 
 
-def _neighbour(best: CrossFittedMixture, tried: list[CrossFittedMixture]) -> CrossFittedMixture:
-    """The likeliest larger candidate, or else the one that the best has grown from."""
-    larger = [other for other in tried if other.components > best.components]
-    halves = [other for other in tried if best.components / 2 <= other.components < best.components]
-    return max(larger or halves or [best], key=attrgetter("score"))
+def _nothing(rows: int, reason: str) -> Information:
+    return Information(0.0, 0.0, 0.0, 1.0, rows, rows, "none", f"none, since one side is {reason}")
 
 
-def _informative(variables: list[Variable]) -> list[Variable]:
-    """Without constants, and without copies of a column that is given or on the same side.
+def _unconditional(
+    variables: list[Variable], features: list[Features], mixtures: Mixtures
+) -> Estimate:
+    direct = _with_neighbours(mixtures.fit(variables), variables, mixtures)
+    return _best(direct, summarise(variables, features, mixtures.blocks), mixtures)
 
-    They are sorted by their content, so that neither their order nor that of the sides matters.
+
+def _conditional(variables: list[Variable], adjusted: Adjusted, mixtures: Mixtures) -> Estimate:
+    fitted = mixtures.fit(adjusted.variables)
+    # Regression can't describe every dependence on Z. The better model of p(x, y | z) is used.
+    original = mixtures.fit([variable.rows(adjusted.is_kept) for variable in variables])
+    direct = fitted.estimate if fitted else None
+    if fitted and original and original.score > fitted.score + adjusted.explained:
+        direct = original.estimate
+    elif direct:
+        direct = replace(direct, model=f"{direct.model}, after regression on the given columns")
+    summaries = summarise(adjusted.variables, adjusted.features, adjusted.blocks)
+    found = _best(direct, summaries, mixtures)
+    # A correlation ρ carries about ρ² / 2 nats, so a bias b in ρ moves the estimate by b √(2 I).
+    low = found.low - adjusted.features[0].bias * np.sqrt(2 * found.nats)
+    return replace(found, low=low)
+
+
+def _with_neighbours(
+    fitted: FittedMixture | None, variables: list[Variable], mixtures: Mixtures
+) -> Estimate | None:
+    """The mixture's estimate, unless that from nearest neighbours is significantly higher."""
+    if fitted and np.isfinite(fitted.estimate.high) and neighbours.applies_to(variables):
+        second = neighbours.from_neighbours(variables, mixtures.blocks, mixtures.rng)
+        if second.nats - NEIGHBOURS_MARGIN * (second.nats - second.low) > fitted.estimate.nats:
+            return second
+    return fitted.estimate if fitted else None
+
+
+def _best(direct: Estimate | None, summaries: Summaries | None, mixtures: Mixtures) -> Estimate:
+    """The estimate from all columns or that from the summaries, whichever holds up better."""
+    if summaries is None:
+        return direct or UNKNOWN
+    held = _of_summaries(summaries.out_of_fold, mixtures)
+    if direct and (not held or direct.held_out >= held.held_out or np.isinf(direct.high)):
+        return direct
+    trained = _of_summaries(summaries.in_sample, mixtures)
+    if not held or not trained:
+        return held or UNKNOWN
+    # Out-of-fold predictions are worse than the best possible, by about as much as in-sample ones
+    # are better. The correction is limited, so that overfitting alone gives no information.
+    optimism = max(trained.nats - held.nats, 0)
+    nats = held.nats + min(optimism / 2, max(held.nats, 0))
+    high = max(held.high + optimism, direct.nats if direct else 0)
+    return replace(held, nats=nats, high=high, model=f"{held.model}, of a regression's predictions")
+
+
+def _of_summaries(variables: list[Variable], mixtures: Mixtures) -> Estimate | None:
+    variables = [variable for variable in variables if variable.count > 1]
+    if not (on_side(variables, Side.X) and on_side(variables, Side.Y)):
+        return None
+    return _with_neighbours(mixtures.fit(variables), variables, mixtures)
+
+
+def _canonical(variables: list[Variable]) -> list[Variable]:
+    """Drop constants and duplicates, and copies of a given column. Sort the rest by content.
+
+    The result then doesn't depend on the order of the columns, nor on which side is X.
     """
-    kept = {(other.levels.tobytes(), other.is_category, other.side): other for other in variables}
-    return [
-        other
-        for (content, is_category, side), other in sorted(kept.items())
-        if other.count > 1 and (side is Side.Z or (content, is_category, Side.Z) not in kept)
+    distinct = {(v.levels.tobytes(), v.is_category, v.side): v for v in variables if v.count > 1}
+    kept = [
+        variable
+        for (content, is_category, side), variable in sorted(distinct.items())
+        if side is Side.Z or (content, is_category, Side.Z) not in distinct
     ]
+    first = next((variable.side for variable in kept if variable.side is not Side.Z), Side.X)
+    swapped = {Side.X: Side.Y, Side.Y: Side.X} if first is Side.Y else {}
+    return [replace(v, side=swapped.get(v.side, v.side)) for v in kept]
 
 
-def _of_candidate(candidate: CrossFittedMixture) -> Information:
-    logs = candidate.log_densities
-    ratios = logs(list(Side)) + logs([Side.Z]) - (logs([Side.X, Side.Z]) + logs([Side.Y, Side.Z]))
-    held, trained = candidate.held_and_trained(ratios)
-    rows = len(held)
-    margin = Z_95 * held.std() / np.sqrt(rows) + ROUNDING
-    # Near 0 the sd grows as the root of the information, which moves the upper end up by this.
-    skew = Z_95**2 / (2 * rows)
-    # Shrinking the codes' shares hides this much of a rule without exceptions.
-    training_rows = rows * (FOLDS - 1) / FOLDS
-    hidden = PRIOR_ROWS * candidate.components * len(candidate.view.codes) / training_rows
-    low, high = sorted([held.mean(), trained.mean()])
-    nats = np.array([(low + high) / 2, low - margin, max(high, 0) + margin + skew + hidden])
-    bits, low, high = (nats.clip(0) / np.log(2)).tolist()
-    return Information(bits, low, high, rows, _in_words(candidate))
-
-
-def _is_past_resolution(
-    best: CrossFittedMixture, found: Information, variables: list[Variable]
-) -> bool:
-    """Whether the sides share as much as the model can show.
-
-    Ranks show ½ log₂(N / 10) bits in one direction, and K components log₂ K bits about categories.
-    """
-    sides = best.view.sides[: len(best.view.scores)]
-    if Side.X in sides and Side.Y in sides:
-        strongest = found.bits - _in_weaker_directions(best.joints[0], sides)
-        return strongest >= np.log2(found.rows / RANK_NOISE) / 2
-    values = min(
-        max(other.count for other in variables if other.side is s) for s in (Side.X, Side.Y)
-    )
-    lacks_components = MANY_COMPONENTS <= best.components < values / 2
-    return lacks_components and found.bits > np.log2(best.components) - 1
-
-
-def _in_weaker_directions(joint: Joint, sides: Array) -> float:
-    """The components' mean of −½ Σ log₂(1 − ρ²), over all canonical correlations but the first."""
-    precisions = np.linalg.inv(joint.scatters)
-    x = sides == Side.X
-    y = sides == Side.Y
-    left, right = (np.linalg.inv(np.linalg.cholesky(precisions[:, s][:, :, s])) for s in (x, y))
-    correlations = np.linalg.svdvals(left @ precisions[:, x][:, :, y] @ right.mT)
-    return -joint.weights @ np.log2(1 - correlations[:, 1:] ** 2).sum(axis=1) / 2
-
-
-def _in_words(candidate: CrossFittedMixture) -> str:
-    view = candidate.view
-    count = candidate.components
-    if not len(view.scores):
-        return "independent categories" if count == 1 else f"counts, in {count} classes"
-    if view.nu == np.inf:
-        return "a Gaussian copula" if count == 1 else f"a mixture of {count} Gaussians"
-    kind = "a Student copula" if count == 1 else f"a mixture of {count} Student's t"
-    return f"{kind}, with ν = {view.nu:g}"
+def _entropy_bound(variables: list[Variable], rows: float) -> float:
+    """An upper confidence bound on the entropy of a discrete side, in nats, or else infinity."""
+    bound = np.inf
+    for side in (Side.X, Side.Y):
+        values = combinations_of(on_side(variables, side))
+        counts = np.bincount(values)
+        # If many values occur only once, many more have not been seen.
+        if len(counts) <= rows / 4 or len(counts) == 2:
+            surprisal = -np.log(counts / len(values))[values]
+            entropy = surprisal.mean() + Z_99 * surprisal.std() / np.sqrt(rows) + len(counts) / rows
+            bound = min(bound, entropy, np.log(len(counts)))
+    return bound

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gauss_cli.core.numerics import Array, softmax_and_logsumexp
-from gauss_cli.methods.information.views import Side, View, log_student
+from gauss_cli.methods.information.variables import Side
+from gauss_cli.methods.information.views import View, log_student
 from gauss_cli.methods.mixture.density import MIN_LOG_RESPONSIBILITY
 
 # A component in d dimensions needs this many times d + 1 rows.
 ROWS_PER_DIMENSION = 3
 # A component's category probabilities are shrunk toward the overall ones, by this many rows.
 PRIOR_ROWS = 0.5
+POOLED_PRIOR_ROWS = 0.05
 # Keeps a covariance positive where one column is a copy of another.
 RIDGE = 1e-6
 MAX_ITERATIONS = 40
@@ -83,6 +85,25 @@ def fit_groups(view: View, groups: Array) -> Joint:
     return _converged(view, _maximised(view, step, np.zeros(count, int), resp))
 
 
+def fit_pooled(view: View, groups: Array) -> Joint:
+    """Fit one Gaussian to each of the (N,) `groups`, with a pooled covariance as in LDA.
+
+    Unlike separate covariances, this needs only a few rows in each group.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    resp = (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
+    counts = resp.sum(axis=1, dtype=float)
+    means = resp @ view.scores.T / counts[:, None]
+    residuals = view.scores.T - means[groups]
+    pooled = residuals.T @ residuals / max(len(groups) - len(counts), 1)
+    scatters = np.tile(pooled + RIDGE * np.eye(len(pooled)), (len(counts), 1, 1))
+    log_ratios = [
+        _log_ratios(resp, counts, codes, overall, POOLED_PRIOR_ROWS)
+        for codes, overall in zip(view.codes, view.frequencies, strict=True)
+    ]
+    return Joint(counts / counts.sum(), means, scatters, log_ratios)
+
+
 def fit_halves(view: View, joint: Joint, rng: np.random.Generator) -> Joint:
     """Split each component that has enough rows in two, and run EM.
 
@@ -94,9 +115,8 @@ def fit_halves(view: View, joint: Joint, rng: np.random.Generator) -> Joint:
     offsets = np.zeros(step.resp.shape)
     if dimensions:
         longest = np.linalg.svd(step.factors).Vh[:, :1]
-        offsets += (longest @ step.white)[:, 0] + 0.5 * (step.squares - dimensions) / np.sqrt(
-            2 * dimensions
-        )
+        distances = (step.squares - dimensions) / np.sqrt(2 * dimensions)
+        offsets += (longest @ step.white)[:, 0] + 0.5 * distances
     for frequencies, codes in zip(view.frequencies, view.codes, strict=True):
         offsets += 0.5 * rng.normal(size=(count, len(frequencies))).take(codes, axis=1)
     outer = np.where(offsets > 0, step.resp, 0)
@@ -143,17 +163,18 @@ def _maximised(view: View, step: _EStep, parents: Array, resp: Array) -> Joint:
     scatters = (white * weights[:, None]) @ white.mT / totals - means @ means.mT
     factors = step.factors[parents]
     means = step.joint.means[parents] + (factors @ means)[:, :, 0]
-    scatters = factors @ (scatters + RIDGE * np.eye(dimensions)) @ factors.mT + RIDGE * np.eye(
-        dimensions
-    )
+    ridge = RIDGE * np.eye(dimensions)
+    scatters = factors @ (scatters + ridge) @ factors.mT + ridge
     log_ratios = [
-        _log_ratios(resp, counts, codes, overall)
+        _log_ratios(resp, counts, codes, overall, PRIOR_ROWS)
         for codes, overall in zip(view.codes, view.frequencies, strict=True)
     ]
     return Joint(counts / counts.sum(), means, scatters, log_ratios)
 
 
-def _log_ratios(resp: Array, counts: Array, codes: Array, overall: Array) -> Array:
+def _log_ratios(
+    resp: Array, counts: Array, codes: Array, overall: Array, prior_rows: float
+) -> Array:
     tallies = np.array([np.bincount(codes, weights, len(overall)) for weights in resp])
-    ratios = (tallies / overall + PRIOR_ROWS) / (counts[:, None] + PRIOR_ROWS)
+    ratios = (tallies / overall + prior_rows) / (counts[:, None] + prior_rows)
     return np.log(ratios).astype(np.float32)

@@ -9,8 +9,9 @@ import numpy as np
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.information.histograms import nonlinear_information
-from gauss_cli.methods.information.joint import Joint, fit_groups, fit_halves
-from gauss_cli.methods.information.views import Side, Variable, View, view_of
+from gauss_cli.methods.information.joint import Joint, fit_groups, fit_halves, fit_pooled
+from gauss_cli.methods.information.variables import FEW_VALUES, Side, Variable
+from gauss_cli.methods.information.views import View, view_of
 
 FOLDS = 3
 DEGREES_OF_FREEDOM = (20.0, 10.0, 6.0, 4.0, 3.0, 2.0, 1.5, 1.0)
@@ -19,7 +20,6 @@ DEGREES_OF_FREEDOM = (20.0, 10.0, 6.0, 4.0, 3.0, 2.0, 1.5, 1.0)
 MAX_GROUPS = 256
 MAX_VALUES = 20_000_000
 # A number is also tried as a category, if it has few values and enough rows for each.
-FEW_VALUES = 16
 ROWS_FOR_A_VALUE = 20
 # A mixture stops growing after this many successive doublings that gain fewer nats than this.
 PATIENCE = 2
@@ -36,6 +36,7 @@ class CrossFittedMixture:
     view: View
     folds: Array
     joints: list[Joint]
+    is_pooled: bool = False
 
     @property
     def components(self) -> int:
@@ -53,10 +54,13 @@ class CrossFittedMixture:
 
     @cached_property
     def score(self) -> float:
-        """The mean log-likelihood ratio to independent columns, comparable between views."""
-        held, trained = self.held_and_trained(self.log_densities(list(Side)))
+        """The mean of log p(x, y | z) minus the log marginals. It compares between views."""
+        logs = self.log_densities(list(Side))
+        if Side.Z in self.view.sides:
+            logs = logs - self.log_densities([Side.Z])
+        held, trained = self.held_and_trained(logs)
         mixed = HELD_OUT_WEIGHT * held + (1 - HELD_OUT_WEIGHT) * trained
-        return float(np.mean(mixed - self.view.log_marginals()))
+        return float(np.mean(mixed - self.view.log_marginals([Side.X, Side.Y])))
 
 
 def candidates(
@@ -65,6 +69,7 @@ def candidates(
     """Yield the candidates: initial mixtures, larger ones grown from the best, and t mixtures."""
     ranks = [variable.ranks(rng) for variable in variables]
     starts = []
+    pooled = []
     ways = _ways_to_code(variables)
     for are_codes in ways:
         view = view_of(variables, ranks, are_codes, np.inf)
@@ -72,13 +77,16 @@ def candidates(
         groups = _groups(view)
         if groups.any():
             starts.append(_started(view, folds, groups))
-    yield from starts
+        if groups.any() and len(view.scores):
+            joints = [fit_pooled(view.rows(folds != k), groups[folds != k]) for k in range(FOLDS)]
+            pooled.append(CrossFittedMixture(view, folds, joints, is_pooled=True))
+    yield from starts + pooled
 
     gaussian = starts[0]
     student = _best_tails(gaussian, partial(view_of, variables, ranks, ways[0]))
     start = max(starts, key=attrgetter("score"))
     best = max(start.score, student.score)
-    expected = gaussian.score + nonlinear_information(gaussian.view.scores)
+    expected = gaussian.score + nonlinear_information(gaussian.view.scores_on([Side.X, Side.Y]))
     for candidate in _grown(start, best, expected, max_components, rng):
         best = max(best, candidate.score)
         yield candidate

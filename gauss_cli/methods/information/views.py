@@ -1,48 +1,13 @@
 """Encodes columns for the mixture: numbers as scores of their ranks, categories as indices."""
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 from functools import lru_cache
 
 import numpy as np
 from scipy.special import gammaln, ndtri, stdtrit
 
 from gauss_cli.core.numerics import Array
-
-
-class Side(IntEnum):
-    """A column's role in I(X; Y | Z)."""
-
-    X = 0
-    Y = 1
-    Z = 2
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A complete column. `levels` (N,) has each value's index among the distinct values."""
-
-    levels: Array
-    is_category: bool
-    side: Side
-
-    @classmethod
-    def of(cls, values: Array, is_category: bool, side: Side) -> "Variable":
-        """Encode (N,) values. Monotone transforms and renamed categories give the same result."""
-        _, firsts, levels = np.unique(values, return_index=True, return_inverse=True)
-        if is_category:
-            return cls(firsts.argsort().argsort()[levels], is_category, side)
-        mirrored = levels.max() - levels
-        return cls(min(levels, mirrored, key=np.ndarray.tobytes), is_category, side)
-
-    @property
-    def count(self) -> int:
-        """The number of its distinct values."""
-        return int(self.levels.max()) + 1
-
-    def ranks(self, rng: np.random.Generator) -> Array:
-        """A permutation of range(N). Ties are broken at random, which keeps all information."""
-        return np.argsort(self.levels + rng.random(len(self.levels))).argsort()
+from gauss_cli.methods.information.variables import Side, Variable
 
 
 @dataclass(frozen=True)
@@ -68,9 +33,13 @@ class View:
         scores, codes = (a.compress(chosen, axis=1) for a in (self.scores, self.codes))
         return replace(self, scores=scores, codes=codes)
 
-    def log_marginals(self) -> Array:
-        """The sum of the scores' marginal log densities, (N,)."""
-        return log_student(self.scores.astype(float) ** 2, 1, self.nu).sum(axis=0)
+    def scores_on(self, sides: list[Side]) -> Array:
+        """The scores (k, N) of the numeric columns on these sides."""
+        return self.scores[np.isin(self.sides[: len(self.scores)], sides)]
+
+    def log_marginals(self, sides: list[Side]) -> Array:
+        """The sum of the marginal log densities (N,) of the scores on these sides."""
+        return log_student(self.scores_on(sides).astype(float) ** 2, 1, self.nu).sum(axis=0)
 
 
 def view_of(variables: list[Variable], ranks: list[Array], are_codes: Array, nu: float) -> View:
