@@ -19,6 +19,7 @@ __all__ = [
     "RadialGaussianizer",
     "check_model",
     "fit",
+    "information_scores",
     "load",
     "mutual_information",
     "run",
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from gauss_cli.api.contract import check_model
     from gauss_cli.api.estimators.classifier import GaussianizingClassifier
     from gauss_cli.api.estimators.functions import fit, load
-    from gauss_cli.api.estimators.information import mutual_information
+    from gauss_cli.api.estimators.information import information_scores, mutual_information
     from gauss_cli.api.estimators.transformers import (
         CausalGaussianizer,
         CouplingGaussianizer,

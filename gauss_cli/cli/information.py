@@ -1,5 +1,6 @@
 """The command that measures mutual information."""
 
+import re
 from pathlib import Path
 
 import click
@@ -19,11 +20,43 @@ from gauss_cli.cli.parameters import as_json
 Names = tuple[str, ...]
 
 
+def as_lags(_: click.Context, __: click.Option, text: str | None) -> int | range | None:
+    """A click callback that parses a lag such as 3, or a range such as 0..10."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"(-?\d{1,9})(?:\.\.(-?\d{1,9}))?", text.replace(" ", ""))
+    if not found or (found[2] and int(found[1]) > int(found[2])):
+        raise click.BadParameter("give a whole number such as 3, or a rising range such as 0..10.")
+    return range(int(found[1]), int(found[2]) + 1) if found[2] else int(found[1])
+
+
 @click.command()
 @source
 @click.option("--between", "x", metavar="A,B", multiple=True, help="The columns of one side.")
 @click.option("--and", "y", metavar="C,D", multiple=True, help="The columns of the other side.")
-@click.option("--given", metavar="E,F", multiple=True, help="Columns to take as known.")
+@click.option("--target", metavar="COLUMN", help="Rank every other column against this one.")
+@click.option("--given", metavar="E,F", multiple=True, help="The columns to condition on.")
+@click.option(
+    "--group",
+    metavar="COLUMN",
+    help="A column of subjects or sessions, whose rows depend on each other. Default: an id that "
+    "repeats.",
+)
+@click.option(
+    "--time", metavar="COLUMN", help="The column that orders the rows. Default: a column of dates."
+)
+@click.option(
+    "--lag",
+    metavar="N",
+    callback=as_lags,
+    help="Take the --between columns N time steps earlier. A range such as 0..10 gives a table.",
+)
+@click.option(
+    "--transfer",
+    is_flag=True,
+    help="Also condition on the past of the --and columns, which gives the transfer entropy. The "
+    "default lag is then 1.",
+)
 @page
 @as_json
 @column_options
@@ -34,41 +67,47 @@ def information(
     source: Path,
     x: Names,
     y: Names,
+    target: str | None,
     given: Names,
+    time: str | None,
+    lag: int | range | None,
+    transfer: bool,
     page: Path | None,
     as_json: bool,
     seed: int,
     key: str | None,
     **flags: object,
 ) -> None:
-    """Measure the bits that columns share, with a 95% interval.
+    """Estimate the mutual information between columns, and test it.
 
-    INPUT is a table or an array, which is read as `gauss fit` reads it. An array's columns go by
-    number, from 0. Without --between and --and, it lists every pair of columns, the strongest
-    first, and the page shows their matrix. Rows with a missing value in those columns are left out.
+    INPUT is a table or an array. Name columns with commas, by a glob such as 'neuron*', or in an
+    array by numbers from 0 and ranges such as 1-8. Without --between or --target, every pair of
+    columns is listed, the strongest first. Rows with a missing value are left out.
 
     \b
     Examples:
       gauss information shop.csv --page pairs.html
-      gauss information shop.csv --between age,member --and price
-      gauss information shop.csv --between town --and price --given country
+      gauss information shop.csv --target price
+      gauss information trials.csv --between 'neuron*' --and stimulus
+      gauss information study.csv --between dose --and pain --given age --group patient
+      gauss information series.csv --between rain --and river --lag 1..10 --transfer
     """
+    lags = int(transfer) if lag is None else lag
+    is_list = isinstance(lags, range) or not x
     if bool(x) != bool(y):
         raise click.UsageError("--between and --and go together.")
-    if x and page:
-        raise click.UsageError("--page shows all pairs, so it takes no --between and --and.")
+    if x and target:
+        raise click.UsageError("--target ranks all columns, so it takes no --between and --and.")
+    if isinstance(lags, range) and not x:
+        raise click.UsageError("a range of lags needs --between and --and.")
+    if page and not is_list:
+        raise click.UsageError("--page shows all pairs, a --target or a range of lags.")
     from gauss_cli.api.commands import information
 
+    query = information.Query(x, [target] if target else y, given, lags, transfer)
     with flag_messages():
-        if x:
-            click.echo(
-                information.between(
-                    source, [x, y, given], as_json, seed, key, given_settings(flags)
-                )
-            )
+        table = information.source_of(source, key, time, given_settings(flags))
+        if is_list:
+            click.echo(information.many_questions(table, query, as_json, page, seed))
         else:
-            click.echo(
-                information.all_pairs(
-                    source, given, as_json, page, seed, key, given_settings(flags)
-                )
-            )
+            click.echo(information.one_question(table, query, as_json, seed))

@@ -1,0 +1,1 @@
+"""Mutual information between a table's columns: prepares the rows for the estimator."""

@@ -1,0 +1,1 @@
+"""The results of `gauss information`, as sentences, tables, figures and JSON."""
