@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, sparse, stats
 from scipy.special import digamma, gammaln
+from sklearn.datasets import load_iris
+from sklearn.feature_selection import SelectKBest
 
-from gauss_cli import mutual_information
+from gauss_cli import information_scores, mutual_information
 from gauss_cli.core.errors import GaussWarning
+from gauss_cli.methods.information.significance import q_values
 
 ROWS = 10_000
 
@@ -102,19 +105,36 @@ def test_monotone_maps_and_the_order_of_columns_change_nothing(rng):
     assert mutual_information(y, -x[:, ::-1]) == found
 
 
-@pytest.mark.parametrize(("rows", "draws"), [(200, 60), (ROWS, 20)])
-@pytest.mark.parametrize("decimals", [0, 12])
-def test_independent_columns_seldom_exclude_zero(rows, draws, decimals, rng):
-    pairs = rng.normal(size=(draws, 2, rows)).round(decimals)
-    assert np.mean([mutual_information(x, y).low > 0 for x, y in pairs]) <= 0.05
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(size=100),
+        lambda rng: rng.poisson(1, 100),
+        lambda rng: rng.choice(list("abcde"), 100),
+        lambda rng: rng.random(800) < 0.02,
+    ],
+)
+def test_independent_columns_are_seldom_significant(draw, rng):
+    p_values = [mutual_information(draw(rng), draw(rng)).p_value for _ in range(80)]
+    assert np.mean(np.less_equal(p_values, 0.05)) <= 0.1
+
+
+def test_a_weak_correlation_is_detected_nearly_as_by_pearsons_test(rng):
+    x, y = rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], 100).T
+    assert 0.3 < mutual_information(x, y).p_value / stats.pearsonr(x, y).pvalue < 5
+
+
+def test_q_values_match_scipy(rng):
+    p_values = np.r_[rng.random(30) ** 3, 1, 1]
+    assert q_values(p_values) == pytest.approx(stats.false_discovery_control(p_values))
 
 
 def test_intervals_cover_the_truth_on_few_rows(rng):
     pairs = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], (50, 200))
     truth = -np.log2(1 - 0.6**2) / 2
     found = [mutual_information(*pair.T) for pair in pairs]
-    assert np.mean([own.low <= truth <= own.high for own in found]) >= 0.88
-    assert np.mean([own.bits for own in found]) == pytest.approx(truth, abs=0.03)
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.88
+    assert np.mean([each.bits for each in found]) == pytest.approx(truth, abs=0.03)
 
 
 @pytest.mark.parametrize("function", [np.positive, np.square, lambda x: np.sin(3 * x)])
@@ -153,7 +173,8 @@ def test_rows_are_matched_by_position_and_missing_values_dropped(rng):
     [
         (np.ones(99), "numbers of rows differ"),
         (np.ones((100, 2, 2)), "must be"),
-        (np.eye(100)[:, :40], "100 complete rows are too few"),
+        (pd.Categorical(np.arange(100) // 2), "too few for the 50 categories"),
+        (np.full(100, np.nan), "only missing values"),
         ([f"row {number}" for number in range(100)], "is an id"),
         (np.r_[np.inf, np.arange(99)], "inf"),
     ],
@@ -161,3 +182,87 @@ def test_rows_are_matched_by_position_and_missing_values_dropped(rng):
 def test_refusals_name_their_cause(x, cause, rng):
     with pytest.raises(ValueError, match=cause):
         mutual_information(x, rng.normal(size=100))
+
+
+def test_a_population_code_in_few_trials(rng):
+    side = rng.integers(0, 2, 200)
+    counts = rng.normal(size=(200, 20)) + 0.8 * side[:, None]
+    distance = 0.8 * np.sqrt(20)
+    evidence = stats.norm(distance**2 / 2, distance)
+    bits = 1 - evidence.expect(lambda e: np.logaddexp(0, -e)) / np.log(2)
+    found = mutual_information(counts, side)
+    assert found.bits == pytest.approx(bits, abs=0.15)
+    assert found.low < bits < found.high <= 1
+
+
+def test_an_interaction_of_two_among_ten_columns(rng):
+    x = rng.normal(size=(2000, 10))
+    y = (x[:, 3] * x[:, 7] > 0) ^ (rng.random(2000) < 0.1)
+    assert mutual_information(x, y).bits == pytest.approx(
+        1 - stats.entropy([0.1, 0.9], base=2), abs=0.1
+    )
+
+
+def test_many_small_categories(rng):
+    means = rng.normal(size=150)
+    labels = rng.integers(0, 150, 1500)
+    values = means[labels] + rng.normal(size=1500)
+    marginal = stats.norm.pdf(values[:, None], means).mean(axis=1)
+    bits = np.mean(np.log2(stats.norm.pdf(values, means[labels]) / marginal))
+    assert mutual_information(pd.Categorical(labels), values).bits == pytest.approx(bits, abs=0.08)
+
+
+def test_sparse_categories_get_no_tight_interval_around_zero(rng):
+    x, y = (pd.Categorical(codes) for codes in rng.integers(0, 200, (2, 1000)))
+    found = mutual_information(x, y)
+    assert (found.bits, found.low) == (0, 0)
+    assert found.high > 5
+    x = pd.Categorical(np.arange(8000) % 1001)
+    with pytest.raises(ValueError, match="1,001 categories"):
+        mutual_information(x, x)
+
+
+def test_a_dates_weekday_is_used(rng):
+    days = pd.Series(pd.date_range("2023-05-01", periods=420))
+    found = mutual_information(days, 10 * (days.dt.day_of_week == 6) + rng.normal(size=420))
+    assert found.bits == pytest.approx(stats.entropy([1, 6], base=2), abs=0.15)
+
+
+def test_a_ring_of_few_points(rng):
+    angles = rng.uniform(0, 2 * np.pi, (10, 150))
+    rings = np.stack([np.cos(angles), np.sin(angles)], 1) + rng.normal(0, 0.1, (10, 2, 150))
+    many = np.cos(rng.uniform(0, np.pi, 100_000)) + rng.normal(0, 0.1, 100_000)
+    joint_entropy = np.log(2 * np.pi) + stats.norm(0, 0.1).entropy()
+    bits = (2 * stats.differential_entropy(many) - joint_entropy) / np.log(2)
+    estimates = [mutual_information(*ring).bits for ring in rings]
+    assert np.mean(estimates) == pytest.approx(bits, abs=0.15)
+
+
+def test_the_interval_stays_below_a_binary_columns_entropy():
+    answers = np.arange(40) % 4 == 0
+    assert mutual_information(answers, 3 * answers).high <= 1
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, sparse.csr_matrix])
+def test_select_k_best_ranks_by_information(container, rng):
+    X = np.c_[rng.normal(size=(300, 4)), np.ones(300)]
+    selector = SelectKBest(information_scores, k=2)
+    selector.fit(container(X), X[:, 1] ** 2 + X[:, 3] + 0.5 * rng.normal(size=300))
+    assert selector.get_support(indices=True).tolist() == [1, 3]
+    assert (selector.pvalues_ < 0.001).tolist() == [False, True, False, True, False]
+
+
+def test_a_table_that_is_sorted_by_class_keeps_its_estimate(rng):
+    X, y = load_iris(return_X_y=True)
+    shuffled = rng.permutation(150)
+    for a, b in [(X[:, 2], y), (X[:, 0], X[:, 3])]:
+        found = mutual_information(a, b)
+        assert found.independent_rows == 150
+        assert found.bits == pytest.approx(
+            mutual_information(a[shuffled], b[shuffled]).bits, abs=0.2
+        )
+
+
+def test_a_function_on_a_grid_is_not_a_time_series():
+    grid = np.linspace(-3, 3, 300)
+    assert mutual_information(grid, grid**2).low > 2
