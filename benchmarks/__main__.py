@@ -67,7 +67,7 @@ BENCHMARKS = {
     "information": densities.total_correlation,
     "mi": information.on_the_public_tasks,
     "pairs": information.pairs_and_long_tables,
-    "null": information.false_alarms,
+    "everyday": information.on_everyday_tasks,
 }
 
 

@@ -9,13 +9,18 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 from scipy.special import digamma
+from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
+from benchmarks.everyday_tasks import DEPENDENT, INDEPENDENT
 from benchmarks.measure import GAUSS, cost_of, show
 from gauss_cli import mutual_information
+from gauss_cli.core.errors import collected_warnings
 
 TASKS_PYTHON = Path(sys.prefix, "bmi/bin/python")
 ROWS = 10_000
 SEEDS = (0, 1, 2)
+EVERYDAY_SEED = 100
+DRAWS = 40
 NEIGHBOURS = 10
 # Trees are no help in many dimensions, so Kraskov's estimator gets fewer rows there.
 KRASKOV_DIMENSIONS = 5
@@ -25,11 +30,11 @@ KRASKOV_ROWS = 3000
 def kraskov(x: np.ndarray, y: np.ndarray) -> float:
     """The first estimator of Kraskov, Stögbauer & Grassberger (2004), in nats."""
     rows = len(x) if x.shape[1] + y.shape[1] <= KRASKOV_DIMENSIONS else KRASKOV_ROWS
-    x, y = ((own[:rows] - own.mean(axis=0)) / own.std(axis=0) for own in (x, y))
+    x, y = ((side[:rows] - side.mean(axis=0)) / side.std(axis=0) for side in (x, y))
     both = np.hstack([x, y])
     radii = np.nextafter(KDTree(both).query(both, [NEIGHBOURS + 1], p=np.inf)[0][:, 0], 0)
     counts = [
-        KDTree(own).query_ball_point(own, radii, np.inf, return_length=True) for own in (x, y)
+        KDTree(side).query_ball_point(side, radii, np.inf, return_length=True) for side in (x, y)
     ]
     return digamma(NEIGHBOURS) + digamma(rows) - digamma(counts).sum(axis=0).mean()
 
@@ -83,16 +88,42 @@ def pairs_and_long_tables() -> None:
     show("A million rows", f"{cost.cpu_seconds:.1f} CPU s, {cost.megabytes:.0f} MB")
 
 
-def false_alarms() -> None:
-    """The intervals that exclude 0, on independent columns."""
-    rng = np.random.default_rng(0)
-    kinds = {
-        "no ties": lambda rows: rng.lognormal(size=rows),
-        "ties": lambda rows: rng.poisson(2, rows),
-        "categories": lambda rows: rng.choice(list("abcde"), rows),
+def on_everyday_tasks() -> None:
+    """Small, serial, grouped and confounded data, in bits, beside scikit-learn's estimator."""
+    for title, tasks in {"No information": INDEPENDENT, "Information": DEPENDENT}.items():
+        results = pd.DataFrame(
+            {"task": name, **_on_a_draw(*task(np.random.default_rng([EVERYDAY_SEED, draw])))}
+            for name, task in tasks.items()
+            for draw in range(DRAWS)
+        )
+        means = results.groupby("task", sort=False).mean()
+        means.loc["Mean"] = means.mean()
+        means.loc["Mean where scikit-learn applies"] = means.drop("Mean").dropna().mean()
+        print(f"{title}\n{means.round(3).to_string()}")
+
+
+def _on_a_draw(arguments: dict[str, object], truth: float) -> dict[str, float]:
+    start = process_time()
+    with collected_warnings():
+        found = mutual_information(**arguments)
+    return {
+        "truth": truth,
+        "bits": found.bits,
+        "error": abs(found.bits - truth),
+        "covered": found.low <= truth <= found.high,
+        "found": found.p_value <= 0.05,
+        "CPU s": process_time() - start,
+        "scikit-learn's error": abs(_scikit_learns_bits(arguments) - truth),
     }
-    draws = 200
-    for rows in (200, ROWS):
-        for name, draw in kinds.items():
-            alarms = sum(mutual_information(draw(rows), draw(rows)).low > 0 for _ in range(draws))
-            show(f"{rows:,} rows, {name}", f"{alarms} of {draws}")
+
+
+def _scikit_learns_bits(arguments: dict[str, object]) -> float:
+    """Its estimator takes one column a side and nothing given. For other tasks this is NaN."""
+    if "given" in arguments or np.ndim(arguments["x"]) > 1:
+        return np.nan
+    x, y = (pd.Series(arguments[side]) for side in "xy")
+    is_discrete = [side.dtype.kind not in "fM" for side in (x, y)]
+    x, y = (side.cat.codes if side.dtype == "category" else pd.to_numeric(side) for side in (x, y))
+    estimator = mutual_info_classif if is_discrete[1] else mutual_info_regression
+    nats = estimator(x.to_frame(), y, discrete_features=is_discrete[0], random_state=0)[0]
+    return nats / np.log(2)
