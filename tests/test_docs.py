@@ -158,8 +158,13 @@ def test_the_slurm_section_is_valid():
     assert "whiten of split 1: missing" in gauss("run", "mine.yaml", "--dry-run").stdout
 
 
-def test_gain_control_removes_most_of_the_information_between_two_responses():
-    printed = shell("".join(blocks("information.md", "sh")))
+def test_the_examples_of_the_information_page():
+    Path("examples.py").write_text("".join(blocks("information.md", "python")))
+    printed = shell("python examples.py\n" + "".join(blocks("information.md", "sh")))
+    shown = "".join(blocks("information.md", "text"))
+    for estimate in re.findall(r"^I\(.*? = \d\.\d", shown, re.MULTILINE):
+        assert estimate in printed
+    assert "highest at lag 3" in Path("lags.html").read_text()
     before, after = map(float, re.findall(r"I\(1; 2\) = ([\d.]+) bits", printed))
     assert before > 0.1
     assert after < before / 3
