@@ -40,12 +40,12 @@ def fill(prior: Prior, pixels: Array, wanted: Array, missing: Array) -> Array:
         if not wanted[region].any():
             return pixels[region]
         image = levels.for_the_model(intensities(guesses[region]), centre, unit)
-        for shift, density in enumerate(densities):
-            image = prior.completed(image, unknown[region], density, shift % 2)
+        for round_, density in enumerate(densities):
+            image = prior.completed(image, unknown[region], density, round_)
         values = image.astype(float) * unit + centre
         values = np.exp(values) - settings.offset if is_log else values
         return np.where(
-            wanted[region][:, :, None], levels.in_type_of(pixels, values), pixels[region]
+            wanted[region][:, :, None], levels.in_type(pixels.dtype, values), pixels[region]
         )
 
-    return process_in_tiles(work, pixels, prior.shape.height)
+    return process_in_tiles(work, pixels.shape, pixels.dtype, prior.shape.height)

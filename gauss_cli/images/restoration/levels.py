@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import ndtr
-from skimage.transform import resize
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.outliers import magnitude
@@ -18,12 +17,12 @@ def range_of(pixels: Array) -> tuple[float, float]:
     return float(np.iinfo(pixels.dtype).min), float(np.iinfo(pixels.dtype).max)
 
 
-def in_type_of(pixels: Array, values: Array) -> Array:
-    """Convert values to the dtype of `pixels`, with clipping and, for integers, rounding."""
-    if pixels.dtype.kind != "f":
-        return np.rint(values).clip(*range_of(pixels)).astype(pixels.dtype)
-    most = float(np.finfo(pixels.dtype).max)
-    return values.clip(-most, most).astype(pixels.dtype)
+def in_type(dtype: np.dtype, values: Array) -> Array:
+    """Convert values to a dtype, with clipping and, for integers, rounding."""
+    if dtype.kind != "f":
+        return np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    largest = float(np.finfo(dtype).max)
+    return values.clip(-largest, largest).astype(dtype)
 
 
 def mean_and_sd(values: Array) -> tuple[float, float]:
@@ -70,6 +69,8 @@ def smoothly_filled(pixels: Array, unknown: Array) -> Array:
 
 def _blurred(sums: Array, weights: Array) -> Array:
     """A normalized Gaussian blur, which falls back on coarser scales where weights are small."""
+    from skimage.transform import resize  # Slow to import, and most images have no holes.
+
     if max(sums.shape) <= 2:
         return np.full_like(sums, sums.sum() / weights.sum())
     sums = gaussian_filter(sums, 1.0)

@@ -12,9 +12,11 @@ from gauss_cli.core.models.protocols import NoisyDensity, Restorer
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.images.restoration import levels
-from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of, some_known
+from gauss_cli.images.restoration.tiles import Canvas, Corners, lattice, patches_of, some_known
 
-STRIDE = 2
+# The distance between patches, for denoising and for inpainting.
+DENOISING_STRIDE = 4
+INPAINTING_STRIDE = 2
 BLOCK_PATCHES = 8192
 # In an image that is nearly all noise, at least this fraction of the variance counts as signal.
 MIN_SIGNAL = 0.05
@@ -70,44 +72,43 @@ class Prior:
         """
         return np.dsplit(image @ self._mixing(image.shape[2]), image.shape[2] // self.shape.bands)
 
-    def denoised(self, image: Array, noisy: NoisyDensity, shift: int) -> Array:
+    def denoised(self, image: Array, noisy: NoisyDensity, round_: int) -> Array:
         """Denoise an image: average its patches' posterior means, weighted by their precisions."""
-        everywhere = np.ones(image.shape[:2], bool)
-        return self._patchwise(image, everywhere, shift, lambda y, _: noisy.posterior(y))
+        rows, columns = _corners(image, self.shape.height, DENOISING_STRIDE, round_)
+        return self._averaged(image, rows, columns, lambda y, _: noisy.posterior(y))
 
-    def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, shift: int) -> Array:
+    def completed(self, image: Array, unknown: Array, noisy: NoisyDensity, round_: int) -> Array:
         """Improve the guesses in an image's (H, W) unknown pixels, given the known ones."""
-        mended = self._patchwise(
-            image, unknown, shift, lambda y, is_wanted: noisy.completion(y, ~is_wanted)
-        )
+        side = self.shape.height
+        holes = patches_of(unknown[:, :, None], side)
+        rows, columns = _corners(image, side, INPAINTING_STRIDE, round_)
+        has_hole = holes[rows, columns].any(axis=(1, 2, 3))
+
+        def complete(y: Array, corners: Corners) -> tuple[Array, Array]:
+            is_known = ~holes[corners].reshape(len(y), -1).repeat(self.shape.bands, axis=1)
+            return noisy.completion(y, is_known)
+
+        mended = self._averaged(image, rows[has_hole], columns[has_hole], complete)
         return np.where(unknown[:, :, None], mended, image)
 
-    def _patchwise(
+    def _averaged(
         self,
         image: Array,
-        wanted: Array,
-        shift: int,
-        estimate: Callable[[Array, Array], tuple[Array, Array]],
+        rows: Array,
+        columns: Array,
+        estimate: Callable[[Array, Corners], tuple[Array, Array]],
     ) -> Array:
-        """Apply `estimate` to each patch that touches a wanted pixel, and average the results."""
+        """Apply `estimate` to the patches at these (N,) top left corners, and average them."""
         side = self.shape.height
         planes = []
-        wanted_patches = patches_of(wanted[:, :, None], side)
-        grid = np.meshgrid(
-            *(lattice(n, STRIDE, shift) for n in wanted_patches.shape[:2]), indexing="ij"
-        )
-        touches = wanted_patches[*grid].any(axis=(2, 3, 4))
-        rows, columns = (places[touches] for places in grid)
         for plane in self.planes(image):
-            patches = patches_of(plane, side)
+            values = plane.ravel()
             canvas = Canvas(plane.shape, side)
             for block in blocks(len(rows), BLOCK_PATCHES):
                 corners = rows[block], columns[block]
-                is_wanted = (
-                    wanted_patches[corners].reshape(-1, side**2).repeat(self.shape.bands, axis=1)
-                )
-                means, variances = estimate(patches[corners].reshape(is_wanted.shape), is_wanted)
-                canvas.add(*corners, means, 1 / variances)
+                indices = canvas.indices(*corners)
+                means, variances = estimate(values[indices], corners)
+                canvas.add(indices, means, 1 / variances)
             planes.append(canvas.image())
         return np.dstack(planes) @ self._mixing(image.shape[2]).T
 
@@ -118,3 +119,12 @@ class Prior:
         # The first axis stays that of grey, whatever the gains.
         axes, sizes = np.linalg.qr(scipy.fft.dct(identity * self.gains, norm="ortho"))
         return (axes * np.sign(sizes.diagonal())).astype(np.float32)
+
+
+def _corners(image: Array, side: int, stride: int, round_: int) -> Corners:
+    """The top left corners of a grid of patches. Every other round, it moves by half a stride."""
+    stride = min(stride, side)
+    shift = round_ % 2 * (stride // 2)
+    lattices = (lattice(length - side + 1, stride, shift) for length in image.shape[:2])
+    rows, columns = np.meshgrid(*lattices, indexing="ij")
+    return rows.ravel(), columns.ravel()

@@ -1,17 +1,22 @@
-"""Denoising by groups of similar patches, each with a Gaussian of its own (Lebrun et al. 2013)."""
+"""Denoising by groups of similar patches, with one Gaussian per group (Lebrun et al. 2013)."""
 
 from itertools import product
 
 import numpy as np
 
 from gauss_cli.core.numerics import Array, blocks
-from gauss_cli.images.restoration.tiles import Canvas, lattice, patches_of
+from gauss_cli.images.restoration.tiles import Canvas, Corners, lattice, patches_of
 
-GROUP = 32
-STRIDE = 4
-# Squares of this many reference patches a side share a search, which goes REACH pixels past them.
-SQUARE = 6
+GROUP = 40
+PASSES = 2
+# The distance between reference patches, unless the patches are smaller.
+STRIDE = 7
+# A square of this many reference patches a side has one search, which goes REACH pixels past it.
+SQUARE = 4
 REACH = 12
+# Enough bits to number the candidates of one search.
+INDEX_BITS = 12
+BATCH_VALUES = 400_000
 
 
 def side_for(bands: int) -> int:
@@ -20,48 +25,82 @@ def side_for(bands: int) -> int:
 
 
 def refined(noisy: Array, pilot: Array, variance: float) -> Array:
-    """A better estimate of an (H, W, bands) image than the `pilot`, from its noisy pixels.
+    """Improve the estimate `pilot` of an (H, W, bands) float32 image, from its noisy pixels.
 
     Each reference patch gathers the M nearest in the pilot, with mean m and deviations G (M, D).
     Their noisy patches y become m + (y − m) Gᵀ (G Gᵀ + M σ² I)⁻¹ G, which is Wiener's filter.
     """
     side = min(side_for(noisy.shape[2]), *noisy.shape[:2])
-    guesses = patches_of(pilot, side)
-    given = patches_of(noisy, side)
-    canvas = Canvas(noisy.shape, side)
+    for round_ in range(PASSES):
+        rows, columns = _groups(pilot, side, min(STRIDE, side), round_)
+        canvas = Canvas(noisy.shape, side)
+        for batch in blocks(len(rows), BATCH_VALUES // (GROUP * side**2 * noisy.shape[2]) + 1):
+            indices = canvas.indices(rows[batch], columns[batch])
+            canvas.add(indices, _filtered(noisy.take(indices), pilot.take(indices), variance))
+        pilot = canvas.image()
+    return pilot
+
+
+def _groups(pilot: Array, side: int, stride: int, round_: int) -> Corners:
+    """The corners (R, M) of the M nearest patches to each of R reference patches."""
+    patches = patches_of(pilot, side)
     squares = []
-    for count in guesses.shape[:2]:
-        places = lattice(count, min(STRIDE, side))
-        squares.append([places[block] for block in blocks(len(places), SQUARE)])
-    for rows, columns in product(*squares):
-        corners = _nearest(guesses, rows, columns)
-        groups = guesses[corners].reshape(*corners[0].shape, -1)
-        means = groups.mean(axis=1, keepdims=True)
-        groups -= means
-        gram = groups @ groups.mT
-        group_size = groups.shape[1]
-        # The floor keeps float32 from a singular matrix where the noise is tiny.
-        ridge = np.maximum(group_size * variance, 1e-4 * gram.max(axis=(1, 2), keepdims=True))
-        inverse = np.linalg.inv(gram + ridge * np.eye(group_size, dtype=np.float32))
-        cleaned = (
-            means + (given[corners].reshape(groups.shape) - means) @ groups.mT @ inverse @ groups
-        )
-        canvas.add(corners[0].ravel(), corners[1].ravel(), cleaned)
-    return canvas.image()
+    for count in patches.shape[:2]:
+        references = lattice(count, stride, round_ % 2 * (stride // 2))
+        squares.append([references[block] for block in blocks(len(references), SQUARE)])
+    found = [_nearest(patches, rows, columns) for rows, columns in product(*squares)]
+    size = min(rows.shape[1] for rows, _ in found)
+    return np.vstack([r[:, :size] for r, _ in found]), np.vstack([c[:, :size] for _, c in found])
 
 
-def _nearest(patches: Array, rows: Array, columns: Array) -> tuple[Array, Array]:
-    """The top left corners (R, M) of the M nearest patches to each of R reference patches."""
+def _nearest(patches: Array, rows: Array, columns: Array) -> Corners:
+    """The corners (R, M) of the nearest patches to a square of references, the nearest first."""
     top = max(rows[0] - REACH, 0)
     left = max(columns[0] - REACH, 0)
     around = patches[top : rows[-1] + REACH + 1, left : columns[-1] + REACH + 1]
     width = around.shape[1]
     candidates = around.reshape(len(around) * width, -1)
     references = ((rows - top)[:, None] * width + columns - left).ravel()
-    distances = (
-        np.einsum("nd,nd->n", candidates, candidates) / 2 - candidates[references] @ candidates.T
-    )
-    distances[np.arange(len(references)), references] = -np.inf
+    halves = np.einsum("nd,nd->n", candidates, candidates) / 2
+    distances = np.abs(halves - candidates[references] @ candidates.T + halves[references, None])
+    # Positive floats sort like their bits. With each candidate's index in the lowest bits, the
+    # vectorized `partition` can replace the much slower `argpartition`.
+    mask = 2**INDEX_BITS - 1
+    keys = distances.view(np.int32) & ~mask | np.arange(len(candidates), dtype=np.int32)
+    keys[np.arange(len(references)), references] = references - 2**INDEX_BITS
     count = min(GROUP, len(candidates))
-    down, across = np.divmod(np.argpartition(distances, count - 1, axis=1)[:, :count], width)
+    keys.partition(count - 1, axis=1)
+    down, across = np.divmod(np.sort(keys[:, :count], axis=1) & mask, width)
     return top + down, left + across
+
+
+def _filtered(noisy: Array, pilot: Array, variance: float) -> Array:
+    """Wiener-filter (R, M, D) groups of noisy patches, with the covariances of their pilots."""
+    size = pilot.shape[1]
+    means = np.full((1, size), 1 / size, np.float32) @ pilot
+    pilot -= means
+    transposed = pilot.mT.copy()
+    gram = pilot @ transposed
+    diagonals = np.einsum("rmm->rm", gram)
+    # The floor keeps the matrix invertible in float32 where the noise is tiny.
+    diagonals += np.maximum(size * variance, 1e-4 * diagonals.max(axis=1, keepdims=True))
+    return means + (noisy - means) @ transposed @ _inverses(gram) @ pilot
+
+
+def _inverses(matrices: Array) -> Array:
+    """Invert (R, M, M) positive definite matrices by Schur complements.
+
+    For many small matrices this is several times faster than `np.linalg.inv`.
+    """
+    if matrices.shape[1] == 1:
+        return 1 / matrices
+    half = matrices.shape[1] // 2
+    upper = _inverses(matrices[:, :half, :half])
+    slopes = upper @ matrices[:, :half, half:]
+    lower = _inverses(matrices[:, half:, half:] - matrices[:, half:, :half] @ slopes)
+    inverses = np.empty(matrices.shape, matrices.dtype)
+    inverses[:, :half, half:] = corner = -slopes @ lower
+    inverses[:, half:, :half] = corner.mT
+    inverses[:, :half, :half] = upper - slopes @ inverses[:, half:, :half]
+    inverses[:, half:, half:] = lower
+    return inverses

@@ -16,15 +16,19 @@ MIN_TILE_SIDE = 64
 # A tile is worked with this many pixels around it, which are then cut off, so that no seam shows.
 MARGIN = 24
 Region = tuple[slice, slice]
+# The rows and the columns of some patches' top left corners.
+Corners = tuple[Array, Array]
 
 
-def process_in_tiles(work: Callable[[Region], Array], like: Array, patch_side: int) -> Array:
-    """Build an image of the shape and type of `like`, by calling `work` on overlapping tiles."""
-    side = max(int(np.sqrt(TILE_VALUES / max(like.shape[2], 3))), MIN_TILE_SIDE)
+def process_in_tiles(
+    work: Callable[[Region], Array], shape: tuple[int, ...], dtype: np.dtype, patch_side: int
+) -> Array:
+    """Build an image of this shape and dtype, by calling `work` on overlapping tiles."""
+    side = max(int(np.sqrt(TILE_VALUES / max(shape[2], 3))), MIN_TILE_SIDE)
     margin = max(MARGIN, 2 * patch_side)
-    result = np.empty_like(like)
-    # Tiles of even sizes leave no sliver.
-    spans = (blocks(length, ceil(length / ceil(length / side))) for length in like.shape[:2])
+    result = np.empty(shape, dtype)
+    # Tiles of equal sizes leave no sliver. Each starts at an even pixel, so that it can be halved.
+    spans = (blocks(length, 2 * ceil(length / ceil(length / side) / 2)) for length in shape[:2])
     tiles = list(product(*spans))
 
     def finish(tile: tuple[slice, ...]) -> None:
@@ -55,18 +59,22 @@ class Canvas:
     def __init__(self, shape: tuple[int, ...], side: int) -> None:
         self._shape = shape
         self._sums, self._weights = np.zeros((2, np.prod(shape)), np.float32)
-        places = np.arange(side * shape[1] * shape[2]).reshape(side, *shape[1:])
-        self._offsets = places[:, :side].ravel()
+        positions = np.arange(side * shape[1] * shape[2]).reshape(side, *shape[1:])
+        self._offsets = positions[:, :side].ravel()
 
-    def add(
-        self, rows: Array, columns: Array, patches: Array, weights: Array | None = None
-    ) -> None:
-        """Add (N, D) patches, whose top left corners are at the (N,) `rows` and `columns`."""
+    def indices(self, rows: Array, columns: Array) -> Array:
+        """The flat indices (..., D) of the values of the patches with these top left corners."""
         corners = (rows * self._shape[1] + columns) * self._shape[2]
-        places = (corners[:, None] + self._offsets).ravel()
-        patch_weights = np.float32(1) if weights is None else weights.ravel()
-        np.add.at(self._sums, places, patches.ravel() * patch_weights)
-        np.add.at(self._weights, places, patch_weights)
+        return corners[..., None] + self._offsets
+
+    def add(self, indices: Array, patches: Array, weights: Array | None = None) -> None:
+        """Add patches at their `indices`, with a weight for each value."""
+        if weights is None:
+            np.add.at(self._sums, indices.ravel(), patches.ravel())
+            np.add.at(self._weights, indices.ravel(), np.float32(1))
+        else:
+            np.add.at(self._sums, indices.ravel(), (patches * weights).ravel())
+            np.add.at(self._weights, indices.ravel(), weights.ravel())
 
     def image(self) -> Array:
         """The mean of the patches at each pixel, or 0 where none lies."""

@@ -1,18 +1,23 @@
 """`GMM` as a model of patches, with its posterior under white noise and missing pixels."""
 
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 from scipy.special import softmax
 
 from gauss_cli.core.models.patch_shape import ac_basis, without_dc
 from gauss_cli.core.models.records import stored
-from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.numerics import Array, blocks, softmax_and_logsumexp
 from gauss_cli.methods.bases.patch_model import PatchModel
-from gauss_cli.methods.mixture.density import Mixture
+from gauss_cli.methods.mixture.density import MIN_LOG_RESPONSIBILITY, Mixture
 
 # A patch's estimate ignores the components with a lower responsibility than this.
-MIN_RESPONSIBILITY = 0.03
+MIN_RESPONSIBILITY = 0.1
+# The noisy density has full covariances on this fraction of the principal components, or at least
+# on MIN_LEADING of them.
+LEADING_FRACTION = 0.4
+MIN_LEADING = 24
 # Inpainting uses only this many components, those that best fit the initial guess.
 CANDIDATES = 8
 WORK_VALUES = 2**21
@@ -33,7 +38,9 @@ class MixtureModel(PatchModel):
 
     @cached_property
     def _axes(self) -> Array:
-        return ac_basis(len(self.filters.mean), self.filters.dc_count)
+        """Orthonormal (D, n) axes of the AC part: its principal components, the largest first."""
+        axes = ac_basis(len(self.filters.mean), self.filters.dc_count)
+        return axes @ np.linalg.svd(self.filters.matrix @ axes).Vh[::-1].T
 
     @cached_property
     def _in_pixels(self) -> Mixture:
@@ -59,7 +66,7 @@ class NoisyPatches:
 
     def log_density(self, y: Array) -> Array:
         """The log density of the AC part of (N, D) noisy patches, (N,)."""
-        return self._noisy.log_density(y @ self._axes)
+        return softmax_and_logsumexp(self._log_joint(y @ self._axes), MIN_LOG_RESPONSIBILITY)[1]
 
     def posterior(self, y: Array) -> tuple[Array, Array]:
         """The posterior mean of the clean patches x, and its variance within a component, (N, D).
@@ -68,7 +75,7 @@ class NoisyPatches:
         """
         axes = self._axes.astype(np.float32)
         ac = y @ axes
-        responsibilities = self._noisy.responsibilities(ac)
+        responsibilities = softmax_and_logsumexp(self._log_joint(ac), MIN_LOG_RESPONSIBILITY)[0]
         responsibilities *= responsibilities >= np.minimum(
             MIN_RESPONSIBILITY, responsibilities.max(axis=0)
         )
@@ -81,6 +88,27 @@ class NoisyPatches:
                 (ac[rows] - means[k]) @ self._gains[k]
             )
         return y - noise @ axes.T, responsibilities.T @ self._variances
+
+    def _log_joint(self, ac: Array) -> Array:
+        """log p(k, y) of shape (K, N), with the smaller principal components taken as uncorrelated.
+
+        They hold mostly noise, and their covariances would take most of the time.
+        """
+        size = self._leading.means.shape[1]
+        means = self._noisy.means[:, size:]
+        variances = np.diagonal(self._noisy.covariances, axis1=1, axis2=2)[:, size:]
+        constants = (means**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
+        coefficients = np.column_stack([1 / variances, -2 * means / variances, constants]) / -2
+        rest = ac[:, size:]
+        terms = np.hstack([rest**2, rest, np.ones_like(ac[:, :1])])
+        return self._leading.log_joint(ac[:, :size]) + coefficients.astype(ac.dtype) @ terms.T
+
+    @cached_property
+    def _leading(self) -> Mixture:
+        """The noisy mixture's marginal on the larger principal components."""
+        size = max(ceil(LEADING_FRACTION * self._axes.shape[1]), MIN_LEADING)
+        noisy = self._noisy
+        return Mixture(noisy.weights, noisy.means[:, :size], noisy.covariances[:, :size, :size])
 
     def completion(self, y: Array, is_known: Array) -> tuple[Array, Array]:
         """The mean and the variance of x given its known values o, both (N, D).
