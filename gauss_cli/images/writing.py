@@ -17,7 +17,8 @@ from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.storage.atomic import replacing
 
 TIFF_SUFFIXES = (".tif", ".tiff")
-EXACT_SUFFIXES = (".png", *TIFF_SUFFIXES, ".npy")
+FLOAT_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
+EXACT_SUFFIXES = (".png", *FLOAT_SUFFIXES)
 LOSSY_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95
 # A PNG's signature and its first chunk.

@@ -1,49 +1,60 @@
 """Estimates the level of white Gaussian noise in an image."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.stats import median_abs_deviation
 
 from gauss_cli.core.errors import setting, warn
 from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.images.outliers import magnitude
 from gauss_cli.images.restoration import levels
+from gauss_cli.images.restoration.noise.base import Noise
+from gauss_cli.images.restoration.noise.spectra import complete_blocks
 from gauss_cli.images.restoration.prior import Prior
-from gauss_cli.images.restoration.tiles import lattice, patches_of
 
 # A given sd that is this many times off the image's finest detail is likely in other units.
-ODD_FACTOR = 5
+IMPLAUSIBLE_FACTOR = 5
 LOOKED_AT_PATCHES = 10_000
 SCORED_PATCHES = 1500
-# Bands share an sd if theirs differ by less than the first factor. The second is the most.
+# The median absolute value of a standard normal variable.
+NORMAL_MAD = 0.6745
+# Bands get one sd if theirs differ by less than the first factor. The second is the largest ratio.
 UNEQUAL = 1.3
 MOST_UNEQUAL = 30
 
 
-def noise_sds(prior: Prior, patches: Array, given: float | None) -> Array:
-    """The noise sd: as `given`, or estimated for all bands, or for each if they differ.
+@dataclass(frozen=True)
+class WhiteNoise(Noise):
+    """White Gaussian noise."""
 
-    It warns if the finest detail of the (N, side, side, bands) patches contradicts that sd.
+    def restored(self, means: Array, limits: tuple[float, float]) -> Array:
+        """Undo the bias that clipping the noise to the `limits` causes."""
+        pairs = zip(
+            np.moveaxis(means, -1, 0), np.broadcast_to(self.sds, means.shape[-1]), strict=True
+        )
+        return np.stack([levels.unclipped(band, sd, *limits) for band, sd in pairs], axis=-1)
+
+
+def white_noise(prior: Prior, pixels: Array, missing: Array, given: float | None) -> WhiteNoise:
+    """White noise with the `given` sd, or one estimated for all bands, or for each if they differ.
+
+    It warns if the finest detail of the (H, W, bands) pixels contradicts a given sd.
     """
+    patches = patches_to_measure(prior, pixels, missing)
     size = magnitude(patches)
     rough = size * rough_noise_sd(patches / size)
     if given is not None:
-        if not rough / ODD_FACTOR < given < rough * ODD_FACTOR:
+        if not rough / IMPLAUSIBLE_FACTOR < given < rough * IMPLAUSIBLE_FACTOR:
             warn(
                 f"its noise seems to have an sd near {rough:.2g}. {setting('sigma')} is in the "
                 "image's own units."
             )
-        return np.array([given])
+        return WhiteNoise(np.array([given]))
     by_band = size * _sds_of_bands(patches / size)
     if by_band.max() > UNEQUAL * by_band.min():
-        return by_band.clip(by_band.max() / MOST_UNEQUAL)
-    sd = likeliest_noise_sd(prior, patches, rough)
-    if sd < rough / 2:
-        warn(
-            f"its finest detail has an sd of {rough:.2g}. If that is noise, it isn't white, as "
-            f"after JPEG compression. Then give {setting('sigma')}, and try larger values."
-        )
-    return np.array([sd])
+        return WhiteNoise(by_band.clip(by_band.max() / MOST_UNEQUAL))
+    return WhiteNoise(np.array([most_likely_sd(prior, patches, rough)]))
 
 
 def _sds_of_bands(patches: Array) -> Array:
@@ -64,10 +75,7 @@ def _sds_of_bands(patches: Array) -> Array:
 def patches_to_measure(prior: Prior, pixels: Array, missing: Array) -> Array:
     """Patches (N, side, side, bands) for estimating noise: complete, not flat, not clipped."""
     side = prior.shape.height
-    holes = patches_of(missing[:, :, None], side)
-    stride = max(int(np.sqrt(missing.size / LOOKED_AT_PATCHES)), 1)
-    grid = np.ix_(*(lattice(count, stride) for count in holes.shape[:2]))
-    patches = patches_of(pixels, side)[grid][~holes[grid].any(axis=(2, 3, 4))].astype(float)
+    patches = complete_blocks(pixels, missing, side, LOOKED_AT_PATCHES).astype(float)
     patches = patches[(patches != patches[:, :1, :1]).any(axis=(1, 2)).all(axis=1)]
     (low, high) = levels.range_of(pixels)
     means = (patches / side**2).sum(axis=(1, 2))
@@ -83,10 +91,10 @@ def rough_noise_sd(patches: Array) -> float:
     if not len(patches):
         return 0.0
     details = np.diff(np.diff(patches, axis=1), axis=2) / 2
-    return float(median_abs_deviation(details, axis=None, scale="normal") or details.std())
+    return float(np.median(np.abs(details)) / NORMAL_MAD or details.std())
 
 
-def likeliest_noise_sd(prior: Prior, patches: Array, rough: float) -> float:
+def most_likely_sd(prior: Prior, patches: Array, rough: float) -> float:
     """The noise sd that maximises the patches' likelihood under the prior plus white noise."""
     if not rough:
         return 0.0

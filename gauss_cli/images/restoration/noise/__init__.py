@@ -1,0 +1,1 @@
+"""Models of an image's noise, and their estimation from the image itself."""
