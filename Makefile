@@ -4,7 +4,7 @@ ARGS ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help reproduce reference iris vanhateren bsds300 uci bristol test lint docs bench soak clean
+.PHONY: help reproduce reference iris vanhateren bsds300 uci bristol test lint prior docs bench soak clean
 
 # Only α μ and α λ matter, so μ stays 1.
 IRIS_SWEEP := --sweep elastic.alpha=0.0001,0.0003,0.001,0.003,0.01,0.03,0.1,0.3,1 --sweep elastic.lam=0,1,10
@@ -53,6 +53,9 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+prior: .venv/.core ## Fit the prior that denoise and fill use without a model
+	$(BIN)/python scripts/fit_builtin_prior.py
 
 docs: .venv/.core ## Write docs/reference.md from the commands and the config schema
 	$(BIN)/python docs/generate_reference.py > docs/reference.md

@@ -18,6 +18,7 @@ __all__ = [
     "MaskedGaussianizer",
     "RadialGaussianizer",
     "check_model",
+    "denoise",
     "fit",
     "information_scores",
     "load",
@@ -28,6 +29,7 @@ __all__ = [
 if TYPE_CHECKING:
     from gauss_cli.api.contract import check_model
     from gauss_cli.api.estimators.classifier import GaussianizingClassifier
+    from gauss_cli.api.estimators.denoising import denoise
     from gauss_cli.api.estimators.functions import fit, load
     from gauss_cli.api.estimators.information import information_scores, mutual_information
     from gauss_cli.api.estimators.transformers import (
@@ -46,6 +48,7 @@ _HOMES = (
     "api.estimators.classifier",
     "api.estimators.functions",
     "api.estimators.information",
+    "api.estimators.denoising",
     "api.contract",
     "experiment.running",
 )

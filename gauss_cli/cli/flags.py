@@ -23,6 +23,10 @@ model_name = click.option(
     help="The model to use, such as cICA or iris/G, if the file has several.",
 )
 model_input_output = together(model_file, source, target, model_name)
+optional_model_input_output = together(
+    click.argument("paths", metavar="[MODEL.h5] INPUT OUTPUT", type=FILE, nargs=-1, required=True),
+    model_name,
+)
 seed = click.option(
     "--seed", type=click.IntRange(0), default=0, help="The random seed. Default: 0."
 )

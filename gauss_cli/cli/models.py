@@ -2,6 +2,7 @@
 
 from math import isnan
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -19,6 +20,7 @@ from gauss_cli.cli.flags import (
     model_input_output,
     model_name,
     new_rows_options,
+    optional_model_input_output,
     page,
     reading_options,
     seed,
@@ -26,6 +28,10 @@ from gauss_cli.cli.flags import (
 )
 from gauss_cli.cli.parameters import as_json
 from gauss_cli.core.errors import say
+
+if TYPE_CHECKING:
+    from gauss_cli.api.commands.request import Request
+    from gauss_cli.images.restoration.noise.choice import Kind
 
 
 @click.command()
@@ -219,7 +225,7 @@ def score(
 
 
 @click.command()
-@model_input_output
+@optional_model_input_output
 @click.option(
     "--draw", is_flag=True, help="Draw each value at random, rather than the most likely."
 )
@@ -229,9 +235,7 @@ def score(
 @seed
 @new_rows_options
 def fill(
-    model_file: Path,
-    source: Path,
-    target: Path,
+    paths: tuple[Path, ...],
     model: str | None,
     draw: bool,
     seed: int,
@@ -241,28 +245,33 @@ def fill(
     """Impute the missing values of a table, or inpaint an image.
 
     A table needs a masked model. Each missing value gets the most likely category, or the median,
-    given the rest of its row. An image needs a GMM. Without --mask, its NaN and no-data pixels are
-    filled. Everything else stays as it is.
+    given the rest of its row. An image needs no model, but may be given a GMM. Without --mask, its
+    NaN and no-data pixels are filled. Everything else stays as it is.
 
     \b
     Examples:
       gauss fill model.h5 incomplete.csv filled.csv
-      gauss fill prior.h5 photo.png repaired.png --mask scratches.png
+      gauss fill photo.png repaired.png --mask scratches.png
     """
     from gauss_cli.api.commands import use_model
-    from gauss_cli.api.commands.request import Request
 
     with flag_messages():
-        request = Request(model_file, model, source, target, given_settings(flags))
-        _say_written(use_model.fill(request, draw, seed, mask), target)
+        request = _image_request(paths, model, flags)
+        _say_written(use_model.fill(request, draw, seed, mask), paths[-1])
 
 
 @click.command()
-@model_input_output
+@optional_model_input_output
+@click.option(
+    "--noise",
+    type=click.Choice(["auto", "white", "photons", "camera"], case_sensitive=False),
+    default="auto",
+    help="The kind of noise. By default it is detected.",
+)
 @click.option(
     "--sigma",
     type=click.FloatRange(0, 1e305),
-    help="The noise's standard deviation, in the file's own units. By default it is estimated.",
+    help="The standard deviation of white noise, in the file's units. Default: estimated.",
 )
 @click.option(
     "--prior-only",
@@ -271,31 +280,31 @@ def fill(
 )
 @array_key
 def denoise(
-    model_file: Path,
-    source: Path,
-    target: Path,
+    paths: tuple[Path, ...],
     model: str | None,
+    noise: "Kind",
     sigma: float | None,
     prior_only: bool,
     **flags: object,
 ) -> None:
-    """Remove white noise from an image, with a GMM of patches.
+    """Remove the noise from an image.
 
-    OUTPUT is .png, .tif, .jpg or .npy, with the input's size, bit depth and alpha. A grey model
-    also denoises colour images.
+    It estimates the noise from the image: white noise, photon noise or a camera's. Without
+    MODEL.h5, a GMM that comes with gauss is used. OUTPUT is .png, .tif, .jpg or .npy, with the
+    input's size, bit depth and alpha.
 
     \b
-    Example:
-      gauss denoise prior.h5 noisy.png clean.png --sigma 25
+    Examples:
+      gauss denoise noisy.jpg clean.png
+      gauss denoise prior.h5 counts.tif clean.tif --noise photons
     """
     from gauss_cli.api.commands import restore
-    from gauss_cli.api.commands.request import Request
 
     if sigma is not None and isnan(sigma):
         raise click.BadParameter("nan is not a standard deviation.", param_hint="--sigma")
     with flag_messages():
-        request = Request(model_file, model, source, target, given_settings(flags))
-        _say_written(restore.denoise(request, sigma, prior_only), target)
+        request = _image_request(paths, model, flags)
+        _say_written(restore.denoise(request, noise, sigma, prior_only), paths[-1])
 
 
 @click.command()
@@ -415,3 +424,17 @@ USES = [apply, score, predict, fill, denoise, sample]
 
 def _say_written(description: str, target: Path) -> None:
     say(f"Wrote {description} to {target}")
+
+
+def _image_request(
+    paths: tuple[Path, ...], model: str | None, flags: dict[str, object]
+) -> "Request":
+    """The request for the arguments [MODEL.h5] INPUT OUTPUT. The default is the built-in prior."""
+    from gauss_cli.api import builtin_prior
+    from gauss_cli.api.commands.request import Request
+
+    if len(paths) not in (2, 3):
+        raise click.UsageError("give INPUT and OUTPUT, after any MODEL.h5.")
+    source, target = paths[-2:]
+    model_file = paths[0] if len(paths) == 3 else builtin_prior.path_for(source)
+    return Request(model_file, model, source, target, given_settings(flags))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gauss_cli.api.commands.request import Request
-from gauss_cli.core.errors import InputError, about, listing, say, warn
+from gauss_cli.core.errors import InputError, about, say, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted import require
 from gauss_cli.images import writing
@@ -15,20 +15,29 @@ from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.images.reading import read_mask
 from gauss_cli.images.restoration import denoise as denoising
 from gauss_cli.images.restoration import fill as filling
+from gauss_cli.images.restoration.noise.choice import Kind
 from gauss_cli.images.restoration.prior import Prior
+from gauss_cli.images.restoration.rounding import in_output_type
+from gauss_cli.report import noise
 from gauss_cli.storage import atomic, sources
 
 
-def denoise(request: Request, sigma: float | None, prior_only: bool) -> str:
+def denoise(request: Request, kind: Kind, sigma: float | None, prior_only: bool) -> str:
     """Denoise the input image and write it. Returns a description of the output."""
     with _opened(request, (*writing.EXACT_SUFFIXES, *writing.LOSSY_SUFFIXES)) as (prior, picture):
         writing.check_fits(request.target, picture)
-        pixels, sds = denoising.denoise(
-            prior, np.asarray(picture.pixels), _unknown(picture), sigma, refines=not prior_only
-        )
+        noisy = np.asarray(picture.pixels)
+        denoised = denoising.denoise(prior, noisy, _unknown(picture), kind, sigma, not prior_only)
     if sigma is None:
-        each = listing(f"{sd:.3g}" for sd in sds)
-        say(f"The noise has an sd of about {each}{', by band' if len(sds) > 1 else ''}.")
+        say(noise.description(denoised.noise))
+    allows_floats = (
+        request.target.suffix.lower() in writing.FLOAT_SUFFIXES and picture.alpha is None
+    )
+    pixels = in_output_type(denoised, noisy.dtype, allows_floats)
+    if pixels.dtype != noisy.dtype:
+        say("The result is written as floats, because integers are too coarse for it.")
+        picture = picture.stored(white=None)
+    del denoised  # Its floats may take several times the memory of the result.
     writing.write_picture(request.target, picture.restored(pixels))
     return f"{pixels.shape[0]}×{pixels.shape[1]} pixels"
 

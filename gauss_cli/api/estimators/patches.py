@@ -1,16 +1,18 @@
 """The estimator attributes and methods of models of image patches."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gauss_cli.api.estimators.frames import keyword_messages
-from gauss_cli.core.errors import InputError, about
 from gauss_cli.core.models.transform import KeptDensity
 from gauss_cli.core.numerics import Array
-from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.methods.bases.patch_model import NormDensity, PatchModel
 from gauss_cli.methods.lp.radial import RadialMap
+
+if TYPE_CHECKING:
+    from gauss_cli.images.restoration.noise.choice import Kind
 
 
 class OnPatches:
@@ -46,35 +48,26 @@ class OnPatches:
         density = self._lp_density("kappa_")
         return density.kappa() if isinstance(density, RadialMap) else 0.0
 
-    def denoise(self, image: ArrayLike, sigma: float | None = None) -> Array:
-        """Remove white noise from an image. This needs a `GMM` that was fitted to images.
+    def denoise(
+        self, image: ArrayLike, sigma: float | None = None, noise: "Kind" = "auto"
+    ) -> Array:
+        """Remove the noise from an image. This needs a `GMM` that was fitted to images.
 
         Parameters
         ----------
         image : array-like of shape (height, width) or (height, width, bands)
         sigma : float, default=None
-            The noise's standard deviation, in the image's units. By default it is estimated.
+            The standard deviation of white noise, in the image's units. By default it is estimated.
+        noise : {"auto", "white", "photons", "camera"}, default="auto"
 
         Returns
         -------
         ndarray
-            The denoised image, with the shape and dtype of `image`.
+            The denoised image, as `gauss_cli.denoise` returns it.
         """
-        from gauss_cli.images.restoration.denoise import denoise  # Slow to import.
+        from gauss_cli.api.estimators.denoising import denoise_with  # Slow to import.
 
-        fitted = require.image_restorer(self._fitted)
-        given = np.asarray(image)
-        with keyword_messages(), about("image"):
-            if given.ndim not in (2, 3) or given.dtype.kind not in "iuf":
-                raise InputError(
-                    "must be numbers of the shape (height, width), with any bands last."
-                )
-            if sigma is not None and not 0 <= sigma < np.inf:
-                raise InputError(f"its noise can't have an sd of {sigma}.")
-            pixels = np.atleast_3d(given)
-            fitted.scanner().check_size(pixels)
-            clean, _ = denoise(fitted.prior(), pixels, ~np.isfinite(pixels).all(axis=2), sigma)
-        return clean.reshape(given.shape).copy()
+        return denoise_with(self._fitted, image, sigma, noise)
 
     def _patch_model(self, attribute: str) -> PatchModel:
         model = self._fitted.model
