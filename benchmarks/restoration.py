@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 
 import gauss_cli
 from benchmarks.causal import OFFSET, patches
-from benchmarks.measure import DATA, GAUSS, cost_of, show
+from benchmarks.measure import DATA, GAUSS, cost_of, show, versions
 from gauss_cli.core.models.patch_shape import ac_basis
 
 IMAGES = 20
@@ -52,11 +52,13 @@ def psnr(estimate: np.ndarray, truth: np.ndarray) -> float:
     return 10 * np.log10(255**2 / np.mean((estimate.clip(0, 255) - truth) ** 2))
 
 
-def restored(verb: str, model: str, image: np.ndarray, *flags: object) -> tuple[np.ndarray, float]:
-    """The command's image, and its CPU time with start-up."""
+def restored(
+    verb: str, model: str | None, image: np.ndarray, *flags: object
+) -> tuple[np.ndarray, float]:
+    """The command's image, and its CPU time with start-up. No `model` means the built-in one."""
     np.save("noisy.npy", image)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    cost_of(*GAUSS, verb, model, "noisy.npy", "ours.npy", *map(str, flags))
+    cost_of(*GAUSS, verb, *filter(None, [model]), "noisy.npy", "ours.npy", *map(str, flags))
     return np.load("ours.npy"), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
@@ -69,11 +71,15 @@ def denoising() -> None:
             ours, seconds = restored("denoise", prior("mean"), noisy, "--sigma", sigma)
             blind, blind_seconds = restored("denoise", prior("mean"), noisy)
             figures.append([psnr(ours, truth), seconds, psnr(blind, truth), blind_seconds])
+            builtin, builtin_seconds = restored("denoise", None, noisy)
+            figures[-1] += [psnr(builtin, truth), builtin_seconds]
             if BM3D_PYTHON:
                 seconds = float(subprocess.check_output([BM3D_PYTHON, "-c", BM3D, str(sigma)]))
                 figures[-1] += [psnr(np.load("theirs.npy"), truth), seconds]
         pairs = zip(
-            ["ours", "σ estimated", "BM3D"], np.mean(figures, axis=0).reshape(-1, 2), strict=False
+            ["ours", "σ estimated", "no model", "BM3D"],
+            np.mean(figures, axis=0).reshape(-1, 2),
+            strict=False,
         )
         show(f"σ = {sigma}", "  ".join(f"{n} {db:.2f} dB, {s:.1f} s" for n, (db, s) in pairs))
 
@@ -115,10 +121,25 @@ def filling() -> None:
             truth = truth[top : top + 256, left : left + 256]
             mask = make(truth.shape, rng)
             damaged = np.where(mask, np.nan, truth)
-            ours, seconds = restored("fill", prior("mean"), damaged)
+            ours, seconds = restored("fill", None, damaged)
             theirs = inpaint_biharmonic(np.nan_to_num(damaged), mask)
             figures.append([psnr(ours, truth), seconds, psnr(theirs, truth)])
         show(label, "{:.2f} dB, {:.1f} s  biharmonic {:.2f} dB".format(*np.mean(figures, axis=0)))
+
+
+def against_the_baseline() -> None:
+    """The command's CPU time with the same prior, on a photograph of 512×512 and of 1024×1024."""
+    colour = skimage.data.astronaut()
+    for repeats in (1, 2):
+        for name, truth in {"grey": colour[:, :, 1:2], "colour": colour}.items():
+            truth = np.tile(truth, (repeats, repeats, 1)).squeeze()
+            np.save("noisy.npy", truth + np.random.default_rng(0).normal(0, 25, truth.shape))
+            words = ["denoise", prior("mean"), "noisy.npy", "ours.npy"]
+            seconds = {
+                v: cost_of(*command, *words).cpu_seconds for v, command in versions().items()
+            }
+            times = "  ".join(f"{version} {value:.1f} s" for version, value in seconds.items())
+            show(f"{name}, {len(truth)}×{len(truth)}", times)
 
 
 def large_image() -> None:
@@ -126,7 +147,7 @@ def large_image() -> None:
     noisy = np.tile(skimage.data.coffee(), (10, 10, 1)).astype(np.float32)
     noisy += 20 * np.random.default_rng(0).standard_normal(noisy.shape, np.float32)
     iio.imwrite("large.tif", noisy.clip(0, 255).astype(np.uint8))
-    words = ["denoise", prior("keep"), "large.tif", "large.png"]
+    words = ["denoise", "large.tif", "large.png"]
     cost = cost_of(*TWO_CORES, *GAUSS, *words)
     show("4000×6000, on two cores", f"{cost.seconds:.0f} s  {cost.megabytes:.0f} MB")
 

@@ -1,30 +1,38 @@
-"""Draw docs/denoised.png: python docs/draw_denoised.py. The prior never sees the astronaut."""
+"""Draw docs/denoised.png: python docs/draw_denoised.py. The built-in prior never saw the astronaut.
 
-import subprocess
-import sys
-import tempfile
-from contextlib import chdir
+The noise is that of a simulated camera: photon noise on a Bayer mosaic, which is then demosaiced,
+gamma-encoded and saved as a JPEG.
+"""
+
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 import skimage.data
+from scipy.ndimage import convolve
 
-TARGET = Path(__file__).with_name("denoised.png").resolve()
-GAUSS = [sys.executable, "-m", "gauss_cli"]
-SIGMA = 25
+import gauss_cli
 
-with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-    for name in ("chelsea", "coffee", "rocket"):
-        iio.imwrite(f"{name}.tif", getattr(skimage.data, name)())
-    subprocess.run([*GAUSS, "fit", "*.tif", "prior.h5", "--set", "images.bands=keep"], check=True)
-    truth = skimage.data.astronaut()[20:260, 90:390]
-    noisy = truth + np.random.default_rng(0).normal(0, SIGMA, truth.shape)
-    iio.imwrite("noisy.png", np.rint(noisy).clip(0, 255).astype(np.uint8))
-    subprocess.run([*GAUSS, "denoise", "prior.h5", "noisy.png", "clean.png"], check=True)
-    before = iio.imread("noisy.png")
-    after = iio.imread("clean.png")
+TARGET = Path(__file__).with_name("denoised.png")
+PHOTONS = 150
+GAMMA = 2.2
+BILINEAR = np.outer([1, 2, 1], [1, 2, 1])[:, :, None]
 
-iio.imwrite(TARGET, np.hstack([before, np.full((len(truth), 8, 3), 255, np.uint8), after]))
-for image in (before, after):
-    print(f"{10 * np.log10(255**2 / np.mean((image - truth.astype(float)) ** 2)):.1f} dB")
+
+def developed(light: np.ndarray) -> np.ndarray:
+    """Sample (H, W, 3) linear light on a Bayer mosaic, interpolate it, and encode it in 8 bits."""
+    rows, columns = np.indices(light.shape[:2]) % 2
+    is_sampled = 1.0 * ((rows + columns)[:, :, None] == np.arange(3))
+    interpolated = convolve(light * is_sampled, BILINEAR) / convolve(is_sampled, BILINEAR)
+    return (255 * interpolated.clip(0, 1) ** (1 / GAMMA)).round().astype(np.uint8)
+
+
+light = (skimage.data.astronaut() / 255) ** GAMMA
+shot = developed(np.random.default_rng(0).poisson(PHOTONS * light) / PHOTONS)
+noisy = iio.imread(iio.imwrite("<bytes>", shot, extension=".jpg", quality=95))
+clean = gauss_cli.denoise(noisy)
+
+before, after = (image[20:260, 90:390] for image in (noisy, clean))
+iio.imwrite(TARGET, np.hstack([before, np.full((len(before), 8, 3), 255, np.uint8), after]))
+for image in (noisy, clean):
+    print(f"{10 * np.log10(255**2 / np.mean((1.0 * image - developed(light)) ** 2)):.1f} dB")

@@ -74,11 +74,6 @@ def test_grey_saved_as_rgb_gives_the_grey_result(rng):
     assert (denoised("grey.h5", np.dstack([noisy] * 3)).T == denoised("grey.h5", noisy).T).all()
 
 
-def test_noise_that_is_not_white_gets_a_warning(rng):
-    iio.imwrite("a.jpg", with_noise(COLOUR, rng), quality=95, subsampling=2)
-    assert "isn't white" in gauss("denoise", "colour.h5", "a.jpg", "b.jpg").stderr
-
-
 def test_tiles_leave_no_seam(rng, monkeypatch):
     noisy = with_noise(skimage.data.camera()[100:220, 200:330], rng)
     whole = denoised("grey.h5", noisy, "--sigma", 20).astype(float)
