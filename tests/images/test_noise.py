@@ -16,7 +16,7 @@ import gauss_cli
 from gauss_cli.api import builtin_prior
 from gauss_cli.images.restoration import tiles
 from gauss_cli.images.restoration.noise.photons import PhotonNoise
-from gauss_cli.images.restoration.similar import _inverses
+from gauss_cli.images.restoration.similar import _inverse_factors
 from tests.helpers import gauss, refusal
 
 CELL = skimage.data.cell()[150:406, 150:406] / 255
@@ -132,7 +132,13 @@ def test_a_forgotten_output_does_not_overwrite_the_image():
     assert "give its MODEL.h5" in refusal("fill", "t.csv", "filled.csv")
 
 
-def test_batched_inverses_match_numpy(rng):
+def test_inverse_cholesky_factors_match_numpy(rng):
     factors = rng.normal(size=(5, 40, 49))
     matrices = factors @ factors.mT + np.eye(40)
-    assert _inverses(matrices) == pytest.approx(np.linalg.inv(matrices))
+    assert _inverse_factors(matrices) == pytest.approx(np.linalg.inv(np.linalg.cholesky(matrices)))
+
+
+def test_tiny_noise_leaves_sharp_edges_intact(rng):
+    blocks = np.kron(255.0 * rng.integers(0, 2, (12, 12)), np.ones((7, 7)))
+    noisy = blocks + rng.normal(0, 0.05, blocks.shape)
+    assert np.abs(gauss_cli.denoise(noisy, sigma=0.05) - blocks).max() < 1

@@ -79,28 +79,28 @@ def _filtered(noisy: Array, pilot: Array, variance: float) -> Array:
     size = pilot.shape[1]
     means = np.full((1, size), 1 / size, np.float32) @ pilot
     pilot -= means
-    transposed = pilot.mT.copy()
-    gram = pilot @ transposed
+    gram = pilot @ pilot.mT.copy()
     diagonals = np.einsum("rmm->rm", gram)
     # The floor keeps the matrix invertible in float32 where the noise is tiny.
     diagonals += np.maximum(size * variance, 1e-4 * diagonals.max(axis=1, keepdims=True))
-    return means + (noisy - means) @ transposed @ _inverses(gram) @ pilot
+    basis = _inverse_factors(gram) @ pilot
+    return means + (noisy - means) @ basis.mT @ basis
 
 
-def _inverses(matrices: Array) -> Array:
-    """Invert (R, M, M) positive definite matrices by Schur complements.
+def _inverse_factors(matrices: Array) -> Array:
+    """L⁻¹ for each of (R, M, M) positive definite matrices L Lᵀ, by a recursion on blocks.
 
     For many small matrices this is several times faster than `np.linalg.inv`.
     """
     if matrices.shape[1] == 1:
-        return 1 / matrices
+        return 1 / np.sqrt(matrices)
     half = matrices.shape[1] // 2
-    upper = _inverses(matrices[:, :half, :half])
-    slopes = upper @ matrices[:, :half, half:]
-    lower = _inverses(matrices[:, half:, half:] - matrices[:, half:, :half] @ slopes)
-    inverses = np.empty(matrices.shape, matrices.dtype)
-    inverses[:, :half, half:] = corner = -slopes @ lower
-    inverses[:, half:, :half] = corner.mT
-    inverses[:, :half, :half] = upper - slopes @ inverses[:, half:, :half]
-    inverses[:, half:, half:] = lower
-    return inverses
+    upper = _inverse_factors(matrices[:, :half, :half])
+    above = upper @ matrices[:, :half, half:]
+    below = above.mT.copy()
+    lower = _inverse_factors(matrices[:, half:, half:] - below @ above)
+    factors = np.zeros(matrices.shape, matrices.dtype)
+    factors[:, :half, :half] = upper
+    factors[:, half:, :half] = -lower @ below @ upper
+    factors[:, half:, half:] = lower
+    return factors
