@@ -97,6 +97,12 @@ def test_a_clean_photograph_hardly_changes(name):
     assert rmse(gauss_cli.denoise(image), image) < 255 / 10 ** (38 / 20)
 
 
+def test_an_even_grey_texture_in_a_colour_image_is_not_taken_for_noise(rng):
+    sand = gaussian_filter(rng.normal(size=(160, 160, 1)), (0.8, 0.8, 0))
+    image = as_bytes(np.array([180, 150, 110]) + 15 * sand / sand.std())
+    assert rmse(gauss_cli.denoise(image), image) < 255 / 10 ** (38 / 20)
+
+
 def test_coarse_scales_leave_no_seam_at_odd_sizes(rng, monkeypatch):
     truth = 20 * CELL[:201, :155]
     counts = rng.poisson(truth)

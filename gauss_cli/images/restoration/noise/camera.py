@@ -7,6 +7,7 @@ good stand-in for it. The hard part is to distinguish it from fine texture.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.fft import dct
 
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.outliers import magnitude
@@ -30,7 +31,12 @@ MIN_BAND_CORRELATION = 0.5
 # Between these values, unevenness and the excess of the coarse level go from noise to texture.
 UNEVENNESS = (2.0, 2.4)
 EXCESS_RISE = (1.0, 1.12)
-# Removing noise with an sd of this fraction of the image's range changes any texture very little.
+# Above these fractions of white, noise is so rare that it needs more evidence. In a colour image it
+# must be colourful, which fine texture seldom is. In a grey image it must be very even.
+STRONG = (0.058, 0.07)
+COLOURFULNESS = (0.18, 0.22)
+UNEVENNESS_IF_STRONG = (1.2, 1.3)
+# Removing noise with an sd of this fraction of white changes any texture very little.
 HARMLESS = 0.02
 # At half the resolution, the noise is a little weaker than its white stand-in would be.
 COARSE_GAIN = 0.45
@@ -52,7 +58,8 @@ class Spectrum:
         finest: The highest frequencies' level in the flattest 10%.
         coarse: `flat` at half the resolution, on a scale on which white noise keeps its level.
         band_correlation: The correlation between the bands' finest details.
-        value_range: The difference between the largest and the smallest value.
+        colour: `usual` for the differences between the bands, or None for a grey image.
+        white: The value of white: 255 for bytes, and otherwise the largest value or the range.
     """
 
     flattest: float
@@ -61,7 +68,8 @@ class Spectrum:
     finest: float
     coarse: float
     band_correlation: float
-    value_range: float
+    colour: float | None
+    white: float
 
     @classmethod
     def of(cls, pixels: Array, missing: Array) -> "Spectrum | None":
@@ -85,7 +93,11 @@ class Spectrum:
         flattest, flat, usual, finest, coarse = (size * level for level in levels)
         is_flat = fine[:, MIDDLE].sum(axis=1) <= np.quantile(fine[:, MIDDLE].sum(axis=1), 0.3)
         correlation = _band_correlation(scaled[np.flatnonzero(is_usable)[is_flat], :4, :4])
-        return cls(flattest, flat, usual, finest, coarse, correlation, size * float(np.ptp(scaled)))
+        colour = None
+        if blocks.shape[3] > 1:
+            colour = size * _colour_level(scaled[:, middle, middle][is_usable])
+        white = 255 if blocks.dtype == np.uint8 else size * float(max(scaled.max(), np.ptp(scaled)))
+        return cls(flattest, flat, usual, finest, coarse, correlation, colour, white)
 
     @property
     def is_white(self) -> bool:
@@ -105,19 +117,36 @@ class Spectrum:
         Noise is equally strong all over an image, while texture is uneven. And the spectrum of
         noise levels off at low frequencies, while that of texture keeps rising.
         """
-        harmless = min(self.peak, MAX_PEAK * self.flattest, HARMLESS * self.value_range)
+        harmless = min(self.peak, MAX_PEAK * self.flattest, HARMLESS * self.white)
         if not (self.flattest and self.finest):
             return harmless
         # The more a blur of the noise lowers the finest level, the higher the coarse level lies.
         expected_rise = np.clip((self.flat / self.finest) ** 0.42, 1.15, 2)
         confidence = np.interp(self.coarse / self.flat / expected_rise, EXCESS_RISE, (1, 0))
         confidence *= np.interp(self.usual / self.flattest, UNEVENNESS, (1, 0))
+        confidence *= max(np.interp(self.peak / self.white, STRONG, (1, 0)), self._strong_evidence)
         return float(harmless + confidence * (self.peak - harmless))
+
+    @property
+    def _strong_evidence(self) -> float:
+        """From 0 to 1, how far a level that is unusually high for noise can be believed."""
+        if self.finest >= WHITE_FLATNESS * self.flat:
+            return 1.0
+        if self.colour is None:
+            return float(np.interp(self.usual / self.flattest, UNEVENNESS_IF_STRONG, (1, 0)))
+        return float(np.interp(self.colour / self.usual, COLOURFULNESS, (0, 1)))
 
 
 def camera_noise(sd: float) -> CameraNoise:
     """Camera noise with this spectral peak. Its blotches are removed at a coarser scale."""
     return CameraNoise(np.array([sd]), (COARSE_GAIN,))
+
+
+def _colour_level(blocks: Array) -> float:
+    """The middle frequencies' level in the differences between (N, 8, 8, bands) blocks' bands."""
+    differences = blocks @ dct(np.eye(blocks.shape[3], dtype=np.float32), norm="ortho")[:, 1:3]
+    power = np.mean([powers(plane) for plane in np.moveaxis(differences, 3, 0)], axis=0)
+    return flat_level(power, MIDDLE, 0.3)
 
 
 def _band_correlation(blocks: Array) -> float:
