@@ -1,6 +1,7 @@
 """Atomic writes: if the process dies, either the old file or the complete new one remains."""
 
 import errno
+import io
 import os
 import shutil
 import socket
@@ -21,6 +22,16 @@ ABANDONED_SECONDS = 3600
 NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
+class _CheckedStream(io.BufferedRandom):
+    """A file that hides its descriptor, so that every write goes through Python, which checks it.
+
+    Given the descriptor, Pillow writes to it directly, and doesn't notice a short write.
+    """
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a temporary file that replaces `path`, keeping its mode, if the block succeeds."""
@@ -28,12 +39,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     temporary = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{_host_suffix()}")
     try:
         with locks.holding(_lock_of(temporary)):
-            with temporary.open("w+b") as stream:
+            with _CheckedStream(io.FileIO(temporary, "w+")) as stream:
                 with suppress(OSError):
                     shutil.copymode(path, temporary)
                 yield stream
                 stream.flush()
-                os.fsync(stream.fileno())
+                os.fsync(stream.raw.fileno())
             # Windows can't rename an open file.
             temporary.replace(path)
     except OSError as error:
