@@ -55,8 +55,15 @@ def read_image(path: Path, layout: ImageLayout) -> tuple[Array, Array]:
 
 
 def read_mask(path: Path) -> Array:
-    """Read an image as a (height, width) mask that is true where it is not zero."""
-    return np.count_nonzero(np.asarray(read_picture(path, ImageLayout()).pixels), axis=2) > 0
+    """Read an image as a (height, width) mask that is true where it is not zero.
+
+    JPEG leaves faint ringing around every edge, so there a pixel must have half the largest value.
+    """
+    pixels = np.asarray(read_picture(path, ImageLayout()).pixels)
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        brightness = pixels.mean(axis=2)
+        return np.asarray(brightness > brightness.max() / 2)
+    return np.count_nonzero(pixels, axis=2) > 0
 
 
 def read_picture(path: Path, layout: ImageLayout) -> Raster:
@@ -102,9 +109,17 @@ def _png(path: Path) -> Raster:
         check_size(image.height, image.width, len(image.getbands()))
         orientation = image.getexif().get(Base.Orientation, 1) if sources.names_exif(content) else 1
         profile = image.info.get("icc_profile")
+        if image.n_frames > 1:
+            raise InputError(
+                f"is an animation of {image.n_frames} frames. Save them as a TIFF's pages."
+            )
+        is_one_bit = image.mode == "1"
     pixels = np.atleast_3d(imagecodecs.png_decode(content))
     raster = with_alpha(pixels) if pixels.shape[2] in (2, 4) else Raster(pixels)
-    return raster.turned(orientation).stored(profile=profile, png_chunks=_kept_chunks(content))
+    chunks = _kept_chunks(content)
+    return raster.turned(orientation).stored(
+        profile=profile, png_chunks=chunks, is_one_bit=is_one_bit
+    )
 
 
 def _kept_chunks(content: bytes) -> tuple[tuple[bytes, bytes], ...]:
@@ -128,9 +143,8 @@ def _photo(kind: type[PIL.Image.Image], path: Path) -> Raster:
         is_grey = len(shown.getbands()) == 1 and shown.mode != "P"
         # A CMYK profile doesn't apply after the conversion to RGB.
         profile = None if shown.mode == "CMYK" else image.info.get("icc_profile")
-        return Raster(np.asarray(shown if is_grey else shown.convert("RGB"))).stored(
-            profile=profile
-        )
+        pixels = np.asarray(shown if is_grey else shown.convert("RGB"))
+        return Raster(pixels).stored(profile=profile, dpi=image.info.get("dpi"))
 
 
 def _netpbm(path: Path) -> Raster:

@@ -1,5 +1,7 @@
 """Writes an image with the bit depth and the metadata of the file that it came from."""
 
+import re
+import struct
 import zlib
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +23,7 @@ FLOAT_SUFFIXES = (*TIFF_SUFFIXES, ".npy")
 EXACT_SUFFIXES = (".png", *FLOAT_SUFFIXES)
 LOSSY_SUFFIXES = (".jpg", ".jpeg")
 JPEG_QUALITY = 95
+METRES_PER_INCH = 0.0254
 # A PNG's signature and its first chunk.
 PNG_HEADER_BYTES = 33
 X_RESOLUTION = 282
@@ -70,6 +73,7 @@ def write_picture(path: Path, picture: Raster) -> None:
                 quality=JPEG_QUALITY,
                 subsampling=0,
                 icc_profile=picture.storage.profile,
+                dpi=picture.storage.dpi or (0, 0),
             )
 
 
@@ -78,6 +82,9 @@ def _png(stream: BinaryIO, picture: Raster) -> None:
     stream.write(content[:PNG_HEADER_BYTES])
     if profile := picture.storage.profile:
         putchunk(stream, b"iCCP", b"ICC profile\0\0", zlib.compress(profile))
+    if picture.storage.dpi:
+        per_metre = (round(dots / METRES_PER_INCH) for dots in picture.storage.dpi)
+        putchunk(stream, b"pHYs", struct.pack(">IIB", *per_metre, 1))
     for name, data in picture.storage.png_chunks:
         putchunk(stream, name, data)
     stream.write(content[PNG_HEADER_BYTES:])
@@ -99,6 +106,8 @@ def _tiff(stream: BinaryIO, picture: Raster) -> None:
     if X_RESOLUTION in values and Y_RESOLUTION in values:
         resolution["resolution"] = values[X_RESOLUTION], values[Y_RESOLUTION]
         resolution["resolutionunit"] = values.get(RESOLUTION_UNIT)
+    elif storage.dpi:
+        resolution = {"resolution": storage.dpi, "resolutionunit": "inch"}
     page_axis = "Z" if storage.pages > 1 else ""
     sample_axis = "S" if by_page.shape[3] > 1 else ""
     with tifffile.TiffWriter(stream, bigtiff=samples.nbytes > 2**31) as writer:
@@ -110,12 +119,22 @@ def _tiff(stream: BinaryIO, picture: Raster) -> None:
             bitspersample=bits,
             iccprofile=storage.profile,
             extratags=[tag for tag in storage.tiff_tags if tag[0] not in RESOLUTION_TAGS],
-            metadata={"axes": f"{page_axis}YX{sample_axis}"},
+            description=_with_pixel_type(storage.description, samples.dtype),
+            metadata=None if storage.description else {"axes": f"{page_axis}YX{sample_axis}"},
             **resolution,
         )
         missing = _marked_only(picture)
         if storage.no_data is None and missing.any():
             writer.write(~missing, photometric="mask", subfiletype=tifffile.FILETYPE.MASK)
+
+
+def _with_pixel_type(description: bytes | None, dtype: np.dtype) -> bytes | None:
+    """Correct the type in an OME description, if integers have become floats."""
+    if not description or dtype.kind != "f":
+        return description
+    name = b"float" if dtype.itemsize == 4 else b"double"
+    typed = re.sub(rb'(<Pixels\b[^>]*? Type=")\w+', rb"\g<1>" + name, description)
+    return re.sub(rb'(<Pixels\b[^>]*?) SignificantBits="\d+"', rb"\1", typed)
 
 
 def _marked_only(picture: Raster) -> Array:

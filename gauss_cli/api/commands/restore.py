@@ -74,7 +74,7 @@ def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior
         scanner = fitted.scanner()
         picture = scanner.read(request.source, request.settings.key)
         scanner.check_size(picture.pixels)
-        if picture.pixels.dtype == bool:
+        if picture.pixels.dtype == bool or picture.storage.is_one_bit:
             raise InputError("has only black and white, and so no levels to restore.")
         yield fitted.prior(), picture
 

@@ -25,6 +25,9 @@ class Storage:
         pages: How many pages or planes share the bands.
         no_data: The stored value of a missing pixel.
         scaling: The stored type, and each band's scale and offset, if the pixels were computed.
+        is_one_bit: Whether a PNG had only black and white, which is read as 0 and 255.
+        dpi: The resolution of a JPEG or a BMP, across and down.
+        description: A TIFF's description, where ImageJ and OME name its axes and their units.
     """
 
     white: int | None = None
@@ -37,6 +40,9 @@ class Storage:
     pages: int = 1
     no_data: float | None = None
     scaling: tuple[np.dtype, Array, Array] | None = None
+    is_one_bit: bool = False
+    dpi: tuple[float, float] | None = None
+    description: bytes | None = None
 
 
 @dataclass(frozen=True)

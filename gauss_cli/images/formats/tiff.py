@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from math import prod
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -17,8 +18,10 @@ from gauss_cli.images.formats import pixels as common
 ORIENTATION = 274
 GDAL_METADATA = 42112
 GDAL_NODATA = 42113
-# The resolution, GeoTIFF's tags, and GDAL's.
-KEPT_TAGS = (282, 283, 296, 33550, 33922, 34264, 34735, 34736, 34737, GDAL_METADATA, GDAL_NODATA)
+# The resolution, GeoTIFF's tags and the RPC coefficients say where the pixels lie.
+PLACING_TAGS = (282, 283, 296, 33550, 33922, 34264, 34735, 34736, 34737, 50844)
+# The document's name, the camera, the date, the artist, the copyright, and GDAL's tags.
+DESCRIBING_TAGS = (269, 271, 272, 306, 315, 33432, GDAL_METADATA, GDAL_NODATA)
 JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 
 # We read the no-data value ourselves, and its complaints about that would only confuse.
@@ -49,6 +52,7 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
             _pages(series, *image_axes) for series, image_axes in zip(main, axes, strict=True)
         )
         picture = common.Raster(pixels, parts[0].alpha, _storage(page, pages))
+        picture = picture.stored(description=_description(main, picture))
         picture = _calibrated(picture, page.tags.valueof(GDAL_METADATA))
         return picture.turned(int(page.tags.valueof(ORIENTATION, 1)))
 
@@ -61,21 +65,47 @@ def _storage(page: tifffile.TiffPage, pages: int) -> common.Storage:
     is_short = page.dtype is not None and page.dtype.kind == "u" and page.bitspersample % 8
     is_palette = page.photometric == PHOTOMETRIC.PALETTE
     # A picture that was turned no longer lies on its map as it did.
-    codes = KEPT_TAGS if page.tags.valueof(ORIENTATION, 1) == 1 else (GDAL_METADATA, GDAL_NODATA)
+    codes = DESCRIBING_TAGS + (PLACING_TAGS if page.tags.valueof(ORIENTATION, 1) == 1 else ())
     tags = (tag for tag in page.tags if tag.code in codes)
     return common.Storage(
         white=2**page.bitspersample - 1 if is_short and not is_palette else None,
         profile=page.iccprofile,
         is_tiff=True,
         tiff_tags=tuple(
-            (tag.code, tag.dtype, tag.count, tag.value, True)
-            for tag in tags
-            if not (is_palette and tag.code == GDAL_NODATA)
+            _as_written(tag) for tag in tags if not (is_palette and tag.code == GDAL_NODATA)
         ),
         is_premultiplied=EXTRASAMPLE.ASSOCALPHA in page.extrasamples,
         is_rgb=page.photometric not in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE),
         pages=pages,
         no_data=None if is_palette else _no_data(page),
+    )
+
+
+def _as_written(tag: tifffile.TiffTag) -> tuple[Any, ...]:
+    """A tag as tifffile's writer takes it. That accepts text outside ASCII only as bytes."""
+    value = tag.value.encode() if isinstance(tag.value, str) else tag.value
+    return tag.code, tag.dtype, tag.count, value, True
+
+
+def _description(main: list[tifffile.TiffPageSeries], picture: common.Raster) -> bytes | None:
+    """The file's description, unless it gives a layout that the output won't have.
+
+    ImageJ, OME and tifffile name the axes there.
+    """
+    series = main[0]
+    page = series.keyframe
+    height, width, bands = picture.pixels.shape
+    samples = bands // picture.storage.pages + (picture.alpha is not None)
+    is_same_layout = (
+        len(main) == 1
+        and page.tags.valueof(ORIENTATION, 1) == 1
+        and page.shape == ((height, width, samples) if samples > 1 else (height, width))
+    )
+    gives_layout = series.kind in ("imagej", "ome", "shaped")
+    return (
+        page.description.encode()
+        if page.description and (is_same_layout or not gives_layout)
+        else None
     )
 
 
