@@ -12,8 +12,11 @@ import pyarrow as pa
 from gauss_cli.core.errors import InputError, listing, setting, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.formats.sheet import category_name
+from gauss_cli.tables.ids import PERSONAL
 
 UNSEEN = -1
+# The category that stands for every personal value in a column.
+IDENTIFIER = "(identifier)"
 TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True)
 TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "0"], False)
 
@@ -122,6 +125,8 @@ class Category:
 
     def _index(self, word: str) -> float:
         exact, folded = self._indices
+        if IDENTIFIER in exact and PERSONAL.search(word):
+            return exact[IDENTIFIER]
         return exact[word] if word in exact else folded.get(self._folded(word), UNSEEN)
 
     @staticmethod

@@ -17,6 +17,7 @@ from gauss_cli.tables.kinds import fit_column
 from gauss_cli.tables.labels import class_indices, without_rare_classes
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.outliers import clip_extreme_outliers
+from gauss_cli.tables.privacy import without_identifiers
 from gauss_cli.tables.schema import EncodedSchema, Schema
 from gauss_cli.tables.table import Table
 
@@ -89,7 +90,7 @@ def encode_table(
         raise InputError(
             f"{count} sample(s) are too few: a fit needs at least {limits.MIN_TABLE_ROWS} rows."
         )
-    table = clip_extreme_outliers(table, used & is_train)
+    table = clip_extreme_outliers(without_identifiers(table, settings), used & is_train)
     training = _only(table.features, used & is_train)
     imputes = settings.missing == "impute" or bool(table.missing_counts)
     schema = kind.fit(table.form, training, imputes)

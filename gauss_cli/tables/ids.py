@@ -19,6 +19,9 @@ ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|ssn|mrn|iban|passport|(tele)?phone|account)([\W_]*(no|nr|number))?\W*$)"
     r"|[a-z]I[Dd]$"
 )
+# Such a name marks a database key, whose numbers may be short.
+KEY_NAME = re.compile(r"(?i:(^|[^a-z])(id|mrn|no|nr|number)\W*$)|[a-z]I[Dd]$")
+ID_DIGITS = 6
 
 
 def is_text_id(counts: Counter[str]) -> bool:
@@ -32,9 +35,16 @@ def is_text_id(counts: Counter[str]) -> bool:
 
 
 def is_numeric_id(name: str, counts: Counter[str]) -> bool:
-    """Whether a column holds whole numbers and has an identifier's name, such as `patient_id`."""
-    are_whole = all(re.fullmatch(r"[-+]?\d+(\.0*)?", cell) for cell in counts)
-    return are_whole and bool(counts) and bool(ID_NAME.search(name))
+    """Whether a column is named like an identifier, and its whole numbers look like one.
+
+    The name alone proves nothing: `has_phone` holds 0 and 1, and `Savings account` holds amounts.
+    """
+    if not (ID_NAME.search(name) and all(re.fullmatch(r"[-+]?\d+(\.0*)?", c) for c in counts)):
+        return False
+    lengths = Counter(len(cell.partition(".")[0].lstrip("+-0")) for cell in counts)
+    long_ones = sum(count for length, count in lengths.items() if length >= ID_DIGITS)
+    has_many_values = len(counts) > FEW_ROWS or len(counts) == counts.total() > 0
+    return 2 * long_ones >= len(counts) > 0 or (has_many_values and bool(KEY_NAME.search(name)))
 
 
 def groups_rows(counts: Counter[str]) -> bool:
