@@ -72,7 +72,7 @@ def assess(
     results = defaultdict(list)
     tallies: dict[int, Any] = defaultdict(int)
     kept = None
-    for batch in batches:
+    for batch in map(Batch.without_totals, batches):
         cells = batch.cells_under(fitted.schema)
         count += len(cells)
         for j, values in enumerate(cells.T):

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, listing, setting, suggestion, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables.categories import Category
 from gauss_cli.tables.columns import Column
-from gauss_cli.tables.formats.cells import Block
+from gauss_cli.tables.formats.cells import Block, loose
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
+from gauss_cli.tables.totals import rows_named_total
 
 NAMED_ROWS = 8
 EXAMPLES = {
@@ -34,6 +36,7 @@ class Batch:
         rows: The row numbers in the file.
         left_out: The numbers of the empty and dropped rows before this block's last row.
         features: The model's columns, with this table's date formats.
+        is_total: Which rows are totals. They are read as missing, and their results are void.
     """
 
     x: Array
@@ -42,6 +45,24 @@ class Batch:
     rows: Array | None = None
     left_out: tuple[int, ...] = ()
     features: Sequence[Column] = ()
+    is_total: Array | None = None
+
+    def voided(self, results: Array) -> Array:
+        """The (B, ...) results with NaN in the rows of totals."""
+        if self.is_total is not None:
+            results[self.is_total] = np.nan
+        return results
+
+    def without_totals(self) -> "Batch":
+        """The rows and their cells, without those of totals."""
+        if self.is_total is None or self.cells is None:
+            return self
+        return Batch(self.x[~self.is_total], [], self.cells[~self.is_total])
+
+    def fillable(self, feature: int) -> Array:
+        """Which of the (B,) rows lack a value of this feature, and are not totals."""
+        is_missing = np.isnan(self.x[:, feature])
+        return is_missing if self.is_total is None else is_missing & ~self.is_total
 
     def cells_under(self, schema: Schema) -> Array:
         """The features before encoding: as read, or decoded if they came from an array."""
@@ -54,11 +75,12 @@ def batches_of(
     schema: Schema,
     missing: str | None = None,
     types: Mapping[str, str] | None = None,
+    passes_totals: bool = False,
 ) -> Iterator[Batch]:
     """Read and encode a sheet in batches. `features` are the positions of the schema's columns.
 
     `missing` says how to treat missing values; None does as in training. `types` may give date
-    formats.
+    formats. If it `passes_totals`, rows of totals are marked and not parsed.
     """
     schema = schema.as_in(sheet, features, types or {})
     form = schema.form
@@ -67,7 +89,10 @@ def batches_of(
     incomplete = list[int]()
     left_out = list[int]()
     for block in sheet.blocks(form.numeric_among(features)):
-        values, is_missing = form.read(sheet, block, features)
+        totals = _total_rows(sheet, block, features, schema) if passes_totals else []
+        is_total = np.isin(block.rows, totals)
+        values, is_missing = form.read(sheet, _blanked(block, is_total), features)
+        is_missing[is_total] = False
         _refuse_huge(sheet, block, features, values)
         if is_missing.any() and missing == "refuse":
             row, column = np.argwhere(is_missing)[0]
@@ -81,13 +106,15 @@ def batches_of(
         incomplete += block.rows[~is_complete][: NAMED_ROWS - len(incomplete)].tolist()
         if missing == "drop":
             block = block.only(is_complete)
+            is_total = is_total[is_complete]
             values = [column[is_complete] for column in values]
         left_out += block.left_out
         if len(block.rows):
             x, cells = schema.encode(values)
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
-            yield Batch(x, block.columns, cells, block.rows, before, schema.columns)
+            marked = is_total if totals else None
+            yield Batch(x, block.columns, cells, block.rows, before, schema.columns, marked)
     if count and (missing == "drop" or not schema.keeps_missing):
         rows = "1 row has" if count == 1 else f"{count} rows have"
         action = "left out" if missing == "drop" else "imputed from the training rows"
@@ -97,6 +124,27 @@ def batches_of(
         warn(
             f"{rows} a missing value, and {'was' if count == 1 else 'were'} {action}: row {named}."
         )
+
+
+def _total_rows(sheet: Sheet, block: Block, features: list[int], schema: Schema) -> list[int]:
+    """The rows that start with a word such as Total, which can't be a value of that column."""
+    is_id = loose(sheet.names[0]) in {loose(name) for _, name in schema.form.ids}
+    rows = rows_named_total(sheet, block) if is_id or 0 in features else []
+    first = schema.columns[features.index(0)] if 0 in features else None
+    if rows and isinstance(first, Category):
+        words = sheet.strings(block, 0)[np.isin(block.rows, rows)]
+        rows = [row for row, word in zip(rows, words, strict=True) if np.isnan(first.parse(word))]
+    if rows:
+        warn(f"row {listing(rows)} is a total or mean, and is left as it is.")
+    return rows
+
+
+def _blanked(block: Block, is_blank: Array) -> Block:
+    """The block with nulls in the rows of a (B,) mask."""
+    if not is_blank.any():
+        return block
+    indices = pa.array(np.arange(len(is_blank)), mask=is_blank)
+    return Block(block.rows, [column.take(indices) for column in block.columns])
 
 
 def _refuse_huge(sheet: Sheet, block: Block, features: list[int], values: list[Array]) -> None:

@@ -12,6 +12,7 @@ from gauss_cli.tables.table import Table
 # A few cells are extreme outliers if they are this many times further from the median than the
 # rest.
 OUTLIER_FACTOR = 1000
+UNFITTABLE_FACTOR = 1e7
 MAX_OUTLIER_FRACTION = 0.02
 MIN_ROWS = 20
 
@@ -56,7 +57,13 @@ def _is_extreme_outlier(values: Array) -> Array:
     most = int(MAX_OUTLIER_FRACTION * len(values)) + 1
     furthest = np.sort(np.partition(distances, -most - 1)[-most - 1 :])
     leaps = np.flatnonzero((furthest[:-1] > 0) & (furthest[1:] / OUTLIER_FACTOR > furthest[:-1]))
-    return distances > (furthest[leaps[0]] if len(leaps) else np.inf)
+    if not len(leaps):
+        return np.zeros(len(values), bool)
+    is_far = distances > furthest[leaps[0]]
+    # Several different large values are a heavy tail, which is data. A sentinel is one value.
+    if len(np.unique(values[is_far])) == 1:
+        return np.asarray(is_far)
+    return distances / UNFITTABLE_FACTOR > furthest[leaps[0]]
 
 
 def _check_scale(name: str, values: Array) -> None:

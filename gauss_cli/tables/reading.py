@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache, partial
 from pathlib import Path
 
 from gauss_cli.core import limits
@@ -88,6 +89,8 @@ def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: 
     for j in positions:
         if counts[names[j]] > 1:
             sheet.column(names[j])
+    not_text = sheet.numeric | {j for j in positions if kinds[j] != types.CATEGORY}
+    among_numbers = cache(partial(types.markers_among, sheet, sorted(not_text)))
     marks = sheet.delimiter, sheet.decimal, sheet.thousands
     form = Form(
         names=[names[j] for j in positions],
@@ -107,7 +110,7 @@ def table_of(sheet: Sheet, settings: TableReading, labelled: bool, finds_types: 
             (names[j], word)
             for j in cells
             if kinds[j] == types.CATEGORY and settings.missing_marks is None
-            for word in types.markers_that_are_values(sheet, cells[j])
+            for word in types.markers_that_are_values(sheet, cells[j], among_numbers)
         ],
         zones=[
             (names[j], asdict(Zones.fit(cells[j], kinds[j].partition(":")[2], sheet.zones.get(j))))
@@ -187,9 +190,8 @@ def read_test_table(path: Path, settings: TableReading, form: Form) -> Table:
     sheet = form.open(path, settings)
     positions = form.find_in(sheet)
     label = None if form.label is None else _find_label(sheet, form, positions)
-    return RowReader(
-        sheet, form.as_in(sheet, positions, {}, {}), settings, positions, label
-    ).read_all()
+    form = form.as_in(sheet, positions, {}, {})
+    return RowReader(sheet, form, settings, positions, label, is_training=False).read_all()
 
 
 def _find_label(sheet: Sheet, form: Form, features: list[int]) -> int:
@@ -225,17 +227,19 @@ def _guess_label(sheet: Sheet, left_out: set[int | None]) -> int:
 
 
 def _check_categories(name: str, values: Array, is_typed: bool) -> None:
-    categories = set(values) - {""}
-    if not is_typed and categories and all(map(dates.LIKE_A_DATE.fullmatch, categories)):
+    distinct = set(values) - {""}
+    if not is_typed and distinct and all(map(dates.LIKE_A_DATE.fullmatch, distinct)):
         warn(
             f"column {name!r} holds dates, and each is treated as a separate category. To model "
             f"them as dates, set {setting('types', {name: types.DATE})}."
         )
-    if not is_typed and types.has_too_many_categories(len(categories), len(values)):
+    if not is_typed and types.has_too_many_categories(len(distinct), len(values)):
         raise InputError(
-            f"column {name!r} has {len(categories):,} categories in {len(values):,} rows, so it "
+            f"column {name!r} has {len(distinct):,} categories in {len(values):,} rows, so it "
             f"looks like an identifier. List it under {setting('drop')}."
         )
+    # Warnings are stored with the model, so they must name no personal value.
+    categories = [value for value in distinct if not ids.PERSONAL.search(value)]
     spellings = Counter(category.casefold() for category in categories)
     if alike := sorted(repr(c) for c in categories if spellings[c.casefold()] > 1):
         warn(

@@ -13,13 +13,14 @@ from gauss_cli.core.numerics.threads import prefetched
 from gauss_cli.tables.form import Form
 from gauss_cli.tables.formats.cells import Block
 from gauss_cli.tables.formats.sheet import Sheet, as_text
+from gauss_cli.tables.ids import FEW_ROWS
 from gauss_cli.tables.options import TableReading
 from gauss_cli.tables.table import UNAMBIGUOUS_MARKERS, Table, described
 from gauss_cli.tables.totals import find_total_rows, rows_named_total
 
 
 class EmptyColumnsError(InputError):
-    """Raised if some columns have no value in any row."""
+    """Raised if some columns have no values, or too few to model."""
 
     def __init__(self, message: str, columns: list[int]) -> None:
         super().__init__(message)
@@ -50,6 +51,7 @@ class RowReader:
         features: list[int],
         label: int | None,
         recurring_id: int | None = None,
+        is_training: bool = True,
     ) -> None:
         self.sheet = sheet
         self.form = form
@@ -59,6 +61,7 @@ class RowReader:
         self.label = label
         self.group = None if settings.group is None else sheet.column(settings.group)
         self.recurring_id = recurring_id
+        self.is_training = is_training
         self.roles = [j for j in (label, self.group) if j is not None]
         self.count = self.kept = 0
         self.keeps_missing = settings.missing in ("impute", None)
@@ -156,9 +159,20 @@ class RowReader:
             raise InputError("holds no rows of data.")
         names = self.sheet.names
         missing = self.settings.missing
-        if empty := [j for j in self.features if self.missing_by_column[j] == self.count]:
+        known = {j: self.count - self.missing_by_column[j] for j in self.features}
+        if empty := [j for j in self.features if not known[j]]:
             named = listing(repr(names[j]) for j in empty)
             raise EmptyColumnsError(f"no row has a value in column {named}.", empty)
+        # Samples would repeat those few numbers exactly.
+        numeric = self.form.numeric_among(self.features)
+        sparse = [
+            j for j in self.features if j in numeric and known[j] < min(FEW_ROWS, self.count / 4)
+        ]
+        if sparse and self.keeps_missing and self.is_training:
+            named = listing(repr(names[j]) for j in sparse)
+            raise EmptyColumnsError(
+                f"under {FEW_ROWS} rows have a value in column {named}.", sparse
+            )
         doubtful = [mark for mark in self.label_markers if mark not in UNAMBIGUOUS_MARKERS]
         is_class = self.form.target_type is None
         if doubtful and is_class and missing != "drop" and self.settings.missing_marks is None:

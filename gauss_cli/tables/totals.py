@@ -29,20 +29,17 @@ def rows_named_total(sheet: Sheet, block: Block) -> list[int]:
 def find_total_rows(numbers: list[Array], rows: Array, named: list[int]) -> Array:
     """Whether each of the (N,) rows is a total or mean of other rows.
 
-    `numbers` are the numeric columns, and `named` the rows that are labelled Total or the like. At
-    the end of the table the label is enough. Elsewhere it may be a category, so the sums must match
-    too.
+    `numbers` are the numeric columns, and `named` the rows that are labelled Total or the like.
+    Such a label may be a category, so the numbers must match too.
     """
     found = np.zeros(len(rows), bool)
     indices = np.flatnonzero(np.isin(rows, named))
     if 0 < len(indices) <= MAX_FRACTION * len(rows):
-        found[indices] = _are_means(numbers, indices)
+        is_data = ~np.isin(np.arange(len(rows)), indices)
+        found[indices] = _summarise_all(numbers, indices, is_data)
         for before, index in pairwise([-1, *indices.tolist()]):
             if index > before + 1:
                 found[index] |= _sums_up(numbers, index, slice(before + 1, index), min_ratio=1)
-        is_at_the_foot = indices >= len(rows) - LAST_ROWS
-        if (is_at_the_foot | found[indices]).all():
-            found[indices] = True
     if len(rows) >= MIN_ROWS:
         parts = {end: slice(end) for end in range(-LAST_ROWS, 0)} | {0: slice(1, None)}
         for index, others in parts.items():
@@ -50,16 +47,25 @@ def find_total_rows(numbers: list[Array], rows: Array, named: list[int]) -> Arra
     return found
 
 
-def _are_means(numbers: list[Array], indices: Array) -> Array:
-    """Whether each given row has a number, and all its numbers equal their column means."""
+def _summarise_all(numbers: list[Array], indices: Array, is_data: Array) -> Array:
+    """Whether each given row has a number, and each of those is its column's sum or mean."""
     has_number = np.zeros(len(indices), bool)
     agrees = np.ones(len(indices), bool)
     for values in numbers:
-        is_filled = ~np.isnan(values[indices])
-        if is_filled.any():
-            has_number |= is_filled
-            agrees &= ~is_filled | np.isclose(values[indices], np.nanmean(values), TOLERANCE, 0)
+        cells = values[indices]
+        data = values[is_data & ~np.isnan(values)]
+        has_number |= ~np.isnan(cells)
+        with np.errstate(over="ignore"):
+            total = data.sum()
+        is_summary = _equals(cells, total) | _equals(cells, total / max(len(data), 1))
+        agrees &= np.isnan(cells) | is_summary
     return has_number & agrees
+
+
+def _equals(cells: Array, exact: float) -> Array:
+    """Whether cells are an exact value, or that value rounded to one or two decimals."""
+    rounded = np.isin(cells, [round(exact, 1), round(exact, 2)])
+    return rounded | np.isclose(cells, exact, TOLERANCE, 0)
 
 
 def _sums_up(numbers: list[Array], row: int, others: slice, min_ratio: float) -> bool:

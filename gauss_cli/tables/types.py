@@ -1,7 +1,7 @@
 """Determines each column's type: as the user or the format declares it, or from its cells."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,6 +22,7 @@ ID = "id"
 MAX_ROWS = 200_000
 MAX_CELLS = 4_000_000
 FEW_SIGNS = 5
+MAY_BE_VALUES = ("na", "-")
 FLOAT_DIGITS = 15
 # Floats can't be codes, and the first few show whether they may be dates such as 20240131.
 FEW_FLOATS = 100
@@ -84,22 +85,40 @@ def found_types(sheet: Sheet, counts: Counts, declared: dict[int, str]) -> dict[
     return {j: kind for j, kind in types.items() if kind != UNDECLARED}
 
 
-def markers_that_are_values(sheet: Sheet, counts: Counter[str]) -> list[str]:
-    """The categories that only look like missing values: NA among ZA and BW, or - beside +.
+def markers_that_are_values(
+    sheet: Sheet, counts: Counter[str], among_numbers: Callable[[], set[str]]
+) -> list[str]:
+    """The categories that only look like missing values, such as a region NA or a grade -.
 
-    A format with true nulls needs no markers, so there all of them are values.
+    Such a marker is missing only if the file also has it `among_numbers`, and the other categories
+    don't resemble it as ZA and + do. A format with true nulls needs no markers at all.
     """
     others = _without_missing(sheet, counts)
     markers = sorted(counts.keys() - others.keys() - {""})
     if sheet.has_nulls:
         return markers
     forms = list(map(_character_pattern, others))
-    doubtful = [marker for marker in markers if marker.lower() in ("na", "-")]
     return [
         marker
-        for marker in doubtful
-        if 2 * forms.count(_character_pattern(marker)) >= max(len(forms), 1)
+        for marker in markers
+        if marker.lower() in MAY_BE_VALUES
+        and (
+            2 * forms.count(_character_pattern(marker)) >= max(len(forms), 1)
+            or marker.lower() not in among_numbers()
+        )
     ]
+
+
+def markers_among(sheet: Sheet, columns: list[int]) -> set[str]:
+    """Which of the markers that may be values occur in the first rows of these columns."""
+    found = set()
+    for block in _first_blocks(sheet, len(columns)):
+        for j in columns:
+            cells = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(block.columns[j])))
+            found.update(
+                cells.filter(pc.is_in(cells, pa.array(MAY_BE_VALUES))).unique().to_pylist()
+            )
+    return found
 
 
 def recurring_id(sheet: Sheet, counts: Counts, kinds: dict[int, str]) -> int | None:

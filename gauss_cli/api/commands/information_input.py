@@ -56,7 +56,7 @@ class Source:
         table.warn_of_missing_values(are_kept=True)
         columns = columns_of(table)
         for j in named - columns.keys() - dict(table.form.ids).keys():
-            raise InputError(f"column {sheet.names[j]!r} is empty.")
+            raise InputError(f"column {sheet.names[j]!r} is empty, or nearly so.")
         order = self._order(sheet, table, columns, dropped)
         return OrderedTable(columns, dict(table.form.ids), order, seed), positions
 

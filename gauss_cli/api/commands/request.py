@@ -89,7 +89,9 @@ class Source:
                     raise
                 raise RowOverflowError(error.index, self._latest_rows[error.index]) from error
 
-    def rows(self, mapped: bool = False, with_outcome: bool = False) -> Input:
+    def rows(
+        self, mapped: bool = False, with_outcome: bool = False, passes_totals: bool = True
+    ) -> Input:
         """Open the input as batches of rows for the model.
 
         `mapped` rows are the output of `apply`, in which categories are already numbers.
@@ -113,9 +115,9 @@ class Source:
         features = schema.form.find_in(sheet)
         if with_outcome:
             schema, features = self.fitted.columns_in(sheet)
-        batches = self._watched(
-            batches_of(sheet, features, schema, self.settings.missing, self.settings.types), mapped
-        )
+        settings = self.settings
+        read = batches_of(sheet, features, schema, settings.missing, settings.types, passes_totals)
+        batches = self._watched(read, mapped)
         names = sheet.header or sheet.names
         ignored = frozenset(sheet.ignored)
         return Input(

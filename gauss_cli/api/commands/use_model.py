@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gauss_cli.api.commands import pictures
 from gauss_cli.api.commands.request import Input, Request
@@ -46,7 +47,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
     if request.is_image and not inverse:
         return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
     with request.checked():
-        rows = request.rows(mapped=inverse)
+        rows = request.rows(mapped=inverse, passes_totals=False)
         results = ((batch, mapping(batch.x)) for batch in rows.batches)
         if writers.takes_array(request.target):
             if left_out := [repr(rows.names[j]) for j in rows.others if j not in rows.ignored]:
@@ -170,10 +171,17 @@ def _append(
     with request.checked():
         rows = request.rows(with_outcome=with_outcome)
         if writers.takes_array(request.target):
-            return writers.write_array(request.target, map(compute, rows.batches))
+            return writers.write_array(request.target, (b.voided(compute(b)) for b in rows.batches))
         header = [*rows.names, *(_free_name(name, set(map(tidy, rows.names))) for name in names)]
-        tables = ([*b.columns, *columns(b, compute(b))] for b in rows.batches)
+        tables = ([*b.columns, *_voided(columns(b, compute(b)), b)] for b in rows.batches)
         return request.write_table(rows, header, tables, range(len(rows.names)))
+
+
+def _voided(results: TableBlock, batch: Batch) -> TableBlock:
+    """The columns of results, with nulls in the rows of totals."""
+    if batch.is_total is None:
+        return results
+    return [pc.if_else(batch.is_total, None, column) for column in results]
 
 
 def _free_name(name: str, taken: set[str]) -> str:
@@ -200,14 +208,14 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
         rows = request.rows(with_outcome=not writers.takes_array(request.target))
         results = ((batch, imputer.fill(batch.x, rng)) for batch in rows.batches)
         if writers.takes_array(request.target):
-            return writers.write_array(request.target, (cells for _, cells in results))
+            return writers.write_array(request.target, (b.voided(cells) for b, cells in results))
 
         as_read = rows.is_text and takes_text(request.target)
 
         def table(batch: Batch, cells: Array) -> TableBlock:
             block = list(map(pa.array, batch.columns))
             for i, j in enumerate(rows.features):
-                is_missing = np.isnan(batch.x[:, i])
+                is_missing = batch.fillable(i)
                 block[j] = with_imputed_values(
                     block[j], batch.features[i], cells[:, i], is_missing, rows.decimal, as_read
                 )

@@ -86,12 +86,19 @@ def new_rows(frame: pd.DataFrame, schema: Schema) -> Batch:
         return _batch(frame, sheet, schema.form.find_in(sheet), schema)
 
 
-def _batch(frame: pd.DataFrame, sheet: Sheet, features: list[int], schema: Schema) -> Batch:
+def _batch(
+    frame: pd.DataFrame,
+    sheet: Sheet,
+    features: list[int],
+    schema: Schema,
+    passes_totals: bool = False,
+) -> Batch:
     # True and False count as 1 and 0 where training had numbers.
     truths = {j for j in features if pd.api.types.is_bool_dtype(frame.dtypes.iloc[j])}
     sheet.numeric.update(truths & schema.form.numeric_among(features))
     # Python has no `missing` keyword here, so missing values are imputed if the model can.
-    for batch in list(batches_of(sheet, features, schema, "impute" if schema.rows else None)):
+    missing = "impute" if schema.rows else None
+    for batch in list(batches_of(sheet, features, schema, missing, None, passes_totals)):
         return batch
     raise InputError("has no rows.")
 
@@ -101,7 +108,7 @@ def with_any_outcome(frame: pd.DataFrame, fitted: Fitted) -> tuple[Batch, list[i
     with keyword_messages(), about("X"):
         sheet = open_frame(frame, fitted.schema.form.layout.missing_marks)
         schema, features = fitted.columns_in(sheet)
-        return _batch(frame, sheet, features, schema), features
+        return _batch(frame, sheet, features, schema, passes_totals=True), features
 
 
 def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None) -> pd.DataFrame:
@@ -112,7 +119,7 @@ def filled(frame: pd.DataFrame, fitted: Fitted, rng: np.random.Generator | None)
     cells = imputer.fill(batch.x, rng)
     for i in np.flatnonzero(np.isnan(batch.x).any(axis=0)).tolist():
         j = features[i]
-        is_missing = np.isnan(batch.x[:, i])
+        is_missing = batch.fillable(i)
         old = frame.iloc[:, j].mask(is_missing)
         is_simple = old.dtype == object and not pd.api.types.infer_dtype(old).startswith("mixed")
         present = pa.array(old, from_pandas=True) if is_simple else batch.columns[j]

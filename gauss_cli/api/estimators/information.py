@@ -83,7 +83,7 @@ def mutual_information(
         columns = columns_of(table)
         ids = dict(table.form.ids)
         for j in set(range(frame.shape[1])) - columns.keys() - ids.keys():
-            raise InputError(f"{frame.columns[j]} has only missing values.")
+            raise InputError(f"{frame.columns[j]} has only missing values, or nearly so.")
         order = RowOrder.of(list(columns.values()), groups, _index_times(x))
         question = Question(x_columns, y_columns, given_columns, index(lag), transfer)
         return OrderedTable(columns, ids, order, seed).answer(question)

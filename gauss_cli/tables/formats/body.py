@@ -53,11 +53,11 @@ def _is_comment(row: list[str], width: int, numeric: set[int], starts_with_numbe
     others = numeric - {0}
     if len(trimmed(row)) > width or (len(row) < width and not is_data(row, others)):
         return True
-    return (
-        not is_data(row, others)
-        if others
-        else len(trimmed(row)) == 1 and (width > 1 or starts_with_number)
-    )
+    if not is_data(row, others) and not all(looks_missing(row[j]) for j in others):
+        return True
+    # A tag such as #cats is a value, even if the rest of its row is missing.
+    is_note = starts_with_number or rest[:1].isspace() or not rest
+    return is_note and len(trimmed(row)) == 1 and (width > 1 or starts_with_number)
 
 
 def _resized(number: int, row: list[str], width: int, cells: Cells) -> list[str]:

@@ -129,7 +129,9 @@ def has_unit(cell: str) -> bool:
 def is_meant_as_number(cell: str) -> bool:
     """Whether the cell was meant as a number, even if it can't be read as one."""
     # Accountants write a negative amount as (1.50) or 1.50-.
-    amount = re.sub(r"^\((.*[.,].*)\)$|(.*[.,].*\d)-$", r"\1\2", cell.strip())
+    amount = cell.strip()
+    if "." in amount or "," in amount:
+        amount = re.sub(r"^\((.*)\)$|^(.*\d)-$", r"\1\2", amount)
     return is_number(amount.strip(UNIT_MARKS)) or bool(FORMULA_ERROR.fullmatch(cell.strip()))
 
 

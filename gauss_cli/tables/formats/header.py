@@ -48,7 +48,8 @@ def find_header(
 
     def could_name(cells: list[str]) -> bool:
         filled = sum(bool(cell.strip("# ")) for cell in cells)
-        is_a_sentence = width == 2 and filled > 2 and not has_all_separators(cells)
+        is_too_long = filled > width and not has_all_separators(cells)
+        is_a_sentence = is_too_long and (width == 2 or starts_with_comment(cells))
         return filled >= max(width - 1, min(width, 2)) and not is_a_sentence
 
     def is_a_row(cells: list[str]) -> bool:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 WHOLE_OR_NULL = re.compile(r"0|-?[1-9]\d{0,14}|__HIVE_DEFAULT_PARTITION__")
 # Arrow can't filter a string view, so it is read as a plain string column.
 VIEWS = {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}
+# Spark's timestamps reach the year 9999, which overflows in Arrow's default of nanoseconds.
+INT96_UNIT = "us"
 Batches = Callable[[int], Iterator[pa.RecordBatch]]
 
 
@@ -98,20 +100,29 @@ def _learn_types_of_pandas() -> None:
     pa.array(pd.array([], "period[D]"))
 
 
+def _opened(path: Path) -> pyarrow.parquet.ParquetFile:
+    return pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit=INT96_UNIT)
+
+
+def _schema_of(path: Path) -> pa.Schema:
+    with _opened(path) as file:
+        return file.schema_arrow
+
+
 def _parquet_file(path: Path) -> tuple[pa.Schema, int, Batches]:
     def batches(size: int) -> Iterator[pa.RecordBatch]:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        with _opened(path) as file:
             yield from file.iter_batches(size, use_threads=False)
 
-    return pyarrow.parquet.read_schema(path), pyarrow.parquet.read_metadata(path).num_rows, batches
+    return _schema_of(path), pyarrow.parquet.read_metadata(path).num_rows, batches
 
 
 def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
     """Open a partitioned Parquet data set. A folder such as year=2024 adds a column."""
-    from pyarrow.dataset import dataset, partitioning  # Slow to import.
+    from pyarrow.dataset import ParquetFileFormat, dataset, partitioning  # Slow to import.
 
     files = sources.parquet_parts(path)
-    schemas = list(map(pyarrow.parquet.read_schema, files))
+    schemas = list(map(_schema_of, files))
     if len({frozenset(schema.names) for schema in schemas}) != 1:
         raise InputError("its parts differ in their columns, so they aren't one table.")
     keys = _partition_keys([file.parent.relative_to(path) for file in files], schemas[0])
@@ -122,7 +133,7 @@ def _parquet_folder(path: Path) -> tuple[pa.Schema, int, Batches]:
     parts = dataset(
         list(map(str, files)),
         schema,
-        format="parquet",
+        format=ParquetFileFormat(read_options={"coerce_int96_timestamp_unit": INT96_UNIT}),
         partitioning=partitioning(keys, flavor="hive"),
         partition_base_dir=str(path),
     )

@@ -104,19 +104,11 @@ def test_one_stray_leading_zero_makes_no_code_and_years_are_not_row_numbers(rng)
     assert types() == {"hours": "integer", "year": "integer"}
 
 
-@pytest.mark.parametrize(
-    ("values", "mark", "is_gap"),
-    [
-        (["ZA", "BW", "AO"], "NA", False),
-        (["0", "0", "+"], "-", False),
-        (["male", "female"], "NA", True),
-        (["Y", "N"], "-", True),
-    ],
-)
-def test_na_among_similar_codes_is_a_category(values, mark, is_gap, rng):
-    fit(*QUICK, word=np.resize([*values, mark], ROWS), size=rng.normal(size=ROWS))
+@pytest.mark.parametrize(("values", "mark"), [(["ZA", "BW", "AO"], "NA"), (["0", "0", "+"], "-")])
+def test_a_marker_among_similar_codes_is_a_category_even_if_numbers_use_it(values, mark, rng):
+    fit(*QUICK, word=np.resize([*values, mark], ROWS), size=[mark, *rng.normal(size=ROWS - 1)])
     gauss("fill", "model.h5", "t.csv", "filled.csv")
-    assert (mark not in set(text_of("filled.csv")["word"])) == is_gap
+    assert mark in set(text_of("filled.csv")["word"])
 
 
 def test_typed_formats_do_not_treat_text_as_missing(rng):
