@@ -1,1 +1,1 @@
-"""A folder for each method, which is its whole footprint. Arrays have one sample a row."""
+"""The models, with all the code of each in one folder. Arrays have one sample in each row."""

@@ -60,7 +60,7 @@ class Batch:
         return Batch(self.x[~self.is_total], [], self.cells[~self.is_total])
 
     def fillable(self, feature: int) -> Array:
-        """Which of the (B,) rows lack a value of this feature, and are not totals."""
+        """A (B,) mask of the rows where this feature is missing, except subtotal and total rows."""
         is_missing = np.isnan(self.x[:, feature])
         return is_missing if self.is_total is None else is_missing & ~self.is_total
 

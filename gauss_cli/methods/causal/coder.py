@@ -77,7 +77,7 @@ class Coder:
         self._gradient += grad_output @ features.T
 
     def learn(self) -> None:
-        """Take a Newton step on pixels since the last call, with Hessian curvatures ⊗ Σ f fᵀ."""
+        """Adapt the output layer to the latest pixels, by a Kronecker-factored Newton step."""
         if not self._count:
             return
         curvatures = self._squares / self._count + MIN_CURVATURE

@@ -111,7 +111,7 @@ class Causal:
         return target_log_densities.sum(axis=1, dtype=float) + self.context.log_det(view)
 
     def _decode(self, z: Array) -> Array:
-        """Invert the flow pixel by pixel. Messages are cached, so each pixel is evaluated once."""
+        """Invert the flow pixel by pixel, and cache the activations of the earlier pixels."""
         context = self.context
         network = self.network.astype(np.dtype(float))
         count, pixels = z.shape

@@ -107,7 +107,10 @@ class Network:
         return following
 
     def messages(self, writing: Array, state: Array, cues: Array) -> Array:
-        """Each pixel's message v = (first half of V [h; 1]) · cues + its second half, (24, N)."""
+        """The vector that a pixel passes to later ones: v = a · cues + b, for (a, b) = V [h; 1].
+
+        The result has shape (24, N).
+        """
         both = writing @ state[: self.width + 1]
         slopes = both[:MESSAGES].reshape(2, 2, MESSAGES // 4, -1)
         slopes *= cues
@@ -141,7 +144,7 @@ class Network:
 
 
 def cues_of(targets: Array) -> Array:
-    """The features of (N,) targets that messages carry: φ(t) and |φ(t)| − 0.8, (2, 1, N)."""
+    """What later pixels learn of (N,) residuals t: squash(t) and its centred size, (2, 1, N)."""
     squashed = squash(targets.copy())
     return np.stack([squashed, np.abs(squashed) - TYPICAL_SIZE])[:, None]
 

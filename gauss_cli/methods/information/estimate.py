@@ -110,7 +110,7 @@ def _with_neighbours(
 
 
 def _best(direct: Estimate | None, summaries: Summaries | None, mixtures: Mixtures) -> Estimate:
-    """The estimate from all columns or that from the summaries, whichever holds up better."""
+    """Choose between the estimate from all columns and that from their low-dimensional summary."""
     if summaries is None:
         return direct or UNKNOWN
     held = _of_summaries(summaries.out_of_fold, mixtures)

@@ -60,7 +60,7 @@ class Mixtures:
 
 
 def _next_size(best: CrossFittedMixture, tried: list[CrossFittedMixture]) -> CrossFittedMixture:
-    """The best-scoring larger candidate, or else the one that the best was grown from."""
+    """The mixture to compare with the best: the best larger one, or else the next smaller."""
     larger = [other for other in tried if other.components > best.components]
     halves = [other for other in tried if best.components / 2 <= other.components < best.components]
     return max(larger or halves or [best], key=attrgetter("score"))

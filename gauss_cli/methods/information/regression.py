@@ -60,7 +60,7 @@ class Ridge:
         return predictions
 
     def unpenalized(self) -> "Ridge":
-        """Least squares on the same terms. Its residuals keep no trace of them."""
+        """The same regression without a penalty, whose residuals are orthogonal to its terms."""
         return replace(self, penalties=self.penalties.clip(max=MIN_PENALTY))
 
     def leverages(self) -> Array:

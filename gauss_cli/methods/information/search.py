@@ -54,7 +54,7 @@ class CrossFittedMixture:
 
     @cached_property
     def score(self) -> float:
-        """The mean of log p(x, y | z) minus the log marginals. It compares between views."""
+        """The mean log density of the copula of p(x, y | z), which no column's encoding changes."""
         logs = self.log_densities(list(Side))
         if Side.Z in self.view.sides:
             logs = logs - self.log_densities([Side.Z])

@@ -61,7 +61,7 @@ def summarise(
 
 
 def _width(variables: list[Variable]) -> float:
-    """The number of a side's columns, with a date's calendar. Many categories count as 1½."""
+    """Count a side's columns and calendar features. A column of many categories counts 1.5."""
     many = sum(v.is_category and v.count > FEW_VALUES for v in variables)
     return sum(1 + len(variable.calendar_parts()) for variable in variables) + many / 2
 
@@ -73,7 +73,7 @@ def _targets(features: Features) -> Array:
 
 
 def _predictions(predictors: Predictors, targets: Array, blocks: Blocks) -> tuple[Array, Array]:
-    """The (N, T) predictions out of fold, and the mean of those of the folds that saw each row."""
+    """Predict each row's targets (N, T) twice: from models that never saw it, and that did."""
     folds = blocks.folds(FOLDS if len(targets) < MANY_ROWS else FEW_FOLDS)
     count = folds.max() + 1
     held, trained = np.zeros((2, *targets.shape))

@@ -32,8 +32,8 @@ class FilterOptions(Options):
     max_rounds: int = Field(
         40,
         ge=1,
-        description="The maximum number of rounds of filter steps and a radial fit. Reaching it "
-        "gives a warning.",
+        description="The maximum number of rounds of filter steps and a radial fit. Reaching this "
+        "limit gives a warning.",
     )
 
 

@@ -199,7 +199,7 @@ class LogGamma:
 
     @property
     def distribution(self) -> "LogGamma":
-        """The object itself, so that it can be used in place of a `RadiusMixture`."""
+        """This distribution itself. `RadiusMixture` has a property of the same name."""
         return self
 
     def log_density(self, t: Array) -> Array:

@@ -176,7 +176,7 @@ def root_loss(point: Array, sizes: Array, t: Array) -> tuple[float, Array]:
 
 
 def objective(rows: Array, density: Density) -> Objective:
-    """V ↦ the mean cost of y = V x with its cusps rounded, and its skew-symmetric gradient."""
+    """The loss of a rotation V: the mean −log density of V x, smoothed at 0, and its gradient."""
     n = rows.shape[1]
     sizes = density.sizes
     exponents = density.exponents
