@@ -11,12 +11,12 @@ import tifffile
 from scipy import stats
 
 from gauss_cli.core.models.patch_shape import PatchShape
+from gauss_cli.core.numerics.mixture_head import interval_probabilities
 from gauss_cli.images.coding.length import pixel_bits
 from gauss_cli.images.coding.levels import Plane, levels_of
 from gauss_cli.images.coding.pixelwise import add_pixel_bits
 from gauss_cli.images.coding.tiles import add_tile_bits
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.methods.causal.mixtures import interval_probabilities
 from tests.helpers import assert_gradient, gauss, refusal, scene
 from tests.methods.test_causal import patches, untrained
 

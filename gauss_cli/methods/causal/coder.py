@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import solve
 
 from gauss_cli.core.numerics import Array, blocks
+from gauss_cli.core.numerics.mixture_head import interval_probabilities
 from gauss_cli.methods.causal.context import Context, from_first_pixel
-from gauss_cli.methods.causal.mixtures import interval_probabilities
 from gauss_cli.methods.causal.network import BLOCK_PIXELS, Network
 
 # A value's weight decays to 1/e after this many newer values.

@@ -16,6 +16,7 @@ from scipy.linalg import solve_triangular
 from gauss_cli.core.models.patch_shape import PatchShape, without_dc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array, thinned
+from gauss_cli.core.numerics.layers import TYPICAL_SIZE, squash
 
 NEIGHBOURS = 24
 CLOSE_NEIGHBOURS = 12
@@ -23,20 +24,9 @@ CLOSE_NEIGHBOURS = 12
 BAND_STEP = 0.7
 POOL_POWERS = (2, 4, 0)
 POOL_FLOOR = 0.02
-# The mean of |squashed(a)|, roughly. Subtracting it centres an input.
-TYPICAL_SIZE = 0.8
 MAX_ROWS = 50_000
 # Not 0: in a flat region rounding would then set the sign, and differently in the inverse.
 SIGN_THRESHOLD = -1e-5
-
-
-def squash(values: Array) -> Array:
-    """φ(a) = a / √(1 + 0.2 a²), in place."""
-    root = np.square(values)
-    root *= 0.2
-    root += 1
-    values /= np.sqrt(root, out=root)
-    return values
 
 
 class Geometry:

@@ -7,11 +7,11 @@ from gauss_cli.core.models.patch_shape import dc_axes, without_dc
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.standardized import Distributions
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.mixture_head import mixtures_of
 from gauss_cli.core.numerics.scalar_mixtures import ScalarMixtures
 from gauss_cli.core.numerics.threads import in_parallel
 from gauss_cli.methods.causal.coder import Coder
 from gauss_cli.methods.causal.context import Context, ContextFeatures
-from gauss_cli.methods.causal.mixtures import mixtures_of
 from gauss_cli.methods.causal.network import BLOCK_PIXELS, MESSAGES, Network, cues_of
 
 # The inverse takes one pixel of each patch at a time, so its blocks are larger.

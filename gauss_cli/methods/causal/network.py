@@ -11,11 +11,10 @@ import numpy as np
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
-from gauss_cli.methods.causal.context import TYPICAL_SIZE, squash
+from gauss_cli.core.numerics.layers import TYPICAL_SIZE, glu, glu_gradient, random_weights, squash
 
 COMPONENTS = 5
 MESSAGES = 24
-MAX_GATE = 3.0
 # A block of this many pixels stays in cache.
 BLOCK_PIXELS = 2**11
 
@@ -40,14 +39,10 @@ class Network:
     @classmethod
     def start(cls, inputs: int, width: int, depth: int, rng: np.random.Generator) -> "Network":
         """Initialize random float32 weights, for which the output is one fixed mixture."""
-
-        def normal(rows: int, columns: int, size: float) -> Array:
-            return rng.normal(0, size / np.sqrt(columns), (rows, columns))
-
-        layers = [normal(2 * width, inputs, 0.7)]
+        layers = [random_weights(2 * width, inputs, 0.7, rng)]
         for _ in range(depth):
-            layers.append(normal(2 * MESSAGES, width + 1, 1.0))
-            layers.append(normal(2 * width, width + 1 + MESSAGES, 0.7))
+            layers.append(random_weights(2 * MESSAGES, width + 1, 1.0, rng))
+            layers.append(random_weights(2 * width, width + 1 + MESSAGES, 0.7, rng))
         output = np.zeros((3 * COMPONENTS, width + 1))
         output[2 * COMPONENTS :, -1] = np.linspace(-0.7, 0.7, COMPONENTS)
         return cls(tuple(layer.astype(np.float32) for layer in [*layers, output]))
@@ -97,10 +92,9 @@ class Network:
         """
         width = self.width
         both = weights @ inputs
-        gates = both[:width].clip(0, MAX_GATE, out=both[:width])
         halves.append(both)
         following = np.empty((width + 1 + MESSAGES, inputs.shape[1]), inputs.dtype)
-        np.multiply(gates, both[width:], out=following[:width])
+        glu(both, out=following[:width])
         if state is not None:
             following[:width] += state[:width]
         following[width] = 1
@@ -129,7 +123,7 @@ class Network:
         grad_h = self.layers[-1][:, :width].T @ grad_output
         for writing, updating in reversed(self.blocks):
             state = trace.states.pop()
-            grad_halves = _through_glu(trace.halves.pop(), grad_h)
+            grad_halves = glu_gradient(trace.halves.pop(), grad_h)
             grad_state = updating.T @ grad_halves
             grad_h += grad_state[:width]
             grad_both = np.empty((2 * MESSAGES, grad_h.shape[1]), grad_h.dtype)
@@ -139,7 +133,7 @@ class Network:
             np.multiply(grad_messages, trace.cues, out=grad_slopes)
             grad_h += writing[:, :width].T @ grad_both
             gradients += [grad_halves @ state.T, grad_both @ state[: width + 1].T]
-        gradients.append(_through_glu(trace.halves.pop(), grad_h) @ trace.inputs.T)
+        gradients.append(glu_gradient(trace.halves.pop(), grad_h) @ trace.inputs.T)
         return gradients[::-1]
 
 
@@ -147,14 +141,3 @@ def cues_of(targets: Array) -> Array:
     """What later pixels learn of (N,) residuals t: squash(t) and its centred size, (2, 1, N)."""
     squashed = squash(targets.copy())
     return np.stack([squashed, np.abs(squashed) - TYPICAL_SIZE])[:, None]
-
-
-def _through_glu(halves: Array, grad_result: Array) -> Array:
-    """Backpropagate through a GLU, to its clipped gates and its values."""
-    gates, values = halves.reshape(2, *grad_result.shape)
-    grad_halves = np.empty_like(halves)
-    grad_gates, grad_values = grad_halves.reshape(2, *grad_result.shape)
-    np.multiply(gates, grad_result, out=grad_values)
-    np.multiply(values, grad_result, out=grad_gates)
-    grad_gates *= (gates > 0) & (gates < MAX_GATE)
-    return grad_halves

@@ -1,4 +1,4 @@
-"""The network's output as a mixture of Gaussians for each pixel's target, and its gradient."""
+"""A network's output as a mixture of Gaussians for each pixel's target, and its gradient."""
 
 import numpy as np
 from scipy.special import ndtr
