@@ -7,10 +7,10 @@ import numpy as np
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.images.restoration.tiles import Canvas, Corners, lattice, patches_of
 
-GROUP = 40
+GROUP = 32
 PASSES = 2
 # The distance between reference patches, unless the patches are smaller.
-STRIDE = 7
+STRIDE = 6
 # A square of this many reference patches a side has one search, which goes REACH pixels past it.
 SQUARE = 4
 REACH = 12
