@@ -13,19 +13,19 @@ class CouplingOptions(Options):
         None,
         ge=0,
         le=64,
-        description="The number of coupling layers. The default depends on the number of rows, "
-        "and is 0 if there are more columns than rows.",
+        description="The number of coupling layers, by default chosen from the number of rows. "
+        "It is 0 if there are more columns than rows.",
     )
     centres: int | None = Field(
         None,
         ge=1,
         le=1024,
-        description="The number of kernels per layer. The default depends on the number of rows.",
+        description="The number of kernels per layer, by default chosen from the number of rows.",
     )
     steps: int | None = Field(
         None,
         ge=1,
-        description="The number of training steps. The default depends on the numbers of rows "
+        description="The number of training steps, by default chosen from the numbers of rows "
         "and classes.",
     )
     jitter: float | None = Field(

@@ -12,21 +12,21 @@ class MaskedOptions(Options):
     steps: int | None = Field(
         None,
         ge=1,
-        description="The maximum number of training steps. The default depends on the size of "
+        description="The maximum number of training steps, by default chosen from the size of "
         "the table. Early stopping usually ends training sooner.",
     )
     width: int | None = Field(
         None,
         ge=1,
         le=2048,
-        description="The number of hidden units per layer. The default depends on the number of "
+        description="The number of hidden units per layer, by default chosen from the number of "
         "rows.",
     )
     bins: int | None = Field(
         None,
         ge=2,
         le=256,
-        description="The number of bins per numeric column. The default depends on the number of "
+        description="The number of bins per numeric column, by default chosen from the number of "
         "rows.",
     )
 

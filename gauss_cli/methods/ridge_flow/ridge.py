@@ -185,7 +185,7 @@ def unpack(flat: Array, knots: Array) -> Ridge:
 
 
 def fit_ridge(z: Array, labels: Array, rng: np.random.Generator) -> Ridge:
-    """Fit a layer from three starts: a = w, random directions, and the strongest curvature."""
+    """Fit one layer, and keep the best result of three choices of its initial directions."""
     loss = RidgeLoss(z, labels)
     # On many rows, only the start that leads after a few iterations goes on.
     iterations = TRIAL_ITERATIONS if len(z) > MANY_ROWS else ITERATIONS
