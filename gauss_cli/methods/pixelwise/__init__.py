@@ -1,0 +1,1 @@
+"""`pixelwise`: a model of whole images, which predicts each pixel from its earlier neighbours."""
