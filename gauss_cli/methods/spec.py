@@ -41,6 +41,8 @@ class Takes(Enum):
     PATCHES = auto()
     # `TypedRows`: one number or category index per feature, with missing values.
     CELLS = auto()
+    # `TrainingImages`: whole images of 8 or 16 bits.
+    IMAGES = auto()
 
 
 # The kinds of experiment that can use a model, by the data that it takes.
@@ -50,6 +52,7 @@ EXPERIMENTS = {
     Takes.WHITENED_ROWS: (PATCHES, DENSITY),
     Takes.PATCHES: (PATCHES,),
     Takes.CELLS: (CLASSIFICATION, DENSITY),
+    Takes.IMAGES: (),
 }
 
 
@@ -138,7 +141,7 @@ class Spec(Entry[FitFunction]):
     @property
     def learns_classes(self) -> bool:
         """Whether the model can be fitted with class labels."""
-        return self.takes not in (Takes.WHITENED_ROWS, Takes.PATCHES)
+        return self.takes not in (Takes.WHITENED_ROWS, Takes.PATCHES, Takes.IMAGES)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,7 +36,9 @@ SMALL = {
 METHODS = {"apply": "forward", "invert": "inverse", "score": "log_density", "sample": "sample"}
 
 
-@pytest.mark.parametrize("name", registry.MODELS)
+@pytest.mark.parametrize(
+    "name", [n for n, s in registry.MODELS.items() if s.takes is not Takes.IMAGES]
+)
 def test_every_model_passes_check_model_and_supports_what_its_spec_says(name, rng):
     entry = registry.MODELS[name]
     is_square = entry.takes is Takes.PATCHES

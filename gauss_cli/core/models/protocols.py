@@ -10,6 +10,7 @@ import numpy as np
 
 from gauss_cli.core.models.relations import LearnedRelation
 from gauss_cli.core.numerics import Array
+from gauss_cli.core.numerics.sgd import Checkpoint
 
 
 @runtime_checkable
@@ -141,8 +142,25 @@ class Restorer(Protocol):
         """The distribution of patches after white Gaussian noise of this variance is added."""
 
 
+@runtime_checkable
+class ImageModel(Protocol):
+    """A model of whole images, whose (H, W, bands) levels are integers from 0."""
+
+    def pixel_bits(self, levels: Array, /) -> Array:
+        """The bits (H, W) of each pixel in a lossless code."""
+
+    def transform(self, levels: Array, rng: np.random.Generator, /) -> Array:
+        """Gaussianize an image to white noise of the same shape."""
+
+    def inverse_transform(self, z: Array, /) -> Array:
+        """The levels that `transform` may map to z."""
+
+    def sample_image(self, shape: tuple[int, int, int], rng: np.random.Generator, /) -> Array:
+        """Draw an image's levels."""
+
+
 # A model declares its other abilities by implementing the protocols above.
-Model = Map | Density
+Model = Map | Density | ImageModel
 
 
 def dc_count(model: Model) -> int:
@@ -185,6 +203,21 @@ class TypedRows:
     has_outcome: bool
     folds: list[Array] = field(default_factory=list)
     units: dict[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TrainingImages:
+    """The input of a model of whole images.
+
+    Attributes:
+        levels: Each image's (H, W, bands) integers, from 0 to `level_count` − 1.
+        masks: For each image, the (H, W) mask of the pixels not to train on.
+    """
+
+    levels: list[Array]
+    masks: list[Array]
+    level_count: int
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
 
 @dataclass(frozen=True)
