@@ -63,6 +63,8 @@ def takes_patches(spec: Spec | None, settings: FitSettings) -> bool:
 
 def prepare_rows(data: Table | Array, spec: Spec, settings: FitSettings) -> EncodedRows | PatchRows:
     """Convert the data to the training rows that the model takes, with their schema."""
+    if spec.takes is Takes.IMAGES:
+        raise InputError(f"{spec.name} is a model of whole images, and can't be fitted to rows.")
     if isinstance(data, Table) and data.labels is not None:
         _check_outcome(data, spec)
     if takes_patches(spec, settings):

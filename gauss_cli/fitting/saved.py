@@ -9,17 +9,18 @@ import h5py
 from gauss_cli.core.errors import DamagedFileError, InputError, about, suggestion
 from gauss_cli.core.models.compose import FlowDensity
 from gauss_cli.core.models.patch_shape import shape_of_rows
-from gauss_cli.core.models.protocols import Conditional, Model, dc_count
+from gauss_cli.core.models.protocols import Conditional, ImageModel, Model, dc_count
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.transform import ClassMap, KeptDensity, class_model
 from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.images import FittedToImages
 from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
 from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.methods.registry import MODELS, from_tree
-from gauss_cli.storage import store, trees
+from gauss_cli.storage import atomic, store, trees, writers
 from gauss_cli.storage.header import Header
 from gauss_cli.storage.trees import Tree
 from gauss_cli.tables.schema import Schema
@@ -49,6 +50,12 @@ def write(path: Path, fitted: Fitted, inputs: dict[str, str], warnings: Sequence
         FIT_STAGE, revision, 0, fitted.options, inputs, list(warnings), trees.digest(tree)
     )
     store.write(path, header, tree)
+
+
+def write_named(path: Path, fitted: Fitted) -> None:
+    """Save a model that was fitted in Python, after checking the path that the user named."""
+    writers.check_suffix(path, SUFFIXES)
+    write(atomic.named_output(path, []), fitted, {})
 
 
 def read(path: Path, name: str | None) -> Fitted:
@@ -84,6 +91,16 @@ def _fitted(facts: Tree, model: Model, source: Tree, options: Tree) -> Fitted:
     schema = Schema.from_tree(source["schema"])
     shared: Tree = {fact: facts[fact] for fact in FACTS if fact in facts}
     shared["options"] = options
+    if isinstance(model, ImageModel):
+        return FittedToImages(
+            name=facts["model"],
+            model=model,
+            schema=schema,
+            **shared,
+            images=Preprocessing(**source["images"]),
+            dtype=source["dtype"],
+            bands=source["bands"],
+        )
     if "shape" in source or dc_count(model):
         shared["shape"] = shape_of_rows([schema.width], source.get("shape"))
     if source.get("typical_size"):

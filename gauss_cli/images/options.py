@@ -29,6 +29,10 @@ class ImageLayout(Options):
         None, description="[height, width], for arrays that hold each band as one flat vector."
     )
 
+    def with_key(self, key: str | None) -> Self:
+        """These settings for a new file, in which another `key` may name the array."""
+        return self.model_copy(update={"key": key or self.key})
+
 
 class Preprocessing(ImageLayout):
     """The preprocessing of an image's pixels into patch values. It is stored with a model."""
@@ -78,7 +82,7 @@ class Images(Preprocessing, Data):
     """Which images to draw patches from, and which parts of them."""
 
     place_keys: ClassVar = {"paths", "test_paths", "masks", "if_missing"}
-    later_keys: ClassVar = {"bands", "grey", "scale", "validate_every"}
+    later_keys: ClassVar = {"bands", "grey", "scale", "validate_every", "blur", "noise"}
 
     paths: list[str] | None = Field(
         None, description="The images: files, globs, or folders of bands."
@@ -96,6 +100,19 @@ class Images(Preprocessing, Data):
         "tests on those.",
     )
     crop: PositiveInt | None = Field(None, description="The side of the central square to keep.")
+    blur: float = Field(
+        0.0,
+        ge=0,
+        le=100,
+        description="The sd in pixels of a Gaussian blur, which is applied before the log.",
+    )
+    noise: float = Field(
+        0.0,
+        ge=0,
+        le=100,
+        description="The sd of white noise, as a fraction of each image's mean intensity. The "
+        "noise is added after the blur and before the log.",
+    )
     exclude: dict[str, list[Rectangle]] = Field(
         {},
         description="For an image's name or a glob, the rectangles [top, left, height, width] "

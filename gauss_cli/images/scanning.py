@@ -31,9 +31,7 @@ class Scanner:
         """Read an image with the layout settings of the training images. `key` names its array."""
         from gauss_cli.images.reading import read_picture  # Tables needn't import its libraries.
 
-        return read_picture(
-            path, self.settings.model_copy(update={"key": key or self.settings.key})
-        )
+        return read_picture(path, self.settings.with_key(key))
 
     def check_size(self, pixels: Array) -> None:
         """Refuse (H, W, bands) pixels from which no patch can be cut."""

@@ -14,6 +14,7 @@ import skimage.data
 from gauss_cli.core import limits
 from gauss_cli.core.errors import InputError, about, in_every_split, listing, suggestion, warn
 from gauss_cli.core.numerics import Array
+from gauss_cli.images.camera import degrade
 from gauss_cli.images.options import Images, Patches
 from gauss_cli.images.preprocessing import PreparedImage, prepare
 from gauss_cli.images.reading import is_bristol, read_image, read_mask
@@ -29,12 +30,13 @@ ALLOCATION_STREAMS = {"train": "training shares", "test": "test shares"}
 
 @dataclass(frozen=True)
 class Scene:
-    """An image file, a folder of bands, or a bundled photograph known by its name."""
+    """An image file, a folder of bands, a bundled photograph known by its name, or `pixels`."""
 
     path: Path
     settings: Images
     is_bundled: bool = False
     only_tests: bool = False
+    pixels: Array | None = None
 
     @property
     def in_bristol_layout(self) -> bool:
@@ -48,11 +50,13 @@ class Scene:
 
     def read(self) -> tuple[Array, Array]:
         """Read and crop the image. Returns its pixels and the mask of those to avoid."""
+        pixels = self.pixels
         if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
-            missing = np.zeros(pixels.shape[:2], bool)
-        else:
+        if pixels is None:
             pixels, missing = read_image(self.path, self.settings)
+        else:
+            missing = np.zeros(pixels.shape[:2], bool)
         masked = central_square(missing | self._masked(pixels.shape[:2]), self.settings.crop)
         return central_square(pixels, self.settings.crop), masked
 
@@ -65,6 +69,7 @@ class Scene:
                 f"its {pixels.shape[2]} bands barely correlate, yet they are averaged. If they are "
                 "separate images, save them as separate files."
             )
+        pixels = degrade(pixels, masked, self.settings, rng)
         return prepare(pixels, masked, self.settings, rng), masked, pixels.shape[2]
 
     def _masked(self, shape: tuple[int, ...]) -> Array:

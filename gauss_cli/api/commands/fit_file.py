@@ -1,7 +1,8 @@
 """`gauss fit`: one model of a file's rows or of images, saved in a file of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from math import prod
 from pathlib import Path
 
@@ -22,10 +23,11 @@ from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit_model import fit_model
-from gauss_cli.fitting.preparation import PatchRows, default_model, prepare_rows, takes_patches
+from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.preparation import default_model, prepare_rows, takes_patches
 from gauss_cli.fitting.settings import FitSettings, ImageFitSettings, fit_settings, reading_settings
 from gauss_cli.methods import registry
-from gauss_cli.methods.spec import Spec
+from gauss_cli.methods.spec import Spec, Takes
 from gauss_cli.report.fitted.columns import column_table
 from gauss_cli.report.fitted.description import training_data
 from gauss_cli.report.fitted.held_out import held_out_lines
@@ -58,7 +60,7 @@ def fit_file(
     spec = registry.find(model) if model else None
     writers.check_suffix(model_file, saved.SUFFIXES)
     settings: FitSettings
-    if fit_images.are_images(inputs, overrides):
+    if fit_images.are_images(inputs, overrides) or (spec and spec.takes is Takes.IMAGES):
         spec = spec or registry.MODELS[registry.PATCH_MODEL]
         settings = fit_images.settings_for(inputs, spec, key, flags, overrides)
         files = [file for image in sources.images_among(inputs) for file in sources.files_of(image)]
@@ -74,9 +76,9 @@ def fit_file(
     # Messages about images name their own files. Stored warnings hold no table's path.
     with nullcontext() if isinstance(settings, ImageFitSettings) else about(files[0]):
         with collected_warnings() as messages:
-            rows: EncodedRows | PatchRows
             if isinstance(settings, ImageFitSettings):
-                rows, settings = fit_images.patches_of(settings, seed)
+                assert spec
+                train = _image_training(spec, settings, seed)
             else:
                 data = _read(files[0], settings, key, takes_patches(spec, settings))
                 spec = spec or default_model(data, settings)
@@ -85,15 +87,15 @@ def fit_file(
                 if isinstance(rows, EncodedRows):
                     _show_columns(rows, spec)
                 del data
+                train = partial(fit_model, rows, spec, settings, seed)
 
             # Only now, so that a file over a limit is refused without being read to its end.
             digests = list(map(sources.file_digest, files))
             _refuse_changed(files, stamps)
-            assert spec
             training = trees.fingerprint(
                 [spec.name, spec.revision, settings.plain(), seed, key, *digests]
             )
-            fitted = fit_model(rows, spec, settings, seed, FileCheckpoint(checkpoint, training))
+            fitted = train(FileCheckpoint(checkpoint, training))
         for message in messages:
             warn(message)
 
@@ -104,6 +106,14 @@ def fit_file(
     for line in held_out_lines(fitted):
         say(line)
     return f"{spec.name} on {training_data(fitted)},"
+
+
+def _image_training(spec: Spec, settings: ImageFitSettings, seed: int) -> Callable[..., Fitted]:
+    # Imported late, so that a fit to a table needn't load the image libraries.
+    from gauss_cli.fitting.fit_images import image_training
+    from gauss_cli.images.scenes import find_scenes
+
+    return image_training(find_scenes(settings.images), spec, settings, seed)
 
 
 def _refuse_changed(files: list[Path], stamps: list[str]) -> None:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.models.patch_shape import bands_of, without_dc
-from gauss_cli.core.models.protocols import Density, Model, Restorer
+from gauss_cli.core.models.protocols import Density, Model, PixelByPixel, Restorer
 from gauss_cli.core.models.records import to_tree
 from gauss_cli.core.models.standardized import HasOutputDistributions, Standardized
 from gauss_cli.core.numerics import Array
@@ -58,7 +58,18 @@ class FittedToPatches(Fitted):
 
         assert self.images
         assert self.shape
-        return pixel_bits(self.model_as(Density), self.shape, self.images, pixels)
+        bits = pixel_bits(self.model_as(Density), self.shape, self.images, pixels)
+        if pixels.shape[2] > self.shape.bands:
+            warn(
+                "the model is grey, so it codes one band after another. A model that is "
+                "fitted with `--set images.bands=keep` can learn what they share."
+            )
+        return bits
+
+    @property
+    def has_exact_code(self) -> bool:
+        """Whether `pixel_bits` is the length of a code, rather than an upper bound on it."""
+        return isinstance(self.model, PixelByPixel)
 
     def contrast_scores(self, patches: Array) -> Array:
         """The z-score (N,) of each patch's log density among training patches of like contrast."""

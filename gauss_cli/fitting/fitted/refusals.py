@@ -7,6 +7,7 @@ from gauss_cli.core.models.protocols import (
     Classifier,
     Conditional,
     Density,
+    ImageModel,
     Invertible,
     Map,
     Restorer,
@@ -26,6 +27,7 @@ MISSING_ABILITIES: dict[type, tuple[str, Callable[[Spec], bool]]] = {
         "can't predict a cell from the rest of its row",
         lambda spec: spec.takes is Takes.CELLS,
     ),
+    ImageModel: ("is not a model of whole images", lambda spec: spec.takes is Takes.IMAGES),
     Restorer: ("can't denoise or fill an image", lambda spec: spec.restores),
 }
 

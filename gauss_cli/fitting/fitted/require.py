@@ -6,6 +6,7 @@ Commands call these before they read any data, as in `require.imputer(fitted).fi
 from gauss_cli.core.errors import InputError, setting
 from gauss_cli.core.models.protocols import Classifier, Conditional, Restorer
 from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.images import FittedToImages
 from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES, unsupported
 from gauss_cli.fitting.fitted.table import FittedToTable
@@ -44,8 +45,8 @@ def table_model(fitted: Fitted) -> FittedToTable:
     """A model of a table, which `check` can evaluate on new rows."""
     if not isinstance(fitted, FittedToTable):
         raise InputError(
-            "a model of patches checks whole images. For an array that is one, add --image; for "
-            "rows of patches, use `gauss score`."
+            "this model checks whole images. For an array that is one, add --image; for rows of "
+            "patches, use `gauss score`."
         )
     return fitted
 
@@ -58,6 +59,11 @@ def image_model(fitted: Fitted) -> FittedToPatches:
             "takes rows only. Fit it to images, or keep its patches.h5 beside it."
         )
     return fitted
+
+
+def image_coder(fitted: Fitted) -> FittedToImages | FittedToPatches:
+    """A model that gives the bits of an image's pixels."""
+    return fitted if isinstance(fitted, FittedToImages) else image_model(fitted)
 
 
 def image_restorer(fitted: Fitted) -> FittedToPatches:

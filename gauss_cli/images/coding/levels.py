@@ -56,25 +56,60 @@ class Levels:
         return -np.logaddexp(np.log1p(-ESCAPE) + log_probabilities, escape) / np.log(2)
 
 
-def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
-    """The grey levels of (H, W, bands) pixels, preprocessed as a model's training images were."""
+def unsigned(pixels: Array) -> Array:
+    """A copy of 8-bit or 16-bit integers as levels from 0, so that signed ones are shifted up."""
     if pixels.dtype.kind not in "iu" or pixels.dtype.itemsize > 2:
         raise InputError(
             f"holds {pixels.dtype} values. A code length is a probability of whole numbers, so it "
-            "needs an image of 8 or 16 bits. For the density of this one, use `gauss score`."
+            "needs an image of 8 or 16 bits. For the density of this one, use `gauss score` with "
+            "a model of patches."
         )
-    least = int(np.iinfo(pixels.dtype).min)
-    counts = np.zeros(256**pixels.dtype.itemsize, int)
-    for block in blocks(len(pixels), COUNTED_VALUES // pixels[0].size):
-        counts += np.bincount(pixels[block].astype(np.intp).ravel() - least, minlength=len(counts))
+    levels = pixels.astype(f"u{pixels.dtype.itemsize}", order="C")
+    levels += levels.dtype.type(-np.iinfo(pixels.dtype).min)
+    return levels
 
+
+def signed(levels: Array, dtype: np.dtype) -> Array:
+    """The inverse of `unsigned`, for pixels of this type."""
+    return (levels.astype(np.int32) + np.iinfo(dtype).min).astype(dtype)
+
+
+def level_counts(pixels: Array) -> Array:
+    """How often each integer of their type occurs in (H, W, bands) pixels, from the least up."""
+    parts = blocks(len(pixels), COUNTED_VALUES // pixels[0].size)
+    size = 256**pixels.dtype.itemsize
+    counts = (np.bincount(unsigned(pixels[rows]).ravel(), minlength=size) for rows in parts)
+    return np.asarray(sum(counts))
+
+
+def compact_levels(pixels: Array) -> tuple[Array, float]:
+    """An image's levels from 0, and the bits of a header that restores its integers.
+
+    Levels that lie several counts apart are replaced by their ranks, and the header lists them.
+    """
+    counts = level_counts(pixels)
+    possible, header_bits = _possible_levels(counts)
+    levels = unsigned(pixels)
+    if len(possible) < len(counts):
+        levels = (np.cumsum(counts > 0) - 1).astype(levels.dtype)[levels]
+    return levels, header_bits
+
+
+def _possible_levels(counts: Array) -> tuple[Array, float]:
+    """The levels that a decoder must reckon with, and the bits of telling it so."""
     # One bit says whether a list of the levels follows.
-    possible = np.arange(len(counts))
-    header_bits = 1.0
+    used = np.flatnonzero(counts)
+    if is_lattice(used, counts[used]):
+        return used, 1 + _bits_of_a_subset(len(used), len(counts))
+    return np.arange(len(counts)), 1.0
+
+
+def levels_of(pixels: Array, settings: Preprocessing) -> Levels:
+    """The grey levels of (H, W, bands) pixels, preprocessed as a model's training images were."""
+    counts = level_counts(pixels)
+    least = int(np.iinfo(pixels.dtype).min)
+    possible, header_bits = _possible_levels(counts)
     shift = settings.offset + (0.5 if settings.dither else 0.0)
-    if is_lattice(np.flatnonzero(counts), counts[counts > 0]):
-        possible = np.flatnonzero(counts)
-        header_bits += _bits_of_a_subset(len(possible), len(counts))
     values = possible + least + shift
     halves = np.pad(np.diff(values) / 2, 1, mode="edge")
     edges = np.r_[values - halves[:-1], values[-1] + halves[-1]]

@@ -5,6 +5,7 @@ from math import isfinite
 
 from gauss_cli.core.errors import aligned, listing
 from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.images import FittedToImages
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.report.fitted.columns import column_lines, column_table
 from gauss_cli.report.fitted.held_out import held_out_lines
@@ -54,6 +55,8 @@ def as_text(fitted: Fitted) -> str:
 def training_data(fitted: Fitted) -> str:
     """What a model was fitted to, as in "500 rows of 8 features, in 3 classes"."""
     schema = fitted.schema
+    if isinstance(fitted, FittedToImages):
+        return f"{fitted.rows:,} pixels"
     if not isinstance(fitted, FittedToTable):
         return f"{fitted.rows:,} patches of {fitted.shape or f'{schema.width} values'}"
     outcome = f"in {len(fitted.classes)} classes" if fitted.classes else "without labels"
@@ -63,6 +66,8 @@ def training_data(fitted: Fitted) -> str:
 
 
 def _data_facts(fitted: Fitted) -> dict[str, str]:
+    if isinstance(fitted, FittedToImages):
+        return {"Images": f"of {fitted.dtype}, with {fitted.bands} band(s). A row is a pixel."}
     if not isinstance(fitted, FittedToTable):
         return {"Patches": f"of {fitted.shape or fitted.schema.width} values"}
     if fitted.classes:
