@@ -1,4 +1,4 @@
-"""The command that measures mutual information."""
+"""The command that measures information, in tables and in images."""
 
 import re
 from pathlib import Path
@@ -10,10 +10,11 @@ from gauss_cli.cli.flags import (
     column_options,
     flag_messages,
     given_settings,
+    image,
+    inputs,
     layout_options,
     page,
     seed,
-    source,
 )
 from gauss_cli.cli.parameters import as_json
 
@@ -31,7 +32,7 @@ def as_lags(_: click.Context, __: click.Option, text: str | None) -> int | range
 
 
 @click.command()
-@source
+@inputs
 @click.option("--between", "x", metavar="A,B", multiple=True, help="The columns of one side.")
 @click.option("--and", "y", metavar="C,D", multiple=True, help="The columns of the other side.")
 @click.option("--target", metavar="COLUMN", help="Rank every other column against this one.")
@@ -57,6 +58,7 @@ def as_lags(_: click.Context, __: click.Option, text: str | None) -> int | range
     help="Also condition on the past of the --and columns, which gives the transfer entropy. The "
     "default lag is then 1.",
 )
+@image
 @page
 @as_json
 @column_options
@@ -64,7 +66,7 @@ def as_lags(_: click.Context, __: click.Option, text: str | None) -> int | range
 @array_key
 @layout_options
 def information(
-    source: Path,
+    inputs: tuple[Path, ...],
     x: Names,
     y: Names,
     target: str | None,
@@ -72,17 +74,21 @@ def information(
     time: str | None,
     lag: int | range | None,
     transfer: bool,
+    image: bool,
     page: Path | None,
     as_json: bool,
     seed: int,
     key: str | None,
     **flags: object,
 ) -> None:
-    """Estimate the mutual information between columns, and test it.
+    """Estimate the mutual information between columns, or count the bits in images.
 
     INPUT is a table or an array. Name columns with commas, by a glob such as 'neuron*', or in an
     array by numbers from 0 and ranges such as 1-8. Without --between or --target, every pair of
     columns is listed, the strongest first. Rows with a missing value are left out.
+
+    Images are files or globs, of 8 or 16 bits. Each gets the length of a lossless code that needs
+    no fitted model, beside independent pixels, PNG and JPEG XL.
 
     \b
     Examples:
@@ -91,7 +97,24 @@ def information(
       gauss information trials.csv --between 'neuron*' --and stimulus
       gauss information study.csv --between dose --and pain --given age --group patient
       gauss information series.csv --between rain --and river --lag 1..10 --transfer
+      gauss information photo.png 'scans/*.tif'
     """
+    from gauss_cli.storage.sources import are_images
+
+    if image or are_images(list(inputs)):
+        if (
+            x
+            or y
+            or target
+            or given
+            or time
+            or lag is not None
+            or transfer
+            or given_settings(flags)
+        ):
+            raise click.UsageError("images take only --page, --json, --key and --image.")
+        _count_bits(list(inputs), key, page, as_json)
+        return
     lags = int(transfer) if lag is None else lag
     is_list = isinstance(lags, range) or not x
     if bool(x) != bool(y):
@@ -106,8 +129,15 @@ def information(
 
     query = information.Query(x, [target] if target else y, given, lags, transfer)
     with flag_messages():
-        table = information.source_of(source, key, time, given_settings(flags))
+        table = information.source_of(inputs[0], key, time, given_settings(flags))
         if is_list:
             click.echo(information.many_questions(table, query, as_json, page, seed))
         else:
             click.echo(information.one_question(table, query, as_json, seed))
+
+
+def _count_bits(inputs: list[Path], key: str | None, page: Path | None, as_json: bool) -> None:
+    from gauss_cli.api.commands.check import check_files
+
+    with flag_messages():
+        click.echo(check_files(None, None, inputs, page, as_json, {"key": key, "image": True}))

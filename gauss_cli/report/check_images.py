@@ -1,4 +1,4 @@
-"""The report of `gauss check` on images: their bits per pixel, and maps of the bits."""
+"""The report of `check` or `information` on images: their bits per pixel, and maps of the bits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,15 +13,20 @@ from gauss_cli.report.content import Content, Exhibit, Line, Picture, Section
 
 MAX_MAPS = 24
 MAP_SIDE = 800
+PNG = "png_bits_per_pixel"
+BASELINES = {
+    "independent_bits_per_pixel": "Independent pixels",
+    PNG: "PNG",
+    "jpeg_xl_bits_per_pixel": "JPEG XL",
+}
 
 
 @dataclass(frozen=True)
 class CodedImage:
-    """An image's bits per pixel under the model and as PNG. The first few also keep a `map`."""
+    """An image's bits per pixel under each code, by JSON key. The first few keep a `map`."""
 
     name: str
-    bits_per_pixel: float
-    png_bits_per_pixel: float
+    lengths: dict[str, float]
     map: Array | None
 
 
@@ -34,9 +39,11 @@ class CodedImages:
 
     def plain(self) -> dict[str, Any]:
         """What `check --json` prints."""
-        keys = ("name", "bits_per_pixel", "png_bits_per_pixel")
-        images = [{key: getattr(image, key) for key in keys} for image in self.images]
-        means = {key: float(np.mean([image[key] for image in images])) for key in keys[1:]}
+        images = [{"name": image.name, **image.lengths} for image in self.images]
+        means = {
+            key: float(np.mean([image.lengths[key] for image in self.images]))
+            for key in self.images[0].lengths
+        }
         return means | {"exact": self.is_exact, "images": images}
 
 
@@ -52,30 +59,49 @@ def small_map(bits: Array) -> Array:
     return sums / np.outer(*sizes)
 
 
-def content(model: str, found: CodedImages, source: list[str]) -> Content:
-    """The report's text and table, without the maps. `source` names the model's file."""
+def content(model: str | None, found: CodedImages, source: list[str]) -> Content:
+    """The report's text and table, without the maps. `source` names any model's file."""
     figures = found.plain()
     rows = figures["images"]
     if len(rows) > 1:
         rows = [*rows, figures | {"name": "Mean"}]
+    headers = {"bits_per_pixel": model or "gauss"}
+    headers |= {key: header for key, header in BASELINES.items() if key in figures}
     lines = [
         Line(
-            [row["name"], f"{row['bits_per_pixel']:.3f}", f"{row['png_bits_per_pixel']:.3f}"],
+            [row["name"], *(f"{row[key]:.3f}" for key in headers)],
             opens=number == len(found.images),
         )
         for number, row in enumerate(rows)
     ]
-    notes = [
-        "The length of a lossless code for the files' integers, over all bands of a pixel. The "
-        "model's own size is not counted."
-    ]
+    notes = ["The length of a lossless code for the files' integers, over all bands of a pixel."]
+    if len(rows) > 1:
+        notes.append("Each image counts equally in the mean, whatever its size.")
+    if model:
+        notes.append("The model's own size is not counted.")
     if not found.is_exact:
         notes.append("This model codes tiles, which gives an upper bound.")
-    table = Exhibit("Bits per pixel", source, notes, ["Image", model, "PNG"], lines)
-    ratio = figures["bits_per_pixel"] / figures["png_bits_per_pixel"]
-    finding = f"{model} needs {figures['bits_per_pixel']:.3f} bits per pixel, {ratio:.0%} of PNG's."
+    table = Exhibit("Bits per pixel", source, notes, ["Image", *headers.values()], lines)
     section = Section("images", pd.DataFrame(figures["images"]), [table], leads=True)
-    return Content(f"A check of {model}", [finding], [section], [])
+    title = f"A check of {model}" if model else "The information in images"
+    return Content(title, _findings(model or "gauss", figures), [section], [])
+
+
+def _findings(coder: str, figures: dict[str, Any]) -> list[str]:
+    bits = figures["bits_per_pixel"]
+    findings = [
+        f"{coder} needs {bits:.3f} bits per pixel, {bits / figures[PNG]:.0%} of "
+        f"PNG's and {bits / figures['jpeg_xl_bits_per_pixel']:.0%} of JPEG XL's."
+    ]
+    if independent := figures.get("independent_bits_per_pixel"):
+        saving = independent - bits
+        findings.append(
+            f"The redundancy, which is the saving over independent pixels, is {saving:.3f} bits "
+            f"per pixel, or {saving / independent:.0%}."
+            if saving > 0
+            else "No redundancy was found: independent pixels need no more bits."
+        )
+    return findings
 
 
 def figures(found: CodedImages) -> Iterator[Picture]:
@@ -92,7 +118,8 @@ def figures(found: CodedImages) -> Iterator[Picture]:
         figure, (panel,) = panels(1, 1, (6.8, 5.8 * aspect + 0.4))
         top = np.quantile(image.map, 0.995)
         shown = panel.imshow(image.map, cmap="magma", vmin=0, vmax=top)
-        panel.set_title(f"{short(image.name)}: {image.bits_per_pixel:.3f} bits per pixel")
+        mean = image.lengths["bits_per_pixel"]
+        panel.set_title(f"{short(image.name)}: {mean:.3f} bits per pixel")
         panel.set_axis_off()
         figure.colorbar(shown, label="Bits", shrink=0.8, extend="max")
         yield picture(f"bits-{number}", f"Where the bits of {image.name} go", caption, figure)

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import imagecodecs
 import imageio.v3 as iio
 import numpy as np
 import pytest
@@ -59,7 +58,8 @@ def test_uniform_noise_costs_its_depth_and_a_photograph_less_than_png(model, rng
     iio.imwrite("new.png", pixels)
     found = checked("new.png")
     assert found["exact"] == (model == "causal")
-    assert found["png_bits_per_pixel"] == 8 * len(imagecodecs.png_encode(pixels)) / pixels.size
+    own = 8 * Path("new.png").stat().st_size / pixels.size
+    assert 0.9 * own < found["png_bits_per_pixel"] <= own
     assert found["bits_per_pixel"] < found["png_bits_per_pixel"]
 
 

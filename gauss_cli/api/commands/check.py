@@ -28,23 +28,28 @@ class Checked:
 
 
 def check_files(
-    model_file: Path,
+    model_file: Path | None,
     model: str | None,
     inputs: list[Path],
     page: Path | None,
     as_json: bool,
     flags: Mapping[str, object],
 ) -> str:
-    """Check a model on a table or on images. Writes any page, and returns the text to print."""
+    """Check a model on a table or on images. Writes any page, and returns the text to print.
+
+    Without a model, it counts the bits of images as `gauss information` does.
+    """
     settings = checked(InputSettings, dict(flags))
     are_images = settings.image or sources.are_images(inputs)
     paths = sources.images_among(inputs) if are_images else [sources.existing_file(str(inputs[0]))]
     if page:
         files = [file for path in paths for file in sources.files_of(path)]
-        page = page_path(page, [model_file, *files] if model_file.exists() else files)
+        page = page_path(
+            page, [model_file, *files] if model_file and model_file.exists() else files
+        )
 
     with collected_warnings() as messages:
-        if are_images:
+        if are_images or model_file is None:
             found = _check_images(model_file, model, paths, settings.key)
         else:
             found = _check_table(Source(model_file, model, inputs[0], flags))
@@ -75,11 +80,12 @@ def _check_table(source: Source) -> Checked:
 
 
 def _check_images(
-    model_file: Path, model: str | None, paths: list[Path], key: str | None
+    model_file: Path | None, model: str | None, paths: list[Path], key: str | None
 ) -> Checked:
     from gauss_cli.api.commands.check_images import code_images  # Tables needn't import codecs.
 
-    fitted = saved.read(model_file, model)
+    fitted = saved.read(model_file, model) if model_file else None
     found = code_images(fitted, paths, key)
-    content = check_images.content(fitted.name, found, [f"The model of {model_file.name}"])
+    origin = [f"The model of {model_file.name}"] if model_file else []
+    content = check_images.content(fitted.name if fitted else None, found, origin)
     return Checked(found.plain(), content, partial(check_images.figures, found))

@@ -1,9 +1,8 @@
-"""A whole image's code length under a model of patches, and under PNG."""
+"""A whole image's code length under a model of patches."""
 
 from functools import partial
 from typing import Any
 
-import imagecodecs
 import numpy as np
 
 from gauss_cli.core.errors import InputError
@@ -14,7 +13,6 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.images.coding.levels import Plane, levels_of
 from gauss_cli.images.coding.pixelwise import add_pixel_bits
 from gauss_cli.images.coding.tiles import add_tile_bits
-from gauss_cli.images.mosaic import GREY_OR_RGB
 from gauss_cli.images.options import Preprocessing
 
 
@@ -45,15 +43,3 @@ def _with_dc(model: Any, patches: Array) -> Array:
     scores = np.linalg.solve(spread, dc.T)
     log_height = -np.linalg.slogdet(np.sqrt(2 * np.pi) * spread).logabsdet
     return model.log_density(patches) + log_height - 0.5 * (scores**2).sum(axis=0)
-
-
-def png_bits(pixels: Array) -> int:
-    """The size in bits of (H, W, bands) pixels as PNG. Unless grey or RGB, each band is a file."""
-    unsigned = np.dtype(f"u{pixels.dtype.itemsize}")
-    parts = [pixels] if pixels.shape[2] in GREY_OR_RGB else np.dsplit(pixels, pixels.shape[2])
-    size = 0
-    for part in parts:
-        # PNG has no sign, so signed levels are shifted up.
-        shifted = part.astype(unsigned, order="C") + unsigned.type(-np.iinfo(part.dtype).min)
-        size += len(imagecodecs.png_encode(shifted))
-    return 8 * size
