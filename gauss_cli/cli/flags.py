@@ -86,6 +86,16 @@ def as_sides(_: click.Context, __: click.Option, text: str | None) -> list[str] 
     return text and re.split(r"[^\w.-]+|[xX]", text.strip("[]() "))
 
 
+def as_size(_: click.Context, __: click.Option, text: str | None) -> tuple[int, int] | None:
+    """A click callback that parses a height and width such as 256x512, or a square's one side."""
+    if text is None:
+        return None
+    found = re.fullmatch(r"([1-9]\d{0,8})(?:[xX×,]([1-9]\d{0,8}))?", text.replace(" ", ""))
+    if not found:
+        raise click.BadParameter("give a height and a width in pixels, such as 256x512.")
+    return int(found[1]), int(found[2] or found[1])
+
+
 column_options = together(
     click.option(
         "--type",

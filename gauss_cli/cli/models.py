@@ -11,6 +11,7 @@ from gauss_cli.cli.flags import (
     array_key,
     as_pairs,
     as_sides,
+    as_size,
     column_options,
     flag_messages,
     given_settings,
@@ -81,7 +82,7 @@ def fit(
 
     Images are given as files or globs. For them, --set takes the config keys of `images` and
     `patches`. By default a million grey patches of 8×8 pixels are drawn, or fewer if the images
-    are small or keep their bands.
+    are small or keep their bands. --model pixelwise learns whole images instead.
 
     \b
     Examples:
@@ -121,12 +122,14 @@ def apply(
 
     MODEL.h5 is a file of `gauss fit`, or a split's fit-lp.h5 or elastic.h5. INPUT is a table, an
     array (.npy, .h5, .npz, .mat) or an image. OUTPUT is .csv, .tsv, .parquet, .npy or .h5. A
-    table's features are matched by name, and its other columns pass through unchanged. An image is
-    cut into tiles, which may also be written as a .png.
+    table's features are matched by name, and its other columns pass through unchanged. A pixelwise
+    model transforms an image to white noise of the same shape, and a model of patches cuts it into
+    tiles. Both may also be written as a .png.
 
     \b
     Examples:
       gauss apply model.h5 new.csv gaussian.csv
+      gauss apply bark.h5 photo.png z.npy
       gauss apply results/quick/split-000/fit-lp.h5 patches.npy z.npy --model cICA
       gauss apply results/elastic/split-000/elastic.h5 z.csv back.csv --model iris/G --inverse
     """
@@ -209,7 +212,8 @@ def score(
     The output table gains `log_density`, in nats and in the data's own units. The lowest values
     are the anomalies. It also gains `p_value`, the probability that a row like the training rows
     scores that low or lower. An array as OUTPUT holds only the log density. An image gives a map
-    of its patches' log densities, as an array or as a .png.
+    of its patches' log densities, or under a pixelwise model of its pixels' bits, as an array or as
+    a .png.
 
     \b
     Examples:
@@ -311,8 +315,12 @@ def denoise(
 @model_file
 @target
 @model_name
+@click.option("--count", type=click.IntRange(1, 10**9), help="The number of rows. Default: 100.")
 @click.option(
-    "--count", type=click.IntRange(1, 10**9), default=100, help="The number of rows. Default: 100."
+    "--size",
+    metavar="HxW",
+    callback=as_size,
+    help="The height and width of an image, for a pixelwise model. Default: 256x256.",
 )
 @click.option("--class", "only_class", metavar="NAME", help="Draw from this class alone.")
 @click.option(
@@ -327,25 +335,28 @@ def sample(
     model_file: Path,
     target: Path,
     model: str | None,
-    count: int,
+    count: int | None,
+    size: tuple[int, int] | None,
     only_class: str | None,
     given: dict[str, str],
     seed: int,
 ) -> None:
-    """Draw synthetic rows from a model.
+    """Draw synthetic rows from a model, or a texture.
 
     A table as OUTPUT has the training table's features, and its label or target. An array holds
-    only the features, and a .png shows patches. Samples carry no guarantee of privacy.
+    only the features, and a .png shows patches. A pixelwise model draws one whole image. Samples
+    carry no guarantee of privacy.
 
     \b
     Examples:
       gauss sample model.h5 synthetic.csv --count 500
       gauss sample model.h5 synthetic.csv --given country=Austria --given member=True
+      gauss sample bark.h5 texture.png --size 256x256
     """
     from gauss_cli.api.commands import use_model
 
     with flag_messages():
-        written = use_model.sample(model_file, target, count, seed, given, model, only_class)
+        written = use_model.sample(model_file, target, count, seed, given, model, only_class, size)
         _say_written(written, target)
 
 
@@ -386,7 +397,7 @@ def check(
     """Count the bits per pixel of images, or evaluate a model on new rows.
 
     Images are files or globs, of 8 or 16 bits. Each gets the length of its lossless code under the
-    model, beside its size as PNG. The page maps the bits of each pixel.
+    model, beside its size as PNG and as JPEG XL. The page maps the bits of each pixel.
 
     For a table, it prints the model's metrics and the columns that have drifted since training. If
     the rows have the label or the target, the predictions are evaluated too. The page shows each

@@ -17,13 +17,14 @@ import pyarrow.compute as pc
 from gauss_cli.api.commands import pictures
 from gauss_cli.api.commands.request import Input, Request
 from gauss_cli.core.errors import InputError, listing, say, suggestion, warn
-from gauss_cli.core.models.protocols import Density, Invertible, Map
+from gauss_cli.core.models.protocols import Density, ImageModel, Invertible, Map
 from gauss_cli.core.numerics import BLOCK_VALUES, Array, blocks
 from gauss_cli.core.progress import metered
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
+from gauss_cli.fitting.fitted.images import FittedToImages
+from gauss_cli.fitting.fitted.refusals import NO_P_VALUES, unsupported
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import EXPLANATION, INTERVAL
 from gauss_cli.fitting.measures import LEVEL
@@ -35,11 +36,16 @@ from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.writing import SUFFIXES, TableBlock, takes_text, write_table
 
 Item = TypeVar("Item")
+DEFAULT_COUNT = 100
 
 
 def apply(request: Request, inverse: bool, gaussian: bool) -> str:
     """Gaussianize the input, or invert that. Each feature's output takes its place in a table."""
     fitted = request.fitted.with_gaussian_output() if gaussian else request.fitted
+    if isinstance(fitted, FittedToImages):
+        from gauss_cli.api.commands import whole_images  # Tables needn't import its libraries.
+
+        return (whole_images.invert if inverse else whole_images.apply)(fitted, request)
     fitted.model_as(Invertible if inverse else Map)
     mapping = fitted.inverse if inverse else fitted.transform
     if inverse and pictures.holds_tiles(request):
@@ -128,6 +134,12 @@ def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> st
     """Write each row's log density and p-value, or a map of the scores of an image's patches."""
     fitted = request.fitted
     explainer = require.imputer(fitted) if explain else None
+    if isinstance(fitted, FittedToImages):
+        from gauss_cli.api.commands import whole_images  # Tables needn't import its libraries.
+
+        if by_contrast or stride != 1:
+            raise InputError("--by-contrast and --stride are for a model of patches.")
+        return whole_images.score(fitted, request)
     fitted.model_as(Density)
     if explain and (request.is_image or writers.takes_array(request.target)):
         raise InputError("--explain adds columns of text, so the output must be a table.")
@@ -228,14 +240,24 @@ def fill(request: Request, draw: bool, seed: int, mask: Path | None) -> str:
 def sample(
     model_file: Path,
     target: Path,
-    count: int,
+    count: int | None,
     seed: int,
     given: dict[str, str],
     model: str | None = None,
     only_class: str | None = None,
+    size: tuple[int, int] | None = None,
 ) -> str:
-    """Write synthetic rows with the training table's features, and with its label or target."""
+    """Write synthetic rows with the training table's columns, or one image of the given size."""
     fitted = saved.read(model_file, model)
+    if isinstance(fitted, FittedToImages):
+        from gauss_cli.api.commands import whole_images  # Tables needn't import its libraries.
+
+        if count or given or only_class:
+            raise InputError("this model draws one image, so it takes only --size and --seed.")
+        return whole_images.sample(fitted, atomic.named_output(target, [model_file]), size, seed)
+    if size:
+        raise unsupported(fitted.name, ImageModel)
+    count = count or DEFAULT_COUNT
     fitted.model_as(Density)
     writers.check_suffix(target, [*SUFFIXES, drawing.PICTURE] if fitted.shape else SUFFIXES)
     target = atomic.named_output(target, [model_file])
