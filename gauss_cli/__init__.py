@@ -17,6 +17,7 @@ __all__ = [
     "GaussianizingClassifier",
     "MaskedGaussianizer",
     "RadialGaussianizer",
+    "bits_per_pixel",
     "check_model",
     "denoise",
     "fit",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from gauss_cli.api.estimators.classifier import GaussianizingClassifier
     from gauss_cli.api.estimators.denoising import denoise
     from gauss_cli.api.estimators.functions import fit, load
+    from gauss_cli.api.estimators.images import bits_per_pixel
     from gauss_cli.api.estimators.information import information_scores, mutual_information
     from gauss_cli.api.estimators.transformers import (
         CausalGaussianizer,
@@ -49,6 +51,7 @@ _HOMES = (
     "api.estimators.functions",
     "api.estimators.information",
     "api.estimators.denoising",
+    "api.estimators.images",
     "api.contract",
     "experiment.running",
 )

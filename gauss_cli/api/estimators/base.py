@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from gauss_cli.api.estimators import frames
 from gauss_cli.api.estimators.patches import OnPatches
 from gauss_cli.core.errors import InputError, warn
+from gauss_cli.core.models.patch_shape import shape_of_rows
 from gauss_cli.core.models.protocols import Invertible, Model
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
@@ -24,7 +25,6 @@ from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.settings import fit_settings
 from gauss_cli.methods.spec import Spec, Takes
-from gauss_cli.storage import atomic, writers
 from gauss_cli.tables.labels import typed_labels
 from gauss_cli.tables.new_rows import Batch
 from gauss_cli.tables.table import Table
@@ -59,26 +59,31 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         return self._fit(X)
 
-    def transform(self, X: ArrayLike) -> Array:
+    def transform(self, X: ArrayLike, gaussian: bool = False) -> Array:
         """Gaussianize rows.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
+            Patches may also have the shape (n_samples, height, width), with any bands last.
+        gaussian : bool, default=False
+            For a model of patches, make every output N(0, 1), as `gauss apply --gaussian` does.
 
         Returns
         -------
         Z : ndarray of shape (n_samples, n_features)
         """
-        return self._fitted.transform(self._batch(X).x)
+        return self._mapping(gaussian).transform(self._batch(X).x)
 
-    def inverse_transform(self, X: ArrayLike) -> Array:
+    def inverse_transform(self, X: ArrayLike, gaussian: bool = False) -> Array:
         """Map Gaussianized rows back to the data's space.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
             The output of `transform`. Column names are optional.
+        gaussian : bool, default=False
+            The value that `transform` was given.
 
         Returns
         -------
@@ -90,7 +95,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         z = check_array(X, dtype=float)
         if z.shape[1] != self.n_features_in_:
             raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
-        return self._fitted.inverse(z)
+        return self._mapping(gaussian).inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Compute the log density of each row, in nats and in the units of X.
@@ -169,37 +174,57 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         names = fitted.column_names if fitted.schema.form.named else None
         return frames.frame_of(names, fitted.columns_of(x, outcomes, as_text=False))
 
-    def fill(self, X: ArrayLike, *, draw: bool = False, random_state: Seed = None) -> pd.DataFrame:
-        """Impute missing values. This needs the model `masked`.
+    def fill(
+        self,
+        X: ArrayLike,
+        mask: ArrayLike | None = None,
+        *,
+        draw: bool = False,
+        random_state: Seed = None,
+    ) -> pd.DataFrame | Array:
+        """Impute missing values with `masked`, or inpaint an image with a `GMM` of images.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
+            The rows, or an image of shape (height, width) with any bands last.
+        mask : array-like of shape (height, width), default=None
+            True where an image's pixels are missing. By default its NaN pixels are filled.
         draw : bool, default=False
             Sample each value from its conditional distribution, in place of the best prediction.
         random_state : int, RandomState or None, default=None
 
         Returns
         -------
-        DataFrame
-            A copy of X, without missing values in the modelled columns.
+        DataFrame or ndarray
+            A copy of X, without missing values in the modelled columns. An image stays an array.
         """
+        if self._fitted.takes_images or mask is not None:
+            from gauss_cli.api.estimators.images import fill_image  # Slow to import.
+
+            if draw:
+                raise InputError("draw is for tables. An image's pixels get their posterior means.")
+            return fill_image(self._fitted, X, mask)
         rng = np.random.default_rng(seed_of(random_state)) if draw else None
         return frames.filled(pd.DataFrame(X), self._fitted, rng)
 
     def check(self, X: ArrayLike) -> dict[str, Any]:
-        """Test whether new rows have drifted from the training distribution.
+        """Test whether new rows have drifted from the training rows, or count an image's bits.
 
         Parameters
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
-            A data frame may also hold the label or target.
+            A data frame may also hold the label or target. A model of images takes one image.
 
         Returns
         -------
         dict
             The same result as `gauss check --json`.
         """
+        if self._fitted.takes_images:
+            from gauss_cli.api.estimators.images import check_image  # Slow to import.
+
+            return check_image(self._fitted, X)
         is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.encoded_names
         batch = frames.with_any_outcome(X, self._fitted)[0] if is_frame else self._batch(X)
         return require.table_model(self._fitted).assess([batch]).plain()
@@ -212,8 +237,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         path : str or path-like
             A file name that ends in .h5.
         """
-        writers.check_suffix(Path(path), saved.SUFFIXES)
-        saved.write(atomic.named_output(Path(path), []), self._fitted, {})
+        saved.write_named(Path(path), self._fitted)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Get the names of the columns that `transform` returns.
@@ -244,6 +268,10 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
     def _fitted(self) -> Fitted:
         check_is_fitted(self)
         return self.fitted_
+
+    def _mapping(self, gaussian: bool) -> Fitted:
+        with frames.keyword_messages():
+            return self._fitted.with_gaussian_output() if gaussian else self._fitted
 
     def _spec(self) -> Spec:
         return self.specs[0]
@@ -287,6 +315,10 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             schema.keeps_missing or list(X) != schema.encoded_names or not frames.is_plain(X)
         ):
             return frames.new_rows(X, schema)
+        if (shape := self._fitted.shape) and np.ndim(X) > 2:
+            # This refuses patches whose bands come first.
+            shape_of_rows(np.shape(X)[1:], shape.sides)
+            X = np.reshape(X, (np.shape(X)[0], -1))
         finite = "allow-nan" if schema.keeps_missing else True
         dtypes = [np.float64, np.float32] if schema.keeps_missing else float
         x = validate_data(self, X, dtype=dtypes, reset=False, ensure_all_finite=finite)

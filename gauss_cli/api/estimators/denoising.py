@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gauss_cli.api import builtin_prior
 from gauss_cli.api.estimators.frames import keyword_messages
+from gauss_cli.api.estimators.images import as_pixels, non_finite
 from gauss_cli.core.errors import InputError, about, suggestion
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
@@ -58,13 +59,11 @@ def denoise_with(fitted: Fitted, image: ArrayLike, sigma: float | None, noise: K
         raise InputError(f"noise {noise!r} is unknown. {suggestion(str(noise), get_args(Kind))}")
     given = np.asarray(image)
     with keyword_messages(), about("image"):
-        if given.ndim not in (2, 3) or given.dtype.kind not in "iuf":
-            raise InputError("must be numbers of the shape (height, width), with any bands last.")
+        pixels = as_pixels(given)
         if sigma is not None and not 0 <= sigma < np.inf:
             raise InputError(f"its noise can't have an sd of {sigma}.")
-        pixels = np.atleast_3d(given)
         restorer.scanner().check_size(pixels)
-        missing = ~np.isfinite(pixels).all(axis=2)
+        missing = non_finite(pixels)
         denoised = denoising.denoise(restorer.prior(), pixels, missing, noise, sigma)
     return in_output_type(denoised, given.dtype, allows_floats=True).reshape(given.shape).copy()
 

@@ -2,8 +2,9 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
@@ -13,10 +14,14 @@ from gauss_cli.core.models.protocols import dc_count
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fit_model import fit_model
 from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.images import FittedToImages
 from gauss_cli.fitting.preparation import default_model
 from gauss_cli.fitting.settings import fit_settings, reading_settings
 from gauss_cli.methods import registry
 from gauss_cli.methods.grids.spec import ADAPTIVE
+
+if TYPE_CHECKING:
+    from gauss_cli.api.estimators.whole_images import ImageGaussianizer
 
 
 def fit(
@@ -27,13 +32,14 @@ def fit(
     types: dict[str, str] | None = None,
     seed: int = 0,
     **options: Any,
-) -> Gaussianizer:
-    """Fit a model to a data frame or an array, as `gauss fit` does to a file.
+) -> "Gaussianizer | ImageGaussianizer":
+    """Fit a model to a data frame, an array or images, as `gauss fit` does to a file.
 
     Parameters
     ----------
     data : DataFrame or array-like of shape (n_samples, n_features)
-        The training rows.
+        The training rows. Images are given as a path or a glob, as a list of those or of 2-D or
+        3-D arrays, or as one array of shape (n_images, height, width) with any bands last.
     model : str, default=None
         The model's name, such as "masked", "coupling" or "GMM". By default it is chosen from
         the data.
@@ -47,12 +53,13 @@ def fit(
         The seed of all random choices.
     **options
         Any key that ``gauss fit --set`` takes: an option of the model, such as `steps`, or of
-        the table, such as `drop`.
+        the table, such as `drop`. For images, `images` and `patches` take a dict of their keys.
 
     Returns
     -------
     estimator
-        A fitted scikit-learn transformer, such as a `MaskedGaussianizer`.
+        A fitted scikit-learn transformer, such as a `MaskedGaussianizer`. The model
+        "pixelwise" gives an object with the same methods for whole images.
 
     Examples
     --------
@@ -63,6 +70,13 @@ def fit(
     >>> model.predict(flowers.head(3)).tolist()
     [0, 0, 0]
     """
+    if _are_images(data):
+        from gauss_cli.api.estimators.images import fit_to_images  # Slow to import.
+
+        spec = registry.find(model or registry.PATCH_MODEL)
+        columns = {"label": label, "target": target, "types": types}
+        given = options | {key: value for key, value in columns.items() if value is not None}
+        return _estimator_of(fit_to_images(data, spec, seed, given))
     types = {str(name): kind for name, kind in (types or {}).items()}
     values = options | {"label": label, "target": target, "types": types}
     with frames.keyword_messages():
@@ -78,7 +92,7 @@ def fit(
         return _estimator_of(fit_model(data, spec, fit_settings(spec, values), seed))
 
 
-def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
+def load(path: str | PathLike[str], name: str | None = None) -> "Gaussianizer | ImageGaussianizer":
     """Load a fitted model from a file.
 
     Parameters
@@ -105,8 +119,20 @@ def load(path: str | PathLike[str], name: str | None = None) -> Gaussianizer:
     return _estimator_of(saved.read(Path(path), name))
 
 
-def _estimator_of(fitted: Fitted) -> Gaussianizer:
+def _are_images(data: Any) -> bool:
+    """Whether the data is a path, or a sequence of paths or of arrays with two axes or more."""
+    first: Any = data[0] if isinstance(data, list | tuple | np.ndarray) and len(data) else None
+    return (
+        isinstance(data, str | PathLike) or isinstance(first, str | PathLike) or np.ndim(first) > 1
+    )
+
+
+def _estimator_of(fitted: Fitted) -> "Gaussianizer | ImageGaussianizer":
     """Wrap a fitted model in an estimator with its parameters, so that a clone fits alike."""
+    if isinstance(fitted, FittedToImages):
+        from gauss_cli.api.estimators.whole_images import ImageGaussianizer  # Slow to import.
+
+        return ImageGaussianizer(fitted)
     # A model with a user-supplied basis is not in the registry, so it can't be fitted again.
     spec = registry.MODELS.get(fitted.name)
     options = fitted.model_options

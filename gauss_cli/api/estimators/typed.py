@@ -20,20 +20,22 @@ from gauss_cli.tables.times import Duration
 class TypedGaussianizer(OptionalClasses):
     """A transformer of mixed-type columns with missing values. It can also regress."""
 
-    def inverse_transform(self, X: ArrayLike) -> Array | pd.DataFrame:
+    def inverse_transform(self, X: ArrayLike, gaussian: bool = False) -> Array | pd.DataFrame:
         """Map Gaussianized rows back to the data's space.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
             The output of `transform`.
+        gaussian : bool, default=False
+            The value that `transform` was given.
 
         Returns
         -------
         ndarray or DataFrame of shape (n_samples, n_features)
             A data frame if any column holds categories or times.
         """
-        cells = super().inverse_transform(X)
+        cells = super().inverse_transform(X, gaussian)
         schema = self._fitted.schema
         if not any(isinstance(column, Category | Duration) for column in schema.columns):
             return cells
