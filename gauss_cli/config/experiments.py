@@ -12,7 +12,7 @@ from gauss_cli.core.models.patch_shape import PatchShape, bands_of, shape_of_row
 from gauss_cli.core.settings.options import Options
 from gauss_cli.images.options import Images, Patches, Vectors
 from gauss_cli.methods import registry
-from gauss_cli.methods.bases.options import Basis, Exponent, IcaOptions
+from gauss_cli.methods.bases.options import Basis, CustomBasis, Exponent, IcaOptions
 from gauss_cli.methods.classifiers.registry import CLASSIFIERS, PAPER_CLASSIFIERS
 from gauss_cli.methods.lp.spec import LpOptions, specs_of_basis
 from gauss_cli.methods.registry import AS_GIVEN, DEFAULT_LISTS
@@ -190,11 +190,11 @@ class PatchConfig(Experiment):
     compare_to: Literal["sinz-bethge-2008", "bsds300"] | None = Field(
         None, description="Show these published figures beside the results."
     )
-    bases: dict[str, str] = Field(
+    bases: dict[str, CustomBasis] = Field(
         {},
-        description="Your own filters. Each name maps to a `.npy`, `.npz`, `.mat` or `.h5` file "
-        "with one filter per row. The name `mine` defines the models `mine` and `cmine`. Both "
-        "are fitted, unless `models` lists just one of them.",
+        description="Your own filters. Each name maps to a file, or to its `path` and `whiten`. "
+        "The name `mine` defines the models `mine` and `cmine`. Both are fitted, unless `models` "
+        "lists just one of them.",
     )
     images: Images | None = None
     patches: Patches = Field(default_factory=Patches)
@@ -295,7 +295,7 @@ class DensityConfig(Experiment):
     ica: IcaOptions = Field(default_factory=IcaOptions)
 
     compare_to: ClassVar[None] = None
-    bases: ClassVar[dict[str, str]] = {}
+    bases: ClassVar[dict[str, CustomBasis]] = {}
     given_bases: ClassVar[list[str]] = []
     removes_dc: ClassVar[bool] = False
     images: ClassVar[None] = None
@@ -326,7 +326,7 @@ class ClassificationConfig(Experiment):
     name_lists = ("transforms", "classifiers", "peers")
     report = "gauss_cli.report.classes.tables:ClassReport"
     main_table = "errors"
-    bases: ClassVar[dict[str, str]] = {}
+    bases: ClassVar[dict[str, CustomBasis]] = {}
 
     experiment: Literal["classification"] = Field(description="The kind of experiment.")
     splits: int = _splits(30, TABLE_SPLITS)

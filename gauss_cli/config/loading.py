@@ -40,8 +40,17 @@ def load(
     path = locate(source)
     folder = path.parent if path == Path(source, SAVED_NAME) else None
     with about(source), path.open("rb") as stream:
-        config = validate(yaml_text.parse(stream.read(limits.YAML_BYTES + 1)), overrides)
+        data = yaml_text.parse(stream.read(limits.YAML_BYTES + 1))
+        config = validate(_with_saved_bases(data) if is_saved_form(path) else data, overrides)
     return config, out or folder or Path("results", folder_name(path.stem, overrides))
+
+
+def _with_saved_bases(data: dict[str, Any]) -> dict[str, Any]:
+    """Migrate a saved config. A basis was saved as a bare path only while none was whitened."""
+    for name, basis in (data.get("bases") or {}).items():
+        if isinstance(basis, str):
+            data["bases"][name] = {"path": basis, "whiten": False}
+    return data
 
 
 def validate(data: Any, overrides: Sequence[str] = ()) -> Config:

@@ -85,7 +85,7 @@ def _has_types(dataset: Dataset) -> bool:
 def basis_digests(config: Config) -> dict[str, str]:
     """The digests of the user's own filter files. A file that can't be read is left out."""
     digests = {}
-    for name, file in config.bases.items():
+    for name, basis in config.bases.items():
         with suppress(InputError, OSError):
-            digests[basis_input(name)] = sources.file_digest(sources.existing_file(file))
+            digests[basis_input(name)] = sources.file_digest(sources.existing_file(basis.path))
     return digests

@@ -25,7 +25,8 @@ def bases_of(config: ModelsConfig, task: Task) -> dict[str, Whitening]:
     size = len(symmetric.mean)
     for name in config.given_bases:
         if name in config.bases:
-            bases[name] = basis_of(_custom_filters(config, name, size), symmetric)
+            filters = _custom_filters(config, name, size)
+            bases[name] = basis_of(filters, symmetric, config.bases[name].whiten)
         else:
             bases[name] = built_in_basis(name, symmetric, config.patch_shape(size))
     return bases
@@ -53,7 +54,7 @@ def check_custom_filters(config: PatchConfig) -> None:
 def _custom_filters(config: ModelsConfig, name: str, size: int) -> Array:
     """Read a user's (n, D) filters from their file, for patches of D = `size` values."""
     with about(f"bases.{name}"):
-        path = sources.existing_file(config.bases[name])
+        path = sources.existing_file(config.bases[name].path)
         with about(path):
             stored = open_rows(path, None, "a file that holds only the filters")
             if prod(stored.shape[1:]) != size:

@@ -67,15 +67,20 @@ def densities(config: ModelsConfig, inputs: Inputs) -> Recipes:
     recipes = {PIXELS: PartHeader(1, {}, _with_bases(inputs, []))}
     for name in config.in_report_order(config.models):
         spec = config.spec(name)
-        recipes[name] = _recipe(
-            config, spec, {"seed": config.seed}, _with_bases(inputs, [spec.basis])
-        )
+        settings = {"seed": config.seed} | _whitened(config, [spec.basis])
+        recipes[name] = _recipe(config, spec, settings, _with_bases(inputs, [spec.basis]))
     return recipes
 
 
 def basis_input(name: str) -> str:
     """The key under which a stage's inputs hold the digest of a user's filter file."""
     return f"bases.{name}"
+
+
+def _whitened(config: ModelsConfig, names: list[str]) -> dict[str, bool]:
+    """A setting for each of these bases that is a user's own, and is whitened."""
+    whitened = (name for name in names if name in config.bases and config.bases[name].whiten)
+    return {f"{basis_input(name)}.whiten": True for name in whitened}
 
 
 def _with_bases(inputs: Inputs, names: list[str]) -> Inputs:
@@ -89,6 +94,7 @@ def sweep(config: PatchConfig, inputs: Inputs) -> Recipes:
     settings = {"sweep.p": sorted(config.sweep.p), "lp.components": config.lp.components}
     if config.given_bases:
         settings["bases"] = config.given_bases
+    settings |= _whitened(config, config.given_bases)
     return {WHOLE: PartHeader(1, settings, _with_bases(inputs, config.given_bases))}
 
 

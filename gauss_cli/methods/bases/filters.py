@@ -4,6 +4,7 @@ from functools import reduce
 
 import numpy as np
 from scipy.fft import dct
+from scipy.linalg import polar
 
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.models.patch_shape import PatchShape, without_dc
@@ -50,14 +51,17 @@ def ac_filters(filters: Array, dc_count: int) -> Array:
     return ac
 
 
-def basis_of(filters: Array, symmetric: Whitening) -> Whitening:
+def basis_of(filters: Array, symmetric: Whitening, whiten: bool = False) -> Whitening:
     """A basis from given filters, each scaled so that its training responses have variance 1.
 
-    They are not whitened again, so the responses y = M s of whitened rows s may correlate. The
-    density of a patch gains log |det M|, which goes into `log_scale`.
+    The responses y = M s of whitened rows s may correlate, and the density of a patch gains
+    log |det M|, which goes into `log_scale`. To `whiten` them, M is replaced by the nearest
+    rotation, (M Mᵀ)^(−1/2) M.
     """
     mixing = ac_filters(filters, symmetric.dc_count) @ np.linalg.pinv(symmetric.matrix)
     mixing /= np.linalg.norm(mixing, axis=1, keepdims=True)
+    if whiten:
+        return symmetric.rotated(polar(mixing)[0])
     log_scale = symmetric.log_scale + float(np.linalg.slogdet(mixing).logabsdet) / len(mixing)
     return Whitening(symmetric.mean, mixing @ symmetric.matrix, log_scale, symmetric.dc_sd)
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from gauss_cli.core.settings.options import Options
 
@@ -22,6 +22,24 @@ class Basis(StrEnum):
     HAD = "HAD"
     SYM = "SYM"
     ICA = "ICA"
+
+
+class CustomBasis(Options):
+    """A user's own filters. A path alone is short for these settings."""
+
+    path: str = Field(
+        description="A `.npy`, `.npz`, `.mat` or `.h5` file with one filter in each row."
+    )
+    whiten: bool = Field(
+        True,
+        description="Whether to decorrelate the filters' responses by symmetric whitening, which "
+        "changes the filters least. The paper's bases are white too.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_path(cls, value: object) -> object:
+        return {"path": value} if isinstance(value, str) else value
 
 
 class IcaOptions(Options):

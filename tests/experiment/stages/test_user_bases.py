@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.fft import dctn
+from scipy.linalg import fractional_matrix_power
 from sklearn.decomposition import PCA
 
 import gauss_cli
@@ -16,8 +17,11 @@ OWN = ["--set", "bases={mine: W.npy}", "--set", "splits=1", "--out", "o"]
 FIRST = Path("results/patches/split-000")
 
 
-def losses(*models):
-    gauss("run", PATCHES, *OWN, "--set", f"models=[{', '.join(models)}]")
+AS_GIVEN = ["--set", "bases={mine: {path: W.npy, whiten: false}}", *OWN[2:]]
+
+
+def losses(*models, flags=OWN):
+    gauss("run", PATCHES, *flags, "--set", f"models=[{', '.join(models)}]")
     return table("o", "all").set_index("model")[["p", "all", "nats", "redundancy"]]
 
 
@@ -35,7 +39,7 @@ def test_user_supplied_ica_filters_reproduce_the_ica_results(rng):
 def test_dct_matches_scipy():
     impulses = np.eye(9).reshape(9, 3, 3)
     np.save("W.npy", dctn(impulses, axes=(1, 2), norm="ortho").reshape(9, 9).T)
-    rows = losses("DCT", "cDCT")
+    rows = losses("DCT", "cDCT", flags=AS_GIVEN)
     np.testing.assert_allclose(rows.loc[["mine", "cmine"]], rows.loc[["DCT", "cDCT"]], atol=1e-4)
 
 
@@ -51,11 +55,22 @@ def test_the_loss_of_non_whitening_filters_includes_their_determinant(rng):
     filters = rng.normal(size=(8, 9))
     filters -= filters.mean(axis=1, keepdims=True)
     np.save("W.npy", filters)
-    gauss("run", PATCHES, *OWN, "--set", "models=[SYM, mine]", "--set", "sweep.p=[2]")
+    gauss("run", PATCHES, *AS_GIVEN, "--set", "models=[SYM, mine]", "--set", "sweep.p=[2]")
     responses = store.read(FIRST / "patches.h5", "train") @ filters.T
     expected = -np.linalg.slogdet(np.corrcoef(responses.T)).logabsdet / (2 * 8 * np.log(2))
     curves = store.read(Path("o/split-000/sweep-p.h5"), "losses")
     assert curves["mine"] - curves["SYM"] == pytest.approx(expected, abs=0.05)
+
+
+def test_filters_are_whitened_by_default_and_a_change_of_that_refits_them(rng):
+    np.save("W.npy", rng.normal(size=(8, 9)))
+    losses("SYM", flags=AS_GIVEN)
+    given = gauss_cli.load("o/split-000/fit-lp.h5", "mine").filters_.reshape(8, 9)
+    losses("SYM")
+    whitened = gauss_cli.load("o/split-000/fit-lp.h5", "mine").filters_.reshape(8, 9)
+    patches = store.read(FIRST / "patches.h5", "train").astype(float)
+    expected = fractional_matrix_power(np.corrcoef(given @ patches.T), -0.5) @ given
+    np.testing.assert_allclose(whitened, expected, atol=1e-3)
 
 
 def test_a_changed_filter_file_refits_only_its_models(rng):
