@@ -4,10 +4,13 @@ ARGS ?=
 BIN := .venv/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help reproduce reference iris vanhateren bsds300 uci bristol test lint prior docs bench soak clean
+.PHONY: help reproduce reference camera iris vanhateren bsds300 uci bristol test lint prior docs bench soak clean
 
 # Only α μ and α λ matter, so μ stays 1.
 IRIS_SWEEP := --sweep elastic.alpha=0.0001,0.0003,0.001,0.003,0.01,0.03,0.1,0.3,1 --sweep elastic.lam=0,1,10
+
+CAMERA_SWEEP := --sweep images.blur=0,0.5,0.75,1 --sweep images.noise=0,0.01,0.02 \
+	--set splits=1 --set 'models=[HAD, ICA, cHAD, cICA]' --set 'sweep.p=[]'
 
 # Download a data set only if its folder is missing or empty.
 fetch = @[ -n "$$(ls -A data/$(1) 2>/dev/null)" ] || $(BIN)/gauss fetch $(1)
@@ -24,6 +27,12 @@ reference: .venv/.core ## Run both experiments, and rewrite results/reference fr
 	$(BIN)/gauss run photos
 	$(BIN)/gauss run elastic
 	$(BIN)/python results/update_reference.py
+
+camera: .venv/.core ## Sweep blur and noise, to see how the first paper's Table 1 depends on them
+	$(call fetch,vanhateren)
+	$(BIN)/gauss run photos $(CAMERA_SWEEP) --out results/camera-photos $(ARGS)
+	$(BIN)/gauss run vanhateren $(CAMERA_SWEEP) --out results/camera-vanhateren $(ARGS)
+	@$(BIN)/python results/camera.py
 
 iris: .venv/.core ## Sweep the second paper's unstated constants on iris
 	$(BIN)/gauss run iris $(IRIS_SWEEP) --out results/iris-paper
