@@ -64,6 +64,9 @@ ON_IMAGES = [
     "denoise prior.h5 {} out.png --sigma 5",
     "fill prior.h5 {} out.tif --mask mask.png",
     "check prior.h5 {} --image",
+    "information {} --image",
+    "apply pixelwise.h5 {} out.npy",
+    "apply pixelwise.h5 {} out.tif --inverse",
 ]
 
 
@@ -142,6 +145,7 @@ def fit_models(rng: np.random.Generator) -> None:
     PIL.Image.fromarray(rng.random((12, 16)) < 0.1).save("mask.png")
     run("fit training.csv table.h5 --set steps=25")
     run("fit training.png prior.h5 --set patches.size=3 --set components=2")
+    run("fit training.png pixelwise.h5 --model pixelwise --set steps=1")
     # A command that refused every file would find nothing.
     for commands, original in [(ON_TABLES, "training.csv"), (ON_IMAGES, "i.png")]:
         for command in commands:
