@@ -1,6 +1,6 @@
 """The versions that every stored file records."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def library_versions() -> dict[str, str]:

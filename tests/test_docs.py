@@ -81,12 +81,16 @@ def write_damaged_image(rng):
     return clean.astype(float)
 
 
+def with_short_training(script):
+    """The default training of `pixelwise` would take seconds that show nothing more."""
+    return script.replace("--model pixelwise", "--model pixelwise --set steps=20")
+
+
 def test_the_readmes_commands(rng):
     write_inputs()
     clean = write_damaged_image(rng)
-    shell(
-        "exec 2> said.txt\n" + "".join(blocks("../README.md", "sh")).replace("pip install .\n", "")
-    )
+    script = "".join(blocks("../README.md", "sh")).replace("pip install .\n", "")
+    shell("exec 2> said.txt\n" + with_short_training(script))
     types, _, _ = blocks("../README.md", "text")[0].partition("Checked")
     assert types in Path("said.txt").read_text()
     assert np.mean(pd.read_csv("synthetic.csv")["town"] == "Graz") > 0.98
@@ -119,7 +123,8 @@ def test_the_mixed_type_examples_of_the_tables_page(rng):
 def test_the_examples_of_the_images_page(rng):
     write_inputs()
     write_damaged_image(rng)
-    shell("".join(blocks("images.md", "sh")))
+    shell(with_short_training("".join(blocks("images.md", "sh"))))
+    assert np.array_equal(iio.imread("back.png"), iio.imread("photo.png"))
     test = store.read(Path("results/scenes/split-000/patches.h5"), "test")
     assert np.load("patches.npy") == pytest.approx(test, abs=1e-9)
 
