@@ -13,7 +13,7 @@ from gauss_cli.core.models.patch_shape import PatchShape
 from gauss_cli.core.numerics.mixture_head import interval_probabilities
 from gauss_cli.images.coding.length import pixel_bits
 from gauss_cli.images.coding.levels import Plane, levels_of
-from gauss_cli.images.coding.pixelwise import add_pixel_bits
+from gauss_cli.images.coding.overlapping import add_pixel_bits
 from gauss_cli.images.coding.tiles import add_tile_bits
 from gauss_cli.images.options import Preprocessing
 from tests.helpers import assert_gradient, gauss, refusal, scene

@@ -11,7 +11,7 @@ from gauss_cli.core.models.protocols import Density, PixelByPixel
 from gauss_cli.core.models.standardized import invertible
 from gauss_cli.core.numerics import Array
 from gauss_cli.images.coding.levels import Plane, levels_of
-from gauss_cli.images.coding.pixelwise import add_pixel_bits
+from gauss_cli.images.coding.overlapping import add_pixel_bits
 from gauss_cli.images.coding.tiles import add_tile_bits
 from gauss_cli.images.options import Preprocessing
 
