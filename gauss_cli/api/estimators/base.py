@@ -206,7 +206,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
                 raise InputError("draw is for tables. An image's pixels get their posterior means.")
             return fill_image(self._fitted, X, mask)
         rng = np.random.default_rng(seed_of(random_state)) if draw else None
-        return frames.filled(pd.DataFrame(X), self._fitted, rng)
+        return frames.filled(pd.DataFrame(frames.as_pandas(X)), self._fitted, rng)
 
     def check(self, X: ArrayLike) -> dict[str, Any]:
         """Test whether new rows have drifted from the training rows, or count an image's bits.
@@ -225,6 +225,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             from gauss_cli.api.estimators.images import check_image  # Slow to import.
 
             return check_image(self._fitted, X)
+        X = frames.as_pandas(X)
         is_frame = isinstance(X, pd.DataFrame) and list(X) != self._fitted.schema.encoded_names
         batch = frames.with_any_outcome(X, self._fitted)[0] if is_frame else self._batch(X)
         return require.table_model(self._fitted).assess([batch]).plain()
@@ -311,6 +312,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
 
     def _batch(self, X: ArrayLike) -> Batch:
         schema = self._fitted.schema
+        X = frames.as_pandas(X)
         if isinstance(X, pd.DataFrame) and (
             schema.keeps_missing or list(X) != schema.encoded_names or not frames.is_plain(X)
         ):

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,12 @@ def keyword_messages() -> AbstractContextManager[None]:
     return settings_formatted_by(lambda key, value: key if value is None else f"{key}={value!r}")
 
 
+def as_pandas(X: Any) -> Any:
+    """Convert another library's data frame, such as polars', through Arrow. Arrays stay arrays."""
+    is_foreign = hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema")
+    return pa.table(X).to_pandas() if is_foreign and not isinstance(X, pd.DataFrame) else X
+
+
 def is_plain(frame: pd.DataFrame) -> bool:
     """Whether a data frame has only numeric dtypes and no missing values."""
     return all(map(pd.api.types.is_numeric_dtype, frame.dtypes)) and not frame.isna().any(axis=None)
@@ -50,6 +57,7 @@ def training_data(
     A data frame becomes a table with inferred types if it has text or missing values, or if the
     model takes mixed-type columns (`is_typed`).
     """
+    X = as_pandas(X)
     if settings.types or (isinstance(X, pd.DataFrame) and (is_typed or not is_plain(X))):
         with about("X"):
             return table(pd.DataFrame(X), settings)

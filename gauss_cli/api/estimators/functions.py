@@ -77,6 +77,7 @@ def fit(
         columns = {"label": label, "target": target, "types": types}
         given = options | {key: value for key, value in columns.items() if value is not None}
         return _estimator_of(fit_to_images(data, spec, seed, given))
+    data = frames.as_pandas(data)
     types = {str(name): kind for name, kind in (types or {}).items()}
     values = options | {"label": label, "target": target, "types": types}
     with frames.keyword_messages():

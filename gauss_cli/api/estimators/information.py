@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from gauss_cli.api.estimators import frames
+from gauss_cli.api.estimators.frames import as_pandas
 from gauss_cli.core.errors import InputError, settings_formatted_by
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.information.columns import NamedColumn, columns_of
@@ -118,7 +119,7 @@ def information_scores(X: ArrayLike, y: ArrayLike) -> tuple[Array, Array]:
     if sparse.issparse(X):
         columns = (column.toarray().ravel() for column in sparse.csr_matrix(X).T.tocsr())
     else:
-        columns = (column for _, column in pd.DataFrame(X).items())
+        columns = (column for _, column in pd.DataFrame(as_pandas(X)).items())
     results = [mutual_information(column, y) for column in columns]
     return np.array([r.bits for r in results]), np.array([r.p_value for r in results])
 
@@ -127,7 +128,7 @@ def _frame(name: str, values: ArrayLike) -> pd.DataFrame:
     """An argument as a data frame, with column names that no other argument has."""
     if np.ndim(values) not in (1, 2) or not np.size(values):
         raise InputError(f"{name} has the shape {np.shape(values)}, but must be (N,) or (N, d).")
-    frame = pd.DataFrame(values).reset_index(drop=True)
+    frame = pd.DataFrame(as_pandas(values)).reset_index(drop=True)
     return frame.set_axis([f"{name}[{column}]" for column in frame.columns], axis=1)
 
 

@@ -87,7 +87,7 @@ class TypedGaussianizer(OptionalClasses):
             The cell's column (`odd_column`), a description of the values `expected` there, and
             the cell's `surprise`.
         """
-        frame = pd.DataFrame(X)
+        frame = pd.DataFrame(frames.as_pandas(X))
         batch, _ = frames.with_any_outcome(frame, self._fitted)
         columns = require.imputer(self._fitted).explain(batch.x)
         return frames.frame_of(EXPLANATION, columns).set_axis(frame.index)
