@@ -106,7 +106,10 @@ class FittedToTypedRows(FittedToTable):
             raise InputError(
                 f"{setting('level')} must lie between 0 and 1, as 0.9 does, not {level}."
             )
-        return self.model.predict_target(x, level)
+        estimates = self.model.predict_target(x, level)
+        # A trend can extrapolate below 0, which a price or a count can't reach.
+        limits = self.schema.target and self.schema.target.range
+        return estimates.clip(min=0) if limits and limits[0] >= 0 else estimates
 
     def mapped(self, rows: EncodedRows) -> Array:
         """Gaussianize an experiment's data set, with its missing values restored, (N, d)."""
