@@ -33,7 +33,7 @@ LIKE_A_DATE = re.compile(
     re.IGNORECASE,
 )
 # Numbers and codes can look like these, so a column is dates only if all its cells match.
-_YEAR = r"(1[89]|2[01])\d\d"
+_YEAR = r"(1[6-9]|2[01])\d\d"
 MAY_BE_A_DATE = re.compile(
     rf"{EIGHT_DIGITS}|{_YEAR}[-/]\d\d|\d\d?[-/]{_YEAR}|{_MONTH}[- ]{_YEAR}", re.IGNORECASE
 )

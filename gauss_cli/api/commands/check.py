@@ -9,7 +9,7 @@ from typing import Any
 
 from gauss_cli.api.commands.pages import page_path, write_page
 from gauss_cli.api.commands.request import InputSettings, Source
-from gauss_cli.core.errors import collected_warnings, warn
+from gauss_cli.core.errors import InputError, collected_warnings, setting, warn
 from gauss_cli.core.settings.checking import checked
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fitted import require
@@ -41,6 +41,8 @@ def check_files(
     """
     settings = checked(InputSettings, dict(flags))
     are_images = settings.image or sources.are_images(inputs)
+    if are_images and (unused := settings.model_fields_set - {"key", "image"}):
+        raise InputError(f"{setting(min(unused))} is for tables, and doesn't apply to images.")
     paths = sources.images_among(inputs) if are_images else [sources.existing_file(str(inputs[0]))]
     if page:
         files = [file for path in paths for file in sources.files_of(path)]

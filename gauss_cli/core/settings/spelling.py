@@ -91,7 +91,7 @@ def _respell_section(values: dict[str, Any], section: type[Options], place: str)
         if key in result:
             raise InputError(f"{path} is given twice, in different spellings.")
         field = section.model_fields[key]
-        # An empty section means its defaults.
-        if value is not None or field.default_factory is None:
+        # An empty section or an empty text means its default.
+        if value is not None or not (field.default_factory or field.default == ""):
             result[key] = respell(value, field.annotation, path)
     return result

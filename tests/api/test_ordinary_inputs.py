@@ -1,0 +1,54 @@
+"""Inputs that users bring with no flags: other data frames, prices, old dates and empty keys."""
+
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import gauss_cli
+from gauss_cli.config import loading
+from tests.helpers import gauss, refusal
+
+QUICK = {"steps": 20, "checks": False}
+
+
+def test_another_librarys_frame_is_matched_by_name_like_a_pandas_one(rng):
+    frame = pd.DataFrame({"a": rng.normal(size=80), "b": rng.normal(100, size=80)})
+    frame["kind"] = rng.choice(["x", "y"], 80)
+    model = gauss_cli.fit(pa.table(frame), **QUICK)
+    new = frame[["kind", "b", "a"]].mask(rng.random((80, 3)) < 0.1)
+    expected = gauss_cli.fit(frame, **QUICK)
+    pd.testing.assert_frame_equal(model.fill(pa.table(new)), expected.fill(new))
+    assert np.array_equal(model.score_samples(pa.table(new)), expected.score_samples(new))
+
+
+def test_a_target_that_is_never_negative_gets_no_negative_prediction_or_bound(rng):
+    size = rng.uniform(1, 3, 300)
+    frame = pd.DataFrame({"size": size, "price": 100 * size - 80 + rng.normal(0, 3, 300)})
+    small = pd.DataFrame({"size": [0.1, 0.8]})
+    model = gauss_cli.fit(frame, target="price", **QUICK)
+    assert model.predict(small)[0] == 0
+    assert np.min(model.predict_interval(small)) == 0
+    profits = gauss_cli.fit(frame - [0, 100], target="price", **QUICK)
+    assert profits.predict(small)[0] < -150
+
+
+def test_months_of_the_eighteenth_century_are_dates(rng):
+    months = pd.period_range("1749-01", periods=100, freq="M").astype(str)
+    pd.DataFrame({"month": months, "spots": rng.normal(size=100)}).to_csv("a.csv", index=False)
+    said = gauss("fit", "a.csv", "m.h5", "--set", "steps=20", "--set", "checks=false").stderr
+    assert "1749-01 to 1757-04" in said
+
+
+def test_a_note_with_no_value_is_as_if_absent():
+    text = "experiment: patches\nimages: {builtin: photos}\n"
+    Path("absent.yaml").write_text(text)
+    Path("empty.yaml").write_text(text + "note:\n")
+    assert loading.load("empty.yaml")[0] == loading.load("absent.yaml")[0]
+
+
+def test_check_on_images_refuses_a_tables_flag():
+    iio.imwrite("a.png", np.zeros((9, 9), "u1"))
+    assert "`--decimal` is for tables" in refusal("check", "m.h5", "a.png", "--decimal", ",")
