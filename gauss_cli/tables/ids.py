@@ -12,8 +12,10 @@ ROWS_FOR_A_CATEGORY = 10
 FEW_ROWS = 5
 MIN_NUMBERED_ROWS = 10
 YEARS = (1500, 2200)
-# An e-mail address, or anything with seven digits.
-PERSONAL = re.compile(r"[^\s@]@[^\s@]+\.[^\s@]|^(\D*\d){7}")
+# The label of a bin, as pandas and R write it: (1000.0, 2500.0] or [1000,2500).
+_BIN = r"(\([^,]+,[^,]+\]|\[[^,]+,[^,]+\))$"
+# An e-mail address, or anything else with seven digits that is not such a label.
+PERSONAL = re.compile(rf"[^\s@]@[^\s@]+\.[^\s@]|^(?!{_BIN})(\D*\d){{7}}")
 # The last word of a name, as in id, patient_id, patientId or Phone No.
 ID_NAME = re.compile(
     r"(?i:(^|[^a-z])(id|ssn|mrn|iban|passport|(tele)?phone|account)([\W_]*(no|nr|number))?\W*$)"

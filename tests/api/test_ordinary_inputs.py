@@ -52,3 +52,10 @@ def test_a_note_with_no_value_is_as_if_absent():
 def test_check_on_images_refuses_a_tables_flag():
     iio.imwrite("a.png", np.zeros((9, 9), "u1"))
     assert "`--decimal` is for tables" in refusal("check", "m.h5", "a.png", "--decimal", ",")
+
+
+def test_the_labels_of_bins_are_categories_and_no_identifiers(rng):
+    income = rng.uniform(0, 90_000, 200)
+    frame = pd.DataFrame({"bin": pd.cut(income, 3).astype(str), "spent": rng.normal(size=200)})
+    sample = gauss_cli.fit(frame, **QUICK).sample(200, random_state=0, as_frame=True)
+    assert set(sample["bin"]) == set(frame["bin"])

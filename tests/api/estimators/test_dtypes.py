@@ -88,7 +88,7 @@ def test_fill_keeps_every_dtype(frame, times, rng):
     gappy = X.apply(lambda column: column.mask(rng.random(ROWS) < 0.2))
     assert gappy.dtypes.equals(X.dtypes)
     filled = gauss_cli.fit(gappy, steps=5).fill(gappy)
-    assert filled.dtypes.equals(X.dtypes)
+    assert filled.dtypes.to_dict() == X.dtypes.to_dict()
     for name in X:
         is_known = np.asarray(gappy[name].notna())
         assert filled[name].notna().all()
