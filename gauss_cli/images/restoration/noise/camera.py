@@ -59,7 +59,7 @@ class Spectrum:
         coarse: `flat` at half the resolution, on a scale on which white noise keeps its level.
         band_correlation: The correlation between the bands' finest details.
         colour: `usual` for the differences between the bands, or None for a grey image.
-        white: The value of white: 255 for bytes, and otherwise the largest value or the range.
+        white: The value of white: 255 for bytes, and otherwise the range, without any offset.
     """
 
     flattest: float
@@ -96,7 +96,7 @@ class Spectrum:
         colour = None
         if blocks.shape[3] > 1:
             colour = size * _colour_level(scaled[:, middle, middle][is_usable])
-        white = 255 if blocks.dtype == np.uint8 else size * float(max(scaled.max(), np.ptp(scaled)))
+        white = 255 if blocks.dtype == np.uint8 else size * float(np.ptp(scaled))
         return cls(flattest, flat, usual, finest, coarse, correlation, colour, white)
 
     @property
