@@ -121,7 +121,7 @@ def autoregressive(rng, side):
 
 
 def test_a_gaussian_field_costs_its_entropy_and_becomes_white_noise(rng):
-    model = fitted([autoregressive(rng, 160)], 200)
+    model = fitted([autoregressive(rng, 256)], 400)
     new = autoregressive(rng, 160)
     entropy = stats.norm(0, 6).entropy() / np.log(2)
     assert entropy - 0.02 < model.pixel_bits(new).mean() < entropy + 0.1
