@@ -66,7 +66,6 @@ ON_IMAGES = [
     "check prior.h5 {} --image",
     "information {} --image",
     "apply pixelwise.h5 {} out.npy",
-    "apply pixelwise.h5 {} out.tif --inverse",
 ]
 
 
