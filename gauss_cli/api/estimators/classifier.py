@@ -10,7 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gauss_cli.api.estimators.base import ClassGaussianizer, Seed, seed_of
+from gauss_cli.api.estimators.base import Seed, seed_of
+from gauss_cli.api.estimators.labelled import ClassGaussianizer
 from gauss_cli.api.estimators.transformers import CouplingGaussianizer
 from gauss_cli.core.models.moments import Moments, informative_features
 from gauss_cli.core.numerics import Array

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from gauss_cli.api.estimators.base import ClassGaussianizer, Gaussianizer, OptionalClasses
+from gauss_cli.api.estimators.base import Gaussianizer
+from gauss_cli.api.estimators.labelled import ClassGaussianizer, OptionalClasses
 from gauss_cli.api.estimators.parameters import parameter, with_parameters
 from gauss_cli.api.estimators.typed import TypedGaussianizer
 from gauss_cli.core.errors import InputError, suggestion

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from gauss_cli.api.estimators import frames
-from gauss_cli.api.estimators.base import OptionalClasses
+from gauss_cli.api.estimators.labelled import OptionalClasses
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.typed import EXPLANATION
