@@ -4,16 +4,13 @@ import numpy as np
 from scipy.special import gammaln
 
 from gauss_cli.core.numerics import Array
-from gauss_cli.images.coding.levels import compact_levels, level_counts
+from gauss_cli.images.coding.levels import bits_with_header, compact_levels, level_counts
 from gauss_cli.methods.pixelwise import coder
 
 
 def pixel_bits(pixels: Array) -> Array:
     """The bits (H, W) of each of (H, W, bands) pixels, in a code that learns as it goes."""
-    levels, header_bits = compact_levels(pixels)
-    bits = coder.pixel_bits(levels)
-    bits += header_bits / bits.size
-    return bits
+    return bits_with_header(coder.pixel_bits, pixels)
 
 
 def independent_bits(pixels: Array) -> float:

@@ -11,7 +11,7 @@ from gauss_cli.core.errors import InputError
 from gauss_cli.core.models.protocols import ImageModel
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted.base import Fitted
-from gauss_cli.images.coding.levels import compact_levels, signed, unsigned
+from gauss_cli.images.coding.levels import bits_with_header, signed, unsigned
 from gauss_cli.images.options import Preprocessing
 from gauss_cli.storage.trees import Tree
 
@@ -43,10 +43,7 @@ class FittedToImages(Fitted):
 
     def pixel_bits(self, pixels: Array) -> Array:
         """The code length (H, W) in bits of each pixel of an (H, W, bands) integer image."""
-        levels, header_bits = compact_levels(pixels)
-        bits = self.model.pixel_bits(levels)
-        bits += header_bits / bits.size
-        return bits
+        return bits_with_header(self.model.pixel_bits, pixels)
 
     def transform_image(self, pixels: Array) -> Array:
         """Gaussianize (H, W, bands) pixels. The dequantization noise is the same on every call."""

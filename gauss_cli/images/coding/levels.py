@@ -1,5 +1,6 @@
 """The grey levels that an integer image may hold, each as an interval in a model's units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,6 +94,14 @@ def compact_levels(pixels: Array) -> tuple[Array, float]:
     if len(possible) < len(counts):
         levels = (np.cumsum(counts > 0) - 1).astype(levels.dtype)[levels]
     return levels, header_bits
+
+
+def bits_with_header(bits_of_levels: Callable[[Array], Array], pixels: Array) -> Array:
+    """The bits (H, W) that a coder needs for the `compact_levels`, with their header spread out."""
+    levels, header_bits = compact_levels(pixels)
+    bits = bits_of_levels(levels)
+    bits += header_bits / bits.size
+    return bits
 
 
 def _possible_levels(counts: Array) -> tuple[Array, float]:
