@@ -53,3 +53,8 @@ def extreme_outlier_pixels(pixels: Array, unknown: Array, action: str) -> Array:
 def magnitude(values: Array) -> float:
     """A power of 2 near the largest value. Dividing by it is exact, and keeps squares finite."""
     return float(np.ldexp(0.5, np.frexp(np.abs(values, dtype=float).max(initial=0))[1]))
+
+
+def non_finite(pixels: Array) -> Array:
+    """The (H, W) mask of the pixels that are NaN or infinite in any band."""
+    return np.asarray(~np.isfinite(pixels).all(axis=2))

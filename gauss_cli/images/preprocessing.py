@@ -8,7 +8,7 @@ from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.images import sampling
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.images.outliers import extreme_outlier_pixels, magnitude
+from gauss_cli.images.outliers import extreme_outlier_pixels, magnitude, non_finite
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def prepare(
     # The bands of a group are averaged.
     groups = np.dsplit(pixels, pixels.shape[2] if is_kept else 1)
     levels = pixels if is_kept else pixels.mean(axis=2, dtype=float, keepdims=True)
-    if count := np.count_nonzero(~np.isfinite(levels).all(axis=2) & ~masked):
+    if count := np.count_nonzero(non_finite(levels) & ~masked):
         raise InputError(
             f"{count:,} pixels are NaN or infinite. Cover them with images.masks or images.exclude."
         )

@@ -12,6 +12,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted import require
 from gauss_cli.images import writing
 from gauss_cli.images.formats.pixels import Raster
+from gauss_cli.images.outliers import non_finite
 from gauss_cli.images.reading import read_mask
 from gauss_cli.images.restoration import denoise as denoising
 from gauss_cli.images.restoration import fill as filling
@@ -80,4 +81,4 @@ def _opened(request: Request, suffixes: tuple[str, ...]) -> Iterator[tuple[Prior
 
 
 def _unknown(picture: Raster) -> Array:
-    return picture.missing | ~np.isfinite(np.asarray(picture.pixels)).all(axis=2)
+    return picture.missing | non_finite(np.asarray(picture.pixels))

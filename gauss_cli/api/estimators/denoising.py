@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from gauss_cli.api import builtin_prior
 from gauss_cli.api.estimators.frames import keyword_messages
-from gauss_cli.api.estimators.images import as_pixels, non_finite
+from gauss_cli.api.estimators.images import as_pixels
 from gauss_cli.core.errors import InputError, about, suggestion
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import saved
 from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.images.outliers import non_finite
 from gauss_cli.images.restoration import denoise as denoising
 from gauss_cli.images.restoration.noise.choice import Kind
 from gauss_cli.images.restoration.rounding import in_output_type

@@ -18,6 +18,7 @@ from gauss_cli.fitting.fit_images import check_settings, image_training
 from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.fitting.settings import ImageFitSettings, fit_settings
+from gauss_cli.images.outliers import non_finite
 from gauss_cli.images.restoration import fill as filling
 from gauss_cli.images.scenes import Scene, find_scenes
 from gauss_cli.methods.spec import Spec
@@ -55,11 +56,6 @@ def as_pixels(image: ArrayLike) -> Array:
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "iuf" or not pixels.size:
         raise InputError("must be numbers of the shape (height, width), with any bands last.")
     return np.atleast_3d(pixels)
-
-
-def non_finite(pixels: Array) -> Array:
-    """The (H, W) mask of the pixels that are NaN or infinite in any band."""
-    return np.asarray(~np.isfinite(pixels).all(axis=2))
 
 
 def fit_to_images(images: Any, spec: Spec, seed: int, options: Mapping[str, Any]) -> Fitted:
