@@ -125,8 +125,8 @@ class Learner:
         weights = (self.responsibilities[states] + MIXER_PRIOR).T * is_available
         joint = weights / weights.sum(axis=0) * probabilities
         mixed = joint.sum(axis=0)
-        for counts, shares in zip(self.responsibilities.T, joint / mixed, strict=True):
-            counts += np.bincount(states, shares, STATES)
+        for counts, responsibilities in zip(self.responsibilities.T, joint / mixed, strict=True):
+            counts += np.bincount(states, responsibilities, STATES)
         totals = self.responsibilities.sum(axis=1, keepdims=True)
         self.responsibilities *= MIXER_MEMORY / np.maximum(totals, MIXER_MEMORY)
         return mixed

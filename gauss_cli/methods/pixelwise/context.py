@@ -21,7 +21,13 @@ POOLS = np.hypot(*NEIGHBOURS.T) ** np.array([[-2], [-5], [0]])
 MIN_SCALE = 0.15
 # Where a pixel has no neighbour, its pools are half of white. This is that guess's weight.
 GUESS_WEIGHT = 1e-5
-INPUTS = DIFFERENCES + 1 + 2 * RESIDUALS + REFERENCES * (REFERENCE_NEIGHBOURS + 4) + 8
+# A reference band gives its neighbours' residuals, the pixel's own, that one's size, its contrast,
+# and a 1 that says that it exists.
+INPUTS_PER_REFERENCE = REFERENCE_NEIGHBOURS + 4
+# The linear prediction, three of contrast, the distance from a whole level, two of brightness,
+# the sign, and a bias.
+SINGLE_INPUTS = 9
+INPUTS = DIFFERENCES + 2 * RESIDUALS + REFERENCES * INPUTS_PER_REFERENCE + SINGLE_INPUTS
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ def context_of(band: Band, places: Array, predictions: Array) -> Context:
         squashed,
         np.abs(squashed) - TYPICAL_SIZE,
         *(_of_reference(reference, places, scales) for reference in band.references),
-        np.zeros(((REFERENCES - len(band.references)) * (REFERENCE_NEIGHBOURS + 4), len(places))),
+        np.zeros(((REFERENCES - len(band.references)) * INPUTS_PER_REFERENCE, len(places))),
         np.log(pools[1:] / pools[0]),
         np.log(pools[:1] / 3) / 2,
         # In a flat region, it matters how far the prediction is from a whole level.

@@ -59,8 +59,8 @@ class PixelwiseTrainer(SoapTrainer):
         self.network = PixelNetwork.start(options.width, options.depth, rng)
         self.seed = int(rng.integers(2**63))
         self.shuffled: dict[int, Array] = {}
-        passes = EPOCHS * self.sizes.sum() // BATCH_PIXELS
-        steps = options.steps or int(np.clip(passes, MIN_STEPS, MAX_STEPS))
+        steps_for_epochs = EPOCHS * self.sizes.sum() // BATCH_PIXELS
+        steps = options.steps or int(np.clip(steps_for_epochs, MIN_STEPS, MAX_STEPS))
         super().__init__(self.network.layers, options.rate, steps, BATCH_PIXELS)
 
     def draw_shards(self) -> list[Array]:
