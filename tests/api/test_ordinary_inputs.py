@@ -59,3 +59,14 @@ def test_the_labels_of_bins_are_categories_and_no_identifiers(rng):
     frame = pd.DataFrame({"bin": pd.cut(income, 3).astype(str), "spent": rng.normal(size=200)})
     sample = gauss_cli.fit(frame, **QUICK).sample(200, random_state=0, as_frame=True)
     assert set(sample["bin"]) == set(frame["bin"])
+
+
+def test_the_shell_and_python_give_repeated_rows_the_same_noise(rng):
+    frame = pd.DataFrame(rng.integers(3, size=(150_000, 2)), columns=["a", "b"])
+    model = gauss_cli.fit(frame[:200], **QUICK)
+    model.save("m.h5")
+    frame.to_parquet("rows.parquet", row_group_size=20_000)
+    gauss("apply", "m.h5", "rows.parquet", "z.npy")
+    z = model.transform(frame)
+    assert np.allclose(np.load("z.npy"), z, atol=1e-5)
+    assert len(np.unique(z[:, 0])) == len(z)

@@ -47,7 +47,7 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
 
         return (whole_images.invert if inverse else whole_images.apply)(fitted, request)
     fitted.model_as(Invertible if inverse else Map)
-    mapping = fitted.inverse if inverse else fitted.transform
+    mapping = fitted.inverse if inverse else fitted.transform_in_blocks()
     if inverse and pictures.holds_tiles(request):
         return pictures.write(request, mapping, pictures.lines_of_tiles(request))
     if request.is_image and not inverse:

@@ -3,6 +3,7 @@
 Rows are (N, d) arrays, and densities are natural logs in the rows' own units.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -72,6 +73,9 @@ class Conditional(Invertible, Density, Protocol):
 
     def log_density(self, x: Array, widths: Array | None = None, /) -> Array:
         """The log density (N,). With `widths` (d,), after uniform noise of those widths."""
+
+    def forward_in_blocks(self) -> Callable[[Array], Array]:
+        """A `forward` for consecutive blocks of one table, which gives the whole table's result."""
 
     def sample_given(
         self, count: int, rng: np.random.Generator, given: dict[int, float], /

@@ -1,7 +1,7 @@
 """The base class of fitted models. See `require` for the jobs that only some of them can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
@@ -83,6 +83,10 @@ class Fitted(ABC):
     def transform(self, x: Array) -> Array:
         """Gaussianize (N, d) encoded rows."""
         return finite_in_blocks(self.model_as(Map).forward, x)
+
+    def transform_in_blocks(self) -> Callable[[Array], Array]:
+        """A `transform` for consecutive blocks of one table."""
+        return self.transform
 
     def inverse(self, z: Array) -> Array:
         """Transform (N, d) Gaussianized rows back to encoded rows."""

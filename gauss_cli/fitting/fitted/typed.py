@@ -1,6 +1,6 @@
 """A fitted model of mixed-type columns, which predicts any cell from the rest of its row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -33,6 +33,19 @@ class FittedToTypedRows(FittedToTable):
 
     def transform(self, x: Array) -> Array:
         """Gaussianize (N, d) rows, with a warning about values that the inverse won't restore."""
+        return self.transform_in_blocks()(x)
+
+    def transform_in_blocks(self) -> Callable[[Array], Array]:
+        """A `transform` for consecutive blocks of one table. It remembers their repeated rows."""
+        forward = self.model.forward_in_blocks()
+
+        def transform(x: Array) -> Array:
+            self._warn_of_lost_values(x)
+            return forward(x)
+
+        return transform
+
+    def _warn_of_lost_values(self, x: Array) -> None:
         is_lost = (self.schema.snapped(x, clips=False) != x) & ~np.isnan(x)
         is_lost |= self.schema.are_unseen(x)
         if names := [repr(self.schema.form.names[j]) for j in np.flatnonzero(is_lost.any(axis=0))]:
@@ -40,7 +53,6 @@ class FittedToTypedRows(FittedToTable):
                 f"{listing(names)}: the inverse won't restore a category that training never saw, "
                 "or more decimals than it had."
             )
-        return self.model.forward(x)
 
     def inverse(self, z: Array) -> Array:
         """Transform (N, d) Gaussianized rows back to cells, some of which may be missing."""

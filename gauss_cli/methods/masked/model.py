@@ -5,7 +5,7 @@ unseen category. An outcome (a label or a target) is one more column. Rows may c
 the transform and the density never use it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import field, replace
 from functools import cached_property
 
@@ -21,7 +21,7 @@ from gauss_cli.methods.masked.description import describe_relations
 from gauss_cli.methods.masked.imputation import choose_values, imputation_order
 from gauss_cli.methods.masked.marginal import TAIL_POWER
 from gauss_cli.methods.masked.network import Layout, Network
-from gauss_cli.methods.masked.noise import keyed_noise
+from gauss_cli.methods.masked.noise import Repeats, keyed_noise
 from gauss_cli.methods.masked.partial_rows import PartialRows
 from gauss_cli.methods.masked.structure import Structure
 from gauss_cli.methods.masked.surprises import surprises_of
@@ -58,7 +58,16 @@ class Masked:
         A missing value has a bin of its own. A discrete value gets a random position within its
         probability mass, which is determined by the cells of its row.
         """
-        noise = keyed_noise(x[:, : self.feature_count], self.seed)
+        return self.forward_in_blocks()(x)
+
+    def forward_in_blocks(self) -> Callable[[Array], Array]:
+        """A `forward` for consecutive blocks of one table, which gives the whole table's result."""
+        repeats = Repeats()
+        return lambda x: self._forward(
+            x, keyed_noise(x[:, : self.feature_count], self.seed, repeats)
+        )
+
+    def _forward(self, x: Array, noise: Array) -> Array:
         z = np.empty(noise.shape)
         for block, partial in self._blocks(len(x)):
             values = self.structure.extended(self._cells(x[block]))
