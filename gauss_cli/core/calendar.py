@@ -3,6 +3,7 @@
 from gauss_cli.core.numerics import Array
 
 DAY = 86_400
+YEAR = 365.25 * DAY
 HALF_HOUR = 1800
 
 

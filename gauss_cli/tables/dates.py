@@ -15,16 +15,19 @@ import numpy as np
 from gauss_cli.core.calendar import DAY
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# The first and the last day that Python can format, in seconds since 1970.
+# The first and the last second that Python can format, in seconds since 1970.
 FIRST = -719_162 * DAY
-LAST = 2_932_896 * DAY
+LAST = 2_932_897 * DAY - 1
 ISO_DAY = "%Y-%m-%d"
+ARROW_TIMESTAMP = "%Y-%m-%d %H:%M:%S.%f"
 COMPACT = "%Y%m%d"
 FROM = " from "
 # Two-digit years are placed around this year, if the data give no hint.
 DEFAULT_REFERENCE_YEAR = 1990
 ISO = re.compile(r"\d{4}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d)?([.,]\d+)?)?")
-ZONE = re.compile(r"(.*:\d\d(?:[.,]\d+)?(?: ?[AP]M)?)( ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?))", re.I)
+ZONE = re.compile(
+    r"(.*:\d\d(?:[.,]\d+)?(?:\s?[AP]M)?)( ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d)?))", re.I
+)
 EIGHT_DIGITS = r"(1[89]|2[01])\d\d[01]\d[0-3]\d(\.0)?"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LIKE_A_DATE = re.compile(
@@ -80,7 +83,7 @@ def _moment(local: str, spelling: str) -> datetime:
 
 def formatted(seconds: float, spelling: str, zone: str = "+0000") -> str:
     """Format a local time, given in seconds since 1970, with `zone` in place of any %z."""
-    moment = EPOCH + timedelta(seconds=seconds)
+    moment = EPOCH + timedelta(seconds=min(max(seconds, FIRST), LAST))
     pattern = spelling.partition(FROM)[0].replace("%z", zone)
     # Not every C library gives an early year its four digits.
     return moment.strftime(pattern.replace("%Y", f"{moment.year:04}"))

@@ -24,7 +24,11 @@ def is_date_format(spelling: str) -> bool:
 
 def seconds_of(cell: str, spelling: str) -> float | None:
     """Parse a date, time or duration in the given format to seconds, or None."""
-    return dates.seconds_of(cell, spelling) if is_date_format(spelling) else clock.seconds_of(cell)
+    return (
+        dates.seconds_of(cell, spelling)
+        if is_date_format(spelling)
+        else clock.seconds_of(cell, spelling)
+    )
 
 
 def found_type(name: str, counts: Counter[str]) -> str | None:
@@ -38,7 +42,7 @@ def found_type(name: str, counts: Counter[str]) -> str | None:
     if not _are_most(clocks, counts):
         return None
     if clock.lacks_some_seconds(clocks):
-        short = next(cell for cell in clocks if cell.count(":") == 1)
+        short = min((cell for cell in clocks if ":" in cell), key=len)
         raise InputError(
             f"column {name!r} has times of two parts and of three, so {short!r} may be hours or "
             f"minutes. Give all three parts, or set {setting('types', {name: DURATION})} for hours."
@@ -58,7 +62,7 @@ def type_with_format(name: str, counts: Counter[str], known: str, year: float | 
     if preferred and not counts:
         return known
     if kind != DATE:
-        return f"{kind}:{clock.infer_format(list(counts))}"
+        return f"{kind}:{clock.infer_format(list(counts), preferred)}"
     cells = _some(
         list(filter(dates.LIKE_A_DATE.fullmatch, counts)) or list(counts) or ["1970-01-01"]
     )

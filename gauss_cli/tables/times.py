@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from gauss_cli.core.calendar import DAY
+from gauss_cli.core.calendar import DAY, YEAR
 from gauss_cli.core.numerics import Array
 from gauss_cli.tables import clock, dates
 from gauss_cli.tables.columns import Number
@@ -90,7 +90,7 @@ class Time(Duration):
 class Date(Duration):
     """A column of dates or timestamps, stored as local time since 1970.
 
-    Local time is that of the most frequent UTC offset in its `zones`.
+    Its `zones` convert between local time and UTC.
     """
 
     type: ClassVar = "date"
@@ -100,7 +100,9 @@ class Date(Duration):
     @classmethod
     def in_zones(cls, name: str, seconds: Array, spelling: str, zones: Zones) -> Self:
         """Summarize a column of (N,) seconds since 1970 in UTC, with NaN for missing values."""
-        return replace(cls.of(name, seconds + zones.most_frequent_offset, spelling), zones=zones)
+        column = replace(cls.of(name, zones.to_local(seconds), spelling), zones=zones)
+        is_midnight = column.unit == DAY and spelling == dates.ARROW_TIMESTAMP
+        return replace(column, spelling=dates.ISO_DAY) if is_midnight else column
 
     def with_format(self, kind: str) -> Self:
         """This column with another date format. A format without a zone is read as local time."""
@@ -121,11 +123,11 @@ class Date(Duration):
     @property
     def reference_year(self) -> float:
         """The year at the middle of the training range."""
-        return 1970 + float(np.mean(self.range or [0])) * self.unit / (365.25 * DAY)
+        return 1970 + float(np.mean(self.range or [0])) * self.unit / YEAR
 
     def cells(self, values: Array) -> Array:
         """Convert (N,) seconds since 1970 in UTC to cells."""
-        return (values + self.zones.most_frequent_offset) / self.unit
+        return self.zones.to_local(values) / self.unit
 
     def typed(self, cells: Array) -> pa.Array:
         """Convert cells to an Arrow array of dates, or of timestamps with their zone."""
@@ -136,13 +138,11 @@ class Date(Duration):
     def _texts(self, seconds: Array) -> list[str]:
         if not self.zones.offsets:
             return [dates.formatted(moment, self.spelling) for moment in seconds]
-        offsets = self.zones.offsets
-        offset_seconds = self.zones.offset_seconds
-        pairs = zip(seconds, self.zones.chosen(seconds), strict=True)
+        triples = zip(seconds, *self.zones.offsets_at(seconds), strict=True)
         return [
-            dates.formatted(moment + offset_seconds[i], self.spelling, offsets[i])
-            for moment, i in pairs
+            dates.formatted(moment + shift, self.spelling, offset)
+            for moment, shift, offset in triples
         ]
 
     def _seconds(self, cells: Array) -> Array:
-        return super()._seconds(cells) - self.zones.most_frequent_offset
+        return self.zones.to_utc(super()._seconds(cells))

@@ -5,7 +5,7 @@ A date is stored as the time since 1970, in a `unit` of so many seconds.
 
 import numpy as np
 
-from gauss_cli.core.calendar import DAY, day_of_year, minute, weekday
+from gauss_cli.core.calendar import DAY, YEAR, day_of_year, minute, weekday
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 
@@ -14,6 +14,10 @@ SEASON = "season"
 TIME_OF_DAY = "time of day"
 # A column must span this many days, or the feature would only restate the date itself.
 LEAST_DAYS = {WEEKDAY: 13, SEASON: 660, TIME_OF_DAY: 2}
+# With fewer distinct dates, the weekday would only tell them apart.
+MIN_DATES_FOR_WEEKDAY = 10
+# A date that is further from the median, such as 9999-12-31, doesn't add to the span.
+MAX_YEARS_AWAY = 500
 PARTS = {WEEKDAY: weekday, SEASON: day_of_year, TIME_OF_DAY: minute}
 
 
@@ -43,8 +47,14 @@ class CalendarPart:
 def parts_of(column: int, dates: Array, unit: int) -> list[CalendarPart]:
     """The calendar features that vary among (N,) dates, and whose cycle they cover about twice."""
     known = dates[~np.isnan(dates)]
-    days = np.ptp(known) * unit / DAY if len(known) else 0
+    if not len(known):
+        return []
+    median = np.quantile(np.unique(known), 0.5, method="lower")
+    known = known[np.abs(known - median) * unit <= MAX_YEARS_AWAY * YEAR]
+    days = np.ptp(known) * unit / DAY
     parts = [
         CalendarPart(column, unit, name) for name, least in LEAST_DAYS.items() if days >= least
     ]
+    if len(np.unique(known)) < MIN_DATES_FOR_WEEKDAY:
+        parts = [part for part in parts if part.name != WEEKDAY]
     return [part for part in parts if np.ptp(part.of_dates(known))]

@@ -63,8 +63,11 @@ def _reweighted(
     """
     if marginal.is_discrete or not len(values):
         return marginal
-    reach = slot * max_slots / 2
-    low, high = marginal.knots[[0, -1]].clip(np.median(values) - reach, np.median(values) + reach)
+    # A far-off value, such as 9999-12-31, must not stretch the slots over an empty range.
+    median = np.quantile(np.unique(values), 0.5, method="lower")
+    near = values[np.abs(values - median) <= slot * max_slots / 2]
+    low = max(near.min() - marginal.step / 2, marginal.knots[0])
+    high = min(near.max() + marginal.step / 2, marginal.knots[-1])
     knots, seen, floored = _in_slots(marginal, low, high, slot)
     is_point = np.diff(knots) == 0
     is_slot = ~is_point & (low <= knots[:-1]) & (knots[1:] <= high)
