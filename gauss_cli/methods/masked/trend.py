@@ -10,7 +10,9 @@ from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.calendar import SEASON, TIME_OF_DAY, WEEKDAY, CalendarPart
-from gauss_cli.methods.masked.relations import Effect, Relation
+from gauss_cli.methods.masked.levels import has_trend
+from gauss_cli.methods.masked.relations import FLOAT_NOISE, Effect, Relation
+from gauss_cli.methods.masked.timeline import TimeColumn
 
 KNOTS = {
     WEEKDAY: np.arange(7.0),
@@ -103,7 +105,9 @@ def fitted(relation: Relation, cells: Array) -> Relation:
     blocks = [_block(term, cells) for term in terms]
     design = np.hstack(blocks)
     centred = _centred(design)
-    scales = np.abs(centred).max(axis=0).clip(1e-300)
+    scales = np.abs(centred).max(axis=0)
+    # A term that is constant in these rows gets no slope.
+    scales[scales <= FLOAT_NOISE * np.abs(_means(design))] = np.inf
     response = cells[:, relation.dependent]
     weights = -np.linalg.lstsq(centred / scales, response - response.mean(), 1e-9)[0] / scales
     by_term = np.split(weights, np.cumsum([block.shape[1] for block in blocks])[:-1])

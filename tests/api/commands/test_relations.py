@@ -191,3 +191,9 @@ def test_taxi_rides_end_after_they_start(third_party):
     new = rides[900:]
     both = pd.concat([new, new.assign(pickup=new.dropoff, dropoff=new.pickup)])
     assert roc_auc_score(np.arange(len(both)) < len(new), answer("score", both).log_density) >= 0.99
+
+
+def test_a_feature_that_is_mostly_zero_gives_finite_intervals(third_party):
+    rides = pd.read_csv(third_party / "everyday/taxis.csv").sort_values("pickup")[:3000]
+    model = gauss_cli.fit(rides, target="fare", steps=5, checks=False)
+    assert np.isfinite(model.predict_interval(rides[:50].assign(tolls=30.0))).all()
