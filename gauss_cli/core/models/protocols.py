@@ -94,6 +94,13 @@ class Conditional(Invertible, Density, Protocol):
     def order_violations(self, x: Array, /) -> Array:
         """How many learned order constraints, such as low ≤ high, each row violates, (N,)."""
 
+    @property
+    def time_column(self) -> int | None:
+        """The index of the column in which time runs forward, if there is one."""
+
+    def are_later(self, x: Array, /) -> Array:
+        """Which of (N, d) cells are plausible times after the training period."""
+
     def relations(self) -> list[LearnedRelation]:
         """The sums, trends and order constraints that the model found among its columns."""
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, xlogy
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
@@ -68,6 +68,11 @@ class Bins:
     def probabilities(self) -> Array:
         """The smoothed training frequency π of each bin, of shape (K + 1,)."""
         return (self.counts + PRIOR_COUNT) / (self.counts + PRIOR_COUNT).sum()
+
+    @cached_property
+    def value_probabilities(self) -> Array:
+        """The smoothed training frequency of each bin, among the values that are not missing."""
+        return self.probabilities[:-1] / self.probabilities[:-1].sum()
 
     @cached_property
     def inputs(self) -> Array:
@@ -215,6 +220,11 @@ class Bins:
             bins, np.resize((np.arange(50) + 0.5) / 50, len(bins)), self.marginal.seen
         )
         return self.log_density(values, np.eye(self.missing_bin)[bins]).reshape(-1, 50).mean(axis=1)
+
+    def expected_log_density(self, probabilities: Array) -> Array:
+        """The expected log density (N,) of a value, given the value bins' probabilities (N, K)."""
+        negative_entropies = xlogy(probabilities, probabilities).sum(axis=1)
+        return negative_entropies + probabilities @ self.mean_log_density
 
     def novelty(self, values: Array) -> Array:
         """−log of the expected number of training rows like each value, clipped at 0."""

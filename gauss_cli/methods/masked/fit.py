@@ -13,10 +13,12 @@ from gauss_cli.core.numerics.splits import validation_training_masks
 from gauss_cli.methods.masked.bins import Bins
 from gauss_cli.methods.masked.columns import columns_of
 from gauss_cli.methods.masked.conditionals import exclusions
+from gauss_cli.methods.masked.hindcast import for_later_rows
 from gauss_cli.methods.masked.model import Masked
 from gauss_cli.methods.masked.network import Layout
 from gauss_cli.methods.masked.spec import MaskedOptions
 from gauss_cli.methods.masked.structure import Structure
+from gauss_cli.methods.masked.timeline import find_time_columns
 from gauss_cli.methods.masked.training import MaskedBatches, NetworkFold, Schedule, train_until_best
 
 MIN_ROWS = 5
@@ -49,7 +51,7 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
     shuffle = shuffled([*training.cells.T, *training.folds], rng)
     masks = training.folds or validation_training_masks(np.zeros(count, int), None, shuffle)
     rows = _without_tiny_steps(replace(training, cells=training.cells[shuffle]))
-    structure = Structure.fit(rows)
+    structure = Structure.fit(rows, find_time_columns(training))
     columns = columns_of(rows, structure, options.bins)
     used = rows.cells[: MAX_INPUTS // sum(column.inputs.shape[1] for column in columns)]
     bins = _binned(structure.extended(used), columns)
@@ -79,6 +81,9 @@ def fit(training: TypedRows, rng: np.random.Generator, options: MaskedOptions) -
         )
         for fold, network in zip(folds, networks, strict=True)
     )
+    if structure.times:
+        held = [(part, used[fold.held]) for part, fold in zip(fold_models, folds, strict=True)]
+        model = for_later_rows(model, held, rows.has_outcome and not rows.is_category[-1])
     return Trained(
         model, summary={"steps": steps, "networks": len(networks)}, fold_models=fold_models
     )

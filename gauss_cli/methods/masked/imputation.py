@@ -79,12 +79,16 @@ def _numbers(
     ends = np.sort(view.values(np.array([low, high])), axis=0)
     start, end = column.cdf_around(probabilities, *ends) if np.isfinite(ends).any() else (0, 1)
 
-    def cells_at(levels: Array) -> Array:
-        return view.cells(
-            column.values_at_levels(probabilities, start + levels * (end - start))
-        ).clip(low, high)
+    # A trend can lead below 0, which a price or a count can't reach.
+    if view.table_column.range[0] >= 0 and not view.table_column.unit and partial.structure.times:
+        low = low.clip(min=np.minimum(high, 0))
 
-    has_context = (partial.evidence.bins != HIDDEN).any()
+    def cells_at(levels: Array) -> Array:
+        cells = view.cells(column.values_at_levels(probabilities, start + levels * (end - start)))
+        cells = partial.forecast(j, view, view.means(probabilities), cells, levels)
+        return view.table_column.marginal.rounded(cells).clip(low, high)
+
+    has_context = (partial.bins != HIDDEN).any()
     if not (view.table_column.unit and has_context):
         return np.where(is_missing, np.nan, cells_at(levels))
     within = levels * CANDIDATES % 1

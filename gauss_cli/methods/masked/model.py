@@ -10,12 +10,13 @@ from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp, xlogy
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.models.relations import LearnedRelation
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.methods.masked.bins import HIDDEN, Bins, locate
+from gauss_cli.methods.masked.calendar import SEASON
 from gauss_cli.methods.masked.conditionals import Conditionals
 from gauss_cli.methods.masked.description import describe_relations
 from gauss_cli.methods.masked.imputation import choose_values, imputation_order
@@ -99,12 +100,14 @@ class Masked:
 
         A missing value is masked, and contributes its expected log density given the rest of its
         row. An unseen category contributes that too, minus log(N + 1) for N training rows. Each
-        violated order constraint also costs log(N + 1).
+        violated order constraint also costs log(N + 1). A time after the training period counts
+        by its calendar alone.
 
         With `widths` (d,), each number counts by its mean density over that width, and a column
         whose width is NaN is left out.
         """
         total = np.zeros(len(x))
+        are_later = self.are_later(x) & (widths is None)
         widths = np.zeros(self.feature_count) if widths is None else widths
         counted = [(j, column) for j, column in self._features() if not np.isnan(widths[j])]
         for block, partial in self._blocks(len(x)):
@@ -116,6 +119,9 @@ class Masked:
                     log_densities = view.column.log_density(
                         values[:, view.place], probabilities, widths[j]
                     )
+                    if view.place == j and are_later[block, j].any():
+                        typical = self._later_log_density(j, probabilities, x[block, j])
+                        log_densities = np.where(are_later[block, j], typical, log_densities)
                     total[block] += np.where(
                         view.rows, log_densities + (0 if widths[j] else view.log_unit), 0
                     )
@@ -130,15 +136,33 @@ class Masked:
         cells = self._cells(x)
         return sum((order.is_violated(cells) for order in self.structure.orders), np.zeros(len(x)))
 
+    @property
+    def time_column(self) -> int | None:
+        """The index of the main column in which time runs forward, if there is one."""
+        return next((time.column for time in self.structure.times), None)
+
+    def are_later(self, x: Array) -> Array:
+        """Which of (N, d) cells are plausible times after the training period."""
+        return self.structure.are_later(x)
+
+    def _later_log_density(self, j: int, probabilities: Array, times: Array) -> Array:
+        """The expected log density of a time, less what an unusual weekday or hour costs, (N,)."""
+        total = self.columns[j].expected_log_density(probabilities)
+        total += sum(time.bonus for time in self.structure.times if time.column == j)
+        for place, part in enumerate(self.structure.parts, len(self.order)):
+            if part.column == j and part.name != SEASON:
+                column = self.columns[place]
+                prior = np.tile(column.value_probabilities, (len(times), 1))
+                observed = column.log_density(np.nan_to_num(part.of_dates(times)), prior)
+                total += (observed - column.expected_log_density(prior)).clip(-2 * self._log_rows)
+        return total
+
     def _expected_log_density(self, partial: PartialRows, j: int) -> Array:
         """The expected log density (N,) of column j where it is masked, and 0 elsewhere."""
         total = np.zeros(len(partial.cells))
-        for view in partial.views(j, partial.evidence.bins[j] == HIDDEN):
+        for view in partial.views(j, partial.bins[j] == HIDDEN):
             probabilities = partial.probabilities(view, with_missing=False)
-            expected = (
-                xlogy(probabilities, probabilities).sum(axis=1)
-                + probabilities @ view.column.mean_log_density
-            )
+            expected = view.column.expected_log_density(probabilities)
             expected[~np.isnan(partial.cells[:, j])] -= self._log_rows
             total[view.rows] = expected[view.rows] + view.log_unit
         return total
@@ -178,7 +202,7 @@ class Masked:
                 partial, self.order[: x.shape[1]].tolist(), np.isnan(x[rows])
             ):
                 column = self.columns[j]
-                before = partial.evidence.bins[j].copy()
+                before = partial.bins[j].copy()
                 partial.update(j, is_next, np.nan, HIDDEN)
                 cells = choose_values(
                     partial, j, is_next, None if levels is None else levels[rows, j]
@@ -220,7 +244,7 @@ class Masked:
         """log p(bin of the label or target | features), of shape (N, K)."""
         probabilities = [
             partial.evidence.probabilities(self.feature_count, False)
-            for _, partial in self._prediction_blocks(x)
+            for _, partial in self.prediction_blocks(x)
         ]
         return np.log(np.concatenate(probabilities))
 
@@ -235,16 +259,14 @@ class Masked:
         to the half width in quadrature.
         """
         estimates = np.empty((len(x), 3))
-        for block, partial in self._prediction_blocks(x):
+        levels = np.array([1, 1 - level, 1 + level]) / 2
+        for block, partial in self.prediction_blocks(x):
             for view in partial.views(self.feature_count):
-                column = view.column
                 probabilities = partial.probabilities(view, with_missing=False)
-                levels = np.outer([1 - level, 1 + level], np.full(len(probabilities), 0.5))
-                mean_and_ends = [
-                    probabilities @ column.means,
-                    *(column.quantile(probabilities, end) for end in levels),
-                ]
-                estimates[block][view.rows] = (mean_and_ends - view.rest).T[view.rows]
+                means = view.means(probabilities)
+                found = np.vstack([means, view.quantiles(probabilities, levels[1:])])
+                found = partial.forecast(self.feature_count, view, means, found, levels[:, None])
+                estimates[block][view.rows] = found.T[view.rows]
         if trend := self.structure.trend:
             half = (estimates[:, 2] - estimates[:, 1]) / 2
             widening = np.hypot(half, ndtri((1 + level) / 2) * trend.extrapolation_sd(x)) - half
@@ -282,7 +304,7 @@ class Masked:
         for block in blocks(count, BLOCK_ROWS):
             yield block, PartialRows(conditionals, self.structure, block.stop - block.start)
 
-    def _prediction_blocks(self, x: Array) -> Iterator[tuple[slice, PartialRows]]:
+    def prediction_blocks(self, x: Array) -> Iterator[tuple[slice, PartialRows]]:
         """Yield blocks with their features observed.
 
         Missingness counts; unseen categories don't.

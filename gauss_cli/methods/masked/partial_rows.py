@@ -36,6 +36,16 @@ class ColumnView:
         rest = self.column.marginal.rounded(self.rest)
         return self.table_column.marginal.rounded((values - rest) / self.slope)
 
+    def means(self, probabilities: Array) -> Array:
+        """The conditional means (N,) of the cells, given (N, K) bin probabilities."""
+        return (probabilities @ self.column.means - self.rest) / self.slope
+
+    def quantiles(self, probabilities: Array, levels: Array) -> Array:
+        """The cells' quantiles (Q, N) at (Q,) levels, not rounded to the column's decimals."""
+        count = len(probabilities)
+        values = [self.column.quantile(probabilities, np.full(count, level)) for level in levels]
+        return (values - self.rest) / self.slope
+
     def values(self, cells: Array) -> Array:
         """Convert the table's cells to values of the network's column."""
         return self.slope * cells + self.column.marginal.rounded(self.rest)
@@ -49,7 +59,8 @@ class ColumnView:
 class PartialRows:
     """N rows that are observed cell by cell. At first all `cells` (N, d) are NaN and masked.
 
-    A derived column is observed as soon as all of its source columns are.
+    A derived column is observed as soon as all of its source columns are. `bins` (d, N) are the
+    cells' bins, and `evidence` is what the network sees of them.
     """
 
     def __init__(self, conditionals: Conditionals, structure: Structure, count: int) -> None:
@@ -58,22 +69,29 @@ class PartialRows:
         self.cells = np.full((count, len(self.columns) - len(structure.derived)), np.nan)
         self.derived = dict(enumerate(structure.derived, self.cells.shape[1]))
         self.evidence = Evidence(conditionals, count)
+        self.bins = np.full(self.cells.shape[::-1], HIDDEN)
 
     def show(self, j: int, cells: Array, bins: Array) -> None:
         """Set column j to (N,) cells. The network sees their `bins`, where HIDDEN masks a cell."""
         self.cells[:, j] = cells
-        self.evidence.show(j, bins)
+        self.bins[j] = bins
+        self.evidence.show(j, self._as_seen(j, bins))
         for place, derived in self.derived.items():
             if j in derived.source_columns:
-                is_hidden = (self.evidence.bins[derived.source_columns] == HIDDEN).any(axis=0)
+                is_hidden = (self.bins[derived.source_columns] == HIDDEN).any(axis=0)
                 derived_bins = self.columns[place].of(derived.of(self.cells))
                 self.evidence.show(place, np.where(is_hidden, HIDDEN, derived_bins))
 
+    def _as_seen(self, j: int, bins: Array) -> Array:
+        """Column j's bins, with what stands in for a time after the training period."""
+        for time in self.structure.times:
+            if time.column == j:
+                return np.where(time.is_later(self.cells) & (bins != HIDDEN), time.stand_in, bins)
+        return bins
+
     def update(self, j: int, rows: Array | bool, cells: Array | float, bins: Array | int) -> None:
         """Set column j like `show`, but only in the rows of an (N,) mask."""
-        self.show(
-            j, np.where(rows, cells, self.cells[:, j]), np.where(rows, bins, self.evidence.bins[j])
-        )
+        self.show(j, np.where(rows, cells, self.cells[:, j]), np.where(rows, bins, self.bins[j]))
 
     def show_all(self, x: Array) -> None:
         """Observe all columns of x, with missing values masked."""
@@ -105,6 +123,20 @@ class PartialRows:
     def probabilities(self, view: ColumnView, with_missing: bool) -> Array:
         """P(bin | observed cells) of a view's column: (N, K), or (N, K + 1) `with_missing`."""
         return self.evidence.probabilities(view.place, with_missing)
+
+    def forecast(
+        self, j: int, view: ColumnView, means: Array, cells: Array, levels: Array | float
+    ) -> Array:
+        """Apply a target's forecast to its (…, N) quantiles at `levels`, in the later rows.
+
+        A mean counts as the quantile at ½. Any other column's cells stay as they are.
+        """
+        forecast = self.structure.forecast
+        if forecast is None or j != self.cells.shape[1] - 1:
+            return cells
+        trend = self.structure.trend_in_time(view.place, self.cells)
+        moved = forecast.quantiles(self.cells, means - trend, cells - trend, levels)
+        return np.where(forecast.time.is_later(self.cells), moved, cells)
 
     def bounds(self, j: int, use_ranges: bool) -> tuple[Array, Array]:
         """The (N,) bounds on column j that satisfy all sums and orders. They may be infinite.

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.bins import number_bins
 from gauss_cli.methods.masked.calendar import CalendarPart
 from gauss_cli.methods.masked.relations import Relation
-from gauss_cli.methods.masked.trend import linear_part
+from gauss_cli.methods.masked.timeline import TimeColumn
+from gauss_cli.methods.masked.trend import fitted, linear_part
 
 SEARCHED_ROWS = 2000
 MAX_RESIDUALS = 20
@@ -30,6 +32,9 @@ RESOLUTION = 1e-4
 # A column that is not the target gets a trend only if less of its variance is unexplained.
 UNEXPLAINED = 0.01
 MAX_TREND_COLUMNS = 50
+# A trend in time needs this fraction of its residual's variance, and may cost this many nats.
+MIN_TREND_VARIANCE = 0.03
+MAX_TREND_COST = 0.1
 # An order counts only if shuffled columns would violate it in this fraction and number of rows.
 OVERLAP = 0.05
 OVERLAP_ROWS = 12
@@ -44,12 +49,14 @@ class ScoredRelation:
     score: float
 
 
-def find_residuals(rows: TypedRows, parts: Sequence[CalendarPart]) -> list[Relation]:
+def find_residuals(
+    rows: TypedRows, parts: Sequence[CalendarPart], times: Sequence[TimeColumn]
+) -> list[Relation]:
     """Greedily select the relations whose residuals the model will use, from shuffled rows.
 
     A column is the dependent column of at most one relation, and the dependencies have no cycle.
     """
-    search = ResidualSearch(rows, parts)
+    search = ResidualSearch(rows, parts, times)
     features = set(range(rows.cells.shape[1] - rows.has_outcome))
     # For each column, itself and the columns that depend on it.
     descendants = {j: {j} for j in range(rows.cells.shape[1])}
@@ -66,15 +73,29 @@ def find_residuals(rows: TypedRows, parts: Sequence[CalendarPart]) -> list[Relat
                     dependents |= descendants[dependent]
         else:
             candidates[dependent] = search.best(dependent, features - descendants[dependent])
-    return relations
+
+    independent = features - {relation.dependent for relation in relations}
+    if independent.isdisjoint(search.time_columns):
+        return relations
+    numbers = [j for j in search.numbers if j in independent and j not in rows.units]
+    trends = (
+        search.trend_in_time(j, independent - descendants[j])
+        for j in numbers[:MAX_TREND_COLUMNS]
+        if j not in search.time_columns
+    )
+    return [*relations, *islice(filter(None, trends), MAX_RESIDUALS - len(relations))]
 
 
 class ResidualSearch:
     """Finds each column's best linear relation to the others, on a subsample of the rows."""
 
-    def __init__(self, rows: TypedRows, parts: Sequence[CalendarPart]) -> None:
+    def __init__(
+        self, rows: TypedRows, parts: Sequence[CalendarPart], times: Sequence[TimeColumn]
+    ) -> None:
         self.rows = rows
         self.parts = parts
+        self.times = times
+        self.time_columns = {time.column for time in times}
         self.some = replace(rows, cells=rows.cells[:SEARCHED_ROWS])
         self.numbers = _numbers(rows)
         self.inliers = np.full(self.some.cells.shape, np.nan)
@@ -91,8 +112,11 @@ class ResidualSearch:
         min_nats = TARGET_NATS if is_target else NATS
         tried = self._sums(dependent, allowed)
         if is_target or dependent in self.has_trend:
-            trend = linear_part(self.rows, dependent, sorted(allowed), self.parts)
+            trend = linear_part(self.rows, dependent, sorted(allowed), self.parts, self.times)
             tried += [trend] if trend else []
+        if dependent in self.time_columns:
+            # A time may follow another date, but not a number that happens to grow with it.
+            tried = [r for r in tried if not self.rows.units.keys().isdisjoint(r.columns[1:])]
         found = []
         for relation in tried:
             if saved := self._entropy_saved(relation, dependent, min_nats):
@@ -106,6 +130,24 @@ class ResidualSearch:
             bool(self._entropy_saved(best.relation, j, NATS)) for j in best.relation.columns[1:]
         )
         return replace(best, relation=replace(best.relation, narrows=(True, *others)))
+
+    def trend_in_time(self, dependent: int, allowed: Collection[int]) -> Relation | None:
+        """A column's regression on the time and the categories, if it has a sizeable trend.
+
+        Its residual need not save entropy, since later rows would otherwise leave the range.
+        """
+        terms = [j for j in sorted(allowed) if j in self.time_columns or self.rows.is_category[j]]
+        relation = linear_part(self.some, dependent, terms, self.parts, self.times)
+        if relation is None or len(relation.columns) == 1:
+            return None
+        relation = fitted(relation, self.rows.cells)
+        cells = self.some.cells[~np.isnan(relation.of(self.some.cells))]
+        trend = cells[:, relation.columns[1:]] @ relation.slopes[1:]
+        if len(cells) < 2 or trend.var() < MIN_TREND_VARIANCE * relation.of(cells).var():
+            return None
+        # Subtracting a trend would blur the point masses of counts or ratings.
+        before, after = self._entropies(cells[:, dependent], relation.of(cells), dependent)
+        return replace(relation, narrows=(True,)) if after < before + MAX_TREND_COST else None
 
     def _sums(self, dependent: int, allowed: Collection[int]) -> list[Relation]:
         """The sums along a greedy search that adds or removes one ±1 term at a time."""
@@ -151,19 +193,18 @@ class ResidualSearch:
         residuals = residuals[~np.isnan(residuals)]
         if len(values) < 2 or not np.ptp(values) or _spread(residuals) > _spread(values) / 2:
             return 0
+        column_entropy, residual_entropy = self._entropies(values, residuals, j)
+        saved = column_entropy - residual_entropy
+        is_large = saved >= min(min_nats, NEARLY_ALL * column_entropy)
+        return saved if is_large and saved * len(values) >= EVIDENCE_NATS else 0
+
+    def _entropies(self, values: Array, residuals: Array, j: int) -> tuple[float, float]:
+        """The entropies of column j's (N,) values and of their residuals, at one resolution."""
         decimals = self.rows.decimals[j]
         step = 0 if decimals is None else 10.0**-decimals
         width = max(step, RESOLUTION * np.ptp(values))
-        column_entropy = _cross_entropy(values, decimals, width)
-        residual_entropy = _cross_entropy(
-            residuals if decimals is None else residuals.round(decimals), decimals, width
-        )
-        is_large = column_entropy - residual_entropy >= min(min_nats, NEARLY_ALL * column_entropy)
-        return (
-            column_entropy - residual_entropy
-            if is_large and (column_entropy - residual_entropy) * len(values) >= EVIDENCE_NATS
-            else 0
-        )
+        rounded = residuals if decimals is None else residuals.round(decimals)
+        return _cross_entropy(values, decimals, width), _cross_entropy(rounded, decimals, width)
 
     def _nearly_linear(self) -> list[int]:
         """The numeric columns that are almost linear in the others, by the inverse correlations."""

@@ -8,8 +8,10 @@ from gauss_cli.core.models.protocols import TypedRows
 from gauss_cli.core.models.records import stored
 from gauss_cli.core.numerics import Array
 from gauss_cli.methods.masked.calendar import CalendarPart, parts_of
+from gauss_cli.methods.masked.forecast import Forecast
 from gauss_cli.methods.masked.relations import Relation
 from gauss_cli.methods.masked.search import find_orders, find_residuals
+from gauss_cli.methods.masked.timeline import TimeColumn
 from gauss_cli.methods.masked.trend import Trend, fitted, linear_part, trend_of
 
 
@@ -19,30 +21,40 @@ class Structure:
 
     The network's columns are the d table columns, then the calendar features (`parts`), and then
     the residuals of the relations in `remainders`. The order constraints (`orders`) only set
-    bounds. `trend` extrapolates a regression target.
+    bounds. `trend` extrapolates a regression target in its features, and `forecast` in time.
+
+    `times` are the columns in which time runs forward, the main one first.
     """
 
     parts: tuple[CalendarPart, ...] = ()
     remainders: tuple[Relation, ...] = ()
     orders: tuple[Relation, ...] = ()
     trend: Trend | None = None
+    times: tuple[TimeColumn, ...] = ()
+    forecast: Forecast | None = None
 
     @classmethod
-    def fit(cls, rows: TypedRows) -> "Structure":
+    def fit(cls, rows: TypedRows, times: tuple[TimeColumn, ...] = ()) -> "Structure":
         """Find the calendar features, relations and trend of shuffled rows."""
         cells = rows.cells
         d = cells.shape[1]
         dates = {j: unit for j, unit in rows.units.items() if j < d - rows.has_outcome}
         parts = [part for j, unit in dates.items() for part in parts_of(j, cells[:, j], unit)]
-        remainders = tuple(_with_limits(found, cells) for found in find_residuals(rows, parts))
+        residuals = find_residuals(rows, parts, times)
+        remainders = tuple(_with_limits(found, cells) for found in residuals)
         trend = None
         if rows.has_outcome and not rows.is_category[-1]:
-            linear = linear_part(rows, d - 1, range(d - 1), parts)
-            trend = trend_of(linear, cells) if linear else None
+            linear = linear_part(rows, d - 1, range(d - 1), parts, times)
+            trend = trend_of(linear, cells, times) if linear else None
         # A date that is derived from another has nearly the same calendar.
         dependents = {relation.dependent for relation in remainders}
         kept_parts = tuple(part for part in parts if part.column not in dependents)
-        return cls(kept_parts, remainders, tuple(find_orders(rows)), trend)
+
+        def lateness(time: TimeColumn) -> tuple[bool, float]:
+            return time.column not in dependents, time.median / time.year
+
+        times = tuple(sorted(times, key=lateness, reverse=True))
+        return cls(kept_parts, remainders, tuple(find_orders(rows)), trend, times)
 
     def refitted(self, rows: TypedRows) -> "Structure":
         """The same derived columns, with coefficients and orders refitted to these rows."""
@@ -50,8 +62,11 @@ class Structure:
             relation if relation.is_sum else fitted(relation, rows.cells)
             for relation in self.remainders
         )
-        trend = self.trend and trend_of(fitted(self.trend.relation, rows.cells), rows.cells)
-        return Structure(self.parts, tuple(remainders), tuple(find_orders(rows)), trend)
+        trend = self.trend and trend_of(
+            fitted(self.trend.relation, rows.cells), rows.cells, self.times
+        )
+        orders = tuple(find_orders(rows))
+        return replace(self, remainders=tuple(remainders), orders=orders, trend=trend)
 
     @property
     def derived(self) -> tuple[CalendarPart | Relation, ...]:
@@ -65,6 +80,21 @@ class Structure:
     def extended(self, cells: Array) -> Array:
         """Append the derived columns to (N, d) cells."""
         return np.column_stack([cells, *(each.of(cells) for each in self.derived)])
+
+    def are_later(self, cells: Array) -> Array:
+        """Which of (N, d) cells are plausible times after the training period."""
+        are_later = np.zeros(cells.shape, bool)
+        for time in self.times:
+            are_later[:, time.column] = time.is_plausibly_later(cells)
+        return are_later
+
+    def trend_in_time(self, place: int, cells: Array) -> Array:
+        """How far a residual's relation has moved its cell since the median time, (N,)."""
+        relation = dict(self.indexed_residuals(cells.shape[1])).get(place)
+        main = self.times[0]
+        years = (cells[:, main.column] - main.median) / main.year
+        slope = sum(relation.slope(t.column) * t.year for t in self.times) if relation else 0
+        return -slope * years
 
     def in_order(self, preferred: list[int]) -> list[int]:
         """The `preferred` column order, with each dependent column right after its last term."""

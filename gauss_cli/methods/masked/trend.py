@@ -68,12 +68,17 @@ class Trend:
 
 
 def linear_part(
-    rows: TypedRows, dependent: int, allowed: Collection[int], parts: Sequence[CalendarPart]
+    rows: TypedRows,
+    dependent: int,
+    allowed: Collection[int],
+    parts: Sequence[CalendarPart],
+    times: Sequence[TimeColumn],
 ) -> Relation | None:
     """A linear regression of one column on the terms that clearly help, or None.
 
     Forward selection adds terms by the Bayesian information criterion. So an uninformative column
-    gets no slope at all, however narrow its range.
+    gets no slope at all, however narrow its range. Any random walk seems to have a slope in time,
+    so a slope in one of the `times` must also pass `has_trend`.
     """
     cells = _rows_with_value(dependent, rows.cells)
     terms: list[Term] = [j for j in allowed if not rows.is_category[j]]
@@ -81,6 +86,26 @@ def linear_part(
         _effect(j, None, _category_knots(cells[:, j])) for j in allowed if rows.is_category[j]
     ]
     terms += [_effect(p.column, p, KNOTS[p.name]) for p in parts if p.column in allowed]
+    while relation := _regression(cells, dependent, terms, rows.decimals[dependent]):
+        sloped = (time for time in times if time.column in relation.columns[1:])
+        spurious = [time.column for time in sloped if not _holds(relation, time, cells)]
+        if not spurious:
+            break
+        terms = [term for term in terms if isinstance(term, Effect) or term not in spurious]
+    return relation
+
+
+def _holds(relation: Relation, time: TimeColumn, cells: Array) -> bool:
+    """Whether the partial residuals of a relation's term in `time` have a trend."""
+    partial_residuals = relation.rest(cells, time.column)
+    times = cells[:, time.column]
+    is_known = ~np.isnan(partial_residuals) & (times <= time.end)
+    return has_trend(times[is_known] / time.year, partial_residuals[is_known])
+
+
+def _regression(
+    cells: Array, dependent: int, terms: list[Term], decimals: int | None
+) -> Relation | None:
     width = sum(len(term.knots) if isinstance(term, Effect) else 1 for term in terms)
     some = cells[: MAX_VALUES // max(width, 1)]
     if not terms or len(some) < 2:
@@ -93,7 +118,7 @@ def linear_part(
     columns = np.array([dependent, *(term for term in chosen if not isinstance(term, Effect))])
     effects = tuple(term for term in chosen if isinstance(term, Effect))
     slopes = np.ones(len(columns))
-    return fitted(Relation(columns, slopes, rows.decimals[dependent], effects=effects), cells)
+    return fitted(Relation(columns, slopes, decimals, effects=effects), cells)
 
 
 def fitted(relation: Relation, cells: Array) -> Relation:
@@ -121,10 +146,14 @@ def fitted(relation: Relation, cells: Array) -> Relation:
     )
 
 
-def trend_of(relation: Relation, cells: Array) -> Trend:
-    """Measure a relation's extrapolation error, by holding out each predictor's outer rows."""
+def trend_of(relation: Relation, cells: Array, times: Sequence[TimeColumn]) -> Trend:
+    """Measure a relation's extrapolation error, by holding out each predictor's outer rows.
+
+    The `times` have no upper limit here, since a `Forecast` extrapolates them.
+    """
     numbers = cells[:, relation.columns[1:]]
     ranges = np.array([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+    ranges[1, np.isin(relation.columns[1:], [time.column for time in times])] = np.inf
     cells = _rows_with_value(relation.dependent, cells)
     errors, distances = np.zeros((2, *ranges.shape))
     filled = np.where(np.isnan(cells), _means(cells), cells)
