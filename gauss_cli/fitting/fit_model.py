@@ -19,6 +19,7 @@ from gauss_cli.fitting.fitted.numeric import FittedToNumericRows
 from gauss_cli.fitting.fitted.patches import FittedToPatches
 from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.fitted.typed import FittedToTypedRows
+from gauss_cli.fitting.latest_rows import forecast_metrics
 from gauss_cli.fitting.method_runner import MethodRunner
 from gauss_cli.fitting.preparation import PatchRows, prepare_rows
 from gauss_cli.fitting.settings import FitSettings
@@ -89,7 +90,13 @@ def _fit_table(rows: EncodedRows, runner: MethodRunner) -> FittedToTable:
 
     cells = np.column_stack([rows.as_cells().x, rows.labels])
     fitted = replace(fitted, pairs=count_pairs(fitted.full_schema.columns, cells))
-    return validation.checked(fitted, rows, folds, spec.needs_checks) if folds else fitted
+    if not folds:
+        return fitted
+    fitted = validation.checked(fitted, rows, folds, spec.needs_checks)
+    if rows.schema.target and isinstance(fitted.model, Conditional):
+        latest = forecast_metrics(fitted.model, rows, runner)
+        fitted = replace(fitted, held_out=fitted.held_out | latest)
+    return fitted
 
 
 class _CommonFields(TypedDict):

@@ -41,8 +41,15 @@ def held_out_lines(fitted: Fitted) -> list[str]:
             f"for {simple}."
         )
 
-    lines = [template.format(**metrics) for template in templates]
     for key, baseline in baselines.items():
         if metrics[f"advantage_over_{key}"] < MIN_Z_SCORE:
-            return [*lines, f"{fitted.name} is not significantly better than {baseline}."]
-    return lines
+            templates.append(f"{fitted.name} is not significantly better than {baseline}.")
+            break
+    if "latest_rows" in metrics:
+        templates += [
+            "Checked on the latest {latest_rows:,.0f} rows, by a fit to the earlier ones:",
+            "  The root mean square error is {latest_rms_error:.4g}, against "
+            "{latest_mean_rms_error:.4g} for predicting the mean.",
+            "  The 90% prediction intervals cover {latest_covered:.0%} of the rows.",
+        ]
+    return [template.format(**metrics) for template in templates]
