@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from gauss_cli.core.numerics import Array
 from gauss_cli.fitting import drift, measures
 from gauss_cli.fitting.dependence_drift import ChangedPair, PairCounts, moved_pairs
 from gauss_cli.fitting.fitted.refusals import NO_P_VALUES
+from gauss_cli.fitting.later_rows import LaterRows
 from gauss_cli.tables.columns import Column
 from gauss_cli.tables.new_rows import Batch
 
@@ -33,6 +34,7 @@ class Assessment:
         by_row: Each row's `p_values`. If its label or target is known, also that `truth`, and
            either the `estimates` of a target or the `outcomes` of a classification.
         moved_pairs: The pairs whose dependence has changed, or None for an older model file.
+        later: The columns with times after the training period. They are not tested for drift.
     """
 
     figures: dict[str, float]
@@ -40,6 +42,7 @@ class Assessment:
     cells: Array
     by_row: dict[str, Array]
     moved_pairs: list[ChangedPair] | None = None
+    later: list[str] = field(default_factory=list)
 
     @property
     def moved(self) -> list[str]:
@@ -86,10 +89,17 @@ def assess(
     if kept is None:
         raise InputError("has no rows to check.")
     by_row = {key: np.concatenate(values) for key, values in results.items()}
-    changes = _changes(fitted, compared, tallies, count)
-    found = Assessment(_figures(fitted, count, by_row), changes, kept[:, 1:], by_row)
+    cells = kept[:, 1:]
+    columns = fitted.full_schema.columns
+    later = None
+    if fitted.rows and fitted.are_later(cells).any():
+        later = LaterRows(fitted.model_as(Conditional), columns, cells, fitted.rows)
+    changes = _changes(fitted, compared, tallies, count, later)
+    times = [columns[j].name for j in np.flatnonzero(later.is_time)] if later else []
+    found = Assessment(_figures(fitted, count, by_row), changes, cells, by_row, later=times)
     if pairs:
-        moved = moved_pairs(pairs, fitted.full_schema.columns, found.cells, found.moved)
+        moved = moved_pairs(pairs, columns, cells, found.moved)
+        moved = later.unexpected(moved, found.moved) if later else moved
         return replace(found, moved_pairs=moved)
     if changes:
         warn(
@@ -140,17 +150,24 @@ def _figures(fitted: "FittedToTable", count: int, by_row: dict[str, Array]) -> d
 
 
 def _changes(
-    fitted: "FittedToTable", columns: list[Column], tallies: dict[int, Array], count: int
+    fitted: "FittedToTable",
+    columns: list[Column],
+    tallies: dict[int, Array],
+    count: int,
+    later: LaterRows | None,
 ) -> dict[str, drift.Change]:
     if not (fitted.schema.rows and fitted.rows):
         warn(
             "this model's file has no counts of the training columns. To test for drift, fit again."
         )
         return {}
-    changes = {
-        column.name: drift.change_of(column, fitted.rows, tally, count)
-        for column, tally in zip(columns, tallies.values(), strict=False)
-    }
+    changes = {}
+    for j, (column, tally) in enumerate(zip(columns, tallies.values(), strict=False)):
+        if later and later.is_time[j]:
+            continue
+        change = drift.change_of(column, fitted.rows, tally, count)
+        p_value = later.p_value(j, tally, count) if later else 0
+        changes[column.name] = replace(change, p_value=max(change.p_value, p_value))
     corrected = drift.holm_corrected(np.array([change.p_value for change in changes.values()]))
     return {
         name: replace(changes[name], p_value=p_value)

@@ -36,7 +36,16 @@ def content(fitted: Fitted, found: Assessment, source: list[str]) -> Content:
 
 def findings(found: Assessment) -> list[str]:
     """Sentences on which columns have drifted, and which pairs' dependence has changed."""
-    return _moved_columns(found) + _moved_pairs(found)
+    return _later(found) + _moved_columns(found) + _moved_pairs(found)
+
+
+def _later(found: Assessment) -> list[str]:
+    if not found.later:
+        return []
+    return [
+        f"These rows continue the training period in {listing(found.later)}. What the model "
+        "expects at such times doesn't count as drift."
+    ]
 
 
 def _moved_columns(found: Assessment) -> list[str]:

@@ -156,10 +156,10 @@ def _refuse_huge(sheet: Sheet, block: Block, features: list[int], values: list[A
             )
 
 
-def parse_given_value(column: Column, text: str) -> float:
+def parse_given_value(column: Column, text: str, in_range: bool = True) -> float:
     """Parse a value given for conditional sampling, and check it against the training values.
 
-    Empty text stands for a missing value.
+    Empty text stands for a missing value. A number must lie in the training range, if `in_range`.
     """
     if not text and column.has_gaps:
         return np.nan
@@ -170,7 +170,7 @@ def parse_given_value(column: Column, text: str) -> float:
         advice = suggestion(text, column.categories) if np.isnan(cell) else ""
     elif np.isnan(cell):
         advice = f"Give a {EXAMPLES.get(column.type, 'number')}."
-    elif column.range and not column.range[0] <= cell <= column.range[1]:
+    elif in_range and column.range and not column.range[0] <= cell <= column.range[1]:
         advice = f"Its values are {column.details}."
     elif column.rounded(np.array(cell)) != cell:
         advice = "It has too many decimals." if column.decimals else "Give a whole number."

@@ -157,8 +157,23 @@ class Fitted(ABC):
             # Any model with classes can sample one class, but fixing a feature needs more.
             if place < len(self.schema.columns):
                 self.model_as(Conditional)
-            cells[place] = parse_given_value(self.full_schema.columns[place], text.strip())
+            column = self.full_schema.columns[place]
+            is_later = self._has_later_time({place: column.parse(text.strip())})
+            cells[place] = parse_given_value(column, text.strip(), in_range=not is_later)
         return cells
+
+    def are_later(self, cells: Array) -> Array:
+        """Which of (N, d) cells are times after the training period, as new rows' should be."""
+        return np.zeros(cells.shape, bool)
+
+    def _has_later_time(self, given: dict[int, float]) -> bool:
+        return bool(self.are_later(self._row_of(given)).any())
+
+    def _row_of(self, given: dict[int, float]) -> Array:
+        """One row (1, d) with the given cells, in which all others are missing."""
+        row = np.full((1, len(self.full_schema.columns)), np.nan)
+        row[0, list(given)] = list(given.values())
+        return row
 
     def _place(self, name: str) -> int:
         names = self.full_schema.form.names

@@ -15,17 +15,23 @@ MAX_DRAWS = 30
 
 
 def accepted_rows(
-    draw: Callable[[int], tuple[Array, Array]], count: int, schema: Schema, given: Collection[int]
+    draw: Callable[[int], tuple[Array, Array]],
+    count: int,
+    schema: Schema,
+    given: Collection[int],
+    in_range: bool,
 ) -> tuple[Array, Array]:
     """Sample `count` rows and outcomes from `draw`, redrawing those that are not acceptable.
 
     A rare category might identify a person. One that is drawn again and again becomes missing.
+    Numbers must be like those of training only if `in_range`, since a trend may lead beyond them.
     """
     x, outcomes = draw(count)
     again = np.arange(count)
     for _ in range(MAX_DRAWS):
         cells = schema.decode(x[again])
-        again = again[_are_rare(cells, schema, given).any(axis=1) | _is_impossible(cells, schema)]
+        is_rare = _are_rare(cells, schema, given).any(axis=1)
+        again = again[is_rare | (in_range & _is_impossible(cells, schema))]
         if not len(again):
             return x, outcomes
         x[again], outcomes[again] = draw(len(again))

@@ -85,9 +85,8 @@ class FittedToTable(Fitted):
     ) -> tuple[Array, Array]:
         """Sample rows and outcomes, rejecting impossible numbers and rare categories."""
         given = given or {}
-        return accepted_rows(
-            partial(self.candidates, rng=rng, given=given), count, self.schema, given
-        )
+        draw = partial(self.candidates, rng=rng, given=given)
+        return accepted_rows(draw, count, self.schema, given, not self._has_later_time(given))
 
     @abstractmethod
     def candidates(
@@ -138,7 +137,9 @@ class FittedToTable(Fitted):
     def warn_of_scale(self, x: Array) -> None:
         """Warn of numeric columns that are far from their training values, or hardly vary."""
         suspicious = []
-        for column, cells in zip(self.schema.columns, self.schema.decode(x).T, strict=True):
+        rows = self.schema.decode(x)
+        rows = np.where(self.are_later(rows), np.nan, rows)
+        for column, cells in zip(self.schema.columns, rows.T, strict=True):
             values = cells[~np.isnan(cells)]
             are_many = len(x) >= MIN_ROWS_FOR_SCALE
             if (

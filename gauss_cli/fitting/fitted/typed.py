@@ -68,6 +68,10 @@ class FittedToTypedRows(FittedToTable):
         cells = self.model.sample_given(count, rng, given)
         return cells[:, : len(self.schema.columns)], cells[:, -1]
 
+    def are_later(self, cells: Array) -> Array:
+        """Which of (N, d) cells are times after the training period, as new rows' should be."""
+        return self.model.are_later(cells)
+
     def given_cells(self, given: Iterable[tuple[str, str]]) -> dict[int, float]:
         """Parse the given values, and refuse a combination that the training rows rule out."""
         cells = super().given_cells(given)
@@ -77,8 +81,7 @@ class FittedToTypedRows(FittedToTable):
 
     def _refuse_impossible(self, cells: dict[int, float]) -> None:
         columns = self.full_schema.columns
-        row = np.full((1, len(columns)), np.nan)
-        row[0, list(cells)] = list(cells.values())
+        row = self._row_of(cells)
         surprises, expected = self.model.surprises(row)
         if surprises.max() <= np.log(IMPOSSIBLE_FACTOR):
             return
