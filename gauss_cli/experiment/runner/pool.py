@@ -12,9 +12,9 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from gauss_cli.core.errors import say
+from gauss_cli.core.numerics.cores import available_cores, limit_threads
 from gauss_cli.core.progress import Meter
 from gauss_cli.experiment.runner import ownership
-from gauss_cli.experiment.runner.cores import available_cores, limit_threads
 from gauss_cli.experiment.runner.plan import Plan
 from gauss_cli.experiment.runner.worker import Failed, Finished, record_failure, run_task
 from gauss_cli.experiment.stages.task import Task

@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 
 from gauss_cli.core.errors import DamagedFileError
-from gauss_cli.experiment.runner import cores
+from gauss_cli.core.numerics import cores
 from gauss_cli.storage import atomic, store, trees
 from tests.helpers import (
     PATCHES,
