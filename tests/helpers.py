@@ -47,6 +47,9 @@ def refusal(*words):
 def start(*words, **options):
     """Run the command as a process group of its own."""
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    if "preexec_fn" in options:
+        # Under a limit on the file size, Python would leave truncated bytecode behind.
+        options["env"] = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
     return subprocess.Popen(
         [*GAUSS, *map(str, words)], start_new_session=True, **streams, **options
     )
@@ -114,7 +117,7 @@ def sales(rng, rows=2000):
         "refund": (rng.lognormal(3, 1, rows) * (rng.random(rows) < 0.15)).round(2),
         "price": rng.lognormal(2 + age / 50, 0.4).round(2),
         "rating": pd.Series(rng.integers(1, 6, rows), dtype="Int64").mask(is_unrated),
-        "day": np.datetime64("2024-01-01") + rng.integers(0, 366, rows),
+        "day": np.datetime64("2024-01-01") + rng.integers(0, 366, rows).astype("timedelta64[D]"),
         "version": 3,
     }
     return pd.DataFrame(columns)

@@ -1,5 +1,7 @@
 """Calendar fields of timestamps. Each function takes seconds since 1970, in any shape."""
 
+import numpy as np
+
 from gauss_cli.core.numerics import Array
 
 DAY = 86_400
@@ -20,7 +22,7 @@ def day_of_year(seconds: Array) -> Array:
 
 def day_of_month(seconds: Array) -> Array:
     """The day of the month, from 1. The last day of any month is 0, so that month ends agree."""
-    next_days = _days(seconds) + 1
+    next_days = _days(seconds) + np.timedelta64(1, "D")
     return (next_days - next_days.astype("datetime64[M]")).astype(float)
 
 

@@ -5,7 +5,6 @@ import io
 import os
 import shutil
 import socket
-import tempfile
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -86,7 +85,10 @@ def named_output(target: Path, inputs: Iterable[Path]) -> Path:
         raise InputError(f"{target} is read-only. Give the output another name, or allow writing.")
     folder = next(parent for parent in place.parents if os.path.lexists(parent))
     try:
-        tempfile.TemporaryFile(dir=folder).close()
+        # On Windows, `tempfile` would retry for hours in a folder that it may not write.
+        probe = folder / f".{uuid.uuid4().hex[:8]}{_host_suffix()}"
+        probe.touch(exist_ok=False)
+        probe.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{target} can't be written in {folder}: {error.strerror}.") from error
     clear_abandoned(place.parent, places=[""])

@@ -24,7 +24,8 @@ def orders(rng: np.random.Generator, count: int) -> pd.DataFrame:
     items = 1 + rng.poisson(1 + member)
     is_unrated = rng.random(count) < np.where(member, 0.05, 0.4)
     columns = {
-        "day": np.datetime64("2024-01-01") + np.sort(rng.integers(0, 366, count)),
+        "day": np.datetime64("2024-01-01")
+        + np.sort(rng.integers(0, 366, count)).astype("timedelta64[D]"),
         "town": town,
         "country": town.map(COUNTRIES),
         "age": age,
