@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from types import ModuleType
 
 from gauss_cli.core.errors import say
 from gauss_cli.core.numerics.cores import available_cores, limit_threads
@@ -48,7 +49,7 @@ def run_chains(
                     receiver, sender = context.Pipe(duplex=False)
                     arguments = plan, waiting[0], force, cores // width, sender
                     process = context.Process(target=_work, args=arguments)  # type: ignore[attr-defined]
-                    process.start()
+                    _start(process)
                     workers[receiver] = _Worker(process, deque(waiting.popleft()))
                     sender.close()
                 for receiver in wait(list(workers)):  # type: ignore[assignment]
@@ -72,6 +73,16 @@ def run_chains(
             worker.process.kill()
             worker.process.join()
     return failures
+
+
+def _start(process: BaseProcess) -> None:
+    """Start a worker. A spawned one would run the user's script again, so that is hidden."""
+    script = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        process.start()
+    finally:
+        sys.modules["__main__"] = script
 
 
 def _announce(meter: Meter, task: Task, outcome: Finished, warned: set[str]) -> None:

@@ -243,7 +243,7 @@ def test_a_killed_worker_is_a_failure_with_a_reason(endless):
 
 
 def test_cores_follow_the_allocation(monkeypatch):
-    monkeypatch.setattr(cores, "cpu_count", lambda: 16)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     for name in cores.ALLOCATIONS:
         monkeypatch.delenv(name, raising=False)
     assert cores.available_cores() == 16
@@ -264,6 +264,17 @@ def test_cores_follow_the_affinity():
 def test_spawned_workers_give_the_same_tables(monkeypatch):
     monkeypatch.setattr("gauss_cli.experiment.runner.pool.START_METHOD", "spawn")
     assert_finishes_right("out")
+
+
+def test_a_script_needs_no_main_guard_where_processes_are_spawned():
+    Path("script.py").write_text(
+        "import gauss_cli\n"
+        "from gauss_cli.experiment.runner import pool\n"
+        "pool.START_METHOD = 'spawn'\n"
+        f"print('all' in gauss_cli.run({PATCHES!r}, splits=1))\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.stdout, "Traceback" in done.stderr) == ("True\n", False)
 
 
 def test_a_damaged_hdf5_group_is_reported_as_damage():
