@@ -1,5 +1,6 @@
 """Running independent pieces of one computation side by side."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,9 +27,16 @@ def _blas() -> ThreadpoolController:
 @contextmanager
 def one_blas_thread() -> Iterator[int]:
     """Limit BLAS to one thread, which is faster for small products. Yields the previous limit."""
-    allowed = min((library["num_threads"] for library in _blas().info()), default=1)
+    limits = [library["num_threads"] for library in _blas().info()]
     with _blas().limit(limits=1):
-        yield allowed
+        yield min(limits) if limits else _threads_without_controller()
+
+
+def _threads_without_controller() -> int:
+    from gauss_cli.core.numerics.cores import allowed_threads  # joblib is slow to import.
+
+    # A pool's own threads must not start pools of their own.
+    return allowed_threads() if threading.current_thread() is threading.main_thread() else 1
 
 
 @contextmanager
