@@ -6,9 +6,15 @@ import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from threadpoolctl import ThreadpoolController
 
 import gauss_cli
 from gauss_cli.config import loading
+from gauss_cli.core.numerics import cores, threads
 from tests.helpers import gauss, refusal
 
 QUICK = {"steps": 20, "checks": False}
@@ -70,3 +76,40 @@ def test_the_shell_and_python_give_repeated_rows_the_same_noise(rng):
     z = model.transform(frame)
     assert np.allclose(np.load("z.npy"), z, atol=1e-5)
     assert len(np.unique(z[:, 0])) == len(z)
+
+
+@pytest.mark.filterwarnings("ignore:y has")
+@pytest.mark.parametrize("kind", ["CouplingGaussianizer", "MaskedGaussianizer"])
+def test_a_pipeline_takes_counts_or_several_columns_as_y(kind, rng):
+    x = rng.normal(size=(150, 2))
+    counts = rng.poisson(np.exp(1 + 0.6 * x[:, 0]))
+    assert np.bincount(counts)[-1] == 1
+    for y in (counts, np.column_stack([counts, x[:, 1]]), np.column_stack([counts, counts])):
+        pipeline = make_pipeline(getattr(gauss_cli, kind)(**QUICK), Ridge())
+        assert pipeline.fit(x, y).score(x, y) > 0.4
+
+
+def test_a_lone_label_is_refused_without_advice_about_a_config(rng):
+    with pytest.raises(ValueError, match=r"'c'\. Leave them out of X and y"):
+        gauss_cli.GaussianizingClassifier().fit(rng.normal(size=(41, 2)), [*"ab" * 20, "c"])
+
+
+def test_the_feature_names_in_are_the_inputs_own(rng):
+    frame = pd.DataFrame({"kind": rng.choice([*"xyz"], 60), "a": rng.normal(size=60)})
+    frame.insert(1, "email", [f"user{k}@example.org" for k in range(60)])
+    model = gauss_cli.CouplingGaussianizer(**QUICK).fit(frame)
+    assert model.feature_names_in_.tolist() == ["kind", "email", "a"]
+    assert model.n_features_in_ == 3
+    joined = make_column_transformer((model, list(frame))).set_output(transform="pandas")
+    assert joined.fit_transform(frame).shape == (60, 3)
+    z = model.set_output(transform="pandas").transform(frame)
+    assert model.inverse_transform(z)[:, -1] == pytest.approx(frame.a.to_numpy())
+
+
+def test_threads_number_the_cores_without_a_blas_controller(monkeypatch):
+    monkeypatch.setattr(threads, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr(cores, "available_cores", lambda: 6)
+    for limit, expected in [("", 6), ("2", 2)]:
+        monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", limit)
+        with threads.one_blas_thread() as count:
+            assert count == expected

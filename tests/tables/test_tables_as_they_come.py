@@ -272,7 +272,7 @@ def test_no_suggestion_points_at_an_unrelated_key():
 
 def test_a_saved_model_names_its_encoded_features():
     fit(save(CLEAN.assign(b=np.where(ROWS % 3, "u", "v"))), "--categorical", "b")
-    assert load("m.h5").feature_names_in_.tolist() == ["a", "b=v", "c"]
+    assert load("m.h5").get_feature_names_out().tolist() == ["a", "b=v", "c"]
     gauss("sample", "m.h5", "s.csv")
     assert set(text_of("s.csv")["b"]) == {"u", "v"}
 

@@ -1,6 +1,7 @@
 """The base class of the estimators: scikit-learn's interface around a `Fitted` model."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -87,11 +88,8 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         ndarray of shape (n_samples, n_features)
         """
         self._fitted.model_as(Invertible)
-        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
-            validate_data(self, X, reset=False)
-        z = check_array(X, dtype=float)
-        if z.shape[1] != self.n_features_in_:
-            raise InputError(f"X has {z.shape[1]} features, not {self.n_features_in_}.")
+        is_named = hasattr(X, "columns") and self._fitted.schema.form.named
+        z = self._validated(X if is_named else check_array(X), warns=False, dtype=float)
         return self._mapping(gaussian).inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
@@ -250,7 +248,11 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         schema = self._fitted.schema
         form = schema.form
-        are_the_inputs = not form.categorical and len(form.names) + bool(form.label) == form.width
+        are_the_inputs = (
+            not form.categorical
+            and not form.ids
+            and len(form.names) + bool(form.label) == form.width
+        )
         names = self._fitted.reduced_names or ([] if are_the_inputs else schema.encoded_names)
         return np.array(names or super().get_feature_names_out(input_features), dtype=object)
 
@@ -301,10 +303,12 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         self.fitted_ = fitted
         self.converged_ = fitted.converged
         self.held_out_ = fitted.held_out
-        self.n_features_in_ = fitted.schema.width
+        form = fitted.schema.form
+        columns = sorted([*zip(form.positions, form.names, strict=True), *map(tuple, form.ids)])
+        self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
-        if fitted.schema.form.named:
-            self.feature_names_in_ = np.array(fitted.schema.encoded_names, dtype=object)
+        if form.named:
+            self.feature_names_in_ = np.array([name for _, name in columns], dtype=object)
         return self
 
     def _batch(self, X: ArrayLike) -> Batch:
@@ -320,5 +324,15 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
             X = np.reshape(X, (np.shape(X)[0], -1))
         finite = "allow-nan" if schema.keeps_missing else True
         dtypes = [np.float64, np.float32] if schema.keeps_missing else float
-        x = validate_data(self, X, dtype=dtypes, reset=False, ensure_all_finite=finite)
+        x = self._validated(X, dtype=dtypes, ensure_all_finite=finite)
         return Batch(frames.in_float64(x) if x.dtype == np.float32 else x, [])
+
+    def _validated(self, X: ArrayLike, warns: bool = True, **checks: Any) -> Array:
+        """Check an array against the model's encoded columns, which may not be the input's."""
+        schema = self._fitted.schema
+        encoded = copy(self)
+        encoded.n_features_in_ = schema.width
+        encoded.__dict__.pop("feature_names_in_", None)
+        if schema.form.named and (warns or hasattr(X, "columns")):
+            encoded.feature_names_in_ = np.array(schema.encoded_names, dtype=object)
+        return validate_data(encoded, X, reset=False, **checks)

@@ -9,13 +9,11 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from gauss_cli.api.estimators.base import Gaussianizer
-from gauss_cli.core.errors import warn
+from gauss_cli.core.errors import InputError, listing, warn
 from gauss_cli.core.numerics import Array
 from gauss_cli.fitting.fitted import require
 from gauss_cli.fitting.fitted.base import Fitted
 from gauss_cli.tables.labels import typed_labels
-
-MAX_PLAUSIBLE_CLASSES = 20
 
 
 class ClassGaussianizer(Gaussianizer):
@@ -37,9 +35,15 @@ class ClassGaussianizer(Gaussianizer):
         labels = validate_data(self, y=y)
         check_classification_targets(labels)
         check_consistent_length(X, labels)
+        classes, counts = np.unique(labels, return_counts=True)
+        if len(classes) > 1 and counts.min() == 1:
+            raise InputError(
+                f"a class needs at least two training rows, and these have one sample: "
+                f"{listing(map(repr, classes[counts == 1].tolist()))}. Leave them out of X and y."
+            )
         name = str(getattr(y, "name", None) or "class")
         self._fit(X, lambda table: table.with_labels(labels, name))
-        self.classes_ = np.unique(labels)
+        self.classes_ = classes
         self._class_order = [self.fitted_.classes.index(name) for name in self.classes_.astype(str)]
         return self
 
@@ -109,19 +113,21 @@ class OptionalClasses(ClassGaussianizer):
         ----------
         X : array-like or DataFrame of shape (n_samples, n_features)
         y : array-like of shape (n_samples,), default=None
-            Class labels. A continuous y is the regression target of `MaskedGaussianizer`, and
-            other estimators ignore it.
+            Class labels. Numbers are no labels if they have fractions, or if one occurs only once.
+            Such a y is the regression target of `MaskedGaussianizer`, and other estimators ignore
+            it. All ignore a y with several columns.
 
         Returns
         -------
         self
         """
-        if y is None or not self._spec().learns_classes:
+        has_several_columns = np.asarray(y).shape[1:] not in [(), (1,)]
+        if y is None or has_several_columns or not self._spec().learns_classes:
             return self._fit(X)
         if type_of_target(y).startswith("continuous"):
             return self._fit_with_continuous_y(X, y)
         values, counts = np.unique(np.asarray(y), return_counts=True)
-        if values.dtype.kind in "iuf" and len(values) > MAX_PLAUSIBLE_CLASSES and counts.min() == 1:
+        if values.dtype.kind in "iuf" and counts.min() == 1:
             warn(
                 f"y has {len(values)} values, some of which occur only once, so it is not treated "
                 "as class labels."

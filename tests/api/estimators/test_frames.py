@@ -51,7 +51,7 @@ def test_one_hot_encoded_arrays_and_frames_are_accepted(frame):
     coded = model.transform(frame)
     assert coded.shape == (len(frame), 3)
     assert set(coded[:, 2]) == {0, 1}
-    named = pd.DataFrame(coded, columns=model.feature_names_in_)
+    named = pd.DataFrame(coded, columns=model.get_feature_names_out())
     assert (model.predict_proba(named) == model.predict_proba(frame)).all()
     with pytest.warns(UserWarning, match="valid feature names"):
         assert (model.predict_proba(coded) == model.predict_proba(frame)).all()
