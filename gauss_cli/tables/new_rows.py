@@ -15,7 +15,7 @@ from gauss_cli.tables.columns import Column
 from gauss_cli.tables.formats.cells import Block, loose
 from gauss_cli.tables.formats.sheet import Sheet
 from gauss_cli.tables.schema import Schema
-from gauss_cli.tables.totals import rows_named_total
+from gauss_cli.tables.totals import RunningTotals, rows_named_total
 
 NAMED_ROWS = 8
 EXAMPLES = {
@@ -36,7 +36,7 @@ class Batch:
         rows: The row numbers in the file.
         left_out: The numbers of the empty and dropped rows before this block's last row.
         features: The model's columns, with this table's date formats.
-        is_total: Which rows are totals. They are read as missing, and their results are void.
+        is_total: Which rows are totals. Their results are void.
     """
 
     x: Array
@@ -85,6 +85,7 @@ def batches_of(
     schema = schema.as_in(sheet, features, types or {})
     form = schema.form
     missing = missing or ("impute" if schema.imputes else "refuse")
+    running_totals = RunningTotals()
     count = 0
     incomplete = list[int]()
     left_out = list[int]()
@@ -92,6 +93,8 @@ def batches_of(
         totals = _total_rows(sheet, block, features, schema) if passes_totals else []
         is_total = np.isin(block.rows, totals)
         values, is_missing = form.read(sheet, _blanked(block, is_total), features)
+        if passes_totals:
+            is_total |= _unlabelled_totals(running_totals, block, values)
         is_missing[is_total] = False
         _refuse_huge(sheet, block, features, values)
         if is_missing.any() and missing == "refuse":
@@ -113,7 +116,7 @@ def batches_of(
             x, cells = schema.encode(values)
             before = tuple(sorted(number for number in left_out if number < block.rows[-1]))
             left_out = [number for number in left_out if number > block.rows[-1]]
-            marked = is_total if totals else None
+            marked = is_total if is_total.any() else None
             yield Batch(x, block.columns, cells, block.rows, before, schema.columns, marked)
     if count and (missing == "drop" or not schema.keeps_missing):
         rows = "1 row has" if count == 1 else f"{count} rows have"
@@ -137,6 +140,15 @@ def _total_rows(sheet: Sheet, block: Block, features: list[int], schema: Schema)
     if rows:
         warn(f"row {listing(rows)} is a total or mean, and is left as it is.")
     return rows
+
+
+def _unlabelled_totals(running_totals: RunningTotals, block: Block, values: list[Array]) -> Array:
+    """Which rows sum up the earlier ones, although no word says so, (B,)."""
+    numbers = [column for column in values if column.dtype != object]
+    is_total = running_totals.find(numbers, len(block.rows))
+    if is_total.any():
+        warn(f"row {listing(block.rows[is_total].tolist())} is a total, and is left as it is.")
+    return is_total
 
 
 def _blanked(block: Block, is_blank: Array) -> Block:

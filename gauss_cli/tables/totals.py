@@ -41,10 +41,37 @@ def find_total_rows(numbers: list[Array], rows: Array, named: list[int]) -> Arra
             if index > before + 1:
                 found[index] |= _sums_up(numbers, index, slice(before + 1, index), min_ratio=1)
     if len(rows) >= MIN_ROWS:
-        parts = {end: slice(end) for end in range(-LAST_ROWS, 0)} | {0: slice(1, None)}
-        for index, others in parts.items():
-            found[index] |= _sums_up(numbers, index, others, min_ratio=2)
-    return found
+        found[0] |= _sums_up(numbers, 0, slice(1, None), min_ratio=2)
+    return found | RunningTotals().find(numbers, len(rows))
+
+
+class RunningTotals:
+    """Finds an unlabelled total among the last rows of each of a table's consecutive blocks."""
+
+    def __init__(self) -> None:
+        self._rows = 0
+        self._sums: Array | float = 0.0
+        self._peaks: Array | float = 0.0
+
+    def find(self, numbers: list[Array], count: int) -> Array:
+        """Whether each of a block's `count` rows is the sum of all earlier rows of `numbers`."""
+        found = np.zeros(count, bool)
+        added = 0
+        for row in range(max(count - LAST_ROWS, 0), count):
+            self._add([values[added:row] for values in numbers])
+            added = row
+            cells = np.array([values[row] for values in numbers])
+            if self._rows + count >= MIN_ROWS:
+                found[row] = _are_sums(cells, self._sums, self._peaks, min_ratio=2)
+        self._add([values[added:] for values in numbers])
+        self._rows += count
+        return found
+
+    def _add(self, numbers: list[Array]) -> None:
+        sums, peaks = _sums_and_peaks(numbers)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._sums = self._sums + sums
+        self._peaks = np.maximum(self._peaks, peaks)
 
 
 def _summarise_all(numbers: list[Array], indices: Array, is_data: Array) -> Array:
@@ -69,16 +96,24 @@ def _equals(cells: Array, exact: float) -> Array:
 
 
 def _sums_up(numbers: list[Array], row: int, others: slice, min_ratio: float) -> bool:
-    """Whether a row is the sum of the `others` in every numeric column.
+    """Whether a row is the sum of the `others` in every numeric column."""
+    cells = np.array([values[row] for values in numbers])
+    return _are_sums(cells, *_sums_and_peaks([values[others] for values in numbers]), min_ratio)
+
+
+def _sums_and_peaks(numbers: list[Array]) -> tuple[Array, Array]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = np.array([np.nansum(values) for values in numbers])
+    return sums, np.array([np.fmax.reduce(np.abs(values), initial=0) for values in numbers])
+
+
+def _are_sums(cells: Array, sums: Array | float, peaks: Array | float, min_ratio: float) -> bool:
+    """Whether all of a row's known cells equal their columns' `sums`.
 
     Small sums may match by chance, so one of them must exceed `min_ratio` times its largest term.
     """
-    matches = 0
-    for values in (column for column in numbers if not np.isnan(column[row])):
-        with np.errstate(over="ignore"):
-            total = np.nansum(values[others])
-            peak = np.fmax.reduce(np.abs(values[others]))
-        if not abs(values[row] - total) <= TOLERANCE * abs(total):
-            return False
-        matches += abs(total) > min_ratio * peak
-    return matches > 0
+    is_known = ~np.isnan(cells)
+    with np.errstate(over="ignore", invalid="ignore"):
+        agrees = np.abs(cells - sums) <= TOLERANCE * np.abs(sums)
+        is_large = np.abs(sums) > min_ratio * peaks
+    return bool(agrees[is_known].all() and (is_large & is_known).any())

@@ -124,6 +124,13 @@ def test_a_row_of_totals_passes_through_untouched_and_unscored(first, rng):
     assert f'"rows": {ROWS}' in gauss("check", "m.h5", "t.csv", "--json").stdout
 
 
+def test_a_total_without_a_label_gets_no_made_up_cell(rng):
+    frame = pd.DataFrame({"town": ["Graz", "Bern"] * 60, "price": rng.integers(10, 99, ROWS)})
+    total = str(frame["price"].sum())
+    assert f"on {ROWS} rows" in fitted(frame, extra_lines=f",{total}\n")
+    assert filled().iloc[-1].tolist() == ["", total]
+
+
 def test_a_heavy_tail_is_not_clipped(rng):
     claims = np.r_[rng.uniform(10, 90, 295), 2e5, 3e5, 2.5e5, 4e5, 5e5]
     assert "to 500000" in fitted(pd.DataFrame({"claim": claims, "age": rng.normal(size=300)}))
