@@ -83,12 +83,17 @@ def read_picture(path: Path, layout: ImageLayout) -> Raster:
         return _picture(path, layout.band_axis)
 
 
-def _picture(path: Path, band_axis: int | None = None) -> Raster:
-    """Read an image file by its magic bytes, since its suffix may be wrong."""
+def format_of(path: Path) -> str:
+    """The suffix of a file's format. A picture's is found by its magic bytes, not by its name."""
     suffix = path.suffix.lower()
-    if suffix in sources.PICTURE_SUFFIXES:
-        with path.open("rb") as stream:
-            suffix = SIGNATURES.get(stream.read(2), suffix)
+    if suffix not in sources.PICTURE_SUFFIXES:
+        return suffix
+    with path.open("rb") as stream:
+        return SIGNATURES.get(stream.read(2), suffix)
+
+
+def _picture(path: Path, band_axis: int | None = None) -> Raster:
+    suffix = format_of(path)
     if suffix in (".tif", ".tiff"):
         return read_tiff(path, band_axis)
     picture = READERS[suffix](path)

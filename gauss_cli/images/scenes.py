@@ -3,9 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ from gauss_cli.images.options import Images, Patches
 from gauss_cli.images.preprocessing import PreparedImage, prepare
 from gauss_cli.images.reading import is_bristol, read_image, read_mask
 from gauss_cli.images.sampling import Positions, central_square
+from gauss_cli.images.stacks import separate_images
 from gauss_cli.storage import sources
 
 PHOTOS = {
@@ -30,13 +30,22 @@ ALLOCATION_STREAMS = {"train": "training shares", "test": "test shares"}
 
 @dataclass(frozen=True)
 class Scene:
-    """An image file, a folder of bands, a bundled photograph known by its name, or `pixels`."""
+    """An image file, a folder of bands, a bundled photograph known by its name, or `pixels`.
+
+    In a file that holds several images, `page` is this one's index.
+    """
 
     path: Path
     settings: Images
     is_bundled: bool = False
     only_tests: bool = False
     pixels: Array | None = None
+    page: int | None = None
+
+    @property
+    def name(self) -> str:
+        """The file's name, with any page counted from 1, as in `stack.tif[2]`."""
+        return self.path.name if self.page is None else f"{self.path.name}[{self.page + 1}]"
 
     @property
     def in_bristol_layout(self) -> bool:
@@ -53,7 +62,10 @@ class Scene:
         pixels = self.pixels
         if self.is_bundled:
             pixels = np.atleast_3d(getattr(skimage.data, self.path.name)())
-        if pixels is None:
+        if self.page is not None:
+            image = separate_images(self.path, self.settings)[self.page]
+            pixels, missing = np.asarray(image.pixels), image.missing
+        elif pixels is None:
             pixels, missing = read_image(self.path, self.settings)
         else:
             missing = np.zeros(pixels.shape[:2], bool)
@@ -63,12 +75,6 @@ class Scene:
     def load(self, rng: np.random.Generator) -> tuple[PreparedImage, Array, int]:
         """Read and preprocess the image. Also returns its mask and its original number of bands."""
         pixels, masked = self.read()
-        is_averaged = self.settings.bands == self.settings.grey == "mean"
-        if is_averaged and _bands_are_unrelated(pixels, masked):
-            warn(
-                f"its {pixels.shape[2]} bands barely correlate, yet they are averaged. If they are "
-                "separate images, save them as separate files."
-            )
         pixels = degrade(pixels, masked, self.settings, rng)
         return prepare(pixels, masked, self.settings, rng), masked, pixels.shape[2]
 
@@ -92,18 +98,6 @@ class Scene:
         return masked
 
 
-def _bands_are_unrelated(pixels: Array, masked: Array) -> bool:
-    """Whether neighbouring bands change in unrelated ways from one pixel to the next."""
-    rows = slice(None, None, ceil(len(pixels) / 32))
-    steps = np.diff(pixels[rows].astype(float), axis=1)[~masked[rows, 1:] & ~masked[rows, :-1]]
-    steps = steps[np.isfinite(steps).all(axis=1)]
-    steps = steps[:, steps.any(axis=0)]
-    if steps.shape[1] < 2:
-        return False
-    steps /= np.linalg.norm(steps, axis=0)
-    return bool(np.abs((steps[:, 1:] * steps[:, :-1]).sum(axis=0)).mean() < 0.2)
-
-
 def find_scenes(settings: Images) -> list[Scene]:
     """The config's images: those of `paths` or the bundled ones, and then the test images."""
     bundled = [Path(name) for name in PHOTOS.get(settings.builtin or "", ())]
@@ -117,6 +111,7 @@ def find_scenes(settings: Images) -> list[Scene]:
             "images.paths."
         )
     scenes += [Scene(path, settings, only_tests=True) for path in tests]
+    scenes = [page for scene in scenes for page in _pages_of(scene)]
     patterns = [*settings.exclude, *settings.masks]
     for pattern in patterns:
         if not any(scene.matches(pattern) for scene in scenes):
@@ -129,6 +124,17 @@ def find_scenes(settings: Images) -> list[Scene]:
         if bare := [scene.path.name for scene in bristol if not any(map(scene.matches, patterns))]:
             warn(f"The grey card is not masked in {listing(bare)}. Use images.exclude to do so.")
     return scenes
+
+
+def _pages_of(scene: Scene) -> list[Scene]:
+    """A scene for each image in a file, since the mean of unrelated images is no image."""
+    if scene.is_bundled or not scene.settings.bands == scene.settings.grey == "mean":
+        return [scene]
+    with about(scene.path), in_every_split():
+        count = len(separate_images(scene.path, scene.settings))
+        if count:
+            warn(f"its pages are not bands of one scene, so they are used as {count} images.")
+    return [replace(scene, page=page) for page in range(count)] or [scene]
 
 
 @dataclass(frozen=True)
@@ -210,7 +216,7 @@ def distinct_names(paths: list[Path]) -> list[str]:
 
 def describe(scenes: list[Scene]) -> str:
     """A description of the images for a report, such as "3 images (a.png, b.png, c.png)"."""
-    names = listing(scene.path.name for scene in scenes)
+    names = listing(scene.name for scene in scenes)
     if all(scene.is_bundled for scene in scenes):
         return f"scikit-image's photographs ({names})"
     kind = "image"

@@ -14,9 +14,12 @@ import pytest
 import spectral
 import tifffile
 from scipy.io import savemat
+from skimage import data
 
 from gauss_cli.core.errors import GaussWarning, InputError
+from gauss_cli.images.options import Images
 from gauss_cli.images.reading import read_mask
+from gauss_cli.images.scenes import find_scenes
 from gauss_cli.storage import sources, store
 from tests.experiment.stages.test_patch_runs import SMALL
 from tests.helpers import GAUSS, gauss, in_one_line, scene, states, write_config
@@ -136,12 +139,41 @@ def test_envi_keys(line, outcome):
 
 
 @pytest.mark.parametrize("related", [True, False])
-def test_averaged_bands_are_reported_and_unrelated_ones_get_a_warning(related, rng):
+def test_averaged_bands_are_reported_and_unrelated_ones_are_separate_images(related, rng):
     shared = 3 * related * scene(rng)
     savemat("a.mat", {"images": np.dstack([shared + scene(rng) for _ in range(4)])})
     text = in_one_line(gauss("run", config("a.mat")).stdout)
-    assert "4 bands, which were averaged" in text
-    assert ("barely correlate" in text) != related
+    assert ("4 bands, which were averaged" in text) == related
+    assert ("4 images (a.mat[1], a.mat[2]" in text) != related
+
+
+@pytest.mark.parametrize("widths", [(96, 96, 96, 96), (96, 80, 96, 70)])
+@pytest.mark.parametrize("in_colour", [False, True])
+def test_a_tiff_of_photographs_is_fitted_like_separate_files(widths, in_colour):
+    photos = [data.astronaut(), data.coffee(), data.chelsea(), data.rocket()]
+    pages = [photo[::3, ::3][:90, :width] for photo, width in zip(photos, widths, strict=True)]
+    pages = pages if in_colour else [page[:, :, 1] for page in pages]
+    first, *others = map(PIL.Image.fromarray, pages)
+    first.save("album.tif", save_all=True, append_images=others)
+    with pytest.warns(UserWarning, match="used as 4 images"):
+        scenes = find_scenes(Images(paths=["album.tif"]))
+    found = sorted(scene.read()[0].tobytes() for scene in scenes)
+    assert found == sorted(page.tobytes() for page in pages)
+
+
+def test_a_folder_of_numbered_photographs_is_not_averaged():
+    Path("album").mkdir()
+    for number, photo in enumerate([data.camera(), data.brick(), data.moon()]):
+        PIL.Image.fromarray(photo).save(f"album/photo{number}.png")
+    with pytest.warns(UserWarning, match="used as 3 images"):
+        scenes = find_scenes(Images(paths=["album"]))
+    assert np.array_equal(scenes[1].read()[0][:, :, 0], data.brick())
+
+
+def test_noisy_pages_of_one_scene_stay_its_bands(rng):
+    noisy = data.camera() + rng.normal(0, 60, (4, 512, 512))
+    tifffile.imwrite("stack.tif", noisy.astype("f4"), photometric="minisblack")
+    assert [scene.page for scene in find_scenes(Images(paths=["stack.tif"]))] == [None]
 
 
 def test_an_interlaced_png_is_read_quietly_from_a_folder_with_brackets(rng):

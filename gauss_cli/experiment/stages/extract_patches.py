@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
@@ -111,19 +112,19 @@ def _from_images(images: Images, config: PatchConfig, task: Task) -> Tree:
     test_count = 0 if config.holdout == "none" else config.patches.test
     parts = {"train": (config.patches.train, is_train), "test": (test_count, tests)}
     drawn = draw(scenes, config.patches, parts, task.rng)
-    names = distinct_names([scene.path for scene in scenes])
+    names = distinct_names([Path(scene.name) for scene in scenes])
     held_out = sorted(set(tests) - set(is_train))
     facts = {
         "data": describe(scenes),
         "bristol_layout": all(scene.in_bristol_layout for scene in scenes),
         "images": len(scenes),
-        "held_out": [scenes[number].path.name for number in held_out],
+        "held_out": [scenes[number].name for number in held_out],
         "test_patches": [[names[n], count] for n, count in drawn.counts["test"].items() if count],
         "flat": drawn.flat,
         "bands": drawn.bands,
     }
     if held_out:
-        facts["trained_on"] = [scenes[number].path.name for number in sorted(is_train)]
+        facts["trained_on"] = [scenes[number].name for number in sorted(is_train)]
     return drawn.rows | {"about": facts}
 
 

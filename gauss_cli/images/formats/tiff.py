@@ -28,16 +28,25 @@ JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)
 logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in record.getMessage())
 
 
-def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
-    """Read a TIFF with all its planes and samples as bands. Previews are left out.
+def page_sizes(path: Path, band_axis: int | None) -> list[tuple[int, int]]:
+    """The distinct sizes of a TIFF's pages. Empty if it has only one page."""
+    with tifffile.TiffFile(path) as file:
+        main = _main_series(file)
+        pages = sum(_pages(series, *_image_axes(series, band_axis)) for series in main)
+        return list(dict.fromkeys(_size(series, band_axis) for series in main if pages > 1))
 
-    A mask page marks missing data.
+
+def read_tiff(
+    path: Path, band_axis: int | None, size: tuple[int, int] | None = None
+) -> common.Raster:
+    """Read a TIFF with all its planes and samples as bands, or only the pages of one `size`.
+
+    Previews are left out. A mask page marks missing data.
     """
     with tifffile.TiffFile(path) as file:
-        is_main = [not (s.keyframe.is_reduced or s.keyframe.is_mask) for s in file.series]
-        main = [series for series, chosen in zip(file.series, is_main, strict=True) if chosen]
+        main = [s for s in _main_series(file) if size in (None, _size(s, band_axis))]
         axes = [_image_axes(series, band_axis) for series in main]
-        sizes = {(s.shape[y], s.shape[x]) for s, (y, x) in zip(main, axes, strict=True)}
+        sizes = {_size(series, band_axis) for series in main}
         if len(sizes) != 1:
             raise InputError("its pages differ in size, so they aren't bands of one scene.")
         ((height, width),) = sizes
@@ -55,6 +64,15 @@ def read_tiff(path: Path, band_axis: int | None) -> common.Raster:
         picture = picture.stored(description=_description(main, picture))
         picture = _calibrated(picture, page.tags.valueof(GDAL_METADATA))
         return picture.turned(int(page.tags.valueof(ORIENTATION, 1)))
+
+
+def _main_series(file: tifffile.TiffFile) -> list[tifffile.TiffPageSeries]:
+    return [s for s in file.series if not (s.keyframe.is_reduced or s.keyframe.is_mask)]
+
+
+def _size(series: tifffile.TiffPageSeries, band_axis: int | None) -> tuple[int, int]:
+    y, x = _image_axes(series, band_axis)
+    return series.shape[y], series.shape[x]
 
 
 def _pages(series: tifffile.TiffPageSeries, y: int, x: int) -> int:

@@ -24,6 +24,7 @@ def with_faults_marked(header: Header) -> Header:
         "only numbers the rows and can leak",
         "seems to sum up other rows",
         "skipped above the data",
+        "bands barely correlate",
     ]
     if header.settings.get("images.dither") is True:
         signs.append("Set `images.dither: gaps`")
