@@ -20,11 +20,12 @@ MIN_BAR_HEIGHT = 100
 MAX_DRAWN_PATCHES = 10_000
 
 
-def write_tiles(target: Path, shape: PatchShape, tiles: Array) -> str:
-    """Write (down, across, D) tiles as one picture. Returns a description of what was written."""
+def tiled(shape: PatchShape, lines: Iterator[Array]) -> Array:
+    """Join lines of (across, D) tiles to the values of one grey or RGB picture."""
     if shape.bands not in GREY_OR_RGB:
         raise InputError("only grey and RGB tiles make a picture. Write an array.")
-    return write_map(target, joined(tiles.reshape(*tiles.shape[:2], *shape.sides)))
+    tiles = np.stack(list(lines))
+    return joined(tiles.reshape(*tiles.shape[:2], *shape.sides))
 
 
 def write_map(target: Path, values: Array, unit: str = "") -> str:

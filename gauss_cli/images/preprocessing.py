@@ -1,8 +1,10 @@
 """Preprocesses an image's pixels into patch values, in the same way for training and later use."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from pydantic import BaseModel, FiniteFloat
 
 from gauss_cli.core.errors import InputError, warn
 from gauss_cli.core.numerics import Array
@@ -31,6 +33,22 @@ class PreparedImage:
             return patches
         noisy = _intensities(patches + rng.random(patches.shape), self.settings)
         return ((noisy - self.mean) / self.sd).astype(np.float32)
+
+
+class Brightness(BaseModel, frozen=True):
+    """What it takes to turn an image's preprocessed values back into its 8-bit or 16-bit pixels."""
+
+    mean: FiniteFloat
+    sd: FiniteFloat
+    dtype: Literal["uint8", "uint16"]
+
+    def pixels(self, values: Array, settings: Preprocessing) -> Array:
+        """Undo `prepare`. A missing value becomes 0."""
+        intensities = values * self.sd + self.mean
+        if settings.intensity == "log":
+            intensities = np.exp(intensities.clip(max=100))
+        levels = intensities * settings.scale - settings.offset - (0.5 if settings.dither else 0)
+        return np.nan_to_num(levels).round().clip(0, np.iinfo(self.dtype).max).astype(self.dtype)
 
 
 def prepare(

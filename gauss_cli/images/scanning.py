@@ -13,7 +13,7 @@ from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.core.progress import metered
 from gauss_cli.images.formats.pixels import Raster
 from gauss_cli.images.options import Preprocessing
-from gauss_cli.images.preprocessing import prepare
+from gauss_cli.images.preprocessing import PreparedImage, prepare
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Scanner:
                 f"has {bands} band(s), but the model's patches have {self.shape.bands}."
             )
 
-    def lines(self, picture: Raster, stride: int | None) -> Iterator[Array]:
-        """The (across, D) patches of each line, with NaN for missing pixels.
+    def scan(self, picture: Raster, stride: int | None) -> tuple[PreparedImage, Iterator[Array]]:
+        """The preprocessed image, and each line's (across, D) patches with NaN for missing pixels.
 
         Without a stride they are tiles, which don't overlap.
         """
@@ -69,5 +69,5 @@ class Scanner:
         whole = some[~np.isnan(some).any(axis=1)]
         if len(whole):
             self.watch(whole)
-        for line in metered(windows, "Scanning patches", len(windows)):
-            yield image.finish(line.reshape(-1, self.shape.size), rng)
+        lines = metered(windows, "Scanning patches", len(windows))
+        return image, (image.finish(line.reshape(-1, self.shape.size), rng) for line in lines)

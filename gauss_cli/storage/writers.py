@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+import h5py
 import numpy as np
 
 from gauss_cli.core.errors import InputError, listing
@@ -15,9 +16,12 @@ from gauss_cli.storage.hdf5 import new_hdf5
 Item = TypeVar("Item")
 
 HDF5_NAME = "data"
+# The HDF5 attribute that holds an array's note. In a .npy file, the note follows the values.
+NOTE = "gauss"
+MAX_NOTE_BYTES = 1000
 
 
-def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
+def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array], note: str) -> int:
     def write_header(count: int) -> None:
         # numpy pads a header, so that it keeps its length as the first axis grows.
         stream.seek(0)
@@ -29,15 +33,18 @@ def _npy(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) 
     for block in blocks:
         stream.write(block.astype("<f8").tobytes())
         count += len(block)
+    stream.write(note.encode())
     write_header(count)
     return count
 
 
-def _hdf5(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array]) -> int:
+def _hdf5(stream: BinaryIO, row_shape: tuple[int, ...], blocks: Iterator[Array], note: str) -> int:
     with new_hdf5(stream) as file:
         chunks = (max(2**15 // int(np.prod(row_shape)), 1), *row_shape)
         growing = {"maxshape": (None, *row_shape), "chunks": chunks, "fletcher32": True}
         data = file.create_dataset(HDF5_NAME, (0, *row_shape), "f8", **growing)
+        if note:
+            data.attrs[NOTE] = note
         for block in blocks:
             data.resize(len(data) + len(block), axis=0)
             data[-len(block) :] = block
@@ -58,11 +65,26 @@ def check_suffix(path: Path, suffixes: Iterable[str]) -> None:
         raise InputError(f"{path}: the output must be a file that ends in {listing(suffixes)}.")
 
 
-def write_array(path: Path, blocks: Iterable[Array]) -> str:
-    """Write blocks of rows to one array file. Returns the row count as text, for a message."""
+def write_array(path: Path, blocks: Iterable[Array], note: str = "") -> str:
+    """Write blocks of rows to one array file. Returns the row count as text, for a message.
+
+    Other programs ignore the `note`, and `read_note` gives it back.
+    """
     first, blocks = with_first(blocks)
     with replacing(path) as stream:
-        return f"{ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks):,} rows"
+        count = ARRAY_WRITERS[path.suffix.lower()](stream, first.shape[1:], blocks, note)
+    return f"{count:,} rows"
+
+
+def read_note(path: Path) -> str:
+    """The note that `write_array` stored with an array, or "" if it has none."""
+    if path.suffix.lower() != ".npy":
+        with h5py.File(path, "r", locking=False) as file:
+            return str(file[HDF5_NAME].attrs.get(NOTE, "")) if HDF5_NAME in file else ""
+    values = np.lib.format.open_memmap(path, mode="r")
+    with path.open("rb") as stream:
+        stream.seek(values.offset + values.nbytes)
+        return stream.read(MAX_NOTE_BYTES).decode(errors="replace")
 
 
 def with_first(blocks: Iterable[Item]) -> tuple[Item, Iterator[Item]]:

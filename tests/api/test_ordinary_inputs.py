@@ -113,3 +113,32 @@ def test_threads_number_the_cores_without_a_blas_controller(monkeypatch):
         monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", limit)
         with threads.one_blas_thread() as count:
             assert count == expected
+
+
+@pytest.mark.parametrize(("array", "intensity"), [("z.npy", "linear"), ("z.h5", "log")])
+def test_a_patch_models_inverse_has_the_images_own_brightness(array, intensity, rng):
+    pixels = rng.integers(90, 130, (43, 50), np.uint8)
+    iio.imwrite("dull.png", pixels)
+    flags = ["--set", "patches.train=500", "--set", f"images.intensity={intensity}"]
+    gauss("fit", "dull.png", "m.h5", "--model", "SYM", "--set", "patches.size=4", *flags)
+    gauss("apply", "m.h5", "dull.png", array)
+    gauss("apply", "m.h5", array, "back.png", "--inverse")
+    assert np.array_equal(iio.imread("back.png"), pixels[:40, :48])
+    if array == "z.npy":
+        np.save("edited.npy", np.load(array))
+        assert "stretched" in gauss("apply", "m.h5", "edited.npy", "b.png", "--inverse").stderr
+
+
+def test_no_redundancy_is_claimed_for_white_noise(rng):
+    np.save("noise.npy", rng.normal(size=(300, 300)))
+    keys = "patches: {size: 3, train: 2000, test: 2000}\nsplits: 1\nmodels: [SYM]\nsweep: {p: []}"
+    Path("c.yaml").write_text(f"experiment: patches\nimages: {{paths: [noise.npy]}}\n{keys}")
+    assert "show no redundancy" in gauss("run", "c.yaml").stdout
+
+
+def test_the_page_of_a_grids_check_shows_its_field(rng):
+    frame = pd.DataFrame(rng.exponential(size=(80, 2)), columns=["a", "b"])
+    frame.assign(kind=["x", "y"] * 40).to_csv("t.csv", index=False)
+    gauss("fit", "t.csv", "m.h5", "--model", "G", "--label", "kind", "--set", "checks=false")
+    gauss("check", "m.h5", "t.csv", "--page", "page.html")
+    assert "Grid and displacement fields" in Path("page.html").read_text()

@@ -49,9 +49,9 @@ def apply(request: Request, inverse: bool, gaussian: bool) -> str:
     fitted.model_as(Invertible if inverse else Map)
     mapping = fitted.inverse if inverse else fitted.transform_in_blocks()
     if inverse and pictures.holds_tiles(request):
-        return pictures.write(request, mapping, pictures.lines_of_tiles(request))
+        return pictures.invert(request, mapping)
     if request.is_image and not inverse:
-        return pictures.write(request, mapping, pictures.lines_of_patches(request, None))
+        return pictures.apply(request, mapping)
     with request.checked():
         rows = request.rows(mapped=inverse, passes_totals=False)
         results = ((batch, mapping(batch.x)) for batch in rows.batches)
@@ -144,11 +144,10 @@ def score(request: Request, stride: int, explain: bool, by_contrast: bool) -> st
     if explain and (request.is_image or writers.takes_array(request.target)):
         raise InputError("--explain adds columns of text, so the output must be a table.")
     if request.is_image:
-        lines = pictures.lines_of_patches(request, stride)
         if by_contrast:
             contrast_scores = require.image_model(fitted).contrast_scores
-            return pictures.write(request, contrast_scores, lines, "sds")
-        return pictures.write(request, lambda x: fitted.log_density(Batch(x, [])), lines, "nats")
+            return pictures.score(request, contrast_scores, stride, "sds")
+        return pictures.score(request, lambda x: fitted.log_density(Batch(x, [])), stride, "nats")
     if by_contrast:
         raise InputError("--by-contrast is for the map of an image.")
 
