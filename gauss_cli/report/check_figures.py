@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.core.models.protocols import Density
+from gauss_cli.core.models.transform import ClassMap
 from gauss_cli.core.numerics import Array, blocks
 from gauss_cli.fitting.assessment import KEPT_ROWS, Assessment
-from gauss_cli.fitting.fitted.base import Fitted
+from gauss_cli.fitting.fitted.table import FittedToTable
 from gauss_cli.fitting.measures import reliability_bins
+from gauss_cli.report.classes.scatter import DatasetView, grids_among
 from gauss_cli.report.content import Picture
 from gauss_cli.report.drawing import COLOURS, panels, picture, short
 from gauss_cli.tables.categories import UNSEEN, Category
@@ -28,8 +30,10 @@ LEVELS = 5
 MIN_BIN_ROWS = 10
 
 
-def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
+def figures(fitted: FittedToTable, found: Assessment) -> Iterator[Picture]:
     """The figures of a table's check. Those of samples need a model with a density."""
+    if grids := grids_among({fitted.name: fitted.model}):
+        yield _field(fitted, found, grids)
     if isinstance(fitted.model, Density):
         x, outcomes = fitted.draw(KEPT_ROWS, np.random.default_rng(0))
         samples = np.column_stack([fitted.schema.decode(x), outcomes])
@@ -41,6 +45,24 @@ def figures(fitted: Fitted, found: Assessment) -> Iterator[Picture]:
             yield _dependence(shown[:MAX_PAIRED])
     if curves := _curves(found.by_row):
         yield _calibration(curves)
+
+
+def _field(fitted: FittedToTable, found: Assessment, grids: dict[str, ClassMap]) -> Picture:
+    """The displacement field over the rows. Those without a known class get the predicted one."""
+    features = len(fitted.schema.columns)
+    x = fitted.schema.encode_cells(found.cells[:, :features])
+    labels = fitted.log_posterior(x).argmax(axis=1) if fitted.classes else np.zeros(len(x), int)
+    if found.cells.shape[1] > features:
+        labels = np.where(found.cells[:, -1] >= 0, found.cells[:, -1], labels).astype(int)
+    data = {
+        "x": x,
+        "labels": labels,
+        "trains": np.ones(len(x), bool),
+        "schema": fitted.schema.to_tree(),
+        "transforms": {},
+    }
+    view = DatasetView({"name": "these rows", "classes": fitted.classes or ["rows"]}, data)
+    return view.fields("field", grids, "These rows, by their given or else their predicted class")
 
 
 def _columns(shown: list[tuple[Column, Array, Array]], block: slice, moved: list[str]) -> Picture:

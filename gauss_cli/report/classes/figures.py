@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gauss_cli.report.classes.frames import ClassFrames, Pipeline
-from gauss_cli.report.classes.scatter import DatasetView
+from gauss_cli.report.classes.scatter import DatasetView, grids_among
 from gauss_cli.report.content import Picture, safe_name
 from gauss_cli.report.drawing import MARKERS, colour_of, panels, picture, short
 
@@ -26,8 +26,8 @@ def class_figures(frames: ClassFrames) -> Iterator[Picture]:
         view = DatasetView(facts, file.read(f"datasets/{number}"), file.header.split)
         stem = safe_name(name, number)
         yield view.classes(f"classes-{stem}", config)
-        if grids := view.grids():
-            yield view.fields(f"fields-{stem}", grids)
+        if grids := grids_among(view.models):
+            yield view.fields(f"fields-{stem}", grids, f"The training rows of split {view.split}")
         figure = _diagnostics(frames, name, f"confusion-calibration-{stem}") if is_scored else None
         if figure:
             yield figure

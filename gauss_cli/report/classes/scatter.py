@@ -1,5 +1,6 @@
 """Scatter plots of a data set's first split, before and after each transform."""
 
+from collections.abc import Mapping
 from math import ceil
 from typing import Any, cast
 
@@ -9,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from gauss_cli.config.experiments import ClassificationConfig
 from gauss_cli.core.models.moments import class_means, class_residuals
-from gauss_cli.core.models.protocols import Conditional
+from gauss_cli.core.models.protocols import Conditional, Model
 from gauss_cli.core.models.transform import ClassMap
 from gauss_cli.core.numerics import Array, thinned
 from gauss_cli.methods.grids.elastic import ElasticMap
@@ -29,10 +30,21 @@ PANEL = (3.6, 3.5)
 MARK_AREA = 9
 
 
+def grids_among(models: Mapping[str, Model]) -> dict[str, ClassMap]:
+    """The transforms that are a displacement field in two dimensions or more."""
+    return {
+        name: model
+        for name, model in models.items()
+        if isinstance(model, ClassMap)
+        and isinstance(model.inner, ElasticMap)
+        and len(model.inner.lattice.shape) > 1
+    }
+
+
 class DatasetView:
     """One data set, seen along the two features that separate its classes best."""
 
-    def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int) -> None:
+    def __init__(self, facts: dict[str, Any], data: dict[str, Any], split: int = 0) -> None:
         self.name = facts["name"]
         self.class_names = facts["classes"]
         self.split = split
@@ -45,16 +57,6 @@ class DatasetView:
         self.cell_names = schema.form.names
         fits = data["transforms"].items()
         self.models = {name: from_tree(fit["model"]) for name, fit in fits if "model" in fit}
-
-    def grids(self) -> dict[str, ClassMap]:
-        """The transforms that are a displacement field in two dimensions or more."""
-        return {
-            name: model
-            for name, model in self.models.items()
-            if isinstance(model, ClassMap)
-            and isinstance(model.inner, ElasticMap)
-            and len(model.inner.lattice.shape) > 1
-        }
 
     def classes(self, stem: str, config: ClassificationConfig) -> Picture:
         """A figure of the classes: one panel for the original data, and one for each transform."""
@@ -88,8 +90,8 @@ class DatasetView:
         pair = self._best_pair(z if reduced else self.data["x"])
         return pair, self._axis_names(pair, reduced, suffix)
 
-    def fields(self, stem: str, grids: dict[str, ClassMap]) -> Picture:
-        """A figure of the adaptive grid's boxes, and of each displacement field as arrows."""
+    def fields(self, stem: str, grids: dict[str, ClassMap], rows: str) -> Picture:
+        """A figure of the adaptive grid, and of each field as arrows. `rows` starts its caption."""
         first = next(iter(grids.values()))
         x = first.reduced(self.data["x"])
         pair = self._best_pair(x)
@@ -108,7 +110,9 @@ class DatasetView:
             _draw_leaves(panel, field, pair)
         starts = _arrow_starts(x)
         moves = {name: (core.forward(starts) - starts)[:, pair] for name, core in maps.items()}
-        longest = np.abs(np.vstack(list(moves.values())) / np.ptp(x[:, pair], axis=0)).max()
+        longest = np.abs(
+            np.vstack(list(moves.values())) / np.ptp(x[:, pair], axis=0).clip(1e-300)
+        ).max()
         zoom = max([1, *(factor for factor in ZOOMS if factor * longest < LONGEST_ARROW)])
         for panel, name in zip(axes[-len(maps) :], maps, strict=True):
             arrows = {"angles": "xy", "scale_units": "xy", "width": 0.004, "minlength": 0}
@@ -117,9 +121,8 @@ class DatasetView:
             panel.set(title=f"How {name} moves points{enlarged}")
         self._legend(figure)
         caption = (
-            f"The training rows of split {self.split}, as in Figures 1 and 2 of Condurache & "
-            "Mertins. Arrows are at true length unless a title says otherwise."
-            + self._projection(x)
+            f"{rows}, as in Figures 1 and 2 of Condurache & Mertins. "
+            "Arrows are at true length unless a title says otherwise." + self._projection(x)
         )
         return picture(stem, f"Grid and displacement fields on {self.name}", caption, figure)
 
