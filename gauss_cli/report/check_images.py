@@ -89,9 +89,11 @@ def content(model: str | None, found: CodedImages, source: list[str]) -> Content
 
 def _findings(coder: str, figures: dict[str, Any]) -> list[str]:
     bits = figures["bits_per_pixel"]
+    codecs = {"PNG": figures[PNG], "JPEG XL": figures["jpeg_xl_bits_per_pixel"]}
+    best = min(codecs, key=codecs.__getitem__)
     findings = [
-        f"{coder} needs {bits:.3f} bits per pixel, {bits / figures[PNG]:.0%} of "
-        f"PNG's and {bits / figures['jpeg_xl_bits_per_pixel']:.0%} of JPEG XL's."
+        f"{coder} needs {bits:.3f} bits per pixel, {bits / codecs[best]:.0%} of what the better "
+        f"codec, {best}, needs."
     ]
     if independent := figures.get("independent_bits_per_pixel"):
         saving = independent - bits

@@ -8,6 +8,9 @@ import pandas as pd
 from gauss_cli.methods.lp.spec import PAPER_MODELS, REFERENCE_MODEL
 from gauss_cli.report.densities.shared import NOT_SCORED, DensityReport, in_doubt
 
+# The entropy of N pixel values is overestimated by up to about this many bits, over √N.
+ENTROPY_BIAS = 3
+
 
 def findings(
     report: DensityReport, losses: pd.DataFrame, gains: pd.DataFrame, beside_paper: bool
@@ -19,8 +22,11 @@ def findings(
     loss = by_model["all"]
     sentences = [report.verdict(f"{loss.min():.3f} bits per component")]
     most = by_model["redundancy"].max()
-    if most > 0:
-        sentences.append(f"The patches' redundancy is at least about {most:.2f} bits per pixel.")
+    bound = most - ENTROPY_BIAS / np.sqrt(report.facts["test"])
+    if bound >= 0.01:
+        sentences.append(f"The patches' redundancy is at least about {bound:.2f} bits per pixel.")
+    elif np.isfinite(bound):
+        sentences.append("The patches show no redundancy beyond the error of its estimate.")
     if set(PAPER_MODELS) <= set(report.models):
         sentences += _the_papers_six(loss, beside_paper)
     return sentences + _contrasts(report) + _exponent(gains)

@@ -112,7 +112,7 @@ def radial_map(gains: dict[str, Any], models: dict[str, Any], rows: Array, split
     left.plot(density / np.gradient(mapped, r).clip(1e-12), mapped, color=colour)
     left.set(ylabel="Radius after gain control", xticks=[])
     left.invert_xaxis()
-    _draw_gains(main.inset_axes((0.36, 0.1, 0.4, 0.45)), gains)
+    _draw_gains(main.inset_axes((0.38, 0.13, 0.4, 0.42)), gains)
     caption = (
         f"Split {split}, as in Figure 3 of Sinz & Bethge. The curve takes the radii below it to "
         "those of the p-generalized Normal on its left. Bars are real patches, and lines the "
@@ -128,9 +128,12 @@ def _draw_gains(axes: Any, gains: dict[str, Any]) -> None:
         label = f"{short(name)}\nκ = {gain['kappa']:.2f}"
         axes.loglog(np.exp(gain["log_r"]), np.exp(gain["log_gain"]), label=label, **style)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator())
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(axis.get_view_interval())) < 2.5 else (1,))
+        )
         axis.set_major_formatter(FormatStrFormatter("%g"))
         axis.set_minor_formatter(NullFormatter())
     axes.tick_params(labelsize=7)
-    axes.set_ylabel("Gain", fontsize=8)
+    axes.set_xlabel("Radius r", fontsize=8, labelpad=1)
+    axes.set_ylabel("Gain", fontsize=8, labelpad=1)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7)
