@@ -18,7 +18,7 @@ import numpy as np
 from gauss_cli.core.errors import DamagedFileError, InputError
 from gauss_cli.version import __version__
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 CHUNK_BYTES = 2**20
 # Run times differ between equal results, so they stay out of the digest.
 UNDIGESTED = "seconds"

@@ -51,7 +51,7 @@ SPEC = Spec(
     summary=Summary("masked", "The training of masked", (STEPS, SECONDS)),
     compared_with=("Gaussian",),
     needs_checks=True,
-    revision=2,
+    revision=3,
     colour="#44AA99",
 )
 SPECS = [SPEC]
