@@ -58,6 +58,9 @@ def against_the_svm() -> None:
                 3, *(lambda m=m, t=test: timed(m.predict, t)[0] for m in (model, svm))
             )
             show("  predicting its test rows", f"{slow / quick:.0f} times faster")
+    ratios = np.array([ours / theirs for _, ours, _, theirs in times.values()])
+    spread = f"{ratios.min():.2f} to {ratios.max():.2f}, median {np.median(ratios):.2f}"
+    show("per table", f"{spread}; slower on {np.sum(ratios > 1)}")
     by_rows = sorted(times.values())
     for label, part in [("all sixteen", by_rows), ("the five largest", by_rows[-5:])]:
         _, ours, unchecked, theirs = np.sum(part, axis=0)
