@@ -328,7 +328,8 @@ def denoise(
     metavar="COLUMN=VALUE",
     multiple=True,
     callback=as_pairs(str.partition),
-    help="Condition the samples on this value. It needs a masked model. Repeatable.",
+    help="Condition the samples on this value, which may be a later date. It needs a masked model. "
+    "Repeatable.",
 )
 @seed
 def sample(
