@@ -10,15 +10,15 @@ from typing import Any
 
 import click
 
-from gauss_cli.cli import information, models, runs
+from gauss_cli.cli import fitting, information, runs, uses
 from gauss_cli.core.errors import GaussWarning, InputError, RunError, explain, say
 from gauss_cli.version import __version__
 
 GROUPS = {
     "The stages of an experiment": runs.STAGES,
     "Whole experiments": runs.COMMANDS,
-    "Fitting a model to your own images or table": models.FITTING,
-    "Using a fitted model": models.USES,
+    "Fitting a model to your own images or table": fitting.COMMANDS,
+    "Using a fitted model": uses.COMMANDS,
     "Measuring information, without a model": [information.information],
 }
 

@@ -10,7 +10,7 @@ import click
 
 from gauss_cli.cli.parameters import together
 from gauss_cli.core import progress
-from gauss_cli.core.errors import settings_formatted_by
+from gauss_cli.core.errors import say, settings_formatted_by
 
 FILE = click.Path(path_type=Path)
 model_file = click.argument("model_file", metavar="MODEL.h5", type=FILE)
@@ -155,3 +155,8 @@ def flag_messages() -> Iterator[None]:
 
     with progress.shown(), settings_formatted_by(as_flag):
         yield
+
+
+def say_written(description: str, target: Path) -> None:
+    """Report what a command wrote."""
+    say(f"Wrote {description} to {target}")
