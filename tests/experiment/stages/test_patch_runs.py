@@ -45,7 +45,7 @@ def test_photos_give_the_papers_order():
 
 
 def test_patches_are_windows_of_the_log_of_the_cropped_band_mean(rng):
-    pixels = np.dstack([scene(rng), scene(rng)])
+    pixels = scene(rng)[:, :, None] + np.dstack([scene(rng), scene(rng)]) / 4
     train = extracted(image_config(pixels, size=4, crop=10, intensity="log"))
     logs = np.log(pixels[27:37, 27:37].mean(axis=2))
     windows = sliding_window_view((logs - logs.mean()) / logs.std(), (4, 4)).reshape(49, 16)
