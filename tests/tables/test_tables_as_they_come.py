@@ -295,3 +295,18 @@ def test_full_width_digits_are_digits():
     Path("wide.csv").write_text(save(CLEAN).read_text().translate(wide), encoding="utf-8")
     fit("t.csv")
     assert applied("wide.csv") == pytest.approx(X)
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t", "|"])
+@pytest.mark.parametrize("title", ["", "Report, January\nAs of Monday, 3 May\n"])
+def test_one_column_of_decimal_commas_among_text_is_no_delimiter(delimiter, title):
+    frame = CLEAN[["kind", "a"]].assign(town="Bonn", country="DE", shop="north")
+    Path("t.csv").write_text(title + frame.to_csv(index=False, sep=delimiter, decimal=","))
+    found = read_numbers(Path("t.csv"), label="kind", drop=["town", "country", "shop"])
+    np.testing.assert_array_equal(found.x, X[:, :1])
+
+
+def test_semicolons_inside_a_cell_are_no_delimiter():
+    save(CLEAN[["kind", "a"]].assign(answers=[f"1;2;{i};4" for i in ROWS]))
+    found = read_numbers(Path("t.csv"), label="kind", drop=["answers"])
+    np.testing.assert_array_equal(found.x, X[:, :1])

@@ -1,7 +1,7 @@
-"""Reads delimited text: detects its delimiter, and splits it into rows chunk by chunk."""
+"""Reads delimited text, and splits it into rows chunk by chunk."""
 
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import IO
@@ -13,15 +13,8 @@ import pyarrow.compute as pc
 from gauss_cli.core.errors import InputError
 from gauss_cli.core.numerics.threads import prefetched
 from gauss_cli.tables.formats import records
-from gauss_cli.tables.formats.cells import (
-    LINE,
-    Block,
-    Cells,
-    Row,
-    is_blank_or_rule,
-    is_meant_as_number,
-    sample_of,
-)
+from gauss_cli.tables.formats.cells import LINE, Block, Cells, Row, sample_of
+from gauss_cli.tables.formats.delimiter import find_delimiter
 from gauss_cli.tables.formats.records import WHITESPACE
 from gauss_cli.tables.formats.text_file import (
     MAX_LINE,
@@ -32,7 +25,6 @@ from gauss_cli.tables.formats.text_file import (
     next_chunk,
 )
 
-DELIMITERS = ("\t", ";", ",", "|", WHITESPACE)
 NAMED_DELIMITERS = {"tab": "\t", "whitespace": WHITESPACE}
 # A quote that is not closed in this chunk. The next chunk may close it.
 STILL_OPEN = re.compile(rb'"[^"]*(?:""[^"]*)*')
@@ -47,7 +39,7 @@ def open_text(file: TextFile, given: str | None, likely_delimiter: str | None) -
         delimiter = NAMED_DELIMITERS.get(given, given)
     else:
         with file.opened() as stream:
-            delimiter = _find_delimiter(sample_of(lines_of(stream), len), likely_delimiter)
+            delimiter = find_delimiter(sample_of(lines_of(stream), len), likely_delimiter)
 
     def rows() -> Iterator[Row]:
         with file.opened() as stream:
@@ -121,39 +113,3 @@ def _has_fillers(columns: list[pa.Array]) -> bool:
     for column in columns[1:] if pc.any(suspects).as_py() else ():
         suspects = pc.and_(suspects, pc.match_substring_regex(column, f"^{LINE.pattern}$"))
     return pc.any(suspects).as_py()
-
-
-def _rough_cells(line: str, delimiter: str) -> list[str]:
-    """Split a line approximately, well enough to count cells even if its quoting is invalid."""
-    bare = records.quoted_cell(delimiter).sub(
-        lambda cell: cell[1][1:-1].replace(delimiter, ""), line
-    )
-    return bare.split() if delimiter == WHITESPACE else bare.rstrip("\r\n").split(delimiter)
-
-
-def _find_delimiter(lines: list[str], likely: str | None) -> str:
-    """The delimiter that makes the largest fraction of the cells numbers."""
-    even_rows: Counter[str] = Counter()
-
-    def fraction_of_numbers(delimiter: str) -> float:
-        rows = [_rough_cells(line, delimiter) for line in lines]
-        rows = [cells for cells in rows if not is_blank_or_rule(cells)]
-        if not rows or Counter(map(len, rows)).most_common(1)[0][0] < 2:
-            return 0
-        even_rows[delimiter] = max(Counter(map(len, rows)).values())
-        filled = [cell for cells in rows[len(rows) // 2 :] for cell in cells if cell.strip()]
-        # A delimiter that splits the rows at all beats one that doesn't, even without numbers.
-        return sum(map(is_meant_as_number, filled)) / len(filled) + 1e-6
-
-    others = [*DELIMITERS[2:], *([likely] if likely else [])]
-    fractions = {
-        delimiter: fraction_of_numbers(delimiter) for delimiter in [*DELIMITERS[:2], *others]
-    }
-    # Spaces inside text may cut out numbers too, but they seldom split the header to match.
-    if even_rows[WHITESPACE] < max(even_rows.values(), default=0):
-        fractions[WHITESPACE] = 0
-    # Decimal commas, or spaces inside text, split a tabbed or semicolon file into more numbers.
-    for delimiter in DELIMITERS[:2]:
-        if fractions[delimiter] > 0.5 * max(fractions.values()):
-            return delimiter
-    return max(others, key=fractions.__getitem__)
