@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import gauss_cli
 from tests.helpers import gauss, refusal
@@ -83,6 +84,14 @@ def test_a_trend_in_any_column_goes_on(rng):
     assert filled.to_numpy() == pytest.approx(100 + 0.1 * days[600:], abs=2)
     drawn = model.sample(200, given={"day": str(YEARS[899].date())}, as_frame=True)
     assert drawn.sales.mean() == pytest.approx(189.9, abs=2)
+
+
+def test_a_warm_week_of_one_year_is_not_expected_of_the_next(rng):
+    days = pd.date_range("2000", periods=6000)
+    series = lfilter([1], [1, -0.9], rng.normal(size=(2, len(days)))).round(2)
+    table = pd.DataFrame({"day": days, "a": series[0], "b": series[1]})
+    model = gauss_cli.fit(table[:900])
+    assert 0.03 <= np.mean(model.p_values(table[900:]) <= 0.05) <= 0.08
 
 
 def test_a_later_sunday_is_an_anomaly_among_working_days(rng):
