@@ -42,9 +42,9 @@ def against_the_svm() -> None:
     times = {}
     for name, dataset in uci().items():
         data = first_split(dataset)
-        x = data.rows.x[data.trains]
-        labels = data.rows.labels[data.trains]
-        test = data.rows.x[~data.trains]
+        x = data.rows.x[data.is_train]
+        labels = data.rows.labels[data.is_train]
+        test = data.rows.x[~data.is_train]
         ours, model = timed(GaussianizingClassifier().fit, x, labels)
         unchecked, _ = timed(CouplingGaussianizer(checks=False).fit, x, labels)
         theirs, svm = timed(fit_tuned_svm, x, labels, 0)
@@ -108,7 +108,7 @@ def reading() -> None:
         ("big.parquet", pd.read_parquet),
     ]:
         times = []
-        for read in [partial(read_table, keys=TableReading(label="kind")), theirs] * 5:
+        for read in [partial(read_table, settings=TableReading(label="kind")), theirs] * 5:
             start = process_time()
             times.append([timed(read, Path(name))[0], process_time() - start])
         ours, pandas = np.median(np.reshape(times, (5, 2, 2)), axis=0)
