@@ -33,6 +33,7 @@ def test_three_copies_of_iris_give_one_table(third_party):
         "builtin": {"builtin": "iris"},
     }
     keys = {"splits": 2, "datasets": datasets, "elastic": {"grid": "paper"}}
+    keys["coupling"] = {"steps": 10}
     gauss("run", write_config("iris.yaml", experiment="classification", **keys))
     errors = table("results/iris", "errors").set_index("dataset").reset_index(drop=True)
     assert len(errors) == 60

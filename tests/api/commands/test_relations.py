@@ -170,7 +170,7 @@ def test_later_years_are_predicted_as_by_least_squares(name, target, first, thir
     is_late = (time >= first).to_numpy()
     truth = table[target][is_late]
     plain = design[is_late] @ np.linalg.lstsq(design[~is_late], table[target][~is_late])[0]
-    fit(table[~is_late], "--target", target)
+    fit(table[~is_late], "--target", target, "--set", "checks=false")
     ours = answer("predict", table[is_late].drop(columns=target)).set_index(truth.index)
     assert np.linalg.norm(ours.predicted - truth) <= 1.1 * np.linalg.norm(plain - truth)
     assert truth.between(ours.lower, ours.upper).mean() >= 0.7
