@@ -1,6 +1,7 @@
 """Run commands on mutated tables and images: python -m benchmarks.fuzz [--count N] [--seed N].
 
-Each must give a finite result or an input error, within 2 GB of memory and 20 seconds.
+Each must give a finite result or an input error, within 2 GB of memory and 20 seconds. A mutated
+header can make a valid, large image, which gets 20 seconds more for each million values.
 """
 
 import os
@@ -129,7 +130,8 @@ def read(path: Path) -> None:
     """A table is read to train on, and passed through."""
     if path.stem == "i":
         sources.files_of(path)
-        read_image(path, ImageLayout())
+        pixels, _ = read_image(path, ImageLayout())
+        signal.alarm(round(SECONDS * (1 + pixels.size / 10**6)))
         return
     keys = FitSettings()
     sheet = open_sheet(path, keys)

@@ -33,6 +33,8 @@ ONE = ["--set", "splits=1", "--out", "out"]
 PATCH_RUN = [PATCHES, *ONE, "--set", "models=[cSYM, dnICA]", "--set", "sweep.p=[]"]
 TABLE_RUN = [TABLES, *ONE, "--set", "transforms=[O, G]", "--set", "classifiers=[own]"]
 FIT = ["fit", "samples.csv", "out/model.h5", "--label", "kind", "--drop", "id", "--set", "steps=99"]
+FIT_IMAGES = ["fit", "images/*.png", "out/model.h5", "--model", "pixelwise", "--set", "steps=40"]
+DENOISE = ["denoise", "images/scene0.png", "out/clean.png"]
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ SCENARIOS = {
     "causal": Scenario(
         ["run", *PATCH_RUN], ["fit-lp", *PATCH_RUN, "--set", "models=[cSYM, causal]", *CAUSAL]
     ),
+    "pixelwise": Scenario([*FIT_IMAGES, "--seed", "1"], FIT_IMAGES),
+    "denoise": Scenario([*DENOISE, "--sigma", "999"], [*DENOISE, "--sigma", "99"]),
 }
 
 
@@ -76,9 +80,10 @@ def attempt(words: list[str], kill_after: float | None = None) -> int | None:
 
 
 def results() -> dict[str, str]:
-    """The digest of what each stored file really holds, and the tables without timings."""
+    """The digest of what each stored file really holds, images, and tables without timings."""
     found = {str(p): trees.digest(store.read_all(p)) for p in Path("out").rglob("*.h5")}
-    return found | {str(p): p.read_text() for p in Path("out").glob("tables/errors.csv")}
+    plain = [*Path("out").glob("tables/errors.csv"), *Path("out").glob("*.png")]
+    return found | {str(p): p.read_bytes().hex() for p in plain}
 
 
 def corrupt(path: Path, rng: np.random.Generator) -> None:
@@ -118,7 +123,7 @@ def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[st
             assert "damaged" in Path("log").read_text(), Path("log").read_text()
             tally["clear errors"] += 1
         tally["resumed trainings"] += "Resuming" in Path("log").read_text()
-        if scenario.command != FIT:
+        if scenario.command[0] in ("run", "fit-lp"):
             # Damage that no command has had to read is found by --verify.
             assert attempt(["run", *scenario.command[1:], "--verify", "--split", "0"]) == 0
         assert results() == expected, "the result differs from a clean run's"
@@ -126,14 +131,15 @@ def soak(scenario: Scenario, count: int, rng: np.random.Generator) -> Counter[st
 
 
 @click.command()
-@click.option("--count", default=320, help="Kills and corruptions in all.")
+@click.option("--count", default=480, help="Kills and corruptions in all.")
 @click.option("--seed", default=0)
 def main(count: int, seed: int) -> None:
     """Run every scenario, and print how its faults ended."""
     for module in (
         "report.build",
         "report.classes.figures",
-        "api.commands.fit",
+        "api.commands.fit_file",
+        "api.commands.restore",
         "experiment.stages.classify",
     ):
         import_module(f"gauss_cli.{module}")
