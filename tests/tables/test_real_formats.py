@@ -33,9 +33,9 @@ def test_three_copies_of_iris_give_one_table(third_party):
         "builtin": {"builtin": "iris"},
     }
     keys = {"splits": 2, "datasets": datasets, "elastic": {"grid": "paper"}}
-    keys["coupling"] = {"steps": 10}
+    keys |= {"transforms": ["O", "G"]}
     gauss("run", write_config("iris.yaml", experiment="classification", **keys))
     errors = table("results/iris", "errors").set_index("dataset").reset_index(drop=True)
-    assert len(errors) == 60
-    assert errors[:20].to_csv(index=False) == errors[20:40].to_csv(index=False)
-    assert errors[:20].to_csv(index=False) == errors[40:].to_csv(index=False)
+    assert len(errors) == 30
+    assert errors[:10].to_csv(index=False) == errors[10:20].to_csv(index=False)
+    assert errors[:10].to_csv(index=False) == errors[20:].to_csv(index=False)
