@@ -11,6 +11,8 @@ from statistics import mode
 from gauss_cli.core.calendar import DAY
 from gauss_cli.tables import dates
 
+# Days, a time, or both: 5 days, 1 day, 2:30:00, 9:05 PM or 16:34:00+01. A negative offset needs
+# seconds before it, since 9:00-10:00 is a range.
 CLOCK = re.compile(
     r"(?=-?\d)(?:(?P<days>-?\d+) days?(?:$|,? \+?(?=\d))|(?P<minus>-))?"
     r"(?:(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d)(?P<fraction>\.\d+)?)?"
@@ -64,16 +66,9 @@ def _offset_seconds(offset: str) -> int:
 
 def lacks_some_seconds(cells: Sequence[str]) -> bool:
     """Whether some times have two parts and others three, which makes 12:34 ambiguous."""
-    return (
-        len(
-            {
-                bool(match["seconds"])
-                for match in map(CLOCK.fullmatch, cells)
-                if match and match["hours"]
-            }
-        )
-        > 1
-    )
+    matches = filter(None, map(CLOCK.fullmatch, cells))
+    has_seconds = {bool(match["seconds"]) for match in matches if match["hours"]}
+    return len(has_seconds) > 1
 
 
 def formatted(seconds: float, spelling: str) -> str:

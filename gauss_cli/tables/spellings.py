@@ -24,11 +24,9 @@ def is_date_format(spelling: str) -> bool:
 
 def seconds_of(cell: str, spelling: str) -> float | None:
     """Parse a date, time or duration in the given format to seconds, or None."""
-    return (
-        dates.seconds_of(cell, spelling)
-        if is_date_format(spelling)
-        else clock.seconds_of(cell, spelling)
-    )
+    if is_date_format(spelling):
+        return dates.seconds_of(cell, spelling)
+    return clock.seconds_of(cell, spelling)
 
 
 def found_type(name: str, counts: Counter[str]) -> str | None:
