@@ -89,7 +89,7 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         """
         self._fitted.model_as(Invertible)
         is_named = hasattr(X, "columns") and self._fitted.schema.form.named
-        z = self._validated(X if is_named else check_array(X), warns=False, dtype=float)
+        z = self._validated(X if is_named else check_array(X), expects_names=False, dtype=float)
         return self._mapping(gaussian).inverse(z)
 
     def score_samples(self, X: ArrayLike) -> Array:
@@ -327,12 +327,12 @@ class Gaussianizer(OnPatches, OneToOneFeatureMixin, TransformerMixin, BaseEstima
         x = self._validated(X, dtype=dtypes, ensure_all_finite=finite)
         return Batch(frames.in_float64(x) if x.dtype == np.float32 else x, [])
 
-    def _validated(self, X: ArrayLike, warns: bool = True, **checks: Any) -> Array:
+    def _validated(self, X: ArrayLike, expects_names: bool = True, **checks: Any) -> Array:
         """Check an array against the model's encoded columns, which may not be the input's."""
         schema = self._fitted.schema
         encoded = copy(self)
         encoded.n_features_in_ = schema.width
         encoded.__dict__.pop("feature_names_in_", None)
-        if schema.form.named and (warns or hasattr(X, "columns")):
+        if schema.form.named and (expects_names or hasattr(X, "columns")):
             encoded.feature_names_in_ = np.array(schema.encoded_names, dtype=object)
         return validate_data(encoded, X, reset=False, **checks)

@@ -35,29 +35,30 @@ def for_later_rows(model: Masked, folds: Sequence[HeldOut], has_target: bool) ->
     scores = np.concatenate([fold.log_density(cells) for fold, cells in folds])
     later = np.concatenate([_as_later(fold, times).log_density(cells) for fold, cells in folds])
     later -= _optimism(model, scores - later)
-    bonus = np.mean(np.quantile(scores, ALARM_LEVELS) - np.quantile(later, ALARM_LEVELS))
-    times = (replace(main, bonus=float(bonus)), *others)
+    offset = np.mean(np.quantile(scores, ALARM_LEVELS) - np.quantile(later, ALARM_LEVELS))
+    times = (replace(main, score_offset=float(offset)), *others)
     return replace(model, structure=replace(model.structure, times=times))
 
 
-def _optimism(model: Masked, gains: Array) -> Array:
+def _optimism(model: Masked, date_effects: Array) -> Array:
     """How much better (N,) held-out rows score as later rows than rows of a new year would.
 
-    `gains` are what a row's own date adds to its score, as when a warm day lies in a warm week.
-    In a season learned from K years, that week has the weight 1/K. It lowers the error of held-out
-    rows, and raises that of a new year as much. So the optimism is 2 · gains / (K − 1).
+    `date_effects` are what a row's own date adds to its score, as when a warm day lies in a warm
+    week. In a season learned from K years, that week has the weight 1/K. It lowers the error of
+    held-out rows, and raises that of a new year as much. So the optimism is
+    2 · date_effects / (K − 1).
     """
     main = model.structure.times[0]
     if not any(
         part.name == SEASON and part.column == main.column for part in model.structure.parts
     ):
-        return np.zeros(len(gains))
+        return np.zeros(len(date_effects))
     # The formula is linear in the variance that the date explains, which is at most all of it.
-    most = (model.feature_count - 1) / 2
-    if gains.mean() > most:
-        gains = gains * most / gains.mean()
+    max_effect = (model.feature_count - 1) / 2
+    if date_effects.mean() > max_effect:
+        date_effects = date_effects * max_effect / date_effects.mean()
     years = max(2 * (main.end - main.median) / main.year, LEAST_DAYS[SEASON] * DAY / YEAR)
-    return 2 * gains / (years - 1)
+    return 2 * date_effects / (years - 1)
 
 
 def _with_forecast(model: Masked, folds: Sequence[HeldOut]) -> Masked:

@@ -148,7 +148,7 @@ class Masked:
     def _later_log_density(self, j: int, probabilities: Array, times: Array) -> Array:
         """The expected log density of a time, less what an unusual weekday or hour costs, (N,)."""
         total = self.columns[j].expected_log_density(probabilities)
-        total += sum(time.bonus for time in self.structure.times if time.column == j)
+        total += sum(time.score_offset for time in self.structure.times if time.column == j)
         for place, part in enumerate(self.structure.parts, len(self.order)):
             if part.column == j and part.name != SEASON:
                 column = self.columns[place]

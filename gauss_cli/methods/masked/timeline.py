@@ -33,8 +33,8 @@ class TimeColumn:
         far_off: The first of those far-off values, or infinity.
         horizon: The last value that is still plausible.
         stand_in: The bin that the network sees for a later value. It also sees its calendar.
-        bonus: What a later value adds to its row's score, in nats, so that the score has the same
-           p-value as in the training period.
+        score_offset: What a later value adds to its row's score, in nats, so that the score has
+           the same p-value as in the training period.
     """
 
     column: int
@@ -44,7 +44,7 @@ class TimeColumn:
     far_off: float
     horizon: float
     stand_in: int = HIDDEN
-    bonus: float = 0.0
+    score_offset: float = 0.0
 
     def is_later(self, cells: Array) -> Array:
         """Whether each of (N, d) rows is after the training period, (N,)."""
